@@ -1,0 +1,19 @@
+"""Evalcore: test LLMs and agents, and see what broke."""
+
+from typing import TYPE_CHECKING
+
+from evalcore.domain.errors import ConflictError, EvalcoreError, InputError, NotFoundError
+
+if TYPE_CHECKING:
+    from evalcore.workspace import Workspace
+
+__all__ = ["ConflictError", "EvalcoreError", "InputError", "NotFoundError", "Workspace"]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `evalcore --help` does not pay for the database libraries.
+    if name == "Workspace":
+        from evalcore.workspace import Workspace
+
+        return Workspace
+    raise AttributeError(f"module 'evalcore' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Comparing runs, and the statistics behind the outcome."""

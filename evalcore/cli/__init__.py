@@ -1,0 +1,46 @@
+"""The command line. Commands import what they need when they run, so that help is instant."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from evalcore.cli import datasets, runs, serve
+from evalcore.cli.output import BAD_INPUT, say
+from evalcore.domain.errors import EvalcoreError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")
+        try:
+            return super().invoke(ctx)
+        except EvalcoreError as error:
+            say(f"Error: {error}")
+            ctx.exit(BAD_INPUT)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="evalcore")
+def main() -> None:
+    """Test LLMs and agents, and see what broke.
+
+    The workspace is the folder in EVALCORE_HOME, else your data folder. Exit status: 0 done,
+    1 a gate failed or a run has errors or is unfinished, 2 bad input.
+    """
+
+
+for command in (
+    serve.demo,
+    serve.serve,
+    datasets.dataset,
+    runs.run,
+    runs.runs,
+    runs.resume,
+    runs.export,
+    runs.compare,
+):
+    main.add_command(command)

@@ -1,0 +1,195 @@
+"""Commands that start, list, export and compare runs."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+import evalcore
+from evalcore.cli.output import (
+    NOT_GREEN,
+    deliver,
+    format_for,
+    format_option,
+    json_option,
+    output_option,
+    say,
+    show,
+    show_json,
+    show_table,
+)
+from evalcore.cli.progress import RunProgress
+from evalcore.domain import figures
+from evalcore.domain.text import count_of, excerpt
+
+if TYPE_CHECKING:
+    from evalcore.domain.comparisons import Comparison, Gate
+    from evalcore.domain.results import Run
+
+_CASES_SHOWN = 20
+
+
+@click.command()
+@click.argument("benchmark")
+@click.option(
+    "--fail-under",
+    type=click.FloatRange(0, 1),
+    metavar="RATE",
+    help="Exit with 1 unless every case is decided and this fraction passes.",
+)
+@json_option
+def run(benchmark: str, fail_under: float | None, as_json: bool) -> None:
+    """Run BENCHMARK: a YAML file or a saved benchmark's name."""
+    workspace = evalcore.Workspace()
+    with RunProgress() as progress:
+        ended = workspace.run(benchmark, progress)
+    _conclude(workspace, ended, as_json, fail_under)
+
+
+@click.command()
+@click.argument("run_ids", metavar="RUN...", type=int, nargs=-1, required=True)
+@json_option
+def resume(run_ids: tuple[int, ...], as_json: bool) -> None:
+    """Do what is unfinished or in error."""
+    workspace = evalcore.Workspace()
+    with RunProgress() as progress:
+        ended = workspace.runs.resume(*dict.fromkeys(run_ids), watcher=progress)
+    _conclude(workspace, ended, as_json, None)
+
+
+@click.command()
+@json_option
+def runs(as_json: bool) -> None:
+    """List the runs, newest first."""
+    _show_runs(evalcore.Workspace().runs.all(), as_json)
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN", type=int)
+@format_option
+@output_option
+def export(run_id: int, file_format: str | None, output: Path | None) -> None:
+    """Export a run's answers, verdicts and scores."""
+    workspace = evalcore.Workspace()
+    deliver(workspace.runs.export(run_id, format_for(file_format, output)), output)
+    if unfinished := workspace.runs.get(run_id).summary.unfinished:
+        say(f"Not in the export: {count_of(unfinished, 'unfinished conversation')}.")
+
+
+@click.command()
+@click.argument("baseline", type=int)
+@click.argument("candidates", metavar="CANDIDATE...", type=int, nargs=-1, required=True)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["regression", "worse"]),
+    help="Exit with 1 on any regression, or when a candidate is clearly worse.",
+)
+@click.option(
+    "--all", "show_all", is_flag=True, help=f"List every changed case, not the first {_CASES_SHOWN}."
+)
+@json_option
+def compare(
+    baseline: int, candidates: tuple[int, ...], fail_on: "Gate | None", show_all: bool, as_json: bool
+) -> None:
+    """Compare runs with a baseline, regressions first."""
+    workspace = evalcore.Workspace()
+    comparisons = workspace.compare(baseline, *candidates)
+    if as_json:
+        show_json({"comparisons": [comparison.to_dict() for comparison in comparisons]})
+    for comparison in [] if as_json else comparisons:
+        _show_comparison(workspace, comparison, None if show_all else _CASES_SHOWN)
+    if failed := [comparison for comparison in comparisons if not comparison.passes(fail_on)]:
+        for comparison in failed:
+            open_ends = "; ".join(
+                f"{one.name} has {one.summary.left_out}"
+                for one in (comparison.baseline, comparison.candidate)
+                if one.summary.left_out
+            )
+            say(f"Not green: {open_ends or comparison.sentence}")
+        sys.exit(NOT_GREEN)
+
+
+def _conclude(
+    workspace: "evalcore.Workspace", ended: Sequence["Run"], as_json: bool, fail_under: float | None
+) -> None:
+    _show_runs(ended, as_json)
+    for one in ended:
+        score_errors = [metric.first_error for metric in one.summary.metrics.values() if metric.first_error]
+        if one.can_resume:
+            cause = one.message or workspace.runs.first_error(one) or "".join(score_errors[:1])
+            say(f"{one.name}: {one.summary.left_out or one.status}. {cause}".rstrip())
+            say(f"Continue with: evalcore resume {one.id}")
+        if one.summary.cut_off:
+            say(f"{one.name}: {count_of(one.summary.cut_off, 'answer')} cut off by the token limit.")
+        if fail_under is not None and not one.meets(fail_under):
+            say(
+                f"{one.name} fails the gate of {fail_under:.1%}: {one.summary.left_out or figures.percent(one.summary.pass_rate)}."
+            )
+    if not all(one.is_complete if fail_under is None else one.meets(fail_under) for one in ended):
+        sys.exit(NOT_GREEN)
+
+
+def _show_runs(shown: Sequence["Run"], as_json: bool) -> None:
+    if as_json:
+        show_json({"runs": [one.to_dict() for one in shown]})
+        return
+    rows = []
+    for one in shown:
+        summary = one.summary
+        counts = (summary.passed, summary.failed, summary.errors, summary.needs_review, summary.unfinished)
+        rows.append(
+            [
+                str(one.id),
+                one.benchmark,
+                one.name,
+                one.status,
+                figures.percent(summary.pass_rate),
+                *(f"{count:,}" for count in counts),
+                figures.dollars(summary.cost),
+            ]
+        )
+    show_table(
+        [
+            "Run",
+            "Benchmark",
+            "Track",
+            "Status",
+            "Pass rate",
+            "Passed",
+            "Failed",
+            "Errors",
+            "To review",
+            "Unfinished",
+            "Cost",
+        ],
+        rows,
+    )
+
+
+def _show_comparison(workspace: "evalcore.Workspace", comparison: "Comparison", most: int | None) -> None:
+    show(comparison.sentence)
+    if comparison.difference is not None:
+        show(comparison.evidence)
+    if comparison.left_out:
+        show(f"Not compared: {comparison.left_out}.")
+    if comparison.unlike_metrics:
+        show(
+            f"The runs were not scored alike, which may explain changes: {', '.join(comparison.unlike_metrics)}."
+        )
+    for metric in comparison.metrics:
+        show(f"{metric.name}: {metric.baseline:.3f} to {metric.candidate:.3f}")
+    if listed := comparison.cases[:most]:
+        inputs = [
+            excerpt((after or before)[0].case.steps[0].text, 70) if after or before else ""
+            for before, after in workspace.runs.of_changes(comparison, listed)
+        ]
+        show("")
+        show_table(
+            ["Change", "Case", "Input"],
+            [[case.change, case.case_id, text] for case, text in zip(listed, inputs, strict=True)],
+        )
+    if hidden := len(comparison.cases) - len(listed):
+        show(f"... and {hidden:,} more. Add --all to list them.")
+    show("")

@@ -1,0 +1,89 @@
+"""Commands that open the app."""
+
+import socket
+import threading
+import time
+import webbrowser
+from collections.abc import Callable
+
+import click
+
+import evalcore
+from evalcore.cli.output import say
+from evalcore.domain.errors import InputError
+
+_DEFAULT_PORT = 8501
+_PORTS_TRIED = 50
+
+
+def _server_options(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option("--no-browser", is_flag=True, help="Do not open a browser.")(command)
+    command = click.option("--host", default="127.0.0.1", help="A loopback address to listen on.")(command)
+    return click.option(
+        "--port", type=click.IntRange(1, 65535), help=f"Default: the first free one from {_DEFAULT_PORT}."
+    )(command)
+
+
+@click.command()
+@_server_options
+def serve(port: int | None, host: str, no_browser: bool) -> None:
+    """Open the app."""
+    port = _free_port(host, port)
+    _serve(evalcore.Workspace(), host, port, no_browser)
+
+
+@click.command()
+@_server_options
+def demo(port: int | None, host: str, no_browser: bool) -> None:
+    """Open the app and evaluate two small local models on sample data."""
+    from evalcore.workspace.demo import prepare_demo
+
+    port = _free_port(host, port)
+    workspace = evalcore.Workspace()
+    prepare_demo(workspace)
+    _serve(workspace, host, port, no_browser)
+
+
+def _is_listening(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=1).close()
+    except OSError:
+        return False
+    return True
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    from evalcore.api.guard import is_loopback
+
+    if not is_loopback(host):
+        raise InputError(
+            f"Evalcore has no sign-in, so it listens only on this machine, not on {host}. Use an SSH tunnel to reach it."
+        )
+    for port in [wanted] if wanted else range(_DEFAULT_PORT, _DEFAULT_PORT + _PORTS_TRIED):
+        if not _is_listening(host, port):
+            return port
+    raise InputError(f"Port {wanted or _DEFAULT_PORT} is in use. Choose another with --port.")
+
+
+def _serve(workspace: "evalcore.Workspace", host: str, port: int, no_browser: bool) -> None:
+    from streamlit.web.cli import main as streamlit
+
+    from evalcore.workspace.bundle import APP
+
+    def announce() -> None:
+        while not _is_listening(host, port):
+            time.sleep(0.1)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        say(f"Evalcore is at {url} (workspace: {workspace.home.path}). Press Ctrl+C to stop it.")
+        if not no_browser:
+            webbrowser.open(url)
+
+    workspace.close()
+    threading.Thread(target=announce, daemon=True).start()
+    options = [
+        f"--server.address={host}",
+        f"--server.port={port}",
+        "--server.headless=true",
+        "--logger.hideWelcomeMessage=true",
+    ]
+    streamlit.main(["run", str(APP), *options], prog_name="evalcore", standalone_mode=False)

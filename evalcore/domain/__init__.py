@@ -1,0 +1,1 @@
+"""Frozen values, protocols and errors. Nothing here does I/O."""

@@ -1,0 +1,102 @@
+"""Messages in the OpenAI chat format, as files and providers hold them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalcore.domain.cases import Message, ToolCall
+from evalcore.domain.errors import InputError
+
+_ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "developer": "system"}
+
+
+@dataclass
+class Exchange:
+    """A user's message with what came before it and the reply, tool calls included."""
+
+    history: list[Message]
+    input: str
+    said: list[str] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)
+
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.said or self.tool_calls)
+
+    @property
+    def output(self) -> str:
+        return "\n\n".join(self.said)
+
+
+def is_transcript(value: object) -> bool:
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(item, dict) and ("role" in item or "from" in item) for item in value)
+    )
+
+
+def role_of(message: Mapping[str, Any]) -> str:
+    role = str(message.get("role") or message.get("from")).strip().lower()
+    return _ROLES.get(role, role)
+
+
+def content_of(message: Mapping[str, Any]) -> str:
+    content = message.get("content", message.get("value"))
+    if not isinstance(content, list):
+        return "" if content is None else str(content)
+    if not all(isinstance(part, dict) and isinstance(part.get("text"), str) for part in content):
+        raise InputError("A message has a part that is not text. Attach images as documents.")
+    return "".join(part["text"] for part in content)
+
+
+def tool_call_of(call: object) -> ToolCall:
+    """Read a tool call in the OpenAI wire format, as `{name, arguments}`, or as a bare name."""
+    if isinstance(call, str):
+        return ToolCall(name=call)
+    if isinstance(call, dict) and isinstance(call.get("function"), dict):
+        call = call["function"]
+    if not isinstance(call, dict) or not isinstance(call.get("name"), str):
+        raise InputError('A tool call looks like {"name": "get_order", "arguments": {"id": 7}}.')
+    spellings = ("arguments", "args", "kwargs", "parameters", "input")
+    given = next((call[key] for key in spellings if call.get(key)), {})
+    try:
+        arguments = json.loads(given) if isinstance(given, str) else given
+    except (ValueError, RecursionError):
+        arguments = None
+    if not isinstance(arguments, dict):
+        # Models do write broken arguments, and that is a result worth keeping.
+        return ToolCall(name=call["name"], arguments={"raw": given}, error_code="invalid_arguments")
+    outcome = {key: call[key] for key in ("result", "error_code") if isinstance(call.get(key), str)}
+    return ToolCall(name=call["name"], arguments=arguments, **outcome)
+
+
+def exchanges_of(messages: Sequence[Mapping[str, Any]]) -> list[Exchange]:
+    exchanges: list[Exchange] = []
+    waiting: list[Message] = []
+    open_calls: dict[str, int] = {}
+    for message in messages:
+        role, content = role_of(message), content_of(message)
+        if role == "user":
+            if exchanges and not exchanges[-1].is_answered:
+                unanswered = exchanges.pop()
+                waiting[:0] = [*unanswered.history, Message(role="user", content=unanswered.input)]
+            exchanges.append(Exchange(waiting, content))
+            waiting, open_calls = [], {}
+        elif role == "system" or (role == "assistant" and not exchanges):
+            waiting.append(Message.parse({"role": role, "content": content}))
+        elif role == "assistant":
+            exchanges[-1].said.extend([content] if content else [])
+            for call in message.get("tool_calls") or ():
+                exchanges[-1].tool_calls.append(tool_call_of(call))
+                call_id = call.get("id") if isinstance(call, dict) else None
+                open_calls[str(call_id)] = len(exchanges[-1].tool_calls) - 1
+        elif role == "tool" and str(message.get("tool_call_id")) in open_calls:
+            calls, index = exchanges[-1].tool_calls, open_calls[str(message.get("tool_call_id"))]
+            calls[index] = calls[index].but(result=content)
+        else:
+            raise InputError(f"A message with the role '{role}' has no place in the conversation.")
+    if waiting and exchanges:
+        exchanges[-1].history.extend(waiting)
+    return exchanges

@@ -1,0 +1,99 @@
+"""Datasets, and the choices with which a file is read into one."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from evalcore.domain.cases import Case
+from evalcore.domain.fields import Schema
+from evalcore.domain.value import Value
+
+# What a column can mean. These are also the column names that an export writes.
+Role = Literal[
+    "id",
+    "conversation",
+    "step",
+    "input",
+    "expected",
+    "accepted_answers",
+    "phrases",
+    "tool_calls",
+    "sub_agents",
+    "context",
+    "documents",
+    "removed_documents",
+    "history",
+    "title",
+    "kind",
+    "category",
+    "tags",
+    "source",
+    "block",
+    "max_turns",
+    "generated",
+    "trial",
+    "trials",
+]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+class ReadOptions(Value):
+    """What the user decided about a file. Whatever is left out is worked out from the file."""
+
+    # An empty name says that no column has that role.
+    columns: dict[Role, str] = Field(default_factory=dict)
+    sheet: str | None = None
+    encoding: str | None = None
+    # Counted from 1; 0 says that there is no header.
+    header_row: int | None = Field(default=None, ge=0)
+    missions: bool | None = None
+    # Columns that hold recorded answers, which settles a tie for the expected column.
+    recorded: tuple[str, ...] = ()
+
+
+class Link(Value):
+    url: str
+    options: ReadOptions = ReadOptions()
+
+
+class Layout(Value):
+    """What a dataset's cases have besides the built-in parts."""
+
+    fields: Schema = Schema()
+    variables: tuple[str, ...] = ()
+    # The names that mapped columns had in the file, so that prompts can still use them.
+    columns: dict[Role, str] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    id: int
+    name: str
+    description: str
+    layout: Layout
+    link: Link | None
+    example_documents: tuple[str, ...]
+    size: int
+    blocked: int
+    revision: int
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class SavedCase:
+    case: Case
+    position: int
+    # Changes with every edit, which is how a stale edit is noticed.
+    version: int
+
+
+@dataclass(frozen=True)
+class CaseFilter:
+    search: str = ""
+    category: str | None = None
+    kind: str | None = None
+    tag: str | None = None
+    blocked: bool | None = None
+    sort: Literal["position", "input", "category", "kind"] = "position"

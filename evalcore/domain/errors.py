@@ -1,0 +1,25 @@
+"""Errors whose text is written for the user: it names the cause and, where there is one, the remedy."""
+
+
+class EvalcoreError(Exception):
+    """The base of every error that is shown without a traceback."""
+
+
+class InputError(EvalcoreError):
+    """Something the user gave cannot be used. Nothing was stored."""
+
+
+class NotFoundError(InputError):
+    """A name or id matches nothing in the workspace."""
+
+
+class ConflictError(InputError):
+    """The record changed elsewhere since it was read."""
+
+
+class CallError(EvalcoreError):
+    """One call failed for good. Its conversation becomes an error and the run goes on."""
+
+
+class FatalCallError(CallError):
+    """No further call can succeed (a bad key, an exhausted quota), so the run stops."""

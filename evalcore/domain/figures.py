@@ -1,0 +1,37 @@
+"""How figures are written, the same on pages and in the terminal."""
+
+UNKNOWN = "unknown"
+
+
+def percent(rate: float | None) -> str:
+    if rate is None:
+        return "–"
+    # Rounding must not make a run with failures look perfect, or one with passes look empty.
+    return f"{min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate:.1%}"
+
+
+def points(difference: float) -> str:
+    digits = 2 if 0 < abs(difference) < 0.001 else 1
+    return f"{difference * 100:+.{digits}f}".replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.4f}" if 0.045 < p < 0.055 else f"p = {p:.3f}"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return UNKNOWN
+    if 0 < cost < 0.0001:
+        return "< $0.0001"
+    return f"${cost:,.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return UNKNOWN
+    return f"{milliseconds / 1000:,.1f} s" if milliseconds >= 1000 else f"{milliseconds:.0f} ms"
+
+
+def whole(count: int | None) -> str:
+    return UNKNOWN if count is None else f"{count:,}"

@@ -1,0 +1,40 @@
+"""Small text helpers that several layers share."""
+
+import re
+import unicodedata
+from collections.abc import Container, Iterable
+
+_SEPARATORS = re.compile(r"[\s_\-]+")
+
+
+def composed(text: str) -> str:
+    """The text with each accent joined to its letter, as a keyboard types it."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def name_key(name: str) -> str:
+    """A column name with its letter case and spacing taken out."""
+    return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def count_of(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def quoted(names: Iterable[object]) -> str:
+    return ", ".join(f"'{name}'" for name in names)
+
+
+def excerpt(text: str, length: int = 80) -> str:
+    """The start of a text on one line, ending in an ellipsis where there is more."""
+    line = " ".join(text[: length * 4].split())
+    is_whole = len(line) <= length and len(text) <= length * 4
+    return line if is_whole else line[: length - 1].rstrip() + "…"
+
+
+def unused_name(name: str, taken: Container[str], pattern: str = "{} ({})") -> str:
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = pattern.format(name, number)
+    return candidate

@@ -1,0 +1,69 @@
+"""The base of all domain values, and validation whose messages a user can act on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from evalcore.domain import limits
+from evalcore.domain.errors import InputError
+
+T = TypeVar("T")
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH)]
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        validate_by_name=True,
+    )
+
+    @classmethod
+    def parse(cls, data: object, subject: str = "") -> Self:
+        """Validate what a user gave. `subject` opens the message, such as "Track 'ours'"."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise InputError(f"{subject}: {explain(error)}" if subject else explain(error)) from None
+
+    def but(self, **changes: Any) -> Self:
+        """A validated copy with some fields changed."""
+        return self.parse({**self.__dict__, **changes})
+
+    def stored(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """One page of a long list, and how long the whole list is."""
+
+    items: list[T]
+    total: int
+
+
+def explain(error: ValidationError) -> str:
+    # Values are left out on purpose: a mistyped option may hold a key.
+    return " ".join(_explain_one(problem) for problem in error.errors()[:3])
+
+
+def _explain_one(problem: Mapping[str, Any]) -> str:
+    place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        return f"'{place}' is not a known option."
+    if problem["type"] in ("missing", "string_too_short"):
+        return f"'{place}' is required."
+    message = str(problem["msg"]).rstrip(".")
+    if problem["type"] == "value_error":
+        return f"{message.removeprefix('Value error, ')}."
+    message = message.replace("Input should", "It should").replace("valid tuple", "list")
+    return f"'{place}' is not valid. {message}." if place else f"{message}."

@@ -1,0 +1,1 @@
+"""Executing runs: one conversation loop, scoring, and batched storage."""

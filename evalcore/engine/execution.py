@@ -1,0 +1,130 @@
+"""Executing one run: claim it, hold its conversations, honour a stop, release it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.results import Run, Status
+from evalcore.domain.tracks import ModelTrack
+from evalcore.engine.conversation import Conversations
+from evalcore.engine.recorder import Progress, Recorder, RunLostError
+from evalcore.engine.runtime import Runtime
+from evalcore.models.halt import Halt
+from evalcore.models.pacing import ADAPTIVE_CEILING
+from evalcore.store import results, runs
+
+_log = logging.getLogger(__name__)
+
+_FLUSH_SECONDS = 0.2
+# How long a stop waits for calls in flight before it gives them up.
+_GRACE_SECONDS = 20
+# Conversations beyond those in flight, so that scoring overlaps with the track's calls.
+_BEING_SCORED = 128
+
+
+async def execute_run(
+    runtime: Runtime,
+    run_id: int,
+    executor: str,
+    *,
+    progress: Progress | None = None,
+    shutdown: asyncio.Event | None = None,
+) -> None:
+    """Do what is left of a run. On `shutdown` it goes back to the queue, for the next worker."""
+    if run := await asyncio.to_thread(_claim, runtime, run_id, executor):
+        recorder = Recorder(runtime.database, run_id, executor, progress)
+        with suppress(RunLostError):
+            status, message = await _Execution(runtime, run, recorder).supervise(shutdown)
+            await asyncio.to_thread(_release, runtime, run_id, executor, status, message)
+
+
+def _claim(runtime: Runtime, run_id: int, executor: str) -> Run | None:
+    with runtime.database.write() as db:
+        return runs.get(db, run_id) if runs.claim(db, run_id, executor) else None
+
+
+def _release(runtime: Runtime, run_id: int, executor: str, status: Status, message: str) -> None:
+    with runtime.database.write() as db:
+        runs.release(db, run_id, executor, status, message)
+
+
+class _Execution:
+    def __init__(self, runtime: Runtime, run: Run, recorder: Recorder) -> None:
+        self._runtime = runtime
+        self._run = run
+        self._recorder = recorder
+        self._halt = Halt()
+        self._failure = ""
+
+    async def supervise(self, shutdown: asyncio.Event | None) -> tuple[Status, str]:
+        work = asyncio.create_task(self._work())
+        deadline = float("inf")
+        try:
+            while not work.done() and time.monotonic() < deadline:
+                await self._recorder.flush()
+                if self._recorder.stop_requested or (shutdown and shutdown.is_set()):
+                    self._halt.request()
+                if self._halt.requested:
+                    deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
+                await asyncio.wait([work], timeout=_FLUSH_SECONDS)
+        except RunLostError:
+            raise
+        except Exception as error:
+            self._fail(error)
+        finally:
+            work.cancel()
+            await asyncio.wait([work])
+        await self._recorder.flush()
+        if self._recorder.done == self._run.summary.total:
+            return "finished", ""
+        if self._failure:
+            return "failed", self._failure
+        return ("stopped" if self._recorder.stop_requested else "queued"), ""
+
+    async def _work(self) -> None:
+        try:
+            track = self._runtime.responder(self._run.spec, self._run.plan)
+            if isinstance(self._run.spec, ModelTrack) and self._run.spec.is_local:
+                self._recorder.message = "Loading the model. The first time, it is downloaded."
+            with self._halt.interruptible():
+                await track.prepare()
+            self._recorder.message = ""
+            conversations = Conversations(self._runtime, self._run, track, self._recorder, self._halt)
+        except Exception as error:
+            self._fail(error)
+            return
+        pending = self._pending()
+        at_once = (self._run.plan.settings.concurrency or ADAPTIVE_CEILING) + _BEING_SCORED
+        lanes = min(at_once, self._run.summary.unfinished)
+        await asyncio.gather(
+            *(self._lane(conversations, pending) for _ in range(lanes)), return_exceptions=True
+        )
+
+    async def _lane(self, conversations: Conversations, pending: Iterator[results.Pending]) -> None:
+        try:
+            while not self._halt.requested and (conversation := next(pending, None)):
+                await conversations.hold(conversation)
+                if self._recorder.is_full:
+                    await self._recorder.wait_for_room()
+        except RunLostError:
+            self._halt.request()
+        except Exception as error:
+            self._fail(error)
+
+    def _pending(self) -> Iterator[results.Pending]:
+        position: int | None = -1
+        while position is not None:
+            with self._runtime.database.read() as db:
+                pending, position = results.pending_after(db, self._run, position)
+            yield from pending
+
+    def _fail(self, error: Exception) -> None:
+        if not self._failure:
+            is_expected = isinstance(error, EvalcoreError)
+            if not is_expected:
+                _log.error("Run %s failed", self._run.id, exc_info=error)
+            self._failure = str(error) if is_expected else f"An unexpected error stopped the run: {error}"
+        self._halt.request()

@@ -1,0 +1,65 @@
+"""Storing a run's results in small batches. Each write is also the run's heartbeat."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from evalcore.store import results, runs
+from evalcore.store.database import Database
+
+Progress = Callable[[int, int], None]
+
+_BATCH_CONVERSATIONS = 1000
+_HEARTBEAT_SECONDS = 0.5
+
+
+class RunLostError(Exception):
+    """The run was deleted or taken over, so nothing more may be stored for it."""
+
+
+class Recorder:
+    def __init__(self, database: Database, run_id: int, executor: str, progress: Progress | None) -> None:
+        self._database = database
+        self._run_id = run_id
+        self._executor = executor
+        self._progress = progress
+        self._writing = asyncio.Lock()
+        self._written_at = 0.0
+        self.batch = results.Batch(run_id)
+        self.message = ""
+        self.stop_requested = False
+        with database.read() as db:
+            self.done = results.count_done(db, run_id)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.batch.conversations) >= _BATCH_CONVERSATIONS
+
+    async def wait_for_room(self) -> None:
+        """Holds back a track that answers faster than results are stored."""
+        async with self._writing:
+            if self.is_full:
+                await self._flush()
+
+    async def flush(self) -> None:
+        async with self._writing:
+            is_due = time.monotonic() - self._written_at > _HEARTBEAT_SECONDS
+            if self.batch.turns or self.batch.conversations or is_due:
+                await self._flush()
+
+    async def _flush(self) -> None:
+        batch, self.batch = self.batch, results.Batch(self._run_id)
+        await asyncio.to_thread(self._write, batch)
+        self._written_at = time.monotonic()
+        self.done += len(batch.conversations)
+        if self._progress:
+            self._progress(self._run_id, self.done)
+
+    def _write(self, batch: results.Batch) -> None:
+        with self._database.write() as db:
+            # Ownership is checked in the transaction that writes, so no result is stored twice.
+            stop_requested = runs.beat(db, self._run_id, self._executor, self.message)
+            if stop_requested is None:
+                raise RunLostError
+            self.stop_requested = stop_requested
+            batch.store(db)

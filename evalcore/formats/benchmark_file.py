@@ -1,0 +1,83 @@
+"""Benchmark files: a dataset, tracks and metrics in YAML."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from evalcore.domain.benchmarks import Settings
+from evalcore.domain.datasets import ROLES, ReadOptions
+from evalcore.domain.errors import InputError
+from evalcore.domain.tracks import RecordedTrack, TrackSpec, parse_track
+from evalcore.domain.value import Name
+from evalcore.formats.cells import plain
+from evalcore.formats.reader import Source
+from evalcore.formats.table import decode
+from evalcore.formats.yaml_text import load_yaml
+
+
+class DatasetEntry(ReadOptions):
+    """A file with how to read it, or the name of a dataset in the workspace."""
+
+    file: str | None = None
+    name: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_columns(cls, data: Any) -> Any:
+        if isinstance(data, str | Path):
+            return {"file": str(data)}
+        if not isinstance(data, dict):
+            return data
+        columns = {role: data[role] or "" for role in ROLES if role in data}
+        return {"columns": columns} | {key: value for key, value in data.items() if key not in ROLES}
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.file or self.name):
+            raise ValueError("'dataset' needs a 'file', or the 'name' of a saved dataset")
+        return self
+
+
+class BenchmarkFile(Settings):
+    name: Name
+    description: str = ""
+    dataset: DatasetEntry
+    tracks: tuple[dict[str, Any], ...] = Field(min_length=1)
+    metrics: tuple[str | dict[str, Any], ...] = ()
+
+    @field_validator("tracks", "metrics", mode="before")
+    @classmethod
+    def _one_or_many(cls, entries: object) -> object:
+        return [entries] if isinstance(entries, str | dict) else entries or ()
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**{name: getattr(self, name) for name in Settings.model_fields})
+
+    def track_specs(self) -> dict[str, TrackSpec]:
+        specs: dict[str, TrackSpec] = {}
+        for number, entry in enumerate(self.tracks, 1):
+            options = {key: value for key, value in entry.items() if value is not None}
+            name = str(
+                options.pop("name", None) or options.get("recorded") or options.get("model") or number
+            ).strip()
+            if name in specs:
+                raise InputError(f"Two tracks are named '{name}'. Give each its own name.")
+            specs[name] = parse_track(options, f"Track '{name}'")
+        return specs
+
+    def read_options(self) -> ReadOptions:
+        recorded = [spec.recorded for spec in self.track_specs().values() if isinstance(spec, RecordedTrack)]
+        return ReadOptions.parse(self.dataset.model_dump(exclude={"file", "name"}) | {"recorded": recorded})
+
+
+def read_benchmark_file(path: Path) -> BenchmarkFile:
+    data = Source.of_file(path).data
+    try:
+        document = load_yaml(decode(data))
+        if not isinstance(document, dict):
+            raise InputError("A benchmark file has the keys name, dataset, tracks and metrics.")
+        return BenchmarkFile.parse({"name": path.stem} | plain(document))
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None

@@ -1,0 +1,98 @@
+"""Reading lists, flags and tool calls out of one cell, and writing lists back into one."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from evalcore.domain.cases import ToolCall
+from evalcore.domain.chat import tool_call_of
+from evalcore.domain.errors import InputError
+from evalcore.domain.fields import FALSE_WORDS, TRUE_WORDS
+from evalcore.domain.text import excerpt
+from evalcore.formats.structured import clean, too_deep
+from evalcore.formats.table import Cell, Literal, text_of
+
+# Sentences hold commas, so lists of them are split at semicolons; a backslash keeps a separator.
+_BETWEEN_TEXTS = re.compile(r"(?<!\\);|\r\n|[\r\n]")
+_BETWEEN_NAMES = re.compile(r"(?<!\\)[,;]|\r\n|[\r\n]")
+_TOOL_NAME = re.compile(r"[\w.\-]+")
+_NO_CALL = ("none", "no call", "no tool")
+_NOT_STATED = ("nan", "null", "n/a", "-", "")
+
+
+def structure(cell: Cell) -> Any:
+    """A list or object that a cell holds or spells, in JSON or as a Python literal. Else None."""
+    if not isinstance(cell, str):
+        return cell
+    text = cell.strip()
+    if not text.startswith(("[", "{")):
+        return None
+    try:
+        try:
+            return clean(json.loads(text, parse_float=Literal, parse_int=Literal, parse_constant=str), 1)
+        except ValueError:
+            with warnings.catch_warnings(action="ignore"):
+                return structure(json.dumps(ast.literal_eval(text)))
+    except RecursionError:
+        raise too_deep() from None
+    except (ValueError, SyntaxError, TypeError, MemoryError):
+        return None
+
+
+def plain(value: list[Any] | dict[str, Any]) -> Any:
+    """With real numbers and booleans, for the places where JSON types matter."""
+    return json.loads(text_of(value))
+
+
+def texts(cell: Cell, *, names: bool = False) -> list[str]:
+    """The items of a list. `names` are short, so commas separate them too."""
+    listed = structure(cell)
+    if isinstance(listed, list):
+        items = [text_of(item) for item in listed]
+        return [" ".join(item.split()) if names else item for item in items if item.strip()]
+    parts = (_BETWEEN_NAMES if names else _BETWEEN_TEXTS).split(text_of(cell))
+    return [re.sub(r"\\([,;])", r"\1", part.strip()) for part in parts if part.strip()]
+
+
+def list_cell(items: Sequence[str], *, names: bool = False) -> str:
+    """The readable spelling where it reads back the same, else JSON."""
+    joined = (", " if names else "; ").join(items)
+    return (
+        joined if texts(joined, names=names) == list(items) else json.dumps(list(items), ensure_ascii=False)
+    )
+
+
+def flag(cell: Cell) -> bool:
+    word = text_of(cell).strip().rstrip(".").casefold()
+    if word not in TRUE_WORDS | FALSE_WORDS:
+        raise InputError(f"'{excerpt(word)}' is neither true nor false.")
+    return word in TRUE_WORDS
+
+
+def records(cell: Cell) -> list[dict[str, str]]:
+    listed = structure(cell)
+    if not isinstance(listed, list) or not all(isinstance(item, dict) for item in listed):
+        raise InputError('This takes a list of objects, such as [{"name": "value"}].')
+    return [{name: text_of(value) for name, value in item.items() if text_of(value)} for item in listed]
+
+
+def tool_calls(cell: Cell) -> tuple[ToolCall, ...] | None:
+    held = structure(cell)
+    if held is None:
+        word = text_of(cell).strip().casefold()
+        if word in _NO_CALL + _NOT_STATED:
+            return () if word in _NO_CALL else None
+        held = texts(cell, names=True)
+        if not all(_TOOL_NAME.fullmatch(name) for name in held):
+            raise InputError(
+                'Give tool names, or calls such as {"name": "get_order", "arguments": {"id": 7}}.'
+            )
+    calls = tuple(
+        tool_call_of(call) for call in plain(held if isinstance(held, list) else [held]) if call != {}
+    )
+    if any(call.error_code == "invalid_arguments" for call in calls):
+        raise InputError("A tool call's arguments are not a JSON object.")
+    return calls

@@ -1,0 +1,84 @@
+"""CSV, TSV and pasted text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from evalcore.domain import limits
+from evalcore.domain.datasets import ReadOptions
+from evalcore.domain.errors import InputError
+from evalcore.formats.grid import HEAD_ROWS, GridRow, filled, header_index, known_names, table_of
+from evalcore.formats.table import Table
+
+_SEPARATORS = ",\t;|"
+# A one-column file has no separator, but its cells can still be quoted. No text holds this one.
+_NO_SEPARATOR = "\udfff"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.I)
+_SAMPLE_CHARACTERS = 4 * limits.CELL_BYTES
+
+
+class _QuotingError(InputError):
+    pass
+
+
+def read_delimited(text: str, options: ReadOptions) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
+    declared = _SEPARATOR_LINE.match(text)
+    text = text[declared.end() :] if declared else text
+    sample = text[:_SAMPLE_CHARACTERS]
+    separator = declared[1] if declared else _separator(sample, options)
+    head = _head(sample, separator)
+    names = head[header_index(head, options)][1][1:] if head else []
+    # A space after each separator of the header is a way of typing, not part of the cells.
+    is_spaced = any(names) and all(name.startswith(" ") for name in names if name)
+    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": is_spaced}
+    try:
+        return table_of(_rows(text, strict=True, **dialect), options)
+    except _QuotingError:
+        if separator not in ("\t", _NO_SEPARATOR):
+            raise
+        # Tab-separated files and plain lists often have no quoting, and their quotes are text.
+        return table_of(_rows(text, quoting=csv.QUOTE_NONE, **dialect), options)
+
+
+def _rows(text: str, **dialect: Any) -> Iterator[GridRow]:
+    number = 0
+    try:
+        for number, cells in enumerate(csv.reader(io.StringIO(text, newline=""), **dialect), 1):
+            yield number, cells
+    except csv.Error:
+        raise _QuotingError(
+            f"Row {number + 1} has a quote that is not closed, or text after a closing quote. "
+            'Inside a quoted cell, write a quote twice: "She said ""hi""".'
+        ) from None
+
+
+def _head(sample: str, separator: str) -> list[GridRow]:
+    head: list[GridRow] = []
+    with suppress(_QuotingError):
+        head += islice((row for row in _rows(sample, delimiter=separator) if filled(row[1])), HEAD_ROWS)
+    return head
+
+
+def _separator(sample: str, options: ReadOptions) -> str:
+    """The one under which the header has the most known names and the rows have its width."""
+
+    def fit(separator: str) -> tuple[int, float, int]:
+        head = _head(sample, separator)
+        if not head:
+            return 0, 0, 0
+        start = header_index(head, options)
+        names = head[start][1]
+        if len(names) == 1 and separator != _NO_SEPARATOR:
+            return -1, 0, 0
+        share = Counter(len(cells) for _, cells in head[start:])[len(names)] / len(head[start:])
+        known = 0 if options.header_row == 0 else len(known_names(names, options))
+        # Every file fits as one column, so that is weaker evidence than rows of one width.
+        return known, 0.6 if separator == _NO_SEPARATOR else share, len(names)
+
+    return max([*_SEPARATORS, _NO_SEPARATOR], key=fit)

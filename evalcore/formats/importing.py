@@ -1,0 +1,163 @@
+"""From a table to cases: grouping rows into conversations and trials. Preview and import share it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalcore.domain import limits
+from evalcore.domain.cases import Case
+from evalcore.domain.datasets import Layout
+from evalcore.domain.documents import DocumentInfo
+from evalcore.domain.errors import InputError
+from evalcore.domain.fields import Schema
+from evalcore.formats import cells, promptfoo
+from evalcore.formats.field_columns import schema_of
+from evalcore.formats.mapping import MISSION_FLAG, Mapping
+from evalcore.formats.steps import Draft, RowReader
+from evalcore.formats.table import Row, Table, text_of, too_many_cases
+
+_LABELS = ("title", "kind", "category", "tags", "source", "block")
+
+# A row, its value for each role, and its steps.
+Read = tuple[Row, Draft, list[Draft]]
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A case's id is empty where the file gives none."""
+
+    cases: list[Case]
+    layout: Layout
+    notes: list[str]
+    # The parts of a case that the file has columns for.
+    covers: frozenset[str]
+    description: str
+    example_documents: list[str]
+
+
+def cases_of(table: Table, mapping: Mapping, library: Sequence[DocumentInfo], schema: Schema) -> Imported:
+    """`schema` is that of the dataset being imported into, for fields that state no type."""
+    if not table.rows:
+        raise InputError("The file has no cases: there is nothing below its header.")
+    mapping.refuse_if_undecided(table)
+    schema = schema_of(table, mapping, schema)
+    reader = RowReader(table, mapping, schema, library)
+    builder = _Builder(reader, mapping, table)
+    groups = _groups(table, mapping)
+    if len(groups) > limits.CASES and "trial" not in mapping.columns:
+        raise too_many_cases()
+    built = [builder.case([(row, *reader.read(row)) for row in rows]) for rows in groups]
+    cases = _merge_trials(built, reader) if "trial" in mapping.columns else [case for _, _, case in built]
+    if len(cases) > limits.CASES:
+        raise too_many_cases()
+    if "trial" not in mapping.columns:
+        _refuse_repeated_ids(built, reader, mapping)
+    in_trials = (name for case in cases for step in case.steps for trial in step.trials for name in trial)
+    variables = [
+        *mapping.variables.values(),
+        *(column for column, _ in reader.not_carried),
+        *(in_trials if "trials" in mapping.columns else ()),
+    ]
+    notes = table.notes + promptfoo.notes_on(reader.not_carried)
+    if mapping.missions:
+        notes.append("The rows are read as missions: each input is a goal, with its expected result.")
+    examples = table.about.get("example_documents")
+    return Imported(
+        cases=cases,
+        layout=Layout(fields=schema, variables=tuple(dict.fromkeys(variables)), columns=mapping.columns),
+        notes=notes,
+        covers=frozenset(mapping.columns),
+        description=text_of(table.about.get("description")),
+        example_documents=[text_of(one) for one in examples] if isinstance(examples, list) else [],
+    )
+
+
+def _groups(table: Table, mapping: Mapping) -> list[list[Row]]:
+    """The rows of each conversation, wherever in the file they stand."""
+    columns = mapping.columns
+    shared = columns.get("conversation") or ("step" in columns and columns.get("id")) or None
+    groups: list[list[Row]] = []
+    named: dict[tuple[str, str], list[Row]] = {}
+    current: list[Row] = []
+    for row in table.rows:
+        if not (row.continues and groups):
+            name = text_of(row.cells.get(shared)).strip() if shared else ""
+            current = (
+                named.setdefault((name, text_of(row.cells.get(columns.get("trial", "")))), []) if name else []
+            )
+            if not current:
+                groups.append(current)
+        current.append(row)
+    return groups
+
+
+class _Builder:
+    def __init__(self, reader: RowReader, mapping: Mapping, table: Table) -> None:
+        self._reader = reader
+        self._missions = mapping.missions
+        self._max_turns = table.about.get("mission_duration")
+
+    def case(self, rows: list[Read]) -> tuple[Row, str, Case]:
+        """The case's first row, its trial, and the case."""
+        first_row, first, _ = rows[0]
+        if len(rows) > 1 and all("step" in found for _, found, _ in rows):
+            rows = sorted(rows, key=lambda read: read[1]["step"])
+        draft: Draft = {"steps": [step for _, _, steps in rows for step in steps]}
+        for _, found, _ in reversed(rows):
+            draft.update({label: found[label] for label in _LABELS if found.get(label)})
+        ids = {found["id"] for _, found, _ in rows if found.get("id")}
+        draft["id"] = ids.pop() if len(ids) == 1 else first.get("conversation", "")
+        try:
+            is_mission = (
+                cells.flag(first_row.cells[MISSION_FLAG])
+                if MISSION_FLAG in first_row.cells
+                else self._missions
+            )
+            if is_mission:
+                max_turns = first.get("max_turns", self._max_turns)
+                draft["mission"] = {} if max_turns is None else {"max_turns": max_turns}
+            return first_row, first.get("trial", ""), Case.parse(draft)
+        except InputError as error:
+            raise InputError(f"{self._reader.place(first_row)}: {error}") from None
+
+
+def _refuse_repeated_ids(built: list[tuple[Row, str, Case]], reader: RowReader, mapping: Mapping) -> None:
+    seen: dict[str, Row] = {}
+    for row, _, case in built:
+        if case.id and (other := seen.setdefault(case.id, row)) is not row:
+            raise InputError(
+                f"{reader.place(row, mapping.columns.get('id'))}: The id '{case.id}' is also on {reader.place(other).lower()}. "
+                "Make it unique or, if the rows belong together, add a 'conversation' or 'trial' column."
+            )
+
+
+def _merge_trials(built: list[tuple[Row, str, Case]], reader: RowReader) -> list[Case]:
+    groups: dict[str, dict[str, Case]] = {}
+    for row, trial, case in built:
+        trials = groups.setdefault(case.id or case.input_key(), {})
+        if trial in trials:
+            raise InputError(f"{reader.place(row)}: The case already has a trial '{trial}'.")
+        if trials and next(iter(trials.values())).fingerprint() != case.fingerprint():
+            raise InputError(
+                f"{reader.place(row)}: The trials of a case must have the same input, context and expectation."
+            )
+        trials[trial] = case
+    # Sorting by length first puts trial 2 before trial 10.
+    return [
+        _with_trials([trials[name] for name in sorted(trials, key=lambda name: (len(name), name))])
+        for trials in groups.values()
+    ]
+
+
+def _with_trials(trials: list[Case]) -> Case:
+    if len(trials) == 1:
+        return trials[0]
+    steps = []
+    for versions in zip(*(trial.steps for trial in trials), strict=True):
+        same = {
+            name: value
+            for name, value in versions[0].variables.items()
+            if all(one.variables.get(name) == value for one in versions)
+        }
+        own = [{name: value for name, value in one.variables.items() if name not in same} for one in versions]
+        steps.append(versions[0].but(variables=same, trials=own))
+    return trials[0].but(steps=steps)

@@ -1,0 +1,65 @@
+"""The names that columns usually go by."""
+
+import re
+from functools import lru_cache
+
+from evalcore.domain.datasets import ROLES, Role
+from evalcore.domain.text import name_key
+
+_USUAL: dict[Role, str] = {
+    "id": "case_id question_id task_id test_id",
+    "conversation": "conversation_id dialogue dialog dialogue_id dialog_id",
+    "step": "turn turn_number step_number",
+    "input": "question query prompt inputs questions queries prompts user_input user_message user_query "
+    "utterance instruction problem turns messages conversations goal mission",
+    "expected": "answer answers ideal target response expected_ai_response expected_output expected_answer "
+    "expected_response expected_result ground_truth reference reference_answer gold gold_answer "
+    "golden_response correct_answer best_answer ideal_answer mission_result",
+    "phrases": "required_phrases must_contain must_include",
+    "tool_calls": "expected_tool_call_output expected_tool_calls expected_tool_call expected_tools",
+    "sub_agents": "expected_sub_agents",
+    "context": "contexts passage",
+    "documents": "doc_id doc_ids document_id doc_name attachments",
+    "title": "__description",
+    "category": "__metadata:category",
+    "tags": "filter tag __metadata:tags[] __metadata:tags",
+    "block": "blocked",
+    "max_turns": "mission_duration",
+}
+_OWN_NAMES = {name_key(role): role for role in ROLES}
+_USUAL_NAMES = {name_key(name): role for role, names in _USUAL.items() for name in names.split()}
+
+VARIABLE_PREFIX = "variables."
+_FIELD = re.compile(r"(?P<side>inputs?|expected|outputs?)\.(?P<name>[^()]+?)\s*(?:\((?P<type>.*)\))?", re.I)
+
+
+@lru_cache(maxsize=4096)
+def role_of(column: str) -> Role | None:
+    # promptfoo's own columns start with two underscores, and mean only what is listed for them.
+    if column.startswith("__") != (
+        name_key(column).startswith("metadata:") or name_key(column) == "description"
+    ):
+        return None
+    return _OWN_NAMES.get(name_key(column)) or _USUAL_NAMES.get(name_key(column))
+
+
+def is_own_name(column: str) -> bool:
+    return role_of(column) is not None and name_key(column) in _OWN_NAMES
+
+
+def field_of(column: str) -> tuple[Role, str, str | None] | None:
+    """For a column such as `expected.total (number)`: its side, its name and its type."""
+    if match := _FIELD.fullmatch(column):
+        return (
+            "input" if match["side"].lower().startswith("input") else "expected",
+            match["name"],
+            match["type"],
+        )
+    return None
+
+
+def variable_header(name: str) -> str:
+    """The header under which a variable is read back as one."""
+    is_taken = role_of(name) or role_of(name.rpartition(".")[2]) or field_of(name)
+    is_reserved = name.startswith(("__", VARIABLE_PREFIX, "evalcore_")) or name_key(name) == "ismission"
+    return VARIABLE_PREFIX + name if is_taken or is_reserved else name

@@ -1,0 +1,111 @@
+"""XLSX workbooks."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from openpyxl import load_workbook
+from openpyxl.utils import range_boundaries
+
+from evalcore.domain.datasets import ReadOptions
+from evalcore.domain.errors import InputError
+from evalcore.domain.text import name_key, quoted
+from evalcore.formats.archives import open_archive
+from evalcore.formats.grid import HEAD_ROWS, GridRow, known_names, table_of
+from evalcore.formats.number_formats import shown
+from evalcore.formats.table import ChoiceNeededError, Table
+
+# openpyxl's streaming mode reports neither of these, so they are looked up in the sheet's XML.
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_UNCALCULATED = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
+# How the format spells control characters, and an underscore that would read as such a code.
+_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
+
+
+def read_workbook(data: bytes, options: ReadOptions) -> Table:
+    try:
+        with open_archive(data) as archive, warnings.catch_warnings(action="ignore"):
+            workbook: Any = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            sheets = {sheet.title: sheet for sheet in workbook.worksheets}
+            name = _choose(sheets, options)
+            xml = archive.read(sheets[name]._worksheet_path)
+            if b"</f>" in xml and (cell := _UNCALCULATED.search(xml)):
+                raise InputError(
+                    f"Row {cell[2].decode()}, column {cell[1].decode()}: The formula has no stored result. "
+                    "Open the workbook in a spreadsheet program and save it again."
+                )
+            table = table_of(_with_merges(_rows(sheets[name]), xml), options)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"The file is not a readable XLSX workbook ({error}).") from None
+    table.sheets, table.sheet = list(sheets), name
+    if len(sheets) > 1:
+        table.notes.append(f"Read from the sheet '{name}', one of {len(sheets)}.")
+    return table
+
+
+def _choose(sheets: dict[str, Any], options: ReadOptions) -> str:
+    if options.sheet:
+        named = [name for name in sheets if name_key(name) == name_key(options.sheet)]
+        if not named:
+            raise ChoiceNeededError(
+                f"There is no sheet '{options.sheet}'. There are {quoted(sheets)}.", list(sheets)
+            )
+        return named[0]
+    heads = {
+        name: list(islice(_rows(sheet), HEAD_ROWS))
+        for name, sheet in sheets.items()
+        if sheet.sheet_state == "visible"
+    }
+    filled = [name for name, head in heads.items() if any(any(cells) for _, cells in head)]
+    with_cases = [
+        name for name in filled if any("input" in known_names(cells, options) for _, cells in heads[name])
+    ]
+    candidates = with_cases or filled or list(sheets)[:1]
+    if len(candidates) > 1:
+        raise ChoiceNeededError(
+            f"Several sheets could hold the cases: {quoted(candidates)}. Choose one.", list(sheets)
+        )
+    return candidates[0]
+
+
+def _rows(sheet: Any) -> Iterator[GridRow]:
+    # Some programs write a wrong size, and rows beyond it would be dropped.
+    sheet.reset_dimensions()
+    width = 0
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        texts = [_text(cell) for cell in cells]
+        width = max(width, len(texts))
+        yield number, texts + [""] * (width - len(texts))
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        return shown(value, cell.number_format)
+    return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value) if "_x" in value else value
+
+
+def _with_merges(rows: Iterator[GridRow], xml: bytes) -> Iterator[GridRow]:
+    """A cell that is merged down several rows belongs to each of them."""
+    starts: dict[int, list[tuple[int, int]]] = {}
+    for reference in _MERGED.findall(xml) if b"mergeCell" in xml else ():
+        column, top, _, bottom = (bound or 0 for bound in range_boundaries(reference.decode()))
+        starts.setdefault(top, []).append((column - 1, bottom))
+    carried: dict[int, tuple[str, int]] = {}
+    for number, cells in rows:
+        for column, (text, bottom) in carried.items():
+            if number <= bottom and any(cells):
+                cells[column] = text
+        for column, bottom in starts.get(number, ()):
+            if column < len(cells):
+                carried[column] = (cells[column], bottom)
+        yield number, cells

@@ -1,0 +1,98 @@
+"""The transport for any model that litellm knows. litellm is imported on first use."""
+
+import asyncio
+import importlib
+import os
+from functools import cache
+from typing import Any
+
+from evalcore.domain.errors import InputError
+from evalcore.models.transport import Endpoint, Json, TransportError, check_reachable, failure_for
+
+# With an address and no key, litellm would send that address the provider's key from the environment.
+_NO_KEY = "none"
+_OLLAMA_ADDRESS = "http://localhost:11434"
+_OPTIONAL_SETTINGS = ("_API_BASE", "_API_VERSION")
+# These providers also find credentials in files and roles, which litellm's check does not see.
+_AMBIENT_CREDENTIALS = ("bedrock", "sagemaker", "vertex_ai")
+
+
+@cache
+def _litellm() -> Any:
+    os.environ.update(
+        LITELLM_OFFLINE_MODE="true", LITELLM_LOCAL_MODEL_COST_MAP="true", LITELLM_MODE="PRODUCTION"
+    )
+    litellm: Any = importlib.import_module("litellm")
+    litellm.suppress_debug_info = True
+    litellm.telemetry = False
+    return litellm
+
+
+class LitellmTransport:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._model = endpoint.model
+        self._address = endpoint.address
+        self._key = endpoint.key or (_NO_KEY if endpoint.address else None)
+
+    async def check(self, parameters: Json) -> None:
+        litellm = await asyncio.to_thread(_litellm)
+        try:
+            model, provider, _, _ = litellm.get_llm_provider(self._model, api_base=self._address)
+        except litellm.BadRequestError:
+            raise InputError(
+                f"No provider is known for the model '{self._model}'. Name it as provider/model, "
+                "or as local/name, or give the address of its server."
+            ) from None
+        if not self._key and not provider.startswith(_AMBIENT_CREDENTIALS):
+            unset = litellm.validate_environment(self._model)["missing_keys"]
+            if missing := [name for name in unset if not name.endswith(_OPTIONAL_SETTINGS)]:
+                raise InputError(
+                    f"The key for '{self._model}' is missing. Set {' or '.join(missing)} in the "
+                    "environment, or save the key with a connection in Settings."
+                )
+        try:
+            litellm.get_optional_params(model=model, custom_llm_provider=provider, **parameters)
+        except litellm.UnsupportedParamsError as error:
+            reason = str(error).split(": ", 1)[-1].split(". To drop")[0].split(" To drop")[0]
+            raise InputError(f"'{self._model}' does not take these parameters: {reason}") from None
+        if address := self._address or _configured_address(provider):
+            await check_reachable(address)
+
+    async def prepare(self) -> None:
+        await asyncio.to_thread(_litellm)
+
+    async def send(self, request: Json) -> Json:
+        litellm = _litellm()
+        try:
+            response = await litellm.acompletion(
+                **request, api_key=self._key, api_base=self._address, max_retries=0
+            )
+        except Exception as error:
+            # The chained errors may hold the key, so only the message goes on.
+            raise _classify(error) from None
+        reply: Json = response.model_dump(include={"choices", "usage"}, warnings=False)
+        # litellm reports missing usage as zero tokens at no cost.
+        if (reply.get("usage") or {}).get("total_tokens"):
+            reply["known_cost"] = response._hidden_params.get("response_cost") or None
+        else:
+            reply["usage"] = None
+        return reply
+
+
+def _configured_address(provider: str) -> str | None:
+    prefix = provider.upper().removesuffix("_CHAT")
+    address = os.environ.get(f"{prefix}_BASE_URL") or os.environ.get(f"{prefix}_API_BASE")
+    return address or (_OLLAMA_ADDRESS if prefix == "OLLAMA" else None)
+
+
+def _classify(error: Exception) -> TransportError:
+    message = str(error).split("\nTraceback")[0].removeprefix("litellm.")
+    if isinstance(error, _litellm().Timeout):
+        return TransportError("timeout", "The provider did not answer in time")
+    if "Connection error" in message or "Cannot connect" in message:
+        return TransportError("unreachable", f"The provider cannot be reached ({message})")
+    status = getattr(error, "status_code", None)
+    if not isinstance(status, int):
+        return TransportError("rejected", message)
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    return failure_for(status, message, {name.lower(): value for name, value in headers.items()})

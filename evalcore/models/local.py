@@ -1,0 +1,131 @@
+"""The transport for `local/<name>`: a transformers model in this process, run in batches."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from evalcore.domain.errors import InputError
+from evalcore.domain.text import quoted
+from evalcore.domain.tracks import LOCAL_PREFIX
+from evalcore.models import compute
+from evalcore.models.transport import Endpoint, Json, TransportError
+
+BATCH_SIZE = 32
+DEFAULT_MAX_TOKENS = 256
+_PARAMETERS = ("temperature", "top_p", "max_tokens", "stop")
+# Bounds a batch's memory when its prompts are long.
+_BATCH_TOKENS = 16_384
+
+
+class _Generator:
+    def __init__(self, name: str) -> None:
+        import torch
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(
+            name, padding_side="left", trust_remote_code=False
+        )
+        if not self._tokenizer.chat_template:
+            raise ValueError("It is not a chat model: it has no chat template.")
+        self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
+        # In 16 bits an answer would depend on which other cases share its batch.
+        self._model: Any = AutoModelForCausalLM.from_pretrained(
+            name, dtype=torch.float32, trust_remote_code=False
+        )
+        ends = self._model.generation_config.eos_token_id or self._tokenizer.eos_token_id
+        self._ends = set(ends) if isinstance(ends, list) else {ends}
+        self._window: int = getattr(self._model.config, "max_position_embeddings", _BATCH_TOKENS)
+
+    def answer(self, requests: list[Json]) -> list[Json]:
+        """Answer requests that share their parameters."""
+        settings = requests[0]
+        new_tokens = settings.get("max_tokens", DEFAULT_MAX_TOKENS)
+        replies: dict[int, Json] = {}
+        prompts: dict[int, list[int]] = {}
+        for index, request in enumerate(requests):
+            try:
+                prompts[index] = self._encode(request["messages"], new_tokens)
+            except Exception as error:
+                replies[index] = {"rejected": str(error)}
+        for group in _groups(prompts, new_tokens):
+            answers = self._generate([prompts[index] for index in group], settings, new_tokens)
+            replies.update(zip(group, answers, strict=True))
+        return [replies[index] for index in range(len(requests))]
+
+    def _encode(self, messages: list[Json], new_tokens: int) -> list[int]:
+        if any(not isinstance(message["content"], str) for message in messages):
+            raise ValueError("Embedded models do not take images")
+        tokens: list[int] = self._tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, return_dict=False
+        )
+        if len(tokens) + new_tokens > self._window:
+            raise ValueError(
+                f"The prompt has {len(tokens):,} tokens and the answer may take {new_tokens:,}, "
+                f"but the model reads {self._window:,} at most"
+            )
+        return tokens
+
+    def _generate(self, prompts: list[list[int]], settings: Json, new_tokens: int) -> list[Json]:
+        started = time.perf_counter()
+        batch = self._tokenizer.pad({"input_ids": prompts}, return_tensors="pt")
+        options: Json = {"do_sample": bool(settings.get("temperature"))}
+        if options["do_sample"]:
+            options.update(temperature=settings["temperature"], top_p=settings.get("top_p", 1.0), top_k=0)
+        if stops := settings.get("stop", []):
+            options.update(stop_strings=stops, tokenizer=self._tokenizer)
+        generated = self._model.generate(
+            **batch, **options, max_new_tokens=new_tokens, pad_token_id=self._tokenizer.pad_token_id
+        )
+        # The batch's time is shared out, so that it says what one more case would cost.
+        seconds = (time.perf_counter() - started) / len(prompts)
+        rows = generated[:, batch["input_ids"].shape[1] :].tolist()
+        return [
+            self._reply(len(prompt), row, stops) | {"seconds": seconds}
+            for prompt, row in zip(prompts, rows, strict=True)
+        ]
+
+    def _reply(self, prompt_tokens: int, tokens: list[int], stops: list[str]) -> Json:
+        ends = self._ends | {self._tokenizer.pad_token_id}
+        length = next((index for index, token in enumerate(tokens) if token in ends), len(tokens))
+        whole = text = self._tokenizer.decode(tokens[:length], skip_special_tokens=True)
+        for stop in stops:
+            text = text.split(stop)[0]
+        reason = "length" if length == len(tokens) and text == whole else "stop"
+        return {
+            "choices": [{"message": {"content": text}, "finish_reason": reason}],
+            "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": length},
+            "known_cost": 0.0,
+        }
+
+
+def _groups(prompts: dict[int, list[int]], new_tokens: int) -> Iterator[list[int]]:
+    """Prompts of similar length together, as every prompt is padded to its group's longest."""
+    group: list[int] = []
+    for index in sorted(prompts, key=lambda index: len(prompts[index])):
+        if group and (len(prompts[index]) + new_tokens) * (len(group) + 1) > _BATCH_TOKENS:
+            yield group
+            group = []
+        group.append(index)
+    if group:
+        yield group
+
+
+class LocalTransport:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._name = endpoint.model.removeprefix(LOCAL_PREFIX)
+        self._batcher: compute.Batcher[Json, Json] | None = None
+
+    async def check(self, parameters: Json) -> None:
+        if unknown := parameters.keys() - set(_PARAMETERS):
+            raise InputError(f"Embedded models take {quoted(_PARAMETERS)}, not {quoted(sorted(unknown))}.")
+
+    async def prepare(self) -> None:
+        generator = await compute.load(_Generator, self._name)
+        self._batcher = compute.Batcher(generator.answer, BATCH_SIZE)
+
+    async def send(self, request: Json) -> Json:
+        assert self._batcher, "prepare() comes first"
+        reply = await self._batcher.submit(request)
+        if "rejected" in reply:
+            raise TransportError("rejected", reply["rejected"])
+        return reply

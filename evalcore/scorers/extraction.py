@@ -1,0 +1,71 @@
+"""The `extract` option, and the text handling that the text metrics share."""
+
+from functools import lru_cache
+
+import regex
+from pydantic import Field, field_validator
+
+from evalcore.domain.errors import CallError
+from evalcore.domain.text import composed
+from evalcore.scorers.base import Answer, NotApplicableError, Result, Scorer, yes_or_no
+
+_PATTERN_SECONDS = 1.0
+
+
+@lru_cache(maxsize=64)
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    return regex.compile(composed(pattern))
+
+
+class TextScorer(Scorer):
+    extract: str | None = Field(
+        default=None,
+        title="Extract",
+        description=(
+            "A regular expression that picks out the part to check: the first group of its last "
+            "match. An answer with no match fails; an expected value with none is used whole."
+        ),
+        examples=["Answer: *(.*)"],
+    )
+
+    @field_validator("extract")
+    @classmethod
+    def _is_a_pattern(cls, pattern: str | None) -> str | None:
+        try:
+            _compiled(pattern or "")
+        except regex.error as error:
+            raise ValueError(f"'extract' is not a valid regular expression: {error}") from None
+        return pattern or None
+
+    def part_of(self, text: str) -> str | None:
+        """The part to check, without outer whitespace. None when the pattern does not match."""
+        text = composed(text).strip()
+        if self.extract is None:
+            return text
+        last = None
+        try:
+            for match in _compiled(self.extract).finditer(text, timeout=_PATTERN_SECONDS):
+                # A pattern such as (.*) also matches the nothing that follows its real match.
+                last = match if last is None or match[0] else last
+        except TimeoutError:
+            raise CallError(f"The 'extract' pattern took over {_PATTERN_SECONDS:g} s.") from None
+        return None if last is None else (last[1 if last.re.groups else 0] or "").strip()
+
+    def accepted(self, answer: Answer) -> list[str]:
+        texts = answer.step.expected.answers
+        return [self.part_of(text) or composed(text).strip() for text in texts if text.strip()]
+
+    def required_answers(self, answer: Answer) -> list[str]:
+        if accepted := self.accepted(answer):
+            return accepted
+        raise NotApplicableError("The case has no expected answer.")
+
+    @staticmethod
+    def nothing_extracted() -> list[Result]:
+        return yes_or_no(False, "The answer has no part that matches the 'extract' pattern.")
+
+
+def comparable(text: str, case_sensitive: bool) -> str:
+    # The kind of line end, and a no-break space from a web page, are invisible to a reader.
+    text = text.replace("\r\n", "\n").replace("\xa0", " ").replace("\u202f", " ")
+    return text if case_sensitive else composed(text.casefold())

@@ -1,0 +1,177 @@
+"""Cases. A stored version never changes, so rounds can point at it instead of copying it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, select
+
+from evalcore.domain.cases import Case
+from evalcore.domain.datasets import CaseFilter, SavedCase
+from evalcore.domain.fields import Schema
+from evalcore.domain.text import composed
+from evalcore.domain.value import Page
+from evalcore.store.database import chunks, insert_rows
+from evalcore.store.tables import cases, round_cases
+
+_SAVED = (cases.c.id, cases.c.position, cases.c.body)
+
+
+@dataclass(frozen=True)
+class Labels:
+    categories: list[str]
+    kinds: list[str]
+    tags: list[str]
+
+
+def page(db: Connection, dataset_id: int, wanted: CaseFilter, offset: int, size: int) -> Page[SavedCase]:
+    conditions = _conditions(dataset_id, wanted)
+    total = db.execute(select(func.count()).where(*conditions)).scalar_one()
+    first = {"input": cases.c.search, "category": cases.c.category, "kind": cases.c.kind}.get(wanted.sort)
+    order = [cases.c.position] if first is None else [first, cases.c.position]
+    # Ids first, so that sorting does not carry every case's body along.
+    ids = select(cases.c.id).where(*conditions).order_by(*order).offset(offset).limit(size)
+    return Page(list(_read(db, select(*_SAVED).where(cases.c.id.in_(ids)).order_by(*order))), total)
+
+
+def every(db: Connection, dataset_id: int, from_position: int = 0) -> Iterator[SavedCase]:
+    query = select(*_SAVED).where(cases.c.dataset_id == dataset_id, cases.c.position >= from_position)
+    return _read(db, query.order_by(cases.c.position))
+
+
+def by_ids(db: Connection, dataset_id: int, case_ids: Iterable[str]) -> dict[str, SavedCase]:
+    query = select(*_SAVED).where(cases.c.dataset_id == dataset_id)
+    return {
+        saved.case.id: saved
+        for chunk in chunks(case_ids)
+        for saved in _read(db, query.where(cases.c.case_id.in_(chunk)))
+    }
+
+
+def by_versions(db: Connection, versions: Iterable[int]) -> dict[int, Case]:
+    return {
+        saved.version: saved.case
+        for chunk in chunks(versions)
+        for saved in _read(db, select(*_SAVED).where(cases.c.id.in_(chunk)))
+    }
+
+
+def has_id(db: Connection, dataset_id: int, case_id: str) -> bool:
+    return bool(
+        db.scalar(select(exists().where(cases.c.dataset_id == dataset_id, cases.c.case_id == case_id)))
+    )
+
+
+def labels(db: Connection, dataset_id: int) -> Labels:
+    query = select(cases.c.category, cases.c.kind, cases.c.tags).where(cases.c.dataset_id == dataset_id)
+    rows = db.execute(query.distinct()).all()
+    return Labels(
+        categories=sorted({row.category for row in rows} - {""}),
+        kinds=sorted({row.kind for row in rows}),
+        tags=sorted({tag for row in rows for tag in row.tags.split("\n")} - {""}),
+    )
+
+
+def next_position(db: Connection, dataset_id: int) -> int:
+    last = db.scalar(select(func.max(cases.c.position)).where(cases.c.dataset_id == dataset_id))
+    return 0 if last is None else int(last) + 1
+
+
+def make_room(db: Connection, dataset_id: int, position: int) -> None:
+    later = cases.update().where(cases.c.dataset_id == dataset_id, cases.c.position >= position)
+    db.execute(later.values(position=cases.c.position + 1))
+
+
+def add(db: Connection, dataset_id: int, placed: Iterable[tuple[int, Case]], schema: Schema) -> None:
+    for chunk in chunks(placed):
+        insert_rows(db, cases, [_row(dataset_id, position, case, schema) for position, case in chunk])
+
+
+def move(db: Connection, positions: Sequence[tuple[int, int]]) -> None:
+    """Give each version its new position."""
+    if positions:
+        statement = cases.update().where(cases.c.id == bindparam("version")).values(position=bindparam("to"))
+        db.execute(statement, [{"version": version, "to": position} for version, position in positions])
+
+
+def retire(db: Connection, versions: Iterable[int]) -> None:
+    """Take versions out of their dataset. Those that a round ran with stay for it."""
+    for chunk in chunks(versions):
+        db.execute(cases.delete().where(cases.c.id.in_(chunk), _is_in_no_round()))
+        db.execute(cases.update().where(cases.c.id.in_(chunk)).values(dataset_id=None))
+
+
+def drop_unused(db: Connection) -> None:
+    db.execute(cases.delete().where(cases.c.dataset_id.is_(None), _is_in_no_round()))
+
+
+def documents_in_use(db: Connection, dataset_id: int) -> set[str]:
+    """Of the cases that a run would take."""
+    query = select(cases.c.documents).where(*runnable(dataset_id), cases.c.documents != "")
+    return {one for held in db.scalars(query.distinct()) for one in held.split()}
+
+
+def count_missions(db: Connection, dataset_id: int) -> int:
+    return db.execute(select(func.count()).where(*runnable(dataset_id), cases.c.is_mission)).scalar_one()
+
+
+def runnable(dataset_id: int) -> list[ColumnElement[bool]]:
+    return [cases.c.dataset_id == dataset_id, ~cases.c.block]
+
+
+def holds_text(search: str) -> ColumnElement[bool]:
+    return cases.c.search.contains(_searchable(search.strip()), autoescape=True)
+
+
+def document_ids(case: Case, schema: Schema) -> list[str]:
+    held = (one for step in case.steps for one in (*step.documents, *schema.files(step.fields)))
+    return list(dict.fromkeys(held))
+
+
+def _is_in_no_round() -> ColumnElement[bool]:
+    return ~exists().where(round_cases.c.case_version == cases.c.id)
+
+
+def _conditions(dataset_id: int, wanted: CaseFilter) -> list[ColumnElement[bool]]:
+    conditions = [cases.c.dataset_id == dataset_id]
+    equal = {cases.c.category: wanted.category, cases.c.kind: wanted.kind, cases.c.block: wanted.blocked}
+    conditions += [column == value for column, value in equal.items() if value is not None]
+    if wanted.tag:
+        # replace() minds letter case in every database; LIKE does not.
+        conditions.append(func.replace(cases.c.tags, f"\n{wanted.tag}\n", "") != cases.c.tags)
+    if wanted.search.strip():
+        conditions.append(holds_text(wanted.search))
+    return conditions
+
+
+def _searchable(text: str) -> str:
+    # Folded here, because SQLite folds only ASCII.
+    return composed(text).casefold().replace("\0", " ")
+
+
+def _row(dataset_id: int, position: int, case: Case, schema: Schema) -> dict[str, Any]:
+    texts = [text for step in case.steps for text in (step.text, step.expected.text)]
+    labels = [case.id, case.title, case.category, case.source, *case.tags]
+    return {
+        "dataset_id": dataset_id,
+        "case_id": case.id,
+        "position": position,
+        "fingerprint": case.fingerprint(),
+        "block": case.block,
+        "is_mission": case.mission is not None,
+        "trials": case.trial_count,
+        "category": case.category,
+        "kind": case.kind,
+        "tags": "\n".join(["", *case.tags, ""]) if case.tags else "",
+        "documents": " ".join(document_ids(case, schema)),
+        "search": _searchable("\n".join(texts + labels)),
+        "body": case.stored(),
+    }
+
+
+def _read(db: Connection, query: Select[Any]) -> Iterator[SavedCase]:
+    return map(_saved, db.execute(query))
+
+
+def _saved(row: Row[Any]) -> SavedCase:
+    return SavedCase(Case.model_validate_json(row.body), row.position, row.id)

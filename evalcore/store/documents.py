@@ -1,0 +1,74 @@
+"""The document library."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+
+from sqlalchemy import Connection, exists, or_, select
+
+from evalcore.domain.documents import Document, DocumentInfo
+from evalcore.domain.errors import NotFoundError
+from evalcore.store.database import chunks
+from evalcore.store.tables import cases, datasets, documents
+
+_INFO = [documents.c[field.name] for field in fields(DocumentInfo)]
+
+
+def listed(db: Connection) -> list[DocumentInfo]:
+    query = select(*_INFO).where(documents.c.listed).order_by(documents.c.folder, documents.c.name)
+    return [DocumentInfo(*row) for row in db.execute(query)]
+
+
+def by_ids(db: Connection, ids: Iterable[str]) -> dict[str, DocumentInfo]:
+    rows = (
+        row for chunk in chunks(ids) for row in db.execute(select(*_INFO).where(documents.c.id.in_(chunk)))
+    )
+    return {row.id: DocumentInfo(*row) for row in rows}
+
+
+def get(db: Connection, document_id: str) -> Document:
+    info = by_ids(db, [document_id]).get(document_id)
+    if info is None:
+        raise NotFoundError(f"There is no document '{document_id}'.")
+    column = documents.c.content if info.is_image else documents.c.text
+    held = db.execute(select(column).where(documents.c.id == document_id)).scalar_one()
+    return Document(info, "", held) if info.is_image else Document(info, held, None)
+
+
+def add(db: Connection, info: DocumentInfo, text: str, content: bytes) -> DocumentInfo:
+    """Content that is already stored keeps its name, because past runs sent it under that name."""
+    if info.id not in by_ids(db, [info.id]):
+        db.execute(documents.insert().values(**asdict(info), listed=True, text=text, content=content))
+    unlisted = documents.update().where(documents.c.id == info.id, ~documents.c.listed)
+    db.execute(unlisted.values(listed=True, folder=info.folder))
+    return by_ids(db, [info.id])[info.id]
+
+
+def relist(db: Connection, ids: Iterable[str]) -> None:
+    """A document that a case holds is in the library, even if it was deleted before."""
+    for chunk in chunks(ids):
+        db.execute(
+            documents.update().where(documents.c.id.in_(chunk), ~documents.c.listed).values(listed=True)
+        )
+
+
+def move(db: Connection, document_id: str, folder: str) -> None:
+    db.execute(documents.update().where(documents.c.id == document_id).values(folder=folder))
+
+
+def datasets_using(db: Connection, document_id: str) -> list[str]:
+    in_cases = exists().where(cases.c.dataset_id == datasets.c.id, cases.c.documents.contains(document_id))
+    as_example = datasets.c.example_documents.contains(document_id)
+    return list(db.scalars(select(datasets.c.name).where(or_(in_cases, as_example))))
+
+
+def delete(db: Connection, document_id: str) -> None:
+    db.execute(documents.update().where(documents.c.id == document_id).values(listed=False))
+    drop_unused(db)
+
+
+def drop_unused(db: Connection) -> None:
+    db.execute(
+        documents.delete().where(
+            ~documents.c.listed, ~exists().where(cases.c.documents.contains(documents.c.id))
+        )
+    )

@@ -1,0 +1,31 @@
+"""Who executes a run, and whether they are still there."""
+
+import os
+import socket
+import uuid
+from datetime import datetime, timedelta
+
+import psutil
+
+from evalcore.store.tables import now
+
+# A process on this machine is looked up directly; the heartbeat covers a hung or remote one.
+_SILENCE = timedelta(seconds=60)
+
+
+def new_executor() -> str:
+    return f"{os.getpid()} {uuid.uuid4().hex} {socket.gethostname()}"
+
+
+def is_alive(executor: str, heartbeat_at: datetime) -> bool:
+    if now() - heartbeat_at > _SILENCE:
+        return False
+    process_id, _, host = executor.split(" ", 2)
+    try:
+        return (
+            host != socket.gethostname() or psutil.Process(int(process_id)).status() != psutil.STATUS_ZOMBIE
+        )
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.AccessDenied:
+        return True

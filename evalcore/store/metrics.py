@@ -1,0 +1,25 @@
+"""Saved metrics."""
+
+from sqlalchemy import Connection, select
+
+from evalcore.domain.metrics import Metric, MetricSpec
+from evalcore.store.database import insert_row
+from evalcore.store.tables import metrics
+
+
+def listed(db: Connection) -> list[Metric]:
+    rows = db.execute(select(metrics).order_by(metrics.c.id))
+    return [Metric(row.id, MetricSpec.model_validate_json(row.spec)) for row in rows]
+
+
+def find_or_create(db: Connection, spec: MetricSpec) -> int:
+    same = next((metric for metric in listed(db) if metric.spec == spec), None)
+    return same.id if same else insert_row(db, metrics, spec=spec.stored())
+
+
+def update(db: Connection, metric_id: int, spec: MetricSpec) -> None:
+    db.execute(metrics.update().where(metrics.c.id == metric_id).values(spec=spec.stored()))
+
+
+def delete(db: Connection, metric_id: int) -> None:
+    db.execute(metrics.delete().where(metrics.c.id == metric_id))

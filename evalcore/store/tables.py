@@ -1,0 +1,271 @@
+"""The tables. JSON is kept as text that domain values read and write."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import ForeignKeyConstraint, Index, MetaData, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+# Links and history hold ids, so the id of a deleted row must never come back.
+_FRESH_IDS = {"sqlite_autoincrement": True}
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _reference(target: str, on_delete: Any, **options: Any) -> Any:
+    return Field(foreign_key=target, ondelete=on_delete, **options)
+
+
+class Row(SQLModel):
+    # Our own metadata, as a program that imports Evalcore may use SQLModel too.
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    model_config = {"defer_build": True}  # type: ignore[assignment]
+
+
+class DatasetRow(Row, table=True):
+    __tablename__ = "datasets"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    name: str = Field(unique=True)
+    description: str
+    layout: str
+    link: str | None
+    # The benchmark file's dataset that this mirrors, until someone edits it.
+    origin: str | None
+    example_documents: str
+    size: int
+    blocked: int
+    revision: int
+    updated_at: datetime
+
+
+class CaseRow(Row, table=True):
+    """One version of a case. An edit adds a row and takes the old one out of its dataset."""
+
+    __tablename__ = "cases"
+    __table_args__ = (
+        UniqueConstraint("dataset_id", "case_id"),
+        Index(None, "dataset_id", "position"),
+        Index(None, "dataset_id", "block", "category", "kind", "tags"),
+        _FRESH_IDS,
+    )
+    id: int = Field(primary_key=True)
+    dataset_id: int | None = _reference("datasets.id", "SET NULL")
+    case_id: str
+    position: int
+    fingerprint: str
+    block: bool
+    is_mission: bool
+    trials: int
+    category: str
+    kind: str
+    tags: str
+    documents: str
+    search: str
+    body: str
+
+
+class DocumentRow(Row, table=True):
+    __tablename__ = "documents"
+    id: str = Field(primary_key=True)
+    name: str
+    folder: str
+    # False once deleted from the library while a past run still needs it.
+    listed: bool
+    media_type: str
+    size: int
+    characters: int
+    note: str
+    text: str
+    content: bytes
+
+
+class ConnectionRow(Row, table=True):
+    __tablename__ = "connections"
+    name: str = Field(primary_key=True)
+    body: str
+
+
+class TrackRow(Row, table=True):
+    __tablename__ = "tracks"
+    __table_args__ = (UniqueConstraint("owner", "name"), _FRESH_IDS)
+    id: int = Field(primary_key=True)
+    name: str
+    owner: str
+
+
+class TrackVersionRow(Row, table=True):
+    __tablename__ = "track_versions"
+    track_id: int = _reference("tracks.id", "CASCADE", primary_key=True)
+    number: int = Field(primary_key=True)
+    state: str
+    spec: str
+    note: str
+    created_at: datetime
+
+
+class MetricRow(Row, table=True):
+    __tablename__ = "metrics"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    spec: str
+
+
+class BenchmarkRow(Row, table=True):
+    __tablename__ = "benchmarks"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    name: str = Field(unique=True)
+    description: str
+    dataset_id: int = _reference("datasets.id", "RESTRICT")
+    settings: str
+    from_file: bool
+    updated_at: datetime
+
+
+class BenchmarkTrackRow(Row, table=True):
+    __tablename__ = "benchmark_tracks"
+    benchmark_id: int = _reference("benchmarks.id", "CASCADE", primary_key=True)
+    position: int = Field(primary_key=True)
+    track_id: int = _reference("tracks.id", "RESTRICT")
+
+
+class BenchmarkMetricRow(Row, table=True):
+    __tablename__ = "benchmark_metrics"
+    benchmark_id: int = _reference("benchmarks.id", "CASCADE", primary_key=True)
+    position: int = Field(primary_key=True)
+    metric_id: int = _reference("metrics.id", "RESTRICT")
+
+
+class RoundRow(Row, table=True):
+    __tablename__ = "rounds"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    benchmark_id: int | None = _reference("benchmarks.id", "SET NULL")
+    benchmark_name: str
+    dataset_name: str
+    dataset_revision: int
+    plan: str
+    created_at: datetime
+
+
+class RoundCaseRow(Row, table=True):
+    __tablename__ = "round_cases"
+    round_id: int = _reference("rounds.id", "CASCADE", primary_key=True)
+    position: int = Field(primary_key=True)
+    case_version: int = _reference("cases.id", "RESTRICT", index=True)
+
+
+class RunRow(Row, table=True):
+    __tablename__ = "runs"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    round_id: int = _reference("rounds.id", "RESTRICT")
+    track_id: int | None = _reference("tracks.id", "SET NULL")
+    track_name: str
+    track_version: int
+    colour: int
+    spec: str
+    total: int
+    status: str
+    message: str
+    stop_requested: bool
+    # Whether the app's worker executes it, rather than the command or program that started it.
+    for_worker: bool
+    executor: str | None
+    heartbeat_at: datetime
+    takeovers: int
+    # Kept once the run is at rest, so that listing runs reads no results.
+    summary: str | None
+
+
+class TurnRow(Row, table=True):
+    """Stored as soon as it is answered, before its conversation is complete or scored."""
+
+    __tablename__ = "turns"
+    run_id: int = _reference("runs.id", "CASCADE", primary_key=True)
+    position: int = Field(primary_key=True)
+    iteration: int = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    latency_ms: float | None
+    cut_off: bool
+    input: str
+    output: str
+    tool_calls: str | None
+    extras: str | None
+
+
+class ConversationRow(Row, table=True):
+    __tablename__ = "conversations"
+    run_id: int = _reference("runs.id", "CASCADE", primary_key=True)
+    position: int = Field(primary_key=True)
+    iteration: int = Field(primary_key=True)
+    verdict: str
+    error: str | None
+
+
+class ScoreRow(Row, table=True):
+    __tablename__ = "scores"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["run_id", "position", "iteration"],
+            ["conversations.run_id", "conversations.position", "conversations.iteration"],
+            ondelete="CASCADE",
+        ),
+    )
+    run_id: int = Field(primary_key=True)
+    position: int = Field(primary_key=True)
+    iteration: int = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    turn: int = Field(primary_key=True)
+    source: str = Field(primary_key=True)
+    metric: str
+    status: str
+    value: float | None
+    text: str | None
+    passed: bool | None
+    decides: bool
+    reason: str
+
+
+class JobRow(Row, table=True):
+    """A short piece of work that the app hands to its worker and waits for."""
+
+    __tablename__ = "jobs"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    request: str
+    taken: bool
+    outcome: str | None
+
+
+metadata = Row.metadata
+datasets = metadata.tables["datasets"]
+cases = metadata.tables["cases"]
+documents = metadata.tables["documents"]
+connections = metadata.tables["connections"]
+tracks = metadata.tables["tracks"]
+track_versions = metadata.tables["track_versions"]
+metrics = metadata.tables["metrics"]
+benchmarks = metadata.tables["benchmarks"]
+benchmark_tracks = metadata.tables["benchmark_tracks"]
+benchmark_metrics = metadata.tables["benchmark_metrics"]
+rounds = metadata.tables["rounds"]
+round_cases = metadata.tables["round_cases"]
+runs = metadata.tables["runs"]
+turns = metadata.tables["turns"]
+conversations = metadata.tables["conversations"]
+scores = metadata.tables["scores"]
+jobs = metadata.tables["jobs"]

@@ -1,0 +1,1 @@
+"""The kinds of track: what gives the reply in a conversation."""

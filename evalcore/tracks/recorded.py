@@ -1,0 +1,72 @@
+"""Answers that were given earlier and sit in a column: plain texts or whole conversations."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import orjson
+
+from evalcore.domain.cases import Case, Step
+from evalcore.domain.chat import Exchange, exchanges_of, is_transcript
+from evalcore.domain.datasets import Layout
+from evalcore.domain.errors import CallError, InputError
+from evalcore.domain.prompts import is_expectation
+from evalcore.domain.results import Reply
+from evalcore.domain.text import name_key, quoted
+from evalcore.domain.tracks import RecordedTrack
+from evalcore.models.halt import Halt
+from evalcore.tracks.base import Ask
+
+
+class RecordedResponder:
+    def __init__(self, spec: RecordedTrack, layout: Layout) -> None:
+        self._layout = layout
+        alike = (name for name in layout.variables if name_key(name) == name_key(spec.recorded))
+        self._column = spec.recorded if spec.recorded in layout.variables else next(alike, spec.recorded)
+
+    async def check(self) -> None:
+        if is_expectation(self._column, self._layout):
+            raise InputError(
+                f"'{self._column}' is the expected column, so every answer would pass. "
+                "Recorded answers need a column of their own."
+            )
+        if self._column not in self._layout.variables:
+            others = quoted(self._layout.variables) or "none"
+            raise InputError(f"The dataset has no column '{self._column}'. Its further columns: {others}.")
+
+    async def prepare(self) -> None:
+        return None
+
+    def script(self, case: Case, iteration: int) -> Sequence[Step]:
+        """A recorded conversation brings its own user; what the case expects applies to its end."""
+        exchanges = self._transcript(case, iteration)
+        if not exchanges:
+            return case.steps
+        if len(exchanges) < len(case.steps):
+            raise CallError("The recorded conversation has fewer turns than the case has steps.")
+        lead_in = [Step()] * (len(exchanges) - len(case.steps))
+        return [
+            step.model_copy(update={"input": exchange.input}) if lead_in or case.mission else step
+            for step, exchange in zip([*lead_in, *case.steps], exchanges, strict=True)
+        ]
+
+    async def reply(self, ask: Ask, halt: Halt) -> Reply:
+        if exchanges := self._transcript(ask.case, ask.iteration):
+            exchange = exchanges[len(ask.turns)]
+            return Reply(exchange.output, tuple(exchange.tool_calls))
+        if answer := ask.steps[-1].variables_in(ask.iteration).get(self._column):
+            return Reply(answer)
+        raise CallError(f"The case has no recorded answer in '{self._column}'.")
+
+    def _transcript(self, case: Case, iteration: int) -> list[Exchange]:
+        cell = case.steps[0].variables_in(iteration).get(self._column, "")
+        return _answered_exchanges(cell) if cell.lstrip().startswith("[") else []
+
+
+@lru_cache(maxsize=8)
+def _answered_exchanges(cell: str) -> list[Exchange]:
+    try:
+        messages = orjson.loads(cell)
+        exchanges = exchanges_of(messages) if is_transcript(messages) else []
+    except (orjson.JSONDecodeError, InputError):
+        return []
+    return [exchange for exchange in exchanges if exchange.is_answered]

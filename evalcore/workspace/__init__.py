@@ -1,0 +1,56 @@
+"""The facade: every use case of pages and commands, and the public Python API."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from evalcore.domain.comparisons import Comparison
+from evalcore.domain.results import Run
+from evalcore.workspace.benchmarks import Benchmarks
+from evalcore.workspace.cases import Cases
+from evalcore.workspace.connections import Connections
+from evalcore.workspace.datasets import Datasets
+from evalcore.workspace.documents import Documents
+from evalcore.workspace.home import Home
+from evalcore.workspace.metrics import Metrics
+from evalcore.workspace.runs import Runs, Watcher, run_id_of
+from evalcore.workspace.tracks import Tracks
+
+
+class Workspace:
+    """One folder of datasets, tracks and runs: `path`, else EVALCORE_HOME, else the user's data folder."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, has_worker: bool = False) -> None:
+        """`has_worker` is for the app, which hands all work with models to its worker process."""
+        self.home = Home(path, has_worker)
+        self.documents = Documents(self.home)
+        self.datasets = Datasets(self.home)
+        self.cases = Cases(self.home)
+        self.connections = Connections(self.home)
+        self.tracks = Tracks(self.home)
+        self.metrics = Metrics(self.home)
+        self.benchmarks = Benchmarks(self.home, self.datasets)
+        self.runs = Runs(self.home, self.datasets)
+
+    def run(self, benchmark: str | Path | Mapping[str, Any], watcher: Watcher | None = None) -> list[Run]:
+        """Run a benchmark to its end: a YAML file, the same as a dict, or a saved benchmark's name."""
+        return self.runs.start(self.benchmarks.resolve(benchmark).id, watcher)
+
+    def compare(self, baseline: Run | int, *candidates: Run | int) -> list[Comparison]:
+        """Compare each candidate with the baseline."""
+        from evalcore.analysis.comparison import compare
+        from evalcore.store import runs
+
+        with self.home.database.read() as db:
+            first, *others = (runs.get(db, run_id_of(run)) for run in (baseline, *candidates))
+            return [compare(db, first, other, len(others)) for other in others]
+
+    def close(self) -> None:
+        self.home.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

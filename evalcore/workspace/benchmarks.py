@@ -1,0 +1,121 @@
+"""Benchmarks: saved in the browser, or loaded from a file."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalcore.domain.benchmarks import Benchmark, Settings
+from evalcore.domain.errors import InputError, NotFoundError
+from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.text import quoted
+from evalcore.domain.tracks import TrackSpec
+from evalcore.formats.benchmark_file import BenchmarkFile, read_benchmark_file
+from evalcore.scorers import parse_metrics
+from evalcore.store import benchmarks, datasets, metrics, tracks
+from evalcore.store.database import Transaction
+from evalcore.workspace.datasets import Datasets
+from evalcore.workspace.home import Home, valid_name
+
+
+class Benchmarks:
+    def __init__(self, home: Home, all_datasets: Datasets) -> None:
+        self._database = home.database
+        self._datasets = all_datasets
+
+    def all(self) -> list[Benchmark]:
+        with self._database.read() as db:
+            return benchmarks.listed(db)
+
+    def find(self, key: int | str) -> Benchmark | None:
+        with self._database.read() as db:
+            return benchmarks.find(db, key)
+
+    def save(
+        self,
+        name: str,
+        *,
+        dataset_id: int,
+        track_ids: Sequence[int],
+        metric_specs: Sequence[MetricSpec],
+        description: str = "",
+        settings: Settings | None = None,
+        replacing: Benchmark | None = None,
+    ) -> Benchmark:
+        if not track_ids:
+            raise InputError("A benchmark needs at least one track.")
+        if len({spec.name for spec in metric_specs}) < len(metric_specs):
+            raise InputError("Two of these metrics have the same name. Rename one on the Metrics page.")
+        with self._database.write() as db:
+            benchmark_id = benchmarks.save(
+                db,
+                benchmarks.get(db, replacing.id).id if replacing else None,
+                name=valid_name(name),
+                description=description,
+                dataset_id=datasets.get(db, dataset_id).id,
+                track_ids=[tracks.get(db, track_id).id for track_id in track_ids],
+                metric_ids=[metrics.find_or_create(db, spec) for spec in metric_specs],
+                settings=settings or Settings(),
+                from_file=False,
+            )
+            return benchmarks.get(db, benchmark_id)
+
+    def delete(self, benchmark: Benchmark) -> None:
+        """Its runs stay."""
+        with self._database.write() as db:
+            benchmarks.delete(db, benchmark.id)
+
+    def resolve(self, benchmark: str | Path | Mapping[str, Any]) -> Benchmark:
+        if isinstance(benchmark, Mapping):
+            return self._load(BenchmarkFile.parse(dict(benchmark)), Path.cwd())
+        path = Path(benchmark)
+        is_yaml = path.suffix.lower() in (".yaml", ".yml")
+        if (
+            isinstance(benchmark, str)
+            and not (is_yaml and path.is_file())
+            and (saved := self.find(benchmark))
+        ):
+            return saved
+        if is_yaml or path.is_file():
+            return self._load(read_benchmark_file(path), path.parent)
+        names = quoted(one.name for one in self.all()) or "none"
+        raise NotFoundError(
+            f"'{benchmark}' is neither a file nor a saved benchmark. Saved benchmarks: {names}."
+        )
+
+    def _load(self, file: BenchmarkFile, folder: Path) -> Benchmark:
+        """Save a file's recipe under its name, in place of what an earlier load saved."""
+        track_specs, metric_specs = file.track_specs(), parse_metrics(file.metrics)
+        earlier = self.find(file.name)
+        if earlier and not earlier.from_file:
+            raise InputError(
+                f"A benchmark named '{file.name}' was made in the app, and this would replace it. Choose another name."
+            )
+        entry = file.dataset
+        if entry.file is None:
+            dataset = self._datasets.get(entry.name or "")
+        else:
+            dataset = self._datasets.mirror(
+                folder / Path(entry.file).expanduser(), entry.name, file.read_options()
+            )
+        with self._database.write() as db:
+            earlier = benchmarks.find(db, file.name)
+            benchmark_id = benchmarks.save(
+                db,
+                earlier.id if earlier else None,
+                name=file.name,
+                description=file.description,
+                dataset_id=dataset.id,
+                track_ids=[_own_track(db, file.name, name, spec) for name, spec in track_specs.items()],
+                metric_ids=[metrics.find_or_create(db, spec) for spec in metric_specs],
+                settings=file.settings,
+                from_file=True,
+            )
+            return benchmarks.get(db, benchmark_id)
+
+
+def _own_track(db: Transaction, owner: str, name: str, spec: TrackSpec) -> int:
+    track = tracks.find(db, name, owner)
+    if track is None:
+        return tracks.create(db, valid_name(name), owner, spec)
+    tracks.update(db, track, name, spec)
+    return track.id

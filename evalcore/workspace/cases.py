@@ -1,0 +1,262 @@
+"""The cases of a dataset: reading, adding and editing them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from evalcore.domain import limits
+from evalcore.domain.cases import Case, Step, documents_at
+from evalcore.domain.changes import IdGiver
+from evalcore.domain.datasets import CaseFilter, Dataset, ReadOptions, SavedCase
+from evalcore.domain.editing import Cell, case_of_result, cell_value, filled_from, with_cell
+from evalcore.domain.errors import ConflictError, InputError, NotFoundError
+from evalcore.domain.fields import Schema, check_values
+from evalcore.domain.results import Conversation, Run
+from evalcore.domain.text import excerpt
+from evalcore.domain.value import Page
+from evalcore.formats.importing import cases_of
+from evalcore.formats.mapping import map_columns
+from evalcore.formats.structured import read_json
+from evalcore.formats.table import checked
+from evalcore.store import cases, datasets, documents, results, runs
+from evalcore.store.database import Transaction, chunks
+from evalcore.workspace.datasets import DatasetKey, editable, in_bulk, key_of
+from evalcore.workspace.home import Home
+from evalcore.workspace.runs import run_id_of
+
+_GONE = "The case is no longer in the dataset. It may have been deleted in another tab."
+
+
+class Cases:
+    def __init__(self, home: Home) -> None:
+        self._database = home.database
+
+    def all(self, dataset: DatasetKey) -> list[Case]:
+        with self._database.read() as db, in_bulk():
+            return [saved.case for saved in cases.every(db, datasets.get(db, key_of(dataset)).id)]
+
+    def page(self, dataset: Dataset, wanted: CaseFilter, offset: int, size: int) -> Page[SavedCase]:
+        with self._database.read() as db:
+            return cases.page(db, dataset.id, wanted, offset, size)
+
+    def labels(self, dataset: Dataset) -> cases.Labels:
+        with self._database.read() as db:
+            return cases.labels(db, dataset.id)
+
+    def get(self, dataset: DatasetKey, case_id: str) -> SavedCase:
+        with self._database.read() as db:
+            return _one(db, datasets.get(db, key_of(dataset)), case_id)
+
+    def append(self, dataset: DatasetKey, records: Iterable[Mapping[str, Any]]) -> list[Case]:
+        """Add cases given as in a JSON file. A dataset name that is new makes a new dataset."""
+        try:
+            text = orjson.dumps(
+                {"cases": [dict(record) for record in records]}, option=orjson.OPT_SERIALIZE_NUMPY
+            ).decode()
+        except (TypeError, ValueError) as error:
+            raise InputError(f"A case is a dict of texts, numbers and lists ({error}).") from None
+        with self._database.write() as db, in_bulk():
+            if isinstance(dataset, str) and not datasets.find(db, dataset):
+                datasets.create(db, dataset)
+            found, table = editable(db, dataset), read_json(text, ReadOptions())
+            if not table.rows:
+                return []
+            imported = cases_of(
+                table, map_columns(table, ReadOptions()), documents.listed(db), found.layout.fields
+            )
+            return _add(db, found, imported.cases, imported.layout.fields)
+
+    def add(self, dataset: DatasetKey, case: Case) -> Case:
+        with self._database.write() as db:
+            return _add(db, editable(db, dataset), [case], Schema())[0]
+
+    def add_result(
+        self, dataset: DatasetKey, run: Run, conversation: Conversation, *, expect_answer: bool
+    ) -> Case:
+        """Make a case of a result. With `expect_answer`, what the track said becomes what is expected."""
+        with self._database.write() as db:
+            return _add(
+                db,
+                editable(db, dataset),
+                [case_of_result(conversation, expect_answer)],
+                run.plan.layout.fields,
+            )[0]
+
+    def save(self, dataset: DatasetKey, case: Case, version: int) -> None:
+        """Replace a case, unless it has changed since `version` was read."""
+        with self._database.write() as db:
+            found = editable(db, dataset)
+            saved = _one(db, found, case.id)
+            if saved.version != version:
+                raise ConflictError("This case was changed elsewhere while you were editing it.")
+            _replace(db, found, [(saved, case)])
+
+    def set_cell(
+        self, dataset: DatasetKey, case_id: str, cell: Cell, seen: str | bool, value: str | bool
+    ) -> str | bool:
+        """Change one cell, unless someone else has changed it from `seen`. Returns it as stored."""
+        with self._database.write() as db:
+            found = editable(db, dataset)
+            saved = _one(db, found, case_id)
+            current = cell_value(saved.case, cell) if cell.step < len(saved.case.steps) else None
+            if current not in (seen, value):
+                raise ConflictError(
+                    f"This cell was changed elsewhere to '{excerpt(str(current or ''))}', so your text was not saved: {value}"
+                )
+            edited = with_cell(saved.case, cell, value)
+            _replace(db, found, [(saved, edited)])
+            return cell_value(edited, cell)
+
+    def duplicate(self, dataset: DatasetKey, case_ids: Sequence[str]) -> None:
+        """Each copy goes directly below its original."""
+        with self._database.write() as db:
+            found = editable(db, dataset)
+            _refuse_overflow(found, len(case_ids))
+            giver = _id_giver(db, found)
+            for case_id in dict.fromkeys(case_ids):
+                saved = _one(db, found, case_id)
+                cases.make_room(db, found.id, saved.position + 1)
+                cases.add(
+                    db,
+                    found.id,
+                    [(saved.position + 1, giver.identified(saved.case.but(id="")))],
+                    found.layout.fields,
+                )
+            datasets.mark_changed(db, found.id, found.layout)
+
+    def delete(self, dataset: DatasetKey, case_ids: Sequence[str]) -> None:
+        """Past runs keep the cases they ran with."""
+        with self._database.write() as db:
+            found = editable(db, dataset)
+            cases.retire(db, [saved.version for saved in cases.by_ids(db, found.id, case_ids).values()])
+            datasets.mark_changed(db, found.id, found.layout)
+
+    def attach(
+        self,
+        dataset: DatasetKey,
+        case_id: str,
+        document_ids: Sequence[str],
+        *,
+        step: int = 0,
+        following: bool = False,
+    ) -> int:
+        """Attach documents to a row, and with `following` to every later case. Returns the cases changed."""
+        return self._change_documents(dataset, case_id, step, following, lambda held: [*held, *document_ids])
+
+    def detach(
+        self,
+        dataset: DatasetKey,
+        case_id: str,
+        document_ids: Sequence[str],
+        *,
+        step: int = 0,
+        following: bool = False,
+    ) -> int:
+        return self._change_documents(
+            dataset, case_id, step, following, lambda held: [one for one in held if one not in document_ids]
+        )
+
+    def fill_expected(self, dataset: DatasetKey, run: Run | int) -> int:
+        """Copy a run's answers and tool calls into empty cells, marked as generated. Returns the cases changed."""
+        with self._database.write() as db, in_bulk():
+            found = editable(db, dataset)
+            edits: dict[str, tuple[SavedCase, Case]] = {}
+            for chunk in chunks(results.every(db, runs.get(db, run_id_of(run)))):
+                current = cases.by_ids(db, found.id, {conversation.case.id for conversation in chunk})
+                for conversation in chunk:
+                    if (saved := current.get(conversation.case.id)) and (
+                        case := filled_from(saved.case, conversation)
+                    ) != saved.case:
+                        edits.setdefault(case.id, (saved, case))
+            _replace(db, found, list(edits.values()))
+            return len(edits)
+
+    def _change_documents(
+        self,
+        dataset: DatasetKey,
+        case_id: str,
+        step: int,
+        following: bool,
+        change: Callable[[Sequence[str]], list[str]],
+    ) -> int:
+        with self._database.write() as db, in_bulk():
+            found = editable(db, dataset)
+            first = _one(db, found, case_id)
+            if not 0 <= step < len(first.case.steps):
+                raise InputError("The case has no such step.")
+            edits = []
+            for saved in list(cases.every(db, found.id, first.position)) if following else [first]:
+                at = step if saved.version == first.version else 0
+                edits.append(
+                    (saved, saved.case.with_documents(at, change(documents_at(saved.case.steps, at))))
+                )
+            return _replace(db, found, edits)
+
+
+def _one(db: Transaction, dataset: Dataset, case_id: str) -> SavedCase:
+    if saved := cases.by_ids(db, dataset.id, [case_id]).get(case_id):
+        return saved
+    raise NotFoundError(_GONE)
+
+
+def _id_giver(db: Transaction, dataset: Dataset, also_taken: frozenset[str] = frozenset()) -> IdGiver:
+    return IdGiver(
+        lambda case_id: case_id in also_taken or (dataset.size > 0 and cases.has_id(db, dataset.id, case_id))
+    )
+
+
+def _refuse_overflow(dataset: Dataset, more: int) -> None:
+    if dataset.size + more > limits.CASES:
+        raise InputError(f"A dataset holds {limits.CASES:,} cases at most.")
+
+
+def _add(db: Transaction, dataset: Dataset, new: Sequence[Case], more_fields: Schema) -> list[Case]:
+    _refuse_overflow(dataset, len(new))
+    given = frozenset(case.id for case in new if case.id)
+    if taken := cases.by_ids(db, dataset.id, given):
+        raise InputError(f"The dataset already has a case with the id '{next(iter(taken))}'.")
+    identified = list(map(_id_giver(db, dataset, given).identified, new))
+    _store(
+        db,
+        dataset,
+        list(enumerate(identified, cases.next_position(db, dataset.id))),
+        dataset.layout.fields.joined(more_fields),
+    )
+    return identified
+
+
+def _replace(db: Transaction, dataset: Dataset, edits: Sequence[tuple[SavedCase, Case]]) -> int:
+    if edits := [(saved, case) for saved, case in edits if case != saved.case]:
+        cases.retire(db, [saved.version for saved, _ in edits])
+        _store(db, dataset, [(saved.position, case) for saved, case in edits], dataset.layout.fields)
+    return len(edits)
+
+
+def _store(db: Transaction, dataset: Dataset, placed: Sequence[tuple[int, Case]], schema: Schema) -> None:
+    steps = [step for _, case in placed for step in case.steps]
+    for step in steps:
+        _check(step, schema)
+    wanted = {one for _, case in placed for one in cases.document_ids(case, schema)}
+    if missing := wanted - documents.by_ids(db, wanted).keys():
+        raise InputError(f"The document '{missing.pop()}' is not in the library.")
+    documents.relist(db, wanted)
+    cases.add(db, dataset.id, placed, schema)
+    names = (name for step in steps for variables in (step.variables, *step.trials) for name in variables)
+    layout = dataset.layout.but(
+        fields=schema, variables=tuple(dict.fromkeys([*dataset.layout.variables, *names]))
+    )
+    datasets.mark_changed(db, dataset.id, layout)
+
+
+def _check(step: Step, schema: Schema) -> None:
+    check_values(schema.inputs, step.fields)
+    check_values(schema.outputs, step.expected.fields)
+    for text in (
+        step.text,
+        step.context,
+        *step.expected.answers,
+        *step.expected.phrases,
+        *step.variables.values(),
+    ):
+        checked(text)

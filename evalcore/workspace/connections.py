@@ -1,0 +1,87 @@
+"""Saved connections and their keys."""
+
+import uuid
+
+from evalcore.domain.errors import InputError
+from evalcore.domain.text import quoted
+from evalcore.domain.tracks import Connection, ModelSpec, ModelTrack
+from evalcore.engine.jobs import AskModel, ListModels
+from evalcore.engine.runtime import Runtime, clean_key
+from evalcore.models.providers import chat_models
+from evalcore.store import tracks
+from evalcore.workspace.home import Home
+
+
+class Connections:
+    """A connection's address cannot be changed, so its key can never be sent to another one."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def all(self) -> list[Connection]:
+        with self._home.database.read() as db:
+            return list(tracks.saved_connections(db).values())
+
+    def get(self, name: str) -> Connection:
+        return Runtime(self._home.database, self._home.secrets).connection(name)
+
+    def providers(self) -> list[str]:
+        return list(chat_models())
+
+    def add(
+        self, name: str, *, address: str | None = None, provider: str | None = None, key: str = ""
+    ) -> Connection:
+        """With a provider and no key or address, the key comes from the provider's environment variable."""
+        connection = Connection.parse(
+            {"name": name, "address": address or None, "provider": provider or None}
+        )
+        with self._home.database.write() as db:
+            if connection.name in tracks.saved_connections(db):
+                raise InputError(
+                    f"A connection named '{connection.name}' already exists. Choose another name."
+                )
+            tracks.put_connection(db, connection := self._with_key(connection, key))
+        return connection
+
+    def set_key(self, name: str, key: str) -> None:
+        connection = self.get(name)
+        with self._home.database.write() as db:
+            tracks.put_connection(db, self._with_key(connection, key))
+
+    def delete(self, name: str) -> None:
+        connection = self.get(name)
+        with self._home.database.write() as db:
+            specs = {track.name: track.published.spec for track in tracks.listed(db)}
+            if users := [
+                track
+                for track, spec in specs.items()
+                if isinstance(spec, ModelTrack) and spec.connection == name
+            ]:
+                raise InputError(
+                    f"The track {quoted(users)} uses this connection. Change or delete that first."
+                )
+            tracks.delete_connection(db, name)
+            self._with_key(connection, "")
+
+    def models(self, name: str) -> list[str]:
+        """What the server offers or, for a provider, what litellm knows of."""
+        provider = self.get(name).provider
+        return (
+            chat_models().get(provider, []) if provider else list(self._home.do(ListModels(connection=name)))
+        )
+
+    def test(self, name: str, model: str) -> str:
+        """Ask a model one short question, and return its answer."""
+        return str(
+            self._home.do(AskModel(spec=ModelSpec.parse({"model": model, "connection": name, "timeout": 60})))
+        )
+
+    def _with_key(self, connection: Connection, key: str) -> Connection:
+        """Called inside a write transaction, whose lock also guards the secrets file."""
+        if key := clean_key(key, "The key"):
+            secret_name = connection.secret_name or f"connection-{uuid.uuid4().hex}"
+            self._home.secrets.set(secret_name, key)
+            return connection.but(secret_name=secret_name)
+        if connection.secret_name:
+            self._home.secrets.remove(connection.secret_name)
+        return connection.but(secret_name=None)

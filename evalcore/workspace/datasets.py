@@ -1,0 +1,249 @@
+"""Datasets: creating, importing, linking, exporting and deleting them."""
+
+import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from evalcore.domain.changes import Changes, plan_changes
+from evalcore.domain.datasets import Dataset, Link, ReadOptions, Role
+from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.fields import Schema, check_values
+from evalcore.domain.text import unused_name
+from evalcore.formats.dataset_export import export_dataset
+from evalcore.formats.importing import Imported, cases_of
+from evalcore.formats.mapping import map_columns
+from evalcore.formats.reader import Source, read_table
+from evalcore.formats.table import Table
+from evalcore.store import benchmarks, cases, datasets, documents
+from evalcore.store.database import Transaction
+from evalcore.workspace.home import Home, valid_name
+
+DatasetKey = Dataset | int | str
+
+
+def key_of(dataset: DatasetKey) -> int | str:
+    return dataset.id if isinstance(dataset, Dataset) else dataset
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Cases hold no cycles, and looking for some doubles the time of a large import."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A file as it would be stored. Storing a preview is the only way to import."""
+
+    imported: Imported
+    changes: Changes
+    into: Dataset | None
+    link: Link | None = None
+
+
+class Datasets:
+    def __init__(self, home: Home) -> None:
+        self._database = home.database
+
+    def all(self) -> list[Dataset]:
+        with self._database.read() as db:
+            return datasets.listed(db)
+
+    def get(self, dataset: DatasetKey) -> Dataset:
+        with self._database.read() as db:
+            return datasets.get(db, key_of(dataset))
+
+    def find(self, name: str) -> Dataset | None:
+        with self._database.read() as db:
+            return datasets.find(db, name.strip())
+
+    def create(self, name: str, description: str = "") -> Dataset:
+        with self._database.write() as db:
+            return datasets.get(db, datasets.create(db, valid_name(name), description))
+
+    def describe(self, dataset: DatasetKey, name: str, description: str) -> None:
+        with self._database.write() as db:
+            datasets.describe(db, datasets.get(db, key_of(dataset)).id, valid_name(name), description)
+
+    def delete(self, dataset: DatasetKey) -> None:
+        """Past runs keep the cases they ran with."""
+        with self._database.write() as db:
+            dataset_id = datasets.get(db, key_of(dataset)).id
+            benchmarks.refuse_if_used(db, "dataset", lambda benchmark: benchmark.dataset_id == dataset_id)
+            datasets.delete(db, dataset_id)
+            cases.drop_unused(db)
+
+    def export(self, dataset: DatasetKey, file_format: str = "json") -> bytes:
+        with self._database.read() as db, in_bulk():
+            found = datasets.get(db, key_of(dataset))
+            return export_dataset(found, (saved.case for saved in cases.every(db, found.id)), file_format)
+
+    def set_examples(self, dataset: DatasetKey, document_ids: list[str]) -> None:
+        """Example documents are kept with a dataset and never sent."""
+        with self._database.write() as db:
+            known = documents.by_ids(db, document_ids)
+            datasets.set_examples(
+                db, datasets.get(db, key_of(dataset)).id, tuple(one for one in document_ids if one in known)
+            )
+
+    def set_schema(self, dataset: DatasetKey, schema: Schema) -> None:
+        """Refused if a stored value would no longer fit."""
+        with self._database.write() as db:
+            found = editable(db, dataset)
+            for saved in cases.every(db, found.id):
+                try:
+                    for step in saved.case.steps:
+                        check_values(schema.inputs, step.fields)
+                        check_values(schema.outputs, step.expected.fields)
+                        if schema.files(step.fields) != found.layout.fields.files(step.fields):
+                            raise InputError("A field that holds values cannot change to or from a file.")
+                except InputError as error:
+                    raise InputError(
+                        f"The case '{saved.case.title or saved.case.id}' would not fit: {error} Change the case first."
+                    ) from None
+            datasets.mark_changed(db, found.id, found.layout.but(fields=schema))
+
+    def import_file(
+        self,
+        path: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
+        missions: bool | None = None,
+        **columns: str,
+    ) -> Dataset:
+        """Import a file, or with an http(s) address link to it. `columns` are such as `input="question"`."""
+        choices = {"sheet": sheet, "encoding": encoding, "header_row": header_row, "missions": missions}
+        return self.store(*self.preview_file(path, name, ReadOptions.parse({"columns": columns, **choices})))
+
+    def preview_file(
+        self, path: str | os.PathLike[str], name: str | None, options: ReadOptions
+    ) -> tuple[Preview, str]:
+        """The preview, and the name to store it under. A dataset of that name is imported into."""
+        url = path if isinstance(path, str) and path.startswith(("http://", "https://")) else None
+        source = self.fetch(url) if url else Source.of_file(Path(path))
+        chosen = valid_name(name if name is not None else Path(source.name).stem)
+        preview = self.preview(self.read(source, options), options, source.name, self.find(chosen), url)
+        changes = preview.changes
+        if name is None and changes.removed and not changes.unchanged:
+            raise InputError(
+                f"A dataset named '{chosen}' already exists, with other cases. "
+                f"Give another name or, to replace its cases, give '{chosen}' as the name."
+            )
+        return preview, chosen
+
+    def fetch(self, url: str) -> Source:
+        from evalcore.formats.link import fetch
+
+        return fetch(url.strip())
+
+    def read(self, source: Source, options: ReadOptions) -> Table:
+        with in_bulk():
+            return read_table(source, options)
+
+    def preview(
+        self,
+        table: Table,
+        options: ReadOptions,
+        file_name: str,
+        into: Dataset | None,
+        url: str | None = None,
+        *,
+        mirror: bool = False,
+    ) -> Preview:
+        """A `mirror` or a link takes the file as it is; otherwise cases keep what it has no column for."""
+        with self._database.read() as db, in_bulk():
+            into = datasets.get(db, into.id) if into else None
+            mapping = map_columns(table, options, file_name)
+            imported = cases_of(
+                table, mapping, documents.listed(db), into.layout.fields if into else Schema()
+            )
+            existing = list(cases.every(db, into.id)) if into else []
+            changes = plan_changes(existing, imported.cases, None if mirror or url else imported.covers)
+        # The columns are pinned, so that one renamed in the source is an error and not a new guess.
+        pinned: dict[Role, str] = {
+            role: name for role, name in mapping.columns.items() if role in ("input", "expected")
+        }
+        link = (
+            Link(url=url.strip(), options=options.but(columns=pinned | options.columns, sheet=table.sheet))
+            if url
+            else None
+        )
+        return Preview(imported, changes, into, link)
+
+    def store(self, preview: Preview, name: str = "", origin: str | None = None) -> Dataset:
+        imported, changes = preview.imported, preview.changes
+        with self._database.write() as db, in_bulk():
+            if preview.into is None:
+                dataset_id = datasets.create(db, valid_name(name), imported.description)
+                examples = documents.by_ids(db, imported.example_documents)
+                datasets.set_examples(
+                    db, dataset_id, tuple(one for one in imported.example_documents if one in examples)
+                )
+            elif datasets.get(db, dataset_id := preview.into.id).revision != preview.into.revision:
+                raise ConflictError(
+                    "The dataset changed after the preview was made. Look at the preview again."
+                )
+            cases.retire(
+                db, [saved.version for saved in (*changes.removed, *(old for _, _, old in changes.changed))]
+            )
+            cases.move(db, [(saved.version, at) for at, saved in changes.unchanged if saved.position != at])
+            cases.add(
+                db,
+                dataset_id,
+                [*changes.added, *((at, case) for at, case, _ in changes.changed)],
+                imported.layout.fields,
+            )
+            datasets.set_link(db, dataset_id, preview.link)
+            datasets.mark_changed(db, dataset_id, imported.layout, origin)
+            return datasets.get(db, dataset_id)
+
+    def refresh(self, dataset: DatasetKey) -> Changes | None:
+        """Read a linked dataset's source again. None for a dataset that has no link."""
+        found = self.get(dataset)
+        if found.link is None:
+            return None
+        try:
+            source, options = self.fetch(found.link.url), found.link.options
+            preview = self.preview(self.read(source, options), options, source.name, found, found.link.url)
+        except InputError as error:
+            raise InputError(f"The source of the dataset '{found.name}' cannot be used. {error}") from None
+        self.store(replace(preview, link=found.link))
+        return preview.changes
+
+    def unlink(self, dataset: DatasetKey) -> None:
+        with self._database.write() as db:
+            datasets.set_link(db, datasets.get(db, key_of(dataset)).id, None)
+
+    def mirror(self, path: Path, name: str | None, options: ReadOptions) -> Dataset:
+        """The dataset of a benchmark file. One that was edited or imported by hand is never overwritten."""
+        origin = f"{path.resolve()} {options.stored()}"
+        source = Source.of_file(path)
+        try:
+            table = self.read(source, options)
+            with self._database.read() as db:
+                into, taken = datasets.mirroring(db, origin), {one.name for one in datasets.listed(db)}
+            preview = self.preview(table, options, source.name, into, mirror=True)
+        except InputError as error:
+            raise InputError(f"{path.name}: {error}") from None
+        return self.store(preview, unused_name(name or path.stem, taken), origin)
+
+
+def editable(db: Transaction, dataset: DatasetKey) -> Dataset:
+    found = datasets.get(db, key_of(dataset))
+    if found.link:
+        raise InputError(
+            "This dataset follows a linked source, which would overwrite the change. Edit the source, or unlink it."
+        )
+    return found

@@ -1,0 +1,56 @@
+"""The document library."""
+
+import os
+from pathlib import Path
+
+from evalcore.domain import limits
+from evalcore.domain.documents import Document, DocumentInfo
+from evalcore.domain.errors import InputError
+from evalcore.domain.text import quoted
+from evalcore.formats.documents import read_document
+from evalcore.formats.reader import Source
+from evalcore.formats.sheets import write_sheet
+from evalcore.store import documents
+from evalcore.workspace.home import Home
+
+
+class Documents:
+    def __init__(self, home: Home) -> None:
+        self._database = home.database
+
+    def all(self) -> list[DocumentInfo]:
+        with self._database.read() as db:
+            return documents.listed(db)
+
+    def get(self, document_id: str) -> Document:
+        with self._database.read() as db:
+            return documents.get(db, document_id)
+
+    def names(self, ids: list[str]) -> dict[str, str]:
+        """Also of documents that only past runs still hold."""
+        with self._database.read() as db:
+            return {one.id: one.name for one in documents.by_ids(db, ids).values()}
+
+    def add(self, file: str | os.PathLike[str] | Source, folder: str = "") -> DocumentInfo:
+        """Content that is already in the library is not stored again; its entry is returned."""
+        source = file if isinstance(file, Source) else Source.of_file(Path(file), limits.DOCUMENT_BYTES)
+        info, text = read_document(source, folder)
+        with self._database.write() as db:
+            return documents.add(db, info, text, source.data)
+
+    def move(self, document_id: str, folder: str) -> None:
+        with self._database.write() as db:
+            documents.move(db, document_id, folder.strip())
+
+    def delete(self, document_id: str) -> None:
+        with self._database.write() as db:
+            if names := documents.datasets_using(db, document_id):
+                raise InputError(f"The dataset {quoted(names)} uses this document. Remove it there first.")
+            documents.delete(db, document_id)
+
+    def file_list(self, folder: str | None = None) -> bytes:
+        """A CSV of ids and names, for an import file to refer to."""
+        rows = [
+            {"doc id": one.id, "doc name": one.name} for one in self.all() if folder in (None, one.folder)
+        ]
+        return write_sheet(["doc id", "doc name"], rows, "csv")

@@ -1,0 +1,104 @@
+"""A workspace's folder, and the bridge from the synchronous facade to the asyncio engine."""
+
+import asyncio
+import json
+import os
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, TypeVar
+
+from platformdirs import user_data_path
+
+from evalcore.domain.errors import InputError
+from evalcore.domain.value import Name, Value
+from evalcore.engine.jobs import Job
+from evalcore.engine.runtime import Runtime
+from evalcore.store import jobs
+from evalcore.store.database import Database
+from evalcore.store.secrets import Secrets
+
+T = TypeVar("T")
+
+_JOB_SECONDS = 300
+_POLL_SECONDS = 0.03
+
+
+class _Named(Value):
+    name: Name
+
+
+def valid_name(name: str) -> str:
+    return _Named.parse({"name": name}).name
+
+
+class Home:
+    def __init__(self, path: str | os.PathLike[str] | None, has_worker: bool) -> None:
+        chosen = path or os.environ.get("EVALCORE_HOME") or user_data_path("evalcore", appauthor=False)
+        self.path = Path(chosen).expanduser().resolve()
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"The workspace folder {self.path} cannot be used: {error.strerror}.") from None
+        self.database = Database(self.path / "evalcore.db")
+        self.secrets = Secrets(self.path / "secrets.json")
+        self.has_worker = has_worker
+
+    def in_engine(
+        self, work: Callable[[Runtime], Awaitable[T]], on_interrupt: Callable[[], None] | None = None
+    ) -> T:
+        """Run on an event loop of its own, so that it also works inside a notebook's."""
+        outcome: Future[T] = Future()
+
+        async def main() -> T:
+            runtime = Runtime(self.database, self.secrets)
+            try:
+                return await work(runtime)
+            finally:
+                await runtime.models.close()
+
+        def run() -> None:
+            try:
+                outcome.set_result(asyncio.run(main()))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        while True:
+            try:
+                # With a time limit, as Windows does not interrupt an endless wait.
+                outcome.exception(timeout=0.5)
+            except TimeoutError:
+                continue
+            except KeyboardInterrupt:
+                if on_interrupt is None:
+                    raise
+                on_interrupt()
+                on_interrupt = None
+            else:
+                return outcome.result()
+
+    def do(self, job: Job) -> Any:
+        if not self.has_worker:
+            return self.in_engine(job.run)
+        with self.database.write() as db:
+            job_id = jobs.submit(db, job.model_dump_json())
+        try:
+            outcome = json.loads(self._wait_for(job_id))
+        finally:
+            with self.database.write() as db:
+                jobs.delete(db, job_id)
+        if "error" in outcome:
+            raise InputError(outcome["error"])
+        return outcome["result"]
+
+    def _wait_for(self, job_id: int) -> str:
+        deadline = time.monotonic() + _JOB_SECONDS
+        while time.monotonic() < deadline:
+            with self.database.read() as db:
+                if outcome := jobs.outcome(db, job_id):
+                    return outcome
+            time.sleep(_POLL_SECONDS)
+        raise InputError("The worker did not answer in time. It may still be downloading a model; try again.")

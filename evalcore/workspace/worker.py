@@ -1,0 +1,74 @@
+"""The app's worker process: keeping one alive, and its entry point."""
+
+import asyncio
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from evalcore.engine.runtime import Runtime
+from evalcore.engine.worker import work
+from evalcore.workspace.home import Home
+
+_log = logging.getLogger(__name__)
+
+_RESTART_SECONDS = 1
+_POLL_SECONDS = 0.2
+_SHUTDOWN_SECONDS = 30
+_PACKAGE_PARENT = Path(__file__).parents[2]
+
+
+@contextmanager
+def supervised_worker(home: Path) -> Iterator[None]:
+    closing = threading.Event()
+    supervisor = threading.Thread(target=_supervise, args=(home, closing), daemon=True)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        closing.set()
+        supervisor.join(_SHUTDOWN_SECONDS)
+
+
+def _supervise(home: Path, closing: threading.Event) -> None:
+    # The path makes it work in a checkout that is not installed; -P keeps the current folder out.
+    start = "import sys; sys.path.append(sys.argv[1]); from evalcore.workspace.worker import main; main(sys.argv[2])"
+    command = [sys.executable, "-P", "-c", start, str(_PACKAGE_PARENT), str(home)]
+    while not closing.is_set():
+        # Leaving the block closes the pipe, which is how the worker learns that the app is gone.
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+            while process.poll() is None and not closing.wait(_POLL_SECONDS):
+                pass
+        if not closing.wait(_RESTART_SECONDS):
+            _log.warning("The worker ended with status %s and is started again.", process.returncode)
+
+
+def main(path: str) -> None:
+    # Ctrl+C reaches the whole process group, but it is for the app to end the worker in order.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(AttributeError):
+        # Pages stay quick while a local model uses every core. Windows has no such call.
+        os.nice(10)
+    # A thread that blocks on standard input itself would hang later imports on Windows.
+    app_pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    home = Home(path, has_worker=False)
+
+    async def serve() -> None:
+        loop, shutdown = asyncio.get_running_loop(), asyncio.Event()
+
+        def watch_app() -> None:
+            os.read(app_pipe, 1)
+            loop.call_soon_threadsafe(shutdown.set)
+
+        threading.Thread(target=watch_app, daemon=True).start()
+        await work(Runtime(home.database, home.secrets), shutdown)
+        # Everything is stored. A batch or download still under way is not worth waiting for.
+        os._exit(0)
+
+    asyncio.run(serve())
