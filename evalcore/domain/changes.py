@@ -1,7 +1,7 @@
 """What importing a file again does to a dataset, keeping case ids so that old runs still pair."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Sequence, Sized
 from dataclasses import dataclass, field
 
 from evalcore.domain.cases import Case, Step
@@ -22,7 +22,7 @@ class Changes:
 
     @property
     def summary(self) -> str:
-        parts = {
+        parts: dict[str, Sized] = {
             "added": self.added,
             "changed": self.changed,
             "removed": self.removed,
@@ -68,9 +68,10 @@ def plan_changes(
                 matches[at] = unclaimed.pop(ids.popleft())
     changes, giver = Changes(removed=list(unclaimed.values())), IdGiver(taken.__contains__)
     for at, case in enumerate(incoming):
-        if (saved := matches.get(at)) is None:
+        if at not in matches:
             changes.added.append((at, giver.identified(case)))
             continue
+        saved = matches[at]
         case = case.model_copy(update={"id": saved.case.id})
         if covers is not None and case != saved.case:
             case = _keeping(saved.case, case, covers)

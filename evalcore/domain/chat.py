@@ -60,7 +60,7 @@ def tool_call_of(call: object) -> ToolCall:
     if not isinstance(call, dict) or not isinstance(call.get("name"), str):
         raise InputError('A tool call looks like {"name": "get_order", "arguments": {"id": 7}}.')
     spellings = ("arguments", "args", "kwargs", "parameters", "input")
-    given = next((call[key] for key in spellings if call.get(key)), {})
+    given: Any = next((call[key] for key in spellings if call.get(key)), {})
     try:
         arguments = json.loads(given) if isinstance(given, str) else given
     except (ValueError, RecursionError):

@@ -8,7 +8,17 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.results import Conversation, Reply
 
 CellPart = Literal[
-    "input", "expected", "context", "variable", "title", "kind", "category", "tags", "source", "block"
+    "input",
+    "expected",
+    "phrases",
+    "context",
+    "variable",
+    "title",
+    "kind",
+    "category",
+    "tags",
+    "source",
+    "block",
 ]
 
 
@@ -27,6 +37,8 @@ def cell_value(case: Case, cell: Cell) -> str | bool:
             return step.text
         case "expected":
             return step.expected.text if step.expected.fields else "".join(step.expected.answers[:1])
+        case "phrases":
+            return "; ".join(step.expected.phrases)
         case "context":
             return step.context
         case "variable":
@@ -48,6 +60,11 @@ def with_cell(case: Case, cell: Cell, value: str | bool) -> Case:
         case "expected":
             answers = [text, *step.expected.answers[1:]]
             return case.with_step(cell.step, step.but(expected=revised(step.expected, answers=answers)))
+        case "phrases":
+            if any(";" in phrase for phrase in step.expected.phrases):
+                raise InputError("One of these phrases holds a semicolon. Open the case to edit them.")
+            phrases = [phrase.strip() for phrase in text.split(";") if phrase.strip()]
+            return case.with_step(cell.step, step.but(expected=step.expected.but(phrases=phrases)))
         case "variable":
             if any(cell.variable in trial for trial in step.trials):
                 raise InputError(

@@ -1,6 +1,6 @@
 """What a run produces: turns, conversations, verdicts and their totals."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import fmean
@@ -213,3 +213,28 @@ class Run:
             "cut_off": summary.cut_off,
             "metrics": {name: metric.mean for name, metric in summary.metrics.items()},
         }
+
+
+def default_pair(
+    runs: Sequence[Run], baseline: Run | None = None, candidate: Run | None = None
+) -> tuple[Run, Run] | None:
+    """Fill in the baseline and candidate that a reader most likely wants. `runs` are newest first.
+
+    A round's first track is its baseline. A round of one track is set against the run before it.
+    """
+    if baseline and candidate and baseline.id != candidate.id:
+        return baseline, candidate
+    anchor = candidate or baseline or next(iter(runs), None)
+    if anchor is None or not (others := [run for run in runs if run.id != anchor.id]):
+        return None
+    other = min(
+        others,
+        key=lambda run: (
+            run.round_id != anchor.round_id,
+            run.benchmark != anchor.benchmark,
+            run.id > anchor.id and run.round_id != anchor.round_id,
+        ),
+    )
+    if baseline or candidate:
+        return (other, anchor) if candidate else (anchor, other)
+    return (anchor, other) if anchor.id < other.id else (other, anchor)

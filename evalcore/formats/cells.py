@@ -14,6 +14,7 @@ from evalcore.domain.fields import FALSE_WORDS, TRUE_WORDS
 from evalcore.domain.text import excerpt
 from evalcore.formats.structured import clean, too_deep
 from evalcore.formats.table import Cell, Literal, text_of
+from evalcore.formats.yaml_text import plain_scalar
 
 # Sentences hold commas, so lists of them are split at semicolons; a backslash keeps a separator.
 _BETWEEN_TEXTS = re.compile(r"(?<!\\);|\r\n|[\r\n]")
@@ -96,3 +97,17 @@ def tool_calls(cell: Cell) -> tuple[ToolCall, ...] | None:
     if any(call.error_code == "invalid_arguments" for call in calls):
         raise InputError("A tool call's arguments are not a JSON object.")
     return calls
+
+
+def tool_call_typed(name: str, arguments: str) -> ToolCall:
+    """A call from a form, whose arguments are JSON or pairs such as `id=7, city=Oslo`."""
+    held = structure(arguments)
+    if held is None:
+        pairs = [part.partition("=") for part in re.split(r",(?=\s*[\w.\-]+\s*=)", arguments) if part.strip()]
+        if all(sign for _, sign, _ in pairs):
+            held = {key.strip(): plain_scalar(value.strip()) for key, _, value in pairs}
+    if not (name.strip() and isinstance(held, dict)):
+        raise InputError(
+            "A tool call needs the tool's name. Write its arguments as id=7, city=Oslo, or in JSON."
+        )
+    return ToolCall(name=name.strip(), arguments=plain(held))

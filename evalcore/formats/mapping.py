@@ -76,7 +76,7 @@ def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> Mapp
     if "conversation" not in columns and not ("step" in options.columns or "id" in columns):
         columns.pop("step", None)
     if "input" not in columns and not any(field[0] == "input" for field in fields.values()):
-        undecided = {"input": []} | undecided
+        undecided = {"input": [], **undecided}
     taken = {*(name for role, name in columns.items() if role != "trial"), *fields, MISSION_FLAG}
     variables = {
         name: name.removeprefix(VARIABLE_PREFIX)

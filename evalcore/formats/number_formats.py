@@ -3,6 +3,7 @@
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
+from itertools import pairwise
 
 _TOKEN = re.compile(
     r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|General|AM/PM|[0#?][0#?,.]*(?:E[+-]0+)?|\.[0#]+|y+|m+|d+|h+|s+|.', re.I
@@ -11,7 +12,20 @@ _SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])+')
 # Excel shows these built-in formats in the reader's own locale, so the unambiguous form stands in.
 _LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
-_MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"]
+_MONTHS = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
 _DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 
 
@@ -87,12 +101,8 @@ def _moment(moment: datetime, number_format: str) -> str:
     hour = (moment.hour - 1) % 12 + 1 if "am/pm" in codes else moment.hour
     units = [(at, code[0]) for at, code in enumerate(codes) if code[0] in "ymdhs"]
     # An m is minutes after hours or before seconds, and months elsewhere.
-    minutes = {
-        at for (_, before), (at, unit) in zip(units, units[1:], strict=False) if (before, unit) == ("h", "m")
-    }
-    minutes |= {
-        at for (at, unit), (_, after) in zip(units, units[1:], strict=False) if (unit, after) == ("m", "s")
-    }
+    minutes = {at for (_, before), (at, unit) in pairwise(units) if (before, unit) == ("h", "m")}
+    minutes |= {at for (at, unit), (_, after) in pairwise(units) if (unit, after) == ("m", "s")}
 
     def text(at: int, code: str) -> str:
         unit, width = code[0], len(code)

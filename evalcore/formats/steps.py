@@ -139,7 +139,7 @@ class RowReader:
             if column in row.cells
         }
         answers = found.get("expected", []) + found.get("accepted_answers", [])
-        expected = {
+        expected: Draft = {
             role: found[role]
             for role in ("phrases", "tool_calls", "sub_agents", "generated")
             if role in found

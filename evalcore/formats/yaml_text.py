@@ -57,7 +57,7 @@ class _Reader:
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             self._size += len(event.value)
-            value = event.value if event.style else _plain(event.value)
+            value = event.value if event.style else plain_scalar(event.value)
         elif depth > limits.NESTING:
             raise too_deep()
         else:
@@ -83,7 +83,7 @@ class _Reader:
         return value
 
 
-def _plain(text: str) -> str | None:
+def plain_scalar(text: str) -> str | None:
     if text in _NOTHING:
         return None
     return Literal(text) if _JSON_LITERAL.fullmatch(text) else text

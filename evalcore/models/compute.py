@@ -18,8 +18,6 @@ R = TypeVar("R")
 _RETRY_LOADING_SECONDS = 20
 _GATHER_SECONDS = 0.01
 
-# torch already spreads one batch over the cores, and two at once only slow each other down.
-_processor = threading.Lock()
 _importing = threading.Lock()
 _loading: dict[tuple[object, str], Future[Any]] = {}
 _failed_at: dict[tuple[object, str], float] = {}
@@ -103,11 +101,7 @@ class Batcher(Generic[T, R]):
                 await self._run(batch)
 
     async def _run(self, batch: list[tuple[T, asyncio.Future[R]]]) -> None:
-        def work() -> list[R]:
-            with _processor:
-                return self._work([item for item, _ in batch])
-
-        outcome = _quiet(asyncio.wrap_future(_in_thread(work)))
+        outcome = _quiet(asyncio.wrap_future(_in_thread(lambda: self._work([item for item, _ in batch]))))
         await asyncio.wait([outcome])
         for index, (_, future) in enumerate(batch):
             if future.done():

@@ -1,5 +1,6 @@
 """The transport for `local/<name>`: a transformers model in this process, run in batches."""
 
+import threading
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +16,9 @@ DEFAULT_MAX_TOKENS = 256
 _PARAMETERS = ("temperature", "top_p", "max_tokens", "stop")
 # Bounds a batch's memory when its prompts are long.
 _BATCH_TOKENS = 16_384
+
+# torch already spreads one batch over the cores, and two at once only slow each other down.
+_generating = threading.Lock()
 
 
 class _Generator:
@@ -38,6 +42,10 @@ class _Generator:
 
     def answer(self, requests: list[Json]) -> list[Json]:
         """Answer requests that share their parameters."""
+        with _generating:
+            return self._answer(requests)
+
+    def _answer(self, requests: list[Json]) -> list[Json]:
         settings = requests[0]
         new_tokens = settings.get("max_tokens", DEFAULT_MAX_TOKENS)
         replies: dict[int, Json] = {}

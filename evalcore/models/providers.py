@@ -13,8 +13,7 @@ _FIRST = ("openai", "anthropic", "gemini", "azure", "mistral", "groq", "openrout
 def chat_models() -> dict[str, list[str]]:
     """Model names by provider, the best-known providers first."""
     package = find_spec("litellm")
-    assert package and package.origin
-    path = Path(package.origin).with_name("model_prices_and_context_window_backup.json")
+    path = Path(str(package and package.origin)).with_name("model_prices_and_context_window_backup.json")
     found: dict[str, set[str]] = {provider: set() for provider in _FIRST}
     for name, entry in orjson.loads(path.read_bytes()).items():
         if entry.get("mode") == "chat" and not name.startswith("ft:"):

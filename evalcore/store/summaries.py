@@ -11,7 +11,7 @@ from evalcore.store.tables import cases, conversations, round_cases, scores, tur
 
 
 def of_run(db: Connection, run_id: int, total: int, plan: Plan) -> Summary:
-    verdicts = (
+    verdicts: list[Any] = list(
         _count(conversations.c.verdict == verdict) for verdict in ("pass", "fail", "error", "needs_review")
     )
     passed, failed, errors, needs_review = db.execute(
@@ -50,7 +50,7 @@ def first_error(db: Connection, run_id: int) -> str | None:
     return error
 
 
-def round_members(db: Connection, round_id: int) -> Sequence[Row[Any]]:
+def round_members(db: Connection, round_id: int) -> Sequence[Row[Any, Any, Any, Any, Any]]:
     """Each frozen case's position, id, version, fingerprint and number of trials."""
     columns = (round_cases.c.position, cases.c.case_id, cases.c.id, cases.c.fingerprint, cases.c.trials)
     query = select(*columns).join(cases).where(round_cases.c.round_id == round_id)

@@ -28,7 +28,7 @@ class Row(SQLModel):
             "pk": "pk_%(table_name)s",
         }
     )
-    model_config = {"defer_build": True}  # type: ignore[assignment]
+    model_config = {"defer_build": True}
 
 
 class DatasetRow(Row, table=True):

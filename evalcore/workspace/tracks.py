@@ -1,10 +1,11 @@
 """Tracks. Every change to one makes a new version."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Dataset
-from evalcore.domain.errors import ConflictError
+from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.tracks import ModelTrack, Track, TrackSpec, TrackVersion, parse_track
 from evalcore.store import benchmarks, documents, tracks
 from evalcore.tracks.base import Ask, document_ids_for
@@ -29,6 +30,14 @@ class Tracks:
         name, spec = valid_name(name), parse_track(options)
         with self._database.write() as db:
             return tracks.get(db, tracks.create(db, name, "", spec))
+
+    def create_recorded(self, columns: Sequence[tuple[str, str]]) -> None:
+        """A track for each name and column: all of them or, if one is refused, none."""
+        if not columns:
+            raise InputError("Choose at least one column.")
+        with self._database.write() as db:
+            for name, column in columns:
+                tracks.create(db, valid_name(name), "", parse_track({"recorded": column}))
 
     def update(self, track: Track, name: str, spec: TrackSpec) -> Track:
         with self._database.write() as db:

@@ -1,0 +1,26 @@
+"""The composition root: the pages, the access guard and the worker. Start it with `streamlit run app.py`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from evalcore.api.guard import AccessGuard
+from evalcore.ui.session import show_unexpected, workspace
+from evalcore.workspace.worker import supervised_worker
+
+
+@asynccontextmanager
+async def with_worker(_: st.App) -> AsyncIterator[None]:
+    with supervised_worker(workspace().home.path):
+        yield
+
+
+app = st.App(
+    Path(__file__).resolve().parent / "pages" / "navigation.py",
+    middleware=[Middleware(AccessGuard)],
+    lifespan=with_worker,
+    on_script_error=show_unexpected,
+)

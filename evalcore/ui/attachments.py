@@ -1,0 +1,65 @@
+"""Choosing documents from the library, or uploading them on the spot."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from evalcore.domain import limits
+from evalcore.domain.datasets import Dataset
+from evalcore.domain.documents import DocumentInfo
+from evalcore.domain.text import count_of
+from evalcore.formats.documents import EXTENSIONS
+from evalcore.formats.reader import Source
+from evalcore.ui import text
+from evalcore.ui.session import done, problems, workspace
+
+
+def library() -> dict[str, str]:
+    """Each document's label, by id."""
+    return {
+        one.id: f"{one.folder} / {one.name}" if one.folder else one.name
+        for one in workspace().documents.all()
+    }
+
+
+def upload(label: str, key: str, folder: str = "") -> list[DocumentInfo]:
+    """Adds each dropped file to the library once, and returns those that are in the box."""
+    files = st.file_uploader(
+        label,
+        list(EXTENSIONS),
+        accept_multiple_files=True,
+        key=key,
+        max_upload_size=limits.DOCUMENT_BYTES // limits.MEGABYTE,
+    )
+    added: dict[str, DocumentInfo] = st.session_state.setdefault("uploaded documents", {})
+    for file in files:
+        with problems():
+            if file.file_id not in added:
+                added[file.file_id] = workspace().documents.add(Source(file.name, file.getvalue()), folder)
+            document = added[file.file_id]
+            if document.name != file.name:
+                text.muted(f"{file.name} is already in the library as {document.name}.")
+            if document.note:
+                text.notice(f"{document.name}: {document.note}", "warn")
+    return [added[file.file_id] for file in files if file.file_id in added]
+
+
+@st.dialog("Documents for the ticked rows", width="medium")
+def attach_dialog(dataset: Dataset, rows: Sequence[tuple[str, int]]) -> None:
+    labels = library()
+    chosen = st.multiselect("From the library", labels, format_func=labels.__getitem__)
+    chosen += [document.id for document in upload("Or upload", "attached files")]
+    following = st.checkbox("Also every case that follows, in dataset order")
+    st.caption(
+        f"In a conversation, a document carries down to the later steps. A row takes up to {limits.DOCUMENTS_PER_STEP}."
+    )
+    with st.container(horizontal=True):
+        is_attaching = st.button("Attach", type="primary", disabled=not chosen)
+        is_removing = st.button("Remove", disabled=not chosen)
+    if is_attaching or is_removing:
+        change = workspace().cases.attach if is_attaching else workspace().cases.detach
+        with problems():
+            changed = sum(
+                change(dataset, case_id, chosen, step=step, following=following) for case_id, step in rows
+            )
+            done(f"Changed {count_of(changed, 'case')}.")

@@ -1,0 +1,244 @@
+"""A dataset's cases as a grid. Each edited cell is saved at once, so a rerun has nothing to lose."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from evalcore.domain.cases import Case, Expected, Step, documents_at
+from evalcore.domain.datasets import CaseFilter, Dataset, SavedCase
+from evalcore.domain.editing import Cell, CellPart, cell_value
+from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.text import count_of
+from evalcore.ui import text
+from evalcore.ui.attachments import attach_dialog
+from evalcore.ui.session import PAGE_SIZE, confirm, done, go, page_offset, pager, problems, workspace
+
+_PARTS: dict[CellPart, tuple[str, int]] = {
+    "input": ("Input", 300),
+    "expected": ("Expected", 260),
+    "phrases": ("Must contain", 130),
+    "category": ("Category", 100),
+    "kind": ("Kind", 110),
+    "tags": ("Tags", 110),
+    "block": ("Block", 75),
+    "title": ("Title", 140),
+    "source": ("Source", 110),
+    "context": ("Context", 260),
+}
+_SORTS = {"position": "Dataset order", "input": "By input", "category": "By category", "kind": "By kind"}
+_ROW_HEIGHT = 35
+
+
+@dataclass
+class _Shown:
+    """The rows as this tab last showed them. The editor reports positions, and these give them meaning."""
+
+    key: str
+    rows: list[tuple[str, int]]
+    values: list[dict[str, Any]]
+
+
+def show_case_grid(dataset: Dataset) -> None:
+    wanted = _filters(dataset) if dataset.size else CaseFilter()
+    page_key = f"cases {dataset.id} {wanted}"
+    page = workspace().cases.page(dataset, wanted, page_offset(page_key), PAGE_SIZE)
+    with st.container():
+        for problem in st.session_state.pop("grid problems", ()):
+            text.notice(problem, "bad")
+        if not (dataset.link or dataset.layout.fields.inputs):
+            _quick_add(dataset)
+    if page.items:
+        actions = st.container(horizontal=True, vertical_alignment="center")
+        selected = _editor(dataset, page.items)
+        with actions:
+            _actions(dataset, selected)
+    elif dataset.size:
+        st.caption("No case matches.")
+    else:
+        text.empty_state(
+            "No cases yet",
+            "Type the first one, or import a file. New case opens the full form, for conversations, missions and tool calls.",
+        )
+    pager(page_key, page.total, "cases")
+
+
+def _filters(dataset: Dataset) -> CaseFilter:
+    labels = workspace().cases.labels(dataset)
+    with st.container(horizontal=True):
+        search = st.text_input(
+            "Search", placeholder="Search cases", icon=":material/search:", label_visibility="collapsed"
+        )
+        category, kind, tag = (
+            st.selectbox(
+                name,
+                choices,
+                None,
+                placeholder=name,
+                label_visibility="collapsed",
+                width=150,
+                key=f"{name} of {dataset.id}",
+            )
+            for name, choices in (
+                ("Category", labels.categories),
+                ("Kind", labels.kinds),
+                ("Tag", labels.tags),
+            )
+        )
+        blocked = st.selectbox(
+            "Blocked",
+            [True, False],
+            None,
+            {True: "Blocked", False: "Not blocked"}.__getitem__,
+            placeholder="Blocked or not",
+            label_visibility="collapsed",
+            width=150,
+        )
+        sort: Any = st.selectbox(
+            "Order", _SORTS, format_func=_SORTS.__getitem__, label_visibility="collapsed", width=150
+        )
+    return CaseFilter(search, category, kind, tag, blocked, sort)
+
+
+def _quick_add(dataset: Dataset) -> None:
+    with st.form("quick add", clear_on_submit=True, border=False), st.container(horizontal=True):
+        said = st.text_input("New input", placeholder="Type a new case's input", label_visibility="collapsed")
+        expected = st.text_input(
+            "Its expected answer", placeholder="Its expected answer (optional)", label_visibility="collapsed"
+        )
+        is_adding = st.form_submit_button("Add", icon=":material/add:")
+    if is_adding:
+        with problems():
+            step = Step(input=said, expected=Expected(answers=(expected,) if expected.strip() else ()))
+            workspace().cases.add(dataset, Case.parse({"steps": [step]}))
+            done("Case added.")
+
+
+def _cell(step: int, column: str) -> Cell:
+    part: Any
+    part, _, variable = column.partition(":")
+    return Cell(step, part, variable)
+
+
+def _also(case: Case, index: int, names: dict[str, str]) -> str:
+    """What the row holds besides its editable cells."""
+    expected = case.steps[index].expected
+    parts = [
+        case.mission and "mission",
+        len(case.steps) > 1 and f"step {index + 1} of {len(case.steps)}",
+        *(f"📎 {names.get(one, one)}" for one in documents_at(case.steps, index)),
+        expected.generated and "generated",
+        expected.answers[1:] and f"{len(expected.answers)} answers",
+        expected.tool_calls is not None and count_of(len(expected.tool_calls), "tool call"),
+        case.trial_count > 1 and f"{case.trial_count} trials",
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _editor(dataset: Dataset, items: list[SavedCase]) -> list[tuple[str, int]]:
+    """Returns the ticked rows, as case id and step."""
+    rows = [(saved.case, index) for saved in items for index in range(len(saved.case.steps))]
+    names = workspace().documents.names([one for case, index in rows for one in case.steps[index].documents])
+    variables = {f"variable:{name}": name for name in dataset.layout.variables}
+    values = [
+        {"selected": False, "open": ":material/edit:", "also": _also(case, index, names)}
+        | {column: cell_value(case, _cell(index, column)) for column in (*_PARTS, *variables)}
+        for case, index in rows
+    ]
+    identities = [(case.id, index) for case, index in rows]
+    # Other rows, or another order, get another editor: an edit never lands on the wrong case.
+    key = f"grid {dataset.id} {hash(tuple(identities))} {st.session_state.get('grid resets', 0)}"
+    shown = _Shown(key, identities, values)
+    config: dict[str, Any] = {
+        "selected": st.column_config.CheckboxColumn("", width=34, pinned=True),
+        "open": st.column_config.ButtonColumn(
+            "", width=36, pinned=True, type="tertiary", key="open case", on_click=partial(_open, identities)
+        ),
+        "also": st.column_config.TextColumn("Also has", width=170, disabled=True),
+        **{part: st.column_config.Column(label, width=width) for part, (label, width) in _PARTS.items()},
+        **{column: st.column_config.TextColumn(name, width=180) for column, name in variables.items()},
+    }
+    order = ["selected", "open", "input", "expected", "also", *list(_PARTS)[2:], *variables]
+    if not any(row["also"] for row in values):
+        config["also"] = None
+    edited = st.data_editor(
+        pd.DataFrame(values, columns=order),
+        key=key,
+        column_config=config,
+        hide_index=True,
+        height=_ROW_HEIGHT * (min(len(rows), 13) + 1) + 12,
+        row_height=_ROW_HEIGHT,
+        disabled=order[2:] if dataset.link else False,
+        on_change=partial(_save_edits, dataset, shown),
+        placeholder="",
+        alt="Cases",
+    )
+    if case_id := st.session_state.pop("case to open", None):
+        go("datasets", dataset=dataset.id, case=case_id)
+    return [identity for identity, is_ticked in zip(identities, edited["selected"], strict=True) if is_ticked]
+
+
+def _open(identities: list[tuple[str, int]]) -> None:
+    st.session_state["case to open"] = identities[st.session_state["open case"].row][0]
+
+
+def _save_edits(dataset: Dataset, shown: _Shown) -> None:
+    # The editor repeats earlier edits, which must not undo what has been saved since.
+    applied = st.session_state.setdefault(f"applied {shown.key}", {})
+    edits = {
+        (int(row), column): value
+        for row, changes in st.session_state[shown.key]["edited_rows"].items()
+        for column, value in changes.items()
+        if column != "selected"
+    }
+    for place in applied.keys() - edits.keys():
+        del applied[place]
+    for (row, column), typed in edits.items():
+        value = bool(typed) if column == "block" else typed or ""
+        if applied.get((row, column)) == value:
+            continue
+        applied[row, column] = value
+        case_id, step = shown.rows[row]
+        try:
+            stored = workspace().cases.set_cell(
+                dataset, case_id, _cell(step, column), shown.values[row][column], value
+            )
+        except EvalcoreError as error:
+            st.session_state.setdefault("grid problems", []).append(str(error))
+            _reset_editor()
+        else:
+            shown.values[row][column] = stored
+            if stored != value:
+                _reset_editor()
+
+
+def _reset_editor() -> None:
+    st.session_state["grid resets"] = st.session_state.get("grid resets", 0) + 1
+
+
+def _actions(dataset: Dataset, selected: list[tuple[str, int]]) -> None:
+    cases, ids = workspace().cases, list(dict.fromkeys(case_id for case_id, _ in selected))
+    if dataset.link:
+        return
+    if st.button("Duplicate", icon=":material/content_copy:", type="tertiary", disabled=not ids):
+        with problems():
+            cases.duplicate(dataset, ids)
+            _reset_editor()
+            done(f"Duplicated {count_of(len(ids), 'case')}.")
+    if st.button("Documents", icon=":material/attach_file:", type="tertiary", disabled=not ids):
+        attach_dialog(dataset, selected)
+    if st.button("Delete", icon=":material/delete:", type="tertiary", disabled=not ids, key="delete cases"):
+        counted = count_of(len(ids), "case")
+        confirm(
+            f"Delete {counted}?",
+            "Past runs keep the cases they ran with.",
+            partial(cases.delete, dataset, ids),
+            partial(done, f"Deleted {counted}."),
+        )
+    st.caption(
+        f"{count_of(len(selected), 'row')} ticked"
+        if ids
+        else "Tick rows to act on them. Edits in the grid are saved at once."
+    )

@@ -1,0 +1,137 @@
+"""Inputs for lists and for automation fields, and the editor of a dataset's schema."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from evalcore.domain.datasets import Dataset
+from evalcore.domain.fields import FIELD_TYPES, Field, FieldValue, Schema
+from evalcore.formats.field_columns import columns_text, parse_columns
+from evalcore.ui import text
+from evalcore.ui.session import done, problems, workspace
+
+
+def rows_input(key: str, columns: dict[str, Any], rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """An editable list of records, without its empty cells and rows."""
+    # The editor's edits apply to the rows it opened with, so those must stay while it lives.
+    if key not in st.session_state:
+        st.session_state[f"rows of {key}"] = list(rows)
+    frame = pd.DataFrame(st.session_state[f"rows of {key}"], columns=list(columns))
+    kinds = {
+        name: "boolean" if (config.get("type_config") or {}).get("type") == "checkbox" else "string"
+        for name, config in columns.items()
+    }
+    edited = st.data_editor(
+        frame.astype(kinds),
+        key=key,
+        column_config=columns,
+        num_rows="dynamic",
+        hide_index=True,
+        placeholder="",
+    )
+    records = (
+        {str(name): value for name, value in record.items() if not pd.isna(value) and value}
+        for record in edited.to_dict("records")
+    )
+    return [record for record in records if record]
+
+
+def list_input(
+    label: str, values: Sequence[str], key: str, hint: str = "Type one and press Enter"
+) -> list[str]:
+    if key not in st.session_state:
+        st.session_state[f"values of {key}"] = list(dict.fromkeys(values))
+    first: list[str] = st.session_state[f"values of {key}"]
+    return st.multiselect(
+        label, first, first, accept_new_options=True, placeholder=hint, key=key, select_all=False
+    )
+
+
+def fields_input(
+    fields: Sequence[Field], values: dict[str, FieldValue], documents: dict[str, str], key: str
+) -> dict[str, FieldValue]:
+    typed = {
+        field.name: _field_input(field, values.get(field.name), documents, f"{key} {field.name}")
+        for field in fields
+    }
+    return {name: value for name, value in typed.items() if value}
+
+
+def _field_input(field: Field, value: Any, documents: dict[str, str], key: str) -> Any:
+    label = text.plain(field.name)
+    if field.type == "file" and field.repeated:
+        return st.multiselect(label, documents, value, documents.__getitem__, key=key)
+    if field.type == "file":
+        return st.selectbox(
+            label,
+            documents,
+            list(documents).index(value) if value else None,
+            documents.__getitem__,
+            key=key,
+            placeholder="Choose a document",
+        )
+    if field.columns:
+        st.caption(label)
+        return rows_input(
+            key,
+            {
+                column.name: st.column_config.TextColumn(f"{column.name} ({column.type})")
+                for column in field.columns
+            },
+            value or [],
+        )
+    if field.repeated:
+        st.caption(label)
+        rows = rows_input(
+            key,
+            {"value": st.column_config.TextColumn(f"Value ({field.type})")},
+            [{"value": one} for one in value or []],
+        )
+        return [row["value"] for row in rows]
+    if field.type == "boolean":
+        choices = list(dict.fromkeys(filter(None, [value, "true", "false"])))
+        return st.selectbox(label, choices, 0 if value else None, key=key)
+    if field.type == "text":
+        return st.text_area(label, value or "", height="content", key=key)
+    return st.text_input(
+        label, value or "", key=key, placeholder="A number" if field.type == "number" else "YYYY-MM-DD"
+    )
+
+
+def schema_editor(dataset: Dataset) -> None:
+    st.caption(
+        "For automation cases, whose input and expected result are named fields. The case form is built from these."
+    )
+    columns = {
+        "name": st.column_config.TextColumn("Name"),
+        "type": st.column_config.SelectboxColumn("Type", options=FIELD_TYPES, default="text"),
+        "repeated": st.column_config.CheckboxColumn("Repeats"),
+        "columns": st.column_config.TextColumn(
+            "Columns of line items", help="For the type items, such as: sku text, quantity number"
+        ),
+    }
+    schema, sides = dataset.layout.fields, {}
+    for place, side, label, fields in zip(
+        st.columns(2),
+        ("inputs", "outputs"),
+        ("Input fields", "Output fields"),
+        (schema.inputs, schema.outputs),
+        strict=True,
+    ):
+        with place:
+            st.markdown(f"**{label}**")
+            rows = [
+                {"name": one.name, "type": one.type, "repeated": one.repeated, "columns": columns_text(one)}
+                for one in fields
+            ]
+            sides[side] = rows_input(f"{side} of {dataset.id} {schema.stored()}", columns, rows)
+    if st.button("Save fields", type="primary", disabled=bool(dataset.link)):
+        with problems():
+            typed = {
+                side: [row | {"columns": parse_columns(row.get("columns", ""))} for row in rows]
+                for side, rows in sides.items()
+            }
+            workspace().datasets.set_schema(dataset, Schema.parse(typed))
+            done("Fields saved.")

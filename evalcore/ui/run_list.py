@@ -1,0 +1,104 @@
+"""Runs as a table that keeps itself up to date."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import streamlit as st
+
+from evalcore.domain import figures
+from evalcore.domain.results import Run
+from evalcore.ui import text
+from evalcore.ui.appearance import STATUSES, track_colour
+from evalcore.ui.session import go, workspace
+from evalcore.ui.table import Cell, Column, record_table
+
+_REFRESH_SECONDS = 1
+
+
+def live(current: list[Run], draw: Callable[[list[Run]], None]) -> None:
+    """Draw runs again every second while any is under way, and the whole page when a status changes."""
+    statuses = [run.status for run in current]
+    first = [current]
+    is_moving = any(run.is_active or run.status == "interrupted" for run in current)
+
+    @st.fragment(run_every=_REFRESH_SECONDS if is_moving else None)
+    def refreshing() -> None:
+        runs = first.pop() if first else [workspace().runs.get(run) for run in current]
+        draw(runs)
+        if [run.status for run in runs] != statuses:
+            st.rerun()
+
+    refreshing()
+
+
+def run_table(runs: Sequence[Run], *, key: str = "runs", with_benchmark: bool = False) -> None:
+    columns = [
+        Column("Track", 3),
+        Column("Status", 2.3),
+        Column("Pass rate", 2.6),
+        Column("Tokens", 1, numeric=True),
+        Column("Cost", 1, numeric=True),
+        Column("Typical time", 1.2, numeric=True),
+        Column("Started", 1.7, numeric=True),
+    ]
+    if picked := record_table(
+        "Runs", columns, {str(run.id): _cells(run, with_benchmark) for run in runs}, key=key
+    ):
+        go("runs", run=picked)
+
+
+def run_labels(runs: Sequence[Run]) -> dict[int, str]:
+    """For pickers, which need every label to differ."""
+    labels = {run.id: f"{run.name} · {run.benchmark} · {text.moment(run.created_at)}" for run in runs}
+    counts = Counter(labels.values())
+    return {
+        run_id: f"{label} · run {run_id}" if counts[label] > 1 else label for run_id, label in labels.items()
+    }
+
+
+def failures(runs: Sequence[Run]) -> None:
+    for message in dict.fromkeys(run.message for run in runs if run.status == "failed"):
+        names = ", ".join(run.name for run in runs if run.message == message)
+        text.notice(f"{names} could not go on. {message}", "bad")
+
+
+def progress_text(run: Run) -> str:
+    return (
+        run.message
+        if run.is_active and run.message
+        else f"{run.summary.done:,} of {run.summary.total:,} done"
+    )
+
+
+def counts_text(run: Run) -> str:
+    summary = run.summary
+    return ", ".join(
+        filter(None, [f"{summary.passed:,} passed, {summary.failed:,} failed", summary.left_out])
+    )
+
+
+def _cells(run: Run, with_benchmark: bool) -> list[Cell | str]:
+    summary, colour = run.summary, track_colour(run.colour)
+    label, tone = STATUSES[run.status]
+    usage = [
+        figures.whole(summary.tokens),
+        figures.dollars(summary.cost),
+        figures.duration(summary.median_latency_ms),
+    ]
+    return [
+        Cell(run.name, run.benchmark if with_benchmark else run.spec.summary, dot=colour),
+        Cell(
+            label,
+            progress_text(run) if summary.unfinished else "",
+            tone,
+            bar=summary.done / summary.total if run.is_active else None,
+        ),
+        Cell(
+            figures.percent(summary.pass_rate),
+            counts_text(run),
+            bar=summary.pass_rate or 0,
+            bar_colour=colour,
+        ),
+        *(usage if summary.done else ["–"] * 3),
+        text.moment(run.created_at),
+    ]

@@ -1,0 +1,128 @@
+"""What every page needs: the workspace, links, errors, confirmation and paging."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import NoReturn, Protocol, TypeVar
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from evalcore.domain.errors import EvalcoreError
+from evalcore.ui import text
+from evalcore.workspace import Workspace
+
+
+class _HasId(Protocol):
+    @property
+    def id(self) -> int: ...
+
+
+T = TypeVar("T", bound=_HasId)
+
+PAGE_SIZE = 25
+
+
+@cache
+def workspace() -> Workspace:
+    return Workspace(has_worker=True)
+
+
+def go(page: str, message: str = "", **parameters: object) -> NoReturn:
+    if message:
+        flash(message)
+    st.switch_page(
+        f"{page}.py",
+        query_params={name: str(value) for name, value in parameters.items() if value is not None},
+    )
+
+
+def done(message: str) -> NoReturn:
+    flash(message)
+    st.rerun()
+
+
+def flash(message: str) -> None:
+    st.session_state["flash"] = message
+
+
+def show_flash() -> None:
+    if message := st.session_state.pop("flash", None):
+        st.toast(text.plain(message), icon=":material/check_circle:")
+
+
+def linked(parameter: str, records: Iterable[T], noun: str) -> T | None:
+    """The record that the address names. A link to one that is gone says so."""
+    wanted = st.query_params.get(parameter)
+    found = next((record for record in records if str(record.id) == wanted), None)
+    if wanted is not None and found is None:
+        text.notice(f"The {noun} in this link is not in the workspace. It may have been deleted.", "warn")
+    return found
+
+
+@contextmanager
+def problems() -> Iterator[None]:
+    """Show what the workspace refuses, and carry on with the page."""
+    try:
+        yield
+    except EvalcoreError as error:
+        text.notice(str(error), "bad")
+
+
+def show_unexpected(error: Exception) -> bool:
+    if isinstance(error, EvalcoreError):
+        text.notice(str(error), "bad")
+    else:
+        text.notice(
+            "Something went wrong on this page. Reload it; the terminal that runs Evalcore has the details.",
+            "bad",
+        )
+    return True
+
+
+def header(title: str, subtitle: str = "", badge: tuple[str, text.Tone] | None = None) -> DeltaGenerator:
+    """Returns the row, for the page's actions to go at its right."""
+    row = st.container(horizontal=True, vertical_alignment="center")
+    with row:
+        text.heading(title, subtitle, badge)
+    return row
+
+
+def centred() -> DeltaGenerator:
+    return st.container(horizontal=True, horizontal_alignment="center")
+
+
+def confirm(title: str, consequence: str, action: Callable[[], object], then: Callable[[], object]) -> None:
+    @st.dialog(title)
+    def ask() -> None:
+        st.text(consequence)
+        with st.container(horizontal=True, horizontal_alignment="right"):
+            is_cancelled, is_confirmed = (
+                st.button("Cancel"),
+                st.button("Delete", type="primary", key="confirm"),
+            )
+        if is_cancelled:
+            st.rerun()
+        if is_confirmed:
+            with problems():
+                action()
+                then()
+
+    ask()
+
+
+def page_offset(key: str) -> int:
+    """Put the filters into `key`, so that changing one goes back to the first page."""
+    return (int(st.session_state.get(key, 1)) - 1) * PAGE_SIZE
+
+
+def pager(key: str, total: int, noun: str) -> None:
+    pages, offset = math.ceil(total / PAGE_SIZE), page_offset(key)
+    if offset >= max(total, 1):
+        del st.session_state[key]
+        st.rerun()
+    if pages > 1:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(f"{offset + 1:,} to {min(total, offset + PAGE_SIZE):,} of {total:,} {noun}")
+            st.pagination(pages, key=key)

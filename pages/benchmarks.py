@@ -1,0 +1,119 @@
+from functools import partial
+
+import streamlit as st
+
+from evalcore.domain.benchmarks import Benchmark
+from evalcore.domain.results import Run, default_pair
+from evalcore.domain.text import count_of
+from evalcore.ui import text
+from evalcore.ui.benchmark_form import show_benchmark_form, start
+from evalcore.ui.dataset_detail import size_text
+from evalcore.ui.run_list import failures, live, run_table
+from evalcore.ui.session import (
+    PAGE_SIZE,
+    centred,
+    confirm,
+    done,
+    go,
+    header,
+    linked,
+    page_offset,
+    pager,
+    problems,
+    workspace,
+)
+from evalcore.ui.table import Cell, Column, record_table
+
+
+def show_list(benchmarks: list[Benchmark]) -> None:
+    actions = header(
+        "Benchmarks", "Saved recipes: a dataset, the tracks to test, and the metrics that score them."
+    )
+    if not benchmarks:
+        text.empty_state(
+            "No benchmarks yet",
+            "A benchmark puts each track through every case, and can be started again after any change.",
+        )
+        actions = centred()
+    if actions.button("New benchmark", icon=":material/add:", type="primary"):
+        go("benchmarks", view="new")
+    datasets = {one.id: Cell(one.name, size_text(one)) for one in workspace().datasets.all()}
+    tracks = {one.id: one.name for one in workspace().tracks.all()}
+    rows = {
+        str(one.id): [
+            Cell(one.name, one.description),
+            datasets[one.dataset_id],
+            Cell(", ".join(tracks[track] for track in one.track_ids)),
+        ]
+        for one in benchmarks
+    }
+    if rows and (
+        picked := record_table(
+            "Benchmarks", [Column("Benchmark", 4), Column("Dataset", 2), Column("Tracks", 3)], rows
+        )
+    ):
+        go("benchmarks", benchmark=picked)
+
+
+def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
+    active, pair = [run for run in runs if run.is_active], default_pair(runs)
+    with header(benchmark.name, benchmark.description):
+        if st.button("Edit", icon=":material/edit:"):
+            go("benchmarks", benchmark=benchmark.id, view="edit")
+        if st.button("Delete", icon=":material/delete:"):
+            consequence = "Its dataset, tracks, metrics and past runs stay."
+            confirm(
+                "Delete this benchmark?",
+                consequence,
+                partial(workspace().benchmarks.delete, benchmark),
+                partial(go, "benchmarks", "Benchmark deleted."),
+            )
+        if pair and st.button("Compare", icon=":material/compare_arrows:"):
+            go("compare", baseline=pair[0].id, candidate=pair[1].id)
+        if active and st.button("Stop", icon=":material/stop:"):
+            workspace().runs.stop(*active)
+            done("Stopping. Answers already asked for are kept.")
+        is_starting = not active and st.button("Start", icon=":material/play_arrow:", type="primary")
+    with st.container(), problems():
+        if st.session_state.pop("start benchmark", False) or is_starting:
+            start(benchmark)
+
+
+def show_benchmark(benchmark: Benchmark) -> None:
+    runs = workspace().runs.all(benchmark.id)
+    show_actions(benchmark, runs)
+    dataset, settings = workspace().datasets.get(benchmark.dataset_id), benchmark.settings
+    tracks = {one.id: one.name for one in workspace().tracks.all()}
+    metrics = {one.id: one.spec.name for one in workspace().metrics.all()}
+    pace = f"{settings.concurrency} calls at once" if settings.concurrency else "Pace adapts to the provider"
+    text.tiles(
+        [
+            ("Dataset", size_text(dataset), dataset.name),
+            ("Tracks", str(len(benchmark.track_ids)), ", ".join(tracks[one] for one in benchmark.track_ids)),
+            (
+                "Metrics",
+                str(len(benchmark.metric_ids)),
+                ", ".join(metrics[one] for one in benchmark.metric_ids) or "Every case will need review",
+            ),
+            ("Each case is asked", count_of(settings.iterations, "time"), pace),
+        ]
+    )
+    if not runs:
+        text.empty_state("Not run yet", "Start it, and each track's run appears here.")
+        return
+    with st.container():
+        failures([run for run in runs if run.round_id == runs[0].round_id])
+    key = f"runs of {benchmark.id}"
+    shown = runs[page_offset(key) :][:PAGE_SIZE]
+    live(shown, run_table)
+    pager(key, len(runs), "runs")
+
+
+every = workspace().benchmarks.all()
+chosen = linked("benchmark", every, "benchmark")
+if st.query_params.get("view") in ("new", "edit"):
+    show_benchmark_form(chosen)
+elif chosen:
+    show_benchmark(chosen)
+else:
+    show_list(every)

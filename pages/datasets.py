@@ -1,0 +1,58 @@
+import streamlit as st
+
+from evalcore.domain.datasets import Dataset
+from evalcore.ui import text
+from evalcore.ui.case_form import show_case_form
+from evalcore.ui.dataset_detail import show_dataset, size_text
+from evalcore.ui.importer import show_importer
+from evalcore.ui.session import centred, go, header, linked, problems, workspace
+from evalcore.ui.table import Cell, Column, record_table
+
+
+@st.dialog("New dataset")
+def ask_for_name() -> None:
+    with st.form("new dataset", border=False):
+        name = st.text_input("Dataset name")
+        if st.form_submit_button("Create", type="primary"):
+            with problems():
+                go("datasets", dataset=workspace().datasets.create(name).id)
+
+
+def show_list(datasets: list[Dataset]) -> None:
+    actions = header("Datasets", "The cases that tracks are tested on.")
+    if not datasets:
+        text.empty_state(
+            "No datasets yet",
+            "Import a spreadsheet or JSON file of inputs and expected answers, or type a few cases.",
+        )
+        actions = centred()
+    if actions.button("Type cases", icon=":material/edit:"):
+        ask_for_name()
+    if actions.button("Import", icon=":material/upload:", type="primary"):
+        go("datasets", view="import")
+    rows = {
+        str(one.id): [
+            Cell(one.name, one.description),
+            Cell(size_text(one), "Linked" if one.link else ""),
+            Cell(text.moment(one.updated_at)),
+        ]
+        for one in datasets
+    }
+    if rows and (
+        picked := record_table(
+            "Datasets", [Column("Dataset", 5), Column("Size", 1.5), Column("Changed", 1.3)], rows
+        )
+    ):
+        go("datasets", dataset=picked)
+
+
+every = workspace().datasets.all()
+dataset, view = linked("dataset", every, "dataset"), st.query_params.get("view")
+if view == "import":
+    show_importer(dataset)
+elif dataset and (view == "new-case" or "case" in st.query_params):
+    show_case_form(dataset, st.query_params.get("case"))
+elif dataset:
+    show_dataset(dataset)
+else:
+    show_list(every)

@@ -1,0 +1,29 @@
+import streamlit as st
+
+from evalcore.ui.session import show_flash
+from evalcore.ui.text import ASSETS
+
+st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=200)
+st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"), size="medium")
+st.html(ASSETS / "style.css")
+
+page = st.navigation(
+    {
+        "": [st.Page("home.py", title="Home", icon=":material/home:", default=True)],
+        "Set up": [
+            st.Page("datasets.py", title="Datasets", icon=":material/table:"),
+            st.Page("documents.py", title="Documents", icon=":material/description:"),
+            st.Page("tracks.py", title="Tracks", icon=":material/route:"),
+            st.Page("metrics.py", title="Metrics", icon=":material/straighten:"),
+            st.Page("benchmarks.py", title="Benchmarks", icon=":material/science:"),
+        ],
+        "Results": [
+            st.Page("runs.py", title="Runs", icon=":material/list_alt:"),
+            st.Page("compare.py", title="Compare", icon=":material/compare_arrows:"),
+        ],
+        "Workspace": [st.Page("settings.py", title="Settings", icon=":material/settings:")],
+    },
+    expanded=True,
+)
+show_flash()
+page.run()

@@ -1,0 +1,33 @@
+from functools import partial
+
+from evalcore.domain.results import Run
+from evalcore.ui import text
+from evalcore.ui.run_detail import show_run
+from evalcore.ui.run_list import live, run_table
+from evalcore.ui.session import PAGE_SIZE, centred, go, header, linked, page_offset, pager, workspace
+
+
+def show_list(runs: list[Run]) -> None:
+    actions = header(
+        "Runs", "Each track's pass through a benchmark, newest first. Click one to see its cases."
+    )
+    if not runs:
+        text.empty_state("No runs yet", "Start a benchmark, and each of its tracks gets a run here.")
+        if centred().button("Go to benchmarks", type="primary"):
+            go("benchmarks")
+        return
+    names = list(dict.fromkeys(run.benchmark for run in runs))
+    name = actions.selectbox(
+        "Benchmark", names, None, placeholder="All benchmarks", label_visibility="collapsed", width=280
+    )
+    matching = [run for run in runs if name in (None, run.benchmark)]
+    key = f"runs {name}"
+    live(matching[page_offset(key) :][:PAGE_SIZE], partial(run_table, with_benchmark=True))
+    pager(key, len(matching), "runs")
+
+
+every = workspace().runs.all()
+if chosen := linked("run", every, "run"):
+    show_run(chosen)
+else:
+    show_list(every)

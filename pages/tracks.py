@@ -1,0 +1,50 @@
+import streamlit as st
+
+from evalcore.domain.tracks import ModelTrack, Track
+from evalcore.ui import text
+from evalcore.ui.appearance import track_colour
+from evalcore.ui.session import centred, go, header, linked, workspace
+from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.track_form import show_track_form
+
+
+def cells(track: Track) -> list[Cell]:
+    spec = track.published.spec
+    name = Cell(
+        track.name, f"From the file of {track.owner}" if track.owner else "", dot=track_colour(track.id)
+    )
+    version = Cell(f"v{track.published.number}", text.moment(track.published.created_at))
+    if not isinstance(spec, ModelTrack):
+        return [name, Cell(spec.summary), Cell(""), version]
+    place = "On this machine" if spec.is_local else spec.connection or spec.base_url or "Through litellm"
+    return [
+        name,
+        Cell(spec.model, place),
+        Cell(spec.prompt, spec.system and f"System: {spec.system}"),
+        version,
+    ]
+
+
+def show_list(tracks: list[Track]) -> None:
+    actions = header("Tracks", "The things under test: a model with a prompt, or recorded answers.")
+    if not tracks:
+        text.empty_state(
+            "No tracks yet",
+            "Add two that differ in one thing, such as the model or the prompt, to see what it changes.",
+        )
+        actions = centred()
+    if actions.button("New track", icon=":material/add:", type="primary"):
+        go("tracks", view="new")
+    columns = [Column("Track", 2.6), Column("Answers from", 3), Column("Prompt", 4), Column("Version", 1.5)]
+    if tracks and (
+        picked := record_table("Tracks", columns, {str(track.id): cells(track) for track in tracks})
+    ):
+        go("tracks", track=picked)
+
+
+every = workspace().tracks.all()
+chosen = linked("track", every, "track")
+if chosen or st.query_params.get("view") == "new":
+    show_track_form(chosen)
+else:
+    show_list(every)

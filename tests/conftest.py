@@ -1,0 +1,96 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from evalcore import Workspace
+from evalcore.cli import main
+from tests.provider import Provider
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test can touch the developer's own workspace or spend their keys."""
+    for name in [
+        name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL", "_AUTH_TOKEN"))
+    ]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("EVALCORE_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def workspace(home):
+    with Workspace() as opened:
+        yield opened
+
+
+@pytest.fixture
+def provider():
+    server = Provider()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def public_data():
+    if not (folder := os.environ.get("EVALCORE_PUBLIC_DATA")):
+        pytest.skip("EVALCORE_PUBLIC_DATA does not name the folder of public data sets")
+    return Path(folder)
+
+
+@pytest.fixture
+def cli():
+    def invoke(*arguments, status=0):
+        result = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def write(tmp_path):
+    def to_file(name, content):
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content)
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return to_file
+
+
+@pytest.fixture
+def imported(workspace, write):
+    """Import a file into a new dataset, and return its cases as an export gives them."""
+
+    def read(name, content, **options):
+        dataset = workspace.datasets.import_file(
+            write(name, content), f"dataset {len(workspace.datasets.all())}", **options
+        )
+        return json.loads(workspace.datasets.export(dataset))["cases"]
+
+    return read
+
+
+@pytest.fixture
+def run(workspace, write):
+    """Run tracks on cases, and return the runs."""
+
+    def start(cases, *tracks, metrics=("exact_match",), **settings):
+        dataset = {"name": cases} if isinstance(cases, str) else str(write("cases.json", cases))
+        return workspace.run(
+            {"name": "test", "dataset": dataset, "tracks": tracks, "metrics": metrics, **settings}
+        )
+
+    return start

@@ -1,0 +1,159 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+
+from evalcore import InputError
+from evalcore.domain.editing import Cell
+from evalcore.workspace.demo import prepare_demo
+
+BENCHMARK = """
+name: capitals
+dataset: {file: data.csv, input: country, expected: capital}
+tracks:
+  - {name: old, recorded: old}
+  - {name: new, recorded: new}
+metrics: [exact_match]
+"""
+
+
+@pytest.fixture
+def benchmark_file(write):
+    write("data.csv", "country,capital,old,new\nFrance,Paris,Paris,=Lyon\nNorway,Oslo,Oslo,Oslo\n")
+    return write("b.yaml", BENCHMARK)
+
+
+def test_run_export_and_compare_give_the_documented_shapes(cli, benchmark_file, tmp_path):
+    old, new = json.loads(cli("run", benchmark_file, "--json").stdout)["runs"]
+    counts = {"total": 2, "passed": 1, "failed": 1, "errors": 0, "needs_review": 0, "pass_rate": 0.5}
+    assert (
+        new.items()
+        >= {
+            "track": "new",
+            "status": "finished",
+            "cost": None,
+            "metrics": {"exact_match": 0.5},
+            **counts,
+        }.items()
+    )
+    assert json.loads(cli("runs", "--json").stdout)["runs"] == [old, new]
+
+    row = json.loads(cli("export", new["id"]).stdout)["rows"][0]
+    assert (
+        row.items()
+        >= {
+            "iteration": 1,
+            "input": "France",
+            "expected": "Paris",
+            "output": "=Lyon",
+            "verdict": "fail",
+            "scores": {"exact_match": 0},
+        }.items()
+    )
+    cli("export", new["id"], "-o", "out.csv")
+    assert (
+        next(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text("utf-8-sig"))))["output"] == "'=Lyon"
+    )
+
+    (comparison,) = json.loads(cli("compare", old["id"], new["id"], "--json").stdout)["comparisons"]
+    assert (comparison["difference"], comparison["cases"]) == (
+        -0.5,
+        [{"case_id": row["case_id"], "change": "regression"}],
+    )
+    assert "France" in cli("compare", old["id"], new["id"]).stdout
+
+
+def test_gates(cli, benchmark_file, write):
+    cli("run", benchmark_file, "--fail-under", "0.5")
+    assert "new v1 fails the gate" in cli("run", "capitals", "--fail-under", "0.6", status=1).stderr
+    cli("compare", 1, 2, "--fail-on", "worse")
+    cli("compare", 1, 2, "--fail-on", "regression", status=1)
+    write("data.csv", "country,capital,old,new\nFrance,Paris,Paris,Paris\nNorway,,Oslo,Oslo\n")
+    cli("run", benchmark_file)
+    assert "1 to review" in cli("run", benchmark_file, "--fail-under", "0", status=1).stderr
+    write("data.csv", "country,capital,old,new\nFrance,Paris,Paris,\n")
+    assert "evalcore resume" in cli("run", benchmark_file, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "nothing"], "neither a file nor a saved benchmark"),
+        (["run", "nothing.yaml"], "cannot be read"),
+        (["export", "9" * 30], "no run"),
+        (["compare", 1, 2], "no run 1"),
+        (["dataset", "export", "nothing"], "no dataset"),
+        (["dataset", "import", "."], "cannot be read"),
+        (["serve", "--host", "0.0.0.0"], "only on this machine"),
+    ],
+)
+def test_bad_input_is_explained_on_standard_error(cli, arguments, message):
+    result = cli(*arguments, status=2)
+    assert (message in result.stderr, result.stdout) == (True, "")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (("tracks:", "trakcs:"), "'trakcs' is not a known option"),
+        (("recorded: new", "recorded: newer"), "no column 'newer'"),
+        (("name: new", "name: old"), "Two tracks"),
+        (("metrics:", "iterations: 0\nmetrics:"), "iterations"),
+        (("[exact_match]", "[exact_match"), "not valid YAML"),
+        (("input: country", "input: land"), "no column 'land'"),
+    ],
+)
+def test_a_mistake_in_a_benchmark_file_is_named(cli, benchmark_file, write, change, message):
+    assert message in cli("run", write("b.yaml", BENCHMARK.replace(*change)), status=2).stderr
+
+
+def test_a_dry_run_stores_nothing(cli, write, workspace):
+    assert "Would import 1 case" in cli("dataset", "import", write("a.csv", "input\nq\n"), "--dry-run").stdout
+    assert workspace.datasets.all() == []
+
+
+def test_files_do_not_overwrite_each_other_or_work_done_in_the_app(workspace, benchmark_file, write):
+    workspace.run(benchmark_file)
+    workspace.run(
+        write("other.yaml", BENCHMARK.replace("capitals", "other").replace("recorded: new", "recorded: old"))
+    )
+    assert [run.summary.passed for run in workspace.run("capitals")] == [2, 1]
+
+    (dataset,) = workspace.datasets.all()
+    workspace.cases.set_cell(dataset, workspace.cases.all(dataset)[0].id, Cell(0, "title"), "", "Mine")
+    workspace.run(benchmark_file)
+    assert workspace.cases.all(dataset)[0].title == "Mine"
+
+    workspace.benchmarks.save("by hand", dataset_id=dataset.id, track_ids=[1], metric_specs=[])
+    with pytest.raises(InputError, match="made in the app"):
+        workspace.run(write("third.yaml", BENCHMARK.replace("capitals", "by hand")))
+
+
+def test_preparing_the_demo_twice_duplicates_nothing(workspace):
+    for _ in range(2):
+        prepare_demo(workspace)
+    assert [(run.status, run.summary.total) for run in workspace.runs.all()] == [("queued", 40)] * 4
+    assert [len(kind.all()) for kind in (workspace.datasets, workspace.tracks, workspace.metrics)] == [
+        1,
+        4,
+        2,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("module", "heavy"),
+    [
+        ("evalcore.cli", "sqlalchemy pydantic"),
+        ("evalcore.ui.run_detail", "litellm torch transformers aiohttp"),
+    ],
+)
+def test_heavy_libraries_stay_out_of_help_and_pages(module, heavy):
+    code = f"import sys, {module}; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert module in loaded
+    assert not set(heavy.split()) & set(loaded)

@@ -1,0 +1,125 @@
+import base64
+import io
+
+import docx
+import pytest
+
+from evalcore import InputError
+from evalcore.domain.cases import documents_at
+from tests.helpers import pdf, png
+
+
+def word_file():
+    document = docx.Document()
+    document.add_paragraph("Before")
+    cells = document.add_table(1, 2).rows[0].cells
+    cells[0].text, cells[1].text = "Tire", "12"
+    document.add_paragraph("After")
+    output = io.BytesIO()
+    document.save(output)
+    return output.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "text"),
+    [
+        ("a.md", "# Café", "# Café"),
+        ("a.CSV", "item;price\nCafé;£5".encode("cp1252"), "item;price\nCafé;£5"),
+        ("a.pdf", pdf("One", "Two"), "One\n\nTwo"),
+        ("a.docx", word_file(), "Before\nTire | 12\nAfter"),
+    ],
+    ids=["markdown", "csv", "pdf", "docx"],
+)
+def test_text_is_extracted(workspace, write, name, content, text):
+    assert workspace.documents.get(workspace.documents.add(write(name, content)).id).text == text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.pdf", "no", "damaged"),
+        ("a.png", "no", "damaged"),
+        ("a.exe", "no", "PDF, DOCX"),
+        ("a.txt", "x" * (25 * 2**20 + 1), "25 MB"),
+    ],
+    ids=["pdf", "image", "type", "size"],
+)
+def test_a_bad_document_is_refused(workspace, write, name, content, message):
+    with pytest.raises(InputError, match=message):
+        workspace.documents.add(write(name, content))
+    assert workspace.documents.all() == []
+
+
+def test_a_scan_says_so_and_keeps_a_run_from_starting(workspace, write, run, provider):
+    assert "No text on 1 page (2)" in workspace.documents.add(write("part.pdf", pdf("One", None))).note
+    assert "scan" in workspace.documents.add(write("scan.pdf", pdf(None))).note
+    with pytest.raises(InputError, match=r"scan\.pdf"):
+        run([{"input": "q", "documents": "scan.pdf"}], provider.track())
+
+
+def test_content_is_stored_once_and_the_file_list_serves_an_import(workspace, write, imported):
+    first = workspace.documents.add(write("a.txt", "same"), "Policies")
+    assert workspace.documents.add(write("b.txt", "same")) == first
+    workspace.documents.add(write("c.txt", "other"))
+    header, row = workspace.documents.file_list("Policies").decode("utf-8-sig").splitlines()
+    assert header == '"doc id","doc name"'
+    assert imported("a.csv", f"input,{header}\nq,{row}\n")[0]["documents"] == [first.id]
+    assert imported("a.json", [{"input": "q", "documents": [{"doc id": first.id, "doc name": "a.txt"}]}])[0][
+        "documents"
+    ] == [first.id]
+
+
+def test_a_document_carries_down_until_removed(workspace, write, run, provider):
+    policy = workspace.documents.add(write("policy.txt", "MARKER")).id
+    workspace.cases.append("d", [{"id": "c", "turns": ["1", "2", "3", "4"]}])
+
+    def holding():
+        steps = workspace.cases.get("d", "c").case.steps
+        return [policy in documents_at(steps, index) for index in range(4)]
+
+    workspace.cases.attach("d", "c", [policy], step=1)
+    assert holding() == [False, True, True, True]
+    workspace.cases.detach("d", "c", [policy], step=3)
+    assert holding() == [False, True, True, False]
+
+    provider.answer = lambda body: "ok"
+    run("d", provider.track())
+    assert [str(body).count("MARKER") for body in provider.requests] == [0, 1, 1, 0]
+
+    workspace.cases.detach("d", "c", [policy], step=1)
+    assert holding() == [False] * 4
+
+
+def test_attaching_to_all_following_cases_and_the_limit_of_ten(workspace, write):
+    ids = [workspace.documents.add(write(f"{number}.txt", f"text {number}")).id for number in range(11)]
+    workspace.cases.append("d", [{"id": name, "input": name} for name in "abc"])
+    workspace.cases.attach("d", "b", ids[:10], following=True)
+    with pytest.raises(InputError, match="10 documents"):
+        workspace.cases.attach("d", "a", ids[10:], following=True)
+    assert [len(case.steps[0].documents) for case in workspace.cases.all("d")] == [0, 10, 10]
+
+
+def test_images_and_file_inputs_are_sent_and_examples_are_not(workspace, write, run, provider):
+    workspace.documents.add(write("photo.png", png()))
+    example = workspace.documents.add(write("example.txt", "MARKER"))
+    workspace.datasets.import_file(write("d.csv", "input.note,input.scan (file)\nRead this,photo.png\n"))
+    workspace.datasets.set_examples("d", [example.id])
+    provider.answer = lambda body: "ok"
+    run("d", provider.track(prompt="{note}"))
+    image, text = provider.prompts[0]
+    assert image["image_url"]["url"] == "data:image/png;base64," + base64.b64encode(png()).decode()
+    assert text["text"].endswith("Read this")
+    assert "MARKER" not in str(provider.requests)
+
+
+def test_a_deleted_document_stays_for_the_runs_that_used_it(workspace, write, run, provider):
+    policy = workspace.documents.add(write("policy.txt", "text")).id
+    workspace.cases.append("d", [{"id": "c", "input": "q", "documents": [policy]}])
+    (past,) = run("d", provider.track())
+    with pytest.raises(InputError, match="dataset 'd'"):
+        workspace.documents.delete(policy)
+    workspace.cases.delete("d", ["c"])
+    workspace.documents.delete(policy)
+    assert (workspace.documents.all(), workspace.documents.get(policy).text) == ([], "text")
+    workspace.runs.delete(past)
+    assert workspace.documents.names([policy]) == {}

@@ -1,0 +1,78 @@
+"""The real embedded models, against the libraries called directly."""
+
+import pytest
+
+from evalcore import InputError
+from tests.helpers import rows_of
+
+SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def test_batched_answers_equal_single_ones(workspace, run):
+    from transformers import pipeline
+
+    questions = ["What is the capital of France?", "Hi", "Name three colours that a ripe apple can have."]
+    (batched,) = run(
+        [{"input": text} for text in [*questions, "word " * 9000]],
+        {"model": f"local/{SMALL}", "max_tokens": 12},
+    )
+    *answered, too_long = rows_of(workspace, batched)
+
+    single = pipeline("text-generation", SMALL, dtype="float32")
+    for question, row in zip(questions, answered, strict=True):
+        chat = single([{"role": "user", "content": question}], max_new_tokens=12, do_sample=False)
+        assert row["output"] == chat[0]["generated_text"][-1]["content"]
+    assert "Paris" in answered[0]["output"]
+    assert [
+        answered[0]["cut_off"],
+        answered[2]["cut_off"],
+        answered[2]["output_tokens"],
+        batched.summary.cost,
+    ] == [False, True, 12, 0]
+    assert too_long["verdict"] == "error"
+    assert "8,192 at most" in too_long["reason"]
+
+
+def test_cosine_similarity(workspace, run):
+    from sentence_transformers import SentenceTransformer
+
+    expected, close, far = "Refunds take five days.", "A refund takes five days.", "Our shop sells tires."
+    opening = "The policy is reviewed by the team each year. " * 30
+    cases = [
+        (expected, close),
+        (expected, far),
+        (opening + "Cats purr. " * 150, opening + "Taxes are due. " * 150),
+    ]
+    (scored,) = run(
+        [{"input": "q", "expected": wanted, "said": said} for wanted, said in cases],
+        {"recorded": "said"},
+        metrics=["cosine_similarity"],
+    )
+    rows = rows_of(workspace, scored)
+
+    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
+    direct = [float(model.similarity(model.encode(wanted), model.encode(said))) for wanted, said in cases]
+    assert [row["scores"]["cosine_similarity"] for row in rows[:2]] == pytest.approx(direct[:2], abs=1e-4)
+    # The model alone reads only the openings of the long texts, and finds them the same.
+    assert direct[2] > 0.999
+    assert [row["verdict"] for row in rows] == ["pass", "fail", "fail"]
+
+
+def test_a_model_that_cannot_be_loaded_fails_alone_and_by_name(run, provider, tmp_path):
+    missing = tmp_path / "no-model"
+    missing.mkdir()
+    metrics = ["exact_match", {"type": "cosine_similarity", "model": str(missing), "report_only": True}]
+    broken, working = run(
+        [{"input": "q", "expected": "q"}],
+        {"name": "broken", "model": f"local/{missing}"},
+        provider.track(),
+        metrics=metrics,
+    )
+    assert (broken.status, working.summary.passed) == ("failed", 1)
+    assert "no-model' could not be downloaded or loaded" in broken.message
+    assert "no-model" in working.summary.metrics["cosine_similarity"].first_error
+
+
+def test_a_parameter_that_would_be_ignored_is_refused(run):
+    with pytest.raises(InputError, match="not 'seed'"):
+        run([{"input": "q"}], {"model": f"local/{SMALL}", "seed": 1})
