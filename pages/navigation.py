@@ -7,7 +7,7 @@ st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_si
 st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"), size="medium")
 st.html(ASSETS / "style.css")
 
-page = st.navigation(
+SECTIONS = (
     {
         "": [st.Page("home.py", title="Home", icon=":material/home:", default=True)],
         "Set up": [
@@ -22,8 +22,15 @@ page = st.navigation(
             st.Page("compare.py", title="Compare", icon=":material/compare_arrows:"),
         ],
         "Workspace": [st.Page("settings.py", title="Settings", icon=":material/settings:")],
-    },
-    expanded=True,
+    }
 )
+page = st.navigation(SECTIONS, position="hidden")
+# Streamlit's own menu ignores a click on the open page, which would leave no way back to its list.
+with st.sidebar.container(key="menu", gap="xxsmall"):
+    for section, pages in SECTIONS.items():
+        if section:
+            st.html(f'<div class="ec-label ec-section">{section}</div>')
+        for entry in pages:
+            st.page_link(entry, width="stretch", query_params={})
 show_flash()
 page.run()

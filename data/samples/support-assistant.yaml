@@ -11,12 +11,12 @@ tracks:
       system: You are the support assistant of a bicycle shop. Answer in one sentence, using the policy.
       prompt: "Policy: {context}\n\nCustomer: {input}\n\nWhat does the policy say about this?"
       max_tokens: 64
-  - name: 135M, guided
-    model: local/HuggingFaceTB/SmolLM2-135M-Instruct
-    <<: *guided
   - name: 360M, bare
     model: local/HuggingFaceTB/SmolLM2-360M-Instruct
     max_tokens: 64
+  - name: 135M, guided
+    model: local/HuggingFaceTB/SmolLM2-135M-Instruct
+    <<: *guided
   - name: 135M, bare
     model: local/HuggingFaceTB/SmolLM2-135M-Instruct
     max_tokens: 64

@@ -139,6 +139,13 @@ def _table(table: Table, records: Iterator[tuple[int, object]]) -> Table:
             _flatten(step, "", 2, cells, columns, f"{table.unit} {number}")
             if cells:
                 table.rows.append(Row(number, cells, continues=index > 0))
+    if "input" in columns and "turns" in columns:
+        # Single questions and conversations in one file.
+        for row in table.rows:
+            if "input" not in row.cells and "turns" in row.cells:
+                row.cells["input"] = row.cells.pop("turns")
+        if not any("turns" in row.cells for row in table.rows):
+            del columns["turns"]
     # An object that is null in some entries is no column of its own.
     parents = {name.rsplit(".", depth)[0] for name in columns for depth in range(1, name.count(".") + 1)}
     table.columns = [name for name, is_used in columns.items() if is_used or name not in parents]

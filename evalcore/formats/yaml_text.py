@@ -28,6 +28,8 @@ def load_yaml(text: str) -> Any:
             if isinstance(event, yaml.DocumentStartEvent)
         ]
     except yaml.MarkedYAMLError as error:
+        if "nesting" in str(error.problem):
+            raise too_deep() from None
         mark = error.problem_mark
         place = f"Line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
         raise InputError(

@@ -40,7 +40,7 @@ def metric_changes(comparison: Comparison) -> None:
         return
     colours = [track_colour(run.colour) for run in (comparison.baseline, comparison.candidate)]
     places = list(range(len(rows)))
-    figure = go.Figure(
+    bars = [
         go.Bar(
             # Plotly reads some HTML in labels.
             name=escape(name, quote=False),
@@ -55,7 +55,8 @@ def metric_changes(comparison: Comparison) -> None:
             hoverinfo="skip",
         )
         for side, name in enumerate(comparison.names)
-    )
+    ]
+    figure = go.Figure(bars)
     for place, (_, _, _, changed) in enumerate(rows):
         figure.add_annotation(
             x=1, xref="paper", xanchor="left", y=place, text=f"<b>{changed}</b>", showarrow=False

@@ -123,6 +123,6 @@ def pager(key: str, total: int, noun: str) -> None:
         del st.session_state[key]
         st.rerun()
     if pages > 1:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(f"{offset + 1:,} to {min(total, offset + PAGE_SIZE):,} of {total:,} {noun}")
-            st.pagination(pages, key=key)
+        extent, control = st.columns(2, vertical_alignment="center")
+        extent.caption(f"{offset + 1:,} to {min(total, offset + PAGE_SIZE):,} of {total:,} {noun}")
+        control.container(horizontal_alignment="right").pagination(pages, key=key)

@@ -228,10 +228,12 @@ class Datasets:
 
     def mirror(self, path: Path, name: str | None, options: ReadOptions) -> Dataset:
         """The dataset of a benchmark file. One that was edited or imported by hand is never overwritten."""
-        origin = f"{path.resolve()} {options.stored()}"
         source = Source.of_file(path)
         try:
             table = self.read(source, options)
+            # Benchmarks that read one file in the same way share its dataset.
+            expected = map_columns(table, options).columns.get("expected")
+            origin = f"{path.resolve()} {options.but(recorded=()).stored()} {expected}"
             with self._database.read() as db:
                 into, taken = datasets.mirroring(db, origin), {one.name for one in datasets.listed(db)}
             preview = self.preview(table, options, source.name, into, mirror=True)

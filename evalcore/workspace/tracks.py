@@ -41,11 +41,12 @@ class Tracks:
 
     def update(self, track: Track, name: str, spec: TrackSpec) -> Track:
         with self._database.write() as db:
-            if tracks.get(db, track.id).published.number != track.published.number:
+            current = tracks.get(db, track.id)
+            if current.published.number != track.published.number:
                 raise ConflictError(
                     "This track was changed elsewhere while you were editing it. Open it again."
                 )
-            tracks.update(db, track, valid_name(name), spec)
+            tracks.update(db, current, valid_name(name), spec)
             return tracks.get(db, track.id)
 
     def delete(self, track: Track) -> None:

@@ -1,0 +1,110 @@
+"""The real app in a process of its own, and the steps that a user takes in it."""
+
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+from urllib.request import urlopen
+
+from playwright.sync_api import expect
+
+from tests.helpers import eventually
+
+expect.set_options(timeout=10_000)
+
+
+def chromium_path():
+    return os.environ.get("EVALCORE_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+
+
+@contextmanager
+def serving(command, port, **options):
+    url = f"http://127.0.0.1:{port}"
+
+    def is_up():
+        assert process.poll() is None, "the app ended"
+        try:
+            return urlopen(f"{url}/_stcore/health").status == 200
+        except OSError:
+            return False
+
+    with subprocess.Popen(command, **options) as process:
+        try:
+            eventually(is_up, 60)
+            yield url
+        finally:
+            process.terminate()
+
+
+class User:
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+
+    def open(self, path=""):
+        self.page.goto(f"{self.url}/{path}")
+        self.page.locator("h1").first.wait_for()
+        self.settle()
+
+    def settle(self):
+        """Wait until the page has been at rest for a moment."""
+        for _ in range(2):
+            self.page.wait_for_timeout(150)
+            self.page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+
+    def go_to(self, name):
+        self.page.locator(".st-key-menu").get_by_role("link", name=name).click()
+        self.settle()
+
+    def click(self, name, within=None):
+        buttons = (within or self.page).locator("button:visible")
+        buttons.filter(has=self.page.get_by_text(name, exact=True)).last.click()
+        self.settle()
+
+    def tick(self, label):
+        self.page.get_by_text(label, exact=True).click()
+        self.settle()
+
+    def fill(self, label, text, within=None):
+        box = (within or self.page).get_by_label(label, exact=True).locator("visible=true").last
+        box.fill(text)
+        box.blur()
+        self.settle()
+
+    def choose(self, label, *options, within=None):
+        for option in options:
+            box = (within or self.page).get_by_role("combobox", name=label, exact=True)
+            box.click()
+            box.fill(option)
+            self.page.get_by_role("option").filter(has_text=option).first.click()
+            self.settle()
+            if self.page.get_by_role("listbox").count():
+                box.press("Escape")
+
+    def upload(self, name, content, within=None):
+        file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+        (within or self.page).locator("input[type=file]").set_input_files(file)
+        self.settle()
+
+    def rows(self, table):
+        return self.page.get_by_role("table", name=table, exact=True).locator("tbody tr")
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
+
+    def click_cell(self, row, x):
+        """The grid is a canvas, so its cells are found by position."""
+        self.page.bring_to_front()
+        self.page.get_by_test_id("glide-cell-0-0").wait_for(state="attached")
+        box = self.page.get_by_test_id("stDataFrame").first.bounding_box()
+        self.page.mouse.click(box["x"] + x, box["y"] + 35 * (row + 1.5), delay=30)
+        self.settle()
+
+    def type_in_cell(self, row, x, text):
+        self.click_cell(row, x)
+        editor = self.page.locator("#portal textarea")
+        # A click on the cell that is already selected opens its editor by itself.
+        if not editor.count():
+            self.page.keyboard.press("Enter")
+        editor.fill(text)
+        editor.press("Enter")
+        self.settle()

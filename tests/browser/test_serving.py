@@ -1,0 +1,131 @@
+"""How the app starts, and whom it answers."""
+
+import os
+import subprocess
+import sys
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from evalcore.api.guard import refusal
+from evalcore.workspace.bundle import ROOT
+from tests.browser.app import User, serving
+from tests.helpers import free_port
+
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "c2FtcGxlIG5vbmNlIDEyMw==",
+}
+
+
+def status(url, path, headers):
+    connection = HTTPConnection(urlsplit(url).netloc)
+    connection.request("GET", path, headers=headers)
+    code = connection.getresponse().status
+    connection.close()
+    return code
+
+
+def test_streamlit_run_is_private_and_opens_a_deep_link_cold(browser):
+    port = free_port()
+    command = [
+        sys.executable,
+        "-m",
+        "streamlit",
+        "run",
+        "app.py",
+        f"--server.port={port}",
+        "--server.headless=true",
+    ]
+    with serving(command, port, cwd=ROOT) as url:
+        sockets = [one for process in psutil.Process().children() for one in process.net_connections()]
+        assert {one.laddr.ip for one in sockets if one.status == "LISTEN" and one.laddr.port == port} == {
+            "127.0.0.1"
+        }
+        assert [
+            status(url, "/", headers)
+            for headers in ({}, {"Host": "other.test"}, {"Origin": "http://other.test"})
+        ] == [200, 403, 403]
+        origins = (url, "http://other.test", "http://127.0.0.1:1", "null")
+        assert [status(url, "/_stcore/stream", UPGRADE | {"Origin": origin}) for origin in origins] == [
+            101,
+            403,
+            403,
+            403,
+        ]
+
+        user = User(browser.new_page(), url)
+        for path in (
+            "compare",
+            "runs",
+            "benchmarks",
+            "tracks",
+            "datasets",
+            "documents",
+            "settings",
+            "metrics",
+        ):
+            user.open(path)
+            expect(user.page.locator("h1")).to_have_text(path.capitalize())
+            expect(user.page.get_by_role("alert")).to_have_count(0)
+        user.open("runs?run=22")
+        user.sees("not in the workspace")
+        user.page.close()
+
+
+@pytest.mark.parametrize(
+    ("client", "is_refused"), [("127.0.0.1", False), ("::1", False), ("192.0.2.7", True)]
+)
+def test_another_machine_is_refused_whatever_host_it_names(client, is_refused):
+    assert bool(refusal({"client": (client, 1), "headers": [(b"host", b"localhost:8501")]})) == is_refused
+
+
+def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path):
+    installed, empty, port = tmp_path / "installed", tmp_path / "empty", free_port()
+    empty.mkdir()
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT],
+        check=True,
+        capture_output=True,
+    )
+    (wheel,) = tmp_path.glob("*.whl")
+    subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--no-deps",
+            "--no-index",
+            "--target",
+            installed,
+            wheel,
+        ],
+        check=True,
+    )
+    options = {"cwd": empty, "env": os.environ | {"PYTHONPATH": str(installed)}}
+    locate = [sys.executable, "-c", "from evalcore.workspace.bundle import APP; print(APP)"]
+    assert str(installed) in subprocess.run(locate, capture_output=True, text=True, **options).stdout
+
+    with serving(
+        [sys.executable, "-m", "evalcore", "demo", "--no-browser", "--port", str(port)], port, **options
+    ) as url:
+        user = User(browser.new_page(), url)
+        user.open()
+        expect(user.rows("Runs")).to_have_count(4)
+        # The page has the bundled theme's text size, so the bundled configuration was found.
+        expect(user.page.locator("html")).to_have_css("font-size", "15px")
+        user.open("datasets?dataset=1&view=import")
+        user.sees("Import into Bicycle shop support (sample)")
+        user.open()
+        expect(user.rows("Runs")).to_contain_text(["Finished"] * 4, timeout=420_000)
+        user.click("See what changed")
+        expect(user.rows("Changed cases").first).to_contain_text("Regression")
+        user.page.close()
+    assert list(empty.iterdir()) == []
