@@ -43,7 +43,7 @@ def show_list(benchmarks: list[Benchmark]) -> None:
         str(one.id): [
             Cell(one.name, one.description),
             datasets[one.dataset_id],
-            Cell(", ".join(tracks[track] for track in one.track_ids)),
+            Cell(" · ".join(tracks[track] for track in one.track_ids)),
         ]
         for one in benchmarks
     }
@@ -89,7 +89,7 @@ def show_benchmark(benchmark: Benchmark) -> None:
     text.tiles(
         [
             ("Dataset", size_text(dataset), dataset.name),
-            ("Tracks", str(len(benchmark.track_ids)), ", ".join(tracks[one] for one in benchmark.track_ids)),
+            ("Tracks", str(len(benchmark.track_ids)), " · ".join(tracks[one] for one in benchmark.track_ids)),
             (
                 "Metrics",
                 str(len(benchmark.metric_ids)),

@@ -36,6 +36,7 @@ class Provider:
         self.answer = lambda body: body["messages"][-1]["content"]
         self.delay = 0
         self.capacity = None
+        self.retry_after = "0.1"
         self.requests = []
         self.headers = []
         self.files = {}
@@ -85,7 +86,7 @@ class Provider:
         body = await request.json()
         if self.capacity is not None and self.in_flight >= self.capacity:
             self.refused += 1
-            return refusal(429, **{"Retry-After": "0.1"})
+            return refusal(429, **{"Retry-After": self.retry_after})
         self.requests.append(body)
         self.headers.append(request.headers)
         self.in_flight += 1

@@ -68,6 +68,12 @@ def test_one_column(imported, content, inputs):
     assert pairs(imported("cases.csv", content)) == [(text, None) for text in inputs]
 
 
+def test_invisible_differences_keep_a_case_s_id_and_labels(imported):
+    (clean,) = imported("a.csv", 'input,kind,category\n"a b\nc",should decline,x y\n')
+    (saved,) = imported("a.csv", 'input,kind,category\r\n"a\xa0b\r\nc",Should_Decline, x\xa0y \r\n')
+    assert saved == clean | {"input": "a\xa0b\r\nc"}
+
+
 def test_a_list_without_a_header_is_asked_about_and_loses_no_row(imported):
     with pytest.raises(InputError, match="input column"):
         imported("cases.txt", "How are you?\nWho are you?\n")

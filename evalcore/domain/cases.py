@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import orjson
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from evalcore.domain import limits
 from evalcore.domain.fields import FieldValue
+from evalcore.domain.text import name_key
 from evalcore.domain.value import Value
 
 PLAIN = "plain"
 BUILT_IN_KINDS = (PLAIN, "details missing", "should decline")
+_KINDS_BY_KEY = {name_key(kind): kind for kind in BUILT_IN_KINDS}
 
 
 class ToolCall(Value):
@@ -92,6 +94,11 @@ class Case(Value):
     source: str = ""
     block: bool = False
 
+    @field_validator("kind")
+    @classmethod
+    def _built_in_spelling(cls, kind: str) -> str:
+        return _KINDS_BY_KEY.get(name_key(kind), kind)
+
     @model_validator(mode="after")
     def _is_runnable(self) -> Self:
         if self.mission and len(self.steps) > 1:
@@ -170,4 +177,6 @@ def _wanted(expected: Expected) -> list[object]:
 
 def _digest(content: object) -> str:
     encoded = orjson.dumps(content, option=orjson.OPT_SORT_KEYS)
+    # No reader sees the kind of line end or space, and saving a file elsewhere changes them.
+    encoded = encoded.replace(rb"\r\n", rb"\n").replace("\xa0".encode(), b" ")
     return hashlib.blake2b(encoded, digest_size=10).hexdigest()

@@ -76,6 +76,8 @@ class Comparison:
     @property
     def sentence(self) -> str:
         if self.baseline_rate is None or self.candidate_rate is None:
+            if self.baseline.is_active or self.candidate.is_active:
+                return "No case is finished in both runs yet."
             return "These runs have no unedited case that is decided in both, so there is nothing to compare."
         baseline, candidate = self.names
         reading = {

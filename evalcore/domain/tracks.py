@@ -137,7 +137,7 @@ class Track:
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.owner})" if self.owner else self.name
+        return f"{self.name} · {self.owner}" if self.owner else self.name
 
 
 class Connection(Value):

@@ -9,6 +9,7 @@ from evalcore.domain.datasets import Layout
 from evalcore.domain.documents import DocumentInfo
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Schema
+from evalcore.domain.text import count_of
 from evalcore.formats import cells, promptfoo
 from evalcore.formats.field_columns import schema_of
 from evalcore.formats.mapping import MISSION_FLAG, Mapping
@@ -58,6 +59,8 @@ def cases_of(table: Table, mapping: Mapping, library: Sequence[DocumentInfo], sc
         *(in_trials if "trials" in mapping.columns else ()),
     ]
     notes = table.notes + promptfoo.notes_on(reader.not_carried)
+    if spaced := sum(any("\xa0" in step.input for step in case.steps) for case in cases):
+        notes.append(f"No-break spaces are sent to the model as they are, in {count_of(spaced, 'input')}.")
     if mapping.missions:
         notes.append("The rows are read as missions: each input is a goal, with its expected result.")
     examples = table.about.get("example_documents")

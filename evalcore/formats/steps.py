@@ -20,7 +20,7 @@ Draft = dict[str, Any]
 
 
 def _label(cell: Cell) -> str:
-    return text_of(cell).strip()
+    return text_of(cell).replace("\xa0", " ").strip()
 
 
 def _names(cell: Cell) -> list[str]:

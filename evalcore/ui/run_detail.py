@@ -67,6 +67,9 @@ def _show_results(runs: Sequence[Run]) -> None:
         if run.is_active:
             st.progress(summary.done / summary.total, text.plain(progress_text(run)))
         _show_trouble(run)
+        if not summary.done:
+            st.caption("Cases appear here as they are answered and scored.")
+            return
         types = {metric.name: metric.type for metric in run.plan.metrics}
         split = (
             "" if summary.tokens is None else f"{summary.input_tokens:,} in, {summary.output_tokens:,} out"
@@ -118,9 +121,7 @@ def _show_cases(run: Run) -> None:
     columns = [Column("Verdict", 1.25), Column("Input", 3), Column("Expected", 2.4), Column("Answer", 4)]
     rows = {f"{one.iteration} {one.case.id}": _cells(one, run) for one in page.items}
     if not rows:
-        st.caption(
-            "No case matches." if run.summary.done else "Cases appear here as they are answered and scored."
-        )
+        st.caption("No case matches.")
     elif picked := record_table("Cases", columns, rows):
         st.query_params["case"] = picked.partition(" ")[2]
         st.rerun()

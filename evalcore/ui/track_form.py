@@ -23,7 +23,7 @@ _HERE, _AS_IN_FILE = " here", " file"
 def show_track_form(track: Track | None) -> None:
     spec = track.published.spec if track else None
     subtitle = f"Version {track.published.number}. Saving a change makes a new version." if track else ""
-    with header(track.label if track else "New track", subtitle):
+    with header(track.name if track else "New track", subtitle):
         if track and st.button("Delete", icon=":material/delete:"):
             consequence = f"{track.name} and its versions are deleted. Its past runs stay."
             confirm(
@@ -108,7 +108,7 @@ def _model_form(track: Track | None) -> None:
         options["prompt"] = st.text_area(
             "Prompt",
             spec.prompt if spec else "{input}",
-            height=96,
+            height=140,
             help="{input} is the case's input. Any other column works the same way.",
         )
         options |= _parameters(spec)

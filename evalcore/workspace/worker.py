@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from evalcore.engine.runtime import Runtime
@@ -51,9 +51,6 @@ def _supervise(home: Path, closing: threading.Event) -> None:
 def main(path: str) -> None:
     # Ctrl+C reaches the whole process group, but it is for the app to end the worker in order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with suppress(AttributeError):
-        # Pages stay quick while a local model uses every core. Windows has no such call.
-        os.nice(10)
     # A thread that blocks on standard input itself would hang later imports on Windows.
     app_pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

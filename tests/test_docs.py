@@ -1,0 +1,46 @@
+import re
+
+import pytest
+
+from evalcore.domain.datasets import ROLES
+from evalcore.formats.benchmark_file import read_benchmark_file
+from evalcore.scorers import catalogue, parse_metrics
+from evalcore.workspace.bundle import ROOT
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def example(name, language):
+    return re.search(rf"```{language}\n(.*?)```", page(name), re.S)[1]
+
+
+def test_the_python_example(workspace):
+    exec(example("docs/python.md", "python"), {})
+    assert len(workspace.runs.all()) == 2
+
+
+def test_the_readme_s_gate(cli, write, provider):
+    write("cases.csv", "input,expected,old_answer\nq,yes,yes\n")
+    write("refunds.yaml", example("README.md", "yaml").replace("http://127.0.0.1:8000", provider.origin))
+    cli("run", "refunds.yaml")
+    assert "breaks 1" in cli("compare", 1, 2, "--fail-on", "regression", status=1).stdout
+
+
+def test_the_benchmark_file_example(write):
+    file = read_benchmark_file(write("b.yaml", example("docs/cli.md", "yaml")))
+    assert (len(file.track_specs()), len(parse_metrics(file.metrics)), file.concurrency) == (3, 2, 64)
+
+
+@pytest.mark.parametrize("key", catalogue())
+def test_every_metric_option_is_documented(key):
+    text = page("docs/metrics.md")
+    sections = [
+        text.split(f"## {title}\n")[1].split("\n## ")[0] for title in ("Options of every metric", key)
+    ]
+    assert [name for name in catalogue()[key].model_fields if f"| `{name}` |" not in "".join(sections)] == []
+
+
+def test_every_column_role_is_documented():
+    assert [role for role in ROLES if f"`{role}`" not in page("docs/datasets.md")] == []
