@@ -52,7 +52,8 @@ def show_document(info: DocumentInfo) -> None:
         text.block("The text that a model is given", document.text[:PREVIEW_CHARACTERS])
         if len(document.text) > PREVIEW_CHARACTERS:
             st.caption(
-                f"The first {PREVIEW_CHARACTERS:,} of {len(document.text):,} characters. A model is given all of them."
+                f"The first {PREVIEW_CHARACTERS:,} of {len(document.text):,} characters. "
+                "A model is given all of them."
             )
 
 

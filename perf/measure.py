@@ -21,7 +21,24 @@ from tests.helpers import free_port
 from tests.provider import Provider
 
 EVALCORE = [sys.executable, "-m", "evalcore"]
-WORDS = ["order", "refund", "late", "parcel", "helmet", "café", "size", "return", "please", "broken", "chain", "invoice", "when", "how", "my", "the"]
+WORDS = [
+    "order",
+    "refund",
+    "late",
+    "parcel",
+    "helmet",
+    "café",
+    "size",
+    "return",
+    "please",
+    "broken",
+    "chain",
+    "invoice",
+    "when",
+    "how",
+    "my",
+    "the",
+]
 REPEATS = 3
 
 

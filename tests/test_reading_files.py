@@ -33,6 +33,7 @@ SAVED_AS = {
     "CR": table(end="\r"),
     "title": "Questions for March\n\n" + CLEAN,
     "title that is a column name": "Questions,\n" + CLEAN,
+    "title with a comma": "Questions, March 2026\n" + CLEAN,
     "export details": "Exported by,Support desk\nSource,Tickets\n" + CLEAN,
     "separator line": "sep=;\n" + table(";"),
     "code fence": f"```csv\n{CLEAN}```\n",
@@ -205,6 +206,11 @@ def test_the_sheet_can_be_chosen(imported):
     assert imported("a.xlsx", TWO_SHEETS, sheet="new")[0]["input"] == "b"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_short_file_of_symbols(imported, encoding):
+    assert pairs(imported("a.csv", "input,expected\n°C ×,✅\n".encode(encoding))) == [("°C ×", "✅")]
+
+
 def test_another_encoding_is_asked_for(imported):
     content = "input\nПривет, как дела? Где мой заказ?\n".encode("cp1251")
     with pytest.raises(InputError, match="encoding"):
@@ -227,6 +233,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
 
 BAD_FILES = {
     "empty": ("a.csv", "", "empty"),
+    "UTF-16 with no mark": ("a.csv", "input\na\n".encode("utf-16-le"), "utf-16-le"),
     "header only": ("a.csv", "input,expected\n", "no cases"),
     "unknown columns": ("a.csv", "foo,bar\n1,2\n", "input column.*'foo', 'bar'"),
     "two inputs": ("a.csv", "question,prompt\n1,2\n", "'question', 'prompt' could be the input"),

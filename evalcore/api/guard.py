@@ -11,7 +11,8 @@ _RESPONSE_HEADERS = {
     # Should any text ever be read as markup, it still cannot load or send anything.
     "Content-Security-Policy": (
         "default-src 'self' data: blob:; script-src 'self' blob: 'unsafe-inline' 'unsafe-eval'; "
-        "style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; frame-ancestors 'none'; form-action 'self'"
+        "style-src 'self' 'unsafe-inline'; img-src 'self' data: "
+        "blob:; frame-ancestors 'none'; form-action 'self'"
     ),
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",

@@ -59,7 +59,8 @@ def import_(
         say(note)
     changes = f" ({preview.changes.summary})" if preview.into else ""
     show(
-        f"{'Would import' if dry_run else 'Imported'} {count_of(len(imported.cases), 'case')} into '{name}'{changes}."
+        f"{'Would import' if dry_run else 'Imported'} "
+        f"{count_of(len(imported.cases), 'case')} into '{name}'{changes}."
     )
 
 

@@ -125,7 +125,8 @@ def _conclude(
             say(f"{one.name}: {count_of(one.summary.cut_off, 'answer')} cut off by the token limit.")
         if fail_under is not None and not one.meets(fail_under):
             say(
-                f"{one.name} fails the gate of {fail_under:.1%}: {one.summary.left_out or figures.percent(one.summary.pass_rate)}."
+                f"{one.name} fails the gate of {fail_under:.1%}: "
+                f"{one.summary.left_out or figures.percent(one.summary.pass_rate)}."
             )
     if not all(one.is_complete if fail_under is None else one.meets(fail_under) for one in ended):
         sys.exit(NOT_GREEN)
@@ -176,7 +177,8 @@ def _show_comparison(workspace: "evalcore.Workspace", comparison: "Comparison", 
         show(f"Not compared: {comparison.left_out}.")
     if comparison.unlike_metrics:
         show(
-            f"The runs were not scored alike, which may explain changes: {', '.join(comparison.unlike_metrics)}."
+            "The runs were not scored alike, which may explain changes: "
+            f"{', '.join(comparison.unlike_metrics)}."
         )
     for metric in comparison.metrics:
         show(f"{metric.name}: {metric.baseline:.3f} to {metric.candidate:.3f}")

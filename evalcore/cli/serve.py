@@ -57,7 +57,8 @@ def _free_port(host: str, wanted: int | None) -> int:
 
     if not is_loopback(host):
         raise InputError(
-            f"Evalcore has no sign-in, so it listens only on this machine, not on {host}. Use an SSH tunnel to reach it."
+            f"Evalcore has no sign-in, so it listens only on this machine, not on {host}. "
+            "Use an SSH tunnel to reach it."
         )
     for port in [wanted] if wanted else range(_DEFAULT_PORT, _DEFAULT_PORT + _PORTS_TRIED):
         if not _is_listening(host, port):

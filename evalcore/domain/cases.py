@@ -62,7 +62,7 @@ class Step(Value):
     # Documents are kept as changes, so that they carry down to later steps by themselves.
     documents: tuple[str, ...] = ()
     removed_documents: tuple[str, ...] = ()
-    expected: Expected = Expected()
+    expected: Expected = Field(default_factory=Expected)
     variables: dict[str, str] = Field(default_factory=dict)
     # For each recorded trial, the variables that differ between trials.
     trials: tuple[dict[str, str], ...] = ()

@@ -89,7 +89,8 @@ class Comparison:
             "incomplete": "Errors or unfinished cases could still change the outcome.",
         }[self.outcome]
         return (
-            f"{candidate} passes {percent(self.candidate_rate)} against {percent(self.baseline_rate)} for {baseline}. "
+            f"{candidate} passes {percent(self.candidate_rate)} "
+            f"against {percent(self.baseline_rate)} for {baseline}. "
             f"It fixes {count_of(self.fixes, 'case')} and breaks {self.regressions:,}. {reading}"
         )
 

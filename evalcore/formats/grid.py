@@ -16,6 +16,7 @@ from evalcore.formats.table import Cell, Row, Table, checked, too_many_cases
 GridRow = tuple[int, list[str]]
 
 HEAD_ROWS = 60
+_TITLE_ROWS = 10
 # An export marks the rows in which it put an apostrophe before a formula sign, and continues a
 # text that is too long for a spreadsheet's cell in further columns. Reading undoes both.
 ESCAPED_COLUMN = "evalcore_escaped"
@@ -44,16 +45,20 @@ def header_index(head: Sequence[GridRow], options: ReadOptions) -> int:
     roles = [known_names(cells, options) for _, cells in head]
     widths = [filled(cells) for _, cells in head]
     usual_width = max(Counter(widths).items(), key=lambda entry: (entry[1], entry[0]))[0]
-    if "input" in roles[0] and widths[0] > 1:
-        return 0
-    for at, found in enumerate(roles):
-        is_below_gap = at > 0 and head[at][0] > head[at - 1][0] + 1 and "input" not in roles[0]
-        is_wider = all(width < widths[at] for width in widths[:at])
-        is_alone = widths[at] == 1 and not any("input" in other and len(other) > 1 for other in roles[at:])
-        if "input" in found and (
-            len(found) > 1 or is_below_gap or (is_alone if widths[at] == 1 else is_wider)
-        ):
-            return at
+    # A row of data can hold a word like "question" too, so a header must also stand out.
+    standing_out = [
+        at
+        for at, found in enumerate(roles)
+        if "input" in found
+        and (
+            all(width < widths[at] for width in widths[:at])
+            or 1 < widths[at] == len(found)
+            or (head[at][0] > head[at - 1][0] + 1 and at <= _TITLE_ROWS)
+            or (len(found) > 2 and at <= _TITLE_ROWS)
+        )
+    ]
+    if standing_out:
+        return max(standing_out, key=lambda at: len(roles[at]))
     return next(at for at, width in enumerate(widths) if width * 2 > usual_width)
 
 
@@ -71,7 +76,8 @@ def table_of(grid: Iterator[GridRow], options: ReadOptions) -> Table:
         if start > 1:
             above = excerpt(" ".join(head[0][1]), 40)
             table.notes.append(
-                f"The header is on row {head[start - 1][0]}. Left out above it: {count_of(start - 1, 'row')} ('{above}')."
+                f"The header is on row {head[start - 1][0]}. "
+                f"Left out above it: {count_of(start - 1, 'row')} ('{above}')."
             )
     is_grouped = bool({"conversation", "trial"} & known_names(names, options))
     for number, cells in chain(head[start:], rows):

@@ -128,7 +128,8 @@ def _refuse_repeated_ids(built: list[tuple[Row, str, Case]], reader: RowReader, 
     for row, _, case in built:
         if case.id and (other := seen.setdefault(case.id, row)) is not row:
             raise InputError(
-                f"{reader.place(row, mapping.columns.get('id'))}: The id '{case.id}' is also on {reader.place(other).lower()}. "
+                f"{reader.place(row, mapping.columns.get('id'))}: "
+                f"The id '{case.id}' is also on {reader.place(other).lower()}. "
                 "Make it unique or, if the rows belong together, add a 'conversation' or 'trial' column."
             )
 
@@ -141,7 +142,8 @@ def _merge_trials(built: list[tuple[Row, str, Case]], reader: RowReader) -> list
             raise InputError(f"{reader.place(row)}: The case already has a trial '{trial}'.")
         if trials and next(iter(trials.values())).fingerprint() != case.fingerprint():
             raise InputError(
-                f"{reader.place(row)}: The trials of a case must have the same input, context and expectation."
+                f"{reader.place(row)}: "
+                "The trials of a case must have the same input, context and expectation."
             )
         trials[trial] = case
     # Sorting by length first puts trial 2 before trial 10.

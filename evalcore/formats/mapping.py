@@ -35,7 +35,9 @@ class Mapping:
             doubt = (
                 f"Each of {quoted(candidates)} could be" if candidates else "No column has a usual name for"
             )
-            raise InputError(f"{doubt} the {role} column. Say which one it is. {found}")
+            raise InputError(
+                f"{doubt} the {role} column. Choose it (on the command line, with --{role}). {found}"
+            )
 
 
 def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> Mapping:

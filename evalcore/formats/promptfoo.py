@@ -67,6 +67,7 @@ def notes_on(not_carried: dict[tuple[str, str], list[int]]) -> list[str]:
     ]
     if len(not_carried) > _SHOWN:
         notes.append(
-            f"{len(not_carried) - _SHOWN:,} further assertions are not carried over. Each is kept with its case."
+            f"{len(not_carried) - _SHOWN:,} further assertions are not carried over. "
+            "Each is kept with its case."
         )
     return notes

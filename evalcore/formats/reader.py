@@ -58,6 +58,11 @@ def read_table(source: Source, options: ReadOptions) -> Table:
     if source.data.startswith(b"%PDF"):
         raise InputError("This is a PDF. Add it to the documents, and attach it to cases as context.")
     text = decode(source.data, options.encoding)
+    if "\0" in text[:4]:
+        raise InputError(
+            "The file is not text, or is UTF-16 with no byte-order mark. "
+            "Name its encoding, such as utf-16-le."
+        )
     if (fence := _FENCE.match(text)) and text.rstrip().endswith("```"):
         text = text[fence.end() :].rstrip().removesuffix("```")
     is_unnamed = source.extension not in EXTENSIONS or source.extension == "txt"

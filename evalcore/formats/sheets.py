@@ -24,7 +24,8 @@ def _escaped(cell: object) -> object:
 
 
 def _delimited(columns: Sequence[str], rows: Sequence[SheetRow], separator: str) -> bytes:
-    plain: list[list[object]] = [list(columns), *([row.get(name) for name in columns] for row in rows)]
+    plain: list[list[object]] = [[row.get(name) for name in columns] for row in rows]
+    plain.insert(0, list(columns))
     lines = [list(map(_escaped, cells)) for cells in plain]
     if lines != plain:
         for line, cells in zip(lines, plain, strict=True):

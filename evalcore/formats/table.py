@@ -1,5 +1,6 @@
 """What every file format is read into: named columns and rows of cells."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,7 +56,10 @@ def decode(data: bytes, encoding: str | None = None) -> str:
             return data.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError):
             raise InputError(f"The file cannot be read in the encoding '{encoding}'.") from None
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Valid UTF-8 is not put to the vote: with a few symbols, such as "°C ×", it would lose to cp1252.
+    with suppress(UnicodeDecodeError):
+        return data.decode("utf-8-sig")
+    best = from_bytes(data, cp_isolation=["utf_16", "cp1252"]).best()
     if best is None:
         raise InputError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, "

@@ -33,7 +33,8 @@ def load_yaml(text: str) -> Any:
         mark = error.problem_mark
         place = f"Line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
         raise InputError(
-            f"{place}This is not valid YAML ({error.problem}). Put quotes around text that holds : or starts with {{."
+            f"{place}This is not valid YAML ({error.problem}). "
+            f"Put quotes around text that holds : or starts with {{."
         ) from None
     except (yaml.YAMLError, UnicodeError):
         raise InputError("The file holds a control character, which YAML does not allow.") from None
@@ -74,13 +75,15 @@ class _Reader:
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
             raise InputError(
-                f"Line {event.start_mark.line + 1}: *{event.anchor} refers to nothing. If it is text, put quotes around it."
+                f"Line {event.start_mark.line + 1}: *{event.anchor} refers to nothing. "
+                "If it is text, put quotes around it."
             )
         value, size = self._anchors[event.anchor]
         self._size += size
         if self._size > limits.FILE_BYTES:
             raise InputError(
-                f"With its aliases filled in, the file is over the limit of {limits.megabytes(limits.FILE_BYTES)}."
+                "With its aliases filled in, the file is over the "
+                f"limit of {limits.megabytes(limits.FILE_BYTES)}."
             )
         return value
 

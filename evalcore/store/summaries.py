@@ -11,9 +11,9 @@ from evalcore.store.tables import cases, conversations, round_cases, scores, tur
 
 
 def of_run(db: Connection, run_id: int, total: int, plan: Plan) -> Summary:
-    verdicts: list[Any] = list(
+    verdicts: list[Any] = [
         _count(conversations.c.verdict == verdict) for verdict in ("pass", "fail", "error", "needs_review")
-    )
+    ]
     passed, failed, errors, needs_review = db.execute(
         select(*verdicts).where(conversations.c.run_id == run_id)
     ).one()

@@ -51,7 +51,8 @@ def attach_dialog(dataset: Dataset, rows: Sequence[tuple[str, int]]) -> None:
     chosen += [document.id for document in upload("Or upload", "attached files")]
     following = st.checkbox("Also every case that follows, in dataset order")
     st.caption(
-        f"In a conversation, a document carries down to the later steps. A row takes up to {limits.DOCUMENTS_PER_STEP}."
+        "In a conversation, a document carries down to the later steps. "
+        f"A row takes up to {limits.DOCUMENTS_PER_STEP}."
     )
     with st.container(horizontal=True):
         is_attaching = st.button("Attach", type="primary", disabled=not chosen)

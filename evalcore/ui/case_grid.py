@@ -60,7 +60,8 @@ def show_case_grid(dataset: Dataset) -> None:
     else:
         text.empty_state(
             "No cases yet",
-            "Type the first one, or import a file. New case opens the full form, for conversations, missions and tool calls.",
+            "Type the first one, or import a file. "
+            "New case opens the full form, for conversations, missions and tool calls.",
         )
     pager(page_key, page.total, "cases")
 

@@ -43,7 +43,8 @@ def show_verdict(comparison: Comparison) -> None:
         details.append(f"Not compared: {comparison.left_out}.")
     if comparison.unlike_metrics:
         details.append(
-            f"The runs were not scored alike, which may explain changes: {', '.join(comparison.unlike_metrics)}."
+            "The runs were not scored alike, which may explain changes: "
+            f"{', '.join(comparison.unlike_metrics)}."
         )
     text.notice(" ".join(details), _TONES[comparison.outcome], lead=comparison.sentence)
 

@@ -105,9 +105,8 @@ def show_score(score: Score) -> None:
     is_plain_verdict = score.value is None or score.value == score.passed
     value = score.text or ("" if is_plain_verdict else f"{score.value:.3f}")
     reason = f'<span class="ec-sub">{text.escaped(score.reason)}</span>'
-    st.html(
-        f'<div class="ec-line">{text.badge_html(*state)}<b>{text.escaped(f"{score.name} {value}")}</b>{reason}</div>'
-    )
+    name = text.escaped(f"{score.name} {value}")
+    st.html(f'<div class="ec-line">{text.badge_html(*state)}<b>{name}</b>{reason}</div>')
 
 
 def _offer_as_case(run: Run, name: str, conversation: Conversation) -> None:

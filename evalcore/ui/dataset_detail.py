@@ -59,7 +59,8 @@ def _show_link(dataset: Dataset, url: str) -> None:
 
 def _show_filling(dataset: Dataset) -> None:
     st.caption(
-        "Copies a run's answers and tool calls into the cases that expect none, and marks them as generated. Check them before you rely on them."
+        "Copies a run's answers and tool calls into the cases that expect none, "
+        "and marks them as generated. Check them before you rely on them."
     )
     runs = sorted(
         (run for run in workspace().runs.all() if run.summary.done),
@@ -99,7 +100,10 @@ def _show_settings(dataset: Dataset) -> None:
         with st.container(horizontal=True):
             is_saving = st.button("Save", type="primary")
             if st.button("Delete dataset", icon=":material/delete:"):
-                consequence = f"{dataset.name} and its {count_of(dataset.size, 'case')} are deleted. Past runs stay whole."
+                consequence = (
+                    f"{dataset.name} and its {count_of(dataset.size, 'case')} are deleted. "
+                    "Past runs stay whole."
+                )
                 confirm(
                     "Delete this dataset?",
                     consequence,

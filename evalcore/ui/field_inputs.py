@@ -102,7 +102,8 @@ def _field_input(field: Field, value: Any, documents: dict[str, str], key: str) 
 
 def schema_editor(dataset: Dataset) -> None:
     st.caption(
-        "For automation cases, whose input and expected result are named fields. The case form is built from these."
+        "For automation cases, whose input and expected result are named fields. "
+        "The case form is built from these."
     )
     columns = {
         "name": st.column_config.TextColumn("Name"),

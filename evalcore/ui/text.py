@@ -38,7 +38,8 @@ def dot_html(colour: str) -> str:
 def heading(title: str, subtitle: str = "", badge: tuple[str, Tone] | None = None) -> None:
     line = f"<h1>{escaped(title)}</h1>{badge_html(*badge) if badge else ''}"
     st.html(
-        f'<div class="ec-heading"><div class="ec-line">{line}</div><div class="ec-muted">{escaped(subtitle)}</div></div>'
+        f'<div class="ec-heading"><div class="ec-line">{line}</div>'
+        f'<div class="ec-muted">{escaped(subtitle)}</div></div>'
     )
 
 
@@ -59,14 +60,16 @@ def notice(text: str, tone: Tone = "info", *, lead: str = "") -> None:
 
 def empty_state(title: str, explanation: str) -> None:
     st.html(
-        f'<div class="ec-empty"><div class="ec-lead">{escaped(title)}</div><div class="ec-muted">{escaped(explanation)}</div></div>'
+        f'<div class="ec-empty"><div class="ec-lead">{escaped(title)}</div>'
+        f'<div class="ec-muted">{escaped(explanation)}</div></div>'
     )
 
 
 def tiles(entries: Sequence[tuple[str, str, str]], columns: int | None = None) -> None:
     """Each entry is a label, a figure and a line below it."""
     cards = (
-        f'<div class="ec-tile" role="group" aria-label="{escaped(label)}"><div class="ec-label">{escaped(label)}</div>'
+        f'<div class="ec-tile" role="group" aria-label="{escaped(label)}">'
+        f'<div class="ec-label">{escaped(label)}</div>'
         f'<div class="ec-figure">{escaped(figure)}</div><div class="ec-sub">{escaped(detail)}</div></div>'
         for label, figure, detail in entries
     )

@@ -88,7 +88,8 @@ class Benchmarks:
         earlier = self.find(file.name)
         if earlier and not earlier.from_file:
             raise InputError(
-                f"A benchmark named '{file.name}' was made in the app, and this would replace it. Choose another name."
+                f"A benchmark named '{file.name}' was made in the app, "
+                "and this would replace it. Choose another name."
             )
         entry = file.dataset
         if entry.file is None:

@@ -102,7 +102,8 @@ class Cases:
             current = cell_value(saved.case, cell) if cell.step < len(saved.case.steps) else None
             if current not in (seen, value):
                 raise ConflictError(
-                    f"This cell was changed elsewhere to '{excerpt(str(current or ''))}', so your text was not saved: {value}"
+                    f"This cell was changed elsewhere to '{excerpt(str(current or ''))}', "
+                    f"so your text was not saved: {value}"
                 )
             edited = with_cell(saved.case, cell, value)
             _replace(db, found, [(saved, edited)])
@@ -158,7 +159,7 @@ class Cases:
         )
 
     def fill_expected(self, dataset: DatasetKey, run: Run | int) -> int:
-        """Copy a run's answers and tool calls into empty cells, marked as generated. Returns the cases changed."""
+        """Copy a run's answers and tool calls into empty cells. Returns how many cases changed."""
         with self._database.write() as db, in_bulk():
             found = editable(db, dataset)
             edits: dict[str, tuple[SavedCase, Case]] = {}

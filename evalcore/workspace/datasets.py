@@ -108,7 +108,8 @@ class Datasets:
                             raise InputError("A field that holds values cannot change to or from a file.")
                 except InputError as error:
                     raise InputError(
-                        f"The case '{saved.case.title or saved.case.id}' would not fit: {error} Change the case first."
+                        f"The case '{saved.case.title or saved.case.id}' would not fit: "
+                        f"{error} Change the case first."
                     ) from None
             datasets.mark_changed(db, found.id, found.layout.but(fields=schema))
 
@@ -246,6 +247,7 @@ def editable(db: Transaction, dataset: DatasetKey) -> Dataset:
     found = datasets.get(db, key_of(dataset))
     if found.link:
         raise InputError(
-            "This dataset follows a linked source, which would overwrite the change. Edit the source, or unlink it."
+            "This dataset follows a linked source, which would overwrite the change. "
+            "Edit the source, or unlink it."
         )
     return found

@@ -191,7 +191,8 @@ def _check_cases(db: Transaction, dataset: Dataset, chosen: Sequence[Track]) -> 
         return
     if missions := cases.count_missions(db, dataset.id):
         raise InputError(
-            f"The dataset has {count_of(missions, 'mission')}, and missions run only with recorded conversations. "
+            f"The dataset has {count_of(missions, 'mission')}, "
+            "and missions run only with recorded conversations. "
             "Block them to run the other cases."
         )
     for document in documents.by_ids(db, cases.documents_in_use(db, dataset.id)).values():

@@ -37,7 +37,10 @@ def supervised_worker(home: Path) -> Iterator[None]:
 
 def _supervise(home: Path, closing: threading.Event) -> None:
     # The path makes it work in a checkout that is not installed; -P keeps the current folder out.
-    start = "import sys; sys.path.append(sys.argv[1]); from evalcore.workspace.worker import main; main(sys.argv[2])"
+    start = (
+        "import sys; sys.path.append(sys.argv[1]); "
+        "from evalcore.workspace.worker import main; main(sys.argv[2])"
+    )
     command = [sys.executable, "-P", "-c", start, str(_PACKAGE_PARENT), str(home)]
     while not closing.is_set():
         # Leaving the block closes the pipe, which is how the worker learns that the app is gone.

@@ -4,7 +4,10 @@ from playwright.sync_api import expect
 
 from tests.helpers import echo_cases, eventually, free_port
 
-HOSTILE = "<script>window.ran=1</script><img src=http://127.0.0.1:9/a> ![b](http://127.0.0.1:9/b) $a/$b __init__ -> :smile:"
+HOSTILE = (
+    "<script>window.ran=1</script>"
+    "<img src=http://127.0.0.1:9/a> ![b](http://127.0.0.1:9/b) $a/$b __init__ -> :smile:"
+)
 
 
 def add_track(user, name, model):
