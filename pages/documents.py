@@ -1,3 +1,4 @@
+import math
 from functools import partial
 
 import streamlit as st
@@ -32,7 +33,7 @@ def folder_picker(label: str, current: str = "") -> str:
 
 
 def show_document(info: DocumentInfo) -> None:
-    with header(info.name, f"{info.id} · {info.size / 1024:,.0f} KB"):
+    with header(info.name, f"{info.id} · {math.ceil(info.size / 1024):,} KB"):
         if st.button("Delete", icon=":material/delete:"):
             confirm(
                 "Delete this document?",

@@ -173,7 +173,15 @@ def test_fields_are_typed_and_the_schema_cannot_strand_a_value(workspace):
     with pytest.raises(InputError, match="takes a number"):
         workspace.cases.append("d", [{"input": {"text": "y"}, "expected": {"total": "lots"}}])
     with pytest.raises(InputError, match="no field 'total'"):
-        workspace.datasets.set_schema("d", Schema(inputs=(Field(name="text"),)))
+        workspace.cases.set_schema("d", Schema(inputs=(Field(name="text"),)))
+
+
+def test_values_follow_a_renamed_field(workspace):
+    workspace.cases.append("d", [{"input": {"text": "x"}, "expected": {"total": "1"}}])
+    schema = Schema(inputs=(Field(name="text"),), outputs=(Field(name="amount", type="number"),))
+    workspace.cases.set_schema("d", schema, renamed_outputs={"total": "amount"})
+    assert workspace.cases.all("d")[0].steps[0].expected.fields == {"amount": "1"}
+    assert workspace.datasets.get("d").layout.fields == schema
 
 
 def test_a_link_is_read_again_at_each_start(workspace, run, provider):

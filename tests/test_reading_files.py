@@ -42,6 +42,7 @@ SAVED_AS = {
         rows=[["", row[0], "", row[1], ""] for row in [ROWS[0], ["", ""], *ROWS[1:]]]
     )
     + "\n,,,,\n  \n",
+    "repeated header": table(rows=[*ROWS[:2], ROWS[0], *ROWS[2:]]),
     "column order": table(rows=[row[::-1] for row in ROWS]),
     "workbook": xlsx(
         {"Notes": [["Made in March"]], "Data": [["Title"], [], *([None, *row] for row in ROWS)]}
@@ -99,6 +100,10 @@ def test_a_cell_that_looks_like_a_column_name_is_not_taken_for_the_header(import
         ("a.json", '{"input": "007", "expected": 1.50, "flag": true}\r\n\r\n'),
         ("a.json", '[{"inputs": {"question": "007"}, "outputs": {"answer": "1.50"}, "flag": "true"}]'),
         ("a.yaml", "- input: 007\n  expected: 1.50\n  flag: true\n"),
+        ("pasted", "| input | expected | flag |\n|---|:--|---|\n| 007 | 1.50 | true |\n"),
+        ("a.json", '{"question": ["007"], "answer": [1.50], "flag": [true]}'),
+        ("a.json", '{"question": {"0": "007"}, "answer": {"0": 1.50}, "flag": {"0": true}}'),
+        ("a.json", '{"columns": ["input", "expected", "flag"], "index": [0], "data": [["007", 1.50, true]]}'),
         ("pasted", "input\texpected\tflag\n007\t1.50\ttrue"),
     ],
 )
@@ -135,6 +140,21 @@ def test_rows_of_a_conversation_are_gathered_in_step_order(imported):
     first, alone = imported("a.csv", "conversation,turn,input\nc1,2,second\n,,alone\nc1,1,first\n")
     assert (first["id"], first["input"], first["later_steps"][0]["input"]) == ("c1", "first", "second")
     assert "later_steps" not in alone
+
+
+def test_a_conversation_named_on_its_first_row_only(imported):
+    cases = imported("a.csv", "conversation,step,input\nc1,1,a\n,2,b\n,3,c\nc2,1,d\n,2,e\n")
+    assert [(case["id"], len(case["later_steps"])) for case in cases] == [("c1", 2), ("c2", 1)]
+
+
+def test_alpaca_records(imported):
+    (case,) = imported("a.json", [{"instruction": "Translate", "input": "Hola", "output": "Hello"}])
+    assert (case["input"], case["context"], case["expected"]) == ("Translate", "Hola", "Hello")
+
+
+def test_an_answer_that_is_an_object_in_one_entry_is_kept(imported):
+    cases = imported("a.json", [{"question": "q", "answer": "a"}, {"question": "r", "answer": {"n": 1}}])
+    assert [case["expected"] for case in cases] == ["a", {"n": "1"}]
 
 
 def test_chat_messages_become_steps_that_expect_the_replies(imported):
@@ -255,6 +275,10 @@ BAD_FILES = {
     "repeated key": ("a.json", '[{"input": "a", "input": "b"}]', "'input' occurs twice"),
     "half an emoji": ("a.json", '[{"input": "\\ud83d"}]', "Entry 1, column 'input'"),
     "unquoted braces": ("a.yaml", "- input: {name}\n", "Line 1: Put quotes"),
+    "hash in text": ("a.yaml", "- input: café 😀 # fine\n- input: ticket #12\n", "Line 2: YAML drops"),
+    "hash as text": ("a.yaml", "- input: é\n  expected: #ff0000\n", "Line 2: YAML drops"),
+    "conversation named once": ("a.csv", "conversation,input\nc1,a\n,b\n", "each of its rows"),
+    "unquoted line items": ("a.csv", "input,expected.x (items: a text, b text)\nq\n", "Put quotes"),
     "two sheets": ("a.xlsx", TWO_SHEETS, "'Old', 'New'"),
     "formula": (
         "a.xlsx",

@@ -117,7 +117,7 @@ def assert_round_trip(workspace, write, dataset, file_format):
 def test_any_dataset(workspace, write, file_format, data):
     document = workspace.documents.add(write("policy.txt", "Be kind."))
     dataset = workspace.datasets.create(uuid.uuid4().hex)
-    workspace.datasets.set_schema(dataset, SCHEMA)
+    workspace.cases.set_schema(dataset, SCHEMA)
     for case in data.draw(st.lists(cases(document.id), min_size=1, max_size=3)):
         workspace.cases.add(dataset, case)
     assert_round_trip(workspace, write, dataset, file_format)

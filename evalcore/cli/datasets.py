@@ -6,7 +6,7 @@ import click
 
 import evalcore
 from evalcore.cli.output import deliver, format_for, format_option, output_option, say, show, show_table
-from evalcore.domain.text import count_of
+from evalcore.domain.text import count_of, quoted
 
 
 @click.group()
@@ -55,6 +55,8 @@ def import_(
             or "fields only"
         )
     )
+    if imported.layout.variables:
+        say(f"Kept as variables: {quoted(imported.layout.variables)}")
     for note in imported.notes:
         say(note)
     changes = f" ({preview.changes.summary})" if preview.into else ""

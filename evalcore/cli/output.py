@@ -53,6 +53,8 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 def format_for(file_format: str | None, output: Path | None) -> str:
     by_name = output.suffix.lower().lstrip(".") if output else ""
     chosen = file_format or (by_name if by_name in _FORMATS else "json")
+    if by_name in _FORMATS and by_name != chosen:
+        raise InputError(f"The format is {chosen}, but the file is named {output}.")
     if chosen == "xlsx" and output is None and sys.stdout.isatty():
         raise InputError("A workbook cannot be shown in a terminal. Add -o FILE.xlsx.")
     return chosen

@@ -1,5 +1,6 @@
 """Edits to a case: one cell of the grid, and taking over what a run answered."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -58,6 +59,8 @@ def with_cell(case: Case, cell: Cell, value: str | bool) -> Case:
         case "input" | "context":
             return case.with_step(cell.step, step.but(**{cell.part: text}))
         case "expected":
+            if step.expected.answers[1:] and not text.strip():
+                raise InputError("This case accepts several answers. Open it to remove them.")
             answers = [text, *step.expected.answers[1:]]
             return case.with_step(cell.step, step.but(expected=revised(step.expected, answers=answers)))
         case "phrases":
@@ -90,6 +93,15 @@ def revised(expected: Expected, **parts: object) -> Expected:
     return new.but(
         generated=[part for part in expected.generated if getattr(new, part) == getattr(expected, part)]
     )
+
+
+def with_fields_renamed(case: Case, inputs: Mapping[str, str], outputs: Mapping[str, str]) -> Case:
+    def renamed(step: Step) -> Step:
+        wanted = {outputs.get(name, name): value for name, value in step.expected.fields.items()}
+        given = {inputs.get(name, name): value for name, value in step.fields.items()}
+        return step.but(fields=given, expected=step.expected.but(fields=wanted))
+
+    return case.but(steps=[renamed(step) for step in case.steps])
 
 
 def filled_from(case: Case, conversation: Conversation) -> Case:

@@ -19,6 +19,7 @@ _SEPARATORS = ",\t;|"
 # A one-column file has no separator, but its cells can still be quoted. No text holds this one.
 _NO_SEPARATOR = "\udfff"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.I)
+_MARKDOWN_TABLE = re.compile(r"\s*[^\n|]*\|[^\n]*\n[ |:]*--[ |:\-]*\r?\n")
 _SAMPLE_CHARACTERS = 4 * limits.CELL_BYTES
 
 
@@ -28,6 +29,8 @@ class _QuotingError(InputError):
 
 def read_delimited(text: str, options: ReadOptions) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
+    if _MARKDOWN_TABLE.match(text):
+        return table_of(_markdown_rows(text), options)
     declared = _SEPARATOR_LINE.match(text)
     text = text[declared.end() :] if declared else text
     sample = text[:_SAMPLE_CHARACTERS]
@@ -56,6 +59,13 @@ def _rows(text: str, **dialect: Any) -> Iterator[GridRow]:
             f"Row {number + 1} has a quote that is not closed, or text after a closing quote. "
             'Inside a quoted cell, write a quote twice: "She said ""hi""".'
         ) from None
+
+
+def _markdown_rows(text: str) -> Iterator[GridRow]:
+    for number, line in enumerate(text.strip().split("\n"), 1):
+        if number != 2:
+            cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|"))
+            yield number, [cell.strip().replace("\\|", "|") for cell in cells]
 
 
 def _head(sample: str, separator: str) -> list[GridRow]:

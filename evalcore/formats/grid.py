@@ -80,7 +80,11 @@ def table_of(grid: Iterator[GridRow], options: ReadOptions) -> Table:
                 f"Left out above it: {count_of(start - 1, 'row')} ('{above}')."
             )
     is_grouped = bool({"conversation", "trial"} & known_names(names, options))
+    header = head[start - 1][1] if start and len(names) > 1 else None
     for number, cells in chain(head[start:], rows):
+        if cells == header:
+            table.notes.append(f"Row {number} repeats the header, so it is left out.")
+            continue
         if len(cells) > len(names) and filled(cells[len(names) :]):
             raise InputError(
                 f"Row {number} has {len(cells)} cells, but the header has {len(names)}. "
@@ -100,6 +104,10 @@ def table_of(grid: Iterator[GridRow], options: ReadOptions) -> Table:
 def _column_names(number: int, cells: list[str]) -> list[str]:
     names = [composed(" ".join(cell.split())) or f"column {at + 1}" for at, cell in enumerate(cells)]
     for name, count in Counter(names).items():
+        if name.count("(items:") > name.count(")"):
+            raise InputError(
+                f"Row {number}: Put quotes around the column name that starts '{excerpt(name)}'."
+            )
         if count > 1:
             raise InputError(
                 f"Row {number} names the column '{excerpt(name)}' {count} times. Rename all but one."

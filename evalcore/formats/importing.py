@@ -82,14 +82,22 @@ def _groups(table: Table, mapping: Mapping) -> list[list[Row]]:
     named: dict[tuple[str, str], list[Row]] = {}
     current: list[Row] = []
     for row in table.rows:
-        if not (row.continues and groups):
-            name = text_of(row.cells.get(shared)).strip() if shared else ""
+        name = text_of(row.cells.get(shared)).strip() if shared else ""
+        # People often name a conversation on its first row only.
+        step = text_of(row.cells.get(columns.get("step", ""))).strip()
+        is_later_step = not name and step.isdecimal() and step not in ("0", "1")
+        if not ((row.continues or is_later_step) and groups):
             current = (
                 named.setdefault((name, text_of(row.cells.get(columns.get("trial", "")))), []) if name else []
             )
             if not current:
                 groups.append(current)
         current.append(row)
+    if "step" not in columns and 0 < len(named) < len(groups) and all(len(rows) == 1 for rows in groups):
+        raise InputError(
+            f"Column '{shared}' is empty on some rows, and no two rows share a value. "
+            "Name the conversation on each of its rows, or number the rows in a 'step' column."
+        )
     return groups
 
 

@@ -13,6 +13,7 @@ from evalcore.formats.table import Table, text_of
 
 MISSION_FLAG = "is_mission"
 _MISSION_INPUTS = ("goal", "mission")
+_ALPACA: dict[Role, str] = {"input": "instruction", "context": "input", "expected": "output"}
 _LITMUS_COLUMNS = {"query", "response"}
 # A wrong guess for one of these changes results, so a tie is put to the user.
 _ASKED: tuple[Role, ...] = ("input", "expected")
@@ -60,9 +61,15 @@ def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> Mapp
         for name, field in fields.items()
         if field[0] not in columns and name not in columns.values()
     }
+    if set(table.columns) >= set(_ALPACA.values()) and "input" not in options.columns:
+        columns |= {
+            role: name
+            for role, name in _ALPACA.items()
+            if role not in options.columns and name not in columns.values()
+        }
     undecided: dict[Role, list[str]] = {}
     for role in ROLES:
-        if role in options.columns:
+        if role in options.columns or role in columns:
             continue
         free = [name for name in table.columns if name not in columns.values()]
         candidates = _candidates(role, free, fields, table, options)
@@ -73,6 +80,14 @@ def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> Mapp
             undecided[role] = candidates
         elif candidates and role == "documents":
             columns[role] = min(candidates, key=lambda name: name_key(name) == "docname")
+    for role in _ASKED:
+        # Where the column holds an object in some entries, its keys are those cases' fields.
+        prefix = f"{columns.get(role)}."
+        if table.unit != "Row" and role in columns:
+            inner = [
+                name for name in table.columns if name.startswith(prefix) and name not in columns.values()
+            ]
+            fields |= {name: (role, name.removeprefix(prefix), None) for name in inner if name not in fields}
     if "id" in columns and "id" not in options.columns and not _can_be_ids(table, columns):
         del columns["id"]
     if "conversation" not in columns and not ("step" in options.columns or "id" in columns):

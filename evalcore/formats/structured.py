@@ -12,6 +12,7 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.text import composed, name_key, quoted
 from evalcore.formats.names import role_of
 from evalcore.formats.table import (
+    CHOOSE_SHEET,
     Cell,
     ChoiceNeededError,
     Literal,
@@ -46,6 +47,8 @@ def read_json(text: str, options: ReadOptions) -> Table:
 
 def table_of_document(document: object, options: ReadOptions) -> Table:
     table = Table([], [], "Entry")
+    if isinstance(document, dict):
+        document = _transposed(document) or document
     records = document if isinstance(document, list) else [document]
     if isinstance(document, dict):
         lists = [
@@ -62,7 +65,7 @@ def table_of_document(document: object, options: ReadOptions) -> Table:
         ):
             if len(chosen or lists) > 1:
                 raise ChoiceNeededError(
-                    f"Several lists could hold the cases: {quoted(lists)}. Choose one.", lists
+                    f"Several lists could hold the cases: {quoted(lists)}. {CHOOSE_SHEET}", lists
                 )
             table.sheets, table.sheet = lists, (chosen or lists)[0]
             records = document[table.sheet]
@@ -70,6 +73,21 @@ def table_of_document(document: object, options: ReadOptions) -> Table:
     if len(records) > limits.CASES:
         raise too_many_cases()
     return _table(table, enumerate(records, 1))
+
+
+def _transposed(document: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """The records of a table that is stored by column, as pandas writes it."""
+    if isinstance(names := document.get("columns"), list) and isinstance(rows := document.get("data"), list):
+        is_split = all(isinstance(row, list) and len(row) == len(names) for row in rows)
+        return [dict(zip(map(text_of, names), row, strict=True)) for row in rows] if is_split else None
+    columns = list(document.values())
+    if all(isinstance(column, dict) and column and all(map(str.isdecimal, column)) for column in columns):
+        indexes = dict.fromkeys(index for column in columns for index in column)
+        return [{name: column.get(index) for name, column in document.items()} for index in indexes]
+    is_listed = all(isinstance(column, list) and not _is_record_list(column) for column in columns)
+    if is_listed and "turns" not in document and len({len(column) for column in columns}) == 1:
+        return [dict(zip(document, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    return None
 
 
 def number_literal(written: str) -> Literal:

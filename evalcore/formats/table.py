@@ -14,6 +14,8 @@ from evalcore.domain.text import composed
 # Text, or the list or object that a JSON or YAML file holds there.
 Cell = str | list[Any] | dict[str, Any]
 
+CHOOSE_SHEET = "Choose one (on the command line, with --sheet)."
+
 
 class Literal(str):
     """A JSON number or boolean, kept as the text it was written in."""

@@ -13,14 +13,15 @@ from evalcore.formats.table import Literal
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON_LITERAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|true|false")
+_HASH_IN_TEXT = re.compile(r" +#[^\s#]")
 _NOTHING = ("", "~", "null")
 # What each value counts as besides its text, since aliases can also multiply empty ones.
 _VALUE_SIZE = 16
 
 
-def load_yaml(text: str) -> Any:
-    """Several documents in one file read as a list."""
-    reader = _Reader(yaml.parse(text, _Loader))
+def load_yaml(text: str, *, is_data: bool = False) -> Any:
+    """Several documents in one file read as a list. With `is_data`, text that a # would cut is refused."""
+    reader = _Reader(yaml.parse(text, _Loader), text if is_data else "")
     try:
         documents = [
             reader.value(next(reader.events), 1)
@@ -47,7 +48,8 @@ def load_yaml(text: str) -> Any:
 class _Reader:
     """Builds values from the parser's events, so that depth and size are checked on the way."""
 
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[Any], guarded_text: str) -> None:
+        self._guarded_text = guarded_text
         self.events = events
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
@@ -60,6 +62,12 @@ class _Reader:
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             self._size += len(event.value)
+            end: Any = event.end_mark
+            if not event.style and _HASH_IN_TEXT.match(self._guarded_text, end.index):
+                raise InputError(
+                    f"Line {end.line + 1}: YAML drops everything from the #. "
+                    "Put quotes around the text or, if it is a comment, a space after the #."
+                )
             value = event.value if event.style else plain_scalar(event.value)
         elif depth > limits.NESTING:
             raise too_deep()

@@ -9,6 +9,8 @@ from evalcore.scorers.base import Answer, NotApplicableError, Result, yes_or_no
 from evalcore.scorers.extraction import TextScorer
 
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+# Minding case, as 5m may be metres.
+_SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}
 _LONGEST_NUMBER = 400
 
 _NUMBER = re.compile(
@@ -23,12 +25,19 @@ _NUMBER = re.compile(
       | (?P<point>\d+(?:\.\d+)?|(?<![\w.])\.\d+)
     )
     (?:e(?P<exponent>[-+]?\d{{1,3}})(?!\d))?
-    (?:\ (?P<scale>{"|".join(_SCALES)})\b)?
+    (?:\ (?P<scale>{"|".join(_SCALES)})\b|(?P<suffix>(?-i:{"|".join(_SUFFIXES)}))\b)?
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 # LaTeX and typographic spellings of a thousands separator, and of a fraction.
 _GROUP_MARK = re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))")
+_SPACED_GROUPS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?: \d{3})+(?!\d)")
+# A date or a time of day is no number, and neither is its last part.
+_DATE_OR_TIME = re.compile(
+    r"(?<!\d)(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4}|\d\d?(?::\d\d)+)(?!\d)"
+)
+# How accountants write a negative amount. A bare (5) is more often just a 5.
+_IN_BRACKETS = re.compile(r"\(((?=[^)]*[$€£¥.,])[$€£¥]?[\d.,]+)\)")
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}")
 _VULGAR_FRACTION = re.compile(r"(\d{0,9}) ?([¼-¾⅐-⅞])")
 
@@ -71,6 +80,9 @@ class NumberMatch(TextScorer):
 
     def _number(self, text: str) -> Number | None:
         text = _LATEX_FRACTION.sub(r"\1/\2", _GROUP_MARK.sub(",", text))
+        text = _SPACED_GROUPS.sub(lambda match: match[0].replace(" ", ""), _DATE_OR_TIME.sub(" ", text))
+        if amount := _IN_BRACKETS.fullmatch(text):
+            text = f"-{amount[1]}"
         text = _VULGAR_FRACTION.sub(_as_plain_fraction, text)
         matches = [match for match in _NUMBER.finditer(text) if len(match[0]) <= _LONGEST_NUMBER]
         if not matches:
@@ -100,5 +112,5 @@ def _value(match: re.Match[str]) -> Fraction:
         value = Fraction(re.sub("[,'’]", "", match["grouped"] or match["point"]))
     if match["exponent"]:
         value *= Fraction(10) ** int(match["exponent"])
-    value *= _SCALES.get((match["scale"] or "").lower(), 1)
+    value *= _SCALES.get((match["scale"] or "").lower(), 1) * _SUFFIXES.get(match["suffix"], 1)
     return -value if match["minus"] else value

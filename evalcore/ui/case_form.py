@@ -8,10 +8,11 @@ from typing import Any
 import streamlit as st
 
 from evalcore.domain import limits
-from evalcore.domain.cases import BUILT_IN_KINDS, Case, Mission, Step, documents_at, set_documents
-from evalcore.domain.datasets import Dataset
+from evalcore.domain.cases import BUILT_IN_KINDS, PLAIN, Case, Mission, Step, documents_at, set_documents
+from evalcore.domain.datasets import Dataset, SavedCase
 from evalcore.domain.editing import revised
-from evalcore.domain.errors import ConflictError
+from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.text import excerpt
 from evalcore.formats.cells import tool_call_typed
 from evalcore.ui import text
 from evalcore.ui.attachments import library, upload
@@ -19,6 +20,7 @@ from evalcore.ui.field_inputs import fields_input, list_input, rows_input
 from evalcore.ui.session import go, header, problems, workspace
 
 _SCRIPTED, _MISSION = "Question or conversation", "Mission"
+_OWN_KIND = "Your own…"
 _TOOL_USE = ("Not checked", "No call", "These calls")
 
 
@@ -56,23 +58,38 @@ class _Draft:
     labels: dict[str, Any]
     steps: list[_StepDraft]
     originals: dict[str, Step]
-    version: int | None
+    opened: SavedCase | None
     conflict: str = ""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
+    def finished(self) -> Case:
+        return Case.parse(
+            self.labels | {"steps": [one.finished(self.originals.get(one.key)) for one in self.steps]}
+        )
 
-def _open_draft(dataset: Dataset, case_id: str | None) -> _Draft:
-    saved = workspace().cases.get(dataset, case_id) if case_id else None
+    def is_outdated(self, current: SavedCase | None) -> bool:
+        """Whether the case changed elsewhere while the draft holds nothing of the user's."""
+        try:
+            return bool(self.opened and current != self.opened and self.finished() == self.opened.case)
+        except InputError:
+            return False
+
+
+def _open_draft(saved: SavedCase | None) -> _Draft:
     case = saved.case if saved else Case.model_construct(steps=(Step(),))
     steps = [_StepDraft.of(step) for step in case.steps]
     labels = {name: getattr(case, name) for name in Case.model_fields if name != "steps"}
-    return _Draft(labels, steps, {one.key: one.step for one in steps}, saved.version if saved else None)
+    return _Draft(labels, steps, {one.key: one.step for one in steps}, saved)
 
 
 def show_case_form(dataset: Dataset, case_id: str | None) -> None:
     slot = f"draft {dataset.id} {case_id}"
-    draft: _Draft = st.session_state.get(slot) or _open_draft(dataset, case_id)
-    st.session_state[slot] = draft
+    saved = workspace().cases.get(dataset, case_id) if case_id else None
+    # Not while the form is on screen, where a keystroke that the draft lacks may be on its way.
+    old: _Draft | None = st.session_state.get(slot)
+    if old is None or (f"title {old.key}" not in st.session_state and old.is_outdated(saved)):
+        st.session_state[slot] = _open_draft(saved)
+    draft: _Draft = st.session_state[slot]
     with header("Edit case" if case_id else "New case", dataset.name):
         is_saving = st.button("Save case", type="primary", disabled=bool(dataset.link))
         if st.button("Discard changes" if not dataset.link else "Back"):
@@ -98,37 +115,30 @@ def show_case_form(dataset: Dataset, case_id: str | None) -> None:
 
 
 def _save(dataset: Dataset, draft: _Draft) -> None:
-    case = Case.parse(
-        draft.labels | {"steps": [one.finished(draft.originals.get(one.key)) for one in draft.steps]}
-    )
-    if draft.version is None:
+    case = draft.finished()
+    if draft.opened is None:
         workspace().cases.add(dataset, case)
         return
     try:
-        workspace().cases.save(dataset, case, draft.version)
+        workspace().cases.save(dataset, case, draft.opened.version)
     except ConflictError as conflict:
-        draft.conflict, draft.version = str(conflict), workspace().cases.get(dataset, case.id).version
+        draft.conflict, draft.opened = str(conflict), workspace().cases.get(dataset, case.id)
         st.rerun()
 
 
 def _labels(dataset: Dataset, draft: _Draft) -> None:
     labels, key, known = draft.labels, draft.key, workspace().cases.labels(dataset)
     labels["title"] = st.text_input("Title", labels["title"], key=f"title {key}").strip()
-    for name, choices in (("kind", [*BUILT_IN_KINDS, *known.kinds]), ("category", known.categories)):
-        choices = list(dict.fromkeys(filter(None, [*choices, labels[name]])))
-        index = choices.index(labels[name]) if labels[name] else None
-        chosen = st.selectbox(
-            name.capitalize(),
-            choices,
-            index,
-            accept_new_options=True,
-            placeholder="Choose or type one",
-            key=f"{name} {key}",
-        )
-        labels[name] = (chosen or "").strip() or Case.model_fields[name].default
-    labels["tags"] = [
-        " ".join(tag.split()) for tag in list_input("Tags", labels["tags"], f"tags {key}") if tag.strip()
-    ]
+    kinds = list(dict.fromkeys([*BUILT_IN_KINDS, *known.kinds, labels["kind"], _OWN_KIND]))
+    kind = st.selectbox("Kind", kinds, kinds.index(labels["kind"]), key=f"kind {key}")
+    if kind == _OWN_KIND:
+        kind = st.text_input("Name of the kind", key=f"own kind {key}").strip()
+    labels["kind"] = kind or PLAIN
+    examples = excerpt(", ".join(known.categories), 30)
+    labels["category"] = st.text_input(
+        "Category", labels["category"], placeholder=examples, key=f"category {key}"
+    ).strip()
+    labels["tags"] = list_input("Tags", labels["tags"], f"tags {key}")
     labels["source"] = st.text_input("Source", labels["source"], key=f"source {key}").strip()
     labels["block"] = st.checkbox("Block: leave it out of runs", labels["block"], key=f"block {key}")
 
@@ -230,7 +240,7 @@ def _step(dataset: Dataset, draft: _StepDraft, is_mission: bool, documents: dict
                 draft.answer_boxes += 1
                 draft.step = step.but(expected=expected)
                 st.rerun()
-    phrases = list_input("Phrases that must all appear", expected.phrases, f"phrases {key}")
+    phrases = list_input("Phrases that must all appear", expected.phrases, f"phrases {key}", names=False)
     draft.step = step.but(expected=expected.but(phrases=phrases))
 
 

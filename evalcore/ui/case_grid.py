@@ -149,8 +149,7 @@ def _editor(dataset: Dataset, items: list[SavedCase]) -> list[tuple[str, int]]:
         for case, index in rows
     ]
     identities = [(case.id, index) for case, index in rows]
-    # Other rows, or another order, get another editor: an edit never lands on the wrong case.
-    key = f"grid {dataset.id} {hash(tuple(identities))} {st.session_state.get('grid resets', 0)}"
+    key = _editor_key(dataset, identities, values)
     shown = _Shown(key, identities, values)
     config: dict[str, Any] = {
         "selected": st.column_config.CheckboxColumn("", width=34, pinned=True),
@@ -187,32 +186,50 @@ def _open(identities: list[tuple[str, int]]) -> None:
 
 def _save_edits(dataset: Dataset, shown: _Shown) -> None:
     # The editor repeats earlier edits, which must not undo what has been saved since.
-    applied = st.session_state.setdefault(f"applied {shown.key}", {})
+    saved = _saved_edits(shown.key)
     edits = {
-        (int(row), column): value
+        (int(row), column): bool(typed) if column == "block" else typed or ""
         for row, changes in st.session_state[shown.key]["edited_rows"].items()
-        for column, value in changes.items()
+        for column, typed in changes.items()
         if column != "selected"
     }
-    for place in applied.keys() - edits.keys():
-        del applied[place]
-    for (row, column), typed in edits.items():
-        value = bool(typed) if column == "block" else typed or ""
-        if applied.get((row, column)) == value:
-            continue
-        applied[row, column] = value
+    for place in saved.keys() - edits.keys():
+        del saved[place]
+    new = {place: typed for place, typed in edits.items() if place not in saved or saved[place][0] != typed}
+    messages = st.session_state.setdefault("grid problems", [])
+    for (row, column), typed in new.items():
         case_id, step = shown.rows[row]
         try:
             stored = workspace().cases.set_cell(
-                dataset, case_id, _cell(step, column), shown.values[row][column], value
+                dataset, case_id, _cell(step, column), shown.values[row][column], typed
             )
         except EvalcoreError as error:
-            st.session_state.setdefault("grid problems", []).append(str(error))
+            messages.append(str(error))
             _reset_editor()
         else:
-            shown.values[row][column] = stored
-            if stored != value:
-                _reset_editor()
+            shown.values[row][column], saved[row, column] = stored, (typed, stored)
+    pasted_rows = {row for row, _ in new}
+    if len(pasted_rows) > 1 and len(shown.rows) - 1 in pasted_rows:
+        messages.append(
+            "The paste reached the last row of this page, and any further rows were not taken. "
+            "To add more, use Import with pasted text."
+        )
+
+
+def _saved_edits(key: str) -> dict[tuple[int, str], tuple[object, object]]:
+    """For each edit that an editor still holds, what was typed and what was stored."""
+    saved: dict[tuple[int, str], tuple[object, object]] = st.session_state.setdefault(f"saved {key}", {})
+    return saved
+
+
+def _editor_key(dataset: Dataset, rows: list[tuple[str, int]], values: list[dict[str, Any]]) -> str:
+    """Other rows, or another order, get another editor: an edit never lands on the wrong case."""
+    key = f"grid {dataset.id} {hash(tuple(rows))} {st.session_state.get('grid resets', 0)}"
+    if all(values[row][column] == stored for (row, column), (_, stored) in _saved_edits(key).items()):
+        return key
+    # An edit that the editor holds would hide a change made elsewhere since.
+    _reset_editor()
+    return _editor_key(dataset, rows, values)
 
 
 def _reset_editor() -> None:
@@ -234,6 +251,7 @@ def _actions(dataset: Dataset, selected: list[tuple[str, int]]) -> None:
         counted = count_of(len(ids), "case")
         confirm(
             f"Delete {counted}?",
+            "A conversation is deleted with all its steps; to remove one step, open the case. "
             "Past runs keep the cases they ran with.",
             partial(cases.delete, dataset, ids),
             partial(done, f"Deleted {counted}."),

@@ -8,6 +8,7 @@ import streamlit as st
 
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.fields import FIELD_TYPES, Field, FieldValue, Schema
+from evalcore.formats import cells
 from evalcore.formats.field_columns import columns_text, parse_columns
 from evalcore.ui import text
 from evalcore.ui.session import done, problems, workspace
@@ -20,7 +21,7 @@ def rows_input(key: str, columns: dict[str, Any], rows: Sequence[dict[str, Any]]
         st.session_state[f"rows of {key}"] = list(rows)
     frame = pd.DataFrame(st.session_state[f"rows of {key}"], columns=list(columns))
     kinds = {
-        name: "boolean" if (config.get("type_config") or {}).get("type") == "checkbox" else "string"
+        name: "boolean" if ((config or {}).get("type_config") or {}).get("type") == "checkbox" else "string"
         for name, config in columns.items()
     }
     edited = st.data_editor(
@@ -38,15 +39,11 @@ def rows_input(key: str, columns: dict[str, Any], rows: Sequence[dict[str, Any]]
     return [record for record in records if record]
 
 
-def list_input(
-    label: str, values: Sequence[str], key: str, hint: str = "Type one and press Enter"
-) -> list[str]:
-    if key not in st.session_state:
-        st.session_state[f"values of {key}"] = list(dict.fromkeys(values))
-    first: list[str] = st.session_state[f"values of {key}"]
-    return st.multiselect(
-        label, first, first, accept_new_options=True, placeholder=hint, key=key, select_all=False
-    )
+def list_input(label: str, values: Sequence[str], key: str, *, names: bool = True) -> list[str]:
+    """A plain box, as a multiselect throws away what is typed without Enter."""
+    hint = f"Separated by {'commas' if names else 'semicolons'}"
+    typed = st.text_input(label, cells.list_cell(values, names=names), placeholder=hint, key=key)
+    return list(dict.fromkeys(cells.texts(typed, names=names)))
 
 
 def fields_input(
@@ -106,6 +103,7 @@ def schema_editor(dataset: Dataset) -> None:
         "The case form is built from these."
     )
     columns = {
+        "was": None,
         "name": st.column_config.TextColumn("Name"),
         "type": st.column_config.SelectboxColumn("Type", options=FIELD_TYPES, default="text"),
         "repeated": st.column_config.CheckboxColumn("Repeats"),
@@ -124,15 +122,25 @@ def schema_editor(dataset: Dataset) -> None:
         with place:
             st.markdown(f"**{label}**")
             rows = [
-                {"name": one.name, "type": one.type, "repeated": one.repeated, "columns": columns_text(one)}
+                {
+                    "was": one.name,
+                    "name": one.name,
+                    "type": one.type,
+                    "repeated": one.repeated,
+                    "columns": columns_text(one),
+                }
                 for one in fields
             ]
             sides[side] = rows_input(f"{side} of {dataset.id} {schema.stored()}", columns, rows)
     if st.button("Save fields", type="primary", disabled=bool(dataset.link)):
         with problems():
+            renamed = {
+                side: {was: row.get("name", "").strip() for row in rows if (was := row.pop("was", None))}
+                for side, rows in sides.items()
+            }
             typed = {
                 side: [row | {"columns": parse_columns(row.get("columns", ""))} for row in rows]
                 for side, rows in sides.items()
             }
-            workspace().datasets.set_schema(dataset, Schema.parse(typed))
+            workspace().cases.set_schema(dataset, Schema.parse(typed), renamed["inputs"], renamed["outputs"])
             done("Fields saved.")

@@ -148,6 +148,8 @@ def _show_source(identity: str, source: Source, url: str | None, into: Dataset |
             key=f"encoding {identity}",
         )
         missions_place = st.container()
+    if st.session_state.get(f"headless {identity}"):
+        header_row = 0
     options = ReadOptions(
         header_row=header_row,
         encoding=encoding.strip() or None,
@@ -174,6 +176,8 @@ def _show_source(identity: str, source: Source, url: str | None, into: Dataset |
         lambda: (map_columns(table, options, source.name), table.columns + list_paths(table)),
     )
     scope = f"{identity} {table.sheet} {header_row}"
+    if table.unit == "Row" and (header_row == 0 or not guess.columns):
+        sheets.checkbox("The first row is a case, not column names", key=f"headless {identity}")
     with main:
         columns = _choose_columns(_MAIN_ROLES, guess, names, scope)
     with more, st.grid(5):
@@ -265,6 +269,7 @@ def _show_preview(preview: Preview, source: Source) -> None:
         Column("Input", 4),
         Column("Expected", 3.5),
         Column("Context and documents", 2),
+        Column("Title, category, shape", 2),
     ]
     if rows:
         record_table("Preview", columns[0 if into else 1 :], rows, pickable=False)
@@ -275,10 +280,14 @@ def _case_cells(case: Case, old: Case | None) -> list[Cell]:
     def texts(one: Case) -> list[str]:
         attached = sum(len(step.documents) for step in one.steps)
         given = [count_of(attached, "document") if attached else "", one.steps[0].context]
-        return [one.steps[0].text, one.steps[-1].expected.text, " · ".join(filter(None, given))]
+        return [
+            one.steps[0].text,
+            one.steps[-1].expected.text,
+            " · ".join(filter(None, given)),
+            input_summary(one)[1],
+        ]
 
-    subs = [input_summary(case)[1], "", ""]
     return [
-        Cell(new, f"Was: {was or '(empty)'}" if was != new else sub)
-        for new, was, sub in zip(texts(case), texts(old or case), subs, strict=True)
+        Cell(new, f"Was: {was or '(empty)'}" if was != new else "")
+        for new, was in zip(texts(case), texts(old or case), strict=True)
     ]

@@ -1,6 +1,7 @@
 """The cases of a dataset: reading, adding and editing them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -9,7 +10,14 @@ from evalcore.domain import limits
 from evalcore.domain.cases import Case, Step, documents_at
 from evalcore.domain.changes import IdGiver
 from evalcore.domain.datasets import CaseFilter, Dataset, ReadOptions, SavedCase
-from evalcore.domain.editing import Cell, case_of_result, cell_value, filled_from, with_cell
+from evalcore.domain.editing import (
+    Cell,
+    case_of_result,
+    cell_value,
+    filled_from,
+    with_cell,
+    with_fields_renamed,
+)
 from evalcore.domain.errors import ConflictError, InputError, NotFoundError
 from evalcore.domain.fields import Schema, check_values
 from evalcore.domain.results import Conversation, Run
@@ -157,6 +165,34 @@ class Cases:
         return self._change_documents(
             dataset, case_id, step, following, lambda held: [one for one in held if one not in document_ids]
         )
+
+    def set_schema(
+        self,
+        dataset: DatasetKey,
+        schema: Schema,
+        renamed_inputs: Mapping[str, str] | None = None,
+        renamed_outputs: Mapping[str, str] | None = None,
+    ) -> None:
+        """Values follow a renamed field. Refused if a stored value would no longer fit."""
+        with self._database.write() as db, in_bulk():
+            found = editable(db, dataset)
+            edits = []
+            for saved in list(cases.every(db, found.id)):
+                case = with_fields_renamed(saved.case, renamed_inputs or {}, renamed_outputs or {})
+                try:
+                    for old, step in zip(saved.case.steps, case.steps, strict=True):
+                        _check(step, schema)
+                        if set(schema.files(step.fields)) != set(found.layout.fields.files(old.fields)):
+                            raise InputError("A field that holds values cannot change to or from a file.")
+                except InputError as error:
+                    raise InputError(
+                        f"The case '{case.title or excerpt(case.steps[0].text, 40)}' "
+                        f"would lose a value. {error}"
+                    ) from None
+                edits.append((saved, case))
+            found = replace(found, layout=found.layout.but(fields=schema))
+            if not _replace(db, found, edits):
+                datasets.mark_changed(db, found.id, found.layout)
 
     def fill_expected(self, dataset: DatasetKey, run: Run | int) -> int:
         """Copy a run's answers and tool calls into empty cells. Returns how many cases changed."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from evalcore.domain.changes import Changes, plan_changes
 from evalcore.domain.datasets import Dataset, Link, ReadOptions, Role
 from evalcore.domain.errors import ConflictError, InputError
-from evalcore.domain.fields import Schema, check_values
+from evalcore.domain.fields import Schema
 from evalcore.domain.text import unused_name
 from evalcore.formats.dataset_export import export_dataset
 from evalcore.formats.importing import Imported, cases_of
@@ -94,24 +94,6 @@ class Datasets:
             datasets.set_examples(
                 db, datasets.get(db, key_of(dataset)).id, tuple(one for one in document_ids if one in known)
             )
-
-    def set_schema(self, dataset: DatasetKey, schema: Schema) -> None:
-        """Refused if a stored value would no longer fit."""
-        with self._database.write() as db:
-            found = editable(db, dataset)
-            for saved in cases.every(db, found.id):
-                try:
-                    for step in saved.case.steps:
-                        check_values(schema.inputs, step.fields)
-                        check_values(schema.outputs, step.expected.fields)
-                        if schema.files(step.fields) != found.layout.fields.files(step.fields):
-                            raise InputError("A field that holds values cannot change to or from a file.")
-                except InputError as error:
-                    raise InputError(
-                        f"The case '{saved.case.title or saved.case.id}' would not fit: "
-                        f"{error} Change the case first."
-                    ) from None
-            datasets.mark_changed(db, found.id, found.layout.but(fields=schema))
 
     def import_file(
         self,

@@ -6,7 +6,7 @@ from evalcore.workspace.bundle import TEMPLATES
 from tests.helpers import echo_cases, eventually, pdf
 
 # Distances from the grid's left edge.
-TICK, OPEN, INPUT, EXPECTED = 17, 52, 200, 480
+TICK, OPEN, EXPECTED, TAGS = 17, 52, 480, 1020
 
 
 def contents(workspace, name):
@@ -185,3 +185,39 @@ def test_filling_expected_and_adding_a_result_as_a_case(user, workspace, run, pr
     user.page.get_by_role("tab", name="Fill expected from a run").click()
     user.click("Fill the empty cells")
     assert contents(workspace, "d") == [("q", "q")]
+
+
+def test_typing_on_after_a_value_was_tidied(user, workspace):
+    workspace.cases.append("d", echo_cases(3))
+    user.open("datasets?dataset=1")
+    user.click_cell(0, TAGS)
+    for typed in ("a,b", "c,d", "e,f"):
+        user.page.keyboard.press("Enter")
+        user.page.locator("#portal textarea").fill(typed)
+        user.page.keyboard.press("Enter")
+        user.settle()
+    assert [case.tags for case in workspace.cases.all("d")] == [("a", "b"), ("c", "d"), ("e", "f")]
+
+
+def test_a_form_left_unchanged_opens_with_the_latest_case_and_keeps_typed_text(user, workspace):
+    workspace.cases.append("d", echo_cases(1))
+    user.open("datasets?dataset=1")
+    user.click_cell(0, OPEN)
+    user.sees("Edit case")
+    user.page.go_back()
+    user.type_in_cell(0, EXPECTED, "new")
+    user.click_cell(0, OPEN)
+    user.fill("Phrases that must all appear", "refund; 30 days, at most")
+    user.fill("Category", "billing")
+    user.click("Save case")
+    (case,) = workspace.cases.all("d")
+    assert (case.steps[0].expected.answers, case.category) == (("new",), "billing")
+    assert case.steps[0].expected.phrases == ("refund", "30 days, at most")
+
+
+def test_a_pasted_list_with_no_header_keeps_its_first_row(user):
+    user.open("datasets?view=import")
+    user.click("Pasted text")
+    user.fill("Pasted text", "Who are you?\nWhere am I?\nWhy?")
+    user.tick("The first row is a case, not column names")
+    user.sees("Import 3 cases")
