@@ -2,12 +2,14 @@ from functools import partial
 
 import streamlit as st
 
-from evalcore.domain.benchmarks import Benchmark
+from evalcore.domain import figures
+from evalcore.domain.benchmarks import Benchmark, Start
 from evalcore.domain.results import Run, default_pair
 from evalcore.domain.text import count_of
 from evalcore.ui import text
-from evalcore.ui.benchmark_form import show_benchmark_form, start
+from evalcore.ui.benchmark_form import show_benchmark_form
 from evalcore.ui.dataset_detail import size_text
+from evalcore.ui.run_actions import raise_budget
 from evalcore.ui.run_list import failures, live, run_table
 from evalcore.ui.session import (
     PAGE_SIZE,
@@ -22,6 +24,7 @@ from evalcore.ui.session import (
     problems,
     workspace,
 )
+from evalcore.ui.starting import estimate_tile, has_choices, start, start_form
 from evalcore.ui.table import Cell, Column, record_table
 
 
@@ -75,8 +78,18 @@ def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
             done("Stopping. Answers already asked for are kept.")
         is_starting = not active and st.button("Start", icon=":material/play_arrow:", type="primary")
     with st.container(), problems():
-        if st.session_state.pop("start benchmark", False) or is_starting:
-            start(benchmark)
+        is_just_saved = st.session_state.pop("start benchmark", False)
+        if is_starting or is_just_saved:
+            # Nothing with a known price starts before its estimate has been on the screen.
+            if has_choices(benchmark) or (is_just_saved and workspace().runs.estimate(benchmark.id).cost):
+                ask_how_to_start(benchmark)
+            else:
+                start(benchmark, Start())
+
+
+@st.dialog("Start the benchmark")
+def ask_how_to_start(benchmark: Benchmark) -> None:
+    start_form([benchmark], Start())
 
 
 def show_benchmark(benchmark: Benchmark) -> None:
@@ -85,24 +98,33 @@ def show_benchmark(benchmark: Benchmark) -> None:
     dataset, settings = workspace().datasets.get(benchmark.dataset_id), benchmark.settings
     tracks = {one.id: one.name for one in workspace().tracks.all()}
     metrics = {one.id: one.spec.name for one in workspace().metrics.all()}
-    pace = f"{settings.concurrency} calls at once" if settings.concurrency else "Pace adapts to the provider"
-    text.tiles(
-        [
-            ("Dataset", size_text(dataset), dataset.name),
-            ("Tracks", str(len(benchmark.track_ids)), " · ".join(tracks[one] for one in benchmark.track_ids)),
-            (
-                "Metrics",
-                str(len(benchmark.metric_ids)),
-                ", ".join(metrics[one] for one in benchmark.metric_ids) or "Every case will need review",
-            ),
-            ("Each case is asked", count_of(settings.iterations, "time"), pace),
-        ]
-    )
+    only = ", ".join([*settings.categories, *settings.tags])
+    budget = f"Budget: {figures.dollars(settings.budget)}" if settings.budget else ""
+    with problems():
+        text.tiles(
+            [
+                ("Dataset", size_text(dataset), dataset.name + (only and f", only {only}")),
+                (
+                    "Tracks",
+                    str(len(benchmark.track_ids)),
+                    " · ".join(tracks[one] for one in benchmark.track_ids),
+                ),
+                (
+                    "Metrics",
+                    str(len(benchmark.metric_ids)),
+                    ", ".join(metrics[one] for one in benchmark.metric_ids) or "Every case will need review",
+                ),
+                ("Each case is asked", count_of(settings.iterations, "time"), budget),
+                estimate_tile(workspace().runs.estimate(benchmark.id)),
+            ]
+        )
     if not runs:
         text.empty_state("Not run yet", "Start it, and each track's run appears here.")
         return
     with st.container():
-        failures([run for run in runs if run.round_id == runs[0].round_id])
+        latest = [run for run in runs if run.round_id == runs[0].round_id]
+        failures(latest)
+        raise_budget(latest)
     key = f"runs of {benchmark.id}"
     shown = runs[page_offset(key) :][:PAGE_SIZE]
     live(shown, run_table)

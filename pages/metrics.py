@@ -10,7 +10,7 @@ from evalcore.ui.table import Column, record_table
 
 def show_list(metrics: list[Metric]) -> None:
     header("Metrics", "How answers are scored. A case passes when it passes every metric of its benchmark.")
-    with st.grid(4):
+    with st.grid(3):
         for key, scorer in catalogue().items():
             with st.container(border=True, height="stretch", vertical_alignment="distribute"):
                 st.markdown(f"**{scorer.title}**  \n:small[{scorer.summary}]")

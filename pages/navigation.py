@@ -20,7 +20,10 @@ SECTIONS = {
         st.Page("runs.py", title="Runs", icon=":material/list_alt:"),
         st.Page("compare.py", title="Compare", icon=":material/compare_arrows:"),
     ],
-    "Workspace": [st.Page("settings.py", title="Settings", icon=":material/settings:")],
+    "Workspace": [
+        st.Page("playground.py", title="Playground", icon=":material/forum:"),
+        st.Page("settings.py", title="Settings", icon=":material/settings:"),
+    ],
 }
 page = st.navigation(SECTIONS, position="hidden")
 # Streamlit's own menu ignores a click on the open page, which would leave no way back to its list.

@@ -2,9 +2,10 @@ from functools import partial
 
 import streamlit as st
 
-from evalcore.domain.tracks import Connection
+from evalcore.domain.connections import Connection
 from evalcore.ui import text
-from evalcore.ui.connection_form import connection_form, model_picker
+from evalcore.ui.connection_form import connection_form, offered_models
+from evalcore.ui.field_inputs import rows_input
 from evalcore.ui.session import confirm, done, go, header, problems, workspace
 from evalcore.ui.table import Column, record_table
 
@@ -21,10 +22,44 @@ def key_state(connection: Connection) -> str:
     return "None" if connection.address else "From the environment"
 
 
-@st.dialog("Add a connection")
+@st.dialog("Add a connection", width="medium")
 def add_connection() -> None:
     if connection := connection_form():
         go("settings", "Connection saved.", connection=connection.name)
+
+
+def show_models(connection: Connection) -> None:
+    with st.container(border=True):
+        names = offered_models(connection.name)
+        model = st.selectbox(
+            "Model",
+            names,
+            0 if len(names) == 1 else None,
+            accept_new_options=True,
+            placeholder="Choose one, or type its name",
+        )
+        if st.button("Test with one short question", disabled=not model) and model:
+            with problems(), st.spinner("Asking"):
+                text.notice(f"It works. The model said: {connections.test(connection.name, model)}", "good")
+    with st.container(border=True):
+        source = (
+            "They take the place of litellm's table."
+            if connection.provider
+            else "Without one, a model's cost is unknown."
+        )
+        st.caption(f"Prices, in dollars for a million tokens. {source}")
+        columns = {
+            name: st.column_config.TextColumn(name.capitalize()) for name in ("model", "input", "output")
+        }
+        held = [
+            {"model": name, "input": f"{price.input:g}", "output": f"{price.output:g}"}
+            for name, price in connection.prices.items()
+        ]
+        rows = rows_input(f"prices of {connection.name}", columns, held)
+        if st.button("Save prices"):
+            with problems():
+                connections.set_prices(connection.name, {row.pop("model", "").strip(): row for row in rows})
+                done("Prices saved.")
 
 
 def show_connection(connection: Connection) -> None:
@@ -36,12 +71,14 @@ def show_connection(connection: Connection) -> None:
                 partial(connections.delete, connection.name),
                 partial(go, "settings", "Connection deleted."),
             )
-    testing, keying = st.columns(2, gap="large")
-    with testing, st.container(border=True):
-        model = model_picker(connection.name, None)
-        if st.button("Test with one short question", disabled=not model) and model:
-            with problems(), st.spinner("Asking"):
-                text.notice(f"It works. The model said: {connections.test(connection.name, model)}", "good")
+    models, keying = st.columns([3, 2], gap="large")
+    with models:
+        if connection.serves_models:
+            show_models(connection)
+        else:
+            st.caption(
+                "An agent's or tool's request reaches this server, and holds the key wherever it says {key}."
+            )
     with keying, st.form("key", clear_on_submit=True):
         key = st.text_input(
             "New key", type="password", autocomplete="off", help="Leave it empty to remove the saved key."
@@ -54,9 +91,9 @@ def show_connection(connection: Connection) -> None:
 
 
 def show_settings() -> None:
-    if header("Settings", "Connections say where models live. The embedded models need none.").button(
-        "Add a connection", icon=":material/add:", type="primary"
-    ):
+    if header(
+        "Settings", "Connections say where models, agents and tools live. The embedded models need none."
+    ).button("Add a connection", icon=":material/add:", type="primary"):
         add_connection()
     rows = {one.name: [one.name, place(one), key_state(one)] for one in connections.all()}
     if not rows:

@@ -1,11 +1,13 @@
 import streamlit as st
 
+from evalcore.domain.text import count_of
 from evalcore.domain.tracks import ModelTrack, Track
 from evalcore.ui import text
 from evalcore.ui.appearance import track_colour
 from evalcore.ui.session import centred, go, header, linked, workspace
 from evalcore.ui.table import Cell, Column, record_table
-from evalcore.ui.track_form import show_track_form
+from evalcore.ui.track_builders import show_litmus_import, show_matrix
+from evalcore.ui.track_form import show_new_track, show_track
 
 
 def cells(track: Track) -> list[Cell]:
@@ -13,10 +15,14 @@ def cells(track: Track) -> list[Cell]:
     name = Cell(
         track.name, f"From the file of {track.owner}" if track.owner else "", dot=track_colour(track.id)
     )
-    version = Cell(f"v{track.published.number}", text.moment(track.published.created_at))
+    version = Cell(
+        f"v{track.published.number}{', and a draft' if track.draft else ''}",
+        text.moment(track.published.created_at),
+    )
     if not isinstance(spec, ModelTrack):
         return [name, Cell(spec.summary), Cell(""), version]
     place = "On this machine" if spec.is_local else spec.connection or spec.base_url or "Through litellm"
+    place += f" · {count_of(len(spec.tools), 'tool')}" if spec.tools else ""
     return [
         name,
         Cell(spec.model, place),
@@ -26,13 +32,17 @@ def cells(track: Track) -> list[Cell]:
 
 
 def show_list(tracks: list[Track]) -> None:
-    actions = header("Tracks", "The things under test: a model with a prompt, or recorded answers.")
+    actions = header("Tracks", "The things under test: a model with a prompt, an agent, or recorded answers.")
     if not tracks:
         text.empty_state(
             "No tracks yet",
             "Add two that differ in one thing, such as the model or the prompt, to see what it changes.",
         )
         actions = centred()
+    if actions.button("Litmus template", icon=":material/upload:"):
+        go("tracks", view="litmus")
+    if actions.button("Models × prompts", icon=":material/grid_view:"):
+        go("tracks", view="matrix")
     if actions.button("New track", icon=":material/add:", type="primary"):
         go("tracks", view="new")
     columns = [Column("Track", 2.6), Column("Answers from", 3), Column("Prompt", 4), Column("Version", 1.5)]
@@ -43,8 +53,10 @@ def show_list(tracks: list[Track]) -> None:
 
 
 every = workspace().tracks.all()
-chosen = linked("track", every, "track")
-if chosen or st.query_params.get("view") == "new":
-    show_track_form(chosen)
+views = {"new": show_new_track, "matrix": show_matrix, "litmus": show_litmus_import}
+if chosen := linked("track", every, "track"):
+    show_track(chosen)
+elif st.query_params.get("view") in views:
+    views[st.query_params["view"]]()
 else:
     show_list(every)

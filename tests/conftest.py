@@ -94,3 +94,10 @@ def run(workspace, write):
         )
 
     return start
+
+
+@pytest.fixture
+def other_server():
+    server = Provider()
+    yield server
+    server.close()

@@ -1,9 +1,21 @@
 """A stand-in provider: a real HTTP server on loopback that speaks the OpenAI chat format."""
 
 import asyncio
+import json
 import threading
+from collections import namedtuple
 
 from aiohttp import web
+
+Call = namedtuple("Call", "method path headers body")
+HANG_UP = web.Response()
+
+
+def calling(name, **arguments):
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    return completion(
+        None, finish_reason="tool_calls", tool_calls=[{"id": "c1", "type": "function", "function": function}]
+    )
 
 
 def completion(text, *, finish_reason="stop", usage=True, **message):
@@ -40,6 +52,9 @@ class Provider:
         self.requests = []
         self.headers = []
         self.files = {}
+        # For agents and tools: what was received, and a function from that to the reply.
+        self.received = []
+        self.serve = lambda call: {}
         self.refused = 0
         self.in_flight = 0
         self.most_in_flight = 0
@@ -68,10 +83,19 @@ class Provider:
         app.router.add_post("/v1/{route:.*}", self._chat)
         app.router.add_get("/v1/models", self._models)
         app.router.add_get("/files/{name}", self._file)
+        app.router.add_route("*", "/api/{route:.*}", self._api)
         runner = web.AppRunner(app, shutdown_timeout=0.1)
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
         return runner
+
+    async def _api(self, request):
+        body = await request.json() if request.can_read_body else None
+        self.received.append(call := Call(request.method, request.raw_path, request.headers, body))
+        reply = self.serve(call)
+        if reply is HANG_UP:
+            request.transport.abort()
+        return reply if isinstance(reply, web.StreamResponse) else web.json_response(reply)
 
     async def _models(self, request):
         return web.json_response({"data": [{"id": "small"}, {"id": "large"}]})

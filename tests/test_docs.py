@@ -3,7 +3,9 @@ import re
 import pytest
 
 from evalcore.domain.datasets import ROLES
+from evalcore.domain.tracks import parse_track
 from evalcore.formats.benchmark_file import read_benchmark_file
+from evalcore.formats.yaml_text import load_yaml
 from evalcore.scorers import catalogue, parse_metrics
 from evalcore.workspace.bundle import ROOT
 
@@ -31,6 +33,15 @@ def test_the_readme_s_gate(cli, write, provider):
 def test_the_benchmark_file_example(write):
     file = read_benchmark_file(write("b.yaml", example("docs/cli.md", "yaml")))
     assert (len(file.track_specs()), len(parse_metrics(file.metrics)), file.concurrency) == (3, 2, 64)
+
+
+def test_the_agent_and_tool_examples():
+    agent, shop = (
+        load_yaml(text)[0] for text in re.findall(r"```yaml\n(.*?)```", page("docs/agents.md"), re.S)
+    )
+    del agent["name"], shop["name"]
+    assert parse_track(agent).http.path == "/chat"
+    assert [tool.writes for tool in parse_track(shop).tools] == [False, True]
 
 
 @pytest.mark.parametrize("key", catalogue())

@@ -6,7 +6,8 @@ import os
 import pytest
 from aiohttp import web
 
-from evalcore import ConflictError, InputError
+from evalcore import InputError, Workspace
+from evalcore.workspace.worker import supervised_worker
 from tests.helpers import echo_cases, free_port, rows_of
 from tests.provider import completion, refusal
 
@@ -189,13 +190,70 @@ def test_a_connection_keeps_its_key_in_a_private_file(workspace, provider, home)
     assert json.loads((home / "secrets.json").read_bytes()) == {}
 
 
-def test_a_change_makes_a_version_and_a_stale_one_is_refused(workspace):
-    first = workspace.tracks.create("ours", model="local/x")
-    assert workspace.tracks.update(first, "renamed", first.published.spec).published.number == 1
-    second = workspace.tracks.update(first, "renamed", first.published.spec.but(system="Be brief."))
-    assert [(version.number, version.spec.system) for version in workspace.tracks.versions(second)] == [
-        (2, "Be brief."),
-        (1, ""),
-    ]
-    with pytest.raises(ConflictError):
-        workspace.tracks.update(first, "renamed", first.published.spec)
+def test_benchmark_variables_fill_what_a_case_leaves_empty(run, provider):
+    run(
+        [{"input": "a", "city": "Rome"}, {"input": "b"}],
+        provider.track(prompt="{input} {city} {tone}"),
+        variables={"city": "Oslo", "tone": "007"},
+    )
+    assert sorted(provider.prompts) == ["a Rome 007", "b Oslo 007"]
+
+
+def test_automation_cases_ask_for_their_fields_and_metrics_can_score_one(run, provider):
+    provider.answer = lambda body: '```json\n{"total": 86.5, "vendor": "Other"}\n```'
+    case = {"input": {"text": "invoice"}, "expected": {"total": 86.50, "vendor": "Spokes"}}
+    (ended,) = run(
+        [case],
+        provider.track(),
+        metrics=[{"type": "number_match", "output": "total"}, {"type": "exact_match", "output": "vendor"}],
+    )
+    schema = provider.requests[0]["response_format"]["json_schema"]["schema"]
+    assert schema["properties"] == {
+        "total": {"type": ["number", "null"]},
+        "vendor": {"type": ["string", "null"]},
+    }
+    assert ended.to_dict()["metrics"] == {"number_match": 1, "exact_match": 0}
+
+
+def test_a_connection_s_prices_apply_to_its_models(workspace, run, provider):
+    workspace.connections.add("ours", address=provider.url)
+    workspace.connections.set_prices("ours", {"small": {"input": "1", "output": "2"}})
+    priced, unpriced = run(
+        echo_cases(1), *({"model": model, "connection": "ours"} for model in ("small", "large"))
+    )
+    assert (priced.summary.cost, unpriced.summary.cost) == (pytest.approx(20e-6), None)
+    with pytest.raises(InputError, match="used by 'small', 'large'"):
+        workspace.connections.delete("ours")
+
+
+def test_a_function_from_python_gets_what_it_asks_for(workspace, run):
+    async def shout(text, history):
+        if text == "bad":
+            raise ValueError("no")
+        return {"output": f"{text.upper()}{len(history)}", "cost": 0.5}
+
+    cases = [{"turns": ["a", "b"], "expected": ["A0", "B2"]}, {"input": "bad"}]
+    (ended,) = run(cases, {"name": "shout", "function": shout})
+    assert (ended.summary.passed, ended.summary.errors, ended.summary.cost) == (1, 1, 1)
+    assert "ValueError: no" in rows_of(workspace, ended)[1]["reason"]
+
+
+def test_two_closures_are_not_taken_for_each_other(run):
+    def saying(word):
+        return lambda text: word
+
+    runs = run(
+        [{"input": "q", "expected": "a"}], *({"name": word, "function": saying(word)} for word in "ab")
+    )
+    assert [one.summary.passed for one in runs] == [1, 0]
+
+
+def test_a_function_in_a_file_gets_a_version_when_it_changes_and_never_runs_in_the_app(
+    workspace, run, write, home
+):
+    for body, passed in (("text", 1), ("text * 2", 0)):
+        write("agent.py", f"def answer(text):\n    return {body}\n")
+        (ended,) = run(echo_cases(1), {"function": "agent.py:answer"})
+        assert (ended.name, ended.summary.passed) == (f"answer v{2 - passed}", passed)
+    with supervised_worker(home), pytest.raises(InputError, match="only from the command line"):
+        Workspace(has_worker=True).run("test")

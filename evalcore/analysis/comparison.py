@@ -11,7 +11,6 @@ from evalcore.domain.cases import Case
 from evalcore.domain.comparisons import Change, ChangedCase, Comparison, MetricChange, Outcome
 from evalcore.domain.prompts import Placeholders, placeholders
 from evalcore.domain.results import Run
-from evalcore.domain.tracks import ModelTrack
 from evalcore.store import cases, summaries
 from evalcore.store.database import Transaction
 
@@ -121,8 +120,8 @@ def _prompt_values_differ(
 ) -> Flags:
     """A column that a prompt uses is input too, so a change in it is an edit."""
     differ = np.zeros(len(before), dtype=bool)
-    specs = [run.spec for run in (baseline, candidate) if isinstance(run.spec, ModelTrack)]
-    used = {name for spec in specs for name in placeholders(spec.system) + placeholders(spec.prompt)}
+    templates = baseline.spec.templates + candidate.spec.templates
+    used = {name for template in templates for name in placeholders(template)}
     readers = [Placeholders(run.plan.layout) for run in (baseline, candidate)]
     names = [name for name in used - {"input", "context"} if all(reader.knows(name) for reader in readers)]
     suspects = np.flatnonzero(before != after).tolist() if names else []

@@ -11,6 +11,7 @@ from evalcore.cli.output import say
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
+    from evalcore.domain.benchmarks import Estimate
     from evalcore.domain.results import Run
 
 _LOG_SECONDS = 10
@@ -29,6 +30,10 @@ class RunProgress:
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+
+    def estimated(self, estimate: "Estimate") -> None:
+        if estimate.calls:
+            say(f"This makes {estimate.calls_text}. Estimated cost: {estimate.cost_text}.")
 
     def started(self, runs: Sequence["Run"]) -> None:
         self._runs = {run.id: run for run in runs}

@@ -1,9 +1,10 @@
 """Commands that start, list, export and compare runs."""
 
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -39,24 +40,58 @@ _CASES_SHOWN = 20
     metavar="RATE",
     help="Exit with 1 unless every case is decided and this fraction passes.",
 )
+@click.option("--case", "case_ids", metavar="ID", multiple=True, help="Run only this case. Can be repeated.")
+@click.option("--drafts", is_flag=True, help="Also run each track's draft.")
+@click.option("--live", is_flag=True, help="Send the calls of writing tools to the track's test environment.")
+@click.option("--estimate", "only_estimate", is_flag=True, help="Show the calls and cost, and run nothing.")
 @json_option
-def run(benchmark: str, fail_under: float | None, as_json: bool) -> None:
+def run(benchmark: str, fail_under: float | None, only_estimate: bool, as_json: bool, **start: Any) -> None:
     """Run BENCHMARK: a YAML file or a saved benchmark's name."""
     workspace = evalcore.Workspace()
+    if only_estimate:
+        from evalcore.domain.benchmarks import Start
+
+        estimate = workspace.runs.estimate(workspace.benchmarks.resolve(benchmark).id, Start(**start))
+        if as_json:
+            show_json(
+                {
+                    "calls": estimate.calls,
+                    "cost": None if estimate.unpriced else estimate.cost,
+                    "unpriced": estimate.unpriced,
+                }
+            )
+        else:
+            show(f"{estimate.calls_text.capitalize()}. Estimated cost: {estimate.cost_text}.")
+        return
     with RunProgress() as progress:
-        ended = workspace.run(benchmark, progress)
+        ended = workspace.run(benchmark, watcher=progress, **start)
     _conclude(workspace, ended, as_json, fail_under)
 
 
 @click.command()
 @click.argument("run_ids", metavar="RUN...", type=int, nargs=-1, required=True)
+@click.option("--budget", type=float, metavar="DOLLARS", help="The new budget of a paused round.")
 @json_option
-def resume(run_ids: tuple[int, ...], as_json: bool) -> None:
+def resume(run_ids: tuple[int, ...], budget: float | None, as_json: bool) -> None:
     """Do what is unfinished or in error."""
     workspace = evalcore.Workspace()
     with RunProgress() as progress:
-        ended = workspace.runs.resume(*dict.fromkeys(run_ids), watcher=progress)
+        ended = workspace.runs.resume(*dict.fromkeys(run_ids), budget=budget, watcher=progress)
     _conclude(workspace, ended, as_json, None)
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN", type=int)
+def undo(run_id: int) -> None:
+    """Undo what a Live run's tools created, and list what stayed."""
+    stayed = evalcore.Workspace().runs.undo(run_id)
+    if stayed:
+        show_table(
+            ["Tool", "Arguments", "Why it stayed"],
+            [[one.tool, json.dumps(one.arguments), one.note] for one in stayed],
+        )
+        sys.exit(NOT_GREEN)
+    say("None of the records that its tools created is left.")
 
 
 @click.command()
@@ -120,7 +155,10 @@ def _conclude(
         if one.can_resume:
             cause = one.message or workspace.runs.first_error(one) or "".join(score_errors[:1])
             say(f"{one.name}: {one.summary.left_out or one.status}. {cause}".rstrip())
-            say(f"Continue with: evalcore resume {one.id}")
+            say(
+                "Continue with: "
+                f"evalcore resume {one.id}{' --budget DOLLARS' if one.status == 'paused' else ''}"
+            )
         if one.summary.cut_off:
             say(f"{one.name}: {count_of(one.summary.cut_off, 'answer')} cut off by the token limit.")
         if fail_under is not None and not one.meets(fail_under):

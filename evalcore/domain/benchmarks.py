@@ -1,19 +1,47 @@
-"""Benchmarks, and the frozen plan of one start of them."""
+"""Benchmarks, the choices made when starting one, and the frozen plan of that start."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from evalcore.domain.datasets import Layout
+from evalcore.domain.figures import UNKNOWN, dollars
 from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.value import Value
+from evalcore.domain.text import count_of
+from evalcore.domain.tracks import ModelSpec
+from evalcore.domain.value import Name, Value
 
 
 class Settings(Value):
     iterations: int = Field(default=1, ge=1, le=1000)
     # The most calls in flight on each connection. None adapts to the provider.
     concurrency: int | None = Field(default=None, ge=1, le=1024)
+    # Seconds between rows. Without `concurrency`, the rows then go one at a time.
+    pause: float = Field(default=0, ge=0, le=3600)
+    # US dollars for a round: its tracks, judges and simulator together.
+    budget: float | None = Field(default=None, gt=0)
+    # A case needs one of the tags and one of the categories, where any are given.
+    tags: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    variables: dict[Name, str] = Field(default_factory=dict)
+    simulator: ModelSpec | None = None
+
+    @field_validator("tags", "categories", mode="before")
+    @classmethod
+    def _one_label_or_many(cls, labels: object) -> object:
+        return (labels,) if isinstance(labels, str) else labels
+
+
+class Start(Value):
+    """What holds for one round only. Nothing of it is saved with the benchmark."""
+
+    live: bool = False
+    # Also run each track's draft, beside its published version.
+    drafts: bool = False
+    case_ids: tuple[str, ...] = ()
+    # In place of the benchmark's own tracks.
+    track_ids: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,6 +60,28 @@ class Benchmark:
 class Plan(Value):
     """Everything but the cases that a round freezes."""
 
-    metrics: tuple[MetricSpec, ...]
+    metrics: tuple[MetricSpec, ...] = ()
     settings: Settings = Settings()
     layout: Layout = Layout()
+    live: bool = False
+
+
+@dataclass(frozen=True)
+class Estimate:
+    conversations: int
+    calls: int
+    # Missions can end early and tools add calls, so the count is not always exact.
+    is_exact: bool
+    # Of what has a price.
+    cost: float
+    unpriced: tuple[str, ...]
+
+    @property
+    def calls_text(self) -> str:
+        return f"{'' if self.is_exact else 'about '}{count_of(self.calls, 'call')}"
+
+    @property
+    def cost_text(self) -> str:
+        if self.unpriced:
+            return f"over {dollars(self.cost)}" if self.cost else UNKNOWN
+        return f"about {dollars(self.cost)}" if self.cost >= 0.0001 else dollars(self.cost)

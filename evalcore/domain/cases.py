@@ -22,6 +22,12 @@ class ToolCall(Value):
     arguments: dict[str, Any] = Field(default_factory=dict)
     result: str | None = None
     error_code: str | None = None
+    # A writing call that was recorded and not sent.
+    proposed: bool = False
+
+    @property
+    def as_expected(self) -> "ToolCall":
+        return ToolCall(name=self.name, arguments=self.arguments)
 
 
 class Message(Value):
@@ -81,6 +87,13 @@ class Mission(Value):
     max_turns: int = Field(default=10, ge=1, le=200)
 
 
+class Trouble(Value):
+    """What marks an automatic case: the tool that fails in it, and how."""
+
+    tool: str
+    error_code: str
+
+
 class Case(Value):
     """Scripted steps or, with `mission`, one step that holds the goal and the expected result."""
 
@@ -93,6 +106,7 @@ class Case(Value):
     tags: tuple[str, ...] = ()
     source: str = ""
     block: bool = False
+    trouble: Trouble | None = None
 
     @field_validator("kind")
     @classmethod

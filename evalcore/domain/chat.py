@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import orjson
+
 from evalcore.domain.cases import Message, ToolCall
 from evalcore.domain.errors import InputError
 
@@ -100,3 +102,12 @@ def exchanges_of(messages: Sequence[Mapping[str, Any]]) -> list[Exchange]:
     if waiting and exchanges:
         exchanges[-1].history.extend(waiting)
     return exchanges
+
+
+def json_in(answer: str) -> Any:
+    """The JSON object in a model's answer, past any reasoning block or code fence. Else None."""
+    text = answer.rpartition("</think>")[2]
+    try:
+        return orjson.loads(text[text.find("{") : text.rfind("}") + 1])
+    except orjson.JSONDecodeError:
+        return None

@@ -110,13 +110,15 @@ def filled_from(case: Case, conversation: Conversation) -> Case:
     if case.mission or not is_same:
         return case
     return case.but(
-        steps=[_filled(step, turn.reply) for step, turn in zip(case.steps, conversation.turns, strict=True)]
+        steps=[
+            with_answer(step, turn.reply) for step, turn in zip(case.steps, conversation.turns, strict=True)
+        ]
     )
 
 
 def case_of_result(conversation: Conversation, expect_answer: bool) -> Case:
     """A new case with the same input. A mission or recorded conversation becomes a script of its turns."""
-    case, turns = conversation.case.but(id="", block=False), conversation.turns
+    case, turns = conversation.case.but(id="", block=False, trouble=None), conversation.turns
     if turns and not conversation.error and (case.mission or len(turns) != len(case.steps)):
         steps = [Step(input=turn.input) for turn in turns]
         steps[0] = case.steps[0].but(input=turns[0].input, fields={}, expected=Expected())
@@ -124,18 +126,18 @@ def case_of_result(conversation: Conversation, expect_answer: bool) -> Case:
         case = case.but(steps=steps, mission=None)
     steps = [step.but(variables=step.variables_in(conversation.iteration), trials=()) for step in case.steps]
     for at, turn in enumerate(turns if expect_answer else ()):
-        steps[at] = _filled(steps[at].but(expected=Expected()), turn.reply)
+        steps[at] = with_answer(steps[at].but(expected=Expected()), turn.reply)
     return case.but(steps=steps)
 
 
-def _filled(step: Step, reply: Reply) -> Step:
+def with_answer(step: Step, reply: Reply) -> Step:
     expected = step.expected
     parts: dict[str, object] = {}
     # Half an answer is nothing to hold later runs to.
     if reply.output.strip() and not (expected.answers or expected.fields or reply.cut_off):
         parts["answers"] = [reply.output]
     if reply.tool_calls and expected.tool_calls is None:
-        parts["tool_calls"] = [call.but(result=None, error_code=None) for call in reply.tool_calls]
+        parts["tool_calls"] = [call.as_expected for call in reply.tool_calls]
     return (
         step.but(expected=expected.but(**parts, generated=[*expected.generated, *parts])) if parts else step
     )

@@ -23,3 +23,7 @@ class CallError(EvalcoreError):
 
 class FatalCallError(CallError):
     """No further call can succeed (a bad key, an exhausted quota), so the run stops."""
+
+
+class BudgetError(FatalCallError):
+    """The next call could exceed the round's budget, so the run pauses."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import date
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 from pydantic import model_validator
 
@@ -83,6 +83,28 @@ class Schema(Value):
         """The ids of the documents that a step's file inputs hold."""
         held = [values.get(field.name) or [] for field in self.inputs if field.type == "file"]
         return [str(one) for value in held for one in ([value] if isinstance(value, str) else value)]
+
+
+def json_schema(fields: tuple[Field, ...]) -> dict[str, Any]:
+    """In the strict form that providers ask for: every key is required, and may be null."""
+
+    def of(field: Field) -> dict[str, Any]:
+        kind = field.type if field.type in ("number", "boolean") else "string"
+        hint = {"description": "A date as YYYY-MM-DD"} if field.type == "date" else {}
+        if field.columns or field.repeated:
+            return {
+                "type": "array",
+                "items": json_schema(field.columns) if field.columns else {"type": kind, **hint},
+            }
+        return {"type": [kind, "null"], **hint}
+
+    properties = {field.name: of(field) for field in fields}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 def check_values(fields: tuple[Field, ...], values: Mapping[str, FieldValue]) -> None:

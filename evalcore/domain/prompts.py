@@ -1,7 +1,7 @@
 """Prompt templates: `{name}` placeholders, filled in one pass."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from evalcore.domain.cases import Case, Step, field_text
 from evalcore.domain.datasets import Layout
@@ -36,9 +36,11 @@ def is_expectation(name: str, layout: Layout) -> bool:
 class Placeholders:
     """The names that prompts can use on one dataset, and their values for a step."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, constants: Mapping[str, str] | None = None) -> None:
+        """`constants` are a benchmark's variables. A case's own value, where it has one, comes first."""
         self._layout = layout
-        own = [*layout.variables, *(field.name for field in layout.fields.inputs)]
+        self._constants = {name_key(name): value for name, value in (constants or {}).items()}
+        own = [*layout.variables, *(constants or ()), *(field.name for field in layout.fields.inputs)]
         self.names = list(dict.fromkeys(["input", "context", *own, *_CASE_PARTS]))
         self._sources: dict[str, tuple[str, str]] = {name_key(name): ("part", name) for name in _BUILT_IN}
         for role, column in layout.columns.items():
@@ -46,16 +48,19 @@ class Placeholders:
                 self._sources[name_key(column)] = ("part", role)
         for field in layout.fields.inputs:
             self._sources[name_key(field.name)] = ("field", field.name)
-        for variable in layout.variables:
+        for variable in (*(constants or ()), *layout.variables):
             self._sources[name_key(variable)] = ("variable", variable)
         self._sources.update(input=("part", "input"), context=("part", "context"))
 
-    def check(self, template: str) -> None:
+    def check(self, template: str, also: Callable[[str], bool] = lambda name: False) -> None:
+        """`also` knows the names that the kind of track fills by itself."""
         for match in _BRACES.finditer(template):
             name = match["name"] or match["doubled"]
             if match["doubled"]:
-                if name_key(name) in self._sources:
+                if name_key(name) in self._sources or also(name):
                     raise InputError(f"{match[0]} would be sent as it stands. Write {{{name}}}.")
+            elif also(name):
+                continue
             elif is_expectation(name, self._layout):
                 raise InputError(f"{{{name}}} would give the model the expected answer. Remove it.")
             elif name_key(name) not in self._sources:
@@ -73,7 +78,7 @@ class Placeholders:
     def value(self, name: str, case: Case, step: Step) -> str:
         origin, source = self._sources[name_key(name)]
         if origin == "variable":
-            return step.variables_in(1).get(source, "")
+            return step.variables_in(1).get(source) or self._constants.get(name_key(name), "")
         if origin == "field":
             return field_text(step.fields.get(source, ""))
         if source in ("input", "context"):

@@ -16,7 +16,7 @@ from evalcore.domain.tracks import RecordedTrack, TrackSpec
 from evalcore.domain.value import Value
 
 Verdict = Literal["pass", "fail", "error", "needs_review"]
-Status = Literal["queued", "running", "stopping", "finished", "stopped", "failed", "interrupted"]
+Status = Literal["queued", "running", "stopping", "finished", "stopped", "paused", "failed", "interrupted"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +32,16 @@ class Reply:
     cost: float | None = None
     latency_ms: float | None = None
     cut_off: bool = False
+
+
+def token_count(stated: object) -> int | None:
+    return stated if isinstance(stated, int) and 0 <= stated < 2**31 else None
+
+
+def total_of(replies: Sequence[Reply], figure: str) -> Any:
+    """The sum of one figure, which is unknown if any part of it is."""
+    parts = [getattr(reply, figure) for reply in replies]
+    return sum(parts) if parts and None not in parts else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +61,8 @@ class Conversation:
     verdict: Verdict
     # Why the track gave no (further) answer.
     error: str | None = None
+    # Why a mission is over.
+    ended: str | None = None
 
     @property
     def output(self) -> str | None:
@@ -161,10 +173,18 @@ class Run:
     message: str
     summary: Summary
     created_at: datetime
+    is_draft: bool
+    label: str
+    note: str
+    budget: float | None
+    # What counts against the budget, and the part of it that judges and the simulator cost.
+    spent: float
+    evaluation_cost: float | None
 
     @property
     def name(self) -> str:
-        return f"{self.track} v{self.version}"
+        extras = ", ".join(filter(None, ["draft" if self.is_draft else "", self.label]))
+        return f"{self.track} v{self.version}" + (extras and f" ({extras})")
 
     @property
     def is_active(self) -> bool:
@@ -196,6 +216,10 @@ class Run:
             "benchmark": self.benchmark,
             "track": self.track,
             "version": self.version,
+            "draft": self.is_draft,
+            "label": self.label or None,
+            "note": self.note or None,
+            "mode": "live" if self.plan.live else "proposal",
             "status": self.status,
             "message": self.message or None,
             "created_at": self.created_at.isoformat(timespec="seconds"),
@@ -207,6 +231,7 @@ class Run:
             "unfinished": summary.unfinished,
             "pass_rate": summary.pass_rate,
             "cost": summary.cost,
+            "evaluation_cost": self.evaluation_cost,
             "input_tokens": summary.input_tokens,
             "output_tokens": summary.output_tokens,
             "median_latency_ms": summary.median_latency_ms,

@@ -1,36 +1,21 @@
-"""Tracks, their versions and the connections they use."""
+"""Tracks and their versions."""
 
-import re
+import difflib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import parse_qs, urlsplit
+from typing import Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from evalcore.domain.connections import Address, Price, VariableName
+from evalcore.domain.requests import Environment, Request
+from evalcore.domain.tools import Tool
 from evalcore.domain.value import Name, Value
 
 LOCAL_PREFIX = "local/"
-
-
-def _address(url: str) -> str:
-    parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("An address starts with http:// or https://, as in http://127.0.0.1:8000/v1")
-    if parts.username or any(re.search("key|token|secret", name, re.I) for name in parse_qs(parts.query)):
-        raise ValueError("An address is stored with each run, so it cannot hold a password or key")
-    path = parts.path.rstrip("/").removesuffix("/chat/completions")
-    return parts._replace(path=path, fragment="").geturl()
-
-
-def _variable_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise ValueError("'api_key_env' takes the name of an environment variable, not the key")
-    return name
-
-
-Address = Annotated[str, AfterValidator(_address)]
-VariableName = Annotated[str, AfterValidator(_variable_name)]
+SHORTEST_NOTE = 10
+DEFAULT_TIMEOUT = 300.0
 
 
 class Parameters(Value):
@@ -53,12 +38,9 @@ class Parameters(Value):
     def _one_or_many(cls, stop: object) -> object:
         return (stop,) if isinstance(stop, str) else stop
 
-
-class Price(Value):
-    """US dollars for a million tokens."""
-
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
+    @property
+    def longest_answer(self) -> int | None:
+        return self.max_completion_tokens or self.max_tokens
 
 
 class ModelSpec(Value):
@@ -71,11 +53,13 @@ class ModelSpec(Value):
     api_key_env: VariableName | None = None
     params: Parameters = Parameters()
     price: Price | None = None
-    timeout: float = Field(default=300, gt=0)
+    timeout: float = Field(default=DEFAULT_TIMEOUT, gt=0)
 
     @model_validator(mode="before")
     @classmethod
     def _gather_parameters(cls, data: object) -> object:
+        if isinstance(data, str):
+            return {"model": data}
         if not isinstance(data, dict) or not (loose := data.keys() & Parameters.model_fields):
             return data
         params = dict(data.get("params") or {}) | {name: data[name] for name in loose}
@@ -94,16 +78,78 @@ class ModelSpec(Value):
         return self.model.startswith(LOCAL_PREFIX) and not is_remote
 
 
-class ModelTrack(ModelSpec):
+class _Track(Value):
+    @property
+    def templates(self) -> list[str]:
+        """The texts in which placeholders are filled from a case."""
+        return []
+
+
+class ModelTrack(ModelSpec, _Track):
     system: str = ""
     prompt: str = "{input}"
+    # Whether automation cases ask for their output fields as JSON.
+    structured_output: bool = True
+    tools: tuple[Tool, ...] = ()
+    max_tool_rounds: int = Field(default=8, ge=1, le=100)
+    test_environment: Environment | None = None
+
+    @model_validator(mode="after")
+    def _tools_differ(self) -> Self:
+        if len({tool.name for tool in self.tools}) < len(self.tools):
+            raise ValueError("Two tools have the same name")
+        return self
 
     @property
     def summary(self) -> str:
         return self.model
 
+    @property
+    def templates(self) -> list[str]:
+        return [self.system, self.prompt]
 
-class RecordedTrack(Value):
+
+class AgentTrack(_Track):
+    """An agent behind HTTP. The paths say where in its reply each part stands."""
+
+    http: Request
+    before: Request | None = None
+    after: Request | None = None
+    answer: str = ""
+    tool_calls: str | None = None
+    context: str | None = None
+    input_tokens: str | None = None
+    output_tokens: str | None = None
+    cost: str | None = None
+    outputs: dict[Name, str] = Field(default_factory=dict)
+    timeout: float = Field(default=DEFAULT_TIMEOUT, gt=0)
+
+    @property
+    def summary(self) -> str:
+        return f"HTTP agent at {self.http.home}"
+
+    @property
+    def requests(self) -> list[Request]:
+        return [request for request in (self.before, self.http, self.after) if request]
+
+    @property
+    def templates(self) -> list[str]:
+        return [template for request in self.requests for template in request.templates]
+
+
+class FunctionTrack(_Track):
+    """`module:name` or `file.py:name`. It runs only from the command line and Python."""
+
+    function: str = Field(pattern=r"^.+:[\w.<>]+$")
+    # A hash of its source, so that changing the code makes a new version.
+    source: str = ""
+
+    @property
+    def summary(self) -> str:
+        return f"Python function {self.function.rpartition(':')[2]}"
+
+
+class RecordedTrack(_Track):
     recorded: Name
 
     @property
@@ -111,17 +157,54 @@ class RecordedTrack(Value):
         return f"Recorded answers in '{self.recorded}'"
 
 
-TrackSpec = ModelTrack | RecordedTrack
+TrackSpec = ModelTrack | AgentTrack | FunctionTrack | RecordedTrack
+_KINDS: dict[str, type[TrackSpec]] = {
+    "recorded": RecordedTrack,
+    "http": AgentTrack,
+    "function": FunctionTrack,
+}
 
 
 def parse_track(data: dict[str, Any], subject: str = "") -> TrackSpec:
-    return (RecordedTrack if "recorded" in data else ModelTrack).parse(data, subject)
+    return next((kind for key, kind in _KINDS.items() if key in data), ModelTrack).parse(data, subject)
+
+
+def tools_of(spec: TrackSpec) -> tuple[Tool, ...]:
+    return spec.tools if isinstance(spec, ModelTrack) else ()
+
+
+def may_write(spec: TrackSpec) -> bool:
+    """Whether Proposal and Live differ for this track."""
+    return isinstance(spec, AgentTrack) or any(tool.writes for tool in tools_of(spec))
+
+
+def outline(spec: Value) -> list[str]:
+    """A spec as lines to read and to compare."""
+    return list(_lines(spec.plain(), ""))
+
+
+def differences(old: TrackSpec, new: TrackSpec) -> list[str]:
+    """Lines that start with -, + or a space, and … between the places that changed."""
+    lines = list(difflib.unified_diff(outline(old), outline(new), lineterm="", n=2))[3:]
+    return ["…" if line.startswith("@@") else line for line in lines]
+
+
+def _lines(value: Any, indent: str) -> Iterator[str]:
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value, 1):
+        if isinstance(item, dict | list):
+            yield f"{indent}{key}:"
+            yield from _lines(item, indent + "  ")
+        elif "\n" in str(item):
+            yield f"{indent}{key}:"
+            yield from (f"{indent}  {line}" for line in item.split("\n"))
+        else:
+            yield f"{indent}{key}: {item}"
 
 
 @dataclass(frozen=True)
 class TrackVersion:
     number: int
-    state: Literal["draft", "published", "superseded"]
+    state: Literal["draft", "published", "superseded", "discarded"]
     spec: TrackSpec
     note: str
     created_at: datetime
@@ -134,22 +217,12 @@ class Track:
     # The benchmark whose file defines this track. Files may reuse a name without clashing.
     owner: str
     published: TrackVersion
+    draft: TrackVersion | None
 
     @property
     def label(self) -> str:
         return f"{self.name} · {self.owner}" if self.owner else self.name
 
-
-class Connection(Value):
-    """An OpenAI-compatible address or, with `provider`, a provider that litellm knows."""
-
-    name: Name
-    provider: Name | None = None
-    address: Address | None = None
-    secret_name: str | None = None
-
-    @model_validator(mode="after")
-    def _leads_somewhere(self) -> Self:
-        if not (self.provider or self.address):
-            raise ValueError("A connection needs an address or a provider")
-        return self
+    @property
+    def latest(self) -> TrackVersion:
+        return self.draft or self.published

@@ -1,74 +1,73 @@
 """The one loop: the user gives a step, the track replies, the turn is stored, scorers read it."""
 
 import asyncio
+import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
-from typing import Protocol
 
-from evalcore.domain.cases import Step
+from evalcore.domain.automatic import check_handling
+from evalcore.domain.cases import Case, Step
 from evalcore.domain.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError
 from evalcore.domain.metrics import Score
 from evalcore.domain.results import Run, Turn, verdict_of
+from evalcore.domain.tracks import RecordedTrack
+from evalcore.engine.helpers import Helpers
 from evalcore.engine.recorder import Recorder
-from evalcore.engine.runtime import Runtime
+from evalcore.engine.users import ScriptedUser, SimulatedUser, User
 from evalcore.models.halt import Halt
 from evalcore.scorers import scorer_for
 from evalcore.scorers.base import Answer
 from evalcore.store import documents
+from evalcore.store.database import Database
 from evalcore.store.results import Pending
 from evalcore.tracks.base import Ask, Responder, document_ids_for
-
-
-class User(Protocol):
-    """Whoever supplies the next message."""
-
-    async def next_step(self, turns: Sequence[Turn]) -> Step | None: ...
-
-
-class ScriptedUser:
-    def __init__(self, steps: Sequence[Step]) -> None:
-        self._steps = steps
-
-    async def next_step(self, turns: Sequence[Turn]) -> Step | None:
-        return self._steps[len(turns)] if len(turns) < len(self._steps) else None
 
 
 class Conversations:
     """Holds the conversations of one run."""
 
-    def __init__(self, runtime: Runtime, run: Run, track: Responder, recorder: Recorder, halt: Halt) -> None:
-        self._runtime = runtime
+    def __init__(
+        self, database: Database, run: Run, track: Responder, helpers: Helpers, recorder: Recorder, halt: Halt
+    ) -> None:
+        self._database = database
+        self._run = run
         self._track = track
+        self._helpers = helpers
         self._recorder = recorder
         self._halt = halt
-        self._schema = run.plan.layout.fields
         self._scorers = {metric.name: scorer_for(metric) for metric in run.plan.metrics}
         self._document = lru_cache(maxsize=32)(self._read_document)
+        # The same after a resume, so that an agent finds the conversation it was in.
+        self._id_prefix = uuid.uuid5(uuid.NAMESPACE_OID, f"{run.id} {run.created_at}").hex[:16]
 
     async def hold(self, pending: Pending) -> None:
         try:
-            exchanged = await self._converse(pending)
+            user = self._user(pending)
+            steps, turns = await self._converse(pending, user)
         except FatalCallError:
             raise
         except CallError as error:
             # Scoring the turns before the failure could only ever add fails, so none are scored.
-            self._recorder.batch.add_conversation(pending.key, "error", str(error), ())
+            self._recorder.batch.add_conversation(pending.key, "error", (), error=str(error))
             return
-        scores: list[Score] = []
-        for step, turn in exchanged:
-            answer = Answer(turn.number, step, turn.reply, self._runtime.models)
-            for name, scorer in self._scorers.items():
-                if scorer.needs_model:
-                    with self._halt.interruptible():
-                        scores += await scorer.scores(name, answer)
-                else:
-                    scores += await scorer.scores(name, answer)
-        self._recorder.batch.add_conversation(pending.key, verdict_of(scores), None, scores)
+        scores = await self._score(pending.case, steps, turns)
+        self._recorder.batch.add_conversation(pending.key, verdict_of(scores), scores, ended=user.ended)
 
-    async def _converse(self, pending: Pending) -> list[tuple[Step, Turn]]:
-        case, iteration = pending.case, pending.key[1]
-        user: User = ScriptedUser(self._track.script(case, iteration))
+    def _user(self, pending: Pending) -> User:
+        case, simulator = pending.case, self._run.plan.settings.simulator
+        if case.mission and simulator and not isinstance(self._run.spec, RecordedTrack):
+            return SimulatedUser(
+                case.steps[0], case.mission.max_turns, pending.turns, simulator, self._helpers
+            )
+        return ScriptedUser(self._track.script(case, pending.key[1]))
+
+    async def _converse(self, pending: Pending, user: User) -> tuple[list[Step], list[Turn]]:
+        position, iteration = pending.key
+        # A UUID in form, which many agents insist on.
+        digits = f"{self._id_prefix[:12]}4{self._id_prefix[13:]}8{position:010x}{iteration:05x}"
+        conversation_id = f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
         steps: list[Step] = []
         turns: list[Turn] = []
         while (step := await user.next_step(turns)) is not None:
@@ -78,16 +77,29 @@ class Conversations:
                 continue
             if self._halt.requested:
                 raise asyncio.CancelledError
-            reply = await self._track.reply(
-                Ask(case, iteration, steps, turns, self._documents(steps)), self._halt
-            )
-            turns.append(Turn(len(steps), step.text, reply))
+            ask = Ask(pending.case, iteration, steps, turns, self._documents(steps), conversation_id)
+            turns.append(Turn(len(steps), step.text, await self._track.reply(ask, self._halt)))
             self._recorder.batch.add_turn(pending.key, turns[-1])
-        return list(zip(steps, turns, strict=True))
+            if pause := self._run.plan.settings.pause:
+                with suppress(asyncio.CancelledError), self._halt.interruptible():
+                    await asyncio.sleep(pause)
+        return steps, turns
+
+    async def _score(self, case: Case, steps: list[Step], turns: list[Turn]) -> list[Score]:
+        if case.trouble:
+            return [check_handling(case.trouble, turns)]
+        if case.mission:
+            steps[-1] = steps[-1].model_copy(update={"expected": case.steps[0].expected})
+        scores: list[Score] = []
+        for number, step in enumerate(steps, 1):
+            answer = Answer(case, step, turns, number, self._helpers)
+            for name, scorer in self._scorers.items():
+                scores += await scorer.scores(name, answer)
+        return scores
 
     def _documents(self, steps: Sequence[Step]) -> list[Document]:
-        return [self._document(one) for one in document_ids_for(steps, self._schema)]
+        return [self._document(one) for one in document_ids_for(steps, self._run.plan.layout.fields)]
 
     def _read_document(self, document_id: str) -> Document:
-        with self._runtime.database.read() as db:
+        with self._database.read() as db:
             return documents.get(db, document_id)

@@ -6,15 +6,18 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.errors import BudgetError, EvalcoreError
 from evalcore.domain.results import Run, Status
 from evalcore.domain.tracks import ModelTrack
 from evalcore.engine.conversation import Conversations
+from evalcore.engine.helpers import Helpers
+from evalcore.engine.ledger import StoredLedger
 from evalcore.engine.recorder import Progress, Recorder, RunLostError
 from evalcore.engine.runtime import Runtime
+from evalcore.models.budget import Budget, Meter
 from evalcore.models.halt import Halt
 from evalcore.models.pacing import ADAPTIVE_CEILING
-from evalcore.store import results, runs
+from evalcore.store import results, rounds, runs
 
 _log = logging.getLogger(__name__)
 
@@ -57,7 +60,28 @@ class _Execution:
         self._run = run
         self._recorder = recorder
         self._halt = Halt()
-        self._failure = ""
+        self._failure: tuple[Status, str] | None = None
+        budget = self._budget()
+        self._meter = Meter(budget)
+        self._helpers = Helpers(runtime, self._halt, run.plan.settings.concurrency, budget)
+        recorder.spending = self._spending
+
+    def _budget(self) -> Budget | None:
+        if self._run.budget is None:
+            return None
+        with self._runtime.database.read() as db:
+            fresh = Budget(self._run.budget, rounds.spent(db, self._run.round_id))
+        budget = self._runtime.budgets.setdefault(self._run.round_id, fresh)
+        budget.limit = self._run.budget
+        return budget
+
+    def _spending(self) -> dict[str, float | None]:
+        earlier, helping = self._run.evaluation_cost, sum(meter.spent for meter in self._helpers.meters)
+        is_known = all(meter.is_known for meter in self._helpers.meters)
+        return {
+            "spent": self._run.spent + self._meter.spent + helping,
+            "evaluation_cost": earlier + helping if is_known and earlier is not None else None,
+        }
 
     async def supervise(self, shutdown: asyncio.Event | None) -> tuple[Status, str]:
         work = asyncio.create_task(self._work())
@@ -77,27 +101,36 @@ class _Execution:
         finally:
             work.cancel()
             await asyncio.wait([work])
-        await self._recorder.flush()
+        await self._recorder.flush(always=True)
         if self._recorder.done == self._run.summary.total:
             return "finished", ""
         if self._failure:
-            return "failed", self._failure
-        return ("stopped" if self._recorder.stop_requested else "queued"), ""
+            return self._failure
+        # A Live run goes on only when a person says so.
+        return ("stopped" if self._recorder.stop_requested or self._run.plan.live else "queued"), ""
 
     async def _work(self) -> None:
         try:
-            track = self._runtime.responder(self._run.spec, self._run.plan)
+            ledger = StoredLedger(self._runtime.database, self._run.id) if self._run.plan.live else None
+            track = self._runtime.responder(self._run.spec, self._run.plan, self._meter, ledger)
             if isinstance(self._run.spec, ModelTrack) and self._run.spec.is_local:
                 self._recorder.message = "Loading the model. The first time, it is downloaded."
             with self._halt.interruptible():
                 await track.prepare()
             self._recorder.message = ""
-            conversations = Conversations(self._runtime, self._run, track, self._recorder, self._halt)
+            conversations = Conversations(
+                self._runtime.database, self._run, track, self._helpers, self._recorder, self._halt
+            )
         except Exception as error:
             self._fail(error)
             return
         pending = self._pending()
-        at_once = (self._run.plan.settings.concurrency or ADAPTIVE_CEILING) + _BEING_SCORED
+        settings = self._run.plan.settings
+        at_once = (
+            settings.concurrency or 1
+            if settings.pause
+            else (settings.concurrency or ADAPTIVE_CEILING) + _BEING_SCORED
+        )
         lanes = min(at_once, self._run.summary.unfinished)
         await asyncio.gather(
             *(self._lane(conversations, pending) for _ in range(lanes)), return_exceptions=True
@@ -126,5 +159,6 @@ class _Execution:
             is_expected = isinstance(error, EvalcoreError)
             if not is_expected:
                 _log.error("Run %s failed", self._run.id, exc_info=error)
-            self._failure = str(error) if is_expected else f"An unexpected error stopped the run: {error}"
+            message = str(error) if is_expected else f"An unexpected error stopped the run: {error}"
+            self._failure = ("paused" if isinstance(error, BudgetError) else "failed", message)
         self._halt.request()

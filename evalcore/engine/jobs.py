@@ -1,22 +1,30 @@
 """Short jobs that need a model or its server. Pages hand them to the worker as JSON."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
 from evalcore.domain.benchmarks import Plan
-from evalcore.domain.cases import Step
+from evalcore.domain.cases import Case
+from evalcore.domain.datasets import Layout
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.results import Reply
-from evalcore.domain.tracks import ModelSpec, TrackSpec
+from evalcore.domain.results import Reply, Turn
+from evalcore.domain.tracks import ModelSpec, ModelTrack, TrackSpec
 from evalcore.domain.value import Value
+from evalcore.engine.helpers import Helpers
 from evalcore.engine.runtime import Runtime
 from evalcore.models.halt import Halt
 from evalcore.scorers import scorer_for
 from evalcore.scorers.base import Answer
+from evalcore.store import effects, runs
+from evalcore.tracks.agent import AgentResponder, merged
+from evalcore.tracks.base import Ask, Responder
+from evalcore.tracks.toolbox import Toolbox
 
 
 class CheckTracks(Value):
@@ -27,15 +35,32 @@ class CheckTracks(Value):
     plan: Plan
 
     async def run(self, runtime: Runtime) -> None:
-        problems = await asyncio.gather(*(self._problem(runtime, *track) for track in self.tracks))
+        settings = self.plan.settings
+        checks = [
+            (f"Track '{name}'", partial(self._check_track, runtime, spec)) for name, spec in self.tracks
+        ]
+        models = [
+            (f"Metric '{metric.name}'", judge)
+            for metric in self.plan.metrics
+            for judge in scorer_for(metric).judges
+        ]
+        models += [("The simulator", settings.simulator)] if settings.simulator else []
+        checks += [(subject, partial(self._check_model, runtime, spec)) for subject, spec in models]
+        problems = await asyncio.gather(*(self._problem(*check) for check in checks))
         if any(problems):
-            raise InputError("\n".join(filter(None, problems)))
+            raise InputError("\n".join(dict.fromkeys(filter(None, problems))))
 
-    async def _problem(self, runtime: Runtime, name: str, spec: TrackSpec) -> str | None:
+    async def _check_track(self, runtime: Runtime, spec: TrackSpec) -> None:
+        await runtime.responder(spec, self.plan).check()
+
+    async def _check_model(self, runtime: Runtime, spec: ModelSpec) -> None:
+        await runtime.chat(spec).check()
+
+    async def _problem(self, subject: str, check: Callable[[], Awaitable[None]]) -> str | None:
         try:
-            await runtime.responder(spec, self.plan).check()
+            await check()
         except InputError as error:
-            return f"Track '{name}': {error}"
+            return f"{subject}: {error}"
         return None
 
 
@@ -56,24 +81,81 @@ class AskModel(Value):
     spec: ModelSpec
 
     async def run(self, runtime: Runtime) -> str:
-        model = runtime.models.chat(self.spec, runtime.endpoint(self.spec))
+        model = runtime.chat(self.spec)
         await model.check()
         await model.prepare()
-        return (await model.complete([{"role": "user", "content": "Say OK."}], Halt())).output
+        return (await model.complete([{"role": "user", "content": "Say OK."}], Halt()))[0].output
 
 
 class TryMetric(Value):
     job: Literal["try_metric"] = "try_metric"
     metric: MetricSpec
-    step: Step
+    case: Case
     output: str
 
     async def run(self, runtime: Runtime) -> list[dict[str, Any]]:
-        answer = Answer(1, self.step, Reply(self.output), runtime.models)
+        step = self.case.steps[0]
+        answer = Answer(
+            self.case, step, [Turn(1, step.input, Reply(self.output))], 1, Helpers(runtime, Halt())
+        )
         return [asdict(score) for score in await scorer_for(self.metric).scores(self.metric.name, answer)]
 
 
-Job = CheckTracks | ListModels | AskModel | TryMetric
+class _HandTurn(Value):
+    """A turn outside any run, and so always in Proposal mode."""
+
+    spec: TrackSpec
+    case: Case
+    turns: list[Turn]
+    layout: Layout
+    conversation_id: str
+
+    async def _ready(self, runtime: Runtime) -> tuple[Responder, Ask]:
+        track = runtime.responder(self.spec, Plan(layout=self.layout))
+        await track.check()
+        await track.prepare()
+        return track, Ask(self.case, 1, self.case.steps, self.turns, (), self.conversation_id)
+
+
+class PlayTurn(_HandTurn):
+    job: Literal["play_turn"] = "play_turn"
+
+    async def run(self, runtime: Runtime) -> Any:
+        track, ask = await self._ready(runtime)
+        return TypeAdapter(Reply).dump_python(await track.reply(ask, Halt()), mode="json")
+
+
+class ProbeAgent(_HandTurn):
+    job: Literal["probe_agent"] = "probe_agent"
+
+    async def run(self, runtime: Runtime) -> Any:
+        track, ask = await self._ready(runtime)
+        if not isinstance(track, AgentResponder):
+            raise InputError("Only an HTTP agent has a reply to pick fields from.")
+        return merged((await track.exchange(ask, Halt()))[0])
+
+
+class UndoRun(Value):
+    """Calls the undo request for each record that a Live run created, newest first."""
+
+    job: Literal["undo_run"] = "undo_run"
+    run_id: int
+
+    async def run(self, runtime: Runtime) -> None:
+        with runtime.database.read() as db:
+            spec, made = runs.get(db, self.run_id).spec, effects.of_run(db, self.run_id)
+        for _, effect in reversed(made):
+            if isinstance(spec, ModelTrack) and effect.state in ("created", "sent"):
+                stays = await Toolbox(spec, runtime.servers(live=True), None).undo(effect)
+                with runtime.database.write() as db:
+                    effects.update(db, effect.id, state=effect.state if stays else "undone", note=stays or "")
+
+
+Job = CheckTracks | ListModels | AskModel | TryMetric | PlayTurn | ProbeAgent | UndoRun
+
+
+def parse_reply(result: object) -> Reply:
+    return TypeAdapter(Reply).validate_python(result)
 
 
 def parse_job(request: str) -> Job:

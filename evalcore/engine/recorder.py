@@ -27,6 +27,8 @@ class Recorder:
         self._written_at = 0.0
         self.batch = results.Batch(run_id)
         self.message = ""
+        # The run's `spent` and `evaluation_cost` as they stand.
+        self.spending: Callable[[], dict[str, float | None]] = dict
         self.stop_requested = False
         with database.read() as db:
             self.done = results.count_done(db, run_id)
@@ -41,24 +43,24 @@ class Recorder:
             if self.is_full:
                 await self._flush()
 
-    async def flush(self) -> None:
+    async def flush(self, *, always: bool = False) -> None:
         async with self._writing:
             is_due = time.monotonic() - self._written_at > _HEARTBEAT_SECONDS
-            if self.batch.turns or self.batch.conversations or is_due:
+            if self.batch.turns or self.batch.conversations or is_due or always:
                 await self._flush()
 
     async def _flush(self) -> None:
         batch, self.batch = self.batch, results.Batch(self._run_id)
-        await asyncio.to_thread(self._write, batch)
+        await asyncio.to_thread(self._write, batch, self.spending())
         self._written_at = time.monotonic()
         self.done += len(batch.conversations)
         if self._progress:
             self._progress(self._run_id, self.done)
 
-    def _write(self, batch: results.Batch) -> None:
+    def _write(self, batch: results.Batch, spending: dict[str, float | None]) -> None:
         with self._database.write() as db:
             # Ownership is checked in the transaction that writes, so no result is stored twice.
-            stop_requested = runs.beat(db, self._run_id, self._executor, self.message)
+            stop_requested = runs.beat(db, self._run_id, self._executor, message=self.message, **spending)
             if stop_requested is None:
                 raise RunLostError
             self.stop_requested = stop_requested

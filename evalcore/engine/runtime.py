@@ -2,19 +2,27 @@
 
 import os
 from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
 from evalcore.domain.benchmarks import Plan
+from evalcore.domain.connections import Connection
 from evalcore.domain.errors import InputError
-from evalcore.domain.tracks import Connection, ModelSpec, RecordedTrack, TrackSpec
+from evalcore.domain.requests import Server
+from evalcore.domain.tracks import AgentTrack, FunctionTrack, ModelSpec, RecordedTrack, TrackSpec
+from evalcore.models.budget import Budget, Meter
+from evalcore.models.chat import ChatModel
 from evalcore.models.pool import ModelPool
 from evalcore.models.transport import Endpoint
 from evalcore.store import tracks
 from evalcore.store.database import Database
 from evalcore.store.secrets import Secrets
+from evalcore.tracks.agent import AgentResponder
 from evalcore.tracks.base import Responder
-from evalcore.tracks.messages import MessageBuilder
+from evalcore.tracks.function import FunctionResponder
 from evalcore.tracks.model import ModelResponder
 from evalcore.tracks.recorded import RecordedResponder
+from evalcore.tracks.servers import Servers
+from evalcore.tracks.toolbox import Ledger, Toolbox
 
 
 @dataclass(frozen=True)
@@ -23,27 +31,61 @@ class Runtime:
 
     database: Database
     secrets: Secrets
+    # False in the app's worker: nothing that comes through the browser is run as code.
+    runs_code: bool = False
     models: ModelPool = field(default_factory=ModelPool)
+    # By round, for as long as one of its runs is executing.
+    budgets: WeakValueDictionary[int, Budget] = field(default_factory=WeakValueDictionary)
 
-    def responder(self, spec: TrackSpec, plan: Plan) -> Responder:
+    def responder(
+        self, spec: TrackSpec, plan: Plan, meter: Meter | None = None, ledger: Ledger | None = None
+    ) -> Responder:
         if isinstance(spec, RecordedTrack):
             return RecordedResponder(spec, plan.layout)
-        model = self.models.chat(spec, self.endpoint(spec), plan.settings.concurrency)
-        return ModelResponder(model, MessageBuilder(spec, plan.layout))
+        if isinstance(spec, FunctionTrack):
+            if not self.runs_code:
+                raise InputError("A Python function runs only from the command line or from Python.")
+            return FunctionResponder(spec, plan)
+        if isinstance(spec, AgentTrack):
+            return AgentResponder(spec, plan, self.servers(plan.live))
+        model = self.chat(spec, plan.settings.concurrency, meter)
+        return ModelResponder(spec, plan, model, Toolbox(spec, self.servers(plan.live), ledger))
 
-    def endpoint(self, spec: ModelSpec) -> Endpoint:
+    def chat(self, spec: ModelSpec, concurrency: int | None = None, meter: Meter | None = None) -> ChatModel:
+        return self.models.chat(spec, self.endpoint(spec), concurrency, meter or Meter())
+
+    def servers(self, live: bool) -> Servers:
+        found: dict[tuple[str, str | None], Endpoint] = {}
+
+        def locate(server: Server) -> Endpoint:
+            if (key := (server.home, server.api_key_env)) not in found:
+                found[key] = self.endpoint(
+                    ModelSpec(model="-", **server.model_dump(include=set(Server.model_fields)))
+                )
+            return found[key]
+
+        return Servers(self.models, locate, live)
+
+    def endpoint(self, spec: ModelSpec, *, with_key: bool = True) -> Endpoint:
         if spec.is_local:
-            return Endpoint("local", spec.model)
+            return Endpoint("local", spec.model, price=spec.price)
         if spec.connection:
             connection = self.connection(spec.connection)
-            key = self._saved_key(connection)
+            key, price = (
+                self._saved_key(connection) if with_key else None,
+                spec.price or connection.prices.get(spec.model),
+            )
             if connection.provider is None:
-                return Endpoint("http", spec.model, connection.address, key)
+                return Endpoint("http", spec.model, connection.address, key, price)
             model = f"{connection.provider}/{spec.model.removeprefix(f'{connection.provider}/')}"
-            return Endpoint("litellm", model, connection.address, key)
-        key = _key_in_environment(spec.api_key_env) if spec.api_key_env else None
+            return Endpoint("litellm", model, connection.address, key, price)
+        key = _key_in_environment(spec.api_key_env) if spec.api_key_env and with_key else None
         return Endpoint(
-            "http" if spec.base_url else "litellm", spec.model, spec.base_url or spec.api_base, key
+            "http" if spec.base_url else "litellm",
+            spec.model,
+            spec.base_url or spec.api_base,
+            key,
+            spec.price,
         )
 
     def connection(self, name: str) -> Connection:

@@ -60,7 +60,10 @@ class BenchmarkFile(Settings):
         for number, entry in enumerate(self.tracks, 1):
             options = {key: value for key, value in entry.items() if value is not None}
             name = str(
-                options.pop("name", None) or options.get("recorded") or options.get("model") or number
+                options.pop("name", None)
+                or options.get("recorded")
+                or options.get("model")
+                or str(options.get("function", number)).rpartition(":")[2]
             ).strip()
             if name in specs:
                 raise InputError(f"Two tracks are named '{name}'. Give each its own name.")

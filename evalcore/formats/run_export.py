@@ -5,11 +5,12 @@ from typing import Any
 
 import orjson
 
-from evalcore.domain.results import Conversation, Run
+from evalcore.domain.results import Conversation, Run, total_of
 from evalcore.formats.dataset_export import expected_value, refuse_unknown
 from evalcore.formats.sheets import write_sheet
 
 _FIRST = ("case_id", "iteration", "input", "expected", "output", "verdict")
+_OPTIONAL = ("tool_calls", "turns", "ended", "automatic", "context", "outputs", "note")
 _LAST = ("reason", "category", "latency_ms", "input_tokens", "output_tokens", "cost", "cut_off")
 
 
@@ -17,10 +18,6 @@ def result_record(conversation: Conversation) -> dict[str, Any]:
     """Input, expected and output are the last step's. `turns` has all of a longer conversation."""
     step = conversation.case.steps[-1]
     replies = [turn.reply for turn in conversation.turns]
-
-    def total(name: str) -> float | None:
-        figures = [getattr(reply, name) for reply in replies]
-        return sum(figures) if figures and None not in figures else None
 
     record = {
         "case_id": conversation.case.id,
@@ -32,9 +29,13 @@ def result_record(conversation: Conversation) -> dict[str, Any]:
         "scores": conversation.values,
         "reason": conversation.reason,
         "category": conversation.case.category or None,
-        **{name: total(name) for name in ("latency_ms", "input_tokens", "output_tokens", "cost")},
+        **{name: total_of(replies, name) for name in ("latency_ms", "input_tokens", "output_tokens", "cost")},
         "cut_off": any(reply.cut_off for reply in replies),
     }
+    optional = {"automatic": bool(conversation.case.trouble), "ended": conversation.ended}
+    record |= {name: value for name, value in optional.items() if value}
+    if replies and replies[-1].extras:
+        record |= replies[-1].extras
     if calls := [call.plain() for reply in replies for call in reply.tool_calls]:
         record["tool_calls"] = calls
     if len(replies) > 1 or len(conversation.case.steps) > 1:
@@ -44,14 +45,14 @@ def result_record(conversation: Conversation) -> dict[str, Any]:
 
 def flat_results(run: Run, conversations: Iterable[Conversation]) -> tuple[list[str], list[dict[str, Any]]]:
     """The columns and rows, with a column for each metric's value."""
-    reserved = {*_FIRST, *_LAST, "tool_calls", "turns"}
+    reserved = {*_FIRST, *_LAST, *_OPTIONAL}
     headers = {name: f"score {name}" if name in reserved else name for name in run.summary.metrics}
     rows = []
     for conversation in conversations:
         record = result_record(conversation)
         scores = record.pop("scores")
         rows.append(record | {headers[name]: value for name, value in scores.items()})
-    optional = [name for name in ("tool_calls", "turns") if any(name in row for row in rows)]
+    optional = [name for name in _OPTIONAL if any(name in row for row in rows)]
     return [*_FIRST, *headers.values(), *_LAST, *optional], rows
 
 

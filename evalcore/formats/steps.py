@@ -217,7 +217,7 @@ def _steps_of_messages(messages: list[Any]) -> list[Draft]:
             "history": exchange.history,
             "expected": {
                 "answers": [exchange.output] if exchange.output.strip() else [],
-                "tool_calls": [call.but(result=None) for call in exchange.tool_calls] or None,
+                "tool_calls": [call.as_expected for call in exchange.tool_calls] or None,
             },
         }
         for exchange in exchanges

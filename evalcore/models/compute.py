@@ -23,7 +23,7 @@ _loading: dict[tuple[object, str], Future[Any]] = {}
 _failed_at: dict[tuple[object, str], float] = {}
 
 
-def _in_thread(work: Callable[[], T]) -> Future[T]:
+def in_thread(work: Callable[[], T]) -> Future[T]:
     """A daemon thread, so that a download or a long batch never holds up the exit."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
@@ -61,7 +61,7 @@ async def load(loader: Callable[[str], T], name: str) -> T:
     if time.monotonic() - _failed_at.get(key, float("inf")) > _RETRY_LOADING_SECONDS:
         del _loading[key], _failed_at[key]
     if key not in _loading:
-        _loading[key] = _in_thread(attempt)
+        _loading[key] = in_thread(attempt)
     future: Future[T] = _loading[key]
     if not future.done():
         await asyncio.wait([_quiet(asyncio.wrap_future(future))])
@@ -101,7 +101,7 @@ class Batcher(Generic[T, R]):
                 await self._run(batch)
 
     async def _run(self, batch: list[tuple[T, asyncio.Future[R]]]) -> None:
-        outcome = _quiet(asyncio.wrap_future(_in_thread(lambda: self._work([item for item, _ in batch]))))
+        outcome = _quiet(asyncio.wrap_future(in_thread(lambda: self._work([item for item, _ in batch]))))
         await asyncio.wait([outcome])
         for index, (_, future) in enumerate(batch):
             if future.done():

@@ -1,5 +1,7 @@
-"""The transport for OpenAI-compatible addresses: one aiohttp POST a call."""
+"""Requests to an address through aiohttp: OpenAI-format chat calls, and those of agents and tools."""
 
+import re
+from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -17,12 +19,15 @@ from evalcore.models.transport import (
 
 
 def open_session() -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
+    session = aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         timeout=aiohttp.ClientTimeout(total=None),
         # Cookies would carry state from one case, or one connection, to the next.
         cookie_jar=aiohttp.DummyCookieJar(),
     )
+    # aiohttp would silently send a PUT or DELETE again after a lost connection.
+    session._retry_connection = False
+    return session
 
 
 class HttpTransport:
@@ -51,15 +56,38 @@ class HttpTransport:
         entries = listed if isinstance(listed, list) else []
         return sorted(str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry)
 
+    async def exchange(self, method: str, path: str, headers: dict[str, str], body: object) -> list[Any]:
+        """A request that carries no key but what its own template places. Returns the reply's events."""
+        typed = (
+            {"Content-Type": "application/json"}
+            if body is not None and "content-type" not in map(str.lower, headers)
+            else {}
+        )
+        content, kind = await self._fetch(
+            method, self._url(path), typed | headers, None if body is None else orjson.dumps(body)
+        )
+        return _events(content.decode(errors="replace"), kind)
+
     def _url(self, path: str) -> str:
-        parts = urlsplit(self._address)
-        return parts._replace(path=parts.path + path).geturl()
+        parts, (path, _, query) = urlsplit(self._address), path.partition("?")
+        return parts._replace(
+            path=parts.path + path, query="&".join(filter(None, [parts.query, query]))
+        ).geturl()
 
     async def _request(self, method: str, url: str, body: bytes | None) -> Json:
+        content, _ = await self._fetch(method, url, self._headers, body)
+        reply = _object(content)
+        if reply is None:
+            raise TransportError("transient", f"The reply is not JSON: {_detail(content)}")
+        return reply
+
+    async def _fetch(
+        self, method: str, url: str, headers: dict[str, str], body: bytes | None
+    ) -> tuple[bytearray, str]:
         try:
             # A redirect could take the key or the prompt to an address that nobody set up.
             async with self._session.request(
-                method, url, data=body, headers=self._headers, proxy=self._proxy, allow_redirects=False
+                method, url, data=body, headers=headers, proxy=self._proxy, allow_redirects=False
             ) as response:
                 content = await _read(response)
         except aiohttp.ClientSSLError as error:
@@ -70,10 +98,28 @@ class HttpTransport:
             raise TransportError("transient", f"The connection broke ({type(error).__name__})") from None
         if response.status >= 300:
             raise failure_for(response.status, _detail(content), response.headers)
-        reply = _object(content)
-        if reply is None:
-            raise TransportError("transient", f"The reply is not JSON: {_detail(content)}")
-        return reply
+        return content, response.content_type
+
+
+def _events(text: str, content_type: str) -> list[Any]:
+    """One JSON value or text, or the several of server-sent events or JSON Lines."""
+
+    def parsed(part: str) -> Any:
+        try:
+            value = orjson.loads(part)
+        except orjson.JSONDecodeError:
+            return part
+        # In a stream of plain text, a piece such as " 42" is text too.
+        return value if isinstance(value, dict | list) or content_type == "application/json" else part
+
+    if content_type == "text/event-stream":
+        blocks = (
+            re.findall(r"^data: ?(.*)", block, re.M) for block in re.sub(r"\r\n?", "\n", text).split("\n\n")
+        )
+        return [parsed("\n".join(lines)) for lines in blocks if lines and lines != ["[DONE]"]]
+    whole = parsed(text)
+    lines = [parsed(line) for line in text.split("\n") if line.strip()] if isinstance(whole, str) else []
+    return lines if lines and all(isinstance(line, dict) for line in lines) else [whole]
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytearray:

@@ -27,7 +27,13 @@ class Pacer:
         self._refusals_in_a_row = 0
         self._latencies: deque[float] = deque(maxlen=_ADAPTIVE_START)
         self._best_latency = float("inf")
+        self._first_refusal = 0.0
         self.successes = 0
+
+    @property
+    def refusing_for(self) -> float:
+        """The seconds for which every call has been refused."""
+        return time.monotonic() - self._first_refusal if self._refusals_in_a_row else 0
 
     async def acquire(self) -> None:
         if self._waiters or not self._has_room():
@@ -56,6 +62,8 @@ class Pacer:
         """The calls still in flight were accepted, so their number is the provider's limit."""
         self._limit = max(1.0, min(self._limit, self._in_flight - 1))
         self._growth = _PROBE_PER_SUCCESS
+        if not self._refusals_in_a_row:
+            self._first_refusal = time.monotonic()
         self._refusals_in_a_row += 1
         if self._in_flight == 1 and self._refusals_in_a_row > 1:
             # Even a lone call is refused: the limit is on time, and only waiting helps.

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt
 from evalcore.domain.tracks import ModelSpec
+from evalcore.models.budget import Meter
 from evalcore.models.chat import ChatModel
 from evalcore.models.litellm_route import LitellmTransport
 from evalcore.models.local import BATCH_SIZE, LocalTransport
@@ -30,14 +31,17 @@ class ModelPool:
         self._pacers: dict[object, Pacer] = {}
         self._embedders: dict[str, Embedder] = {}
 
-    def chat(self, spec: ModelSpec, endpoint: Endpoint, concurrency: int | None = None) -> ChatModel:
+    def chat(self, spec: ModelSpec, endpoint: Endpoint, concurrency: int | None, meter: Meter) -> ChatModel:
         if endpoint.route == "local":
-            return ChatModel(spec, endpoint, LocalTransport(endpoint), Pacer(concurrency or BATCH_SIZE))
-        transport: Transport = (
-            self._http(endpoint) if endpoint.route == "http" else LitellmTransport(endpoint)
-        )
+            return ChatModel(
+                spec, endpoint, LocalTransport(endpoint), Pacer(concurrency or BATCH_SIZE), meter
+            )
+        transport: Transport = self.http(endpoint) if endpoint.route == "http" else LitellmTransport(endpoint)
+        return ChatModel(spec, endpoint, transport, self.pacer(endpoint, concurrency), meter)
+
+    def pacer(self, endpoint: Endpoint, concurrency: int | None) -> Pacer:
         connection = (endpoint.address or endpoint.model.split("/")[0], endpoint.key, concurrency)
-        return ChatModel(spec, endpoint, transport, self._pacers.setdefault(connection, Pacer(concurrency)))
+        return self._pacers.setdefault(connection, Pacer(concurrency))
 
     def embedder(self, name: str) -> "Embedder":
         if name not in self._embedders:
@@ -51,16 +55,16 @@ class ModelPool:
         await check_reachable(endpoint.address or "")
         try:
             async with asyncio.timeout(_LISTING_SECONDS):
-                return await self._http(endpoint).list_models()
+                return await self.http(endpoint).list_models()
         except (TransportError, TimeoutError) as failure:
-            said = Redactor(endpoint.key, from_environment=False).error(str(failure))
+            said = Redactor([endpoint.key]).error(str(failure))
             raise InputError(excerpt(said, 300) or "The server did not answer in time.") from None
 
     async def close(self) -> None:
         if self._session:
             await self._session.close()
 
-    def _http(self, endpoint: Endpoint) -> "HttpTransport":
+    def http(self, endpoint: Endpoint) -> "HttpTransport":
         from evalcore.models.http import HttpTransport, open_session
 
         self._session = self._session or open_session()

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections.abc import Iterable
+from typing import Any
 from urllib.parse import quote
 
 _MASK = "[key hidden]"
@@ -12,9 +14,9 @@ _SHORTEST_KEY_IN_ANSWERS = 8
 
 
 class Redactor:
-    def __init__(self, key: str | None, from_environment: bool) -> None:
-        """`from_environment` is for litellm, which picks its own key from the environment."""
-        keys = {key} if key else set()
+    def __init__(self, known: Iterable[str | None], from_environment: bool = False) -> None:
+        """`from_environment` is for litellm and functions, which pick their own keys from it."""
+        keys = {key for key in known if key}
         if from_environment:
             found = {value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)}
             keys |= {value for value in found if len(value) >= _SHORTEST_KEY_IN_ANSWERS}
@@ -29,8 +31,13 @@ class Redactor:
     def error(self, text: str) -> str:
         return _without(self._keys, text)
 
-    def answer(self, text: str) -> str:
-        return _without(self._long_keys, text)
+    def everywhere(self, value: Any) -> Any:
+        """In every text of a JSON value."""
+        if isinstance(value, str):
+            return _without(self._long_keys, value)
+        if isinstance(value, dict) and self._long_keys:
+            return {self.everywhere(name): self.everywhere(item) for name, item in value.items()}
+        return [self.everywhere(item) for item in value] if isinstance(value, list) else value
 
 
 def _without(keys: list[str], text: str) -> str:

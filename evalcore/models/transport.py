@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+from evalcore.domain.connections import Price
 from evalcore.domain.errors import InputError
 
 Json = dict[str, Any]
@@ -31,6 +32,8 @@ class Endpoint:
     model: str
     address: str | None = None
     key: str | None = field(default=None, repr=False)
+    # As the user entered it.
+    price: Price | None = None
 
 
 class TransportError(Exception):
@@ -38,6 +41,8 @@ class TransportError(Exception):
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
+        self.status: int | None = None
+        self.detail = ""
 
 
 class Transport(Protocol):
@@ -52,6 +57,12 @@ class Transport(Protocol):
 
 
 def failure_for(status: int, detail: str, headers: Mapping[str, str]) -> TransportError:
+    failure = _classified(status, detail, headers)
+    failure.status, failure.detail = status, detail
+    return failure
+
+
+def _classified(status: int, detail: str, headers: Mapping[str, str]) -> TransportError:
     said = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
     if status == 402 or (status < 500 and _OUT_OF_CREDIT.search(detail)):
         return TransportError("fatal", f"The quota or credit is used up ({said})")

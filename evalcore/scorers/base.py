@@ -3,26 +3,37 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, Protocol
 
 from pydantic import Field
 
-from evalcore.domain.cases import Step
-from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.cases import Case, Step
+from evalcore.domain.errors import EvalcoreError, FatalCallError
 from evalcore.domain.metrics import Score
-from evalcore.domain.results import Reply
+from evalcore.domain.results import Reply, Turn
+from evalcore.domain.tracks import ModelSpec
 from evalcore.domain.value import Value
-from evalcore.models.pool import ModelPool
+
+
+class Models(Protocol):
+    async def ask(self, spec: ModelSpec, messages: list[dict[str, Any]]) -> Reply: ...
+
+    async def embed(self, name: str, texts: list[str]) -> list[Any]: ...
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """One stored turn with its step: all that a scorer gets to see."""
+    """One stored turn with its step and its conversation: all that a scorer gets to see."""
 
-    turn: int
+    case: Case
     step: Step
-    reply: Reply
-    models: ModelPool
+    turns: Sequence[Turn]
+    turn: int
+    models: Models
+
+    @property
+    def reply(self) -> Reply:
+        return self.turns[self.turn - 1].reply
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +65,14 @@ class Scorer(Value):
         description="Show the value, but leave it out of the verdict.",
     )
 
+    @property
+    def judges(self) -> tuple[ModelSpec, ...]:
+        """The chat models that it calls, which are checked and priced before a run."""
+        return ()
+
+    def judged_turns(self, case: Case) -> int:
+        return len(case.steps)
+
     @abstractmethod
     async def score(self, answer: Answer) -> Sequence[Result]: ...
 
@@ -63,6 +82,8 @@ class Scorer(Value):
             results = await self.score(answer)
         except NotApplicableError as reason:
             return [Score(metric, metric, answer.turn, "skipped", decides=decides, reason=str(reason))]
+        except FatalCallError:
+            raise
         except Exception as error:
             said = str(error) if isinstance(error, EvalcoreError) else f"{type(error).__name__}: {error}"
             return [Score(metric, metric, answer.turn, "error", decides=decides, reason=said)]

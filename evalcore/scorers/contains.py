@@ -31,7 +31,7 @@ class Contains(TextScorer):
         required = [composed(phrase).strip() for phrase in phrases if phrase.strip()]
         if not (accepted or required):
             raise NotApplicableError("The case has nothing to look for.")
-        given = self.part_of(answer.reply.output)
+        given = self.given(answer)
         if given is None:
             return self.nothing_extracted()
         text = comparable(given, self.case_sensitive)

@@ -27,13 +27,13 @@ class CosineSimilarity(TextScorer):
 
     async def score(self, answer: Answer) -> list[Result]:
         accepted = self.required_answers(answer)
-        given = self.part_of(answer.reply.output)
+        given = self.given(answer)
         if given is None:
             return self.nothing_extracted()
         if not given:
             return [Result(0.0, "The answer is empty.", passed=False)]
-        embedder = answer.models.embedder(self.model.removeprefix(LOCAL_PREFIX))
-        vector, *references = await embedder.embed([given, *accepted])
+        name = self.model.removeprefix(LOCAL_PREFIX)
+        vector, *references = await answer.models.embed(name, [given, *accepted])
         similarity = round(max(float(vector @ reference) for reference in references), _DIGITS)
         passed = similarity >= self.threshold
         reason = f"{'At or above' if passed else 'Below'} the threshold of {self.threshold:g}."

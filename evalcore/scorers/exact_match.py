@@ -16,7 +16,7 @@ class ExactMatch(TextScorer):
 
     async def score(self, answer: Answer) -> list[Result]:
         accepted = self.required_answers(answer)
-        given = self.part_of(answer.reply.output)
+        given = self.given(answer)
         if given is None:
             return self.nothing_extracted()
         found = comparable(given, self.case_sensitive)

@@ -5,6 +5,7 @@ from functools import lru_cache
 import regex
 from pydantic import Field, field_validator
 
+from evalcore.domain.cases import field_text
 from evalcore.domain.errors import CallError
 from evalcore.domain.text import composed
 from evalcore.scorers.base import Answer, NotApplicableError, Result, Scorer, yes_or_no
@@ -26,6 +27,13 @@ class TextScorer(Scorer):
             "match. An answer with no match fails; an expected value with none is used whole."
         ),
         examples=["Answer: *(.*)"],
+    )
+    output: str | None = Field(
+        default=None,
+        title="Output to score",
+        description="The name of an agent's further output, "
+        "or of an output field, to score in place of the answer.",
+        examples=["search query"],
     )
 
     @field_validator("extract")
@@ -51,8 +59,19 @@ class TextScorer(Scorer):
             raise CallError(f"The 'extract' pattern took over {_PATTERN_SECONDS:g} s.") from None
         return None if last is None else (last[1 if last.re.groups else 0] or "").strip()
 
+    def given(self, answer: Answer) -> str | None:
+        """The part of the answer, or of the chosen output, to check."""
+        if self.output is None:
+            return self.part_of(answer.reply.output)
+        text = (answer.reply.extras or {}).get("outputs", {}).get(self.output)
+        return None if text is None else self.part_of(text)
+
     def accepted(self, answer: Answer) -> list[str]:
-        texts = answer.step.expected.answers
+        expected = answer.step.expected
+        # A mission's expected result describes an outcome; nobody expects to hear it word for word.
+        texts = () if answer.case.mission else expected.answers
+        if self.output in expected.fields:
+            texts = (field_text(expected.fields[self.output]),)
         return [self.part_of(text) or composed(text).strip() for text in texts if text.strip()]
 
     def required_answers(self, answer: Answer) -> list[str]:
@@ -60,9 +79,12 @@ class TextScorer(Scorer):
             return accepted
         raise NotApplicableError("The case has no expected answer.")
 
-    @staticmethod
-    def nothing_extracted() -> list[Result]:
-        return yes_or_no(False, "The answer has no part that matches the 'extract' pattern.")
+    def nothing_extracted(self) -> list[Result]:
+        if self.output is None:
+            return yes_or_no(False, "The answer has no part that matches the 'extract' pattern.")
+        return yes_or_no(
+            False, f"The reply has no output '{self.output}'{' that matches' if self.extract else ''}."
+        )
 
 
 def comparable(text: str, case_sensitive: bool) -> str:

@@ -69,7 +69,7 @@ class NumberMatch(TextScorer):
         wanted = [number for text in self.required_answers(answer) if (number := self._number(text))]
         if not wanted:
             raise NotApplicableError("The expected answer holds no number.")
-        part = self.part_of(answer.reply.output)
+        part = self.given(answer)
         if part is None:
             return self.nothing_extracted()
         given = self._number(part)

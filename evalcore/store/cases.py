@@ -4,16 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, or_, select
+from sqlalchemy import case as case_when
 
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import CaseFilter, SavedCase
 from evalcore.domain.fields import Schema
 from evalcore.domain.text import composed
 from evalcore.domain.value import Page
-from evalcore.store.database import chunks, insert_rows
+from evalcore.store import documents
+from evalcore.store.database import chunks, insert_row, insert_rows
 from evalcore.store.tables import cases, round_cases
 
+_SAMPLE_SIZE = 200
 _SAVED = (cases.c.id, cases.c.position, cases.c.body)
 
 
@@ -22,6 +25,34 @@ class Labels:
     categories: list[str]
     kinds: list[str]
     tags: list[str]
+    has_missions: bool
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The cases of a dataset that a round takes. Blocked ones never are."""
+
+    dataset_id: int
+    tags: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    case_ids: tuple[str, ...] = ()
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        conditions = [cases.c.dataset_id == self.dataset_id, ~cases.c.block]
+        among = {cases.c.category: self.categories, cases.c.case_id: self.case_ids}
+        conditions += [column.in_(values) for column, values in among.items() if values]
+        return [*conditions, or_(*map(_has_tag, self.tags))] if self.tags else conditions
+
+
+@dataclass(frozen=True)
+class Workload:
+    cases: int
+    trials: int
+    missions: int
+    # Spread over the dataset; all of its cases when there are few.
+    sample: list[Case]
+    # The characters of each attached document.
+    document_sizes: dict[str, int]
 
 
 def page(db: Connection, dataset_id: int, wanted: CaseFilter, offset: int, size: int) -> Page[SavedCase]:
@@ -63,9 +94,12 @@ def has_id(db: Connection, dataset_id: int, case_id: str) -> bool:
 
 
 def labels(db: Connection, dataset_id: int) -> Labels:
-    query = select(cases.c.category, cases.c.kind, cases.c.tags).where(cases.c.dataset_id == dataset_id)
+    query = select(cases.c.category, cases.c.kind, cases.c.tags, cases.c.is_mission).where(
+        cases.c.dataset_id == dataset_id
+    )
     rows = db.execute(query.distinct()).all()
     return Labels(
+        has_missions=any(row.is_mission for row in rows),
         categories=sorted({row.category for row in rows} - {""}),
         kinds=sorted({row.kind for row in rows}),
         tags=sorted({tag for row in rows for tag in row.tags.split("\n")} - {""}),
@@ -105,18 +139,39 @@ def drop_unused(db: Connection) -> None:
     db.execute(cases.delete().where(cases.c.dataset_id.is_(None), _is_in_no_round()))
 
 
-def documents_in_use(db: Connection, dataset_id: int) -> set[str]:
-    """Of the cases that a run would take."""
-    query = select(cases.c.documents).where(*runnable(dataset_id), cases.c.documents != "")
-    return {one for held in db.scalars(query.distinct()) for one in held.split()}
+def add_loose(db: Connection, case: Case, schema: Schema) -> int:
+    """A case that is in no dataset. Returns its version."""
+    return insert_row(db, cases, **_row(None, 0, case, schema))
 
 
-def count_missions(db: Connection, dataset_id: int) -> int:
-    return db.execute(select(func.count()).where(*runnable(dataset_id), cases.c.is_mission)).scalar_one()
+def workload(db: Connection, selection: Selection) -> Workload:
+    chosen = selection.conditions()
+    totals = select(func.count(), func.sum(cases.c.trials), func.count(case_when((cases.c.is_mission, 1))))
+    count, trials, missions = db.execute(totals.where(*chosen)).one()
+    spread = cases.c.position % (count // _SAMPLE_SIZE + 1) == 0
+    sample = [
+        saved.case for saved in _read(db, select(*_SAVED).where(*chosen, spread).limit(2 * _SAMPLE_SIZE))
+    ]
+    sample = sample or [saved.case for saved in _read(db, select(*_SAVED).where(*chosen).limit(_SAMPLE_SIZE))]
+    held = db.scalars(select(cases.c.documents).where(*chosen, cases.c.documents != "").distinct())
+    attached = documents.by_ids(db, {one for ids in held for one in ids.split()})
+    return Workload(
+        count, trials or 0, missions, sample, {one.id: one.characters for one in attached.values()}
+    )
 
 
-def runnable(dataset_id: int) -> list[ColumnElement[bool]]:
-    return [cases.c.dataset_id == dataset_id, ~cases.c.block]
+def calling(db: Connection, selection: Selection, tool: str) -> Case | None:
+    """A scripted case that expects a call of this tool."""
+    query = select(*_SAVED).where(*selection.conditions(), ~cases.c.is_mission, holds_text(tool))
+    for saved in _read(db, query.order_by(cases.c.position).limit(_SAMPLE_SIZE)):
+        if any(call.name == tool for step in saved.case.steps for call in step.expected.tool_calls or ()):
+            return saved.case
+    return None
+
+
+def _has_tag(tag: str) -> ColumnElement[bool]:
+    # replace() minds letter case in every database; LIKE does not.
+    return func.replace(cases.c.tags, f"\n{tag}\n", "") != cases.c.tags
 
 
 def holds_text(search: str) -> ColumnElement[bool]:
@@ -137,8 +192,7 @@ def _conditions(dataset_id: int, wanted: CaseFilter) -> list[ColumnElement[bool]
     equal = {cases.c.category: wanted.category, cases.c.kind: wanted.kind, cases.c.block: wanted.blocked}
     conditions += [column == value for column, value in equal.items() if value is not None]
     if wanted.tag:
-        # replace() minds letter case in every database; LIKE does not.
-        conditions.append(func.replace(cases.c.tags, f"\n{wanted.tag}\n", "") != cases.c.tags)
+        conditions.append(_has_tag(wanted.tag))
     if wanted.search.strip():
         conditions.append(holds_text(wanted.search))
     return conditions
@@ -149,7 +203,7 @@ def _searchable(text: str) -> str:
     return composed(text).casefold().replace("\0", " ")
 
 
-def _row(dataset_id: int, position: int, case: Case, schema: Schema) -> dict[str, Any]:
+def _row(dataset_id: int | None, position: int, case: Case, schema: Schema) -> dict[str, Any]:
     texts = [text for step in case.steps for text in (step.text, step.expected.text)]
     labels = [case.id, case.title, case.category, case.source, *case.tags]
     return {

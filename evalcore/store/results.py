@@ -50,9 +50,17 @@ class Batch:
             }
         )
 
-    def add_conversation(self, key: Key, verdict: Verdict, error: str | None, given: Sequence[Score]) -> None:
+    def add_conversation(
+        self,
+        key: Key,
+        verdict: Verdict,
+        given: Sequence[Score],
+        *,
+        error: str | None = None,
+        ended: str | None = None,
+    ) -> None:
         identity = self._identity(key)
-        self.conversations.append({**identity, "verdict": verdict, "error": error})
+        self.conversations.append({**identity, "verdict": verdict, "error": error, "ended": ended})
         self.scores += [identity | {name: getattr(score, name) for name in _SCORE_FIELDS} for score in given]
 
     def store(self, db: Connection) -> None:
@@ -82,8 +90,9 @@ def reopen_errors(db: Connection, run_id: int) -> None:
 
 def pending_after(db: Connection, run: Run, position: int) -> tuple[list[Pending], int | None]:
     """What is left of the next cases, and the position to go on from (None at the end)."""
-    query = select(round_cases.c.position, cases.c.trials, cases.c.body).join(cases)
-    query = query.where(round_cases.c.round_id == run.round_id, round_cases.c.position > position)
+    query = select(round_cases.c.position, cases.c.trials, cases.c.body).where(
+        *_of_round(run), round_cases.c.position > position
+    )
     count = max(1, _CASES_AT_ONCE // run.plan.settings.iterations)
     rows = db.execute(query.order_by(round_cases.c.position).limit(count)).all()
     if not rows:
@@ -141,7 +150,8 @@ def _json(value: object) -> str | None:
 
 
 def _of_round(run: Run) -> list[ColumnElement[bool]]:
-    return [round_cases.c.round_id == run.round_id, round_cases.c.case_version == cases.c.id]
+    is_own = func.coalesce(round_cases.c.only_for_run, run.id) == run.id
+    return [round_cases.c.round_id == run.round_id, round_cases.c.case_version == cases.c.id, is_own]
 
 
 def _same_conversation(table: Table) -> list[ColumnElement[bool]]:
@@ -193,10 +203,14 @@ def _conversations(db: Connection, run: Run, rows: Sequence[Row[Any]]) -> list[C
             case=case_at[row.position],
             turns=tuple(turns_of.get((row.position, row.iteration), ())),
             scores=tuple(
-                sorted(scores_of[row.position, row.iteration], key=lambda one: (one.turn, order[one.metric]))
+                sorted(
+                    scores_of[row.position, row.iteration],
+                    key=lambda one: (one.turn, order.get(one.metric, 0)),
+                )
             ),
             verdict=row.verdict,
             error=row.error,
+            ended=row.ended,
         )
         for row in rows
     ]

@@ -1,74 +1,29 @@
-"""Rounds and runs. The run row is also the job: it is queued, claimed, kept alive and released."""
+"""Runs. The run row is also the job: it is queued, claimed, kept alive and released."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, exists, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Row, exists, select
 
-from evalcore.domain.benchmarks import Benchmark, Plan
-from evalcore.domain.datasets import Dataset
+from evalcore.domain.benchmarks import Plan
 from evalcore.domain.errors import NotFoundError
 from evalcore.domain.results import Run, Status, Summary
-from evalcore.domain.tracks import RecordedTrack, Track, parse_track
+from evalcore.domain.tracks import parse_track
 from evalcore.store import results, summaries
-from evalcore.store.cases import runnable
-from evalcore.store.database import insert_row
 from evalcore.store.executors import is_alive
-from evalcore.store.tables import cases, now, round_cases, rounds, runs
+from evalcore.store.tables import now, rounds, runs
 
 _OPEN = ("queued", "running")
 # A run that kills its worker every time must not be taken up for ever.
 _MOST_TAKEOVERS = 3
 
 
-def create_round(
-    db: Connection,
-    benchmark: Benchmark,
-    dataset: Dataset,
-    plan: Plan,
-    tracks: Sequence[Track],
-    executor: str | None,
-) -> list[int]:
-    """Freeze the cases and queue a run for each track, for `executor` or else the app's worker."""
-    round_id = insert_row(
-        db,
-        rounds,
-        benchmark_id=benchmark.id,
-        benchmark_name=benchmark.name,
-        dataset_name=dataset.name,
-        dataset_revision=dataset.revision,
-        plan=plan.stored(),
-        created_at=now(),
-    )
-    frozen = select(literal(round_id), cases.c.position, cases.c.id).where(*runnable(dataset.id))
-    db.execute(round_cases.insert().from_select(round_cases.c.keys(), frozen.order_by(cases.c.position)))
-    count, trials = db.execute(
-        select(func.count(), func.sum(cases.c.trials)).where(*runnable(dataset.id))
-    ).one()
-    return [
-        insert_row(
-            db,
-            runs,
-            round_id=round_id,
-            track_id=track.id,
-            track_name=track.name,
-            track_version=track.published.number,
-            colour=track.id,
-            spec=track.published.spec.stored(),
-            total=trials
-            if isinstance(track.published.spec, RecordedTrack)
-            else count * plan.settings.iterations,
-            **_queued_for(executor),
-        )
-        for track in tracks
-    ]
-
-
 def listed(db: Connection, *, benchmark_id: int | None = None, ids: Sequence[int] | None = None) -> list[Run]:
     """The newest round first, and its runs in the order of the benchmark's tracks."""
     of_round = (
-        rounds.c[name] for name in ("benchmark_id", "benchmark_name", "dataset_name", "plan", "created_at")
+        rounds.c[name]
+        for name in ("benchmark_id", "benchmark_name", "dataset_name", "plan", "budget", "created_at")
     )
     query = select(runs, *of_round).join(rounds).order_by(runs.c.round_id.desc(), runs.c.id)
     if benchmark_id is not None:
@@ -85,12 +40,18 @@ def get(db: Connection, run_id: int) -> Run:
 
 
 def waiting_for_worker(db: Connection) -> list[int]:
-    rows = db.execute(select(runs).where(runs.c.for_worker, runs.c.status.in_(_OPEN)).order_by(runs.c.id))
-    return [row.id for row in rows if row.executor is None or _status(row) == "interrupted"]
+    """An interrupted Live run is not among them: it may have been writing, so a person decides."""
+    query = select(runs, rounds.c.plan).join(rounds).where(runs.c.for_worker, runs.c.status.in_(_OPEN))
+    return [
+        row.id
+        for row in db.execute(query.order_by(runs.c.id))
+        if row.executor is None
+        or (_status(row) == "interrupted" and not Plan.model_validate_json(row.plan).live)
+    ]
 
 
 def requeue(db: Connection, run_id: int, executor: str | None) -> None:
-    _update(db, runs.c.id == run_id, **_queued_for(executor))
+    _update(db, runs.c.id == run_id, **queued_for(executor))
 
 
 def claim(db: Connection, run_id: int, executor: str) -> bool:
@@ -113,11 +74,11 @@ def claim(db: Connection, run_id: int, executor: str) -> bool:
     return False
 
 
-def beat(db: Connection, run_id: int, executor: str, message: str) -> bool | None:
+def beat(db: Connection, run_id: int, executor: str, **state: object) -> bool | None:
     """Whether a stop was asked for, or None if the run is no longer this executor's."""
     statement = runs.update().where(runs.c.id == run_id, runs.c.executor == executor)
     stop: bool | None = db.scalar(
-        statement.values(heartbeat_at=now(), message=message).returning(runs.c.stop_requested)
+        statement.values(heartbeat_at=now(), **state).returning(runs.c.stop_requested)
     )
     return stop
 
@@ -126,6 +87,10 @@ def release(db: Connection, run_id: int, executor: str, status: Status, message:
     summary = get(db, run_id).summary.stored()
     owned = (runs.c.id == run_id) & (runs.c.executor == executor)
     _update(db, owned, status=status, message=message, executor=None, summary=summary)
+
+
+def annotate(db: Connection, run_id: int, label: str, note: str) -> None:
+    _update(db, runs.c.id == run_id, label=label, note=note)
 
 
 def request_stop(db: Connection, run_id: int) -> None:
@@ -137,7 +102,7 @@ def delete(db: Connection, run_id: int) -> None:
     db.execute(rounds.delete().where(~exists().where(runs.c.round_id == rounds.c.id)))
 
 
-def _queued_for(executor: str | None) -> dict[str, Any]:
+def queued_for(executor: str | None) -> dict[str, Any]:
     return {
         "status": "queued",
         "message": "",
@@ -182,4 +147,10 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         if row.summary
         else summaries.of_run(db, row.id, row.total, plan),
         created_at=row.created_at,
+        is_draft=row.is_draft,
+        label=row.label,
+        note=row.note,
+        budget=row.budget,
+        spent=row.spent,
+        evaluation_cost=row.evaluation_cost,
     )

@@ -51,9 +51,13 @@ def first_error(db: Connection, run_id: int) -> str | None:
 
 
 def round_members(db: Connection, round_id: int) -> Sequence[Row[Any, Any, Any, Any, Any]]:
-    """Each frozen case's position, id, version, fingerprint and number of trials."""
+    """Each case's position, id, version, fingerprint and number of trials, but no automatic case."""
     columns = (round_cases.c.position, cases.c.case_id, cases.c.id, cases.c.fingerprint, cases.c.trials)
-    query = select(*columns).join(cases).where(round_cases.c.round_id == round_id)
+    query = (
+        select(*columns)
+        .join(cases)
+        .where(round_cases.c.round_id == round_id, func.coalesce(round_cases.c.only_for_run, 0) == 0)
+    )
     return db.execute(query.order_by(round_cases.c.position)).all()
 
 

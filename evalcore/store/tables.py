@@ -55,7 +55,7 @@ class CaseRow(Row, table=True):
     __table_args__ = (
         UniqueConstraint("dataset_id", "case_id"),
         Index(None, "dataset_id", "position"),
-        Index(None, "dataset_id", "block", "category", "kind", "tags"),
+        Index(None, "dataset_id", "block", "category", "kind", "tags", "is_mission", "trials"),
         _FRESH_IDS,
     )
     id: int = Field(primary_key=True)
@@ -155,14 +155,19 @@ class RoundRow(Row, table=True):
     dataset_name: str
     dataset_revision: int
     plan: str
+    # Apart from the plan, as it can be raised.
+    budget: float | None
     created_at: datetime
 
 
 class RoundCaseRow(Row, table=True):
     __tablename__ = "round_cases"
+    __table_args__ = (Index(None, "only_for_run"),)
     round_id: int = _reference("rounds.id", "CASCADE", primary_key=True)
     position: int = Field(primary_key=True)
     case_version: int = _reference("cases.id", "RESTRICT", index=True)
+    # Set on the automatic cases, which belong to one run.
+    only_for_run: int | None = _reference("runs.id", "CASCADE")
 
 
 class RunRow(Row, table=True):
@@ -173,6 +178,11 @@ class RunRow(Row, table=True):
     track_id: int | None = _reference("tracks.id", "SET NULL")
     track_name: str
     track_version: int
+    is_draft: bool
+    label: str
+    note: str
+    spent: float
+    evaluation_cost: float | None
     colour: int
     spec: str
     total: int
@@ -214,6 +224,7 @@ class ConversationRow(Row, table=True):
     iteration: int = Field(primary_key=True)
     verdict: str
     error: str | None
+    ended: str | None
 
 
 class ScoreRow(Row, table=True):
@@ -238,6 +249,21 @@ class ScoreRow(Row, table=True):
     passed: bool | None
     decides: bool
     reason: str
+
+
+class EffectRow(Row, table=True):
+    """A writing call of a Live run."""
+
+    __tablename__ = "effects"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    run_id: int = _reference("runs.id", "CASCADE", index=True)
+    turn: str
+    tool: str
+    arguments: str
+    state: str
+    result: str
+    note: str
 
 
 class JobRow(Row, table=True):
@@ -269,3 +295,4 @@ turns = metadata.tables["turns"]
 conversations = metadata.tables["conversations"]
 scores = metadata.tables["scores"]
 jobs = metadata.tables["jobs"]
+effects = metadata.tables["effects"]

@@ -3,19 +3,24 @@
 import json
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 
-from evalcore.domain import tracks as domain
+from evalcore.domain import connections as domain
 from evalcore.domain.errors import InputError, NotFoundError
 from evalcore.domain.tracks import Track, TrackSpec, TrackVersion, parse_track
 from evalcore.store.database import insert_row
-from evalcore.store.tables import connections, now, track_versions, tracks
+from evalcore.store.tables import connections, now, runs, track_versions, tracks
 
 
 def listed(db: Connection, *conditions: ColumnElement[bool]) -> list[Track]:
     query = select(tracks, track_versions).join(track_versions).order_by(tracks.c.id)
-    rows = db.execute(query.where(track_versions.c.state == "published", *conditions))
-    return [Track(row.id, row.name, row.owner, _version(row)) for row in rows]
+    rows = db.execute(query.where(track_versions.c.state.in_(["published", "draft"]), *conditions)).all()
+    drafts = {row.id: _version(row) for row in rows if row.state == "draft"}
+    return [
+        Track(row.id, row.name, row.owner, _version(row), drafts.get(row.id))
+        for row in rows
+        if row.state == "published"
+    ]
 
 
 def get(db: Connection, track_id: int) -> Track:
@@ -29,23 +34,37 @@ def find(db: Connection, name: str, owner: str = "") -> Track | None:
 
 
 def versions(db: Connection, track_id: int) -> list[TrackVersion]:
-    query = select(track_versions).where(track_versions.c.track_id == track_id)
+    query = select(track_versions).where(
+        track_versions.c.track_id == track_id, track_versions.c.state != "discarded"
+    )
     return [_version(row) for row in db.execute(query.order_by(track_versions.c.number.desc()))]
 
 
 def create(db: Connection, name: str, owner: str, spec: TrackSpec) -> int:
     _refuse_taken(db, name, owner)
     track_id = insert_row(db, tracks, name=name, owner=owner)
-    _add_version(db, track_id, spec)
+    add_version(db, track_id, spec, "published", "First version")
     return track_id
 
 
-def update(db: Connection, track: Track, name: str, spec: TrackSpec) -> None:
+def rename(db: Connection, track: Track, name: str) -> None:
     if name != track.name:
         _refuse_taken(db, name, track.owner)
         db.execute(tracks.update().where(tracks.c.id == track.id).values(name=name))
-    if spec != track.published.spec:
-        _add_version(db, track.id, spec)
+
+
+def discard_draft(db: Connection, track: Track) -> None:
+    """A draft that has been run keeps its number, so that the number names one thing for ever."""
+    if track.draft:
+        draft = (track_versions.c.track_id == track.id) & (track_versions.c.number == track.draft.number)
+        was_run = exists().where(runs.c.track_id == track.id, runs.c.track_version == track.draft.number)
+        db.execute(track_versions.delete().where(draft, ~was_run))
+        db.execute(track_versions.update().where(draft).values(state="discarded"))
+
+
+def publish_draft(db: Connection, track_id: int, note: str) -> None:
+    _change_state(db, track_id, "published", state="superseded")
+    _change_state(db, track_id, "draft", state="published", note=note, created_at=now())
 
 
 def delete(db: Connection, track_id: int) -> None:
@@ -66,14 +85,22 @@ def delete_connection(db: Connection, name: str) -> None:
     db.execute(connections.delete().where(connections.c.name == name))
 
 
-def _add_version(db: Connection, track_id: int, spec: TrackSpec) -> None:
-    own = track_versions.c.track_id == track_id
-    last = db.scalar(select(func.max(track_versions.c.number)).where(own)) or 0
-    db.execute(
-        track_versions.update().where(own, track_versions.c.state == "published").values(state="superseded")
+def add_version(db: Connection, track_id: int, spec: TrackSpec, state: str, note: str = "") -> None:
+    last = (
+        db.scalar(select(func.max(track_versions.c.number)).where(track_versions.c.track_id == track_id)) or 0
     )
-    values = {"state": "published", "spec": spec.stored(), "note": "", "created_at": now()}
+    if state == "published":
+        _change_state(db, track_id, "published", state="superseded")
+    values = {"state": state, "spec": spec.stored(), "note": note, "created_at": now()}
     db.execute(track_versions.insert().values(track_id=track_id, number=last + 1, **values))
+
+
+def _change_state(db: Connection, track_id: int, old_state: str, **values: object) -> None:
+    db.execute(
+        track_versions.update()
+        .where(track_versions.c.track_id == track_id, track_versions.c.state == old_state)
+        .values(values)
+    )
 
 
 def _refuse_taken(db: Connection, name: str, owner: str) -> None:

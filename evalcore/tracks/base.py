@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from evalcore.domain.cases import Case, Step, documents_at
 from evalcore.domain.documents import Document
@@ -20,6 +19,7 @@ class Ask:
     steps: Sequence[Step]
     turns: Sequence[Turn]
     documents: Sequence[Document]
+    conversation_id: str = ""
 
 
 def document_ids_for(steps: Sequence[Step], schema: Schema) -> list[str]:
@@ -27,7 +27,7 @@ def document_ids_for(steps: Sequence[Step], schema: Schema) -> list[str]:
     return list(dict.fromkeys([*documents_at(steps, len(steps) - 1), *schema.files(steps[-1].fields)]))
 
 
-class Responder(Protocol):
+class Responder:
     async def check(self) -> None:
         """Raise InputError for whatever would keep a run from working."""
 
@@ -36,5 +36,7 @@ class Responder(Protocol):
 
     def script(self, case: Case, iteration: int) -> Sequence[Step]:
         """The steps that the user takes in this conversation."""
+        return case.steps
 
-    async def reply(self, ask: Ask, halt: Halt) -> Reply: ...
+    async def reply(self, ask: Ask, halt: Halt) -> Reply:
+        raise NotImplementedError

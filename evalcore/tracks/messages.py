@@ -4,21 +4,27 @@ import re
 from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
+from itertools import zip_longest
 
 from evalcore.domain import prompts
+from evalcore.domain.benchmarks import Plan
 from evalcore.domain.cases import Case, Step
-from evalcore.domain.datasets import Layout
 from evalcore.domain.documents import Document
 from evalcore.domain.errors import InputError
+from evalcore.domain.fields import json_schema
+from evalcore.domain.requests import as_text
+from evalcore.domain.results import Turn
 from evalcore.domain.tracks import ModelTrack
 from evalcore.models.transport import Json
 from evalcore.tracks.base import Ask
 
 
 class MessageBuilder:
-    def __init__(self, spec: ModelTrack, layout: Layout) -> None:
+    def __init__(self, spec: ModelTrack, plan: Plan) -> None:
         self._spec = spec
-        self._placeholders = prompts.Placeholders(layout)
+        self._placeholders = prompts.Placeholders(plan.layout, plan.settings.variables)
+        outputs = plan.layout.fields.outputs
+        self.output_schema = json_schema(outputs) if outputs and spec.structured_output else None
         self._used = prompts.placeholders(spec.system) + prompts.placeholders(spec.prompt)
         self._places_context = any(map(self._placeholders.means_context, self._used))
 
@@ -31,7 +37,10 @@ class MessageBuilder:
     def build(self, ask: Ask) -> list[Json]:
         """Documents go with the newest step only: each is sent once, and a removed one is gone."""
         *earlier, current = ask.steps
-        system = [self._fill(self._spec.system, ask.case, current, ask.documents)]
+        # Context that the system prompt places stays there until a later step brings its own.
+        context = next((step.context for step in reversed(ask.steps) if step.context), "")
+        in_force = current if current.context == context else current.model_copy(update={"context": context})
+        system = [self._fill(self._spec.system, ask.case, in_force, ask.documents)]
         messages: list[Json] = []
         for index, step in enumerate(ask.steps):
             system += [message.content for message in step.history if message.role == "system"]
@@ -39,25 +48,71 @@ class MessageBuilder:
             is_answered = index < len(earlier)
             messages.append(self._user_message(ask.case, step, () if is_answered else ask.documents))
             if is_answered:
-                messages.append({"role": "assistant", "content": ask.turns[index].reply.output})
+                messages += self._assistant_messages(ask.turns[index])
+        if self.output_schema:
+            system.append(
+                f"Reply with only a JSON object that fits this schema: {as_text(self.output_schema)}"
+            )
         instructions = "\n\n".join(filter(None, system))
         return [{"role": "system", "content": instructions}, *messages] if instructions else messages
 
+    def _assistant_messages(self, turn: Turn) -> list[Json]:
+        """With the tool calls it made, so that the model still knows what they returned."""
+        messages: list[Json] = []
+        for at, call in enumerate(turn.reply.tool_calls if self._spec.tools else ()):
+            # Nine letters and digits, which is the one form that every provider accepts.
+            call_id = f"t{turn.number:04}{at:04}"
+            made = {
+                "id": call_id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": as_text(call.arguments)},
+            }
+            result = {
+                "role": "tool",
+                "tool_call_id": call_id,
+                "name": call.name,
+                "content": call.result or "Not carried out.",
+            }
+            messages += [{"role": "assistant", "tool_calls": [made]}, result]
+        return [*messages, {"role": "assistant", "content": turn.reply.output}]
+
     def _user_message(self, case: Case, step: Step, documents: Sequence[Document]) -> Json:
         text = self._fill(self._spec.prompt, case, step, documents)
-        if not self._places_context and (step.context or documents):
-            blocks = [_delimited("context", step.context)] if step.context else []
-            text = "\n\n".join([*blocks, *map(_document_block, documents), text])
+        if not self._places_context:
+            text = with_context(text, step, documents)
         images = [_image_part(document) for document in documents if document.image]
         return {"role": "user", "content": [*images, {"type": "text", "text": text}] if images else text}
 
     def _fill(self, template: str, case: Case, step: Step, documents: Sequence[Document]) -> str:
         def value_of(name: str) -> str:
-            if documents and self._placeholders.means_context(name):
-                return "\n\n".join(filter(None, [step.context, *map(_document_block, documents)]))
+            if self._placeholders.means_context(name):
+                return context_text(step, documents)
             return self._placeholders.value(name, case, step)
 
         return prompts.fill(template, value_of)
+
+
+def with_context(text: str, step: Step, documents: Sequence[Document]) -> str:
+    """For a template that does not place the context: it comes first, delimited."""
+    blocks = [_delimited("context", step.context)] if step.context else []
+    return "\n\n".join([*blocks, *map(_document_block, documents), text])
+
+
+def context_text(step: Step, documents: Sequence[Document]) -> str:
+    return "\n\n".join(filter(None, [step.context, *map(_document_block, documents)]))
+
+
+def plain_history(ask: Ask) -> list[Json]:
+    """What was said before the newest input, for an agent or function that does its own prompting."""
+    messages: list[Json] = []
+    for step, turn in zip_longest(ask.steps, ask.turns):
+        messages += [message.model_dump() for message in step.history]
+        if turn:
+            messages += [
+                {"role": "user", "content": turn.input},
+                {"role": "assistant", "content": turn.reply.output},
+            ]
+    return messages
 
 
 def _document_block(document: Document) -> str:

@@ -1,29 +1,75 @@
-"""A model with a prompt."""
+"""A model with a prompt, looping through its tools."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
-from evalcore.domain.cases import Case, Step
-from evalcore.domain.results import Reply
+from evalcore.domain.benchmarks import Plan
+from evalcore.domain.cases import ToolCall
+from evalcore.domain.chat import json_in
+from evalcore.domain.requests import as_text
+from evalcore.domain.results import Reply, total_of
+from evalcore.domain.tracks import ModelTrack
 from evalcore.models.chat import ChatModel
 from evalcore.models.halt import Halt
-from evalcore.tracks.base import Ask
+from evalcore.models.transport import Json
+from evalcore.tracks.base import Ask, Responder
 from evalcore.tracks.messages import MessageBuilder
+from evalcore.tracks.toolbox import Toolbox
 
 
-class ModelResponder:
-    def __init__(self, model: ChatModel, messages: MessageBuilder) -> None:
+class ModelResponder(Responder):
+    def __init__(self, spec: ModelTrack, plan: Plan, model: ChatModel, toolbox: Toolbox) -> None:
+        self._spec = spec
         self._model = model
-        self._messages = messages
+        self._toolbox = toolbox
+        self._messages = MessageBuilder(spec, plan)
+        self._options: Json = {"tools": [tool.declaration for tool in spec.tools]} if spec.tools else {}
+        if (schema := self._messages.output_schema) and not spec.is_local:
+            self._options["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "fields", "strict": True, "schema": schema},
+            }
 
     async def check(self) -> None:
         self._messages.check()
-        await self._model.check()
+        await self._model.check(**self._options)
+        await self._toolbox.check()
 
     async def prepare(self) -> None:
         await self._model.prepare()
 
-    def script(self, case: Case, iteration: int) -> Sequence[Step]:
-        return case.steps
-
     async def reply(self, ask: Ask, halt: Halt) -> Reply:
-        return await self._model.complete(self._messages.build(ask), halt)
+        messages = self._messages.build(ask)
+        reply, message = await self._model.complete(messages, halt, **self._options)
+        if self._spec.tools and reply.tool_calls:
+            reply = await self._use_tools(ask, messages, reply, message)
+        if self._messages.output_schema and isinstance(fields := json_in(reply.output), dict):
+            outputs = {name: as_text(value) for name, value in fields.items()}
+            reply = replace(reply, extras=(reply.extras or {}) | {"outputs": outputs})
+        return reply
+
+    async def _use_tools(self, ask: Ask, messages: list[Json], reply: Reply, message: Json) -> Reply:
+        replies = [reply]
+        calls: list[ToolCall] = []
+        while reply.tool_calls and len(replies) <= self._spec.max_tool_rounds:
+            done = [await self._toolbox.run(call, ask) for call in reply.tool_calls]
+            calls += done
+            # The message goes back whole, as some providers sign their reasoning in it.
+            messages.append({key: value for key, value in message.items() if value is not None})
+            messages += [
+                {"role": "tool", "tool_call_id": sent.get("id"), "name": call.name, "content": call.result}
+                for sent, call in zip(message["tool_calls"], done, strict=True)
+            ]
+            # A turn that has begun is finished, so that a stop loses none of its calls.
+            reply, message = await self._model.complete(messages, Halt(), **self._options)
+            replies.append(reply)
+        calls += [call.but(error_code="tool_limit") for call in reply.tool_calls]
+        note = (
+            "The model was still calling tools after "
+            f"{self._spec.max_tool_rounds} rounds, which is the limit."
+        )
+        totals = {
+            name: total_of(replies, name) for name in ("input_tokens", "output_tokens", "cost", "latency_ms")
+        }
+        return replace(
+            reply, tool_calls=tuple(calls), extras={"note": note} if reply.tool_calls else None, **totals
+        )

@@ -14,10 +14,10 @@ from evalcore.domain.results import Reply
 from evalcore.domain.text import name_key, quoted
 from evalcore.domain.tracks import RecordedTrack
 from evalcore.models.halt import Halt
-from evalcore.tracks.base import Ask
+from evalcore.tracks.base import Ask, Responder
 
 
-class RecordedResponder:
+class RecordedResponder(Responder):
     def __init__(self, spec: RecordedTrack, layout: Layout) -> None:
         self._layout = layout
         alike = (name for name in layout.variables if name_key(name) == name_key(spec.recorded))
@@ -32,9 +32,6 @@ class RecordedResponder:
         if self._column not in self._layout.variables:
             others = quoted(self._layout.variables) or "none"
             raise InputError(f"The dataset has no column '{self._column}'. Its further columns: {others}.")
-
-    async def prepare(self) -> None:
-        return None
 
     def script(self, case: Case, iteration: int) -> Sequence[Step]:
         """A recorded conversation brings its own user; what the case expects applies to its end."""

@@ -4,6 +4,7 @@ from evalcore.domain import figures
 from evalcore.domain.comparisons import Change
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.results import Status, Verdict
+from evalcore.domain.text import excerpt
 from evalcore.scorers import catalogue
 from evalcore.ui.text import Tone
 
@@ -22,6 +23,7 @@ STATUSES: dict[Status, tuple[str, Tone]] = {
     "stopping": ("Stopping", "warn"),
     "finished": ("Finished", "neutral"),
     "stopped": ("Stopped", "warn"),
+    "paused": ("Paused at budget", "warn"),
     "failed": ("Failed", "bad"),
     "interrupted": ("Interrupted", "warn"),
 }
@@ -37,8 +39,12 @@ def track_colour(number: int) -> str:
     return _TRACK_COLOURS[(number - 1) % len(_TRACK_COLOURS)]
 
 
-def mean_text(metric_type: str, value: float | None) -> str:
-    return figures.percent(value) if value is None or catalogue()[metric_type].is_share else f"{value:.3f}"
+def mean_text(metric_type: str | None, value: float | None) -> str:
+    return (
+        figures.percent(value)
+        if value is None or metric_type is None or catalogue()[metric_type].is_share
+        else f"{value:.3f}"
+    )
 
 
 def options_text(spec: MetricSpec) -> str:
@@ -51,7 +57,10 @@ def options_text(spec: MetricSpec) -> str:
     }
     if shown.get("report_only"):
         shown.pop("threshold", None)
-    return ", ".join(
-        f"{fields[name].title}{'' if value is True else ': no' if value is False else f': {value}'}"
-        for name, value in shown.items()
-    )
+    return ", ".join(_option_text(str(fields[name].title), value) for name, value in shown.items())
+
+
+def _option_text(title: str, value: object) -> str:
+    if isinstance(value, bool):
+        return title if value else f"{title}: no"
+    return f"{title}: {excerpt(str(value['model'] if isinstance(value, dict) else value), 40)}"

@@ -1,28 +1,26 @@
-"""Creating and editing a benchmark, and starting one."""
+"""Creating and editing a benchmark."""
 
-from typing import NoReturn
+from typing import Any
 
 import streamlit as st
 
 from evalcore.domain.benchmarks import Benchmark, Settings
+from evalcore.domain.datasets import Dataset
+from evalcore.domain.metrics import MetricSpec
 from evalcore.scorers import catalogue, parse_metrics
 from evalcore.ui import text
 from evalcore.ui.appearance import options_text
+from evalcore.ui.field_inputs import rows_input
+from evalcore.ui.model_choice import helper_choice
 from evalcore.ui.session import centred, go, header, problems, workspace
 
 
-def start(benchmark: Benchmark) -> NoReturn:
-    with st.spinner("Checking the tracks"):
-        workspace().runs.start(benchmark.id)
-    go("benchmarks", "Started. It keeps running if you close this tab.", benchmark=benchmark.id)
-
-
 def show_benchmark_form(benchmark: Benchmark | None) -> None:
-    header(
+    actions = header(
         f"Edit {benchmark.name}" if benchmark else "New benchmark",
         "Past runs keep what they ran with." if benchmark else "",
     )
-    datasets = {one.id: one.name for one in workspace().datasets.all()}
+    datasets = {one.id: one for one in workspace().datasets.all()}
     tracks = {one.id: one.label for one in workspace().tracks.all()}
     if not (datasets and tracks):
         text.empty_state(
@@ -32,16 +30,13 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
         if centred().button("Add a track" if datasets else "Import a dataset", type="primary"):
             go("tracks" if datasets else "datasets", view="new" if datasets else "import")
         return
-    saved = {metric.id: metric.spec for metric in workspace().metrics.all()}
-    # Every type can be used as it comes, without a visit to the Metrics page.
-    specs = {spec.stored(): spec for spec in (*saved.values(), *parse_metrics(list(catalogue())))}
-    dataset_id = (
-        benchmark.dataset_id
-        if benchmark
-        else next((one for one in datasets if str(one) == st.query_params.get("dataset")), None)
-    )
-    settings = benchmark.settings if benchmark else Settings()
-    with st.form("benchmark", border=False, width=760, enter_to_submit=False):
+    is_starting, is_saving = actions.button("Save and start", type="primary"), actions.button("Save")
+    if actions.button("Cancel"):
+        go("benchmarks", benchmark=benchmark and benchmark.id)
+    messages = st.container()
+    recipe, running = st.columns(2, gap="large")
+    wanted = str(benchmark.dataset_id) if benchmark else st.query_params.get("dataset")
+    with recipe:
         name = st.text_input(
             "Benchmark name", benchmark.name if benchmark else "", placeholder="The dataset's name"
         )
@@ -51,9 +46,8 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
             height=68,
             placeholder="Optional: the question this should answer",
         )
-        dataset_id = st.selectbox(
-            "Dataset", datasets, list(datasets).index(dataset_id) if dataset_id else 0, datasets.__getitem__
-        )
+        index = next((at for at, one in enumerate(datasets) if str(one) == wanted), 0)
+        dataset = datasets[st.selectbox("Dataset", datasets, index, lambda one: datasets[one].name)]
         track_ids = st.multiselect(
             "Tracks",
             tracks,
@@ -61,39 +55,90 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
             tracks.__getitem__,
             help="The first is the baseline.",
         )
-        chosen = st.multiselect(
-            "Metrics",
-            specs,
-            [saved[one].stored() for one in benchmark.metric_ids] if benchmark else None,
-            lambda key: " · ".join(filter(None, [specs[key].name, options_text(specs[key])])),
-            help="A case passes when it passes every metric. Options are set on the Metrics page.",
-            select_all=False,
-        )
-        with st.container(horizontal=True):
-            iterations = st.number_input(
-                "Iterations", 1, 1000, settings.iterations, help="How often each case is asked."
-            )
-            concurrency = st.number_input(
-                "Calls at once", 1, 1024, settings.concurrency, placeholder="Adapts to the provider"
-            )
-        with st.container(horizontal=True):
-            is_starting, is_saving = (
-                st.form_submit_button("Save and start", type="primary"),
-                st.form_submit_button("Save"),
-            )
-            if st.form_submit_button("Cancel"):
-                go("benchmarks", benchmark=benchmark and benchmark.id)
+        metrics = _metrics(benchmark)
+    with running:
+        settings = _settings(benchmark.settings if benchmark else Settings(), dataset)
     if is_starting or is_saving:
-        with problems():
+        with messages, problems():
             stored = workspace().benchmarks.save(
-                name.strip() or datasets[dataset_id],
+                name.strip() or dataset.name,
                 description=description,
-                dataset_id=dataset_id,
+                dataset_id=dataset.id,
                 track_ids=track_ids,
-                metric_specs=[specs[key] for key in chosen],
-                settings=settings.but(iterations=iterations, concurrency=concurrency),
+                metric_specs=metrics,
+                settings=Settings.parse(settings),
                 replacing=benchmark,
             )
             # Started from its own page, so that a refusal leaves it saved and says why there.
             st.session_state["start benchmark"] = is_starting
             go("benchmarks", "" if is_starting else "Benchmark saved.", benchmark=stored.id)
+
+
+def _metrics(benchmark: Benchmark | None) -> list[MetricSpec]:
+    saved = {metric.id: metric.spec for metric in workspace().metrics.all()}
+    # A type that needs no set-up can be used without a visit to the Metrics page.
+    ready = [
+        key
+        for key, scorer in catalogue().items()
+        if not any(field.is_required() for field in scorer.model_fields.values())
+    ]
+    specs = {spec.stored(): spec for spec in (*saved.values(), *parse_metrics(ready))}
+    chosen = st.multiselect(
+        "Metrics",
+        specs,
+        [saved[one].stored() for one in benchmark.metric_ids] if benchmark else None,
+        lambda key: " · ".join(filter(None, [specs[key].name, options_text(specs[key])])),
+        help="A case passes when it passes every metric. Options and judges are set up on the Metrics page.",
+        select_all=False,
+    )
+    return [specs[key] for key in chosen]
+
+
+def _settings(settings: Settings, dataset: Dataset) -> dict[str, Any]:
+    labels = workspace().cases.labels(dataset)
+    chosen: dict[str, Any] = {}
+    with st.container(horizontal=True):
+        chosen["iterations"] = st.number_input(
+            "Iterations", 1, 1000, settings.iterations, help="How often each case is asked."
+        )
+        chosen["budget"] = st.number_input(
+            "Budget in dollars",
+            0.0,
+            None,
+            settings.budget,
+            1.0,
+            "%g",
+            placeholder="None",
+            help="The round pauses before it would spend more.",
+        )
+    with st.container(horizontal=True):
+        chosen["concurrency"] = st.number_input(
+            "Calls at once", 1, 1024, settings.concurrency, placeholder="Adapts to the provider"
+        )
+        chosen["pause"] = st.number_input(
+            "Pause between rows (seconds)", 0.0, 3600.0, float(settings.pause), 0.1, "%g"
+        )
+    with st.container(horizontal=True):
+        for part, known in (("categories", labels.categories), ("tags", labels.tags)):
+            held = getattr(settings, part)
+            chosen[part] = st.multiselect(
+                f"Only these {part}",
+                list(dict.fromkeys([*known, *held])),
+                held,
+                placeholder="All",
+                select_all=False,
+            )
+    if labels.has_missions:
+        chosen["simulator"] = helper_choice(settings.simulator, "simulator")
+        st.caption("The simulator plays the user in missions. Add the Mission success metric to judge them.")
+    with st.expander("Variables for prompts", expanded=bool(settings.variables)):
+        columns = {
+            "name": st.column_config.TextColumn("Name"),
+            "value": st.column_config.TextColumn("Value", width="large"),
+        }
+        rows = rows_input(
+            "variables",
+            columns,
+            [{"name": name, "value": value} for name, value in settings.variables.items()],
+        )
+    return chosen | {"variables": {row.get("name", ""): row.get("value", "") for row in rows}}

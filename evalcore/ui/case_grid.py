@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from evalcore.domain.benchmarks import Start
 from evalcore.domain.cases import Case, Expected, Step, documents_at
 from evalcore.domain.datasets import CaseFilter, Dataset, SavedCase
 from evalcore.domain.editing import Cell, CellPart, cell_value
@@ -15,6 +16,7 @@ from evalcore.domain.text import count_of
 from evalcore.ui import text
 from evalcore.ui.attachments import attach_dialog
 from evalcore.ui.session import PAGE_SIZE, confirm, done, go, page_offset, pager, problems, workspace
+from evalcore.ui.starting import start_form
 
 _PARTS: dict[CellPart, tuple[str, int]] = {
     "input": ("Input", 300),
@@ -236,8 +238,18 @@ def _reset_editor() -> None:
     st.session_state["grid resets"] = st.session_state.get("grid resets", 0) + 1
 
 
+@st.dialog("Run only the selected cases")
+def _run_selected(dataset: Dataset, ids: list[str]) -> None:
+    start_form(
+        [one for one in workspace().benchmarks.all() if one.dataset_id == dataset.id],
+        Start(case_ids=tuple(ids)),
+    )
+
+
 def _actions(dataset: Dataset, selected: list[tuple[str, int]]) -> None:
     cases, ids = workspace().cases, list(dict.fromkeys(case_id for case_id, _ in selected))
+    if st.button("Run only these", icon=":material/play_arrow:", type="tertiary", disabled=not ids):
+        _run_selected(dataset, ids)
     if dataset.link:
         return
     if st.button("Duplicate", icon=":material/content_copy:", type="tertiary", disabled=not ids):

@@ -2,16 +2,18 @@
 
 import streamlit as st
 
-from evalcore.domain.tracks import Connection
-from evalcore.ui.session import problems, workspace
+from evalcore.domain.connections import Connection
+from evalcore.ui.session import done, problems, workspace
 
-_ADDRESS, _PROVIDER = "OpenAI-compatible address", "Provider"
+_ADDRESS, _PROVIDER, _AGENT = "OpenAI-compatible address", "Provider", "Agent or tools"
 
 
-def connection_form() -> Connection | None:
+def connection_form(for_models: bool = True) -> Connection | None:
     """Returns the connection once it is saved."""
     connections = workspace().connections
-    kind = st.segmented_control("Kind", [_ADDRESS, _PROVIDER], default=_ADDRESS, required=True)
+    kind = st.segmented_control(
+        "Kind", [_ADDRESS, _PROVIDER, _AGENT], default=_ADDRESS if for_models else _AGENT, required=True
+    )
     with st.form("connection", border=False):
         provider = None
         if kind == _PROVIDER:
@@ -26,7 +28,9 @@ def connection_form() -> Connection | None:
         )
         address = st.text_input(
             "Address (optional)" if provider else "Address",
-            placeholder="The provider's own" if provider else "http://127.0.0.1:8000/v1",
+            placeholder="The provider's own"
+            if provider
+            else "http://127.0.0.1:8000" + ("" if kind == _AGENT else "/v1"),
             help="For vLLM, Ollama, llama.cpp or a gateway, this usually ends in /v1.",
         )
         key = st.text_input(
@@ -38,24 +42,33 @@ def connection_form() -> Connection | None:
         )
         if st.form_submit_button("Save connection", type="primary"):
             with problems():
-                return connections.add(name or provider or "", address=address, provider=provider, key=key)
+                return connections.add(
+                    name or provider or "",
+                    address=address,
+                    provider=provider,
+                    key=key,
+                    serves_models=kind != _AGENT,
+                )
     return None
 
 
-def model_picker(connection: str, current: str | None) -> str | None:
-    """A list of what the connection offers, which also takes any typed name."""
+def add_connection_button(key: str, *, for_models: bool = True) -> None:
+    if st.button("Add a connection", icon=":material/add:", key=f"add connection for {key}"):
+        _add_connection(for_models)
+
+
+@st.dialog("Add a connection", width="medium")
+def _add_connection(for_models: bool) -> None:
+    if connection := connection_form(for_models):
+        st.session_state["added connection"] = connection.name
+        done("Connection saved.")
+
+
+def offered_models(connection: str) -> list[str]:
+    """Asked for once in a visit. A server that lists none still takes a typed name."""
     key = f"models of {connection}"
     if key not in st.session_state:
         with problems(), st.spinner("Asking for the list of models"):
             st.session_state[key] = []
             st.session_state[key] = workspace().connections.models(connection)
-    names = list(dict.fromkeys(filter(None, [current, *st.session_state[key]])))
-    index = 0 if current or len(names) == 1 else None
-    return st.selectbox(
-        "Model",
-        names,
-        index=index,
-        accept_new_options=True,
-        placeholder="Choose one, or type its name",
-        key=f"model on {connection}",
-    )
+    return list(st.session_state[key])

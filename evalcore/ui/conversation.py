@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import streamlit as st
 
 from evalcore.domain import figures
-from evalcore.domain.cases import Case, Step
+from evalcore.domain.cases import Case, Step, ToolCall, fields_text
 from evalcore.domain.metrics import Score
-from evalcore.domain.results import Conversation, Run, Turn
+from evalcore.domain.results import Conversation, Reply, Run, Turn
 from evalcore.tracks.base import document_ids_for
 from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS, track_colour
@@ -17,6 +17,8 @@ from evalcore.ui.session import done, problems, workspace
 
 def input_summary(case: Case) -> tuple[str, str]:
     """A case's first input, and a line about it."""
+    if case.trouble:
+        return case.steps[0].text, f"Added automatically: {case.title.lower()}"
     shape = "Mission" if case.mission else f"{len(case.steps)} steps" if len(case.steps) > 1 else ""
     return case.steps[0].text, " · ".join(filter(None, [case.title, case.category, shape]))
 
@@ -51,6 +53,8 @@ def show_answers(run: Run, name: str, conversations: Sequence[Conversation]) -> 
     st.html(f'<div class="ec-line">{title}{text.badge_html(*VERDICTS[conversation.verdict])}</div>')
     for turn in conversation.turns:
         _show_turn(run, conversation, turn)
+    if conversation.ended:
+        text.muted(conversation.ended)
     if conversation.error:
         text.notice(conversation.error, "warn")
     _offer_as_case(run, name, conversation)
@@ -75,27 +79,69 @@ def _show_expected(step: Step) -> None:
 
 def _show_turn(run: Run, conversation: Conversation, turn: Turn) -> None:
     reply, steps = turn.reply, conversation.case.steps
-    is_dialogue = len(conversation.turns) > 1 or len(steps) > 1
+    is_dialogue = bool(conversation.case.mission) or len(conversation.turns) > 1 or len(steps) > 1
     if is_dialogue:
-        text.block(f"User, turn {turn.number}", turn.input)
+        text.bubble("user", turn.input)
     if len(steps) > 1 and len(conversation.turns) <= len(steps):
         if turn.number > 1:
             _show_given(steps[: turn.number], run)
         _show_expected(steps[turn.number - 1])
-    for call in reply.tool_calls:
-        result = "" if call.result is None else f"\nResult: {call.result}"
-        text.block(f"Tool call: {call.name}", json.dumps(call.arguments, ensure_ascii=False) + result)
-    text.block("Answer", reply.output)
-    if reply.cut_off:
-        text.notice("The token limit cut this answer off.", "warn")
+    show_reply(reply, is_dialogue)
     for score in conversation.scores:
         if score.turn == turn.number and not (
             is_dialogue and score.status == "skipped" and conversation.verdict != "needs_review"
         ):
             show_score(score)
+    show_usage(reply)
+
+
+def show_reply(reply: Reply, is_dialogue: bool = True) -> None:
+    for call in reply.tool_calls:
+        _show_call(call)
+    if is_dialogue:
+        text.bubble("track", reply.output)
+    else:
+        text.block("Answer", reply.output)
+    extras = reply.extras or {}
+    if extras.get("context"):
+        text.block("Retrieved context", "\n\n".join(extras["context"]))
+    if extras.get("outputs"):
+        text.block("Outputs", fields_text(extras["outputs"]))
+    for warning in filter(
+        None, [reply.cut_off and "The token limit cut this answer off.", extras.get("note")]
+    ):
+        text.notice(str(warning), "warn")
+
+
+def show_usage(reply: Reply) -> None:
     if reply.latency_ms is not None:
         tokens = f"tokens in: {figures.whole(reply.input_tokens)}, out: {figures.whole(reply.output_tokens)}"
         text.muted(f"{figures.duration(reply.latency_ms)} · {tokens} · cost: {figures.dollars(reply.cost)}")
+
+
+def _show_call(call: ToolCall) -> None:
+    state: tuple[str, text.Tone] = ("Called", "neutral") if call.result is None else ("✓ OK", "good")
+    if call.error_code:
+        state = (f"✕ Failed: {call.error_code}", "bad")
+    elif call.proposed:
+        state = ("Would call", "info")
+    details = json.dumps(call.arguments, ensure_ascii=False) + (
+        "" if call.result is None else f"\n→ {call.result}"
+    )
+    title = f'<div class="ec-line">{text.badge_html(*state)}<b>{text.escaped(call.name)}</b></div>'
+    st.html(f'<div class="ec-call">{title}<div class="ec-sub">{text.escaped(details)}</div></div>')
+
+
+def dataset_choice(key: str) -> str | None:
+    names = [dataset.name for dataset in workspace().datasets.all() if not dataset.link]
+    return st.selectbox(
+        "Dataset",
+        names,
+        None,
+        accept_new_options=True,
+        placeholder="Choose one, or type a new name",
+        key=f"target {key}",
+    )
 
 
 def show_score(score: Score) -> None:
@@ -113,15 +159,7 @@ def _offer_as_case(run: Run, name: str, conversation: Conversation) -> None:
     with st.popover(
         "Add to a dataset", icon=":material/playlist_add:", type="tertiary", key=f"capture {name}"
     ):
-        names = [dataset.name for dataset in workspace().datasets.all() if not dataset.link]
-        target = st.selectbox(
-            "Dataset",
-            names,
-            index=None,
-            accept_new_options=True,
-            placeholder="Choose one, or type a new name",
-            key=f"target {name}",
-        )
+        target = dataset_choice(name)
         expect_answer = st.checkbox("Expect this answer from now on", key=f"expect {name}")
         if st.button("Add case", type="primary", disabled=not target, key=f"add {name}") and target:
             with problems():

@@ -7,9 +7,11 @@ import streamlit as st
 from pydantic.fields import FieldInfo
 
 from evalcore.domain.metrics import Metric
+from evalcore.domain.tracks import ModelSpec
 from evalcore.scorers import catalogue
 from evalcore.ui import text
 from evalcore.ui.conversation import show_score
+from evalcore.ui.model_choice import helper_choice
 from evalcore.ui.session import confirm, go, header, problems, workspace
 from evalcore.workspace.metrics import metric_spec
 
@@ -31,7 +33,7 @@ def show_metric_form(metric_type: str, metric: Metric | None) -> None:
         # A scorer's own options first, and the switches last.
         fields = sorted(
             scorer.model_fields.items(),
-            key=lambda entry: (entry[1].annotation is bool, entry[0] in ("extract", "report_only")),
+            key=lambda entry: (entry[1].annotation is bool, entry[0] in ("extract", "output", "report_only")),
         )
         options = {option: _option(field, saved.get(option, field.default)) for option, field in fields}
         with st.container(horizontal=True):
@@ -56,6 +58,10 @@ def show_metric_form(metric_type: str, metric: Metric | None) -> None:
 
 def _option(field: FieldInfo, value: Any) -> Any:
     label, hint = field.title or "", text.plain(field.description or "")
+    if field.annotation is ModelSpec:
+        return helper_choice(ModelSpec.parse(value) if isinstance(value, dict) else None, label.lower())
+    if isinstance(field.default, str) and "\n" in field.default:
+        return st.text_area(label, value, height=250, help=hint)
     if field.annotation is bool:
         return st.checkbox(label, value, help=hint)
     if get_origin(field.annotation) is Literal:

@@ -1,20 +1,19 @@
 """One run: its figures and its cases."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import streamlit as st
 
 from evalcore.domain import figures
 from evalcore.domain.results import Conversation, Run, Verdict
 from evalcore.domain.text import count_of
-from evalcore.domain.tracks import ModelTrack
+from evalcore.domain.tracks import outline
 from evalcore.ui import text
-from evalcore.ui.appearance import STATUSES, VERDICTS, mean_text, options_text
+from evalcore.ui.appearance import VERDICTS, mean_text, options_text
 from evalcore.ui.conversation import close_case, input_summary, show_answers, show_case
-from evalcore.ui.downloads import export_menu
+from evalcore.ui.run_actions import show_run_header
 from evalcore.ui.run_list import counts_text, live, progress_text
-from evalcore.ui.session import PAGE_SIZE, confirm, done, go, header, page_offset, pager, problems, workspace
+from evalcore.ui.session import PAGE_SIZE, page_offset, pager, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
 _FILTERS: dict[str, Verdict | None] = {
@@ -27,37 +26,10 @@ _FILTERS: dict[str, Verdict | None] = {
 
 
 def show_run(run: Run) -> None:
-    _show_header(run)
+    show_run_header(run)
     live([run], _show_results)
     if case_id := st.query_params.get("case"):
         _case_drawer(run, case_id)
-
-
-def _show_header(run: Run) -> None:
-    runs = workspace().runs
-    subtitle = f"{run.benchmark} · {run.spec.summary} · {text.moment(run.created_at)}"
-    with header(run.name, subtitle, STATUSES[run.status]):
-        if run.is_active and st.button("Stop", icon=":material/stop:", disabled=run.status == "stopping"):
-            runs.stop(run)
-            done("Stopping. Answers already asked for are kept.")
-        is_resuming = run.can_resume and st.button(
-            "Resume", icon=":material/play_arrow:", type="primary", help="Do what is unfinished or in error."
-        )
-        if st.button("Compare", icon=":material/compare_arrows:"):
-            go("compare", candidate=run.id)
-        export_menu(f"{run.benchmark} {run.name}", partial(runs.export, run))
-        if st.button("Delete", icon=":material/delete:", disabled=run.is_active):
-            consequence = f"The answers and scores of {run.name} are deleted for good."
-            confirm(
-                "Delete this run?",
-                consequence,
-                partial(runs.delete, run),
-                partial(go, "runs", "Run deleted."),
-            )
-    if is_resuming:
-        with problems(), st.spinner("Checking the track"):
-            runs.resume(run)
-            done("Resumed.")
 
 
 def _show_results(runs: Sequence[Run]) -> None:
@@ -74,15 +46,20 @@ def _show_results(runs: Sequence[Run]) -> None:
         split = (
             "" if summary.tokens is None else f"{summary.input_tokens:,} in, {summary.output_tokens:,} out"
         )
+        helping = (
+            ""
+            if run.evaluation_cost == 0
+            else f"judges and simulator: {figures.dollars(run.evaluation_cost)}"
+        )
         text.tiles(
             [
                 ("Pass rate", figures.percent(summary.pass_rate), counts_text(run)),
                 *(
-                    (name, mean_text(types[name], metric.mean), f"mean of {metric.scored:,} scored")
+                    (name, mean_text(types.get(name), metric.mean), f"mean of {metric.scored:,} scored")
                     for name, metric in summary.metrics.items()
                 ),
                 ("Tokens", figures.whole(summary.tokens), split),
-                ("Cost", figures.dollars(summary.cost), ""),
+                ("Cost", figures.dollars(summary.cost), helping),
                 ("Typical time", figures.duration(summary.median_latency_ms), "median for an answer"),
             ]
         )
@@ -144,14 +121,9 @@ def _cells(conversation: Conversation, run: Run) -> list[Cell | str]:
 def _show_set_up(run: Run) -> None:
     with st.popover("What was run", icon=":material/info:"):
         text.block("Dataset", run.dataset)
-        if isinstance(spec := run.spec, ModelTrack):
-            parameters = [f"{name}: {value}" for name, value in spec.params.plain().items()]
-            text.block(
-                "Model", "\n".join(filter(None, [spec.model, spec.connection or spec.base_url, *parameters]))
-            )
-            if spec.system:
-                text.block("System prompt", spec.system)
-            text.block("Prompt", spec.prompt)
+        text.block("Track", "\n".join(outline(run.spec)))
+        if settings := outline(run.plan.settings):
+            text.block("Settings", "\n".join(settings))
         text.block(
             "Metrics",
             "\n".join(" · ".join(filter(None, [one.name, options_text(one)])) for one in run.plan.metrics),

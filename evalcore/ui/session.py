@@ -32,10 +32,17 @@ def workspace() -> Workspace:
 def go(page: str, message: str = "", **parameters: object) -> NoReturn:
     if message:
         flash(message)
+    # A form that is opened again must start from what is stored now.
+    st.session_state["visit"] = st.session_state.get("visit", 0) + 1
     st.switch_page(
         f"{page}.py",
         query_params={name: str(value) for name, value in parameters.items() if value is not None},
     )
+
+
+def visit() -> int:
+    """Goes up with each `go`. In a widget's key, it makes the widget start afresh then."""
+    return int(st.session_state.get("visit", 0))
 
 
 def done(message: str) -> NoReturn:

@@ -43,11 +43,13 @@ def record_table(
     *,
     key: str = "",
     pickable: bool = True,
+    narrow: bool = False,
 ) -> str | None:
     """`rows` go by id. Returns the id of a row that was just clicked."""
     data = {
         "label": label,
         "pickable": pickable,
+        "narrow": narrow,
         "columns": [vars(column) for column in columns],
         "rows": [[row_id, [_content(cell) for cell in cells]] for row_id, cells in rows.items()],
     }

@@ -52,6 +52,14 @@ def block(label: str, text: str) -> None:
     st.html(f'<div class="ec-label">{escaped(label)}</div><div class="ec-text">{content}</div>')
 
 
+def bubble(speaker: Literal["user", "track"], text: str) -> None:
+    content = escaped(text) or '<span class="ec-muted">(empty)</span>'
+    st.html(
+        f'<div class="ec-bubble ec-{speaker}" aria-label="{speaker}">'
+        f'<div class="ec-text">{content}</div></div>'
+    )
+
+
 def notice(text: str, tone: Tone = "info", *, lead: str = "") -> None:
     role = "alert" if tone == "bad" and not lead else "status"
     opening = f'<div class="ec-lead">{escaped(lead)}</div>' if lead else ""

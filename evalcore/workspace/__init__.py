@@ -1,19 +1,24 @@
 """The facade: every use case of pages and commands, and the public Python API."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from evalcore.domain.benchmarks import Benchmark, Start
 from evalcore.domain.comparisons import Comparison
 from evalcore.domain.results import Run
+from evalcore.domain.tracks import ModelSpec
+from evalcore.formats.reader import Source
 from evalcore.workspace.benchmarks import Benchmarks
 from evalcore.workspace.cases import Cases
 from evalcore.workspace.connections import Connections
 from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.documents import Documents
 from evalcore.workspace.home import Home
+from evalcore.workspace.litmus import import_litmus
 from evalcore.workspace.metrics import Metrics
+from evalcore.workspace.playground import Playground
 from evalcore.workspace.runs import Runs, Watcher, run_id_of
 from evalcore.workspace.tracks import Tracks
 
@@ -29,13 +34,27 @@ class Workspace:
         self.cases = Cases(self.home)
         self.connections = Connections(self.home)
         self.tracks = Tracks(self.home)
+        self.playground = Playground(self.home)
         self.metrics = Metrics(self.home)
         self.benchmarks = Benchmarks(self.home, self.datasets)
         self.runs = Runs(self.home, self.datasets)
 
-    def run(self, benchmark: str | Path | Mapping[str, Any], watcher: Watcher | None = None) -> list[Run]:
+    def run(
+        self,
+        benchmark: str | Path | Mapping[str, Any],
+        *,
+        live: bool = False,
+        drafts: bool = False,
+        case_ids: Sequence[str] = (),
+        watcher: Watcher | None = None,
+    ) -> list[Run]:
         """Run a benchmark to its end: a YAML file, the same as a dict, or a saved benchmark's name."""
-        return self.runs.start(self.benchmarks.resolve(benchmark).id, watcher)
+        start = Start.parse({"live": live, "drafts": drafts, "case_ids": case_ids})
+        return self.runs.start(self.benchmarks.resolve(benchmark).id, start, watcher)
+
+    def import_litmus(self, file: str | Path | Source, judge: ModelSpec | dict[str, Any] | str) -> Benchmark:
+        """A Litmus template as a track, a dataset and a judge. The judge's model also plays missions."""
+        return import_litmus(self, file, judge)
 
     def compare(self, baseline: Run | int, *candidates: Run | int) -> list[Comparison]:
         """Compare each candidate with the baseline."""

@@ -13,6 +13,7 @@ from evalcore.formats.benchmark_file import BenchmarkFile, read_benchmark_file
 from evalcore.scorers import parse_metrics
 from evalcore.store import benchmarks, datasets, metrics, tracks
 from evalcore.store.database import Transaction
+from evalcore.tracks.function import function_track
 from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.home import Home, valid_name
 
@@ -84,6 +85,7 @@ class Benchmarks:
 
     def _load(self, file: BenchmarkFile, folder: Path) -> Benchmark:
         """Save a file's recipe under its name, in place of what an earlier load saved."""
+        file = file.but(tracks=[_with_function(entry, folder) for entry in file.tracks])
         track_specs, metric_specs = file.track_specs(), parse_metrics(file.metrics)
         earlier = self.find(file.name)
         if earlier and not earlier.from_file:
@@ -114,9 +116,14 @@ class Benchmarks:
             return benchmarks.get(db, benchmark_id)
 
 
+def _with_function(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
+    return entry | function_track(entry["function"], folder).plain() if entry.get("function") else entry
+
+
 def _own_track(db: Transaction, owner: str, name: str, spec: TrackSpec) -> int:
     track = tracks.find(db, name, owner)
     if track is None:
         return tracks.create(db, valid_name(name), owner, spec)
-    tracks.update(db, track, name, spec)
+    if spec != track.published.spec:
+        tracks.add_version(db, track.id, spec, "published", "From its benchmark file")
     return track.id

@@ -1,14 +1,17 @@
 """Saved connections and their keys."""
 
 import uuid
+from collections.abc import Mapping
 
+from evalcore.domain.connections import Connection
 from evalcore.domain.errors import InputError
+from evalcore.domain.requests import texts_in
 from evalcore.domain.text import quoted
-from evalcore.domain.tracks import Connection, ModelSpec, ModelTrack
+from evalcore.domain.tracks import ModelSpec
 from evalcore.engine.jobs import AskModel, ListModels
-from evalcore.engine.runtime import Runtime, clean_key
+from evalcore.engine.runtime import clean_key
 from evalcore.models.providers import chat_models
-from evalcore.store import tracks
+from evalcore.store import benchmarks, metrics, tracks
 from evalcore.workspace.home import Home
 
 
@@ -23,17 +26,28 @@ class Connections:
             return list(tracks.saved_connections(db).values())
 
     def get(self, name: str) -> Connection:
-        return Runtime(self._home.database, self._home.secrets).connection(name)
+        return self._home.runtime().connection(name)
 
     def providers(self) -> list[str]:
         return list(chat_models())
 
     def add(
-        self, name: str, *, address: str | None = None, provider: str | None = None, key: str = ""
+        self,
+        name: str,
+        *,
+        address: str | None = None,
+        provider: str | None = None,
+        key: str = "",
+        serves_models: bool = True,
     ) -> Connection:
         """With a provider and no key or address, the key comes from the provider's environment variable."""
         connection = Connection.parse(
-            {"name": name, "address": address or None, "provider": provider or None}
+            {
+                "name": name,
+                "address": address or None,
+                "provider": provider or None,
+                "serves_models": serves_models,
+            }
         )
         with self._home.database.write() as db:
             if connection.name in tracks.saved_connections(db):
@@ -48,18 +62,29 @@ class Connections:
         with self._home.database.write() as db:
             tracks.put_connection(db, self._with_key(connection, key))
 
+    def set_prices(self, name: str, prices: Mapping[str, object]) -> None:
+        """For each model, `{"input": ..., "output": ...}` in dollars for a million tokens."""
+        with self._home.database.write() as db:
+            tracks.put_connection(db, self.get(name).but(prices=prices))
+
     def delete(self, name: str) -> None:
         connection = self.get(name)
         with self._home.database.write() as db:
-            specs = {track.name: track.published.spec for track in tracks.listed(db)}
-            if users := [
-                track
-                for track, spec in specs.items()
-                if isinstance(spec, ModelTrack) and spec.connection == name
-            ]:
-                raise InputError(
-                    f"The track {quoted(users)} uses this connection. Change or delete that first."
-                )
+            uses = [
+                (track.name, version.spec)
+                for track in tracks.listed(db)
+                for version in (track.published, track.latest)
+            ]
+            others = [
+                *((one.spec.name, one.spec) for one in metrics.listed(db)),
+                *((one.name, one.settings) for one in benchmarks.listed(db)),
+            ]
+            if users := {
+                user: None
+                for user, spec in (*uses, *others)
+                if ("connection", name) in texts_in(spec.plain())
+            }:
+                raise InputError(f"This connection is used by {quoted(users)}. Change or delete that first.")
             tracks.delete_connection(db, name)
             self._with_key(connection, "")
 

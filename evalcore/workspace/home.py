@@ -46,6 +46,9 @@ class Home:
         self.secrets = Secrets(self.path / "secrets.json")
         self.has_worker = has_worker
 
+    def runtime(self) -> Runtime:
+        return Runtime(self.database, self.secrets, runs_code=not self.has_worker)
+
     def in_engine(
         self, work: Callable[[Runtime], Awaitable[T]], on_interrupt: Callable[[], None] | None = None
     ) -> T:
@@ -53,7 +56,7 @@ class Home:
         outcome: Future[T] = Future()
 
         async def main() -> T:
-            runtime = Runtime(self.database, self.secrets)
+            runtime = self.runtime()
             try:
                 return await work(runtime)
             finally:

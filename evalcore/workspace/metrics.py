@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from evalcore.domain.cases import Expected, Step
+from evalcore.domain.cases import Case, Expected, Mission, Step
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import Metric, MetricSpec, Score
 from evalcore.engine.jobs import TryMetric
-from evalcore.scorers import parse_metrics
+from evalcore.scorers import parse_metrics, scorer_for
 from evalcore.store import benchmarks, metrics
 from evalcore.workspace.home import Home
 
@@ -47,5 +47,6 @@ class Metrics:
             metrics.delete(db, metric.id)
 
     def try_on(self, spec: MetricSpec, expected: str, output: str) -> list[Score]:
-        step = Step(expected=Expected(answers=(expected,), phrases=(expected,)))
-        return [Score(**score) for score in self._home.do(TryMetric(metric=spec, step=step, output=output))]
+        step = Step(input="(not given)", expected=Expected(answers=(expected,), phrases=(expected,)))
+        case = Case(steps=(step,), mission=Mission() if scorer_for(spec).judges else None)
+        return [Score(**score) for score in self._home.do(TryMetric(metric=spec, case=case, output=output))]

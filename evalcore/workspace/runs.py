@@ -4,23 +4,30 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from evalcore.domain.benchmarks import Plan
+from evalcore.domain.benchmarks import Estimate, Settings, Start
 from evalcore.domain.comparisons import ChangedCase, Comparison
-from evalcore.domain.datasets import Dataset
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.results import Conversation, Run, Verdict
-from evalcore.domain.text import count_of
-from evalcore.domain.tracks import ModelTrack, Track
+from evalcore.domain.tools import Effect
 from evalcore.domain.value import Page
 from evalcore.engine.execution import execute_run
-from evalcore.engine.jobs import CheckTracks
+from evalcore.engine.jobs import CheckTracks, UndoRun
 from evalcore.engine.runtime import Runtime
 from evalcore.formats.run_export import export_run, flat_results
-from evalcore.store import benchmarks, cases, datasets, documents, metrics, results, runs, summaries, tracks
-from evalcore.store.database import Transaction
+from evalcore.store import (
+    benchmarks,
+    cases,
+    documents,
+    effects,
+    results,
+    rounds,
+    runs,
+    summaries,
+)
 from evalcore.store.executors import new_executor
 from evalcore.workspace.datasets import Datasets, in_bulk
-from evalcore.workspace.home import Home
+from evalcore.workspace.home import Home, valid_name
+from evalcore.workspace.starting import check_cases, estimate_of, named_specs, recipe_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +35,8 @@ if TYPE_CHECKING:
 
 class Watcher(Protocol):
     """Told of progress while runs execute in this process."""
+
+    def estimated(self, estimate: Estimate) -> None: ...
 
     def started(self, runs: Sequence[Run]) -> None: ...
 
@@ -52,16 +61,37 @@ class Runs:
         with self._database.read() as db:
             return runs.get(db, run_id_of(run))
 
-    def start(self, benchmark_id: int, watcher: Watcher | None = None) -> list[Run]:
+    def estimate(self, benchmark_id: int, start: Start | None = None) -> Estimate:
+        with self._database.read() as db:
+            return estimate_of(self._home, db, recipe_of(db, benchmark_id, start or Start()))
+
+    def start(
+        self, benchmark_id: int, start: Start | None = None, watcher: Watcher | None = None
+    ) -> list[Run]:
         """Start a round. In the app it is queued for the worker; elsewhere this returns when it ends."""
-        return self._execute(*self._queue(benchmark_id, self._executor()), watcher)
+        executor = self._executor()
+        return self._execute(
+            self._queue(benchmark_id, start or Start(), executor, watcher), executor, watcher
+        )
 
     def queue_for_worker(self, benchmark_id: int) -> None:
         """Start a round that the app's worker takes up, whenever the app runs."""
-        self._queue(benchmark_id, None)
+        self._queue(benchmark_id, Start(), None, None)
 
-    def resume(self, *wanted: Run | int, watcher: Watcher | None = None) -> list[Run]:
-        """Do what is unfinished or in error. Answers that are stored are not asked for again."""
+    def restart(self, run: Run | int, watcher: Watcher | None = None) -> Run:
+        """Run the same track version on the same cases again, in Proposal mode. The old run stays."""
+        old, executor = self.get(run), self._executor()
+        plan = old.plan.but(live=False)
+        self._home.do(CheckTracks(tracks=((old.track, old.spec),), plan=plan))
+        with self._database.write() as db:
+            run_id = rounds.repeat(db, runs.get(db, old.id), plan, executor)
+        return self._execute([run_id], executor, watcher)[0]
+
+    def resume(
+        self, *wanted: Run | int, budget: float | None = None, watcher: Watcher | None = None
+    ) -> list[Run]:
+        """Do what is unfinished or in error, under a new `budget` for their rounds if one is given."""
+        Settings.parse({"budget": budget})
         found = [self.get(run) for run in wanted]
         left = [
             run for run in found if run.can_resume or (run.status == "queued" and not self._home.has_worker)
@@ -74,6 +104,10 @@ class Runs:
         executor = self._executor()
         with self._database.write() as db:
             ids = [run.id for run in left if runs.get(db, run.id).status == run.status]
+            for run in left if budget else ():
+                if run.budget is None:
+                    raise InputError(f"Run {run.id} was started without a budget, so there is none to raise.")
+                rounds.set_budget(db, run.round_id, budget or run.budget)
             for run_id in ids:
                 runs.requeue(db, run_id, executor)
         self._execute(ids, executor, watcher)
@@ -84,6 +118,24 @@ class Runs:
         with self._database.write() as db:
             for run in wanted:
                 runs.request_stop(db, run_id_of(run))
+
+    def annotate(self, run: Run | int, label: str = "", note: str = "") -> None:
+        with self._database.write() as db:
+            runs.annotate(
+                db, runs.get(db, run_id_of(run)).id, label.strip() and valid_name(label), note.strip()
+            )
+
+    def effects(self, run: Run | int) -> list[Effect]:
+        """What a Live run's tools wrote."""
+        with self._database.read() as db:
+            return [effect for _, effect in effects.of_run(db, run_id_of(run))]
+
+    def undo(self, run: Run | int) -> list[Effect]:
+        """Call each tool's undo request for what it created. Returns what stayed."""
+        if self.get(run).is_active:
+            raise ConflictError("Stop the run first.")
+        self._home.do(UndoRun(run_id=run_id_of(run)))
+        return [effect for effect in self.effects(run) if effect.state in ("created", "sent")]
 
     def delete(self, run: Run | int) -> None:
         with self._database.write() as db:
@@ -142,28 +194,26 @@ class Runs:
     def _executor(self) -> str | None:
         return None if self._home.has_worker else new_executor()
 
-    def _queue(self, benchmark_id: int, executor: str | None) -> tuple[list[int], str | None]:
+    def _queue(
+        self, benchmark_id: int, start: Start, executor: str | None, watcher: Watcher | None
+    ) -> list[int]:
         with self._database.read() as db:
-            benchmark = benchmarks.get(db, benchmark_id)
-        self._datasets.refresh(benchmark.dataset_id)
+            dataset_id = benchmarks.get(db, benchmark_id).dataset_id
+        self._datasets.refresh(dataset_id)
         with self._database.read() as db:
-            dataset = datasets.get(db, benchmark.dataset_id)
-            chosen = [tracks.get(db, track_id) for track_id in benchmark.track_ids]
-            specs = {metric.id: metric.spec for metric in metrics.listed(db)}
-            _check_cases(db, dataset, chosen)
-        plan = Plan(
-            metrics=tuple(specs[one] for one in benchmark.metric_ids),
-            settings=benchmark.settings,
-            layout=dataset.layout,
-        )
-        self._home.do(
-            CheckTracks(tracks=tuple((track.name, track.published.spec) for track in chosen), plan=plan)
-        )
+            recipe = recipe_of(db, benchmark_id, start)
+            check_cases(self._home, db, recipe)
+            estimate = estimate_of(self._home, db, recipe) if watcher else None
+        self._home.do(CheckTracks(tracks=named_specs(recipe), plan=recipe.plan))
+        if watcher and estimate:
+            watcher.estimated(estimate)
         with self._database.write() as db:
-            current = datasets.get(db, dataset.id)
-            if current.layout != dataset.layout or current.size == current.blocked:
-                raise ConflictError("The dataset changed while the benchmark was starting. Start it again.")
-            return runs.create_round(db, benchmark, current, plan, chosen, executor), executor
+            current = recipe_of(db, benchmark_id, start)
+            if (current.plan, current.versions) != (recipe.plan, recipe.versions):
+                raise ConflictError("The benchmark changed while it was starting. Start it again.")
+            if current.dataset.revision != recipe.dataset.revision:
+                check_cases(self._home, db, current)
+            return rounds.create(db, current, executor)
 
     def _execute(self, ids: list[int], executor: str | None, watcher: Watcher | None) -> list[Run]:
         if executor and ids:
@@ -179,28 +229,3 @@ class Runs:
             self._home.in_engine(execute_all, on_interrupt=lambda: self.stop(*ids))
         with self._database.read() as db:
             return runs.listed(db, ids=ids)
-
-
-def _check_cases(db: Transaction, dataset: Dataset, chosen: Sequence[Track]) -> None:
-    if dataset.size == dataset.blocked:
-        raise InputError(
-            f"The dataset '{dataset.name}' has no cases to run{': all are blocked' if dataset.size else ''}."
-        )
-    models = [track.published.spec for track in chosen if isinstance(track.published.spec, ModelTrack)]
-    if not models:
-        return
-    if missions := cases.count_missions(db, dataset.id):
-        raise InputError(
-            f"The dataset has {count_of(missions, 'mission')}, "
-            "and missions run only with recorded conversations. "
-            "Block them to run the other cases."
-        )
-    for document in documents.by_ids(db, cases.documents_in_use(db, dataset.id)).values():
-        if document.is_blank:
-            raise InputError(
-                f"The model would get nothing from the attached document '{document.name}'. {document.note}"
-            )
-        if document.is_image and any(spec.is_local for spec in models):
-            raise InputError(
-                f"The image '{document.name}' is attached to a case, and embedded models do not take images."
-            )

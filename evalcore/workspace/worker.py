@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from evalcore.engine.runtime import Runtime
 from evalcore.engine.worker import work
 from evalcore.workspace.home import Home
 
@@ -57,7 +56,7 @@ def main(path: str) -> None:
     # A thread that blocks on standard input itself would hang later imports on Windows.
     app_pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    home = Home(path, has_worker=False)
+    home = Home(path, has_worker=True)
 
     async def serve() -> None:
         loop, shutdown = asyncio.get_running_loop(), asyncio.Event()
@@ -67,7 +66,7 @@ def main(path: str) -> None:
             loop.call_soon_threadsafe(shutdown.set)
 
         threading.Thread(target=watch_app, daemon=True).start()
-        await work(Runtime(home.database, home.secrets), shutdown)
+        await work(home.runtime(), shutdown)
         # Everything is stored. A batch or download still under way is not worth waiting for.
         os._exit(0)
 

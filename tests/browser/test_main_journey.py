@@ -81,7 +81,7 @@ def test_gsm8k_in_the_browser(public_data, user):
     user.open("tracks?view=new")
     user.click("Recorded answers")
     user.choose("Columns with answers", *(f"{model}.solution" for model in models))
-    user.click("Save tracks")
+    user.click("Save track")
     user.open("metrics?type=number_match")
     user.fill("Extract", "A: *(.*)")
     user.click("Save metric")

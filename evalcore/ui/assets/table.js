@@ -28,6 +28,7 @@ function cell(content, column) {
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const table = element("table");
+  if (data.narrow) table.style.minWidth = 0;
   table.setAttribute("aria-label", data.label);
   const total = data.columns.reduce((sum, column) => sum + column.width, 0);
   const header = table.createTHead().insertRow();

@@ -110,9 +110,9 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(
-        op.f("ix_cases_dataset_id_block_category_kind_tags"),
+        op.f("ix_cases_dataset_id_block_category_kind_tags_is_mission_trials"),
         "cases",
-        ["dataset_id", "block", "category", "kind", "tags"],
+        ["dataset_id", "block", "category", "kind", "tags", "is_mission", "trials"],
         unique=False,
     )
     op.create_index(op.f("ix_cases_dataset_id_position"), "cases", ["dataset_id", "position"], unique=False)
@@ -169,6 +169,7 @@ def upgrade() -> None:
         sa.Column("dataset_name", sa.String(), nullable=False),
         sa.Column("dataset_revision", sa.Integer(), nullable=False),
         sa.Column("plan", sa.String(), nullable=False),
+        sa.Column("budget", sa.Float(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["benchmark_id"], ["benchmarks.id"], name=op.f("fk_rounds_benchmark_id"), ondelete="SET NULL"
@@ -177,26 +178,17 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
-        "round_cases",
-        sa.Column("round_id", sa.Integer(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("case_version", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["case_version"], ["cases.id"], name=op.f("fk_round_cases_case_version"), ondelete="RESTRICT"
-        ),
-        sa.ForeignKeyConstraint(
-            ["round_id"], ["rounds.id"], name=op.f("fk_round_cases_round_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("round_id", "position", name=op.f("pk_round_cases")),
-    )
-    op.create_index(op.f("ix_round_cases_case_version"), "round_cases", ["case_version"], unique=False)
-    op.create_table(
         "runs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("round_id", sa.Integer(), nullable=False),
         sa.Column("track_id", sa.Integer(), nullable=True),
         sa.Column("track_name", sa.String(), nullable=False),
         sa.Column("track_version", sa.Integer(), nullable=False),
+        sa.Column("is_draft", sa.Boolean(), nullable=False),
+        sa.Column("label", sa.String(), nullable=False),
+        sa.Column("note", sa.String(), nullable=False),
+        sa.Column("spent", sa.Float(), nullable=False),
+        sa.Column("evaluation_cost", sa.Float(), nullable=True),
         sa.Column("colour", sa.Integer(), nullable=False),
         sa.Column("spec", sa.String(), nullable=False),
         sa.Column("total", sa.Integer(), nullable=False),
@@ -224,11 +216,46 @@ def upgrade() -> None:
         sa.Column("iteration", sa.Integer(), nullable=False),
         sa.Column("verdict", sa.String(), nullable=False),
         sa.Column("error", sa.String(), nullable=True),
+        sa.Column("ended", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_conversations_run_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("run_id", "position", "iteration", name=op.f("pk_conversations")),
     )
+    op.create_table(
+        "effects",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("turn", sa.String(), nullable=False),
+        sa.Column("tool", sa.String(), nullable=False),
+        sa.Column("arguments", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("result", sa.String(), nullable=False),
+        sa.Column("note", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_effects_run_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_effects")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_effects_run_id"), "effects", ["run_id"], unique=False)
+    op.create_table(
+        "round_cases",
+        sa.Column("round_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("case_version", sa.Integer(), nullable=False),
+        sa.Column("only_for_run", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["case_version"], ["cases.id"], name=op.f("fk_round_cases_case_version"), ondelete="RESTRICT"
+        ),
+        sa.ForeignKeyConstraint(
+            ["only_for_run"], ["runs.id"], name=op.f("fk_round_cases_only_for_run"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["round_id"], ["rounds.id"], name=op.f("fk_round_cases_round_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("round_id", "position", name=op.f("pk_round_cases")),
+    )
+    op.create_index(op.f("ix_round_cases_case_version"), "round_cases", ["case_version"], unique=False)
+    op.create_index(op.f("ix_round_cases_only_for_run"), "round_cases", ["only_for_run"], unique=False)
     op.create_table(
         "turns",
         sa.Column("run_id", sa.Integer(), nullable=False),

@@ -1,0 +1,58 @@
+"""Where models, agents and tools live. Nothing here holds a secret, only the name of one."""
+
+import re
+from typing import Annotated, Self
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
+
+from evalcore.domain.value import Name, Value
+
+SECRET_NAME = re.compile(r"authorization|cookie|passw|secret|(^|[^a-z]|api|access|auth)(key|token)$", re.I)
+
+
+def _address(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("An address starts with http:// or https://, as in http://127.0.0.1:8000/v1")
+    if parts.username or any(SECRET_NAME.search(name) for name, _ in parse_qsl(parts.query)):
+        raise ValueError("An address is stored with each run, so it cannot hold a password or key")
+    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    return parts._replace(path=path, fragment="").geturl()
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("'api_key_env' takes the name of an environment variable, not the key")
+    return name
+
+
+Address = Annotated[str, AfterValidator(_address)]
+VariableName = Annotated[str, AfterValidator(_variable_name)]
+
+
+class Price(Value):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+    def of(self, input_tokens: float, output_tokens: float) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1_000_000
+
+
+class Connection(Value):
+    """An OpenAI-compatible address, a provider that litellm knows, or the server of an agent or tool."""
+
+    name: Name
+    provider: Name | None = None
+    address: Address | None = None
+    serves_models: bool = True
+    secret_name: str | None = None
+    prices: dict[str, Price] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _leads_somewhere(self) -> Self:
+        if not (self.provider or self.address):
+            raise ValueError("A connection needs an address or a provider")
+        return self

@@ -1,0 +1,75 @@
+"""Who supplies the next message: a script, or a model that pursues a mission's goal."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from evalcore.domain.cases import Expected, Step
+from evalcore.domain.errors import CallError
+from evalcore.domain.results import Turn
+from evalcore.domain.text import count_of
+from evalcore.domain.tracks import ModelSpec
+from evalcore.scorers.base import Models
+
+_DONE = "[DONE]"
+_PART = (
+    "You are a customer writing to an assistant. You are not the assistant. Your goal:\n\n{goal}\n\n"
+    "Write only your next message, briefly and in your own words. "
+    "Answer questions from your goal, and invent "
+    f"small details if you must. When your goal is reached, or clearly cannot be, write only {_DONE}"
+)
+
+
+class User(Protocol):
+    # Why the conversation is over, where that is not just the end of its script.
+    ended: str | None
+
+    async def next_step(self, turns: Sequence[Turn]) -> Step | None: ...
+
+
+class ScriptedUser:
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self._steps = steps
+        self.ended: str | None = None
+
+    async def next_step(self, turns: Sequence[Turn]) -> Step | None:
+        return self._steps[len(turns)] if len(turns) < len(self._steps) else None
+
+
+class SimulatedUser:
+    """It is told the goal, and never the expected result. The track is never told the goal."""
+
+    def __init__(
+        self, goal: Step, max_turns: int, stored: Sequence[Turn], simulator: ModelSpec, models: Models
+    ) -> None:
+        self._goal = goal
+        self._max_turns = max_turns
+        self._stored = stored
+        self._simulator = simulator
+        self._models = models
+        self.ended: str | None = None
+
+    async def next_step(self, turns: Sequence[Turn]) -> Step | None:
+        if len(turns) >= self._max_turns:
+            self.ended = f"The limit of {count_of(self._max_turns, 'turn')} was reached."
+            return None
+        said = self._stored[len(turns)].input if len(turns) < len(self._stored) else await self._write(turns)
+        if turns and _DONE in said:
+            self.ended = "The simulated user was done."
+            return None
+        if not (said := said.replace(_DONE, "").strip()):
+            raise CallError("The simulator wrote no message.")
+        if turns:
+            return Step(input=said, variables=self._goal.variables)
+        return self._goal.but(input=said, fields={}, expected=Expected())
+
+    async def _write(self, turns: Sequence[Turn]) -> str:
+        messages = [
+            {"role": "system", "content": _PART.format(goal=self._goal.text)},
+            {"role": "user", "content": "Hello, how can I help you?"},
+        ]
+        for turn in turns:
+            messages += [
+                {"role": "assistant", "content": turn.input},
+                {"role": "user", "content": turn.reply.output or "(no answer)"},
+            ]
+        return (await self._models.ask(self._simulator, messages)).output

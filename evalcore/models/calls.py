@@ -1,0 +1,94 @@
+"""Pacing and retries, the same for a model and for an HTTP agent."""
+
+import asyncio
+import random
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from evalcore.domain.errors import CallError, FatalCallError
+from evalcore.domain.text import excerpt
+from evalcore.models.halt import Halt
+from evalcore.models.pacing import Pacer
+from evalcore.models.redaction import Redactor
+from evalcore.models.transport import FailureKind, TransportError
+
+T = TypeVar("T")
+
+_ATTEMPTS: dict[FailureKind, int] = {
+    "refused": 40,
+    "transient": 8,
+    "unreachable": 8,
+    "timeout": 3,
+    "rejected": 1,
+    "fatal": 1,
+}
+# After these the server has done nothing, so even a request that writes can be sent again.
+_NOT_TAKEN = ("refused", "unreachable")
+_LONGEST_WAIT_SECONDS = 300
+# A provider that accepts nothing for this long is not going to.
+_PATIENCE_SECONDS = 150
+_MESSAGE_LENGTH = 500
+
+
+class Caller:
+    def __init__(self, name: str, pacer: Pacer, timeout: float | None, *, may_repeat: bool = True) -> None:
+        self._name = name
+        self._pacer = pacer
+        self._timeout = timeout
+        self._may_repeat = may_repeat
+
+    async def call(
+        self, attempt: Callable[[], Awaitable[T]], redactor: Redactor, halt: Halt
+    ) -> tuple[T, float]:
+        """The outcome, and the seconds that its attempt took: no queueing, no earlier attempts."""
+        failures: Counter[FailureKind] = Counter()
+        successes_before = self._pacer.successes
+        while True:
+            with halt.interruptible():
+                await self._pacer.acquire()
+            try:
+                return await self._timed(attempt)
+            except TransportError as failure:
+                failures[failure.kind] += 1
+                wait = _wait_after(failure, failures[failure.kind])
+                if failure.kind == "refused":
+                    self._pacer.refused(min(wait, _LONGEST_WAIT_SECONDS))
+                is_last = failures[failure.kind] >= _ATTEMPTS[failure.kind]
+                is_dead = (
+                    is_last and failure.kind == "unreachable" and self._pacer.successes == successes_before
+                )
+                # Hidden before it is shortened, or half a key could be left.
+                message = f"{self._name}: {excerpt(redactor.error(str(failure)), _MESSAGE_LENGTH)}"
+                if is_dead or self._is_hopeless(failure, wait):
+                    raise FatalCallError(message) from None
+                if is_last or not (self._may_repeat or failure.kind in _NOT_TAKEN):
+                    raise CallError(message) from None
+            finally:
+                self._pacer.release()
+            with halt.interruptible():
+                await asyncio.sleep(wait)
+
+    async def _timed(self, attempt: Callable[[], Awaitable[T]]) -> tuple[T, float]:
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(self._timeout):
+                outcome = await attempt()
+        except TimeoutError:
+            self._pacer.timed_out()
+            raise TransportError("timeout", f"No answer within {self._timeout:g} seconds") from None
+        seconds = time.perf_counter() - started
+        self._pacer.succeeded(seconds)
+        return outcome, seconds
+
+    def _is_hopeless(self, failure: TransportError, wait: float) -> bool:
+        is_shut_out = failure.kind == "refused" and self._pacer.refusing_for > _PATIENCE_SECONDS + wait
+        return is_shut_out or failure.kind == "fatal" or wait > _LONGEST_WAIT_SECONDS
+
+
+def _wait_after(failure: TransportError, attempts: int) -> float:
+    if failure.retry_after is not None:
+        return failure.retry_after
+    first, longest = (0.5, 30.0) if failure.kind == "refused" else (0.1, 4.0)
+    return min(longest, first * 2.0 ** (attempts - 1)) * random.uniform(0.5, 1.0)

@@ -1,0 +1,149 @@
+"""An agent behind HTTP."""
+
+from functools import partial, reduce
+from typing import Any
+
+from evalcore.domain import prompts
+from evalcore.domain.benchmarks import Plan
+from evalcore.domain.chat import tool_call_of
+from evalcore.domain.errors import CallError, InputError
+from evalcore.domain.requests import KEY, Request, as_text, at_path
+from evalcore.domain.results import Reply, token_count
+from evalcore.domain.text import excerpt
+from evalcore.domain.tracks import AgentTrack
+from evalcore.models.calls import Caller
+from evalcore.models.halt import Halt
+from evalcore.models.redaction import Redactor
+from evalcore.tracks.base import Ask, Responder
+from evalcore.tracks.messages import context_text, plain_history, with_context
+from evalcore.tracks.servers import Servers
+
+_OWN_NAMES = (KEY, "query", "history", "messages", "conversation_id")
+_REPLIES = ("before", "reply")
+
+
+def own_placeholder(name: str) -> bool:
+    return name in _OWN_NAMES or name.partition(".")[0] in _REPLIES
+
+
+class AgentResponder(Responder):
+    def __init__(self, spec: AgentTrack, plan: Plan, servers: Servers) -> None:
+        self._spec = spec
+        self._servers = servers
+        self._placeholders = prompts.Placeholders(plan.layout, plan.settings.variables)
+        self._used = [name for template in spec.http.templates for name in prompts.placeholders(template)]
+        endpoints = {request.home: servers.locate(request) for request in spec.requests}
+        self._callers = {
+            # In a Live run the agent may write, so a request that it may have taken is not repeated.
+            home: Caller(
+                home,
+                servers.pool.pacer(endpoint, plan.settings.concurrency),
+                spec.timeout,
+                may_repeat=not servers.live,
+            )
+            for home, endpoint in endpoints.items()
+        }
+
+    async def check(self) -> None:
+        for template in self._spec.templates:
+            self._placeholders.check(template, also=own_placeholder)
+        if not any(name in ("query", "messages") or not own_placeholder(name) for name in self._used):
+            raise InputError("The request has no {query}, so every case would send the same.")
+        if not self._spec.before and any(name.startswith("before.") for name in self._used):
+            raise InputError("The request uses {before…}, but there is no request before it.")
+        for request in self._spec.requests:
+            await self._servers.check(request)
+
+    async def reply(self, ask: Ask, halt: Halt) -> Reply:
+        events, seconds, note = await self.exchange(ask, halt)
+        return read_reply(self._spec, events, seconds, note)
+
+    async def exchange(self, ask: Ask, halt: Halt) -> tuple[list[Any], float, str]:
+        """The main reply's events with secrets hidden, its seconds, and a note if the last request failed."""
+        if any(document.image for document in ask.documents):
+            raise CallError("An HTTP agent cannot be given an image.")
+        replies: dict[str, Any] = {}
+        secrets = [self._servers.locate(request).key for request in self._spec.requests]
+        value_of = partial(self._value, ask, replies)
+
+        async def send(request: Request, halt: Halt) -> tuple[list[Any], float]:
+            secrets.extend(
+                as_text(value_of(name)) for name in request.secret_placeholders if name.startswith("before")
+            )
+            attempt = partial(self._servers.send, request, self._servers.locate(request), value_of)
+            return await self._callers[request.home].call(attempt, Redactor(secrets), halt)
+
+        if self._spec.before:
+            replies["before"] = merged((await send(self._spec.before, halt))[0])
+        events, seconds = await send(self._spec.http, halt)
+        replies["reply"], note = merged(events), ""
+        if self._spec.after:
+            try:
+                # The answer is there, so neither a stop nor a failed clean-up may cost it.
+                await send(self._spec.after, Halt())
+            except CallError as error:
+                note = f"The request after this turn failed. {error}"
+        return Redactor(secrets).everywhere(events), seconds, note
+
+    def _value(self, ask: Ask, replies: dict[str, Any], name: str) -> object:
+        step = ask.steps[-1]
+        if name.partition(".")[0] in _REPLIES:
+            if (value := at_path(replies, name)) is None:
+                raise CallError(f"There is nothing at {{{name}}} in the earlier reply.")
+            return value
+        if name == "conversation_id":
+            return ask.conversation_id
+        if name in ("query", "input", "messages"):
+            is_placed = any(map(self._placeholders.means_context, self._used))
+            query = step.text if is_placed else with_context(step.text, step, ask.documents)
+            return [*plain_history(ask), {"role": "user", "content": query}] if name == "messages" else query
+        if name == "history":
+            return plain_history(ask)
+        if self._placeholders.means_context(name):
+            return context_text(step, ask.documents)
+        return step.fields.get(name) or self._placeholders.value(name, ask.case, step)
+
+
+def merged(events: list[Any]) -> Any:
+    """A stream's events laid over each other, with the texts at each place joined."""
+
+    def join(old: Any, new: Any) -> Any:
+        if isinstance(old, dict) and isinstance(new, dict):
+            return old | {key: join(old.get(key), value) for key, value in new.items()}
+        if isinstance(old, list) and isinstance(new, list):
+            return [*map(join, old, new), *old[len(new) :], *new[len(old) :]]
+        return old + new if isinstance(old, str) and isinstance(new, str) else old if new is None else new
+
+    return reduce(join, events, None)
+
+
+def read_reply(spec: AgentTrack, events: list[Any], seconds: float, note: str) -> Reply:
+    def found(path: str | None) -> list[Any]:
+        return (
+            [] if path is None else [value for event in events if (value := at_path(event, path)) is not None]
+        )
+
+    def items(path: str | None) -> list[Any]:
+        return [item for value in found(path) for item in (value if isinstance(value, list) else [value])]
+
+    def last(path: str | None) -> Any:
+        return next(reversed(found(path)), None)
+
+    try:
+        calls = tuple(map(tool_call_of, items(spec.tool_calls)))
+    except InputError as error:
+        raise CallError(f"What stands at '{spec.tool_calls}' is no tool call. {error}") from None
+    if not (found(spec.answer) or calls):
+        raise CallError(f"The reply has nothing at '{spec.answer}': {excerpt(as_text(merged(events)), 200)}")
+    outputs = {name: "".join(map(as_text, found(path))) for name, path in spec.outputs.items() if found(path)}
+    extras = {"context": [as_text(item) for item in items(spec.context)], "outputs": outputs, "note": note}
+    cost = last(spec.cost)
+    return Reply(
+        output="".join(map(as_text, found(spec.answer))),
+        tool_calls=calls,
+        extras={name: value for name, value in extras.items() if value},
+        input_tokens=token_count(last(spec.input_tokens)),
+        output_tokens=token_count(last(spec.output_tokens)),
+        cost=float(cost) if isinstance(cost, int | float) and cost >= 0 else None,
+        latency_ms=seconds * 1000,
+    )

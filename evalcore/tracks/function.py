@@ -1,0 +1,126 @@
+"""A Python function as a track."""
+
+import asyncio
+import hashlib
+import importlib
+import inspect
+import runpy
+import sys
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from evalcore.domain.benchmarks import Plan
+from evalcore.domain.chat import tool_call_of
+from evalcore.domain.errors import CallError, InputError
+from evalcore.domain.requests import as_text
+from evalcore.domain.results import Reply, token_count
+from evalcore.domain.tracks import FunctionTrack
+from evalcore.models.compute import in_thread
+from evalcore.models.halt import Halt
+from evalcore.models.redaction import Redactor
+from evalcore.tracks.base import Ask, Responder
+from evalcore.tracks.messages import context_text, plain_history, with_context
+
+Function = Callable[..., Any]
+
+# By reference and source. A function defined in a notebook cannot be imported again.
+_known: dict[FunctionTrack, Function] = {}
+
+
+def function_track(function: Function | str, folder: Path) -> FunctionTrack:
+    """`folder` is what a file's path is relative to."""
+    if isinstance(function, str):
+        place, _, name = function.rpartition(":")
+        reference = f"{(folder / place).resolve()}:{name}" if place.endswith(".py") else function
+        function = _load(FunctionTrack.parse({"function": reference}).function)
+    else:
+        reference = f"{function.__module__}:{getattr(function, '__qualname__', type(function).__name__)}"
+    source = ""
+    with suppress(OSError, TypeError):
+        source = hashlib.sha256(inspect.getsource(function).encode()).hexdigest()[:12]
+    spec = FunctionTrack(function=reference, source=source)
+    # Two closures share a name and a source, and must not be taken for each other.
+    while _known.setdefault(spec, function) != function and not reference.rpartition(":")[0].endswith(".py"):
+        spec = spec.but(source=f"{spec.source}+")
+    _known[spec] = function
+    return spec
+
+
+def _load(reference: str) -> Function:
+    place, _, name = reference.rpartition(":")
+    is_file = place.endswith(".py")
+    # As when Python runs a script, the code can import what stands beside it.
+    if (folder := str(Path(place).parent if is_file else Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    try:
+        function: Function = (runpy.run_path(place) if is_file else vars(importlib.import_module(place)))[
+            name
+        ]
+    except Exception as error:
+        raise InputError(
+            f"The function {reference} cannot be loaded ({type(error).__name__}: {error})."
+        ) from None
+    return function
+
+
+class FunctionResponder(Responder):
+    def __init__(self, spec: FunctionTrack, plan: Plan) -> None:
+        if spec not in _known and function_track(spec.function, Path.cwd()) != spec:
+            raise InputError(
+                "The function has changed since this version was saved. Run its benchmark file again."
+            )
+        self._function = _known[spec]
+        self._parameters = inspect.signature(self._function).parameters
+        self._variables = plan.settings.variables
+        # One at a time unless told otherwise, as the function need not be safe in threads.
+        self._slots = asyncio.Semaphore(plan.settings.concurrency or 1)
+
+    async def reply(self, ask: Ask, halt: Halt) -> Reply:
+        step = ask.steps[-1]
+        offered = {
+            "history": plain_history(ask),
+            "context": context_text(step, ask.documents),
+            "fields": dict(step.fields),
+            "variables": self._variables | step.variables_in(1),
+        }
+        wanted = {name: value for name, value in offered.items() if name in self._parameters}
+        text = step.text if "context" in wanted else with_context(step.text, step, ask.documents)
+        with halt.interruptible():
+            await self._slots.acquire()
+        started = time.perf_counter()
+        try:
+            answer = await asyncio.wrap_future(in_thread(lambda: self._function(text, **wanted)))
+            return _as_reply(
+                await answer if inspect.isawaitable(answer) else answer, time.perf_counter() - started
+            )
+        except Exception as error:
+            said = Redactor([], from_environment=True).error(f"{type(error).__name__}: {error}")
+            raise CallError(f"The function failed with {said}") from None
+        finally:
+            self._slots.release()
+
+
+def _as_reply(answer: object, seconds: float) -> Reply:
+    if answer is None:
+        raise TypeError("it returned None")
+    parts: Mapping[str, Any] = (
+        answer if isinstance(answer, Mapping) and "output" in answer else {"output": answer}
+    )
+    outputs = {str(name): as_text(value) for name, value in parts.get("outputs", {}).items()}
+    context = parts.get("context", ())
+    extras = {
+        "outputs": outputs,
+        "context": [context] if isinstance(context, str) else list(map(as_text, context)),
+    }
+    return Reply(
+        output=as_text(parts["output"]).encode(errors="replace").decode(),
+        tool_calls=tuple(map(tool_call_of, parts.get("tool_calls", ()))),
+        extras={name: value for name, value in extras.items() if value},
+        input_tokens=token_count(parts.get("input_tokens")),
+        output_tokens=token_count(parts.get("output_tokens")),
+        cost=None if parts.get("cost") is None else float(parts["cost"]),
+        latency_ms=seconds * 1000,
+    )

@@ -1,0 +1,30 @@
+"""Sending a templated request to the server of an agent or tool."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from evalcore.domain.errors import InputError
+from evalcore.domain.prompts import placeholders
+from evalcore.domain.requests import KEY, Lookup, Request, Server
+from evalcore.models.pool import ModelPool
+from evalcore.models.transport import Endpoint, check_reachable
+
+
+@dataclass(frozen=True)
+class Servers:
+    pool: ModelPool
+    locate: Callable[[Server], Endpoint]
+    live: bool
+
+    async def check(self, request: Request, server: Server | None = None) -> None:
+        endpoint = self.locate(server or request)
+        if not endpoint.key and any(KEY in placeholders(template) for template in request.templates):
+            raise InputError(f"A request uses {{key}}, but '{(server or request).home}' has no key.")
+        await check_reachable(endpoint.address or "")
+
+    async def send(self, request: Request, endpoint: Endpoint, value_of: Lookup) -> list[Any]:
+        """The reply's events: one, unless it is streamed. {key} is the key of this endpoint alone."""
+        path, headers, body = request.filled(lambda name: endpoint.key if name == KEY else value_of(name))
+        marks = {"X-Evalcore-Evaluation": "true", "X-Evalcore-Mode": "live" if self.live else "proposal"}
+        return await self.pool.http(endpoint).exchange(request.method, path, headers | marks, body)

@@ -1,0 +1,74 @@
+"""Choosing a model and where it runs: for a track, a judge or the simulator."""
+
+from typing import Any
+
+import streamlit as st
+
+from evalcore.domain.tracks import LOCAL_PREFIX, ModelSpec
+from evalcore.ui.connection_form import add_connection_button, offered_models
+from evalcore.ui.session import visit, workspace
+
+LOCAL_MODELS = ("HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct")
+# Connection names have no outer space, so these two can never be one.
+HERE, _AS_IN_FILE = " here", " file"
+
+
+def model_places() -> dict[str, str]:
+    saved = {one.name: one.name for one in workspace().connections.all() if one.serves_models}
+    return {HERE: "On this machine (embedded, no key)"} | saved
+
+
+def models_at(place: str) -> list[str]:
+    return list(LOCAL_MODELS) if place == HERE else offered_models(place)
+
+
+def model_options(place: str, model: str) -> dict[str, Any]:
+    if place == HERE:
+        return {"model": LOCAL_PREFIX + model.removeprefix(LOCAL_PREFIX)}
+    return {"connection": place, "model": model}
+
+
+def model_choice(spec: ModelSpec | None, role: str = "model") -> dict[str, Any]:
+    """The options that name the model. `model` is empty until one is chosen."""
+    places = model_places()
+    if spec:
+        current = HERE if spec.is_local else spec.connection or _AS_IN_FILE
+    else:
+        current = st.session_state.get("added connection") or list(places)[-1]
+    if current == _AS_IN_FILE:
+        places[current] = "As its file says"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        place = st.selectbox(
+            f"Where the {role} runs",
+            places,
+            list(places).index(current) if current in places else 0,
+            places.__getitem__,
+        )
+        add_connection_button(role)
+    label = "Model" if role == "model" else f"{role.capitalize()} model"
+    if spec and place == _AS_IN_FILE:
+        # An address and an environment variable are set only in files, and stay together.
+        st.text_input(label, spec.model, disabled=True)
+        return spec.model_dump(include={"model", "base_url", "api_base", "api_key_env"})
+    held = spec.model if spec and place == current else ""
+    names = list(
+        dict.fromkeys(
+            filter(None, [held.removeprefix(LOCAL_PREFIX) if place == HERE else held, *models_at(place)])
+        )
+    )
+    index = 0 if held or place == HERE or len(names) == 1 else None
+    chosen = st.selectbox(
+        label,
+        names,
+        index,
+        accept_new_options=True,
+        placeholder="Choose one, or type its name",
+        key=f"{role} on {place} {visit()}",
+    )
+    return model_options(place, chosen) if chosen else {"model": ""}
+
+
+def helper_choice(spec: ModelSpec | None, role: str) -> dict[str, Any]:
+    """For a judge or the simulator, whose other options come from a file and are kept."""
+    kept = spec.model_dump(include={"params", "price", "timeout"}) if spec else {}
+    return kept | model_choice(spec, role)

@@ -1,0 +1,141 @@
+"""What can be done with a run, and what a Live run wrote."""
+
+import json
+from functools import partial
+
+import streamlit as st
+
+from evalcore.domain.results import Run
+from evalcore.domain.text import count_of
+from evalcore.domain.tools import Effect
+from evalcore.domain.tracks import AgentTrack, ModelTrack, may_write
+from evalcore.ui import text
+from evalcore.ui.appearance import STATUSES
+from evalcore.ui.downloads import export_menu
+from evalcore.ui.session import PAGE_SIZE, confirm, done, go, header, page_offset, pager, problems, workspace
+from evalcore.ui.table import Cell, Column, record_table
+
+_EFFECTS: dict[str, tuple[str, text.Tone]] = {
+    "created": ("Created", "info"),
+    "sent": ("Unknown", "warn"),
+    "refused": ("Refused", "neutral"),
+    "stayed": ("Stayed", "bad"),
+    "undone": ("Undone", "good"),
+}
+
+
+def show_run_header(run: Run) -> None:
+    runs = workspace().runs
+    mode = "" if not may_write(run.spec) else "Live" if run.plan.live else "Proposal mode"
+    subtitle = " · ".join(filter(None, [run.benchmark, run.spec.summary, mode, text.moment(run.created_at)]))
+    with header(run.name, subtitle, STATUSES[run.status]):
+        if run.is_active and st.button("Stop", icon=":material/stop:", disabled=run.status == "stopping"):
+            runs.stop(run)
+            done("Stopping. Answers already asked for are kept.")
+        is_resuming = (
+            run.can_resume
+            and run.status != "paused"
+            and st.button(
+                "Resume",
+                icon=":material/play_arrow:",
+                type="primary",
+                help="Do what is unfinished or in error.",
+            )
+        )
+        if st.button("Compare", icon=":material/compare_arrows:"):
+            go("compare", candidate=run.id)
+        export_menu(f"{run.benchmark} {run.name}", partial(runs.export, run))
+        action = st.menu_button("More", ["Label and note", *([] if run.is_active else ["Restart", "Delete"])])
+    if action == "Label and note":
+        _annotate(run)
+    if action == "Delete":
+        left = sum(effect.state in ("created", "sent") for effect in runs.effects(run))
+        warning = (
+            f" {count_of(left, 'record')} that it created can then no longer be undone from here."
+            if left
+            else ""
+        )
+        consequence = f"The answers and scores of {run.name} are deleted for good.{warning}"
+        confirm(
+            "Delete this run?", consequence, partial(runs.delete, run), partial(go, "runs", "Run deleted.")
+        )
+    with st.container(), problems():
+        if run.note:
+            text.block("Note", run.note)
+        if isinstance(run.spec, AgentTrack):
+            text.muted(
+                "The agent was told the mode in a header. Evalcore cannot tell whether it wrote anything."
+            )
+        if action == "Restart":
+            go("runs", "Started again, with the same cases and version.", run=runs.restart(run).id)
+        if is_resuming:
+            runs.resume(run)
+            done("Resumed.")
+        if run.status == "paused":
+            raise_budget([one for one in runs.all() if one.round_id == run.round_id])
+        if run.plan.live and isinstance(run.spec, ModelTrack) and run.spec.test_environment:
+            _show_effects(run, run.spec.test_environment.label)
+
+
+def raise_budget(of_round: list[Run]) -> None:
+    if not (paused := [run for run in of_round if run.status == "paused"]):
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        text.notice(paused[0].message, "warn")
+        budget = st.number_input(
+            "New budget in dollars", 0.0, None, 2 * (paused[0].budget or 0), 1.0, "%g", width=190
+        )
+        is_raising = st.button("Raise and resume", type="primary")
+    if is_raising:
+        with problems():
+            workspace().runs.resume(*paused, budget=budget)
+            done("Resumed.")
+
+
+@st.dialog("Label and note")
+def _annotate(run: Run) -> None:
+    with st.form("annotation", border=False):
+        label, note = (
+            st.text_input("Label", run.label, help="Shown with the run's name."),
+            st.text_area("Note", run.note),
+        )
+        if st.form_submit_button("Save", type="primary"):
+            with problems():
+                workspace().runs.annotate(run, label, note)
+                done("Saved.")
+
+
+def _effect_cells(effect: Effect) -> list[Cell | str]:
+    label, tone = _EFFECTS["stayed" if effect.note else effect.state]
+    return [
+        Cell(label, tone=tone),
+        effect.tool,
+        json.dumps(effect.arguments, ensure_ascii=False),
+        Cell(effect.result, effect.note),
+    ]
+
+
+def _show_effects(run: Run, environment: str) -> None:
+    effects = workspace().runs.effects(run)
+    left = sum(effect.state in ("created", "sent") for effect in effects)
+    title = (
+        f"What this run created in {text.plain(environment)}: "
+        f"{count_of(left, 'record')} left of {len(effects):,} sent"
+    )
+    with st.expander(title, expanded=bool(left), key="effects"):
+        if st.button("Undo everything", icon=":material/undo:", disabled=not left or run.is_active):
+            with st.spinner("Undoing"):
+                stayed = workspace().runs.undo(run)
+            done(f"{count_of(len(stayed), 'record')} stayed." if stayed else "Everything was undone.")
+        rows = {
+            str(effect.id): _effect_cells(effect)
+            for effect in effects[page_offset("effects page") :][:PAGE_SIZE]
+        }
+        if rows:
+            record_table(
+                "Created records",
+                [Column("State", 1), Column("Tool", 1.5), Column("Arguments", 3), Column("Result", 3)],
+                rows,
+                pickable=False,
+            )
+        pager("effects page", len(effects), "calls")

@@ -1,0 +1,84 @@
+"""Starting a benchmark: what it will cost, and the choices that hold for this round only."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+import streamlit as st
+
+from evalcore.domain.benchmarks import Benchmark, Estimate, Start
+from evalcore.domain.text import count_of
+from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, may_write
+from evalcore.ui import text
+from evalcore.ui.session import go, problems, workspace
+
+_PROPOSAL, _LIVE = "Proposal", "Live"
+
+
+def start(benchmark: Benchmark, choices: Start) -> NoReturn:
+    with st.spinner("Checking the tracks"):
+        workspace().runs.start(benchmark.id, choices)
+    go("benchmarks", "Started. It keeps running if you close this tab.", benchmark=benchmark.id)
+
+
+def tracks_of(benchmark: Benchmark, choices: Start) -> list[Track]:
+    return [
+        track for track in workspace().tracks.all() if track.id in (choices.track_ids or benchmark.track_ids)
+    ]
+
+
+def has_choices(benchmark: Benchmark) -> bool:
+    return any(track.draft or may_write(track.latest.spec) for track in tracks_of(benchmark, Start()))
+
+
+def estimate_tile(estimate: Estimate) -> tuple[str, str, str]:
+    unpriced = f"; no price for {', '.join(estimate.unpriced)}" if estimate.unpriced else ""
+    return "Estimated cost", estimate.cost_text, estimate.calls_text + unpriced
+
+
+def start_form(benchmarks: Sequence[Benchmark], choices: Start) -> None:
+    if not benchmarks:
+        text.notice("There is no benchmark for this yet. A benchmark says which cases and metrics to use.")
+        st.page_link("benchmarks.py", label="Create a benchmark", query_params={"view": "new"})
+        return
+    by_name = {one.name: one for one in benchmarks}
+    benchmark = by_name[st.selectbox("Benchmark", by_name)] if benchmarks[1:] else benchmarks[0]
+    tracks = tracks_of(benchmark, choices)
+    if not choices.drafts and (drafted := [track.name for track in tracks if track.draft]):
+        choices = choices.but(drafts=st.checkbox(f"Also run the draft of {text.plain(', '.join(drafted))}"))
+    specs = [
+        version.spec
+        for track in tracks
+        for version in (track.published, track.latest if choices.drafts else track.published)
+    ]
+    if any(map(may_write, specs)):
+        choices = choices.but(
+            live=st.segmented_control("Mode", [_PROPOSAL, _LIVE], default=_PROPOSAL, required=True) == _LIVE
+        )
+        labels = {
+            spec.test_environment.label
+            for spec in specs
+            if isinstance(spec, ModelTrack) and spec.test_environment
+        }
+        if any(isinstance(spec, ModelTrack) and may_write(spec) for spec in specs):
+            sent = (
+                "Calls of tools that write are really sent, "
+                f"to {', '.join(sorted(labels)) or 'the test environment'}."
+            )
+            text.notice(
+                sent if choices.live else "Calls of tools that write are recorded and never sent.",
+                "warn" if choices.live else "info",
+            )
+        if any(isinstance(spec, AgentTrack) for spec in specs):
+            text.notice(
+                "An HTTP agent is told the mode in a header. Evalcore cannot keep it from writing.", "warn"
+            )
+    with problems():
+        estimate = workspace().runs.estimate(benchmark.id, choices)
+        text.tiles(
+            [
+                ("To run", count_of(estimate.conversations, "conversation"), benchmark.name),
+                estimate_tile(estimate),
+            ]
+        )
+        if st.button("Start now", type="primary"):
+            start(benchmark, choices)

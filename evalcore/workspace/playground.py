@@ -1,0 +1,102 @@
+"""Chatting with a track by hand, and keeping what turns out to matter."""
+
+import uuid
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalcore.domain.cases import Case, Expected, Step, ToolCall
+from evalcore.domain.datasets import Layout
+from evalcore.domain.editing import with_answer
+from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.prompts import Placeholders, placeholders
+from evalcore.domain.results import Turn
+from evalcore.domain.text import excerpt
+from evalcore.domain.tracks import AgentTrack, TrackSpec
+from evalcore.engine.jobs import PlayTurn, ProbeAgent, parse_reply
+from evalcore.tracks.agent import own_placeholder
+from evalcore.workspace.home import Home
+
+
+@dataclass
+class Chat:
+    spec: TrackSpec
+    turns: list[Turn] = field(default_factory=list)
+    # The values that its templates take from a case's columns, and its context.
+    values: dict[str, str] = field(default_factory=dict)
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+
+    def case(self, last: Turn, *, expect_answer: bool) -> Case:
+        """The conversation up to a turn, as a case."""
+        steps = self.steps([turn.input for turn in self.turns[: last.number]])
+        if expect_answer:
+            steps[-1] = with_answer(steps[-1].but(expected=Expected()), last.reply)
+        return Case.parse({"steps": steps, "source": "playground"})
+
+    def steps(self, inputs: list[str]) -> list[Step]:
+        variables = {name: value for name, value in self.values.items() if value}
+        context = variables.pop("context", "")
+        return [
+            Step(input=text, variables=variables, context="" if at else context)
+            for at, text in enumerate(inputs)
+        ]
+
+
+def columns_used(spec: TrackSpec) -> list[str]:
+    """The placeholders that only a dataset or benchmark would fill."""
+    built_in = Placeholders(Layout())
+    names = (name for template in spec.templates for name in placeholders(template))
+    is_agent = isinstance(spec, AgentTrack)
+    return list(
+        dict.fromkeys(
+            name for name in names if not (built_in.knows(name) or (is_agent and own_placeholder(name)))
+        )
+    )
+
+
+def rule_for(call: ToolCall) -> str:
+    """The start of an instruction for the error that a call ran into."""
+    return (
+        f"If {call.name} fails with {call.error_code}, "
+        "tell the user what went wrong and do not call it again."
+    )
+
+
+class Playground:
+    """Always in Proposal mode: no tool that writes is ever sent from here."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def say(self, chat: Chat, text: str) -> Turn:
+        reply = parse_reply(self._home.do(PlayTurn(**self._job(chat, text))))
+        chat.turns.append(Turn(len(chat.turns) + 1, text, reply))
+        return chat.turns[-1]
+
+    def say_to_all(self, chats: Mapping[str, Chat], text: str) -> dict[str, str]:
+        """At the same time. Returns the error of each chat that got no answer."""
+        with ThreadPoolExecutor() as pool:
+            outcomes = {name: pool.submit(self.say, chat, text) for name, chat in chats.items()}
+        errors = {}
+        for name, outcome in outcomes.items():
+            try:
+                outcome.result()
+            except EvalcoreError as error:
+                errors[name] = f"No answer to '{excerpt(text)}'. {error}"
+        return errors
+
+    def probe(self, chat: Chat, text: str) -> Any:
+        """An agent's whole reply to one message, with a stream's events merged, to pick fields from."""
+        return self._home.do(ProbeAgent(**self._job(chat, text)))
+
+    def _job(self, chat: Chat, text: str) -> dict[str, Any]:
+        case = Case.parse({"steps": chat.steps([*(turn.input for turn in chat.turns), text])})
+        layout = Layout(variables=tuple(columns_used(chat.spec)))
+        return {
+            "spec": chat.spec,
+            "case": case,
+            "turns": chat.turns,
+            "layout": layout,
+            "conversation_id": chat.id,
+        }

@@ -1,0 +1,77 @@
+"""Working out what a start of a benchmark would run, and whether it can."""
+
+from evalcore.domain.benchmarks import Estimate, Plan, Start
+from evalcore.domain.errors import InputError
+from evalcore.domain.text import count_of, quoted
+from evalcore.domain.tracks import ModelTrack, RecordedTrack, TrackSpec
+from evalcore.engine.estimate import estimate
+from evalcore.store import benchmarks, cases, datasets, documents, metrics, tracks
+from evalcore.store.cases import Selection
+from evalcore.store.database import Transaction
+from evalcore.store.rounds import Recipe
+from evalcore.workspace.home import Home
+
+
+def recipe_of(db: Transaction, benchmark_id: int, start: Start) -> Recipe:
+    benchmark = benchmarks.get(db, benchmark_id)
+    dataset, settings = datasets.get(db, benchmark.dataset_id), benchmark.settings
+    chosen = [tracks.get(db, track_id) for track_id in start.track_ids or benchmark.track_ids]
+    versions = [
+        (track, version)
+        for track in chosen
+        for version in (track.published, track.draft if start.drafts else None)
+        if version
+    ]
+    specs = {metric.id: metric.spec for metric in metrics.listed(db)}
+    plan = Plan(
+        metrics=tuple(specs[one] for one in benchmark.metric_ids),
+        settings=settings,
+        layout=dataset.layout,
+        live=start.live,
+    )
+    # Cases that were picked by hand are run whatever the benchmark's filter says.
+    selection = (
+        Selection(dataset.id, case_ids=start.case_ids)
+        if start.case_ids
+        else Selection(dataset.id, settings.tags, settings.categories)
+    )
+    return Recipe(benchmark, dataset, selection, plan, versions)
+
+
+def named_specs(recipe: Recipe) -> tuple[tuple[str, TrackSpec], ...]:
+    return tuple((track.name, version.spec) for track, version in recipe.versions)
+
+
+def estimate_of(home: Home, db: Transaction, recipe: Recipe) -> Estimate:
+    return estimate(home.runtime(), recipe.plan, named_specs(recipe), cases.workload(db, recipe.selection))
+
+
+def check_cases(home: Home, db: Transaction, recipe: Recipe) -> None:
+    dataset, selection, settings = recipe.dataset, recipe.selection, recipe.plan.settings
+    if unknown := set(selection.case_ids) - cases.by_ids(db, dataset.id, selection.case_ids).keys():
+        raise InputError(f"The dataset has no case {quoted(sorted(unknown))}.")
+    work = cases.workload(db, selection)
+    if not work.cases:
+        cause = ": they are blocked, or left out by the benchmark's filter" if dataset.size else ""
+        raise InputError(f"The dataset '{dataset.name}' has no cases to run{cause}.")
+    if settings.budget and (unpriced := estimate_of(home, db, recipe).unpriced):
+        raise InputError(
+            f"A budget needs a price for everything that is called, and {quoted(unpriced)} has none."
+        )
+    answering = [spec for _, spec in named_specs(recipe) if not isinstance(spec, RecordedTrack)]
+    if answering and work.missions and not settings.simulator:
+        raise InputError(
+            f"The dataset has {count_of(work.missions, 'mission')}. "
+            "Give the benchmark a simulator to play the user."
+        )
+    takes_images = all(isinstance(spec, ModelTrack) and not spec.is_local for spec in answering)
+    for document in documents.by_ids(db, work.document_sizes).values() if answering else ():
+        if document.is_blank:
+            raise InputError(
+                f"A track would get nothing from the attached document '{document.name}'. {document.note}"
+            )
+        if document.is_image and not takes_images:
+            raise InputError(
+                f"The image '{document.name}' is attached to a case. "
+                "Embedded models, agents and functions take no images."
+            )

@@ -1,0 +1,118 @@
+import streamlit as st
+
+from evalcore.domain.results import Turn
+from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, TrackVersion
+from evalcore.ui import text
+from evalcore.ui.appearance import track_colour
+from evalcore.ui.conversation import dataset_choice, show_reply, show_usage
+from evalcore.ui.session import centred, done, go, header, problems, workspace
+from evalcore.workspace.playground import Chat, columns_used, rule_for
+
+MOST_SIDES = 2
+
+
+@st.dialog("Capture this turn", width="medium")
+def capture(track: Track, chat: Chat, turn: Turn) -> None:
+    as_case, as_instruction = st.tabs(["As a case", "As an instruction"])
+    with as_case:
+        target = dataset_choice("playground")
+        expect_answer = st.checkbox(
+            "Expect this answer and these tool calls",
+            not any(call.error_code for call in turn.reply.tool_calls),
+        )
+        if st.button("Add case", type="primary", disabled=not target) and target:
+            with problems():
+                dataset = workspace().datasets.find(target) or workspace().datasets.create(target)
+                workspace().cases.add(dataset, chat.case(turn, expect_answer=expect_answer))
+                done(f"Added to {dataset.name}.")
+    with as_instruction:
+        if not isinstance(track.latest.spec, ModelTrack):
+            st.caption("An HTTP agent keeps its own instructions.")
+            return
+        rules = "\n".join(dict.fromkeys(rule_for(call) for call in turn.reply.tool_calls if call.error_code))
+        line = st.text_area(
+            "A line for the draft's system prompt", rules, placeholder="What should it do next time?"
+        )
+        if st.button("Add to the draft", type="primary"):
+            with problems():
+                workspace().tracks.add_instruction(track, line)
+                done(f"Added to the draft of {track.name}.")
+
+
+def show_chat(side: str, track: Track, chat: Chat, message: str | None) -> None:
+    st.html(f"<b>{text.dot_html(track_colour(track.id))}{text.escaped(labels[side])}</b>")
+    for turn in chat.turns:
+        text.bubble("user", turn.input)
+        show_reply(turn.reply)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show_usage(turn.reply)
+            if st.button(
+                "Capture",
+                icon=":material/bookmark_add:",
+                type="tertiary",
+                key=f"capture {side} {turn.number}",
+            ):
+                capture(track, chat, turn)
+    if error := st.session_state.get("chat errors", {}).get(side):
+        text.notice(error, "bad")
+    if message:
+        text.bubble("user", message)
+
+
+def send(chats: dict[str, Chat], message: str) -> None:
+    with st.spinner("Waiting for the answer"):
+        st.session_state["chat errors"] = workspace().playground.say_to_all(chats, message)
+    st.rerun()
+
+
+versions: dict[str, tuple[Track, TrackVersion]] = {
+    f"{track.id} {version.state}": (track, version)
+    for track in workspace().tracks.all()
+    for version in (track.published, track.draft)
+    if version and isinstance(version.spec, ModelTrack | AgentTrack)
+}
+labels = {
+    side: f"{track.label}{' (draft)' if version.state == 'draft' else ''}"
+    for side, (track, version) in versions.items()
+}
+actions = header(
+    "Playground", "Chat with one or two tracks. Calls of tools that write are recorded and never sent."
+)
+if not versions:
+    text.empty_state(
+        "Nothing to chat with yet", "Add a track that is a model or an HTTP agent, and try it here by hand."
+    )
+    if centred().button("Add a track", type="primary"):
+        go("tracks", view="new")
+    st.stop()
+if actions.button("Start over", icon=":material/restart_alt:"):
+    st.session_state.pop("chats", None)
+    st.session_state.pop("chat errors", None)
+remembered = [side for side in st.session_state.get("sides", list(labels)[:1]) if side in labels]
+sides = st.session_state["sides"] = st.multiselect(
+    "Tracks",
+    labels,
+    remembered,
+    labels.__getitem__,
+    max_selections=MOST_SIDES,
+    select_all=False,
+    key="chat sides",
+)
+if any(isinstance(versions[side][1].spec, AgentTrack) for side in sides):
+    text.muted("An HTTP agent is told that this is Proposal mode, but Evalcore cannot keep it from writing.")
+needed = dict.fromkeys(name for side in sides for name in columns_used(versions[side][1].spec))
+with st.expander("Context" + (" and the prompt's other values" if needed else ""), expanded=bool(needed)):
+    values = {
+        name: st.text_area(text.plain(name), height=68, key=f"value {name}") for name in ("context", *needed)
+    }
+chats: dict[str, Chat] = {
+    side: st.session_state.setdefault("chats", {}).setdefault(side, Chat(versions[side][1].spec))
+    for side in sides
+}
+typed = st.chat_input("Your message", disabled=not sides)
+for side, column in zip(sides, st.columns(len(sides), gap="large") if sides else (), strict=True):
+    chats[side].spec, chats[side].values = versions[side][1].spec, values
+    with column:
+        show_chat(side, versions[side][0], chats[side], typed)
+if typed:
+    send(chats, typed)
