@@ -1,7 +1,9 @@
 """The composition root: the pages, the access guard and the worker. Start it with `streamlit run app.py`."""
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
@@ -14,6 +16,8 @@ from evalcore.workspace.worker import supervised_worker
 
 @asynccontextmanager
 async def with_worker(_: st.App) -> AsyncIterator[None]:
+    # The first comparison would otherwise wait for NumPy and SciPy to load.
+    threading.Thread(target=import_module, args=["evalcore.analysis.comparison"], daemon=True).start()
     with supervised_worker(workspace().home.path):
         yield
 

@@ -158,6 +158,12 @@ def time_pages(page: Page, url: str) -> None:
             lambda: page.get_by_test_id("data-grid-canvas"),
         ),
         ("Searching it", lambda: search("no such text"), lambda: page.get_by_text("No case matches")),
+        ("Benchmarks", lambda: menu("Benchmarks"), lambda: rows("Benchmarks").first),
+        (
+            "A benchmark, with its estimate",
+            lambda: rows("Benchmarks").first.click(),
+            lambda: rows("Runs").first,
+        ),
         ("Compare", lambda: menu("Compare"), lambda: rows("Changed cases").first),
         (
             "A changed case",

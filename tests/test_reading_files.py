@@ -249,6 +249,25 @@ def packed_zeros(megabytes):
     return output.getvalue()
 
 
+def with_xml_entities():
+    """A small workbook whose XML entities would unfold to gigabytes."""
+    entities = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 10))
+    output = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(xlsx({"S": [["input"], ["MARK"]]}))) as source,
+        zipfile.ZipFile(output, "w") as archive,
+    ):
+        for name in source.namelist():
+            xml = source.read(name)
+            archive.writestr(
+                name,
+                f"<!DOCTYPE x [{entities}]>".encode() + xml.replace(b"MARK", b"&e9;")
+                if b"MARK" in xml
+                else xml,
+            )
+    return output.getvalue()
+
+
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 
 BAD_FILES = {
@@ -290,6 +309,7 @@ BAD_FILES = {
     "nesting limit": ("a.json", '[{"input": "a", "x": ' + "[" * 63 + "]" * 63 + "}]", "64 levels"),
     "endless JSON nesting": ("a.json", "[" * 200_000, "64 levels"),
     "endless YAML nesting": ("a.yaml", "[" * 2000, "64 levels"),
+    "XML entities": ("a.xlsx", with_xml_entities(), "amplification"),
     "aliases": ("a.yaml", LAUGHS, "200 MB"),
     "unpacked size": ("a.xlsx", packed_zeros(201), "Unpacked.*200 MB"),
     "case limit": ("a.csv", "input\n" + "a\n" * 1_000_001, "1,000,000 cases"),

@@ -8,7 +8,11 @@ from pydantic import AfterValidator, Field, model_validator
 
 from evalcore.domain.value import Name, Value
 
-SECRET_NAME = re.compile(r"authorization|cookie|passw|secret|(^|[^a-z]|api|access|auth)(key|token)$", re.I)
+SECRET_NAME = re.compile(
+    r"authorization|cookie|passw|secret|^key$|(api|access|auth|subscription|functions|private)[-_]?key$"
+    r"|^(?!.*(page|stop|eos)).*token$",
+    re.I,
+)
 
 
 def _address(url: str) -> str:

@@ -16,6 +16,7 @@ from evalcore.engine.recorder import Progress, Recorder, RunLostError
 from evalcore.engine.runtime import Runtime
 from evalcore.models.budget import Budget, Meter
 from evalcore.models.halt import Halt
+from evalcore.models.local import BATCH_SIZE
 from evalcore.models.pacing import ADAPTIVE_CEILING
 from evalcore.store import results, rounds, runs
 
@@ -99,6 +100,7 @@ class _Execution:
         except Exception as error:
             self._fail(error)
         finally:
+            self._halt.request()
             work.cancel()
             await asyncio.wait([work])
         await self._recorder.flush(always=True)
@@ -125,16 +127,19 @@ class _Execution:
             self._fail(error)
             return
         pending = self._pending()
-        settings = self._run.plan.settings
-        at_once = (
-            settings.concurrency or 1
-            if settings.pause
-            else (settings.concurrency or ADAPTIVE_CEILING) + _BEING_SCORED
-        )
-        lanes = min(at_once, self._run.summary.unfinished)
+        lanes = min(self._conversations_at_once(), self._run.summary.unfinished)
         await asyncio.gather(
             *(self._lane(conversations, pending) for _ in range(lanes)), return_exceptions=True
         )
+
+    def _conversations_at_once(self) -> int:
+        settings, spec = self._run.plan.settings, self._run.spec
+        if settings.pause:
+            return settings.concurrency or 1
+        if isinstance(spec, ModelTrack) and spec.is_local:
+            # More would only begin conversations that then wait, and progress would stand at zero.
+            return (settings.concurrency or BATCH_SIZE) + BATCH_SIZE // 2
+        return (settings.concurrency or ADAPTIVE_CEILING) + _BEING_SCORED
 
     async def _lane(self, conversations: Conversations, pending: Iterator[results.Pending]) -> None:
         try:

@@ -49,7 +49,7 @@ def model_choice(spec: ModelSpec | None, role: str = "model") -> dict[str, Any]:
     if spec and place == _AS_IN_FILE:
         # An address and an environment variable are set only in files, and stay together.
         st.text_input(label, spec.model, disabled=True)
-        return spec.model_dump(include={"model", "base_url", "api_base", "api_key_env"})
+        return spec.model_dump(include={"model", "base_url", "api_base", "api_key_env", "price"})
     held = spec.model if spec and place == current else ""
     names = list(
         dict.fromkeys(
@@ -65,10 +65,13 @@ def model_choice(spec: ModelSpec | None, role: str = "model") -> dict[str, Any]:
         placeholder="Choose one, or type its name",
         key=f"{role} on {place} {visit()}",
     )
-    return model_options(place, chosen) if chosen else {"model": ""}
+    if not chosen:
+        return {"model": ""}
+    # A price from a file belongs to the model that it was given for.
+    return model_options(place, chosen) | ({"price": spec.price} if spec and chosen == held else {})
 
 
 def helper_choice(spec: ModelSpec | None, role: str) -> dict[str, Any]:
     """For a judge or the simulator, whose other options come from a file and are kept."""
-    kept = spec.model_dump(include={"params", "price", "timeout"}) if spec else {}
+    kept = spec.model_dump(include={"params", "timeout"}) if spec else {}
     return kept | model_choice(spec, role)

@@ -38,7 +38,7 @@ def prompt_inputs(spec: ModelTrack | None, key: str) -> dict[str, Any]:
 
 
 def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
-    params, price = (spec.params.plain(), spec.price) if spec else ({}, None)
+    params = spec.params.plain() if spec else {}
     with st.container(horizontal=True):
         params["temperature"] = st.number_input(
             "Temperature", 0.0, 2.0, params.get("temperature"), 0.1, placeholder="Model's default"
@@ -62,7 +62,7 @@ def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
         is_structured = st.checkbox(
             "Ask for automation cases' output fields as JSON", spec.structured_output if spec else True
         )
-    return {"params": params, "timeout": timeout, "price": price, "structured_output": is_structured}
+    return {"params": params, "timeout": timeout, "structured_output": is_structured}
 
 
 def show_preview(prompts: list[dict[str, Any]]) -> None:

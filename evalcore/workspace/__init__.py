@@ -13,7 +13,7 @@ from evalcore.formats.reader import Source
 from evalcore.workspace.benchmarks import Benchmarks
 from evalcore.workspace.cases import Cases
 from evalcore.workspace.connections import Connections
-from evalcore.workspace.datasets import Datasets
+from evalcore.workspace.datasets import Datasets, in_bulk
 from evalcore.workspace.documents import Documents
 from evalcore.workspace.home import Home
 from evalcore.workspace.litmus import import_litmus
@@ -61,7 +61,7 @@ class Workspace:
         from evalcore.analysis.comparison import compare
         from evalcore.store import runs
 
-        with self.home.database.read() as db:
+        with self.home.database.read() as db, in_bulk():
             first, *others = (runs.get(db, run_id_of(run)) for run in (baseline, *candidates))
             return [compare(db, first, other, len(others)) for other in others]
 
