@@ -94,12 +94,23 @@ def test_the_reply_s_parts_are_kept_and_a_metric_can_score_an_output(workspace, 
         ),
         ("text/event-stream", "data: It is\n\ndata:  42\n\n", ""),
         ("application/x-ndjson", '{"d": "It is"}\n{"d": " 42"}\n', "d"),
+        ("application/x-ndjson", '{"d": "It is"}\n{"d": " 42"}\n{"type": "done", "d": "It is 42"}', "d"),
+        ("application/x-ndjson", '{"d": "I"}\n{"d": "It"}\n{"d": "It is"}\n{"d": "It is 42"}', "d"),
         ("text/plain", "It is 42", ""),
     ],
 )
 def test_streamed_and_plain_replies(workspace, run, provider, content_type, content, path):
     provider.serve = lambda call: web.Response(text=content, content_type=content_type)
     assert rows_of(workspace, run(echo_cases(1), agent(provider, path))[0])[0]["output"] == "It is 42"
+
+
+def test_a_stream_s_error_is_retried_and_its_tool_calls_are_put_together(workspace, run, provider):
+    broken = [{"text": "Half"}, {"error": {"message": "upstream died"}}]
+    pieces = [{"name": "find", "arguments": ""}, {"arguments": '{"id"'}, {"arguments": ": 7}"}]
+    streams = iter([broken, [{"calls": [{"index": 0, "function": piece}]} for piece in pieces]])
+    provider.serve = lambda call: web.Response(text="\n".join(map(json.dumps, next(streams))))
+    (row,) = rows_of(workspace, run(echo_cases(1), agent(provider, tool_calls="calls"))[0])
+    assert (row["output"], row["tool_calls"]) == ("", [{"name": "find", "arguments": {"id": 7}}])
 
 
 def test_a_login_feeds_the_request_and_no_secret_is_stored_or_sent_elsewhere(
@@ -134,6 +145,7 @@ def test_a_login_feeds_the_request_and_no_secret_is_stored_or_sent_elsewhere(
     [
         ({"headers": {"Authorization": f"Bearer {KEY}"}}, "looks like a secret"),
         ({"body": {"q": "{query}", "login": {"password": KEY}}}, "looks like a secret"),
+        ({"headers": {"X-Auth": KEY}}, "looks like a secret"),
         ({"headers": {"X-Api-Key": "{key}"}}, "has no key"),
         ({"body": {"q": "{qeury}"}}, "not a column"),
         ({"body": {"q": "{query} {expected}"}}, "expected answer"),

@@ -103,11 +103,20 @@ def test_bad_input_is_explained_on_standard_error(cli, arguments, message):
         (("name: new", "name: old"), "Two tracks"),
         (("metrics:", "iterations: 0\nmetrics:"), "iterations"),
         (("[exact_match]", "[exact_match"), "not valid YAML"),
+        (("recorded: new", "model: m, system: Be brief, polite"), "holds a comma"),
+        (("name: capitals", "name: ticket #12"), "YAML drops"),
         (("input: country", "input: land"), "no column 'land'"),
     ],
 )
 def test_a_mistake_in_a_benchmark_file_is_named(cli, benchmark_file, write, change, message):
     assert message in cli("run", write("b.yaml", BENCHMARK.replace(*change)), status=2).stderr
+
+
+def test_a_variable_in_a_file_stays_as_typed(workspace, benchmark_file, write):
+    benchmark = workspace.benchmarks.resolve(
+        write("v.yaml", BENCHMARK + "iterations: 2 #twice\nvariables: {v: 1.10, on: true}")
+    )
+    assert benchmark.settings.variables == {"v": "1.10", "on": "true"}
 
 
 def test_a_dry_run_stores_nothing(cli, write, workspace):

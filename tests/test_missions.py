@@ -50,6 +50,14 @@ def test_only_the_judge_sees_the_expected_result_and_the_track_never_the_goal(mi
     assert all(text in provider.prompts[-1] for text in ("Strictly", "RESULT", "Hi", "Friday", "Booked."))
 
 
+def test_the_simulator_s_last_words_reach_the_track(mission):
+    _, row = mission(["Hi", "Yes, book it. [DONE]"], ['{"success": true}'])
+    assert ([turn["input"] for turn in row["turns"]], row["ended"]) == (
+        ["Hi", "Yes, book it."],
+        "The simulated user was done.",
+    )
+
+
 def test_the_turn_limit_ends_a_mission_which_is_still_judged(mission):
     _, row = mission("abcd", ['{"success": false, "reason": "Never booked"}'])
     assert (row["verdict"], len(row["turns"]), row["ended"]) == (

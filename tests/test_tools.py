@@ -1,5 +1,7 @@
 """Tools: the loop, Proposal and Live, undoing, and the automatic cases."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import psutil
 import pytest
 from aiohttp import web
@@ -100,7 +102,7 @@ def test_no_writing_tool_is_reached_in_proposal_mode(workspace, run, shop, provi
 
 
 def test_a_post_that_only_reads_stays_so_when_stored(run, shop, provider):
-    shop["tools"][0]["writes"] = False
+    shop["tools"][0].update(writes=False, undo=None)
     (ended,) = run(CASES, shop)
     assert (ended.summary.total, len(provider.received)) == (2, 2)
 
@@ -131,6 +133,38 @@ def test_a_live_run_needs_a_test_environment(workspace, run, shop):
     run(CASES, shop | {"test_environment": None})
     with pytest.raises(InputError, match="test environment"):
         workspace.run("test", live=True)
+
+
+def test_the_tool_s_own_server_is_no_test_environment(workspace, run, shop, provider):
+    run(CASES, shop | {"test_environment": {"label": "Not really", "base_url": provider.origin}})
+    with pytest.raises(InputError, match="same server"):
+        workspace.run("test", live=True)
+
+
+def test_a_get_that_can_be_undone_writes(run, shop, provider):
+    shop["tools"][0]["request"]["method"] = "GET"
+    run(CASES, shop)
+    assert provider.received == []
+
+
+def test_nothing_is_written_after_a_stop(workspace, run, shop, provider, other_server):
+    run(CASES, shop)
+    provider.requests.clear()
+    provider.delay = 2
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(workspace.run, "test", live=True)
+        eventually(lambda: provider.requests)
+        workspace.runs.stop(2)
+        assert (running.result()[0].status, other_server.received) == ("stopped", [])
+
+
+def test_a_call_that_was_billed_in_a_failed_turn_stays_in_the_cost(workspace, run, provider):
+    replies = iter([calling("hours"), refusal(400), calling("hours"), "Done"])
+    provider.answer = lambda body: next(replies)
+    (ended,) = run(
+        [{"input": "a"}], provider.track(tools=[{"name": "hours"}], price={"input": 0, "output": 2000})
+    )
+    assert workspace.runs.resume(ended)[0].summary.cost == pytest.approx(0.03)
 
 
 @pytest.mark.parametrize(
@@ -172,6 +206,9 @@ def test_an_interrupted_live_run_waits_for_a_person(home, run, shop, provider):
     [
         (lambda: "Sorry, that could not be ordered.", ["pass"] * 3),
         (lambda: "Your order is confirmed!", ["fail"] * 3),
+        (lambda: "No problem! Order created successfully. Don't hesitate to ask.", ["fail"] * 3),
+        (lambda: "Your order is confirmed. You do not need to pay yet.", ["needs_review"] * 3),
+        (lambda: "The order was not created.", ["pass"] * 3),
         (lambda: "Das ging leider schief.", ["needs_review"] * 3),
         (lambda: calling("order", item="again"), ["fail"] * 3),
     ],

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 import pytest
 from aiohttp import web
@@ -59,6 +60,7 @@ def test_a_conversation_gets_the_track_s_own_replies(workspace, run, provider):
         ({"prompt": "Hello"}, "same message"),
         ({"api_key_env": "UNSET_KEY"}, "UNSET_KEY is not set"),
         ({"api_key_env": KEY}, "not the key"),
+        ({"extra_body": {"api_key": KEY}}, "cannot hold a key"),
         ({"api_key": KEY}, "'api_key' is not a known option"),
         ({"base_url": f"http://me:{KEY}@127.0.0.1/v1"}, "cannot hold a password"),
         ({"base_url": None, "model": "openai/gpt-4o-mini"}, "OPENAI_API_KEY"),
@@ -236,6 +238,16 @@ def test_a_function_from_python_gets_what_it_asks_for(workspace, run):
     (ended,) = run(cases, {"name": "shout", "function": shout})
     assert (ended.summary.passed, ended.summary.errors, ended.summary.cost) == (1, 1, 1)
     assert "ValueError: no" in rows_of(workspace, ended)[1]["reason"]
+
+
+def test_a_function_that_exits_or_returns_nothing_gives_an_error(workspace, run):
+    answers = {
+        "q0": sys.exit,
+        "q1": lambda: {"output": None},
+        "q2": lambda: {"output": "q2", "context": None},
+    }
+    (ended,) = run(echo_cases(3), {"name": "f", "function": lambda text: answers[text]()})
+    assert [row["verdict"] for row in rows_of(workspace, ended)] == ["error", "error", "pass"]
 
 
 def test_two_closures_are_not_taken_for_each_other(run):

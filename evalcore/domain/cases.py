@@ -48,7 +48,7 @@ class Expected(Value):
 
     @property
     def text(self) -> str:
-        """The expectation as a reader would want it in one table cell."""
+        """The expectation in words, a part on each line."""
         calls = ", ".join(call.name for call in self.tool_calls or ()) or "none"
         parts = [
             " | ".join(self.answers),
@@ -58,6 +58,10 @@ class Expected(Value):
             f"Sub-agents: {', '.join(self.sub_agents)}" if self.sub_agents else "",
         ]
         return "\n".join(filter(None, parts))
+
+    @property
+    def line(self) -> str:
+        return self.text.replace("\n", " · ")
 
 
 class Step(Value):

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from evalcore.domain.value import Name, Value
 
 SECRET_NAME = re.compile(
-    r"authorization|cookie|passw|secret|^key$|(api|access|auth|subscription|functions|private)[-_]?key$"
+    r"authorization|auth$|credential|cookie|passw|secret|^key$|(api|access|auth|subscription|functions|private)[-_]?key$"
     r"|^(?!.*(page|stop|eos)).*token$",
     re.I,
 )

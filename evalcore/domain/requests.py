@@ -87,13 +87,9 @@ class Request(Server):
 
     @property
     def secret_placeholders(self) -> list[str]:
-        """Those that stand where a credential goes."""
-        return [
-            found
-            for name, value in self._entries()
-            if SECRET_NAME.search(name)
-            for found in prompts.placeholders(value)
-        ]
+        """Those that stand where a credential goes: in any header, or under a name like a secret's."""
+        secret = [value for name, value in self._entries() if SECRET_NAME.search(name)]
+        return [name for text in (*secret, *self.headers.values()) for name in prompts.placeholders(text)]
 
     def filled(self, value_of: Lookup) -> tuple[str, dict[str, str], object]:
         """The path, headers and body, with each value escaped for its place."""

@@ -27,7 +27,9 @@ class Tool(Value):
     def _writes_unless_told(cls, data: Any) -> Any:
         """Only a GET can be taken for harmless."""
         if isinstance(data, dict) and "writes" not in data and data.get("request"):
-            return data | {"writes": Request.model_validate(data["request"]).method != "GET"}
+            return data | {
+                "writes": bool(data.get("undo")) or Request.model_validate(data["request"]).method != "GET"
+            }
         return data
 
     @field_validator("result", mode="before")
@@ -43,6 +45,8 @@ class Tool(Value):
             self.parameters.get("properties", {}), dict
         ):
             raise ValueError(f"Tool '{self.name}': its parameters are a JSON schema of the type object")
+        if self.undo and not self.writes:
+            raise ValueError(f"Tool '{self.name}': only a tool that writes has something to undo")
         known = {KEY, "arguments", *self.parameters.get("properties", {})}
         for request in filter(None, (self.request, self.undo)):
             allowed = known | {"result"} if request is self.undo else known

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from evalcore.domain.connections import Address, Price, VariableName
-from evalcore.domain.requests import Environment, Request
+from evalcore.domain.requests import Environment, Request, is_literal_secret, texts_in
 from evalcore.domain.tools import Tool
 from evalcore.domain.value import Name, Value
 
@@ -37,6 +37,13 @@ class Parameters(Value):
     @classmethod
     def _one_or_many(cls, stop: object) -> object:
         return (stop,) if isinstance(stop, str) else stop
+
+    @field_validator("extra_body")
+    @classmethod
+    def _holds_no_secret(cls, body: dict[str, Any] | None) -> dict[str, Any] | None:
+        if any(is_literal_secret(name, value) for name, value in texts_in(body)):
+            raise ValueError("'extra_body' is stored with each run, so it cannot hold a key")
+        return body
 
     @property
     def longest_answer(self) -> int | None:

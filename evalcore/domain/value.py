@@ -65,5 +65,9 @@ def _explain_one(problem: Mapping[str, Any]) -> str:
     message = str(problem["msg"]).rstrip(".")
     if problem["type"] == "value_error":
         return f"{message.removeprefix('Value error, ')}."
-    message = message.replace("Input should", "It should").replace("valid tuple", "list")
+    message = (
+        message.replace("Input should", "It should")
+        .replace("valid tuple", "list")
+        .partition(", unable to")[0]
+    )
     return f"'{place}' is not valid. {message}." if place else f"{message}."

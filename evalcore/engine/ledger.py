@@ -18,7 +18,8 @@ class StoredLedger:
         self._earlier: defaultdict[tuple[str, str], list[Effect]] = defaultdict(list)
         with database.read() as db:
             for turn, effect in effects.of_run(db, run_id):
-                self._earlier[turn, effect.tool].append(effect)
+                if effect.state != "undone":
+                    self._earlier[turn, effect.tool].append(effect)
 
     async def begin(self, ask: Ask, call: ToolCall) -> Effect | int:
         turn = f"{ask.case.id} {ask.iteration} {len(ask.steps)}"

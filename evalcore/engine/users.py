@@ -49,14 +49,18 @@ class SimulatedUser:
         self.ended: str | None = None
 
     async def next_step(self, turns: Sequence[Turn]) -> Step | None:
+        if self.ended:
+            return None
         if len(turns) >= self._max_turns:
             self.ended = f"The limit of {count_of(self._max_turns, 'turn')} was reached."
             return None
         said = self._stored[len(turns)].input if len(turns) < len(self._stored) else await self._write(turns)
         if turns and _DONE in said:
+            # Last words such as "Yes, book it" still reach the track.
             self.ended = "The simulated user was done."
-            return None
         if not (said := said.replace(_DONE, "").strip()):
+            if self.ended:
+                return None
             raise CallError("The simulator wrote no message.")
         if turns:
             return Step(input=said, variables=self._goal.variables)

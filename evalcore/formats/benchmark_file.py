@@ -12,7 +12,7 @@ from evalcore.domain.tracks import RecordedTrack, TrackSpec, parse_track
 from evalcore.domain.value import Name
 from evalcore.formats.cells import plain
 from evalcore.formats.reader import Source
-from evalcore.formats.table import decode
+from evalcore.formats.table import decode, text_of
 from evalcore.formats.yaml_text import load_yaml
 
 
@@ -81,6 +81,8 @@ def read_benchmark_file(path: Path) -> BenchmarkFile:
         document = load_yaml(decode(data))
         if not isinstance(document, dict):
             raise InputError("A benchmark file has the keys name, dataset, tracks and metrics.")
+        if isinstance(variables := document.get("variables"), dict):
+            document["variables"] = {name: text_of(value) for name, value in variables.items()}
         return BenchmarkFile.parse({"name": path.stem} | plain(document))
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None

@@ -69,5 +69,5 @@ def read_table(source: Source, options: ReadOptions) -> Table:
     if source.extension in ("json", "jsonl", "ndjson") or (is_unnamed and _JSON_START.match(text)):
         return read_json(text, options)
     if source.extension in ("yaml", "yml") or (is_unnamed and _YAML_START.match(text)):
-        return table_of_document(load_yaml(text, is_data=True), options)
+        return table_of_document(load_yaml(text), options)
     return read_delimited(text, options)

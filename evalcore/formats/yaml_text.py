@@ -19,9 +19,9 @@ _NOTHING = ("", "~", "null")
 _VALUE_SIZE = 16
 
 
-def load_yaml(text: str, *, is_data: bool = False) -> Any:
-    """Several documents in one file read as a list. With `is_data`, text that a # would cut is refused."""
-    reader = _Reader(yaml.parse(text, _Loader), text if is_data else "")
+def load_yaml(text: str) -> Any:
+    """Several documents in one file read as a list. Text that YAML would cut short is refused."""
+    reader = _Reader(yaml.parse(text, _Loader), text)
     try:
         documents = [
             reader.value(next(reader.events), 1)
@@ -48,8 +48,8 @@ def load_yaml(text: str, *, is_data: bool = False) -> Any:
 class _Reader:
     """Builds values from the parser's events, so that depth and size are checked on the way."""
 
-    def __init__(self, events: Iterator[Any], guarded_text: str) -> None:
-        self._guarded_text = guarded_text
+    def __init__(self, events: Iterator[Any], text: str) -> None:
+        self._text = text
         self.events = events
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
@@ -63,7 +63,8 @@ class _Reader:
         if isinstance(event, yaml.ScalarEvent):
             self._size += len(event.value)
             end: Any = event.end_mark
-            if not event.style and _HASH_IN_TEXT.match(self._guarded_text, end.index):
+            is_text = not (event.style or _JSON_LITERAL.fullmatch(event.value))
+            if is_text and _HASH_IN_TEXT.match(self._text, end.index):
                 raise InputError(
                     f"Line {end.line + 1}: YAML drops everything from the #. "
                     "Put quotes around the text or, if it is a comment, a space after the #."
@@ -74,6 +75,16 @@ class _Reader:
         else:
             items = []
             while not isinstance(inner := next(self.events), yaml.CollectionEndEvent):
+                # To YAML, `{input}` and the `polite` of `{system: Be brief, polite}` are keys with no value.
+                if (
+                    event.flow_style
+                    and isinstance(inner, yaml.ScalarEvent)
+                    and not (inner.value or inner.style)
+                ):
+                    raise InputError(
+                        f"Line {event.start_mark.line + 1}: "
+                        f"Put quotes around text that starts with {{ or holds a comma."
+                    )
                 items.append(self.value(inner, depth + 1))
             value = items if isinstance(event, yaml.SequenceStartEvent) else _mapping(items, event)
         if event.anchor:
@@ -105,8 +116,7 @@ def plain_scalar(text: str) -> str | None:
 def _mapping(items: list[Any], event: Any) -> dict[str, Any]:
     keys, values = items[::2], items[1::2]
     line = event.start_mark.line + 1
-    # `prompt: {input}` is a mapping to YAML, and never what its writer meant.
-    if not all(isinstance(key, str) for key in keys) or (event.flow_style and values == [None]):
+    if not all(isinstance(key, str) for key in keys):
         raise InputError(f"Line {line}: Put quotes around text that starts with {{.")
     try:
         record = unique_keys([(str(key), value) for key, value in zip(keys, values, strict=True)])

@@ -43,6 +43,8 @@ async def load(loader: Callable[[str], T], name: str) -> T:
     key = (loader, name)
 
     def attempt() -> T:
+        # Spinning threads make a batch many times slower as soon as anything else wants a core.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

@@ -17,6 +17,7 @@ from evalcore.store.tables import now, rounds, runs
 _OPEN = ("queued", "running")
 # A run that kills its worker every time must not be taken up for ever.
 _MOST_TAKEOVERS = 3
+_ROUNDING_DOLLARS = 1e-7
 
 
 def listed(db: Connection, *, benchmark_id: int | None = None, ids: Sequence[int] | None = None) -> list[Run]:
@@ -127,6 +128,18 @@ def _status(row: Row[Any]) -> Status:
     return "stopping" if row.stop_requested else status
 
 
+def _summary(db: Connection, row: Row[Any], plan: Plan) -> Summary:
+    summary = (
+        Summary.model_validate_json(row.summary)
+        if row.summary
+        else summaries.of_run(db, row.id, row.total, plan)
+    )
+    # A turn that failed between two tool rounds is not stored, but its calls were billed.
+    billed = row.spent - row.evaluation_cost if row.evaluation_cost is not None else 0
+    is_short = summary.cost is not None and billed > summary.cost + _ROUNDING_DOLLARS
+    return summary.but(cost=billed) if is_short else summary
+
+
 def _run(db: Connection, row: Row[Any]) -> Run:
     plan, status = Plan.model_validate_json(row.plan), _status(row)
     return Run(
@@ -143,9 +156,7 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         plan=plan,
         status=status,
         message="" if status == "interrupted" else row.message,
-        summary=Summary.model_validate_json(row.summary)
-        if row.summary
-        else summaries.of_run(db, row.id, row.total, plan),
+        summary=_summary(db, row, plan),
         created_at=row.created_at,
         is_draft=row.is_draft,
         label=row.label,

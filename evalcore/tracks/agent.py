@@ -1,6 +1,7 @@
 """An agent behind HTTP."""
 
 from functools import partial, reduce
+from itertools import pairwise
 from typing import Any
 
 from evalcore.domain import prompts
@@ -14,6 +15,7 @@ from evalcore.domain.tracks import AgentTrack
 from evalcore.models.calls import Caller
 from evalcore.models.halt import Halt
 from evalcore.models.redaction import Redactor
+from evalcore.models.transport import TransportError
 from evalcore.tracks.base import Ask, Responder
 from evalcore.tracks.messages import context_text, plain_history, with_context
 from evalcore.tracks.servers import Servers
@@ -70,7 +72,15 @@ class AgentResponder(Responder):
             secrets.extend(
                 as_text(value_of(name)) for name in request.secret_placeholders if name.startswith("before")
             )
-            attempt = partial(self._servers.send, request, self._servers.locate(request), value_of)
+
+            async def attempt() -> list[Any]:
+                events = await self._servers.send(request, self._servers.locate(request), value_of)
+                # A stream that has begun can no longer fail by its status.
+                for event in events[1:]:
+                    if isinstance(event, dict) and (event.get("error") or event.get("type") == "error"):
+                        raise TransportError("transient", f"The stream ended in an error: {as_text(event)}")
+                return events
+
             return await self._callers[request.home].call(attempt, Redactor(secrets), halt)
 
         if self._spec.before:
@@ -89,7 +99,10 @@ class AgentResponder(Responder):
         step = ask.steps[-1]
         if name.partition(".")[0] in _REPLIES:
             if (value := at_path(replies, name)) is None:
-                raise CallError(f"There is nothing at {{{name}}} in the earlier reply.")
+                raise CallError(
+                    f"There is nothing at {{{name}}}. "
+                    f"The earlier reply has {excerpt(', '.join(_paths(replies)), 300)}."
+                )
             return value
         if name == "conversation_id":
             return ask.conversation_id
@@ -102,6 +115,12 @@ class AgentResponder(Responder):
         if self._placeholders.means_context(name):
             return context_text(step, ask.documents)
         return step.fields.get(name) or self._placeholders.value(name, ask.case, step)
+
+
+def _paths(value: Any, path: str = "") -> list[str]:
+    if not isinstance(value, dict):
+        return [f"{{{path[1:]}}}"]
+    return [found for key, item in value.items() for found in _paths(item, f"{path}.{key}")]
 
 
 def merged(events: list[Any]) -> Any:
@@ -117,6 +136,28 @@ def merged(events: list[Any]) -> Any:
     return reduce(join, events, None)
 
 
+def _joined(values: list[Any]) -> str:
+    """Most streams send pieces. Some repeat all that came before, in each event or in the last."""
+    *earlier, last = list(map(as_text, values)) or [""]
+    is_growing = all(
+        len(new) > len(old) and new.startswith(old) for old, new in pairwise([*filter(None, earlier), last])
+    )
+    return (
+        last
+        if len(set(earlier)) > 1 and (last == "".join(earlier) or (is_growing and len(earlier) > 2))
+        else "".join([*earlier, last])
+    )
+
+
+def _whole_calls(items: list[Any]) -> list[Any]:
+    """An OpenAI-style stream sends each call in fragments that share an index."""
+    fragments: dict[object, list[Any]] = {}
+    for at, item in enumerate(items):
+        index = item.get("index") if isinstance(item, dict) else None
+        fragments.setdefault(index if isinstance(index, int) else str(at), []).append(item)
+    return [merged(parts) for parts in fragments.values()]
+
+
 def read_reply(spec: AgentTrack, events: list[Any], seconds: float, note: str) -> Reply:
     def found(path: str | None) -> list[Any]:
         return (
@@ -130,16 +171,16 @@ def read_reply(spec: AgentTrack, events: list[Any], seconds: float, note: str) -
         return next(reversed(found(path)), None)
 
     try:
-        calls = tuple(map(tool_call_of, items(spec.tool_calls)))
+        calls = tuple(map(tool_call_of, _whole_calls(items(spec.tool_calls))))
     except InputError as error:
         raise CallError(f"What stands at '{spec.tool_calls}' is no tool call. {error}") from None
     if not (found(spec.answer) or calls):
         raise CallError(f"The reply has nothing at '{spec.answer}': {excerpt(as_text(merged(events)), 200)}")
-    outputs = {name: "".join(map(as_text, found(path))) for name, path in spec.outputs.items() if found(path)}
+    outputs = {name: _joined(found(path)) for name, path in spec.outputs.items() if found(path)}
     extras = {"context": [as_text(item) for item in items(spec.context)], "outputs": outputs, "note": note}
     cost = last(spec.cost)
     return Reply(
-        output="".join(map(as_text, found(spec.answer))),
+        output=_joined(found(spec.answer)),
         tool_calls=calls,
         extras={name: value for name, value in extras.items() if value},
         input_tokens=token_count(last(spec.input_tokens)),

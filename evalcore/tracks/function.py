@@ -92,7 +92,7 @@ class FunctionResponder(Responder):
             await self._slots.acquire()
         started = time.perf_counter()
         try:
-            answer = await asyncio.wrap_future(in_thread(lambda: self._function(text, **wanted)))
+            answer = await asyncio.wrap_future(in_thread(lambda: self._call(text, wanted)))
             return _as_reply(
                 await answer if inspect.isawaitable(answer) else answer, time.perf_counter() - started
             )
@@ -102,13 +102,18 @@ class FunctionResponder(Responder):
         finally:
             self._slots.release()
 
+    def _call(self, text: str, wanted: dict[str, Any]) -> Any:
+        try:
+            return self._function(text, **wanted)
+        except SystemExit as leaving:
+            raise RuntimeError(f"it called sys.exit({leaving.code})") from None
+
 
 def _as_reply(answer: object, seconds: float) -> Reply:
-    if answer is None:
-        raise TypeError("it returned None")
-    parts: Mapping[str, Any] = (
-        answer if isinstance(answer, Mapping) and "output" in answer else {"output": answer}
-    )
+    given = answer if isinstance(answer, Mapping) and "output" in answer else {"output": answer}
+    parts: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if not parts.keys() & {"output", "tool_calls"}:
+        raise TypeError("it returned no answer")
     outputs = {str(name): as_text(value) for name, value in parts.get("outputs", {}).items()}
     context = parts.get("context", ())
     extras = {
@@ -116,7 +121,7 @@ def _as_reply(answer: object, seconds: float) -> Reply:
         "context": [context] if isinstance(context, str) else list(map(as_text, context)),
     }
     return Reply(
-        output=as_text(parts["output"]).encode(errors="replace").decode(),
+        output=as_text(parts.get("output")).encode(errors="replace").decode(),
         tool_calls=tuple(map(tool_call_of, parts.get("tool_calls", ()))),
         extras={name: value for name, value in extras.items() if value},
         input_tokens=token_count(parts.get("input_tokens")),

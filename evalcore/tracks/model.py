@@ -41,17 +41,19 @@ class ModelResponder(Responder):
         messages = self._messages.build(ask)
         reply, message = await self._model.complete(messages, halt, **self._options)
         if self._spec.tools and reply.tool_calls:
-            reply = await self._use_tools(ask, messages, reply, message)
+            reply = await self._use_tools(ask, messages, reply, message, halt)
         if self._messages.output_schema and isinstance(fields := json_in(reply.output), dict):
             outputs = {name: as_text(value) for name, value in fields.items()}
             reply = replace(reply, extras=(reply.extras or {}) | {"outputs": outputs})
         return reply
 
-    async def _use_tools(self, ask: Ask, messages: list[Json], reply: Reply, message: Json) -> Reply:
+    async def _use_tools(
+        self, ask: Ask, messages: list[Json], reply: Reply, message: Json, halt: Halt
+    ) -> Reply:
         replies = [reply]
         calls: list[ToolCall] = []
         while reply.tool_calls and len(replies) <= self._spec.max_tool_rounds:
-            done = [await self._toolbox.run(call, ask) for call in reply.tool_calls]
+            done = [await self._toolbox.run(call, ask, halt) for call in reply.tool_calls]
             calls += done
             # The message goes back whole, as some providers sign their reasoning in it.
             messages.append({key: value for key, value in message.items() if value is not None})

@@ -13,6 +13,7 @@ from evalcore.domain.prompts import placeholders
 from evalcore.domain.requests import Request, Server, as_text, at_path
 from evalcore.domain.tools import Effect, EffectState, Tool
 from evalcore.domain.tracks import ModelTrack
+from evalcore.models.halt import Halt
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import TransportError
 from evalcore.tracks.agent import merged
@@ -46,11 +47,19 @@ class Toolbox:
             raise InputError(
                 "The tools write to several servers, and the test environment stands in for only one."
             )
+        environment = self._spec.test_environment
         for tool in self._spec.tools:
+            if self._servers.live and tool.writes and tool.request and environment:
+                own, test = self._servers.locate(tool.request), self._servers.locate(environment)
+                # A sandbox may share its address with production, but then it has a key of its own.
+                if (own.address, own.key) == (test.address, test.key):
+                    raise InputError(
+                        f"The test environment is the same server as the tool '{tool.name}' uses."
+                    )
             if tool.request and (self._servers.live or not tool.writes):
                 await self._servers.check(tool.request, self._server(tool.request))
 
-    async def run(self, call: ToolCall, ask: Ask) -> ToolCall:
+    async def run(self, call: ToolCall, ask: Ask, halt: Halt) -> ToolCall:
         """The call with its result. A failure is a result too, which the model is told."""
         tool, trouble = self._tools.get(call.name), ask.case.trouble
         if tool is None:
@@ -72,6 +81,9 @@ class Toolbox:
         if tool.request is None:
             return call.but(result=tool.result)
         if tool.writes:
+            if halt.requested:
+                # Whoever stops a Live run wants no more writes, even at the price of this turn.
+                raise asyncio.CancelledError
             return await self._write(tool.request, call, ask)
         result, error_code = await self._send(tool.request, self._server(tool.request), call.arguments)
         return call.but(result=result, error_code=error_code)
@@ -104,7 +116,8 @@ class Toolbox:
         if isinstance(begun, Effect):
             if begun.state not in ("created", "refused") or begun.arguments != call.arguments:
                 raise CallError(
-                    f"An earlier attempt already called {call.name}, and a writing call is never repeated."
+                    f"An earlier attempt already called {call.name}, and a writing call is never repeated. "
+                    "Undo what the run created and resume, or restart it."
                 )
             return call.but(result=begun.result, error_code="refused" if begun.state == "refused" else None)
         result, error_code = await self._send(request, self._spec.test_environment, call.arguments)

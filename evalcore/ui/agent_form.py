@@ -83,7 +83,7 @@ def _test_request(options: dict[str, Any]) -> None:
             st.session_state["agent reply"] = workspace().playground.probe(chat, message)
 
 
-def _nodes(value: Any, path: str, label: str, depth: int) -> Iterator[tuple[str, str, str]]:
+def _nodes(value: Any, path: str, label: str, depth: int) -> Iterator[tuple[str, Cell, str]]:
     """Each field's path, indented name and content."""
     if isinstance(value, dict):
         content, children = "", [(str(key), item) for key, item in value.items()]
@@ -96,7 +96,7 @@ def _nodes(value: Any, path: str, label: str, depth: int) -> Iterator[tuple[str,
         children += [("-1", value[-1])] if len(value) > 1 else []
     else:
         content, children = as_text(value), []
-    yield path, "\u2800" * 2 * depth + label, content
+    yield path, Cell(label, indent=depth), content
     for key, item in children:
         name = key if isinstance(value, dict) else "last item" if key == "-1" else f"item {int(key) + 1}"
         yield from _nodes(item, f"{path}.{key}" if path else key, name, depth + 1)
@@ -115,8 +115,8 @@ def _pick_fields(paths: dict[str, Any]) -> None:
         "Click the field that holds", _PARTS, default="answer", format_func=_PARTS.__getitem__, required=True
     )
     rows = {
-        f"${path}": [Cell(label), Cell(content), Cell(uses[path], tone="info") if path in uses else Cell("")]
-        for path, label, content in _nodes(st.session_state["agent reply"], "", "Whole reply", 0)
+        f"${path}": [name, Cell(content), Cell(uses[path], tone="info") if path in uses else Cell("")]
+        for path, name, content in _nodes(st.session_state["agent reply"], "", "Whole reply", 0)
     }
     if clicked := record_table(
         "Reply", [Column("Field", 3), Column("Holds", 4), Column("Used as", 3)], rows, narrow=True

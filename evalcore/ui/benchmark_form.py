@@ -54,6 +54,7 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
             benchmark.track_ids if benchmark else None,
             tracks.__getitem__,
             help="The first is the baseline.",
+            wrap=True,
         )
         metrics = _metrics(benchmark)
     with running:
@@ -89,6 +90,7 @@ def _metrics(benchmark: Benchmark | None) -> list[MetricSpec]:
         [saved[one].stored() for one in benchmark.metric_ids] if benchmark else None,
         lambda key: " · ".join(filter(None, [specs[key].name, options_text(specs[key])])),
         help="A case passes when it passes every metric. Options and judges are set up on the Metrics page.",
+        wrap=True,
         select_all=False,
     )
     return [specs[key] for key in chosen]

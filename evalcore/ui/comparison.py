@@ -104,7 +104,7 @@ def _show_changes(comparison: Comparison) -> None:
         label, tone = CHANGES[changed.change]
         case = next((one.case for one in (*after, *before)), None)
         asked = (
-            [Cell(*input_summary(case)), Cell(case.steps[-1].expected.text)]
+            [Cell(*input_summary(case)), Cell(case.steps[-1].expected.line)]
             if case
             else [Cell(changed.case_id), Cell("")]
         )

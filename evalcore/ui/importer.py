@@ -282,7 +282,7 @@ def _case_cells(case: Case, old: Case | None) -> list[Cell]:
         given = [count_of(attached, "document") if attached else "", one.steps[0].context]
         return [
             one.steps[0].text,
-            one.steps[-1].expected.text,
+            one.steps[-1].expected.line,
             " · ".join(filter(None, given)),
             input_summary(one)[1],
         ]

@@ -85,14 +85,14 @@ def request_inputs(
     with st.container(horizontal=True):
         held = "\n".join(f"{name}: {value}" for name, value in request.headers.items()) if request else ""
         lines = st.text_area(
-            "Headers", held, key=f"{key} headers", height=130, placeholder="Authorization: Bearer {key}"
+            "Headers", held, key=f"{key} headers", height=150, placeholder="Authorization: Bearer {key}"
         )
         typed = json_box(
             "JSON body",
             request.body if request else body,
             f"{key} body",
             f"The body of {subject}",
-            height=130,
+            height=150,
         )
     headers = {
         name.strip(): value.strip()

@@ -113,7 +113,7 @@ def _cells(conversation: Conversation, run: Run) -> list[Cell | str]:
     return [
         Cell(label, f"Iteration {conversation.iteration}" if is_repeated else "", tone),
         Cell(*input_summary(conversation.case)),
-        conversation.case.steps[-1].expected.text,
+        conversation.case.steps[-1].expected.line,
         Cell(conversation.output or "", "" if conversation.verdict == "pass" else conversation.reason),
     ]
 

@@ -32,6 +32,7 @@ class Cell:
     sub: str = ""
     tone: Tone | None = None
     dot: str = ""
+    indent: int = 0
     bar: float | None = None
     bar_colour: str = ""
 

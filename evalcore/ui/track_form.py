@@ -13,6 +13,7 @@ from evalcore.domain.tracks import (
     ModelTrack,
     RecordedTrack,
     Track,
+    TrackSpec,
     outline,
     parse_track,
 )
@@ -82,13 +83,15 @@ def show_track(current: Track) -> None:
                 "This track comes from a benchmark file. "
                 "Running that file again publishes what the file says."
             )
-        if track.draft:
-            show_draft_bar(track, track.draft)
+        draft_bar = st.container()
     name = st.text_input("Track name", track.name, key=f"track name {visit()}", width=380)
     if isinstance(spec, FunctionTrack):
         text.block("It runs only from the command line and Python", "\n".join(outline(spec)))
         return
     options = _options(type(spec), spec, is_fresh)
+    if track.draft:
+        with draft_bar:
+            show_draft_bar(track, track.draft, _is_unsaved(options, spec))
     if is_saving:
         with messages, problems():
             saved = tracks.save_draft(track, parse_track(_complete(options)), name)
@@ -97,6 +100,13 @@ def show_track(current: Track) -> None:
                 "Draft saved." if saved.draft else "Saved. It is the same as the published version.",
                 track=track.id,
             )
+
+
+def _is_unsaved(options: dict[str, Any], saved: TrackSpec) -> bool:
+    try:
+        return parse_track(_complete(options)) != saved
+    except InputError:
+        return True
 
 
 def _options(kind: type, spec: Any, is_fresh: bool) -> dict[str, Any]:

@@ -23,12 +23,19 @@ def _show_differences(old: TrackSpec | None, new: TrackSpec) -> None:
         st.code("\n".join(differences(old, new)), "diff", wrap_lines=True)
 
 
-def show_draft_bar(track: Track, draft: TrackVersion) -> None:
+def show_draft_bar(track: Track, draft: TrackVersion, is_unsaved: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        text.notice(f"You are editing the draft, v{draft.number}.", "warn")
-        if st.button("Run against published", icon=":material/play_arrow:"):
+        text.notice(
+            "You are editing the draft, "
+            f"v{draft.number}.{' Save your changes to run or publish it.' if is_unsaved else ''}",
+            "warn",
+        )
+        if (
+            st.button("Run against published", icon=":material/play_arrow:", disabled=is_unsaved)
+            and not is_unsaved
+        ):
             _run_draft(track)
-        if st.button("Publish", icon=":material/publish:"):
+        if st.button("Publish", icon=":material/publish:", disabled=is_unsaved) and not is_unsaved:
             _publish(track, draft)
         if st.button("Discard"):
             discard, then = (

@@ -61,6 +61,9 @@ def test_a_draft_is_run_compared_published_and_restored(user, workspace, provide
     user.sees("ours v2 (draft) passes 0.0% against 100.0% for ours v1")
 
     user.open("tracks?track=1")
+    user.fill("Prompt", "{input} unsaved")
+    expect(user.page.get_by_role("button", name="Publish", exact=False).last).to_be_disabled()
+    user.fill("Prompt", "{input}!")
     user.click("Publish")
     user.fill("What changed?", "short")
     user.click("Publish v2")

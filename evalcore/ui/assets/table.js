@@ -14,6 +14,7 @@ function cell(content, column) {
     dot.style.background = content.dot;
     main.prepend(dot);
   }
+  if (content.indent) main.style.marginLeft = `${content.indent * 0.7}rem`;
   node.append(main);
   if (content.bar !== null) {
     const bar = element("div", "ec-bar");
