@@ -3,6 +3,7 @@ import io
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -139,6 +140,13 @@ def test_files_do_not_overwrite_each_other_or_work_done_in_the_app(workspace, be
     workspace.benchmarks.save("by hand", dataset_id=dataset.id, track_ids=[1], metric_specs=[])
     with pytest.raises(InputError, match="made in the app"):
         workspace.run(write("third.yaml", BENCHMARK.replace("capitals", "by hand")))
+
+
+def test_one_file_can_be_run_several_times_at_once(workspace, benchmark_file):
+    with ThreadPoolExecutor(6) as pool:
+        rounds = list(pool.map(workspace.run, [benchmark_file] * 6))
+    assert [[run.summary.passed for run in runs] for runs in rounds] == [[2, 1]] * 6
+    assert len(workspace.datasets.all()) == 1
 
 
 def test_preparing_the_demo_twice_duplicates_nothing(workspace):

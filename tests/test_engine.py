@@ -115,7 +115,7 @@ def test_a_killed_run_is_interrupted_and_resumes_with_each_case_stored_once(work
         "concurrency": 4,
     }
     with subprocess.Popen([sys.executable, "-m", "evalcore", "run", write("b.yaml", benchmark)]) as process:
-        eventually(lambda: len(provider.requests) > 60)
+        eventually(lambda: len(provider.requests) > 150)
         process.kill()
     killed = workspace.runs.get(1)
     stored = {row["input"] for row in rows_of(workspace, killed)}
@@ -125,6 +125,8 @@ def test_a_killed_run_is_interrupted_and_resumes_with_each_case_stored_once(work
     (resumed,) = workspace.runs.resume(killed)
     assert [row["case_id"] for row in rows_of(workspace, resumed)] == [str(number) for number in range(300)]
     assert all(provider.prompts.count(text) == 1 for text in stored)
+    # Four calls were in flight, and at 80 calls a second a batch holds about 16.
+    assert len(provider.requests) - 300 <= 60
 
 
 def test_the_app_s_worker_is_restarted_and_hands_runs_back_when_the_app_closes(home, provider, write):

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select
 
 from evalcore.domain.datasets import Dataset, Layout, Link
-from evalcore.domain.errors import InputError, NotFoundError
+from evalcore.domain.errors import ConflictError, NotFoundError
 from evalcore.store.database import insert_row
 from evalcore.store.tables import cases, datasets, now
 
@@ -74,7 +74,7 @@ def _update(db: Connection, dataset_id: int, **values: Any) -> None:
 
 def _refuse_taken(db: Connection, name: str, own_id: int | None) -> None:
     if (other := find(db, name)) and other.id != own_id:
-        raise InputError(f"A dataset named '{name}' already exists. Choose another name.")
+        raise ConflictError(f"A dataset named '{name}' already exists. Choose another name.")
 
 
 def _dataset(row: Row[Any]) -> Dataset:

@@ -30,7 +30,7 @@ from evalcore.formats.table import checked
 from evalcore.store import cases, datasets, documents, results, runs
 from evalcore.store.database import Transaction, chunks
 from evalcore.workspace.datasets import DatasetKey, editable, in_bulk, key_of
-from evalcore.workspace.home import Home
+from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.runs import run_id_of
 
 _GONE = "The case is no longer in the dataset. It may have been deleted in another tab."
@@ -65,8 +65,8 @@ class Cases:
         except (TypeError, ValueError) as error:
             raise InputError(f"A case is a dict of texts, numbers and lists ({error}).") from None
         with self._database.write() as db, in_bulk():
-            if isinstance(dataset, str) and not datasets.find(db, dataset):
-                datasets.create(db, dataset)
+            if isinstance(dataset, str) and not datasets.find(db, dataset := dataset.strip()):
+                dataset = datasets.create(db, valid_name(dataset))
             found, table = editable(db, dataset), read_json(text, ReadOptions())
             if not table.rows:
                 return []

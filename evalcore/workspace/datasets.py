@@ -3,7 +3,7 @@
 import gc
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -217,12 +217,15 @@ class Datasets:
             # Benchmarks that read one file in the same way share its dataset.
             expected = map_columns(table, options).columns.get("expected")
             origin = f"{path.resolve()} {options.but(recorded=()).stored()} {expected}"
-            with self._database.read() as db:
-                into, taken = datasets.mirroring(db, origin), {one.name for one in datasets.listed(db)}
-            preview = self.preview(table, options, source.name, into, mirror=True)
+            while True:
+                with self._database.read() as db:
+                    into, taken = datasets.mirroring(db, origin), {one.name for one in datasets.listed(db)}
+                preview = self.preview(table, options, source.name, into, mirror=True)
+                # Another command may be loading the same file; what it stored is then the start.
+                with suppress(ConflictError):
+                    return self.store(preview, unused_name(name or path.stem, taken), origin)
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None
-        return self.store(preview, unused_name(name or path.stem, taken), origin)
 
 
 def editable(db: Transaction, dataset: DatasetKey) -> Dataset:

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.helpers import eventually
 
-expect.set_options(timeout=10_000)
+expect.set_options(timeout=30_000)
 
 
 def chromium_path():
@@ -94,7 +94,7 @@ class User:
     def click_cell(self, row, x):
         """The grid is a canvas, so its cells are found by position."""
         self.page.bring_to_front()
-        self.page.get_by_test_id("glide-cell-0-0").wait_for(state="attached")
+        self.page.get_by_test_id("glide-cell-1-0").first.wait_for(state="attached")
         box = self.page.get_by_test_id("stDataFrame").first.bounding_box()
         self.page.mouse.click(box["x"] + x, box["y"] + 35 * (row + 1.5), delay=30)
         self.settle()

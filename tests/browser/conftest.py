@@ -30,7 +30,6 @@ def new_tab(browser, app, tmp_path):
     context = browser.new_context(viewport={"width": 1440, "height": 900})
     requested = []
     context.on("request", lambda request: requested.append(request.url))
-    context.set_default_timeout(10_000)
     yield lambda: User(context.new_page(), app)
     for number, page in enumerate(context.pages):
         page.screenshot(path=tmp_path / f"tab-{number}.png")

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from evalcore.workspace.bundle import TEMPLATES
-from tests.helpers import echo_cases, eventually, pdf
+from tests.helpers import echo_cases, eventually, pdf, xlsx
 
 # Distances from the grid's left edge.
 TICK, OPEN, EXPECTED, TAGS = 17, 52, 480, 1020
@@ -221,3 +221,23 @@ def test_a_pasted_list_with_no_header_keeps_its_first_row(user):
     user.fill("Pasted text", "Who are you?\nWhere am I?\nWhy?")
     user.tick("The first row is a case, not column names")
     user.sees("Import 3 cases")
+
+
+def test_choosing_a_sheet_linking_a_file_and_renaming_a_field(user, workspace, provider):
+    user.open("datasets?view=import")
+    user.upload("book.xlsx", xlsx({"Old": [["input"], ["a"]], "New": [["input.text"], ["b"]]}))
+    user.choose("Which sheet holds the cases?", "New")
+    user.click("Import 1 case")
+    user.page.get_by_role("tab", name="Fields").click()
+    user.type_in_cell(0, 90, "question")
+    user.click("Save fields")
+    assert workspace.cases.all("book")[0].steps[0].fields == {"question": "b"}
+
+    provider.files["live.csv"] = "input\na\n"
+    user.open("datasets?view=import")
+    user.click("Link")
+    user.fill("Link", f"{provider.origin}/files/live.csv")
+    user.click("Import 1 case")
+    provider.files["live.csv"] = "input\na\nb\n"
+    user.click("Read now")
+    user.sees("2 cases")

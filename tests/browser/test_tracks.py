@@ -1,5 +1,7 @@
 """Agents, tools, versions, missions, budgets and the playground in the browser."""
 
+import json
+
 from playwright.sync_api import expect
 
 from evalcore.scorers import parse_metrics
@@ -231,3 +233,35 @@ def test_selected_cases_a_raised_budget_a_label_and_a_restart(user, workspace, p
             expect(user.page.locator("h1")).to_have_text("ours v1 (spot check)")
     user.sees("Started again")
     assert [run.summary.total for run in workspace.runs.all()] == [1, 1, 6]
+
+
+def test_a_connection_is_tested_and_priced_and_judges_a_litmus_template(user, workspace, provider):
+    user.open("settings")
+    user.click("Add a connection")
+    user.fill("Connection name", "Ours")
+    user.fill("Address", provider.url)
+    user.click("Save connection")
+    user.choose("Model", "large")
+    user.click("Test with one short question")
+    user.sees("It works. The model said: Say OK.")
+    workspace.connections.set_prices("Ours", {"large": {"input": 1, "output": 2}})
+    user.open("settings?connection=Ours")
+    user.type_in_cell(0, 560, "2.5")
+    user.click("Save prices")
+    assert workspace.connections.get("Ours").prices["large"].plain() == {"input": 1, "output": 2.5}
+
+    template = {
+        "template_id": "capitals",
+        "template_data": [{"query": "France?", "response": "Paris"}],
+        "test_request": {"url": f"{provider.origin}/api/ask", "body": {"query": "{query}"}},
+        "template_output_field": "text",
+    }
+    provider.serve, provider.answer = lambda call: {"text": "Paris"}, lambda body: '{"success": true}'
+    user.open("tracks?view=litmus")
+    user.upload("template.json", json.dumps(template).encode())
+    user.choose("Judge model", "large")
+    user.click("Import")
+    user.click("Start")
+    user.sees("Evalcore cannot keep it from writing")
+    user.click("Start now")
+    expect(user.rows("Runs")).to_contain_text(["1 passed"])
