@@ -22,7 +22,7 @@ def capture(track: Track, chat: Chat, turn: Turn) -> None:
         )
         if st.button("Add case", type="primary", disabled=not target) and target:
             with problems():
-                dataset = workspace().datasets.find(target) or workspace().datasets.create(target)
+                dataset = workspace().datasets.find_or_create(target)
                 workspace().cases.add(dataset, chat.case(turn, expect_answer=expect_answer))
                 done(f"Added to {dataset.name}.")
     with as_instruction:

@@ -82,3 +82,7 @@ class Effect:
     result: str
     # Why it could not be undone.
     note: str
+
+    @property
+    def may_remain(self) -> bool:
+        return self.state in ("created", "sent")

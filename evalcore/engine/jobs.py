@@ -145,7 +145,7 @@ class UndoRun(Value):
         with runtime.database.read() as db:
             spec, made = runs.get(db, self.run_id).spec, effects.of_run(db, self.run_id)
         for _, effect in reversed(made):
-            if isinstance(spec, ModelTrack) and effect.state in ("created", "sent"):
+            if isinstance(spec, ModelTrack) and effect.may_remain:
                 stays = await Toolbox(spec, runtime.servers(live=True), None).undo(effect)
                 with runtime.database.write() as db:
                     effects.update(db, effect.id, state=effect.state if stays else "undone", note=stays or "")

@@ -10,7 +10,7 @@ from evalcore.domain.results import Conversation, Run
 from evalcore.ui import text
 from evalcore.ui.appearance import CHANGES
 from evalcore.ui.charts import metric_changes
-from evalcore.ui.conversation import close_case, input_summary, show_answers, show_case
+from evalcore.ui.conversation import close_case, input_summary, most_telling, show_answers, show_case
 from evalcore.ui.session import PAGE_SIZE, page_offset, pager, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
@@ -125,7 +125,7 @@ def _show_changes(comparison: Comparison) -> None:
 def _answer(conversations: Sequence[Conversation]) -> Cell:
     if not conversations:
         return Cell("", "Not finished")
-    shown = next((one for one in conversations if one.verdict != "pass"), conversations[0])
+    shown = most_telling(conversations)
     passed = sum(one.verdict == "pass" for one in conversations)
     mark = {"pass": "✓", "fail": "✕", "error": "!", "needs_review": "?"}[shown.verdict]
     share = f"{passed} of {len(conversations)} passed. " if len(conversations) > 1 else ""

@@ -23,6 +23,11 @@ def input_summary(case: Case) -> tuple[str, str]:
     return case.steps[0].text, " · ".join(filter(None, [case.title, case.category, shape]))
 
 
+def most_telling(conversations: Sequence[Conversation]) -> Conversation:
+    """The iteration that went wrong is the one worth reading first."""
+    return next((one for one in conversations if one.verdict != "pass"), conversations[0])
+
+
 def show_case(case: Case, run: Run) -> None:
     """The first input with its context. Later inputs stand in each run's transcript."""
     text.muted(" · ".join(filter(None, [f"Case {case.id}", case.title, case.category, ", ".join(case.tags)])))
@@ -38,8 +43,7 @@ def show_answers(run: Run, name: str, conversations: Sequence[Conversation]) -> 
         st.html(title)
         text.muted("This run has not finished the case.")
         return
-    # The iteration that went wrong is the one worth reading first.
-    conversation = next((one for one in conversations if one.verdict != "pass"), conversations[0])
+    conversation = most_telling(conversations)
     if len(conversations) > 1:
         by_number = {one.iteration: one for one in conversations}
         number = st.selectbox(
@@ -163,7 +167,7 @@ def _offer_as_case(run: Run, name: str, conversation: Conversation) -> None:
         expect_answer = st.checkbox("Expect this answer from now on", key=f"expect {name}")
         if st.button("Add case", type="primary", disabled=not target, key=f"add {name}") and target:
             with problems():
-                dataset = workspace().datasets.find(target) or workspace().datasets.create(target)
+                dataset = workspace().datasets.find_or_create(target)
                 workspace().cases.add_result(dataset, run, conversation, expect_answer=expect_answer)
                 close_case()
                 done(f"Added to {dataset.name}.")

@@ -49,7 +49,7 @@ def show_run_header(run: Run) -> None:
     if action == "Label and note":
         _annotate(run)
     if action == "Delete":
-        left = sum(effect.state in ("created", "sent") for effect in runs.effects(run))
+        left = sum(effect.may_remain for effect in runs.effects(run))
         warning = (
             f" {count_of(left, 'record')} that it created can then no longer be undone from here."
             if left
@@ -117,7 +117,7 @@ def _effect_cells(effect: Effect) -> list[Cell | str]:
 
 def _show_effects(run: Run, environment: str) -> None:
     effects = workspace().runs.effects(run)
-    left = sum(effect.state in ("created", "sent") for effect in effects)
+    left = sum(effect.may_remain for effect in effects)
     title = (
         f"What this run created in {text.plain(environment)}: "
         f"{count_of(left, 'record')} left of {len(effects):,} sent"

@@ -70,6 +70,9 @@ class Datasets:
         with self._database.write() as db:
             return datasets.get(db, datasets.create(db, valid_name(name), description))
 
+    def find_or_create(self, name: str) -> Dataset:
+        return self.find(name) or self.create(name)
+
     def describe(self, dataset: DatasetKey, name: str, description: str) -> None:
         with self._database.write() as db:
             datasets.describe(db, datasets.get(db, key_of(dataset)).id, valid_name(name), description)

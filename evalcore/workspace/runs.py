@@ -27,7 +27,7 @@ from evalcore.store import (
 from evalcore.store.executors import new_executor
 from evalcore.workspace.datasets import Datasets, in_bulk
 from evalcore.workspace.home import Home, valid_name
-from evalcore.workspace.starting import check_cases, estimate_of, named_specs, recipe_of
+from evalcore.workspace.starting import checked_estimate, estimate_of, named_specs, recipe_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -135,7 +135,7 @@ class Runs:
         if self.get(run).is_active:
             raise ConflictError("Stop the run first.")
         self._home.do(UndoRun(run_id=run_id_of(run)))
-        return [effect for effect in self.effects(run) if effect.state in ("created", "sent")]
+        return [effect for effect in self.effects(run) if effect.may_remain]
 
     def delete(self, run: Run | int) -> None:
         with self._database.write() as db:
@@ -202,17 +202,16 @@ class Runs:
         self._datasets.refresh(dataset_id)
         with self._database.read() as db:
             recipe = recipe_of(db, benchmark_id, start)
-            check_cases(self._home, db, recipe)
-            estimate = estimate_of(self._home, db, recipe) if watcher else None
+            estimate = checked_estimate(self._home, db, recipe)
         self._home.do(CheckTracks(tracks=named_specs(recipe), plan=recipe.plan))
-        if watcher and estimate:
+        if watcher:
             watcher.estimated(estimate)
         with self._database.write() as db:
             current = recipe_of(db, benchmark_id, start)
             if (current.plan, current.versions) != (recipe.plan, recipe.versions):
                 raise ConflictError("The benchmark changed while it was starting. Start it again.")
             if current.dataset.revision != recipe.dataset.revision:
-                check_cases(self._home, db, current)
+                checked_estimate(self._home, db, current)
             return rounds.create(db, current, executor)
 
     def _execute(self, ids: list[int], executor: str | None, watcher: Watcher | None) -> list[Run]:

@@ -46,7 +46,8 @@ def estimate_of(home: Home, db: Transaction, recipe: Recipe) -> Estimate:
     return estimate(home.runtime(), recipe.plan, named_specs(recipe), cases.workload(db, recipe.selection))
 
 
-def check_cases(home: Home, db: Transaction, recipe: Recipe) -> None:
+def checked_estimate(home: Home, db: Transaction, recipe: Recipe) -> Estimate:
+    """The estimate of a recipe whose cases can be run. Both come from one pass over the cases."""
     dataset, selection, settings = recipe.dataset, recipe.selection, recipe.plan.settings
     if unknown := set(selection.case_ids) - cases.by_ids(db, dataset.id, selection.case_ids).keys():
         raise InputError(f"The dataset has no case {quoted(sorted(unknown))}.")
@@ -54,7 +55,8 @@ def check_cases(home: Home, db: Transaction, recipe: Recipe) -> None:
     if not work.cases:
         cause = ": they are blocked, or left out by the benchmark's filter" if dataset.size else ""
         raise InputError(f"The dataset '{dataset.name}' has no cases to run{cause}.")
-    if settings.budget and (unpriced := estimate_of(home, db, recipe).unpriced):
+    estimated = estimate(home.runtime(), recipe.plan, named_specs(recipe), work)
+    if settings.budget and (unpriced := estimated.unpriced):
         raise InputError(
             f"A budget needs a price for everything that is called, and {quoted(unpriced)} has none."
         )
@@ -75,3 +77,4 @@ def check_cases(home: Home, db: Transaction, recipe: Recipe) -> None:
                 f"The image '{document.name}' is attached to a case. "
                 "Embedded models, agents and functions take no images."
             )
+    return estimated
