@@ -96,7 +96,12 @@ class User:
         self.page.bring_to_front()
         self.page.get_by_test_id("glide-cell-1-0").first.wait_for(state="attached")
         box = self.page.get_by_test_id("stDataFrame").first.bounding_box()
-        self.page.mouse.click(box["x"] + x, box["y"] + 35 * (row + 1.5), delay=30)
+        # As a hand does: the canvas learns which cell it is over from the pointer's movement.
+        self.page.mouse.move(box["x"] + x, box["y"] + 35 * (row + 1.5), steps=4)
+        self.settle()
+        self.page.mouse.down()
+        self.page.wait_for_timeout(30)
+        self.page.mouse.up()
         self.settle()
 
     def type_in_cell(self, row, x, text):

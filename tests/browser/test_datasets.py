@@ -206,6 +206,7 @@ def test_a_form_left_unchanged_opens_with_the_latest_case_and_keeps_typed_text(u
     user.sees("Edit case")
     user.page.go_back()
     user.type_in_cell(0, EXPECTED, "new")
+    eventually(lambda: contents(workspace, "d") == [("q0", "new")])
     user.click_cell(0, OPEN)
     user.fill("Phrases that must all appear", "refund; 30 days, at most")
     user.fill("Category", "billing")
