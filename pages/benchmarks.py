@@ -4,7 +4,7 @@ import streamlit as st
 
 from evalcore.domain import figures
 from evalcore.domain.benchmarks import Benchmark, Start
-from evalcore.domain.results import Run, default_pair
+from evalcore.domain.runs import Run, default_pair
 from evalcore.domain.text import count_of
 from evalcore.ui import text
 from evalcore.ui.benchmark_form import show_benchmark_form

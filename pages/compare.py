@@ -1,6 +1,6 @@
 import streamlit as st
 
-from evalcore.domain.results import Run, default_pair
+from evalcore.domain.runs import Run, default_pair
 from evalcore.ui import text
 from evalcore.ui.comparison import compared, show_comparison
 from evalcore.ui.run_list import live, progress_text, run_labels

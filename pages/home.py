@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from evalcore.domain.results import Run, default_pair
+from evalcore.domain.runs import Run, default_pair
 from evalcore.ui import text
 from evalcore.ui.comparison import compared, show_verdict
 from evalcore.ui.run_list import failures, live, run_table

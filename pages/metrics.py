@@ -1,42 +1,76 @@
+from typing import get_args
+
 import streamlit as st
 
 from evalcore.domain.metrics import Metric
 from evalcore.scorers import catalogue
+from evalcore.scorers.base import Group, Means
+from evalcore.scorers.custom_judge import CustomJudge
 from evalcore.ui.appearance import options_text
 from evalcore.ui.metric_form import show_metric_form
 from evalcore.ui.session import go, header, linked, workspace
-from evalcore.ui.table import Column, record_table
+from evalcore.ui.table import Cell, Column, record_table
+
+INTRODUCTIONS: dict[Group, str] = {
+    "Evaluative": "Is the answer right? With two or more iterations, "
+    "every run also shows flaky cases, pass@k and pass^k.",
+    "Operational": "Every run shows these figures and takes people's ratings. "
+    "Set one up to make it a pass rule.",
+    "Custom": "Your own judges and numbers.",
+}
 
 
-def show_list(metrics: list[Metric]) -> None:
-    header("Metrics", "How answers are scored. A case passes when it passes every metric of its benchmark.")
-    with st.grid(3):
-        for key, scorer in catalogue().items():
-            with st.container(border=True, height="stretch", vertical_alignment="distribute"):
-                st.markdown(f"**{scorer.title}**  \n:small[{scorer.summary}]")
-                if st.button(f"Set up {scorer.title.lower()}"):
-                    go("metrics", type=key)
-    st.subheader("Saved metrics", anchor=False)
+def show_saved(metrics: list[Metric]) -> None:
     benchmarks = workspace().benchmarks.all()
-    rows = {
+    rows: dict[str, list[Cell | str]] = {
         str(metric.id): [
-            metric.spec.name,
-            catalogue()[metric.spec.type].title,
+            Cell(metric.spec.name, metric.spec.options.get("description", "")),
+            Cell(catalogue()[metric.spec.type].title, catalogue()[metric.spec.type].group),
             options_text(metric.spec) or "Defaults",
             ", ".join(benchmark.name for benchmark in benchmarks if metric.id in benchmark.metric_ids),
         ]
         for metric in metrics
     }
+    columns = [Column("Name", 3), Column("Type", 2), Column("Options", 4), Column("Used by", 2.5)]
     if not rows:
-        st.caption(
-            "None yet. Set one up above, or pick a metric with its defaults when you create a benchmark."
-        )
-    elif picked := record_table(
-        "Saved metrics",
-        [Column("Name", 2), Column("Type", 2), Column("Options", 4), Column("Used by", 3)],
-        rows,
-    ):
+        st.caption("None yet. Set one up, or pick a metric with its defaults when you create a benchmark.")
+    elif picked := record_table("Saved metrics", columns, rows):
         go("metrics", metric=picked)
+
+
+def show_group(group: Group) -> None:
+    st.caption(INTRODUCTIONS[group])
+    members = [scorer for scorer in catalogue().values() if scorer.group == group]
+    rows: dict[str, list[Cell | str]] = {
+        scorer.key: [
+            scorer.title,
+            scorer.summary,
+            scorer.needs,
+            Cell(scorer.means, tone="neutral" if scorer.means == "No model" else "info"),
+        ]
+        for scorer in sorted(members, key=lambda scorer: get_args(Means).index(scorer.means))
+    }
+    columns = [
+        Column("Metric", 1.7),
+        Column("What it measures", 5.6),
+        Column("What it needs", 3.3),
+        Column("Works with", 1.25),
+    ]
+    if picked := record_table(f"{group} metrics", columns, rows):
+        go("metrics", type=picked)
+
+
+def show_list(metrics: list[Metric]) -> None:
+    with header("Metrics", "How answers are scored. Click one to try it on an example and set it up."):
+        if st.button("New judge", icon=":material/add:", type="primary"):
+            go("metrics", type=CustomJudge.key)
+    saved = f"Saved ({len(metrics):,})"
+    *tabs, of_saved = st.tabs([*INTRODUCTIONS, saved], default=saved if "saved" in st.query_params else None)
+    for tab, group in zip(tabs, INTRODUCTIONS, strict=True):
+        with tab:
+            show_group(group)
+    with of_saved:
+        show_saved(metrics)
 
 
 every = workspace().metrics.all()

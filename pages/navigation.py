@@ -19,6 +19,7 @@ SECTIONS = {
     "Results": [
         st.Page("runs.py", title="Runs", icon=":material/list_alt:"),
         st.Page("compare.py", title="Compare", icon=":material/compare_arrows:"),
+        st.Page("review.py", title="Review", icon=":material/rate_review:"),
     ],
     "Workspace": [
         st.Page("playground.py", title="Playground", icon=":material/forum:"),

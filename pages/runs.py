@@ -1,6 +1,6 @@
 from functools import partial
 
-from evalcore.domain.results import Run
+from evalcore.domain.runs import Run
 from evalcore.ui import text
 from evalcore.ui.run_detail import show_run
 from evalcore.ui.run_list import live, run_table

@@ -36,7 +36,7 @@ def test_run_export_and_compare_give_the_documented_shapes(cli, benchmark_file, 
             "track": "new",
             "status": "finished",
             "cost": None,
-            "metrics": {"exact_match": 0.5},
+            "metrics": {"exact_match": 0.5, "num_exact_matches": 1},
             **counts,
         }.items()
     )

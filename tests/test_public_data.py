@@ -142,3 +142,12 @@ def test_tau_bench_trials_replay_with_their_tool_calls(public_data, workspace, r
         ]
         for entry in json.loads(source.read_bytes())
     }
+
+
+def test_tau_bench_pass_hat_k(public_data, workspace, run):
+    workspace.datasets.import_file(
+        public_data / "tau-bench" / "gpt-4o-airline.json", "airline", missions=True
+    )
+    (replay,) = run("airline", {"recorded": "traj"}, metrics=[{"type": "column", "column": "reward"}])
+    figures = replay.to_dict()["metrics"]
+    assert [round(figures[f"pass^{k}"], 3) for k in (1, 2, 3, 4)] == [0.420, 0.273, 0.220, 0.200]

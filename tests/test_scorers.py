@@ -137,5 +137,5 @@ def test_a_fail_outranks_an_error_and_a_skipped_metric_does_not_count(run):
     )
     assert (scored.summary.passed, scored.to_dict()["metrics"]) == (
         1,
-        {"number_match": None, "exact_match": 1},
+        {"number_match": None, "exact_match": 1, "num_exact_matches": 1},
     )

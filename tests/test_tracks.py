@@ -214,7 +214,7 @@ def test_automation_cases_ask_for_their_fields_and_metrics_can_score_one(run, pr
         "total": {"type": ["number", "null"]},
         "vendor": {"type": ["string", "null"]},
     }
-    assert ended.to_dict()["metrics"] == {"number_match": 1, "exact_match": 0}
+    assert ended.to_dict()["metrics"] == {"number_match": 1, "exact_match": 0, "num_exact_matches": 0}
 
 
 def test_a_connection_s_prices_apply_to_its_models(workspace, run, provider):

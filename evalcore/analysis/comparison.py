@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from evalcore.analysis.statistics import Floats, Integers, PairedTest, paired_test
 from evalcore.domain.cases import Case
 from evalcore.domain.comparisons import Change, ChangedCase, Comparison, MetricChange, Outcome
+from evalcore.domain.figures import Unit
 from evalcore.domain.prompts import Placeholders, placeholders
-from evalcore.domain.results import Run
-from evalcore.store import cases, summaries
+from evalcore.domain.runs import Run
+from evalcore.scorers.panel import Panel
+from evalcore.store import cases, per_case
 from evalcore.store.database import Transaction
 
 Flags = NDArray[np.bool_]
@@ -67,9 +69,13 @@ def compare(db: Transaction, baseline: Run, candidate: Run, comparisons: int = 1
         for change in get_args(Change)
         for at in largest_first[kinds[change][largest_first]].tolist()
     ]
-    specs = [{metric.name: metric for metric in run.plan.metrics} for run in (baseline, candidate)]
-    alike = [name for name, spec in specs[1].items() if specs[0].get(name) == spec]
-    metrics = (_metric_change(db, before, after, ~edited, name, specs[1][name].type) for name in alike)
+    earlier, panel = Panel(baseline.plan.metrics), Panel(candidate.plan.metrics)
+    alike = panel.shared_with(earlier)
+    metrics = (
+        _metric_change(db, before, after, ~edited, name, panel.unit_of(figure.metric, name))
+        for name, figure in candidate.summary.figures.items()
+        if figure.is_headline and figure.metric in alike and name in candidate.summary.metrics
+    )
     return Comparison(
         baseline=baseline,
         candidate=candidate,
@@ -82,7 +88,7 @@ def compare(db: Transaction, baseline: Run, candidate: Run, comparisons: int = 1
         outcome=_outcome(test, before, after, ~edited, comparisons),
         cases=changed,
         metrics=[metric for metric in metrics if metric],
-        unlike_metrics=[name for name in specs[0] | specs[1] if name not in alike],
+        unlike_metrics=[name for name in earlier.specs | panel.specs if name not in alike],
         undecided=int((~edited & ~paired).sum()),
         added=len(second.ids) - len(in_second),
         removed=len(first.ids) - len(in_first),
@@ -90,7 +96,7 @@ def compare(db: Transaction, baseline: Run, candidate: Run, comparisons: int = 1
 
 
 def _members(db: Transaction, round_id: int) -> _Members:
-    positions, ids, versions, fingerprints, trials = zip(*summaries.round_members(db, round_id), strict=True)
+    positions, ids, versions, fingerprints, trials = zip(*per_case.round_members(db, round_id), strict=True)
     return _Members(np.array(positions), ids, np.array(versions), np.array(fingerprints), np.array(trials))
 
 
@@ -105,7 +111,7 @@ def _side(db: Transaction, run: Run, members: _Members, shared: Integers) -> _Si
     positions = members.positions[shared]
 
     def count(verdict: str) -> Integers:
-        found = np.array(summaries.positions_with(db, run.id, verdict), dtype=np.int64)
+        found = np.array(per_case.positions_with(db, run.id, verdict), dtype=np.int64)
         return np.bincount(found, minlength=members.positions[-1] + 1)[positions]
 
     passed, failed, errors, to_review = map(count, ("pass", "fail", "error", "needs_review"))
@@ -158,17 +164,17 @@ def _outcome(
 
 
 def _metric_change(
-    db: Transaction, before: _Side, after: _Side, unedited: Flags, name: str, kind: str
+    db: Transaction, before: _Side, after: _Side, unedited: Flags, name: str, unit: Unit
 ) -> MetricChange | None:
-    first, second = _case_means(db, before, name), _case_means(db, after, name)
-    scored = unedited & ~np.isnan(first) & ~np.isnan(second)
+    sides = [_case_means(db, side, name) for side in (before, after)]
+    scored = unedited & ~np.isnan(sides[0][:, 0]) & ~np.isnan(sides[1][:, 0])
     if not scored.any():
         return None
-    return MetricChange(
-        name, kind, float(first[scored].mean()), float(second[scored].mean()), int(scored.sum())
-    )
+    first, second = (float(np.average(side[scored, 0], weights=side[scored, 1])) for side in sides)
+    return MetricChange(name, unit, first, second, int(scored.sum()))
 
 
 def _case_means(db: Transaction, side: _Side, name: str) -> Floats:
-    means = dict(summaries.case_means(db, side.run.id, name))
-    return np.array([means.get(position, np.nan) for position in side.positions.tolist()], dtype=np.float64)
+    """A row for each case: its mean and its weight."""
+    means = {position: (mean, weight) for position, mean, weight in per_case.means(db, side.run.id, name)}
+    return np.array([means.get(position, (np.nan, 0)) for position in side.positions.tolist()]).reshape(-1, 2)

@@ -31,6 +31,15 @@ class PairedTest:
         return "better" if self.difference > 0 else "worse"
 
 
+def wilson(rate: float, size: float) -> tuple[float, float]:
+    """The 95% interval of a rate over `size` cases. Unlike SciPy's, it takes a mean of shares too."""
+    pull = NormalDist().inv_cdf(ALPHA / 2) ** 2 / size
+    centre, margin = rate + pull / 2, math.sqrt(pull * (rate * (1 - rate) + pull / 4))
+    return max(0.0, min(rate, (centre - margin) / (1 + pull))), min(
+        1.0, max(rate, (centre + margin) / (1 + pull))
+    )
+
+
 def paired_test(numerators: Integers, denominators: Integers, comparisons: int = 1) -> PairedTest:
     """Test each case's change in its share of passes, given as an exact fraction.
 

@@ -40,6 +40,7 @@ for command in (
     runs.run,
     runs.runs,
     runs.resume,
+    runs.score,
     runs.undo,
     runs.export,
     runs.compare,

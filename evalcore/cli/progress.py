@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
     from evalcore.domain.benchmarks import Estimate
-    from evalcore.domain.results import Run
+    from evalcore.domain.runs import Run
 
 _LOG_SECONDS = 10
 

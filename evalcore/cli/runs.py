@@ -27,19 +27,21 @@ from evalcore.domain.text import count_of, excerpt
 
 if TYPE_CHECKING:
     from evalcore.domain.comparisons import Comparison, Gate
-    from evalcore.domain.results import Run
+    from evalcore.domain.runs import Run
 
 _CASES_SHOWN = 20
 
-
-@click.command()
-@click.argument("benchmark")
-@click.option(
+_fail_under_option = click.option(
     "--fail-under",
     type=click.FloatRange(0, 1),
     metavar="RATE",
     help="Exit with 1 unless every case is decided and this fraction passes.",
 )
+
+
+@click.command()
+@click.argument("benchmark")
+@_fail_under_option
 @click.option("--case", "case_ids", metavar="ID", multiple=True, help="Run only this case. Can be repeated.")
 @click.option("--drafts", is_flag=True, help="Also run each track's draft.")
 @click.option("--live", is_flag=True, help="Send the calls of writing tools to the track's test environment.")
@@ -81,6 +83,25 @@ def resume(run_ids: tuple[int, ...], budget: float | None, as_json: bool) -> Non
 
 
 @click.command()
+@click.argument("run_ids", metavar="RUN...", type=int, nargs=-1, required=True)
+@click.option(
+    "--metrics",
+    "benchmark",
+    metavar="BENCHMARK",
+    help="Take the metrics of this YAML file or saved benchmark.",
+)
+@_fail_under_option
+@json_option
+def score(run_ids: tuple[int, ...], benchmark: str | None, fail_under: float | None, as_json: bool) -> None:
+    """Score stored answers again, as new runs, with their benchmark's present metrics."""
+    workspace = evalcore.Workspace()
+    metrics = workspace.benchmarks.metrics_of(benchmark) if benchmark else None
+    with RunProgress() as progress:
+        ended = workspace.runs.score_again(*dict.fromkeys(run_ids), metrics=metrics, watcher=progress)
+    _conclude(workspace, ended, as_json, fail_under)
+
+
+@click.command()
 @click.argument("run_id", metavar="RUN", type=int)
 def undo(run_id: int) -> None:
     """Undo what a Live run's tools created, and list what stayed."""
@@ -98,7 +119,8 @@ def undo(run_id: int) -> None:
 @json_option
 def runs(as_json: bool) -> None:
     """List the runs, newest first."""
-    _show_runs(evalcore.Workspace().runs.all(), as_json)
+    workspace = evalcore.Workspace()
+    _show_runs(workspace, workspace.runs.all(), as_json)
 
 
 @click.command()
@@ -149,7 +171,17 @@ def compare(
 def _conclude(
     workspace: "evalcore.Workspace", ended: Sequence["Run"], as_json: bool, fail_under: float | None
 ) -> None:
-    _show_runs(ended, as_json)
+    _show_runs(workspace, ended, as_json)
+    shown = {
+        name: None for one in ended for name, figure in one.summary.all_figures.items() if figure.is_headline
+    }
+    if shown and not as_json:
+        every = [one.summary.all_figures for one in ended]
+        show("")
+        show_table(
+            ["Metric", *(one.name for one in ended)],
+            [[name, *(own[name].text if name in own else "–" for own in every)] for name in shown],
+        )
     for one in ended:
         score_errors = [metric.first_error for metric in one.summary.metrics.values() if metric.first_error]
         if one.can_resume:
@@ -170,12 +202,13 @@ def _conclude(
         sys.exit(NOT_GREEN)
 
 
-def _show_runs(shown: Sequence["Run"], as_json: bool) -> None:
+def _show_runs(workspace: "evalcore.Workspace", shown: Sequence["Run"], as_json: bool) -> None:
+    standings = workspace.runs.standings(shown)
     if as_json:
-        show_json({"runs": [one.to_dict() for one in shown]})
+        show_json({"runs": [standing.to_dict() for standing in standings]})
         return
     rows = []
-    for one in shown:
+    for one, changed in ((standing.run, standing.changed) for standing in standings):
         summary = one.summary
         counts = (summary.passed, summary.failed, summary.errors, summary.needs_review, summary.unfinished)
         rows.append(
@@ -183,7 +216,7 @@ def _show_runs(shown: Sequence["Run"], as_json: bool) -> None:
                 str(one.id),
                 one.benchmark,
                 one.name,
-                one.status,
+                one.status + ", green" * one.is_green + ", out of date" * bool(changed),
                 figures.percent(summary.pass_rate),
                 *(f"{count:,}" for count in counts),
                 figures.dollars(summary.cost),

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from pydantic import Field, field_validator
 
+from evalcore.domain.cases import PLAIN
 from evalcore.domain.datasets import Layout
 from evalcore.domain.figures import UNKNOWN, dollars
 from evalcore.domain.metrics import MetricSpec
@@ -26,8 +27,10 @@ class Settings(Value):
     categories: tuple[str, ...] = ()
     variables: dict[Name, str] = Field(default_factory=dict)
     simulator: ModelSpec | None = None
+    # A run is green only if it has a case of each.
+    required_kinds: tuple[str, ...] = (PLAIN,)
 
-    @field_validator("tags", "categories", mode="before")
+    @field_validator("tags", "categories", "required_kinds", mode="before")
     @classmethod
     def _one_label_or_many(cls, labels: object) -> object:
         return (labels,) if isinstance(labels, str) else labels

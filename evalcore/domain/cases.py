@@ -24,6 +24,8 @@ class ToolCall(Value):
     error_code: str | None = None
     # A writing call that was recorded and not sent.
     proposed: bool = False
+    # Made in one message with the call before it, so that the two have no order.
+    parallel: bool = False
 
     @property
     def as_expected(self) -> "ToolCall":

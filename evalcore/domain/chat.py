@@ -1,7 +1,9 @@
 """Messages in the OpenAI chat format, as files and providers hold them."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +13,9 @@ from evalcore.domain.cases import Message, ToolCall
 from evalcore.domain.errors import InputError
 
 _ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "developer": "system"}
+_REASONING_START = re.compile(r"\s*<(think|thinking|reasoning)>")
+_REASONING_END = re.compile(r"</(think|thinking|reasoning)>")
+_FENCED = re.compile(r"```(.*?)```", re.S)
 
 
 @dataclass
@@ -74,6 +79,12 @@ def tool_call_of(call: object) -> ToolCall:
     return ToolCall(name=call["name"], arguments=arguments, **outcome)
 
 
+def calls_of(message: Mapping[str, Any]) -> list[ToolCall]:
+    """The calls that one message makes together."""
+    calls = map(tool_call_of, message.get("tool_calls") or ())
+    return [call.model_copy(update={"parallel": True}) if at else call for at, call in enumerate(calls)]
+
+
 def exchanges_of(messages: Sequence[Mapping[str, Any]]) -> list[Exchange]:
     exchanges: list[Exchange] = []
     waiting: list[Message] = []
@@ -90,8 +101,8 @@ def exchanges_of(messages: Sequence[Mapping[str, Any]]) -> list[Exchange]:
             waiting.append(Message.parse({"role": role, "content": content}))
         elif role == "assistant":
             exchanges[-1].said.extend([content] if content else [])
-            for call in message.get("tool_calls") or ():
-                exchanges[-1].tool_calls.append(tool_call_of(call))
+            for call, read in zip(message.get("tool_calls") or (), calls_of(message), strict=True):
+                exchanges[-1].tool_calls.append(read)
                 call_id = call.get("id") if isinstance(call, dict) else None
                 open_calls[str(call_id)] = len(exchanges[-1].tool_calls) - 1
         elif role == "tool" and str(message.get("tool_call_id")) in open_calls:
@@ -106,8 +117,13 @@ def exchanges_of(messages: Sequence[Mapping[str, Any]]) -> list[Exchange]:
 
 def json_in(answer: str) -> Any:
     """The JSON object in a model's answer, past any reasoning block or code fence. Else None."""
-    text = answer.rpartition("</think>")[2]
-    try:
-        return orjson.loads(text[text.find("{") : text.rfind("}") + 1])
-    except orjson.JSONDecodeError:
+    # A draft inside a reasoning block that never ends is no answer.
+    if _REASONING_START.match(answer) and not _REASONING_END.search(answer):
         return None
+    ended = None if answer.lstrip().startswith(("{", "```")) else _REASONING_END.search(answer)
+    text = answer[ended.end() :] if ended else answer
+    fenced = _FENCED.findall(text)
+    for part in (text, *fenced) if len(fenced) == 1 else (text,):
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(part[part.find("{") : part.rfind("}") + 1])
+    return None

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from evalcore.domain.figures import p_value, percent, points
-from evalcore.domain.results import Run
+from evalcore.domain.figures import Unit, p_value, percent, points
+from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 
 # In the order in which changed cases are listed.
@@ -27,7 +27,7 @@ class MetricChange:
     """A value's mean in each run, over the unedited cases that both runs scored."""
 
     name: str
-    type: str
+    unit: Unit
     baseline: float
     candidate: float
     cases: int

@@ -51,6 +51,8 @@ class ReadOptions(Value):
     missions: bool | None = None
     # Columns that hold recorded answers, which settles a tie for the expected column.
     recorded: tuple[str, ...] = ()
+    # False where no metric reads one: a recorded column named "answer" is then not taken for it.
+    needs_expected: bool = True
 
 
 class Link(Value):

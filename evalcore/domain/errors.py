@@ -21,9 +21,21 @@ class CallError(EvalcoreError):
     """One call failed for good. Its conversation becomes an error and the run goes on."""
 
 
+class RejectedError(CallError):
+    """The server would not take the request as it stands."""
+
+
 class FatalCallError(CallError):
     """No further call can succeed (a bad key, an exhausted quota), so the run stops."""
 
 
 class BudgetError(FatalCallError):
     """The next call could exceed the round's budget, so the run pauses."""
+
+
+class JudgeError(CallError):
+    """A judge was paid for and gave no usable ruling."""
+
+    def __init__(self, message: str, cost: float | None) -> None:
+        super().__init__(message)
+        self.cost = cost

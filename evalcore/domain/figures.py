@@ -1,5 +1,9 @@
 """How figures are written, the same on pages and in the terminal."""
 
+from typing import Literal
+
+Unit = Literal["share", "number", "count", "milliseconds", "dollars"]
+
 UNKNOWN = "unknown"
 
 
@@ -35,3 +39,19 @@ def duration(milliseconds: float | None) -> str:
 
 def whole(count: int | None) -> str:
     return UNKNOWN if count is None else f"{count:,}"
+
+
+def in_unit(value: float | None, unit: Unit) -> str:
+    if value is None or unit == "share":
+        return percent(value)
+    if unit in ("milliseconds", "dollars"):
+        return dollars(value) if unit == "dollars" else duration(value)
+    if unit == "count":
+        return f"{value:,.1f}".removesuffix(".0")
+    return f"{value:.3g}" if 0 < abs(value) < 0.001 else f"{value:,.{3 if abs(value) <= 1 else 2}f}"
+
+
+def change_in_unit(change: float, unit: Unit) -> str:
+    if unit == "share":
+        return f"{points(change)} points"
+    return f"{'−' if change < 0 else '+'}{in_unit(abs(change), unit)}"

@@ -1,10 +1,12 @@
-"""Metrics as they are configured, and the scores they give."""
+"""Metrics as they are configured, the scores they give, and a run's figures."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
+from evalcore.domain import figures
+from evalcore.domain.figures import Unit
 from evalcore.domain.value import Name, Value
 
 
@@ -28,7 +30,8 @@ class Score:
     # Equal to `metric` for its main value; a metric may give further ones.
     name: str
     turn: int
-    status: Literal["scored", "skipped", "error"]
+    # Undecided: the metric applies, but what it needs is not there yet, such as a rating.
+    status: Literal["scored", "skipped", "undecided", "error"]
     value: float | None = None
     text: str | None = None
     # None where the value has no pass rule, or there is no value.
@@ -36,3 +39,40 @@ class Score:
     decides: bool = True
     reason: str = ""
     source: Literal["scorer", "person"] = "scorer"
+    # Set on a value that is pooled over the run: how much this turn counts in it.
+    weight: float | None = None
+    # Dollars that its judge cost.
+    cost: float | None = None
+
+
+class Rule(NamedTuple):
+    threshold: float
+    at_most: bool = False
+
+    def passes(self, value: float) -> bool:
+        return value <= self.threshold if self.at_most else value >= self.threshold
+
+    def __str__(self) -> str:
+        return f"{'at most' if self.at_most else 'at least'} {self.threshold:,.10g}"
+
+
+class Figure(Value):
+    """One number about a whole run."""
+
+    value: int | float | None = None
+    unit: Unit = "share"
+    # How it was worked out, such as "mean of 200 scored".
+    basis: str = ""
+    metric: str = ""
+    is_headline: bool = False
+
+    @property
+    def text(self) -> str:
+        return figures.in_unit(self.value, self.unit)
+
+
+class Inference(NamedTuple):
+    """The chances that a hypothesis follows from a premise, and that it contradicts it."""
+
+    entailment: float
+    contradiction: float

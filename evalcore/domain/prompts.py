@@ -21,6 +21,11 @@ def placeholders(template: str) -> list[str]:
     return [match["name"] for match in _BRACES.finditer(template) if match["name"]]
 
 
+def doubled(template: str) -> list[str]:
+    """The names in double braces, which are no placeholders here but are in other tools."""
+    return [match["doubled"] for match in _BRACES.finditer(template) if match["doubled"]]
+
+
 def fill(template: str, value_of: Callable[[str], str]) -> str:
     return _BRACES.sub(lambda match: value_of(match["name"]) if match["name"] else match[0], template)
 

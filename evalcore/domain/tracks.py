@@ -124,6 +124,7 @@ class AgentTrack(_Track):
     after: Request | None = None
     answer: str = ""
     tool_calls: str | None = None
+    sub_agents: str | None = None
     context: str | None = None
     input_tokens: str | None = None
     output_tokens: str | None = None

@@ -4,23 +4,18 @@ import asyncio
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 
-from evalcore.domain.automatic import check_handling
-from evalcore.domain.cases import Case, Step
+from evalcore.domain.cases import Step
 from evalcore.domain.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError
-from evalcore.domain.metrics import Score
-from evalcore.domain.results import Run, Turn, verdict_of
+from evalcore.domain.results import Turn
+from evalcore.domain.runs import Run
 from evalcore.domain.tracks import RecordedTrack
 from evalcore.engine.helpers import Helpers
 from evalcore.engine.recorder import Recorder
+from evalcore.engine.scoring import Scoring
 from evalcore.engine.users import ScriptedUser, SimulatedUser, User
 from evalcore.models.halt import Halt
-from evalcore.scorers import scorer_for
-from evalcore.scorers.base import Answer
-from evalcore.store import documents
-from evalcore.store.database import Database
 from evalcore.store.results import Pending
 from evalcore.tracks.base import Ask, Responder, document_ids_for
 
@@ -29,31 +24,35 @@ class Conversations:
     """Holds the conversations of one run."""
 
     def __init__(
-        self, database: Database, run: Run, track: Responder, helpers: Helpers, recorder: Recorder, halt: Halt
+        self, run: Run, track: Responder, helpers: Helpers, scoring: Scoring, recorder: Recorder, halt: Halt
     ) -> None:
-        self._database = database
         self._run = run
         self._track = track
         self._helpers = helpers
+        self._scoring = scoring
         self._recorder = recorder
         self._halt = halt
-        self._scorers = {metric.name: scorer_for(metric) for metric in run.plan.metrics}
-        self._document = lru_cache(maxsize=32)(self._read_document)
         # The same after a resume, so that an agent finds the conversation it was in.
         self._id_prefix = uuid.uuid5(uuid.NAMESPACE_OID, f"{run.id} {run.created_at}").hex[:16]
 
     async def hold(self, pending: Pending) -> None:
+        if pending.scores is not None:
+            scores = await self._scoring.missing_scores(pending, pending.turns)
+            self._recorder.batch.close_conversation(pending.key, scores)
+            return
         try:
+            if self._run.origin_id:
+                raise CallError("The run that was scored again had not answered this case.")
             user = self._user(pending)
-            steps, turns = await self._converse(pending, user)
+            turns = await self._converse(pending, user)
         except FatalCallError:
             raise
         except CallError as error:
             # Scoring the turns before the failure could only ever add fails, so none are scored.
-            self._recorder.batch.add_conversation(pending.key, "error", (), error=str(error))
+            self._recorder.batch.add_conversation(pending.key, (), error=str(error))
             return
-        scores = await self._score(pending.case, steps, turns)
-        self._recorder.batch.add_conversation(pending.key, verdict_of(scores), scores, ended=user.ended)
+        scores = await self._scoring.missing_scores(pending, turns)
+        self._recorder.batch.add_conversation(pending.key, scores, ended=user.ended)
 
     def _user(self, pending: Pending) -> User:
         case, simulator = pending.case, self._run.plan.settings.simulator
@@ -63,7 +62,7 @@ class Conversations:
             )
         return ScriptedUser(self._track.script(case, pending.key[1]))
 
-    async def _converse(self, pending: Pending, user: User) -> tuple[list[Step], list[Turn]]:
+    async def _converse(self, pending: Pending, user: User) -> list[Turn]:
         position, iteration = pending.key
         # A UUID in form, which many agents insist on.
         digits = f"{self._id_prefix[:12]}4{self._id_prefix[13:]}8{position:010x}{iteration:05x}"
@@ -83,23 +82,7 @@ class Conversations:
             if pause := self._run.plan.settings.pause:
                 with suppress(asyncio.CancelledError), self._halt.interruptible():
                     await asyncio.sleep(pause)
-        return steps, turns
-
-    async def _score(self, case: Case, steps: list[Step], turns: list[Turn]) -> list[Score]:
-        if case.trouble:
-            return [check_handling(case.trouble, turns)]
-        if case.mission:
-            steps[-1] = steps[-1].model_copy(update={"expected": case.steps[0].expected})
-        scores: list[Score] = []
-        for number, step in enumerate(steps, 1):
-            answer = Answer(case, step, turns, number, self._helpers)
-            for name, scorer in self._scorers.items():
-                scores += await scorer.scores(name, answer)
-        return scores
+        return turns
 
     def _documents(self, steps: Sequence[Step]) -> list[Document]:
-        return [self._document(one) for one in document_ids_for(steps, self._run.plan.layout.fields)]
-
-    def _read_document(self, document_id: str) -> Document:
-        with self._database.read() as db:
-            return documents.get(db, document_id)
+        return [self._helpers.document(one) for one in document_ids_for(steps, self._run.plan.layout.fields)]

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from evalcore.domain.automatic import automatic_cases
 from evalcore.domain.benchmarks import Estimate, Plan
 from evalcore.domain.cases import Case
+from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.results import Conversation
 from evalcore.domain.tracks import ModelSpec, ModelTrack, RecordedTrack, TrackSpec, tools_of
+from evalcore.domain.value import Page
 from evalcore.engine.runtime import Runtime
 from evalcore.models.providers import listed_price
 from evalcore.scorers import scorer_for
@@ -114,3 +117,17 @@ def _add_turns(
             tally.add(model or name, times, so_far + (fixed + attached) / _CHARACTERS_A_TOKEN, answer)
         so_far += answer
     return so_far
+
+
+def estimate_scoring(runtime: Runtime, metrics: Sequence[MetricSpec], sample: Page[Conversation]) -> Estimate:
+    """Of scoring stored conversations with these metrics."""
+    tally, weight = _Tally(runtime), sample.total / max(1, len(sample.items))
+    for scorer in map(scorer_for, metrics):
+        for one in (one for one in sample.items if not (one.error or one.case.trouble)):
+            texts = (text for turn in one.turns for text in (turn.input, turn.reply.output))
+            length = sum(map(len, (*texts, *(step.context for step in one.case.steps)))) / _CHARACTERS_A_TOKEN
+            calls = weight * min(len(one.turns), scorer.judged_turns(one.case))
+            for judge in scorer.judges:
+                tally.add(judge, calls, length + _INSTRUCTION_TOKENS, _USUAL_MESSAGE_TOKENS)
+    cost = tally.cost()
+    return Estimate(sample.total, round(tally.calls), weight == 1, cost, tuple(tally.unpriced))

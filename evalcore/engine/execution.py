@@ -7,18 +7,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from evalcore.domain.errors import BudgetError, EvalcoreError
-from evalcore.domain.results import Run, Status
+from evalcore.domain.runs import Run, Status
 from evalcore.domain.tracks import ModelTrack
 from evalcore.engine.conversation import Conversations
 from evalcore.engine.helpers import Helpers
 from evalcore.engine.ledger import StoredLedger
 from evalcore.engine.recorder import Progress, Recorder, RunLostError
 from evalcore.engine.runtime import Runtime
+from evalcore.engine.scoring import Scoring
 from evalcore.models.budget import Budget, Meter
 from evalcore.models.halt import Halt
 from evalcore.models.local import BATCH_SIZE
 from evalcore.models.pacing import ADAPTIVE_CEILING
 from evalcore.store import results, rounds, runs
+from evalcore.tracks.base import Responder
 
 _log = logging.getLogger(__name__)
 
@@ -65,6 +67,8 @@ class _Execution:
         budget = self._budget()
         self._meter = Meter(budget)
         self._helpers = Helpers(runtime, self._halt, run.plan.settings.concurrency, budget)
+        self._scoring = Scoring(run, self._helpers)
+        self._is_scored_across = not self._scoring.over_iterations
         recorder.spending = self._spending
 
     def _budget(self) -> Budget | None:
@@ -104,7 +108,7 @@ class _Execution:
             work.cancel()
             await asyncio.wait([work])
         await self._recorder.flush(always=True)
-        if self._recorder.done == self._run.summary.total:
+        if self._recorder.done == self._run.summary.total and self._is_scored_across:
             return "finished", ""
         if self._failure:
             return self._failure
@@ -113,27 +117,51 @@ class _Execution:
 
     async def _work(self) -> None:
         try:
-            ledger = StoredLedger(self._runtime.database, self._run.id) if self._run.plan.live else None
-            track = self._runtime.responder(self._run.spec, self._run.plan, self._meter, ledger)
-            if isinstance(self._run.spec, ModelTrack) and self._run.spec.is_local:
-                self._recorder.message = "Loading the model. The first time, it is downloaded."
-            with self._halt.interruptible():
-                await track.prepare()
-            self._recorder.message = ""
+            # The answers of a run that is scored again are all there, or never will be.
+            track = Responder() if self._run.origin_id else await self._track()
             conversations = Conversations(
-                self._runtime.database, self._run, track, self._helpers, self._recorder, self._halt
+                self._run, track, self._helpers, self._scoring, self._recorder, self._halt
             )
+            pending = self._pending()
+            lanes = min(self._conversations_at_once(), self._run.summary.unfinished)
+            await asyncio.gather(
+                *(self._lane(conversations, pending) for _ in range(lanes)), return_exceptions=True
+            )
+            if not (self._is_scored_across or self._halt.requested):
+                await self._score_across()
+        except RunLostError:
+            self._halt.request()
         except Exception as error:
             self._fail(error)
-            return
-        pending = self._pending()
-        lanes = min(self._conversations_at_once(), self._run.summary.unfinished)
-        await asyncio.gather(
-            *(self._lane(conversations, pending) for _ in range(lanes)), return_exceptions=True
-        )
+
+    async def _track(self) -> Responder:
+        ledger = StoredLedger(self._runtime.database, self._run.id) if self._run.plan.live else None
+        track = self._runtime.responder(self._run.spec, self._run.plan, self._meter, ledger)
+        if isinstance(self._run.spec, ModelTrack) and self._run.spec.is_local:
+            self._recorder.message = "Loading the model. The first time, it is downloaded."
+        with self._halt.interruptible():
+            await track.prepare()
+        self._recorder.message = ""
+        return track
+
+    async def _score_across(self) -> None:
+        self._recorder.message, position = "Comparing each case's iterations.", -1
+        while not self._halt.requested:
+            # Shielded, as a batch that is taken for writing must not be given up halfway.
+            await asyncio.shield(self._recorder.flush(always=True))
+            with self._runtime.database.read() as db:
+                waiting = results.undecided_after(db, self._run, self._scoring.over_iterations, position)
+            if not waiting:
+                self._is_scored_across = True
+                return
+            scores = await self._scoring.across(waiting)
+            self._recorder.batch.amended.update(scores)
+            position = waiting[-1].position
 
     def _conversations_at_once(self) -> int:
         settings, spec = self._run.plan.settings, self._run.spec
+        if self._run.origin_id:
+            return (settings.concurrency or ADAPTIVE_CEILING) + _BEING_SCORED
         if settings.pause:
             return settings.concurrency or 1
         if isinstance(spec, ModelTrack) and spec.is_local:

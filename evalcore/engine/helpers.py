@@ -1,19 +1,29 @@
-"""The models that help to evaluate a run: judges, the simulator and embeddings."""
+"""What helps to evaluate a run: judges, the simulator, local models, documents and users' functions."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, TypeVar
 
-from evalcore.domain.errors import CallError, FatalCallError
+from evalcore.domain.documents import Document
+from evalcore.domain.errors import CallError, FatalCallError, InputError, RejectedError
+from evalcore.domain.metrics import Inference
 from evalcore.domain.results import Reply
-from evalcore.domain.tracks import ModelSpec
+from evalcore.domain.tracks import FunctionTrack, ModelSpec
 from evalcore.engine.runtime import Runtime
 from evalcore.models.budget import Budget, Meter
-from evalcore.models.chat import ChatModel
+from evalcore.models.chat import ChatModel, structured
+from evalcore.models.compute import Memo
 from evalcore.models.halt import Halt
 from evalcore.models.transport import Json
+from evalcore.store import documents
+from evalcore.tracks.function import Code
 
 if TYPE_CHECKING:
     from evalcore.models.embeddings import Vector
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Helpers:
@@ -25,10 +35,43 @@ class Helpers:
         self._concurrency = concurrency
         self._budget = budget
         self._chats: dict[str, ChatModel] = {}
+        self._takes_schema: dict[ChatModel, bool] = {}
+        self._functions: dict[FunctionTrack, Code] = {}
+        self._documents = lru_cache(maxsize=32)(self._read_document)
         self._preparing = asyncio.Lock()
         self.meters: list[Meter] = []
 
-    async def ask(self, spec: ModelSpec, messages: list[Json]) -> Reply:
+    async def ask(self, spec: ModelSpec, messages: list[Json], schema: Json | None = None) -> Reply:
+        chat = await self._chat(spec)
+        if (
+            schema
+            and not spec.is_local
+            and await self._may_take(chat, options := structured("ruling", schema))
+        ):
+            try:
+                return (await chat.complete(messages, self._halt, **options))[0]
+            except RejectedError:
+                # Some servers have no structured output. The prompt asks for the same.
+                reply = (await chat.complete(messages, self._halt))[0]
+                self._takes_schema[chat] = False
+                return reply
+        return (await chat.complete(messages, self._halt))[0]
+
+    async def embed(self, name: str, texts: Sequence[str]) -> list["Vector"]:
+        return await self._computed(self._runtime.models.embedder(name), texts)
+
+    async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        return await self._computed(self._runtime.models.entailment, pairs)
+
+    async def call(self, function: FunctionTrack, answer: str, offered: Json) -> object:
+        if function not in self._functions:
+            self._functions[function] = self._runtime.code(function, self._concurrency)
+        return (await self._functions[function].call(answer, offered, self._halt))[0]
+
+    def document(self, document_id: str) -> Document:
+        return self._documents(document_id)
+
+    async def _chat(self, spec: ModelSpec) -> ChatModel:
         if (key := spec.stored()) not in self._chats:
             with self._halt.interruptible():
                 async with self._preparing:
@@ -37,12 +80,26 @@ class Helpers:
                         chat = self._runtime.chat(spec, self._concurrency, meter)
                         await chat.prepare()
                         self._chats[key] = chat
-        return (await self._chats[key].complete(messages, self._halt))[0]
+        return self._chats[key]
 
-    async def embed(self, name: str, texts: list[str]) -> list["Vector"]:
+    async def _may_take(self, chat: ChatModel, options: Json) -> bool:
+        async with self._preparing:
+            if chat not in self._takes_schema:
+                try:
+                    await chat.check(**options)
+                    self._takes_schema[chat] = True
+                except InputError:
+                    self._takes_schema[chat] = False
+        return self._takes_schema[chat]
+
+    async def _computed(self, memo: Memo[T, R], items: Sequence[T]) -> list[R]:
         try:
             with self._halt.interruptible():
-                return await self._runtime.models.embedder(name).embed(texts)
+                return await memo.of(items)
         except FatalCallError as error:
             # The answers are still worth having, and resuming scores them once the model is there.
             raise CallError(str(error)) from None
+
+    def _read_document(self, document_id: str) -> Document:
+        with self._runtime.database.read() as db:
+            return documents.get(db, document_id)

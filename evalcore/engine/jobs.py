@@ -19,8 +19,10 @@ from evalcore.domain.value import Value
 from evalcore.engine.helpers import Helpers
 from evalcore.engine.runtime import Runtime
 from evalcore.models.halt import Halt
-from evalcore.scorers import scorer_for
-from evalcore.scorers.base import Answer
+from evalcore.scorers.base import Scorer
+from evalcore.scorers.own_number import PythonFunction
+from evalcore.scorers.panel import Panel
+from evalcore.scorers.trial import staged
 from evalcore.store import effects, runs
 from evalcore.tracks.agent import AgentResponder, merged
 from evalcore.tracks.base import Ask, Responder
@@ -39,19 +41,22 @@ class CheckTracks(Value):
         checks = [
             (f"Track '{name}'", partial(self._check_track, runtime, spec)) for name, spec in self.tracks
         ]
-        models = [
-            (f"Metric '{metric.name}'", judge)
-            for metric in self.plan.metrics
-            for judge in scorer_for(metric).judges
-        ]
-        models += [("The simulator", settings.simulator)] if settings.simulator else []
-        checks += [(subject, partial(self._check_model, runtime, spec)) for subject, spec in models]
+        for metric, scorer in Panel(self.plan.metrics).scorers.items():
+            checks.append((f"Metric '{metric}'", partial(self._check_metric, runtime, scorer)))
+        if settings.simulator and self.tracks:
+            checks.append(("The simulator", partial(self._check_model, runtime, settings.simulator)))
         problems = await asyncio.gather(*(self._problem(*check) for check in checks))
         if any(problems):
             raise InputError("\n".join(dict.fromkeys(filter(None, problems))))
 
     async def _check_track(self, runtime: Runtime, spec: TrackSpec) -> None:
         await runtime.responder(spec, self.plan).check()
+
+    async def _check_metric(self, runtime: Runtime, scorer: Scorer) -> None:
+        if isinstance(scorer, PythonFunction):
+            runtime.code(scorer.code)
+        for judge in scorer.judges:
+            await self._check_model(runtime, judge)
 
     async def _check_model(self, runtime: Runtime, spec: ModelSpec) -> None:
         await runtime.chat(spec).check()
@@ -90,15 +95,11 @@ class AskModel(Value):
 class TryMetric(Value):
     job: Literal["try_metric"] = "try_metric"
     metric: MetricSpec
-    case: Case
-    output: str
+    example: dict[str, str]
 
     async def run(self, runtime: Runtime) -> list[dict[str, Any]]:
-        step = self.case.steps[0]
-        answer = Answer(
-            self.case, step, [Turn(1, step.input, Reply(self.output))], 1, Helpers(runtime, Halt())
-        )
-        return [asdict(score) for score in await scorer_for(self.metric).scores(self.metric.name, answer)]
+        answer = staged(self.metric, self.example, Helpers(runtime, Halt()))
+        return [asdict(score) for score in await Panel([self.metric]).scores(answer, [self.metric.name])]
 
 
 class _HandTurn(Value):

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from evalcore.store import results, runs
+from evalcore.store.batches import Batch
 from evalcore.store.database import Database
 
 Progress = Callable[[int, int], None]
@@ -25,7 +26,7 @@ class Recorder:
         self._progress = progress
         self._writing = asyncio.Lock()
         self._written_at = 0.0
-        self.batch = results.Batch(run_id)
+        self.batch = Batch(run_id)
         self.message = ""
         # The run's `spent` and `evaluation_cost` as they stand.
         self.spending: Callable[[], dict[str, float | None]] = dict
@@ -35,7 +36,7 @@ class Recorder:
 
     @property
     def is_full(self) -> bool:
-        return len(self.batch.conversations) >= _BATCH_CONVERSATIONS
+        return len(self.batch) >= _BATCH_CONVERSATIONS
 
     async def wait_for_room(self) -> None:
         """Holds back a track that answers faster than results are stored."""
@@ -46,18 +47,18 @@ class Recorder:
     async def flush(self, *, always: bool = False) -> None:
         async with self._writing:
             is_due = time.monotonic() - self._written_at > _HEARTBEAT_SECONDS
-            if self.batch.turns or self.batch.conversations or is_due or always:
+            if len(self.batch) or is_due or always:
                 await self._flush()
 
     async def _flush(self) -> None:
-        batch, self.batch = self.batch, results.Batch(self._run_id)
+        batch, self.batch = self.batch, Batch(self._run_id)
         await asyncio.to_thread(self._write, batch, self.spending())
         self._written_at = time.monotonic()
-        self.done += len(batch.conversations)
+        self.done += batch.done
         if self._progress:
             self._progress(self._run_id, self.done)
 
-    def _write(self, batch: results.Batch, spending: dict[str, float | None]) -> None:
+    def _write(self, batch: Batch, spending: dict[str, float | None]) -> None:
         with self._database.write() as db:
             # Ownership is checked in the transaction that writes, so no result is stored twice.
             stop_requested = runs.beat(db, self._run_id, self._executor, message=self.message, **spending)

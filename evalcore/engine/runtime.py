@@ -18,7 +18,7 @@ from evalcore.store.database import Database
 from evalcore.store.secrets import Secrets
 from evalcore.tracks.agent import AgentResponder
 from evalcore.tracks.base import Responder
-from evalcore.tracks.function import FunctionResponder
+from evalcore.tracks.function import Code, FunctionResponder
 from evalcore.tracks.model import ModelResponder
 from evalcore.tracks.recorded import RecordedResponder
 from evalcore.tracks.servers import Servers
@@ -43,13 +43,16 @@ class Runtime:
         if isinstance(spec, RecordedTrack):
             return RecordedResponder(spec, plan.layout)
         if isinstance(spec, FunctionTrack):
-            if not self.runs_code:
-                raise InputError("A Python function runs only from the command line or from Python.")
-            return FunctionResponder(spec, plan)
+            return FunctionResponder(self.code(spec, plan.settings.concurrency), plan)
         if isinstance(spec, AgentTrack):
             return AgentResponder(spec, plan, self.servers(plan.live))
         model = self.chat(spec, plan.settings.concurrency, meter)
         return ModelResponder(spec, plan, model, Toolbox(spec, self.servers(plan.live), ledger))
+
+    def code(self, spec: FunctionTrack, concurrency: int | None = None) -> Code:
+        if not self.runs_code:
+            raise InputError("A Python function runs only from the command line or from Python.")
+        return Code(spec, concurrency)
 
     def chat(self, spec: ModelSpec, concurrency: int | None = None, meter: Meter | None = None) -> ChatModel:
         return self.models.chat(spec, self.endpoint(spec), concurrency, meter or Meter())

@@ -8,7 +8,7 @@ from evalcore.domain.errors import CallError
 from evalcore.domain.results import Turn
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks import ModelSpec
-from evalcore.scorers.base import Models
+from evalcore.scorers.answer import Helpers
 
 _DONE = "[DONE]"
 _PART = (
@@ -39,13 +39,13 @@ class SimulatedUser:
     """It is told the goal, and never the expected result. The track is never told the goal."""
 
     def __init__(
-        self, goal: Step, max_turns: int, stored: Sequence[Turn], simulator: ModelSpec, models: Models
+        self, goal: Step, max_turns: int, stored: Sequence[Turn], simulator: ModelSpec, helpers: Helpers
     ) -> None:
         self._goal = goal
         self._max_turns = max_turns
         self._stored = stored
         self._simulator = simulator
-        self._models = models
+        self._helpers = helpers
         self.ended: str | None = None
 
     async def next_step(self, turns: Sequence[Turn]) -> Step | None:
@@ -76,4 +76,4 @@ class SimulatedUser:
                 {"role": "assistant", "content": turn.input},
                 {"role": "user", "content": turn.reply.output or "(no answer)"},
             ]
-        return (await self._models.ask(self._simulator, messages)).output
+        return (await self._helpers.ask(self._simulator, messages)).output

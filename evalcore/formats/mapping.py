@@ -129,8 +129,9 @@ def _candidates(
             len(own_fields) == 1 and role_of(name) == role and not stated_type and "schema" not in table.about
         )
         return own_fields if is_wrapper else []
-    if len(named) > 1:
-        named = [name for name in named if name_key(name) not in map(name_key, options.recorded)] or named
+    unrecorded = [name for name in named if name_key(name) not in map(name_key, options.recorded)]
+    if unrecorded or (role == "expected" and not options.needs_expected):
+        named = unrecorded
     if named or role != "input":
         return named
     plain = [name for name in free if not name.startswith(("__", VARIABLE_PREFIX))]

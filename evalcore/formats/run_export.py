@@ -1,24 +1,62 @@
 """Writing a run's results: one row for each conversation, in dataset order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 import orjson
 
-from evalcore.domain.results import Conversation, Run, total_of
+from evalcore.domain.call_matching import CallMatch
+from evalcore.domain.repeats import hamming_distance
+from evalcore.domain.results import Conversation, total_of
+from evalcore.domain.runs import Run
 from evalcore.formats.dataset_export import expected_value, refuse_unknown
 from evalcore.formats.sheets import write_sheet
+from evalcore.scorers.panel import Panel
+
+Record = dict[str, Any]
 
 _FIRST = ("case_id", "iteration", "input", "expected", "output", "verdict")
-_OPTIONAL = ("tool_calls", "turns", "ended", "automatic", "context", "outputs", "note")
 _LAST = ("reason", "category", "latency_ms", "input_tokens", "output_tokens", "cost", "cut_off")
+_OPTIONAL = (
+    *("tool_calls", "turns", "ended", "automatic", "context", "outputs", "sub_agents", "note"),
+    *("reasons", "judge_cost", "scorer_verdict", "rating", "comment"),
+)
+# The columns of AI Hub's task output, so that what reads that can read this.
+_OVER_ITERATIONS = ("cosine_variance", "hamming_distance")
+_TASK_COLUMNS = (
+    "expected_ai_response",
+    "expected_tool_call_output",
+    "is_function_call_actual",
+    "match_function_call",
+    "match_function_name",
+    "match_raw_names",
+    "match_cosine_similarity_values",
+    *_OVER_ITERATIONS,
+)
 
 
-def result_record(conversation: Conversation) -> dict[str, Any]:
+def result_records(run: Run, conversations: Iterable[Conversation]) -> Iterator[Record]:
+    panel = Panel(run.plan.metrics)
+    cosine, variance = (
+        next(iter(panel.of_type(key)), "") for key in ("cosine_similarity", "cosine_variance")
+    )
+    for _, grouped in groupby(conversations, lambda one: one.position):
+        of_case = list(grouped)
+        distance = hamming_distance([one.last_words for one in of_case if not one.error])
+        for conversation in of_case:
+            record = _record(conversation)
+            record |= _task_columns(conversation, record["scores"].get(cosine))
+            # Without the model, only equal answers have a known variance.
+            record["cosine_variance"] = record["scores"].get(variance, 0.0 if distance == 0 else None)
+            record["hamming_distance"] = distance
+            yield record
+
+
+def _record(conversation: Conversation) -> Record:
     """Input, expected and output are the last step's. `turns` has all of a longer conversation."""
-    step = conversation.case.steps[-1]
+    step, review = conversation.case.steps[-1], conversation.review
     replies = [turn.reply for turn in conversation.turns]
-
     record = {
         "case_id": conversation.case.id,
         "iteration": conversation.iteration,
@@ -32,7 +70,16 @@ def result_record(conversation: Conversation) -> dict[str, Any]:
         **{name: total_of(replies, name) for name in ("latency_ms", "input_tokens", "output_tokens", "cost")},
         "cut_off": any(reply.cut_off for reply in replies),
     }
-    optional = {"automatic": bool(conversation.case.trouble), "ended": conversation.ended}
+    reasons = _reasons(conversation)
+    optional = {
+        "automatic": bool(conversation.case.trouble),
+        "ended": conversation.ended,
+        "reasons": list(reasons.values()) != [record["reason"]] and reasons,
+        "judge_cost": sum(score.cost or 0 for score in conversation.scores),
+        "scorer_verdict": review.verdict and conversation.scorer_verdict,
+        "rating": review.rating,
+        "comment": review.comment,
+    }
     record |= {name: value for name, value in optional.items() if value}
     if replies and replies[-1].extras:
         record |= replies[-1].extras
@@ -43,25 +90,84 @@ def result_record(conversation: Conversation) -> dict[str, Any]:
     return record
 
 
-def flat_results(run: Run, conversations: Iterable[Conversation]) -> tuple[list[str], list[dict[str, Any]]]:
+def _reasons(conversation: Conversation) -> dict[str, str]:
+    """Each metric's, from the last turn that it failed on, or else that it did not skip."""
+    found: dict[str, tuple[tuple[bool, bool, int], str]] = {}
+    for score in conversation.scores:
+        rank = (score.passed is False, score.status != "skipped", score.turn)
+        if score.metric not in found or rank > found[score.metric][0]:
+            found[score.metric] = (rank, score.reason)
+    return {metric: reason for metric, (_, reason) in found.items()}
+
+
+def _task_columns(conversation: Conversation, cosine: float | None) -> Record:
+    steps = conversation.case.steps
+    # Where a script leaves tool use open, its calls are neither right nor wrong.
+    lead_in = len(conversation.turns) - len(steps)
+    checked = [
+        (at, step.expected.tool_calls)
+        for at, step in enumerate(steps)
+        if step.expected.tool_calls is not None
+    ]
+    expected = [call for _, calls in checked for call in calls]
+    found = dict.fromkeys(_TASK_COLUMNS) | {
+        "expected_ai_response": expected_value(steps[-1]),
+        "expected_tool_call_output": [call.plain() for call in expected] if checked else None,
+    }
+    if conversation.error:
+        return found
+    found["is_function_call_actual"] = any(turn.reply.tool_calls for turn in conversation.turns)
+    found["match_cosine_similarity_values"] = cosine
+    if checked:
+        turns = [
+            turn for at, _ in checked for turn in conversation.turns[at and at + lead_in : at + lead_in + 1]
+        ]
+        made = [call for turn in turns for call in turn.reply.tool_calls]
+        match = CallMatch(expected, made)
+        keys_agree = (
+            one.made and one.made.arguments.keys() == one.expected.arguments.keys()
+            for one in match.with_arguments
+        )
+        found["match_function_call"] = int(bool(expected) == bool(made))
+        found["match_function_name"] = int(match.has_right_names)
+        if match.with_arguments:
+            found |= {
+                "match_raw_names": int(all(keys_agree)),
+                "match_cosine_similarity_values": match.similarity,
+            }
+    return found
+
+
+def flat_results(run: Run, conversations: Iterable[Conversation]) -> tuple[list[str], list[Record]]:
     """The columns and rows, with a column for each metric's value."""
-    reserved = {*_FIRST, *_LAST, *_OPTIONAL}
-    headers = {name: f"score {name}" if name in reserved else name for name in run.summary.metrics}
+    summary, types = run.summary, {spec.name: spec.type for spec in run.plan.metrics}
+    reserved = {*_FIRST, *_LAST, *_OPTIONAL, *_TASK_COLUMNS} - {
+        name for name in _OVER_ITERATIONS if types.get(name) == name
+    }
+    headers = {
+        name: f"score {name}" if name in reserved else name
+        for name in summary.metrics
+        # A judge with variables has no value under its own name.
+        if name in summary.figures or name not in types
+    }
     rows = []
-    for conversation in conversations:
-        record = result_record(conversation)
+    for record in result_records(run, conversations):
         scores = record.pop("scores")
-        rows.append(record | {headers[name]: value for name, value in scores.items()})
+        rows.append(record | {headers[name]: value for name, value in scores.items() if name in headers})
     optional = [name for name in _OPTIONAL if any(name in row for row in rows)]
-    return [*_FIRST, *headers.values(), *_LAST, *optional], rows
+    return list(dict.fromkeys([*_FIRST, *headers.values(), *_LAST, *optional, *_TASK_COLUMNS])), rows
 
 
 def export_run(run: Run, conversations: Iterable[Conversation], file_format: str) -> bytes:
     refuse_unknown(file_format)
     if file_format == "json":
-        document = {"run": run.to_dict(), "rows": [result_record(one) for one in conversations]}
+        document = {"run": run.to_dict(), "rows": list(result_records(run, conversations))}
         return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     columns, rows = flat_results(run, conversations)
+    return sheet_of(columns, rows, file_format)
+
+
+def sheet_of(columns: Sequence[str], rows: list[Record], file_format: str) -> bytes:
     for row in rows:
         row.update(
             {

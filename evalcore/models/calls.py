@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from evalcore.domain.errors import CallError, FatalCallError
+from evalcore.domain.errors import CallError, FatalCallError, RejectedError
 from evalcore.domain.text import excerpt
 from evalcore.models.halt import Halt
 from evalcore.models.pacing import Pacer
@@ -64,7 +64,7 @@ class Caller:
                 if is_dead or self._is_hopeless(failure, wait):
                     raise FatalCallError(message) from None
                 if is_last or not (self._may_repeat or failure.kind in _NOT_TAKEN):
-                    raise CallError(message) from None
+                    raise (RejectedError if failure.kind == "rejected" else CallError)(message) from None
             finally:
                 self._pacer.release()
             with halt.interruptible():

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from evalcore.domain.chat import content_of, tool_call_of
+from evalcore.domain.chat import calls_of, content_of
 from evalcore.domain.errors import InputError
 from evalcore.domain.requests import texts_in
 from evalcore.domain.results import Reply, token_count
@@ -19,6 +19,16 @@ from evalcore.models.transport import Endpoint, Json, Transport, TransportError
 _UNLIMITED_ANSWER_TOKENS = 4096
 _IMAGE_TOKENS = 4000
 _FRAMING_TOKENS = 16
+
+
+def structured(name: str, schema: Json) -> Json:
+    """The options that ask for a reply that fits a schema."""
+    return {
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": {"name": name, "strict": True, "schema": schema},
+        }
+    }
 
 
 class ChatModel:
@@ -76,7 +86,7 @@ class ChatModel:
             cost = price.of(tokens_in, tokens_out)
         reply = Reply(
             output=content_of(message) or message.get("refusal") or "",
-            tool_calls=tuple(map(tool_call_of, message.get("tool_calls") or ())),
+            tool_calls=tuple(calls_of(message)),
             input_tokens=tokens_in,
             output_tokens=tokens_out,
             cost=cost,

@@ -4,7 +4,8 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
 
@@ -17,6 +18,7 @@ R = TypeVar("R")
 # Long enough that a failed download is not tried again for every case of a run.
 _RETRY_LOADING_SECONDS = 20
 _GATHER_SECONDS = 0.01
+_REMEMBERED_ITEMS = 100_000
 
 _importing = threading.Lock()
 _loading: dict[tuple[object, str], Future[Any]] = {}
@@ -112,3 +114,30 @@ class Batcher(Generic[T, R]):
                 future.set_exception(error)
             else:
                 future.set_result(outcome.result()[index])
+
+
+class Memo(Generic[T, R]):
+    """Computes each distinct item once, in batches shared by all who ask."""
+
+    def __init__(self, loaded: Callable[[], Awaitable[Callable[[list[T]], list[R]]]], size: int) -> None:
+        self._loaded = loaded
+        self._size = size
+        self._batcher: Batcher[T, R] | None = None
+        self._known: OrderedDict[T, asyncio.Future[R]] = OrderedDict()
+
+    async def of(self, items: Sequence[T]) -> list[R]:
+        if self._batcher is None:
+            work = await self._loaded()
+            self._batcher = self._batcher or Batcher(work, self._size)
+        futures = [self._future(item, self._batcher) for item in items]
+        # Shielded, because another run may be waiting for the same item.
+        return [await asyncio.shield(future) for future in futures]
+
+    def _future(self, item: T, batcher: Batcher[T, R]) -> asyncio.Future[R]:
+        future = self._known.pop(item, None)
+        if future is None or (future.done() and future.exception()):
+            future = batcher.submit(item)
+        self._known[item] = future
+        if len(self._known) > _REMEMBERED_ITEMS:
+            self._known.popitem(last=False)
+        return future

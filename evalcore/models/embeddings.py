@@ -1,7 +1,6 @@
 """Sentence embeddings that cover a text of any length."""
 
-import asyncio
-from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from evalcore.models import compute
 Vector = NDArray[np.float32]
 
 _BATCH_SIZE = 256
-_REMEMBERED_TEXTS = 20_000
 # Room for the marker tokens, and for a piece that splits differently on its own.
 _SPARE_TOKENS = 8
 
@@ -42,27 +40,8 @@ class _Encoder:
         return [(text[window[0][0] : window[-1][1]], len(window)) for window in windows]
 
 
-class Embedder:
-    """Embeds each distinct text once, in batches shared by all who ask."""
+def embedder(name: str) -> compute.Memo[str, Vector]:
+    async def loaded() -> Callable[[list[str]], list[Vector]]:
+        return (await compute.load(_Encoder, name)).encode
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._batcher: compute.Batcher[str, Vector] | None = None
-        self._known: OrderedDict[str, asyncio.Future[Vector]] = OrderedDict()
-
-    async def embed(self, texts: list[str]) -> list[Vector]:
-        if self._batcher is None:
-            encoder = await compute.load(_Encoder, self._name)
-            self._batcher = self._batcher or compute.Batcher(encoder.encode, _BATCH_SIZE)
-        futures = [self._future(text, self._batcher) for text in texts]
-        # Shielded, because another run may be waiting for the same text.
-        return [await asyncio.shield(future) for future in futures]
-
-    def _future(self, text: str, batcher: compute.Batcher[str, Vector]) -> asyncio.Future[Vector]:
-        future = self._known.pop(text, None)
-        if future is None or (future.done() and future.exception()):
-            future = batcher.submit(text)
-        self._known[text] = future
-        if len(self._known) > _REMEMBERED_TEXTS:
-            self._known.popitem(last=False)
-        return future
+    return compute.Memo(loaded, _BATCH_SIZE)

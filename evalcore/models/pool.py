@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt
 from evalcore.domain.tracks import ModelSpec
+from evalcore.models import entailment
 from evalcore.models.budget import Meter
 from evalcore.models.chat import ChatModel
+from evalcore.models.compute import Memo
 from evalcore.models.litellm_route import LitellmTransport
 from evalcore.models.local import BATCH_SIZE, LocalTransport
 from evalcore.models.pacing import Pacer
@@ -17,7 +19,7 @@ from evalcore.models.transport import Endpoint, Transport, TransportError, check
 if TYPE_CHECKING:
     from aiohttp import ClientSession
 
-    from evalcore.models.embeddings import Embedder
+    from evalcore.models.embeddings import Vector
     from evalcore.models.http import HttpTransport
 
 _LISTING_SECONDS = 15
@@ -29,7 +31,8 @@ class ModelPool:
     def __init__(self) -> None:
         self._session: ClientSession | None = None
         self._pacers: dict[object, Pacer] = {}
-        self._embedders: dict[str, Embedder] = {}
+        self._embedders: dict[str, Memo[str, Vector]] = {}
+        self.entailment = entailment.memo()
 
     def chat(self, spec: ModelSpec, endpoint: Endpoint, concurrency: int | None, meter: Meter) -> ChatModel:
         if endpoint.route == "local":
@@ -43,11 +46,11 @@ class ModelPool:
         connection = (endpoint.address or endpoint.model.split("/")[0], endpoint.key, concurrency)
         return self._pacers.setdefault(connection, Pacer(concurrency))
 
-    def embedder(self, name: str) -> "Embedder":
+    def embedder(self, name: str) -> "Memo[str, Vector]":
         if name not in self._embedders:
-            from evalcore.models.embeddings import Embedder
+            from evalcore.models.embeddings import embedder
 
-            self._embedders[name] = Embedder(name)
+            self._embedders[name] = embedder(name)
         return self._embedders[name]
 
     async def list_models(self, endpoint: Endpoint) -> list[str]:

@@ -1,9 +1,9 @@
-"""Scorers. Each module here that defines a `Scorer` subclass adds a metric type."""
+"""Scorers. Each module here that defines a `Scorer` subclass with a `key` adds a metric type."""
 
 import importlib
 import pkgutil
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from evalcore.domain.errors import InputError
@@ -16,22 +16,49 @@ from evalcore.scorers.base import Scorer
 def catalogue() -> dict[str, type[Scorer]]:
     found: dict[str, type[Scorer]] = {}
     for module in pkgutil.iter_modules(__path__):
-        for member in vars(importlib.import_module(f"{__name__}.{module.name}")).values():
-            if isinstance(member, type) and issubclass(member, Scorer) and "key" in vars(member):
-                found[member.key] = member
-    return dict(sorted(found.items(), key=lambda entry: (entry[1].needs_model, entry[1].title)))
+        found |= _defined_in(module.name)
+    return dict(sorted(found.items(), key=lambda entry: entry[1].title))
+
+
+def _defined_in(module: str) -> dict[str, type[Scorer]]:
+    return {
+        member.key: member
+        for member in vars(importlib.import_module(f"{__name__}.{module}")).values()
+        if isinstance(member, type) and issubclass(member, Scorer) and "key" in vars(member)
+    }
 
 
 def scorer_for(spec: MetricSpec) -> Scorer:
+    return _scorer(spec.stored())
+
+
+@lru_cache(maxsize=256)
+def _scorer(stored: str) -> Scorer:
+    return _parsed(MetricSpec.model_validate_json(stored))
+
+
+def _parsed(spec: MetricSpec) -> Scorer:
     if spec.type not in catalogue():
         raise InputError(f"There is no metric type '{spec.type}'. There are {quoted(catalogue())}.")
     return catalogue()[spec.type].parse(spec.options, f"Metric '{spec.name}'")
 
 
-def parse_metrics(entries: Sequence[str | Mapping[str, Any]]) -> list[MetricSpec]:
+def completed(spec: MetricSpec) -> MetricSpec:
+    """With every option spelled out, so that a run's record holds when a default changes."""
+    return spec.but(options=_parsed(spec).model_dump(mode="json"))
+
+
+def are_alike(first: MetricSpec, second: MetricSpec) -> bool:
+    """Also where one was saved before its type had all of today's options."""
+    return first == second or (first.name == second.name and scorer_for(first) == scorer_for(second))
+
+
+def parse_metrics(entries: Sequence[str | Mapping[str, Any] | MetricSpec]) -> list[MetricSpec]:
     """Read metrics as a benchmark file gives them: a type, or a type with a name and options."""
     specs: dict[str, MetricSpec] = {}
     for entry in entries:
+        if isinstance(entry, MetricSpec):
+            entry = {**entry.options, "type": entry.type, "name": entry.name}
         options = {"type": entry} if isinstance(entry, str) else dict(entry)
         if not isinstance(kind := options.pop("type", None), str):
             raise InputError(f"A metric needs a 'type': one of {quoted(catalogue())}.")
@@ -40,6 +67,5 @@ def parse_metrics(entries: Sequence[str | Mapping[str, Any]]) -> list[MetricSpec
         spec = MetricSpec.parse({"name": name, "type": kind, "options": options}, "Metric")
         if spec.name in specs:
             raise InputError(f"Two metrics are named '{spec.name}'. Give each its own name.")
-        # Defaults are stored too, so that a run's record holds when a default changes.
-        specs[spec.name] = spec.but(options=scorer_for(spec).model_dump(mode="json"))
+        specs[spec.name] = completed(spec)
     return list(specs.values())

@@ -1,52 +1,46 @@
-"""What a scorer is, and the one wrapper that turns its outcome into scores."""
+"""What a scorer is."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from evalcore.domain.cases import Case, Step
-from evalcore.domain.errors import EvalcoreError, FatalCallError
-from evalcore.domain.metrics import Score
-from evalcore.domain.results import Reply, Turn
+from evalcore.domain.cases import Case
+from evalcore.domain.datasets import Layout
+from evalcore.domain.figures import Unit
+from evalcore.domain.metrics import Figure, Rule
+from evalcore.domain.summaries import MetricSummary
 from evalcore.domain.tracks import ModelSpec
 from evalcore.domain.value import Value
+from evalcore.scorers.answer import Answer
 
+Group = Literal["Evaluative", "Operational", "Custom"]
+Means = Literal["No model", "Local model", "Judge model", "Iterations"]
 
-class Models(Protocol):
-    async def ask(self, spec: ModelSpec, messages: list[dict[str, Any]]) -> Reply: ...
-
-    async def embed(self, name: str, texts: list[str]) -> list[Any]: ...
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """One stored turn with its step and its conversation: all that a scorer gets to see."""
-
-    case: Case
-    step: Step
-    turns: Sequence[Turn]
-    turn: int
-    models: Models
-
-    @property
-    def reply(self) -> Reply:
-        return self.turns[self.turn - 1].reply
+# A metric's values are its parts. The main one has no name of its own.
+MAIN = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    value: float | str
+    value: float | None
     reason: str
-    passed: bool | None = None
-    # Set on every value but the metric's main one.
-    name: str | None = None
+    part: str = MAIN
+    text: str | None = None
+    weight: float | None = None
+    cost: float | None = None
+    # Fails whatever the threshold is, as when there is nothing to measure.
+    is_void: bool = False
 
 
 class NotApplicableError(Exception):
     """The step expects nothing that this scorer can check."""
+
+
+class UndecidedError(Exception):
+    """The scorer applies, but what it needs is not known. With a pass rule, a person must decide."""
 
 
 class Scorer(Value):
@@ -55,9 +49,16 @@ class Scorer(Value):
     key: ClassVar[str]
     title: ClassVar[str]
     summary: ClassVar[str]
-    # A share is the mean of yes-or-no values, and is shown as a percentage.
-    is_share: ClassVar[bool] = True
-    needs_model: ClassVar[bool] = False
+    needs: ClassVar[str] = "An expected answer."
+    # What the trial on the Metrics page asks for, with something to start from.
+    example: ClassVar[Mapping[str, str]]
+    group: ClassVar[Group] = "Evaluative"
+    means: ClassVar[Means] = "No model"
+    unit: ClassVar[Unit] = "share"
+    # Parts that go by a well-known name, where the others are called metric.part.
+    known_as: ClassVar[tuple[str, ...]] = ()
+    # Whether its scores' texts are counted, as pairs of an expected and a given label.
+    has_confusion: ClassVar[bool] = False
 
     report_only: bool = Field(
         default=False,
@@ -70,38 +71,66 @@ class Scorer(Value):
         """The chat models that it calls, which are checked and priced before a run."""
         return ()
 
+    @property
+    @abstractmethod
+    def rules(self) -> Mapping[str, Rule]:
+        """By part."""
+
+    @property
+    def uses_expected(self) -> bool:
+        return "expected" in self.example
+
     def judged_turns(self, case: Case) -> int:
-        return len(case.steps)
+        return 0
+
+    def unit_of(self, part: str) -> Unit:
+        return self.unit
+
+    def is_lower_better(self, part: str) -> bool:
+        return False
+
+    def check(self, layout: Layout, outputs: frozenset[str] | None) -> None:
+        """Raise InputError if no case of such a dataset could be scored.
+
+        `outputs` are the further outputs that the tracks give, or None where that is not known.
+        """
 
     @abstractmethod
     async def score(self, answer: Answer) -> Sequence[Result]: ...
 
-    async def scores(self, metric: str, answer: Answer) -> list[Score]:
-        decides = not self.report_only
-        try:
-            results = await self.score(answer)
-        except NotApplicableError as reason:
-            return [Score(metric, metric, answer.turn, "skipped", decides=decides, reason=str(reason))]
-        except FatalCallError:
-            raise
-        except Exception as error:
-            said = str(error) if isinstance(error, EvalcoreError) else f"{type(error).__name__}: {error}"
-            return [Score(metric, metric, answer.turn, "error", decides=decides, reason=said)]
-        return [
-            Score(
-                metric,
-                result.name or metric,
-                answer.turn,
-                "scored",
-                value=None if isinstance(result.value, str) else float(result.value),
-                text=result.value if isinstance(result.value, str) else None,
-                passed=result.passed if decides else None,
-                decides=decides,
-                reason=result.reason,
+    def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
+        """A run's figures from its totals, both by part."""
+        return {
+            part: Figure(
+                value=total.mean,
+                unit=self.unit_of(part),
+                basis="pooled over the run" if total.is_pooled else f"mean of {total.scored:,} scored",
+                is_headline=part == MAIN,
             )
-            for result in results
-        ]
+            for part, total in totals.items()
+        }
 
 
-def yes_or_no(passed: bool, reason: str) -> list[Result]:
-    return [Result(float(passed), reason, passed)]
+def pass_at(default: float | None, description: str, low: float | None = 0, high: float | None = 1) -> Any:
+    return Field(default=default, ge=low, le=high, title="Pass at", description=description)
+
+
+class Measure(Scorer):
+    """A scorer whose main value is held against a threshold."""
+
+    threshold: float | None = pass_at(1, "The lowest value that passes. Yes is 1 and no is 0.")
+
+    @property
+    def rules(self) -> Mapping[str, Rule]:
+        return {} if self.threshold is None else {MAIN: Rule(self.threshold, self.is_lower_better(MAIN))}
+
+
+class Limit(Measure):
+    """A measure of which less is better. It has no pass rule unless given one."""
+
+    def is_lower_better(self, part: str) -> bool:
+        return True
+
+
+def yes_or_no(is_yes: bool, reason: str) -> list[Result]:
+    return [Result(float(is_yes), reason)]

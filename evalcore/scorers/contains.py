@@ -1,18 +1,29 @@
 import re
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from evalcore.domain.text import composed, excerpt, quoted
-from evalcore.scorers.base import Answer, NotApplicableError, Result, yes_or_no
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import NotApplicableError, Result, yes_or_no
 from evalcore.scorers.extraction import TextScorer, comparable
 
 
 class Contains(TextScorer):
     key = "contains"
     title = "Contains"
-    summary = "Passes when the answer holds one accepted answer and every required phrase."
+    summary = "Passes when the answer holds all, any or none of the phrases."
+    needs = "An expected answer, required phrases, or phrases given here."
+    example = {"expected": "30 days", "answer": "You can return it within 30 days."}
 
+    mode: Literal["all", "any", "none"] = Field(
+        default="all",
+        title="How many must appear",
+        description="Of the phrases. A case's accepted answers count as one phrase, found if any of them is.",
+    )
+    phrases: tuple[str, ...] = Field(
+        default=(), title="Phrases", description="Looked for in every answer, in place of the case's own."
+    )
     look_for: Literal["both", "answers", "phrases"] = Field(
         default="both",
         title="Look for",
@@ -25,22 +36,31 @@ class Contains(TextScorer):
         default=False, title="Whole words only", description="'5' is not found in '15'."
     )
 
+    @field_validator("phrases", mode="before")
+    @classmethod
+    def _one_or_many(cls, phrases: object) -> object:
+        return (phrases,) if isinstance(phrases, str) else phrases
+
     async def score(self, answer: Answer) -> list[Result]:
-        accepted = [] if self.look_for == "phrases" else self.accepted(answer)
-        phrases = () if self.look_for == "answers" else answer.step.expected.phrases
-        required = [composed(phrase).strip() for phrase in phrases if phrase.strip()]
-        if not (accepted or required):
+        if not (wanted := self._wanted(answer)):
             raise NotApplicableError("The case has nothing to look for.")
         given = self.given(answer)
         if given is None:
             return self.nothing_extracted()
         text = comparable(given, self.case_sensitive)
-        found = [wanted for wanted in accepted if self._holds(text, wanted)][:1]
-        missing = [] if found else accepted[:1]
-        missing += [phrase for phrase in required if not self._holds(text, phrase)]
-        if missing:
-            return yes_or_no(False, f"Missing {quoted(map(excerpt, missing))}.")
-        return yes_or_no(True, f"Found {quoted(map(excerpt, found + required))}.")
+        hits = [next((one for one in spellings if self._holds(text, one)), None) for spellings in wanted]
+        found = [hit for hit in hits if hit]
+        missing = [spellings[0] for spellings, hit in zip(wanted, hits, strict=True) if not hit]
+        if missing if self.mode == "all" else not found:
+            opening = "Missing" if self.mode == "all" else "Found none of"
+            return yes_or_no(self.mode == "none", f"{opening} {quoted(map(excerpt, missing))}.")
+        return yes_or_no(self.mode != "none", f"Found {quoted(map(excerpt, found))}.")
+
+    def _wanted(self, answer: Answer) -> list[list[str]]:
+        """Each thing to look for, in the spellings that count."""
+        accepted = [] if self.phrases or self.look_for == "phrases" else self.accepted(answer)
+        phrases = self.phrases or (() if self.look_for == "answers" else answer.step.expected.phrases)
+        return [one for one in (accepted, *([composed(one).strip()] for one in phrases)) if any(one)]
 
     def _holds(self, text: str, wanted: str) -> bool:
         wanted = comparable(wanted, self.case_sensitive)

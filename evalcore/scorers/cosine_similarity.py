@@ -1,29 +1,26 @@
-from pydantic import Field
+from collections.abc import Mapping
 
+from evalcore.domain.metrics import Figure
+from evalcore.domain.summaries import MetricSummary
 from evalcore.domain.tracks import LOCAL_PREFIX
 from evalcore.domain.value import Name
-from evalcore.scorers.base import Answer, Result
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import MAIN, Result, pass_at
+from evalcore.scorers.embedding import DIGITS, embedding_model
 from evalcore.scorers.extraction import TextScorer
-
-# Equal texts must reach a threshold of 1 despite float32 rounding.
-_DIGITS = 5
 
 
 class CosineSimilarity(TextScorer):
     key = "cosine_similarity"
     title = "Cosine similarity"
-    summary = "How close the answer is in meaning to an accepted one, up to 1. Runs on this machine."
-    is_share = False
-    needs_model = True
+    summary = "How close the answer is in topic and wording to an accepted one, up to 1."
+    example = {"expected": "Delivery is free.", "answer": "We do not charge for shipping."}
+    means = "Local model"
+    unit = "number"
+    known_as = ("avg_cosine_similarity",)
 
-    threshold: float = Field(
-        default=0.85, ge=-1, le=1, title="Pass at", description="The lowest similarity that passes."
-    )
-    model: Name = Field(
-        default="sentence-transformers/all-MiniLM-L6-v2",
-        title="Embedding model",
-        description="A sentence-transformers model: its Hugging Face name or its folder.",
-    )
+    threshold: float | None = pass_at(0.85, "The lowest similarity that passes.", low=-1)
+    model: Name = embedding_model()
 
     async def score(self, answer: Answer) -> list[Result]:
         accepted = self.required_answers(answer)
@@ -31,10 +28,13 @@ class CosineSimilarity(TextScorer):
         if given is None:
             return self.nothing_extracted()
         if not given:
-            return [Result(0.0, "The answer is empty.", passed=False)]
-        name = self.model.removeprefix(LOCAL_PREFIX)
-        vector, *references = await answer.models.embed(name, [given, *accepted])
-        similarity = round(max(float(vector @ reference) for reference in references), _DIGITS)
-        passed = similarity >= self.threshold
-        reason = f"{'At or above' if passed else 'Below'} the threshold of {self.threshold:g}."
-        return [Result(similarity, reason, passed)]
+            return [Result(0.0, "The answer is empty.", is_void=True)]
+        vector, *references = await answer.helpers.embed(
+            self.model.removeprefix(LOCAL_PREFIX), [given, *accepted]
+        )
+        similarity = round(max(float(vector @ reference) for reference in references), DIGITS)
+        return [Result(similarity, f"Its similarity to the expected answer is {similarity:.3f}.")]
+
+    def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
+        found = super().figures(totals)
+        return found | {"avg_cosine_similarity": found[MAIN].but(is_headline=False)}

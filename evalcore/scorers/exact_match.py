@@ -1,7 +1,12 @@
+from collections.abc import Mapping
+
 from pydantic import Field
 
+from evalcore.domain.metrics import Figure
+from evalcore.domain.summaries import MetricSummary
 from evalcore.domain.text import excerpt
-from evalcore.scorers.base import Answer, Result, yes_or_no
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import MAIN, Result, yes_or_no
 from evalcore.scorers.extraction import TextScorer, comparable
 
 
@@ -9,6 +14,8 @@ class ExactMatch(TextScorer):
     key = "exact_match"
     title = "Exact match"
     summary = "Passes when the answer is the same text as an accepted answer."
+    example = {"expected": "Paris", "answer": "paris"}
+    known_as = ("num_exact_matches",)
 
     case_sensitive: bool = Field(
         default=True, title="Mind letter case", description="'Paris' and 'paris' differ."
@@ -23,3 +30,7 @@ class ExactMatch(TextScorer):
         if any(found == comparable(text, self.case_sensitive) for text in accepted):
             return yes_or_no(True, "Same as the expected answer.")
         return yes_or_no(False, f"Got '{excerpt(given)}', expected '{excerpt(accepted[0])}'.")
+
+    def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
+        count = Figure(value=totals[MAIN].ones, unit="count", basis=f"of {totals[MAIN].scored:,} scored")
+        return super().figures(totals) | {"num_exact_matches": count}

@@ -1,24 +1,15 @@
 """The `extract` option, and the text handling that the text metrics share."""
 
-from functools import lru_cache
-
-import regex
 from pydantic import Field, field_validator
 
 from evalcore.domain.cases import field_text
-from evalcore.domain.errors import CallError
 from evalcore.domain.text import composed
-from evalcore.scorers.base import Answer, NotApplicableError, Result, Scorer, yes_or_no
-
-_PATTERN_SECONDS = 1.0
-
-
-@lru_cache(maxsize=64)
-def _compiled(pattern: str) -> regex.Pattern[str]:
-    return regex.compile(composed(pattern))
+from evalcore.scorers import patterns
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import Measure, NotApplicableError, Result
 
 
-class TextScorer(Scorer):
+class TextScorer(Measure):
     extract: str | None = Field(
         default=None,
         title="Extract",
@@ -39,11 +30,7 @@ class TextScorer(Scorer):
     @field_validator("extract")
     @classmethod
     def _is_a_pattern(cls, pattern: str | None) -> str | None:
-        try:
-            _compiled(pattern or "")
-        except regex.error as error:
-            raise ValueError(f"'extract' is not a valid regular expression: {error}") from None
-        return pattern or None
+        return patterns.checked(pattern, "extract")
 
     def part_of(self, text: str) -> str | None:
         """The part to check, without outer whitespace. None when the pattern does not match."""
@@ -51,12 +38,9 @@ class TextScorer(Scorer):
         if self.extract is None:
             return text
         last = None
-        try:
-            for match in _compiled(self.extract).finditer(text, timeout=_PATTERN_SECONDS):
-                # A pattern such as (.*) also matches the nothing that follows its real match.
-                last = match if last is None or match[0] else last
-        except TimeoutError:
-            raise CallError(f"The 'extract' pattern took over {_PATTERN_SECONDS:g} s.") from None
+        for match in patterns.pattern_of(self.extract).matches(text):
+            # A pattern such as (.*) also matches the nothing that follows its real match.
+            last = match if last is None or match[0] else last
         return None if last is None else (last[1 if last.re.groups else 0] or "").strip()
 
     def given(self, answer: Answer) -> str | None:
@@ -80,11 +64,10 @@ class TextScorer(Scorer):
         raise NotApplicableError("The case has no expected answer.")
 
     def nothing_extracted(self) -> list[Result]:
-        if self.output is None:
-            return yes_or_no(False, "The answer has no part that matches the 'extract' pattern.")
-        return yes_or_no(
-            False, f"The reply has no output '{self.output}'{' that matches' if self.extract else ''}."
-        )
+        reason = "The answer has no part that matches the 'extract' pattern."
+        if self.output is not None:
+            reason = f"The reply has no output '{self.output}'{' that matches' if self.extract else ''}."
+        return [Result(0.0, reason, is_void=True)]
 
 
 def comparable(text: str, case_sensitive: bool) -> str:

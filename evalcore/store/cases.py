@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, or_, select
 from sqlalchemy import case as case_when
 
+from evalcore.domain.benchmarks import Benchmark
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import CaseFilter, SavedCase
 from evalcore.domain.fields import Schema
@@ -36,6 +37,10 @@ class Selection:
     tags: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     case_ids: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, benchmark: Benchmark) -> Self:
+        return cls(benchmark.dataset_id, benchmark.settings.tags, benchmark.settings.categories)
 
     def conditions(self) -> list[ColumnElement[bool]]:
         conditions = [cases.c.dataset_id == self.dataset_id, ~cases.c.block]
@@ -104,6 +109,12 @@ def labels(db: Connection, dataset_id: int) -> Labels:
         kinds=sorted({row.kind for row in rows}),
         tags=sorted({tag for row in rows for tag in row.tags.split("\n")} - {""}),
     )
+
+
+def stamp(db: Connection, selection: Selection) -> str:
+    """Changes with the selected cases, as every edit gives a case a new and higher version."""
+    totals = select(func.count(), func.sum(cases.c.id), func.max(cases.c.id))
+    return " ".join(map(str, db.execute(totals.where(*selection.conditions())).one()))
 
 
 def next_position(db: Connection, dataset_id: int) -> int:

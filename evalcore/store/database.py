@@ -30,7 +30,7 @@ class Database:
         )
         event.listen(self._engine, "connect", _configure)
         try:
-            self._migrate()
+            self.was_migrated = self._migrate()
         except DatabaseError as error:
             raise InputError(f"The workspace database {path} cannot be opened: {error.orig}.") from None
 
@@ -51,14 +51,14 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    def _migrate(self) -> None:
+    def _migrate(self) -> bool:
         # A revision's id opens its file's name, so an up-to-date database needs no Alembic import.
         known = sorted(path.name.split("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
         with self.read() as db:
             is_new = not inspect(db).has_table("alembic_version")
             current = None if is_new else db.scalar(text("SELECT version_num FROM alembic_version"))
         if current == known[-1]:
-            return
+            return False
         if current is not None and current not in known:
             raise InputError("This workspace was saved by a newer Evalcore. Upgrade to open it.")
         from alembic import command
@@ -68,6 +68,7 @@ class Database:
             config = Config(attributes={"connection": db})
             config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             command.upgrade(config, "head")
+        return current is not None
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -2,18 +2,26 @@
 
 from sqlalchemy import Connection, select
 
+from evalcore.domain.benchmarks import Benchmark
 from evalcore.domain.metrics import Metric, MetricSpec
+from evalcore.scorers import are_alike, completed
 from evalcore.store.database import insert_row
 from evalcore.store.tables import metrics
 
 
 def listed(db: Connection) -> list[Metric]:
     rows = db.execute(select(metrics).order_by(metrics.c.id))
-    return [Metric(row.id, MetricSpec.model_validate_json(row.spec)) for row in rows]
+    return [Metric(row.id, completed(MetricSpec.model_validate_json(row.spec))) for row in rows]
+
+
+def of_benchmark(db: Connection, benchmark: Benchmark) -> list[MetricSpec]:
+    rows = db.execute(select(metrics).where(metrics.c.id.in_(benchmark.metric_ids)))
+    specs = {row.id: completed(MetricSpec.model_validate_json(row.spec)) for row in rows}
+    return [specs[one] for one in benchmark.metric_ids]
 
 
 def find_or_create(db: Connection, spec: MetricSpec) -> int:
-    same = next((metric for metric in listed(db) if metric.spec == spec), None)
+    same = next((metric for metric in listed(db) if are_alike(metric.spec, spec)), None)
     return same.id if same else insert_row(db, metrics, spec=spec.stored())
 
 

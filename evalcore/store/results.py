@@ -1,8 +1,8 @@
-"""Turns, conversations and scores: written in batches, read a page at a time."""
+"""Reading turns, conversations and scores, a page at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
@@ -10,66 +10,14 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, Table, exists, fu
 
 from evalcore.domain.cases import Case, ToolCall
 from evalcore.domain.metrics import Score
-from evalcore.domain.results import Conversation, Reply, Run, Turn, Verdict
+from evalcore.domain.results import UNREVIEWED, Conversation, Key, Reply, Review, Turn, Verdict
+from evalcore.domain.runs import Run
 from evalcore.domain.value import Page
+from evalcore.store.batches import scores_at
 from evalcore.store.cases import holds_text
-from evalcore.store.database import insert_rows
-from evalcore.store.tables import cases, conversations, round_cases, scores, turns
+from evalcore.store.tables import OPEN, cases, conversations, round_cases, scores, turns
 
-# A case's position in its round, and the iteration.
-Key = tuple[int, int]
-
-_SCORE_FIELDS = [one.name for one in fields(Score)]
 _CASES_AT_ONCE = 500
-
-
-@dataclass
-class Batch:
-    """Results of one run that wait to be stored together."""
-
-    run_id: int
-    turns: list[dict[str, Any]] = field(default_factory=list)
-    conversations: list[dict[str, Any]] = field(default_factory=list)
-    scores: list[dict[str, Any]] = field(default_factory=list)
-
-    def add_turn(self, key: Key, turn: Turn) -> None:
-        reply = turn.reply
-        self.turns.append(
-            {
-                **self._identity(key),
-                "number": turn.number,
-                "input": turn.input,
-                "output": reply.output,
-                "tool_calls": _json([call.plain() for call in reply.tool_calls]),
-                "extras": _json(reply.extras),
-                "input_tokens": reply.input_tokens,
-                "output_tokens": reply.output_tokens,
-                "cost": reply.cost,
-                "latency_ms": reply.latency_ms,
-                "cut_off": reply.cut_off,
-            }
-        )
-
-    def add_conversation(
-        self,
-        key: Key,
-        verdict: Verdict,
-        given: Sequence[Score],
-        *,
-        error: str | None = None,
-        ended: str | None = None,
-    ) -> None:
-        identity = self._identity(key)
-        self.conversations.append({**identity, "verdict": verdict, "error": error, "ended": ended})
-        self.scores += [identity | {name: getattr(score, name) for name in _SCORE_FIELDS} for score in given]
-
-    def store(self, db: Connection) -> None:
-        insert_rows(db, turns, self.turns)
-        insert_rows(db, conversations, self.conversations)
-        insert_rows(db, scores, self.scores)
-
-    def _identity(self, key: Key) -> dict[str, Any]:
-        return {"run_id": self.run_id, "position": key[0], "iteration": key[1]}
 
 
 @dataclass(frozen=True)
@@ -79,13 +27,19 @@ class Pending:
     key: Key
     case: Case
     turns: list[Turn]
+    # Set when it is fully answered: the scores that it keeps.
+    scores: list[Score] | None = None
+    rating: int | None = None
 
 
-def reopen_errors(db: Connection, run_id: int) -> None:
-    """Their turns stay, so only what failed is asked or scored again."""
+def reopen_errors(db: Connection, run_id: int, *, asks_track: bool) -> None:
+    """Turns, good scores and reviews stay, so only what failed is asked or scored again."""
+    own = conversations.c.run_id == run_id
+    if asks_track:
+        db.execute(conversations.delete().where(own, conversations.c.error.is_not(None)))
     has_failed_score = exists().where(*_same_conversation(scores), scores.c.status == "error")
-    is_error = or_(conversations.c.verdict == "error", has_failed_score)
-    db.execute(conversations.delete().where(conversations.c.run_id == run_id, is_error))
+    db.execute(conversations.update().where(own, has_failed_score).values(verdict=OPEN))
+    db.execute(scores.delete().where(scores.c.run_id == run_id, scores.c.status == "error"))
 
 
 def pending_after(db: Connection, run: Run, position: int) -> tuple[list[Pending], int | None]:
@@ -98,25 +52,42 @@ def pending_after(db: Connection, run: Run, position: int) -> tuple[list[Pending
     if not rows:
         return [], None
     positions = [row.position for row in rows]
-    done = {(row.position, row.iteration) for row in db.execute(_at(conversations, run.id, positions))}
+    stored = {(row.position, row.iteration): row for row in db.execute(_at(conversations, run.id, positions))}
+    done = {key for key, row in stored.items() if row.verdict != OPEN}
     answered = _turns(db, run.id, positions)
+    kept = scores_at(db, run.id, positions if len(done) < len(stored) else [])
     pending: list[Pending] = []
     for row in rows:
         keys = [(row.position, iteration + 1) for iteration in range(run.iterations_of(row.trials))]
         if left := [key for key in keys if key not in done]:
             case = Case.model_validate_json(row.body)
-            pending += [Pending(key, case, answered.get(key, [])) for key in left]
+            pending += [
+                Pending(key, case, answered[key], kept[key], stored[key].rating)
+                if key in stored
+                else Pending(key, case, answered.get(key, []))
+                for key in left
+            ]
     return pending, positions[-1]
 
 
+def undecided_after(db: Connection, run: Run, metrics: Sequence[str], position: int) -> list[Conversation]:
+    """Every iteration of the next cases in which one of these metrics is still to be scored."""
+    query = (
+        select(scores.c.position).distinct().where(scores.c.run_id == run.id, scores.c.position > position)
+    )
+    waiting = query.where(scores.c.metric.in_(metrics), scores.c.status == "undecided")
+    count = max(1, _CASES_AT_ONCE // run.plan.settings.iterations)
+    return at_positions(db, run, db.scalars(waiting.order_by(scores.c.position).limit(count)).all())
+
+
 def count_done(db: Connection, run_id: int) -> int:
-    return db.execute(select(func.count()).where(conversations.c.run_id == run_id)).scalar_one()
+    return db.execute(select(func.count()).select_from(_done(run_id).subquery())).scalar_one()
 
 
 def page(
     db: Connection, run: Run, verdict: Verdict | None, search: str, offset: int, size: int
 ) -> Page[Conversation]:
-    query = select(conversations).where(conversations.c.run_id == run.id)
+    query = _done(run.id)
     if verdict:
         query = query.where(conversations.c.verdict == verdict)
     if search.strip():
@@ -131,7 +102,15 @@ def page(
 
 def at_positions(db: Connection, run: Run, positions: Sequence[int]) -> list[Conversation]:
     """Every iteration of the cases at these positions of the run's round."""
-    return _conversations(db, run, db.execute(_in_order(_at(conversations, run.id, positions))).all())
+    query = _done(run.id).where(conversations.c.position.in_(positions))
+    return _conversations(db, run, db.execute(_in_order(query)).all())
+
+
+def at_key(db: Connection, run: Run, key: Key | None) -> Conversation | None:
+    if key is None:
+        return None
+    query = _done(run.id).where(conversations.c.position == key[0], conversations.c.iteration == key[1])
+    return next(iter(_conversations(db, run, db.execute(query).all())), None)
 
 
 def of_case(db: Connection, run: Run, case_id: str) -> list[Conversation]:
@@ -140,13 +119,13 @@ def of_case(db: Connection, run: Run, case_id: str) -> list[Conversation]:
 
 
 def every(db: Connection, run: Run) -> Iterator[Conversation]:
-    query = _in_order(select(conversations).where(conversations.c.run_id == run.id))
+    query = _in_order(_done(run.id))
     for rows in db.execute(query).partitions(_CASES_AT_ONCE):
         yield from _conversations(db, run, rows)
 
 
-def _json(value: object) -> str | None:
-    return orjson.dumps(value).decode() if value else None
+def _done(run_id: int) -> Select[Any]:
+    return select(conversations).where(conversations.c.run_id == run_id, conversations.c.verdict != OPEN)
 
 
 def _of_round(run: Run) -> list[ColumnElement[bool]]:
@@ -191,10 +170,7 @@ def _conversations(db: Connection, run: Run, rows: Sequence[Row[Any]]) -> list[C
     )
     case_at = {position: Case.model_validate_json(body) for position, body in db.execute(bodies)}
     turns_of = _turns(db, run.id, positions)
-    scores_of: defaultdict[Key, list[Score]] = defaultdict(list)
-    columns = [scores.c[name] for name in ("position", "iteration", *_SCORE_FIELDS)]
-    for position, iteration, *parts in db.execute(_at(scores, run.id, positions).with_only_columns(*columns)):
-        scores_of[position, iteration].append(Score(*parts))
+    scores_of = scores_at(db, run.id, positions)
     order = {metric.name: index for index, metric in enumerate(run.plan.metrics)}
     return [
         Conversation(
@@ -205,12 +181,21 @@ def _conversations(db: Connection, run: Run, rows: Sequence[Row[Any]]) -> list[C
             scores=tuple(
                 sorted(
                     scores_of[row.position, row.iteration],
-                    key=lambda one: (one.turn, order.get(one.metric, 0)),
+                    key=lambda one: (one.turn, order.get(one.metric, 0), one.name != one.metric),
                 )
             ),
-            verdict=row.verdict,
+            scorer_verdict=row.scorer_verdict,
             error=row.error,
             ended=row.ended,
+            review=_review(row),
         )
         for row in rows
     ]
+
+
+def _review(row: Row[Any]) -> Review:
+    if not (row.person_verdict or row.rating or row.comment or row.blind_verdict):
+        return UNREVIEWED
+    return Review(
+        verdict=row.person_verdict, rating=row.rating, comment=row.comment, blind_verdict=row.blind_verdict
+    )

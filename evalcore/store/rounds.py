@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Table, func, literal, select
 
 from evalcore.domain.automatic import automatic_cases
 from evalcore.domain.benchmarks import Benchmark, Plan
 from evalcore.domain.datasets import Dataset
-from evalcore.domain.results import Run
+from evalcore.domain.runs import Run
 from evalcore.domain.tracks import RecordedTrack, Track, TrackVersion, tools_of
 from evalcore.store import cases as stored_cases
 from evalcore.store.cases import Selection
 from evalcore.store.database import insert_row, insert_rows
 from evalcore.store.runs import queued_for
-from evalcore.store.tables import cases, now, round_cases, rounds, runs
+from evalcore.store.tables import OPEN, cases, conversations, now, round_cases, rounds, runs, scores, turns
 
 _UNSPENT = {"spent": 0.0, "evaluation_cost": 0.0, "label": "", "note": ""}
 
@@ -40,6 +40,8 @@ def create(db: Connection, recipe: Recipe, executor: str | None) -> list[int]:
         benchmark_name=recipe.benchmark.name,
         dataset_name=recipe.dataset.name,
         dataset_revision=recipe.dataset.revision,
+        kinds="\n".join(db.scalars(select(cases.c.kind).where(*chosen).distinct())),
+        case_stamp=stored_cases.stamp(db, Selection.of(recipe.benchmark)),
         plan=plan.stored(),
         budget=plan.settings.budget,
         created_at=now(),
@@ -85,31 +87,44 @@ def create(db: Connection, recipe: Recipe, executor: str | None) -> list[int]:
     return run_ids
 
 
-def repeat(db: Connection, run: Run, plan: Plan, executor: str | None) -> int:
-    """A new round with the same cases, and a new run of the same track version in it."""
-    old_round = db.execute(select(rounds).where(rounds.c.id == run.round_id)).one()._asdict()
-    old_run = db.execute(select(runs).where(runs.c.id == run.id)).one()._asdict()
-    del old_round["id"], old_run["id"]
+def repeat(db: Connection, of_round: Sequence[Run], plan: Plan, executor: str | None) -> list[int]:
+    """A new round with the same cases, and for each of these runs a new one of the same track version."""
+    old_round = db.execute(select(rounds).where(rounds.c.id == of_round[0].round_id)).one()._asdict()
+    old_id = old_round.pop("id")
     round_id = insert_row(db, rounds, **old_round | {"plan": plan.stored(), "created_at": now()})
-    run_id = insert_row(
-        db, runs, **old_run | _UNSPENT | queued_for(executor) | {"round_id": round_id, "summary": None}
-    )
-    for owner, new_owner in (
-        (round_cases.c.only_for_run.is_(None), None),
-        (round_cases.c.only_for_run == run.id, run_id),
-    ):
-        members = select(
-            literal(round_id),
-            round_cases.c.position,
-            round_cases.c.case_version,
-            literal(new_owner, round_cases.c.only_for_run.type),
+    own = round_cases.c.round_id == old_id
+    _copy(db, round_cases, own, round_cases.c.only_for_run.is_(None), round_id=round_id)
+    run_ids = []
+    for run in of_round:
+        old_run = db.execute(select(runs).where(runs.c.id == run.id)).one()._asdict()
+        del old_run["id"]
+        fresh = {"round_id": round_id, "summary": None, "origin_id": None}
+        run_ids.append(insert_row(db, runs, **old_run | _UNSPENT | queued_for(executor) | fresh))
+        _copy(
+            db,
+            round_cases,
+            own,
+            round_cases.c.only_for_run == run.id,
+            round_id=round_id,
+            only_for_run=run_ids[-1],
         )
-        db.execute(
-            round_cases.insert().from_select(
-                round_cases.c.keys(), members.where(round_cases.c.round_id == run.round_id, owner)
-            )
-        )
-    return run_id
+    return run_ids
+
+
+def take_answers(db: Connection, source: Run, run_id: int, kept_metrics: Sequence[str]) -> None:
+    """Give a new run another's answers and reviews, and the scores of the metrics that stay the same."""
+    db.execute(runs.update().where(runs.c.id == run_id).values(origin_id=source.origin_id or source.id))
+    _copy(db, turns, turns.c.run_id == source.id, run_id=run_id)
+    own, is_answered = conversations.c.run_id == source.id, conversations.c.error.is_(None)
+    _copy(db, conversations, own, ~is_answered, run_id=run_id)
+    _copy(db, conversations, own, is_answered, run_id=run_id, verdict=OPEN)
+    is_kept = scores.c.metric.in_(kept_metrics) & (scores.c.status != "error")
+    _copy(db, scores, scores.c.run_id == source.id, is_kept, run_id=run_id)
+
+
+def _copy(db: Connection, table: Table, *conditions: ColumnElement[bool], **changed: object) -> None:
+    columns = [literal(changed[one.name], one.type) if one.name in changed else one for one in table.c]
+    db.execute(table.insert().from_select(table.c.keys(), select(*columns).where(*conditions)))
 
 
 def set_budget(db: Connection, round_id: int, budget: float) -> None:

@@ -4,11 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, exists, select
+from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.errors import NotFoundError
-from evalcore.domain.results import Run, Status, Summary
+from evalcore.domain.runs import Run, Status
+from evalcore.domain.summaries import Summary
 from evalcore.domain.tracks import parse_track
 from evalcore.store import results, summaries
 from evalcore.store.executors import is_alive
@@ -20,15 +21,32 @@ _MOST_TAKEOVERS = 3
 _ROUNDING_DOLLARS = 1e-7
 
 
-def listed(db: Connection, *, benchmark_id: int | None = None, ids: Sequence[int] | None = None) -> list[Run]:
+def listed(
+    db: Connection,
+    *,
+    benchmark_id: int | None = None,
+    ids: Sequence[int] | None = None,
+    origin_id: int | None = None,
+) -> list[Run]:
     """The newest round first, and its runs in the order of the benchmark's tracks."""
     of_round = (
         rounds.c[name]
-        for name in ("benchmark_id", "benchmark_name", "dataset_name", "plan", "budget", "created_at")
+        for name in (
+            "benchmark_id",
+            "benchmark_name",
+            "dataset_name",
+            "plan",
+            "budget",
+            "created_at",
+            "kinds",
+            "case_stamp",
+        )
     )
     query = select(runs, *of_round).join(rounds).order_by(runs.c.round_id.desc(), runs.c.id)
     if benchmark_id is not None:
         query = query.where(rounds.c.benchmark_id == benchmark_id)
+    if origin_id is not None:
+        query = query.where(func.coalesce(runs.c.origin_id, runs.c.id) == origin_id)
     if ids is not None:
         query = query.where(runs.c.id.in_([one for one in ids if 0 < one < 2**31]))
     return [_run(db, row) for row in db.execute(query).all()]
@@ -70,7 +88,7 @@ def claim(db: Connection, run_id: int, executor: str) -> bool:
     elif row.takeovers + is_takeover > _MOST_TAKEOVERS:
         release(db, run_id, executor, "failed", "The worker kept dying on this run. It may be out of memory.")
     else:
-        results.reopen_errors(db, run_id)
+        results.reopen_errors(db, run_id, asks_track=row.origin_id is None)
         return True
     return False
 
@@ -88,6 +106,23 @@ def release(db: Connection, run_id: int, executor: str, status: Status, message:
     summary = get(db, run_id).summary.stored()
     owned = (runs.c.id == run_id) & (runs.c.executor == executor)
     _update(db, owned, status=status, message=message, executor=None, summary=summary)
+
+
+def note_review(db: Connection, run: Run) -> None:
+    """Bring the kept summary up to date. A run that is executing keeps none."""
+    _update(
+        db,
+        (runs.c.id == run.id) & runs.c.summary.is_not(None),
+        summary=summaries.after_review(db, run).stored(),
+    )
+
+
+def keep_summaries(db: Connection) -> None:
+    """For the runs at rest whose summary a migration has dropped."""
+    for run_id in db.scalars(
+        select(runs.c.id).where(runs.c.summary.is_(None), runs.c.status.not_in(_OPEN))
+    ).all():
+        _update(db, runs.c.id == run_id, summary=get(db, run_id).summary.stored())
 
 
 def annotate(db: Connection, run_id: int, label: str, note: str) -> None:
@@ -164,4 +199,7 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         budget=row.budget,
         spent=row.spent,
         evaluation_cost=row.evaluation_cost,
+        kinds=tuple(row.kinds.split("\n")),
+        case_stamp=row.case_stamp,
+        origin_id=row.origin_id,
     )

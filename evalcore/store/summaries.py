@@ -1,45 +1,43 @@
-"""Totals over a run's results, and the per-case figures that comparing needs."""
+"""Totals over a run's results."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from evalcore.domain.benchmarks import Plan
-from evalcore.domain.results import MetricSummary, Summary
-from evalcore.store.tables import cases, conversations, round_cases, scores, turns
+from evalcore.domain.metrics import Figure
+from evalcore.domain.repeats import reliability
+from evalcore.domain.runs import Run
+from evalcore.domain.summaries import CONFUSED_WITH, MetricSummary, Summary
+from evalcore.scorers.panel import Panel
+from evalcore.store.tables import conversations, scores, turns
+
+# With more, the answers are not labels, and a matrix of them would be of no use.
+_MOST_CLASSES = 500
+_STRAY_LABELS = 5
+_OTHER = "(other)"
 
 
 def of_run(db: Connection, run_id: int, total: int, plan: Plan) -> Summary:
-    verdicts: list[Any] = [
-        _count(conversations.c.verdict == verdict) for verdict in ("pass", "fail", "error", "needs_review")
-    ]
-    passed, failed, errors, needs_review = db.execute(
-        select(*verdicts).where(conversations.c.run_id == run_id)
-    ).one()
-    usage = db.execute(
-        select(
-            *(
-                _sum_if_all_known(turns.c[name]).label(name)
-                for name in ("input_tokens", "output_tokens", "cost")
-            ),
-            _count(turns.c.cut_off).label("cut_off"),
-            func.count(turns.c.latency_ms).label("timed"),
-        ).where(turns.c.run_id == run_id)
-    ).one()
+    panel = Panel(plan.metrics)
+    metrics = {name: MetricSummary(metric=name) for name in panel.specs} | _metrics(db, run_id, panel)
     return Summary(
         total=total,
-        passed=passed,
-        failed=failed,
-        errors=errors,
-        needs_review=needs_review,
-        metrics={metric.name: MetricSummary() for metric in plan.metrics} | _metrics(db, run_id),
-        input_tokens=usage.input_tokens,
-        output_tokens=usage.output_tokens,
-        cost=usage.cost,
-        median_latency_ms=_median_latency(db, run_id, usage.timed),
-        cut_off=usage.cut_off,
+        metrics=metrics,
+        figures=panel.figures(metrics),
+        **_verdicts(db, run_id),
+        **_usage(db, run_id),
     )
+
+
+def after_review(db: Connection, run: Run) -> Summary:
+    """Works out again only what a person can change, so that reviewing a large run stays quick."""
+    panel, metrics = Panel(run.plan.metrics), run.summary.metrics
+    if rated := panel.of_type("rating"):
+        metrics = metrics | _metrics(db, run.id, panel, scores.c.metric.in_(rated))
+    return run.summary.but(metrics=metrics, figures=panel.figures(metrics), **_verdicts(db, run.id))
 
 
 def first_error(db: Connection, run_id: int) -> str | None:
@@ -50,70 +48,124 @@ def first_error(db: Connection, run_id: int) -> str | None:
     return error
 
 
-def round_members(db: Connection, round_id: int) -> Sequence[Row[Any, Any, Any, Any, Any]]:
-    """Each case's position, id, version, fingerprint and number of trials, but no automatic case."""
-    columns = (round_cases.c.position, cases.c.case_id, cases.c.id, cases.c.fingerprint, cases.c.trials)
-    query = (
-        select(*columns)
-        .join(cases)
-        .where(round_cases.c.round_id == round_id, func.coalesce(round_cases.c.only_for_run, 0) == 0)
-    )
-    return db.execute(query.order_by(round_cases.c.position)).all()
-
-
-def positions_with(db: Connection, run_id: int, verdict: str) -> Sequence[int]:
-    """A case's position for each of its conversations with this verdict."""
-    query = select(conversations.c.position).where(conversations.c.run_id == run_id)
-    return db.scalars(query.where(conversations.c.verdict == verdict)).all()
-
-
-def case_means(db: Connection, run_id: int, name: str) -> Sequence[tuple[int, float]]:
-    """Each case's position and its mean of one value."""
-    query = select(scores.c.position, func.avg(scores.c.value)).group_by(scores.c.position)
-    scored = query.where(scores.c.run_id == run_id, scores.c.name == name, scores.c.value.is_not(None))
-    return [(position, mean) for position, mean in db.execute(scored).all()]
-
-
-def _count(condition: ColumnElement[bool]) -> ColumnElement[int]:
+def count_where(condition: ColumnElement[bool]) -> ColumnElement[int]:
     return func.count(case((condition, 1)))
 
 
-def _sum_if_all_known(column: ColumnElement[Any]) -> ColumnElement[Any]:
-    # A sum that leaves out some turns would pass for the whole.
-    return case((func.count(column) == func.count(), func.sum(column)))
+def _verdicts(db: Connection, run_id: int) -> dict[str, Any]:
+    counted = {"passed": "pass", "failed": "fail", "errors": "error", "needs_review": "needs_review"}
+    totals = (
+        db.execute(
+            select(
+                *(
+                    count_where(conversations.c.verdict == verdict).label(name)
+                    for name, verdict in counted.items()
+                ),
+                func.count(conversations.c.person_verdict).label("decided_by_people"),
+                func.count(conversations.c.blind_verdict).label("blind_labels"),
+                func.count(conversations.c.rating).label("rated"),
+                func.avg(conversations.c.rating).label("rating"),
+                func.max(conversations.c.iteration).label("iterations"),
+            ).where(conversations.c.run_id == run_id)
+        )
+        .one()
+        ._asdict()
+    )
+    is_repeated = (totals.pop("iterations") or 0) > 1
+    return totals | {"reliability": _reliability(db, run_id) if is_repeated else {}}
 
 
-def _metrics(db: Connection, run_id: int) -> dict[str, MetricSummary]:
-    # A conversation counts once, however many turns it has.
+def _reliability(db: Connection, run_id: int) -> dict[str, Figure]:
+    verdict = conversations.c.verdict
     each = (
         select(
-            scores.c.name,
-            func.avg(scores.c.value).label("value"),
-            func.min(case((scores.c.status == "error", scores.c.reason))).label("error"),
+            count_where(verdict.in_(["pass", "fail"])).label("decided"),
+            count_where(verdict == "pass").label("passed"),
         )
-        .where(scores.c.run_id == run_id)
-        .group_by(scores.c.position, scores.c.iteration, scores.c.name)
+        .where(conversations.c.run_id == run_id)
+        .group_by(conversations.c.position)
         .subquery()
     )
-    totals = (
-        func.avg(each.c.value),
-        func.count(each.c.value),
-        func.count(each.c.error),
-        func.min(each.c.error),
+    counts = db.execute(select(each.c.decided, each.c.passed, func.count()).group_by(*each.c))
+    return reliability({(decided, passed): count for decided, passed, count in counts})
+
+
+def _usage(db: Connection, run_id: int) -> dict[str, Any]:
+    # A sum that leaves out some turns would pass for the whole.
+    sums = (
+        case((func.count(turns.c[name]) == func.count(), func.sum(turns.c[name]))).label(name)
+        for name in ("input_tokens", "output_tokens", "cost")
     )
-    return {
-        name: MetricSummary(mean=mean, scored=scored, errors=errors, first_error=error)
-        for name, mean, scored, errors, error in db.execute(
-            select(each.c.name, *totals).group_by(each.c.name)
-        )
+    own = turns.c.run_id == run_id
+    usage = db.execute(select(*sums, count_where(turns.c.cut_off).label("cut_off")).where(own)).one()
+    latencies = sorted(db.scalars(select(turns.c.latency_ms).where(own, turns.c.latency_ms.is_not(None))))
+    return usage._asdict() | {
+        "median_latency_ms": _quantile(latencies, 0.5),
+        "p95_latency_ms": _quantile(latencies, 0.95),
     }
 
 
-def _median_latency(db: Connection, run_id: int, timed: int) -> float | None:
-    if not timed:
+def _quantile(ordered: Sequence[float], share: float) -> float | None:
+    if not ordered:
         return None
-    ordered = select(turns.c.latency_ms).where(turns.c.run_id == run_id, turns.c.latency_ms.is_not(None))
-    middle: Sequence[float] = db.scalars(
-        ordered.order_by(turns.c.latency_ms).offset((timed - 1) // 2).limit(2 - timed % 2)
-    ).all()
-    return sum(middle) / len(middle)
+    at, part = divmod((len(ordered) - 1) * share, 1)
+    low, high = ordered[int(at)], ordered[min(int(at) + 1, len(ordered) - 1)]
+    return low + (high - low) * part
+
+
+def _metrics(
+    db: Connection, run_id: int, panel: Panel, *conditions: ColumnElement[bool]
+) -> dict[str, MetricSummary]:
+    # A conversation counts once, however many turns it has, unless the value is pooled.
+    each = (
+        select(
+            scores.c.name,
+            func.min(scores.c.metric).label("metric"),
+            func.avg(scores.c.value).label("value"),
+            func.sum(scores.c.value * scores.c.weight).label("weighted"),
+            func.sum(scores.c.weight).label("weight"),
+            func.min(case((scores.c.status == "error", scores.c.reason))).label("error"),
+        )
+        .where(scores.c.run_id == run_id, *conditions)
+        .group_by(scores.c.position, scores.c.iteration, scores.c.name)
+        .subquery()
+    )
+    totals = select(
+        each.c.name,
+        func.min(each.c.metric).label("metric"),
+        func.coalesce(func.sum(each.c.weighted) / func.sum(each.c.weight), func.avg(each.c.value)).label(
+            "mean"
+        ),
+        (func.count(each.c.weight) > 0).label("is_pooled"),
+        func.count(each.c.value).label("scored"),
+        count_where(each.c.value == 1).label("ones"),
+        func.count(each.c.error).label("errors"),
+        func.min(each.c.error).label("first_error"),
+    ).group_by(each.c.name)
+    found = {}
+    for row in db.execute(totals).all():
+        parts = row._asdict()
+        name = parts.pop("name")
+        if name in panel.scorers and panel.scorers[name].has_confusion:
+            parts["confusion"] = _confusion(db, run_id, name)
+        found[name] = MetricSummary(**parts)
+    return found
+
+
+def _confusion(db: Connection, run_id: int, name: str) -> list[tuple[str, str, int]]:
+    query = select(scores.c.text, func.count()).group_by(scores.c.text)
+    rows = db.execute(
+        query.where(scores.c.run_id == run_id, scores.c.name == name, scores.c.text.is_not(None))
+    )
+    pairs: list[Any] = [(*text.partition(CONFUSED_WITH)[::2], count) for text, count in rows]
+    classes = {expected for expected, _, _ in pairs}
+    if len(classes) > _MOST_CLASSES:
+        return []
+    strays: Counter[str] = Counter()
+    for _, given, count in pairs:
+        strays[given] += count * (given not in classes)
+    shown = classes | {label for label, _ in strays.most_common(_STRAY_LABELS)}
+    cells: Counter[tuple[str, str]] = Counter()
+    for expected, given, count in pairs:
+        cells[expected, given if given in shown else _OTHER] += count
+    return [(*pair, count) for pair, count in sorted(cells.items())]

@@ -8,6 +8,8 @@ from sqlmodel import Field, SQLModel
 
 # Links and history hold ids, so the id of a deleted row must never come back.
 _FRESH_IDS = {"sqlite_autoincrement": True}
+# In place of a verdict: the conversation is answered, and waits for some of its scores.
+OPEN = "open"
 
 
 def now() -> datetime:
@@ -154,6 +156,8 @@ class RoundRow(Row, table=True):
     benchmark_name: str
     dataset_name: str
     dataset_revision: int
+    kinds: str
+    case_stamp: str
     plan: str
     # Apart from the plan, as it can be raised.
     budget: float | None
@@ -194,6 +198,7 @@ class RunRow(Row, table=True):
     executor: str | None
     heartbeat_at: datetime
     takeovers: int
+    origin_id: int | None
     # Kept once the run is at rest, so that listing runs reads no results.
     summary: str | None
 
@@ -222,9 +227,15 @@ class ConversationRow(Row, table=True):
     run_id: int = _reference("runs.id", "CASCADE", primary_key=True)
     position: int = Field(primary_key=True)
     iteration: int = Field(primary_key=True)
+    # The person's, else the scorers'.
     verdict: str
     error: str | None
     ended: str | None
+    scorer_verdict: str
+    person_verdict: str | None
+    blind_verdict: str | None
+    rating: int | None
+    comment: str | None
 
 
 class ScoreRow(Row, table=True):
@@ -249,6 +260,8 @@ class ScoreRow(Row, table=True):
     passed: bool | None
     decides: bool
     reason: str
+    weight: float | None
+    cost: float | None
 
 
 class EffectRow(Row, table=True):

@@ -178,6 +178,9 @@ def read_reply(spec: AgentTrack, events: list[Any], seconds: float, note: str) -
         raise CallError(f"The reply has nothing at '{spec.answer}': {excerpt(as_text(merged(events)), 200)}")
     outputs = {name: _joined(found(path)) for name, path in spec.outputs.items() if found(path)}
     extras = {"context": [as_text(item) for item in items(spec.context)], "outputs": outputs, "note": note}
+    extras["sub_agents"] = [
+        as_text(item.get("name", item) if isinstance(item, dict) else item) for item in items(spec.sub_agents)
+    ]
     cost = last(spec.cost)
     return Reply(
         output=_joined(found(spec.answer)),

@@ -66,39 +66,30 @@ def _load(reference: str) -> Function:
     return function
 
 
-class FunctionResponder(Responder):
-    def __init__(self, spec: FunctionTrack, plan: Plan) -> None:
+class Code:
+    """A user's function, as a track or a metric calls it."""
+
+    def __init__(self, spec: FunctionTrack, concurrency: int | None) -> None:
         if spec not in _known and function_track(spec.function, Path.cwd()) != spec:
             raise InputError(
                 "The function has changed since this version was saved. Run its benchmark file again."
             )
         self._function = _known[spec]
-        self._parameters = inspect.signature(self._function).parameters
-        self._variables = plan.settings.variables
+        self.parameters = list(inspect.signature(self._function).parameters)[1:]
         # One at a time unless told otherwise, as the function need not be safe in threads.
-        self._slots = asyncio.Semaphore(plan.settings.concurrency or 1)
+        self._slots = asyncio.Semaphore(concurrency or 1)
 
-    async def reply(self, ask: Ask, halt: Halt) -> Reply:
-        step = ask.steps[-1]
-        offered = {
-            "history": plain_history(ask),
-            "context": context_text(step, ask.documents),
-            "fields": dict(step.fields),
-            "variables": self._variables | step.variables_in(1),
-        }
-        wanted = {name: value for name, value in offered.items() if name in self._parameters}
-        text = step.text if "context" in wanted else with_context(step.text, step, ask.documents)
+    async def call(self, text: str, offered: Mapping[str, Any], halt: Halt) -> tuple[object, float]:
+        """What it returns for those of the `offered` values that it has parameters for, and its seconds."""
+        wanted = {name: value for name, value in offered.items() if name in self.parameters}
         with halt.interruptible():
             await self._slots.acquire()
         started = time.perf_counter()
         try:
             answer = await asyncio.wrap_future(in_thread(lambda: self._call(text, wanted)))
-            return _as_reply(
-                await answer if inspect.isawaitable(answer) else answer, time.perf_counter() - started
-            )
+            return await answer if inspect.isawaitable(answer) else answer, time.perf_counter() - started
         except Exception as error:
-            said = Redactor([], from_environment=True).error(f"{type(error).__name__}: {error}")
-            raise CallError(f"The function failed with {said}") from None
+            raise _failure(error) from None
         finally:
             self._slots.release()
 
@@ -109,16 +100,44 @@ class FunctionResponder(Responder):
             raise RuntimeError(f"it called sys.exit({leaving.code})") from None
 
 
+class FunctionResponder(Responder):
+    def __init__(self, code: Code, plan: Plan) -> None:
+        self._code = code
+        self._variables = plan.settings.variables
+
+    async def reply(self, ask: Ask, halt: Halt) -> Reply:
+        step = ask.steps[-1]
+        offered = {
+            "history": plain_history(ask),
+            "context": context_text(step, ask.documents),
+            "fields": dict(step.fields),
+            "variables": self._variables | step.variables_in(1),
+        }
+        text = (
+            step.text if "context" in self._code.parameters else with_context(step.text, step, ask.documents)
+        )
+        returned = await self._code.call(text, offered, halt)
+        try:
+            return _as_reply(*returned)
+        except Exception as error:
+            raise _failure(error) from None
+
+
+def _failure(error: Exception) -> CallError:
+    said = Redactor([], from_environment=True).error(f"{type(error).__name__}: {error}")
+    return CallError(f"The function failed with {said}")
+
+
 def _as_reply(answer: object, seconds: float) -> Reply:
     given = answer if isinstance(answer, Mapping) and "output" in answer else {"output": answer}
     parts: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if not parts.keys() & {"output", "tool_calls"}:
         raise TypeError("it returned no answer")
     outputs = {str(name): as_text(value) for name, value in parts.get("outputs", {}).items()}
-    context = parts.get("context", ())
-    extras = {
-        "outputs": outputs,
-        "context": [context] if isinstance(context, str) else list(map(as_text, context)),
+    lists = {name: parts.get(name, ()) for name in ("context", "sub_agents")}
+    extras = {"outputs": outputs} | {
+        name: [items] if isinstance(items, str) else list(map(as_text, items))
+        for name, items in lists.items()
     }
     return Reply(
         output=as_text(parts.get("output")).encode(errors="replace").decode(),

@@ -8,7 +8,7 @@ from evalcore.domain.chat import json_in
 from evalcore.domain.requests import as_text
 from evalcore.domain.results import Reply, total_of
 from evalcore.domain.tracks import ModelTrack
-from evalcore.models.chat import ChatModel
+from evalcore.models.chat import ChatModel, structured
 from evalcore.models.halt import Halt
 from evalcore.models.transport import Json
 from evalcore.tracks.base import Ask, Responder
@@ -24,10 +24,7 @@ class ModelResponder(Responder):
         self._messages = MessageBuilder(spec, plan)
         self._options: Json = {"tools": [tool.declaration for tool in spec.tools]} if spec.tools else {}
         if (schema := self._messages.output_schema) and not spec.is_local:
-            self._options["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "fields", "strict": True, "schema": schema},
-            }
+            self._options |= structured("fields", schema)
 
     async def check(self) -> None:
         self._messages.check()

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import orjson
 
-from evalcore.domain.cases import Case, Step
-from evalcore.domain.chat import Exchange, exchanges_of, is_transcript
+from evalcore.domain.cases import Case, Step, ToolCall
+from evalcore.domain.chat import Exchange, calls_of, exchanges_of, is_transcript, tool_call_of
 from evalcore.domain.datasets import Layout
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.prompts import is_expectation
@@ -27,7 +27,7 @@ class RecordedResponder(Responder):
         if is_expectation(self._column, self._layout):
             raise InputError(
                 f"'{self._column}' is the expected column, so every answer would pass. "
-                "Recorded answers need a column of their own."
+                "Recorded answers need a column of their own. If nothing is expected, import it with no expected column."
             )
         if self._column not in self._layout.variables:
             others = quoted(self._layout.variables) or "none"
@@ -51,7 +51,7 @@ class RecordedResponder(Responder):
             exchange = exchanges[len(ask.turns)]
             return Reply(exchange.output, tuple(exchange.tool_calls))
         if answer := ask.steps[-1].variables_in(ask.iteration).get(self._column):
-            return Reply(answer)
+            return Reply(answer, _calls_in(answer) if answer.lstrip()[:1] in "[{" else ())
         raise CallError(f"The case has no recorded answer in '{self._column}'.")
 
     def _transcript(self, case: Case, iteration: int) -> list[Exchange]:
@@ -67,3 +67,18 @@ def _answered_exchanges(cell: str) -> list[Exchange]:
     except (orjson.JSONDecodeError, InputError):
         return []
     return [exchange for exchange in exchanges if exchange.is_answered]
+
+
+def _calls_in(cell: str) -> tuple[ToolCall, ...]:
+    """A cell that is nothing but tool calls, or a message with some, records those calls."""
+    try:
+        held = orjson.loads(cell)
+        if isinstance(held, dict) and isinstance(held.get("tool_calls"), list):
+            return tuple(calls_of(held))
+        items = held if isinstance(held, list) else [held]
+        is_calls = all(
+            isinstance(item, dict) and item.keys() & {"function", "arguments", "args"} for item in items
+        )
+        return tuple(map(tool_call_of, items)) if is_calls else ()
+    except (orjson.JSONDecodeError, InputError):
+        return ()

@@ -18,6 +18,7 @@ from evalcore.workspace.playground import Chat, columns_used
 _PARTS = {
     "answer": "Answer",
     "tool_calls": "Tool calls",
+    "sub_agents": "Sub-agents used",
     "context": "Retrieved context",
     "input_tokens": "Input tokens",
     "output_tokens": "Output tokens",

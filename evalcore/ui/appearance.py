@@ -1,11 +1,12 @@
 """The colours and words with which tracks, statuses and verdicts look the same on every page."""
 
-from evalcore.domain import figures
 from evalcore.domain.comparisons import Change
 from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.results import Status, Verdict
+from evalcore.domain.results import Verdict
+from evalcore.domain.runs import Status
 from evalcore.domain.text import excerpt
-from evalcore.scorers import catalogue
+from evalcore.scorers import scorer_for
+from evalcore.scorers.base import MAIN
 from evalcore.ui.text import Tone
 
 # No red or green, which mean fail and pass. All of them show on light and dark pages.
@@ -27,6 +28,7 @@ STATUSES: dict[Status, tuple[str, Tone]] = {
     "failed": ("Failed", "bad"),
     "interrupted": ("Interrupted", "warn"),
 }
+GREEN: tuple[str, Tone] = ("✓ Green", "good")
 CHANGES: dict[Change, tuple[str, Tone]] = {
     "regression": ("▼ Regression", "bad"),
     "error": ("! Now an error", "warn"),
@@ -39,28 +41,24 @@ def track_colour(number: int) -> str:
     return _TRACK_COLOURS[(number - 1) % len(_TRACK_COLOURS)]
 
 
-def mean_text(metric_type: str | None, value: float | None) -> str:
-    return (
-        figures.percent(value)
-        if value is None or metric_type is None or catalogue()[metric_type].is_share
-        else f"{value:.3f}"
-    )
-
-
 def options_text(spec: MetricSpec) -> str:
-    """The options that differ from the defaults, and always the threshold."""
-    fields = catalogue()[spec.type].model_fields
-    shown = {
-        name: value
-        for name, value in spec.options.items()
-        if name == "threshold" or value != fields[name].default
-    }
-    if shown.get("report_only"):
-        shown.pop("threshold", None)
-    return ", ".join(_option_text(str(fields[name].title), value) for name, value in shown.items())
+    """The options that differ from the defaults, and the pass rule unless it is a plain yes."""
+    scorer = scorer_for(spec)
+    fields, rule = type(scorer).model_fields, scorer.rules.get(MAIN)
+    shown = scorer.model_dump(
+        exclude_defaults=True, exclude={"threshold", "description", "source", "lower_is_better"}
+    )
+    parts = [_option_text(str(fields[name].title), value) for name, value in shown.items()]
+    if rule and not scorer.report_only and (scorer.unit != "share" or rule.threshold != 1):
+        parts.insert(0, f"Passes {rule}")
+    return ", ".join(parts)
 
 
 def _option_text(title: str, value: object) -> str:
     if isinstance(value, bool):
         return title if value else f"{title}: no"
-    return f"{title}: {excerpt(str(value['model'] if isinstance(value, dict) else value), 40)}"
+    if isinstance(value, tuple):
+        value = ", ".join(str(item["name"] if isinstance(item, dict) else item) for item in value)
+    if isinstance(value, dict):
+        return f"{title}: {excerpt(str(value['model']), 40)}" if title == "Judge" else title
+    return f"{title}: {excerpt(str(value), 40)}"

@@ -5,12 +5,11 @@ from typing import Any
 import streamlit as st
 
 from evalcore.domain.benchmarks import Benchmark, Settings
+from evalcore.domain.cases import BUILT_IN_KINDS
 from evalcore.domain.datasets import Dataset
-from evalcore.domain.metrics import MetricSpec
-from evalcore.scorers import catalogue, parse_metrics
 from evalcore.ui import text
-from evalcore.ui.appearance import options_text
 from evalcore.ui.field_inputs import rows_input
+from evalcore.ui.metric_choice import metrics_choice
 from evalcore.ui.model_choice import helper_choice
 from evalcore.ui.session import centred, go, header, problems, workspace
 
@@ -56,7 +55,8 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
             help="The first is the baseline.",
             wrap=True,
         )
-        metrics = _metrics(benchmark)
+        held = workspace().metrics.of(benchmark) if benchmark else []
+        metrics = metrics_choice(held, "A case passes when it passes every metric.")
     with running:
         settings = _settings(benchmark.settings if benchmark else Settings(), dataset)
     if is_starting or is_saving:
@@ -73,27 +73,6 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
             # Started from its own page, so that a refusal leaves it saved and says why there.
             st.session_state["start benchmark"] = is_starting
             go("benchmarks", "" if is_starting else "Benchmark saved.", benchmark=stored.id)
-
-
-def _metrics(benchmark: Benchmark | None) -> list[MetricSpec]:
-    saved = {metric.id: metric.spec for metric in workspace().metrics.all()}
-    # A type that needs no set-up can be used without a visit to the Metrics page.
-    ready = [
-        key
-        for key, scorer in catalogue().items()
-        if not any(field.is_required() for field in scorer.model_fields.values())
-    ]
-    specs = {spec.stored(): spec for spec in (*saved.values(), *parse_metrics(ready))}
-    chosen = st.multiselect(
-        "Metrics",
-        specs,
-        [saved[one].stored() for one in benchmark.metric_ids] if benchmark else None,
-        lambda key: " · ".join(filter(None, [specs[key].name, options_text(specs[key])])),
-        help="A case passes when it passes every metric. Options and judges are set up on the Metrics page.",
-        wrap=True,
-        select_all=False,
-    )
-    return [specs[key] for key in chosen]
 
 
 def _settings(settings: Settings, dataset: Dataset) -> dict[str, Any]:
@@ -130,6 +109,13 @@ def _settings(settings: Settings, dataset: Dataset) -> dict[str, Any]:
                 placeholder="All",
                 select_all=False,
             )
+    chosen["required_kinds"] = st.multiselect(
+        "Kinds of case that a green run needs",
+        list(dict.fromkeys([*BUILT_IN_KINDS, *labels.kinds, *settings.required_kinds])),
+        settings.required_kinds,
+        placeholder="None",
+        select_all=False,
+    )
     if labels.has_missions:
         chosen["simulator"] = helper_choice(settings.simulator, "simulator")
         st.caption("The simulator plays the user in missions. Add the Mission success metric to judge them.")

@@ -1,5 +1,6 @@
 """Plotly charts."""
 
+from collections.abc import Sequence
 from html import escape
 
 import plotly.graph_objects as go
@@ -8,8 +9,7 @@ import streamlit as st
 from evalcore.domain import figures
 from evalcore.domain.comparisons import Comparison
 from evalcore.domain.text import excerpt
-from evalcore.scorers import catalogue
-from evalcore.ui.appearance import mean_text, track_colour
+from evalcore.ui.appearance import track_colour
 
 _ROW_HEIGHT = 50
 
@@ -30,12 +30,8 @@ def metric_changes(comparison: Comparison) -> None:
         ]
     for metric in comparison.metrics:
         means, change = (metric.baseline, metric.candidate), metric.candidate - metric.baseline
-        changed = (
-            f"{figures.points(change)} points"
-            if catalogue()[metric.type].is_share
-            else f"{change:+.3f}".replace("-", "−")
-        )
-        rows.append((metric.name, means, [mean_text(metric.type, mean) for mean in means], changed))
+        labels = [figures.in_unit(mean, metric.unit) for mean in means]
+        rows.append((metric.name, means, labels, figures.change_in_unit(change, metric.unit)))
     if not rows:
         return
     colours = [track_colour(run.colour) for run in (comparison.baseline, comparison.candidate)]
@@ -93,4 +89,50 @@ def metric_changes(comparison: Comparison) -> None:
         height=34 + _ROW_HEIGHT * len(rows),
         config={"displayModeBar": False},
         alt="Each metric in the baseline and the candidate",
+    )
+
+
+def confusion_matrix(name: str, cells: Sequence[tuple[str, str, int]]) -> None:
+    """Shaded by the share of each expected class, so that a rare class's mistakes show too."""
+    counts = {(expected, given): count for expected, given, count in cells}
+    classes = sorted({expected for expected, _ in counts})
+    columns = classes + sorted({given for _, given in counts} - set(classes))
+    grid = [[counts.get((expected, given), 0) for given in columns] for expected in classes]
+    figure = go.Figure(
+        go.Heatmap(
+            z=[[count / sum(row) for count in row] for row in grid],
+            text=[[f"{count:,}" if count else "" for count in row] for row in grid],
+            texttemplate="%{text}",
+            colorscale=[[0, "rgba(79,109,245,0.05)"], [1, "rgb(79,109,245)"]],
+            textfont={"color": "#e8ebf4" if st.context.theme.type == "dark" else "#10141f", "size": 13},
+            zmin=0,
+            zmax=1,
+            showscale=False,
+            xgap=2,
+            ygap=2,
+            hoverinfo="skip",
+        )
+    )
+    axes = [
+        {
+            "title": title,
+            "tickvals": list(range(len(labels))),
+            "ticktext": [escape(excerpt(label, 24), quote=False) for label in labels],
+            "fixedrange": True,
+            "showgrid": False,
+            "zeroline": False,
+        }
+        for title, labels in (("Given", columns), ("Expected", classes))
+    ]
+    figure.update_layout(
+        margin={"l": 0, "r": 0, "t": 0, "b": 0},
+        xaxis=axes[0] | {"side": "top"},
+        yaxis=axes[1] | {"autorange": "reversed"},
+    )
+    st.plotly_chart(
+        figure,
+        height=110 + 34 * len(classes),
+        config={"displayModeBar": False},
+        key=f"confusion {name}",
+        alt="Confusion matrix",
     )

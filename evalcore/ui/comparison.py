@@ -6,7 +6,8 @@ import streamlit as st
 
 from evalcore.domain import figures
 from evalcore.domain.comparisons import Change, Comparison, Outcome
-from evalcore.domain.results import Conversation, Run
+from evalcore.domain.results import Conversation
+from evalcore.domain.runs import Run
 from evalcore.ui import text
 from evalcore.ui.appearance import CHANGES
 from evalcore.ui.charts import metric_changes

@@ -7,11 +7,12 @@ import streamlit as st
 
 from evalcore.domain import figures
 from evalcore.domain.cases import Case, Step, ToolCall, fields_text
-from evalcore.domain.metrics import Score
-from evalcore.domain.results import Conversation, Reply, Run, Turn
+from evalcore.domain.results import RATINGS, Conversation, Reply, Turn
+from evalcore.domain.runs import Run
 from evalcore.tracks.base import document_ids_for
 from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS, track_colour
+from evalcore.ui.checks import show_checks
 from evalcore.ui.session import done, problems, workspace
 
 
@@ -37,10 +38,13 @@ def show_case(case: Case, run: Run) -> None:
         _show_expected(case.steps[0])
 
 
+def _title(run: Run, name: str) -> str:
+    return f"<b>{text.dot_html(track_colour(run.colour))}{text.escaped(name)}</b>"
+
+
 def show_answers(run: Run, name: str, conversations: Sequence[Conversation]) -> None:
-    title = f"<b>{text.dot_html(track_colour(run.colour))}{text.escaped(name)}</b>"
     if not conversations:
-        st.html(title)
+        st.html(_title(run, name))
         text.muted("This run has not finished the case.")
         return
     conversation = most_telling(conversations)
@@ -54,14 +58,38 @@ def show_answers(run: Run, name: str, conversations: Sequence[Conversation]) -> 
             key=f"iteration {name} {conversation.case.id}",
         )
         conversation = by_number[number]
-    st.html(f'<div class="ec-line">{title}{text.badge_html(*VERDICTS[conversation.verdict])}</div>')
+    show_conversation(run, name, conversation)
+    with st.container(horizontal=True):
+        if not conversation.error:
+            _offer_review(run, name, conversation)
+        _offer_as_case(run, name, conversation)
+
+
+def show_conversation(run: Run, name: str, conversation: Conversation, *, is_blind: bool = False) -> None:
+    """Blind, it shows nothing that the metrics or a person made of it."""
+    badge = "" if is_blind else text.badge_html(*VERDICTS[conversation.verdict])
+    st.html(f'<div class="ec-line">{_title(run, name)}{badge}</div>')
+    if not is_blind:
+        _show_review(conversation)
     for turn in conversation.turns:
-        _show_turn(run, conversation, turn)
+        _show_turn(run, conversation, turn, is_blind)
     if conversation.ended:
         text.muted(conversation.ended)
     if conversation.error:
         text.notice(conversation.error, "warn")
-    _offer_as_case(run, name, conversation)
+
+
+def _show_review(conversation: Conversation) -> None:
+    review = conversation.review
+    parts = [
+        review.verdict
+        and f"A person's verdict: {review.verdict}. The metrics' verdict: "
+        f"{conversation.scorer_verdict.replace('_', ' ')}.",
+        review.rating and f"Rated {review.rating} of {RATINGS[-1]}.",
+        review.comment and f"Comment: {review.comment}",
+    ]
+    if said := " ".join(part for part in parts if isinstance(part, str)):
+        text.notice(said)
 
 
 def _show_given(steps: Sequence[Step], run: Run) -> None:
@@ -79,9 +107,11 @@ def _show_expected(step: Step) -> None:
         text.block(
             "Expected (generated from a run)" if step.expected.generated else "Expected", step.expected.text
         )
+    for call in (call for call in step.expected.tool_calls or () if call.arguments):
+        text.muted(f"{call.name} with {json.dumps(call.arguments, ensure_ascii=False)}")
 
 
-def _show_turn(run: Run, conversation: Conversation, turn: Turn) -> None:
+def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool) -> None:
     reply, steps = turn.reply, conversation.case.steps
     is_dialogue = bool(conversation.case.mission) or len(conversation.turns) > 1 or len(steps) > 1
     if is_dialogue:
@@ -91,12 +121,15 @@ def _show_turn(run: Run, conversation: Conversation, turn: Turn) -> None:
             _show_given(steps[: turn.number], run)
         _show_expected(steps[turn.number - 1])
     show_reply(reply, is_dialogue)
-    for score in conversation.scores:
-        if score.turn == turn.number and not (
-            is_dialogue and score.status == "skipped" and conversation.verdict != "needs_review"
-        ):
-            show_score(score)
     show_usage(reply)
+    # In a dialogue, most metrics skip most turns.
+    hides_skipped = is_dialogue and conversation.scorer_verdict != "needs_review"
+    scores = [
+        score
+        for score in conversation.scores
+        if score.turn == turn.number and not (hides_skipped and score.status == "skipped")
+    ]
+    show_checks([] if is_blind else scores, run.plan.metrics)
 
 
 def show_reply(reply: Reply, is_dialogue: bool = True) -> None:
@@ -109,6 +142,8 @@ def show_reply(reply: Reply, is_dialogue: bool = True) -> None:
     extras = reply.extras or {}
     if extras.get("context"):
         text.block("Retrieved context", "\n\n".join(extras["context"]))
+    if extras.get("sub_agents"):
+        text.muted(f"Sub-agents: {', '.join(extras['sub_agents'])}")
     if extras.get("outputs"):
         text.block("Outputs", fields_text(extras["outputs"]))
     for warning in filter(
@@ -148,15 +183,24 @@ def dataset_choice(key: str) -> str | None:
     )
 
 
-def show_score(score: Score) -> None:
-    state: tuple[str, text.Tone] = ("Skipped" if score.status == "skipped" else "Report only", "neutral")
-    if score.status == "error" or score.passed is not None:
-        state = VERDICTS["error" if score.status == "error" else "pass" if score.passed else "fail"]
-    is_plain_verdict = score.value is None or score.value == score.passed
-    value = score.text or ("" if is_plain_verdict else f"{score.value:.3f}")
-    reason = f'<span class="ec-sub">{text.escaped(score.reason)}</span>'
-    name = text.escaped(f"{score.name} {value}")
-    st.html(f'<div class="ec-line">{text.badge_html(*state)}<b>{name}</b>{reason}</div>')
+def _offer_review(run: Run, name: str, conversation: Conversation) -> None:
+    review, key = conversation.review, f"{name} {conversation.key}"
+    verdicts = {None: "As the metrics say", "pass": "Pass", "fail": "Fail"}
+    with (
+        st.popover("Give your verdict", icon=":material/rate_review:", type="tertiary", key=f"review {name}"),
+        st.form(f"review form {key}", border=False),
+    ):
+        verdict = st.radio(
+            "Verdict", verdicts, [*verdicts].index(review.verdict), verdicts.__getitem__, horizontal=True
+        )
+        rating = st.segmented_control("Rating", RATINGS, default=review.rating)
+        comment = st.text_input("Comment", review.comment or "").strip()
+        if st.form_submit_button("Save", type="primary"):
+            with problems():
+                workspace().reviews.save(
+                    run, conversation, verdict=verdict, rating=rating, comment=comment or None
+                )
+                done("Saved.")
 
 
 def _offer_as_case(run: Run, name: str, conversation: Conversation) -> None:

@@ -1,80 +1,98 @@
-"""Configuring a metric. The form is built from the scorer's options."""
+"""Configuring a metric, and trying it on an example. The form is built from the scorer's options."""
 
 from functools import partial
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import streamlit as st
-from pydantic.fields import FieldInfo
 
 from evalcore.domain.metrics import Metric
-from evalcore.domain.tracks import ModelSpec
 from evalcore.scorers import catalogue
+from evalcore.scorers.base import Scorer
+from evalcore.scorers.custom_judge import CustomJudge
+from evalcore.scorers.judging import Judged
+from evalcore.scorers.own_number import PythonFunction
+from evalcore.scorers.trial import LABELS
 from evalcore.ui import text
-from evalcore.ui.conversation import show_score
-from evalcore.ui.model_choice import helper_choice
+from evalcore.ui.checks import show_checks
+from evalcore.ui.judge_form import judge_inputs
+from evalcore.ui.option_inputs import option_input
 from evalcore.ui.session import confirm, go, header, problems, workspace
 from evalcore.workspace.metrics import metric_spec
+
+_OF_JUDGES = ("judge", "prompt", "outputs")
+_SELDOM_USED = ("extract", "output", "report_only")
+_FUNCTION_EXAMPLE = """\
+# checks.py
+def brevity(answer, expected):
+    return len(answer) <= 2 * len(expected)
+
+# in the benchmark file
+metrics:
+  - {type: function, name: brevity, function: "checks.py:brevity"}"""
 
 
 def show_metric_form(metric_type: str, metric: Metric | None) -> None:
     scorer, metrics = catalogue()[metric_type], workspace().metrics
-    with header(metric.spec.name if metric else scorer.title, scorer.summary):
-        if metric and st.button("Delete", icon=":material/delete:"):
-            confirm(
-                "Delete this metric?",
-                "Past runs keep their scores.",
-                partial(metrics.delete, metric),
-                partial(go, "metrics", "Metric deleted."),
-            )
+    needs = scorer.needs[0].lower() + scorer.needs[1:]
+    actions = header(metric.spec.name if metric else scorer.title, f"{scorer.summary} It needs {needs}")
+    is_saving = scorer is not PythonFunction and actions.button("Save metric", type="primary")
+    if actions.button("Cancel"):
+        go("metrics", saved=metric and 1)
+    if metric and actions.button("Delete", icon=":material/delete:"):
+        confirm(
+            "Delete this metric?",
+            "Past runs keep their scores.",
+            partial(metrics.delete, metric),
+            partial(go, "metrics", "Metric deleted.", saved=1),
+        )
+    if scorer is PythonFunction:
+        text.block(
+            "Function" if metric else "For example",
+            metric.spec.options["function"] if metric else _FUNCTION_EXAMPLE,
+        )
+        return
+    messages = st.container()
     form, trial = st.columns([3, 2], gap="large")
     with form:
-        name = st.text_input("Metric name", metric.spec.name if metric else metric_type)
-        saved = metric.spec.options if metric else {}
-        # A scorer's own options first, and the switches last.
-        fields = sorted(
-            scorer.model_fields.items(),
-            key=lambda entry: (entry[1].annotation is bool, entry[0] in ("extract", "output", "report_only")),
+        first_name = "" if scorer is CustomJudge else metric_type
+        name = st.text_input(
+            "Metric name", metric.spec.name if metric else first_name, placeholder="Such as Empathy"
         )
-        options = {option: _option(field, saved.get(option, field.default)) for option, field in fields}
-        with st.container(horizontal=True):
-            is_saving = st.button("Save metric", type="primary")
-            if st.button("Cancel"):
-                go("metrics")
-        if is_saving:
-            with problems():
-                if metric:
-                    metrics.update(metric, metric_spec(metric_type, name, options))
-                else:
-                    metrics.create(metric_type, name, **options)
-                go("metrics", "Metric saved.")
+        options = _options(scorer, metric.spec.options if metric else {})
+    if is_saving:
+        with messages, problems():
+            if metric:
+                metrics.update(metric, metric_spec(metric_type, name, options))
+            else:
+                metrics.create(metric_type, name, **options)
+            go("metrics", "Metric saved. Add it to a benchmark, or score a run again with it.", saved=1)
     with trial, st.form("trial"):
         st.markdown("**Try it on an example**")
-        expected, answer = st.text_area("Expected", height=80), st.text_area("Answer", height=80)
+        example = {
+            part: st.text_area(LABELS[part], start, height=68) for part, start in scorer.example.items()
+        }
         if st.form_submit_button("Try"):
-            with problems(), st.spinner("Scoring"):
-                for score in metrics.try_on(metric_spec(metric_type, name, options), expected, answer):
-                    show_score(score)
+            with (
+                problems(),
+                st.spinner(
+                    "Scoring" + ". The first time, models are downloaded." * (scorer.means == "Local model")
+                ),
+            ):
+                spec = metric_spec(metric_type, name or metric_type, options)
+                show_checks(metrics.try_on(spec, **example), [spec])
 
 
-def _option(field: FieldInfo, value: Any) -> Any:
-    label, hint = field.title or "", text.plain(field.description or "")
-    if field.annotation is ModelSpec:
-        return helper_choice(ModelSpec.parse(value) if isinstance(value, dict) else None, label.lower())
-    if isinstance(field.default, str) and "\n" in field.default:
-        return st.text_area(label, value, height=250, help=hint)
-    if field.annotation is bool:
-        return st.checkbox(label, value, help=hint)
-    if get_origin(field.annotation) is Literal:
-        choices = get_args(field.annotation)
-        return st.selectbox(label, choices, choices.index(value), str.capitalize, help=hint)
-    if field.annotation is float:
-        return st.number_input(label, value=float(value), step=0.01, format="%g", help=hint)
-    return (
-        st.text_input(
-            label,
-            value or "",
-            help=hint,
-            placeholder=f"Optional, such as {field.examples[0]}" if field.examples else None,
-        )
-        or None
-    )
+def _options(scorer: type[Scorer], saved: dict[str, Any]) -> dict[str, Any]:
+    def inputs(names: list[str]) -> dict[str, Any]:
+        fields = {name: scorer.model_fields[name] for name in names}
+        return {
+            name: option_input(field, saved.get(name, None if field.is_required() else field.default))
+            for name, field in sorted(
+                fields.items(), key=lambda entry: (entry[1].annotation is bool, entry[0] == "threshold")
+            )
+        }
+
+    options = inputs([name for name in scorer.model_fields if name not in (*_OF_JUDGES, *_SELDOM_USED)])
+    if issubclass(scorer, Judged):
+        options |= judge_inputs(scorer, saved)
+    return options | inputs([name for name in _SELDOM_USED if name in scorer.model_fields])

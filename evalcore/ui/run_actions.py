@@ -5,13 +5,14 @@ from functools import partial
 
 import streamlit as st
 
-from evalcore.domain.results import Run
+from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.domain.tools import Effect
 from evalcore.domain.tracks import AgentTrack, ModelTrack, may_write
 from evalcore.ui import text
 from evalcore.ui.appearance import STATUSES
 from evalcore.ui.downloads import export_menu
+from evalcore.ui.metric_choice import offer_scoring
 from evalcore.ui.session import PAGE_SIZE, confirm, done, go, header, page_offset, pager, problems, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
@@ -45,7 +46,17 @@ def show_run_header(run: Run) -> None:
         if st.button("Compare", icon=":material/compare_arrows:"):
             go("compare", candidate=run.id)
         export_menu(f"{run.benchmark} {run.name}", partial(runs.export, run))
-        action = st.menu_button("More", ["Label and note", *([] if run.is_active else ["Restart", "Delete"])])
+        at_rest = ["Score again", "Check the judge", "Restart", "Delete"]
+        action = st.menu_button("More", ["Review", "Label and note", *([] if run.is_active else at_rest)])
+    if action in ("Review", "Check the judge"):
+        go("review", run=run.id, mode="queue" if action == "Review" else "check")
+    if action == "Score again":
+        others = [
+            one
+            for one in runs.all()
+            if one.round_id == run.round_id and one.id != run.id and not one.is_active
+        ]
+        offer_scoring([run, *others])
     if action == "Label and note":
         _annotate(run)
     if action == "Delete":
@@ -73,7 +84,12 @@ def show_run_header(run: Run) -> None:
             done("Resumed.")
         if run.status == "paused":
             raise_budget([one for one in runs.all() if one.round_id == run.round_id])
-        if run.plan.live and isinstance(run.spec, ModelTrack) and run.spec.test_environment:
+        if (
+            run.plan.live
+            and not run.origin_id
+            and isinstance(run.spec, ModelTrack)
+            and run.spec.test_environment
+        ):
             _show_effects(run, run.spec.test_environment.label)
 
 

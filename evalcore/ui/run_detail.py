@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from evalcore.domain import figures
-from evalcore.domain.results import Conversation, Run, Verdict
+from evalcore.domain.results import Conversation, Verdict
+from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks import outline
 from evalcore.ui import text
-from evalcore.ui.appearance import VERDICTS, mean_text, options_text
+from evalcore.ui.appearance import VERDICTS, options_text
 from evalcore.ui.conversation import close_case, input_summary, show_answers, show_case
 from evalcore.ui.run_actions import show_run_header
-from evalcore.ui.run_list import counts_text, live, progress_text
-from evalcore.ui.session import PAGE_SIZE, page_offset, pager, workspace
+from evalcore.ui.run_figures import show_all_figures, show_figures
+from evalcore.ui.run_list import live, progress_text
+from evalcore.ui.session import PAGE_SIZE, go, page_offset, pager, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
 _FILTERS: dict[str, Verdict | None] = {
@@ -42,28 +43,20 @@ def _show_results(runs: Sequence[Run]) -> None:
         if not summary.done:
             st.caption("Cases appear here as they are answered and scored.")
             return
-        types = {metric.name: metric.type for metric in run.plan.metrics}
-        split = (
-            "" if summary.tokens is None else f"{summary.input_tokens:,} in, {summary.output_tokens:,} out"
-        )
-        helping = (
-            ""
-            if run.evaluation_cost == 0
-            else f"judges and simulator: {figures.dollars(run.evaluation_cost)}"
-        )
-        text.tiles(
-            [
-                ("Pass rate", figures.percent(summary.pass_rate), counts_text(run)),
-                *(
-                    (name, mean_text(types.get(name), metric.mean), f"mean of {metric.scored:,} scored")
-                    for name, metric in summary.metrics.items()
-                ),
-                ("Tokens", figures.whole(summary.tokens), split),
-                ("Cost", figures.dollars(summary.cost), helping),
-                ("Typical time", figures.duration(summary.median_latency_ms), "median for an answer"),
-            ]
-        )
+        if not run.is_active:
+            _show_standing(run)
+        show_figures(run)
     _show_cases(run)
+
+
+def _show_standing(run: Run) -> None:
+    (standing,) = workspace().runs.standings([run])
+    check = workspace().reviews.sample(run)[0] if run.summary.blind_labels else None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        tone: text.Tone = "warn" if standing.changed else "good" if run.is_green else "neutral"
+        text.notice(f"{standing.sentence} {check.sentence}" if check else standing.sentence, tone)
+        if run.summary.needs_review and st.button(f"Review {run.summary.needs_review:,}", type="primary"):
+            go("review", run=run.id)
 
 
 def _show_trouble(run: Run) -> None:
@@ -92,6 +85,8 @@ def _show_cases(run: Run) -> None:
             icon=":material/search:",
             label_visibility="collapsed",
         )
+        if st.button("All figures", icon=":material/functions:", disabled=run.is_active):
+            st.dialog("All figures", width="large", position="right")(show_all_figures)(run)
         _show_set_up(run)
     key = f"results {run.id} {shown} {search}"
     page = workspace().runs.page(run, _FILTERS[shown], search, page_offset(key), PAGE_SIZE)
@@ -110,8 +105,12 @@ def _show_cases(run: Run) -> None:
 def _cells(conversation: Conversation, run: Run) -> list[Cell | str]:
     label, tone = VERDICTS[conversation.verdict]
     is_repeated = run.iterations_of(conversation.case.trial_count) > 1
+    notes = [
+        f"iteration {conversation.iteration}" if is_repeated else "",
+        conversation.review.verdict and "by a person",
+    ]
     return [
-        Cell(label, f"Iteration {conversation.iteration}" if is_repeated else "", tone),
+        Cell(label, ", ".join(filter(None, notes)).capitalize(), tone),
         Cell(*input_summary(conversation.case)),
         conversation.case.steps[-1].expected.line,
         Cell(conversation.output or "", "" if conversation.verdict == "pass" else conversation.reason),
@@ -136,3 +135,13 @@ def _case_drawer(run: Run, case_id: str) -> None:
     if conversations:
         show_case(conversations[0].case, run)
     show_answers(run, run.name, conversations)
+    for other in workspace().runs.same_answers(run):
+        title = (
+            f"{'Earlier' if other.id < run.id else 'Later'} scores: "
+            f"{other.name}, {text.moment(other.created_at)}"
+        )
+        if (panel := st.expander(text.plain(title), key=f"scores {other.id}", on_change="rerun")).open:
+            with panel:
+                show_answers(
+                    other, f"{other.name} (run {other.id})", workspace().runs.of_case(other, case_id)
+                )

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from evalcore.domain import figures
-from evalcore.domain.results import Run
+from evalcore.domain.runs import Run, Standing
 from evalcore.ui import text
-from evalcore.ui.appearance import STATUSES, track_colour
+from evalcore.ui.appearance import GREEN, STATUSES, track_colour
 from evalcore.ui.session import go, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
@@ -42,7 +42,10 @@ def run_table(runs: Sequence[Run], *, key: str = "runs", with_benchmark: bool = 
         Column("Started", 1.7, numeric=True),
     ]
     if picked := record_table(
-        "Runs", columns, {str(run.id): _cells(run, with_benchmark) for run in runs}, key=key
+        "Runs",
+        columns,
+        {str(one.run.id): _cells(one, with_benchmark) for one in workspace().runs.standings(runs)},
+        key=key,
     ):
         go("runs", run=picked)
 
@@ -77,9 +80,15 @@ def counts_text(run: Run) -> str:
     )
 
 
-def _cells(run: Run, with_benchmark: bool) -> list[Cell | str]:
+def _cells(standing: Standing, with_benchmark: bool) -> list[Cell | str]:
+    run = standing.run
     summary, colour = run.summary, track_colour(run.colour)
-    label, tone = STATUSES[run.status]
+    label, tone = GREEN if run.is_green and not standing.changed else STATUSES[run.status]
+    outdated = (
+        f"{'Was green. ' if run.is_green else ''}Out of date: {', '.join(standing.changed)}"
+        if standing.changed
+        else ""
+    )
     usage = [
         figures.whole(summary.tokens),
         figures.dollars(summary.cost),
@@ -89,7 +98,7 @@ def _cells(run: Run, with_benchmark: bool) -> list[Cell | str]:
         Cell(run.name, run.benchmark if with_benchmark else run.spec.summary, dot=colour),
         Cell(
             label,
-            progress_text(run) if summary.unfinished else "",
+            progress_text(run) if summary.unfinished else outdated,
             tone,
             bar=summary.done / summary.total if run.is_active else None,
         ),

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from evalcore.domain.benchmarks import Benchmark, Start
 from evalcore.domain.comparisons import Comparison
-from evalcore.domain.results import Run
+from evalcore.domain.runs import Run
 from evalcore.domain.tracks import ModelSpec
 from evalcore.formats.reader import Source
 from evalcore.workspace.benchmarks import Benchmarks
@@ -19,6 +19,7 @@ from evalcore.workspace.home import Home
 from evalcore.workspace.litmus import import_litmus
 from evalcore.workspace.metrics import Metrics
 from evalcore.workspace.playground import Playground
+from evalcore.workspace.reviews import Reviews
 from evalcore.workspace.runs import Runs, Watcher, run_id_of
 from evalcore.workspace.tracks import Tracks
 
@@ -38,6 +39,7 @@ class Workspace:
         self.metrics = Metrics(self.home)
         self.benchmarks = Benchmarks(self.home, self.datasets)
         self.runs = Runs(self.home, self.datasets)
+        self.reviews = Reviews(self.home)
 
     def run(
         self,

@@ -1,5 +1,6 @@
 """Benchmarks: saved in the browser, or loaded from a file."""
 
+from evalcore.scorers import scorer_for
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,11 @@ from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.text import quoted
 from evalcore.domain.tracks import TrackSpec
 from evalcore.formats.benchmark_file import BenchmarkFile, read_benchmark_file
-from evalcore.scorers import parse_metrics
 from evalcore.store import benchmarks, datasets, metrics, tracks
 from evalcore.store.database import Transaction
-from evalcore.tracks.function import function_track
 from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.home import Home, valid_name
+from evalcore.workspace.metrics import read_metrics, with_function
 
 
 class Benchmarks:
@@ -68,6 +68,19 @@ class Benchmarks:
     def resolve(self, benchmark: str | Path | Mapping[str, Any]) -> Benchmark:
         if isinstance(benchmark, Mapping):
             return self._load(BenchmarkFile.parse(dict(benchmark)), Path.cwd())
+        return self._saved(benchmark) or self._load(
+            read_benchmark_file(Path(benchmark)), Path(benchmark).parent
+        )
+
+    def metrics_of(self, benchmark: str | Path) -> list[MetricSpec]:
+        """Of a saved benchmark, or of a file, which is only read."""
+        if not (saved := self._saved(benchmark)):
+            return read_metrics(read_benchmark_file(Path(benchmark)).metrics, Path(benchmark).parent)
+        with self._database.read() as db:
+            return metrics.of_benchmark(db, saved)
+
+    def _saved(self, benchmark: str | Path) -> Benchmark | None:
+        """None where it names a file."""
         path = Path(benchmark)
         is_yaml = path.suffix.lower() in (".yaml", ".yml")
         if (
@@ -77,7 +90,7 @@ class Benchmarks:
         ):
             return saved
         if is_yaml or path.is_file():
-            return self._load(read_benchmark_file(path), path.parent)
+            return None
         names = quoted(one.name for one in self.all()) or "none"
         raise NotFoundError(
             f"'{benchmark}' is neither a file nor a saved benchmark. Saved benchmarks: {names}."
@@ -85,8 +98,8 @@ class Benchmarks:
 
     def _load(self, file: BenchmarkFile, folder: Path) -> Benchmark:
         """Save a file's recipe under its name, in place of what an earlier load saved."""
-        file = file.but(tracks=[_with_function(entry, folder) for entry in file.tracks])
-        track_specs, metric_specs = file.track_specs(), parse_metrics(file.metrics)
+        file = file.but(tracks=[with_function(entry, folder) for entry in file.tracks])
+        track_specs, metric_specs = file.track_specs(), read_metrics(file.metrics, folder)
         earlier = self.find(file.name)
         if earlier and not earlier.from_file:
             raise InputError(
@@ -97,9 +110,9 @@ class Benchmarks:
         if entry.file is None:
             dataset = self._datasets.get(entry.name or "")
         else:
-            dataset = self._datasets.mirror(
-                folder / Path(entry.file).expanduser(), entry.name, file.read_options()
-            )
+            is_needed = not metric_specs or any(scorer_for(spec).uses_expected for spec in metric_specs)
+            options = file.read_options().but(needs_expected=is_needed)
+            dataset = self._datasets.mirror(folder / Path(entry.file).expanduser(), entry.name, options)
         with self._database.write() as db:
             earlier = benchmarks.find(db, file.name)
             benchmark_id = benchmarks.save(
@@ -114,10 +127,6 @@ class Benchmarks:
                 from_file=True,
             )
             return benchmarks.get(db, benchmark_id)
-
-
-def _with_function(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
-    return entry | function_track(entry["function"], folder).plain() if entry.get("function") else entry
 
 
 def _own_track(db: Transaction, owner: str, name: str, spec: TrackSpec) -> int:

@@ -20,7 +20,8 @@ from evalcore.domain.editing import (
 )
 from evalcore.domain.errors import ConflictError, InputError, NotFoundError
 from evalcore.domain.fields import Schema, check_values
-from evalcore.domain.results import Conversation, Run
+from evalcore.domain.results import Conversation
+from evalcore.domain.runs import Run
 from evalcore.domain.text import excerpt
 from evalcore.domain.value import Page
 from evalcore.formats.importing import cases_of

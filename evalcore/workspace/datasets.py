@@ -219,7 +219,7 @@ class Datasets:
             table = self.read(source, options)
             # Benchmarks that read one file in the same way share its dataset.
             expected = map_columns(table, options).columns.get("expected")
-            origin = f"{path.resolve()} {options.but(recorded=()).stored()} {expected}"
+            origin = f"{path.resolve()} {options.but(recorded=(), needs_expected=True).stored()} {expected}"
             while True:
                 with self._database.read() as db:
                     into, taken = datasets.mirroring(db, origin), {one.name for one in datasets.listed(db)}

@@ -16,7 +16,7 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.value import Name, Value
 from evalcore.engine.jobs import Job
 from evalcore.engine.runtime import Runtime
-from evalcore.store import jobs
+from evalcore.store import jobs, runs
 from evalcore.store.database import Database
 from evalcore.store.secrets import Secrets
 
@@ -43,6 +43,9 @@ class Home:
         except OSError as error:
             raise InputError(f"The workspace folder {self.path} cannot be used: {error.strerror}.") from None
         self.database = Database(self.path / "evalcore.db")
+        if self.database.was_migrated:
+            with self.database.write() as db:
+                runs.keep_summaries(db)
         self.secrets = Secrets(self.path / "secrets.json")
         self.has_worker = has_worker
 

@@ -1,18 +1,33 @@
 """Saved metrics."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from evalcore.domain.cases import Case, Expected, Mission, Step
+from evalcore.domain.benchmarks import Benchmark
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import Metric, MetricSpec, Score
 from evalcore.engine.jobs import TryMetric
-from evalcore.scorers import parse_metrics, scorer_for
+from evalcore.scorers import parse_metrics
 from evalcore.store import benchmarks, metrics
+from evalcore.tracks.function import function_track
 from evalcore.workspace.home import Home
+
+MetricEntry = str | Mapping[str, Any] | MetricSpec
 
 
 def metric_spec(metric_type: str, name: str | None, options: dict[str, Any]) -> MetricSpec:
     return parse_metrics([{"type": metric_type, "name": name, **options}])[0]
+
+
+def with_function(entry: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A track's or a metric's entry, with its function loaded. `folder` is what a path is relative to."""
+    return {**entry, **(function_track(entry["function"], folder).plain() if entry.get("function") else {})}
+
+
+def read_metrics(entries: Sequence[MetricEntry], folder: Path) -> list[MetricSpec]:
+    """For files and Python, which alone may name code."""
+    return parse_metrics([with_function(one, folder) if isinstance(one, Mapping) else one for one in entries])
 
 
 class Metrics:
@@ -23,8 +38,14 @@ class Metrics:
         with self._home.database.read() as db:
             return metrics.listed(db)
 
+    def of(self, benchmark: Benchmark) -> list[MetricSpec]:
+        with self._home.database.read() as db:
+            return metrics.of_benchmark(db, benchmark)
+
     def create(self, metric_type: str, name: str | None = None, **options: Any) -> Metric:
-        spec = metric_spec(metric_type, name, options)
+        spec = metric_spec(
+            metric_type, name, options if self._home.has_worker else with_function(options, Path.cwd())
+        )
         with self._home.database.write() as db:
             return Metric(metrics.find_or_create(db, spec), spec)
 
@@ -46,7 +67,5 @@ class Metrics:
             benchmarks.refuse_if_used(db, "metric", lambda benchmark: metric.id in benchmark.metric_ids)
             metrics.delete(db, metric.id)
 
-    def try_on(self, spec: MetricSpec, expected: str, output: str) -> list[Score]:
-        step = Step(input="(not given)", expected=Expected(answers=(expected,), phrases=(expected,)))
-        case = Case(steps=(step,), mission=Mission() if scorer_for(spec).judges else None)
-        return [Score(**score) for score in self._home.do(TryMetric(metric=spec, case=case, output=output))]
+    def try_on(self, spec: MetricSpec, **example: str) -> list[Score]:
+        return [Score(**score) for score in self._home.do(TryMetric(metric=spec, example=example))]

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Protocol
 from evalcore.domain.benchmarks import Estimate, Settings, Start
 from evalcore.domain.comparisons import ChangedCase, Comparison
 from evalcore.domain.errors import ConflictError, InputError
-from evalcore.domain.results import Conversation, Run, Verdict
+from evalcore.domain.results import Conversation, Verdict
+from evalcore.domain.runs import Run, Standing
 from evalcore.domain.tools import Effect
 from evalcore.domain.value import Page
 from evalcore.engine.execution import execute_run
@@ -25,8 +26,11 @@ from evalcore.store import (
     summaries,
 )
 from evalcore.store.executors import new_executor
+from evalcore.workspace import rescoring
 from evalcore.workspace.datasets import Datasets, in_bulk
 from evalcore.workspace.home import Home, valid_name
+from evalcore.workspace.metrics import MetricEntry
+from evalcore.workspace.standing import standings
 from evalcore.workspace.starting import checked_estimate, estimate_of, named_specs, recipe_of
 
 if TYPE_CHECKING:
@@ -84,8 +88,38 @@ class Runs:
         plan = old.plan.but(live=False)
         self._home.do(CheckTracks(tracks=((old.track, old.spec),), plan=plan))
         with self._database.write() as db:
-            run_id = rounds.repeat(db, runs.get(db, old.id), plan, executor)
-        return self._execute([run_id], executor, watcher)[0]
+            ids = rounds.repeat(db, [runs.get(db, old.id)], plan, executor)
+        return self._execute(ids, executor, watcher)[0]
+
+    def score_again(
+        self, *wanted: Run | int, metrics: Sequence[MetricEntry] | None = None, watcher: Watcher | None = None
+    ) -> list[Run]:
+        """New runs with the same answers, scored by `metrics` or else by their benchmark's present ones."""
+        with self._database.read() as db:
+            jobs = rescoring.planned(self._home, db, list(map(run_id_of, wanted)), metrics)
+        for job in jobs:
+            self._home.do(CheckTracks(tracks=(), plan=job.plan))
+        if watcher:
+            watcher.estimated(rescoring.total(jobs))
+        executor = self._executor()
+        with self._database.write() as db:
+            new_ids = {old: new for job in jobs for old, new in rescoring.queue(db, job, executor).items()}
+        ended = {run.id: run for run in self._execute(list(new_ids.values()), executor, watcher)}
+        return [ended[new_ids[run_id_of(run)]] for run in wanted]
+
+    def estimate_scoring(self, *wanted: Run | int, metrics: Sequence[MetricEntry] | None = None) -> Estimate:
+        with self._database.read() as db:
+            return rescoring.total(rescoring.planned(self._home, db, list(map(run_id_of, wanted)), metrics))
+
+    def standings(self, of: Sequence[Run]) -> list[Standing]:
+        """Whether each is green, and what has changed since it ran."""
+        with self._database.read() as db:
+            return standings(db, of)
+
+    def same_answers(self, run: Run) -> list[Run]:
+        """The other runs that scored this run's answers, newest first."""
+        with self._database.read() as db:
+            return [one for one in runs.listed(db, origin_id=run.origin_id or run.id) if one.id != run.id]
 
     def resume(
         self, *wanted: Run | int, budget: float | None = None, watcher: Watcher | None = None
@@ -100,7 +134,9 @@ class Runs:
             if run.is_active and run not in left:
                 raise ConflictError(f"Run {run.id} is still running.")
         for run in left:
-            self._home.do(CheckTracks(tracks=((run.track, run.spec),), plan=run.plan))
+            self._home.do(
+                CheckTracks(tracks=() if run.origin_id else ((run.track, run.spec),), plan=run.plan)
+            )
         executor = self._executor()
         with self._database.write() as db:
             ids = [run.id for run in left if runs.get(db, run.id).status == run.status]

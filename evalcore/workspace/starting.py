@@ -1,10 +1,13 @@
 """Working out what a start of a benchmark would run, and whether it can."""
 
+from collections.abc import Sequence
+
 from evalcore.domain.benchmarks import Estimate, Plan, Start
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of, quoted
-from evalcore.domain.tracks import ModelTrack, RecordedTrack, TrackSpec
+from evalcore.domain.tracks import AgentTrack, FunctionTrack, ModelTrack, RecordedTrack, TrackSpec
 from evalcore.engine.estimate import estimate
+from evalcore.scorers.panel import Panel
 from evalcore.store import benchmarks, cases, datasets, documents, metrics, tracks
 from evalcore.store.cases import Selection
 from evalcore.store.database import Transaction
@@ -22,19 +25,14 @@ def recipe_of(db: Transaction, benchmark_id: int, start: Start) -> Recipe:
         for version in (track.published, track.draft if start.drafts else None)
         if version
     ]
-    specs = {metric.id: metric.spec for metric in metrics.listed(db)}
     plan = Plan(
-        metrics=tuple(specs[one] for one in benchmark.metric_ids),
+        metrics=tuple(metrics.of_benchmark(db, benchmark)),
         settings=settings,
         layout=dataset.layout,
         live=start.live,
     )
     # Cases that were picked by hand are run whatever the benchmark's filter says.
-    selection = (
-        Selection(dataset.id, case_ids=start.case_ids)
-        if start.case_ids
-        else Selection(dataset.id, settings.tags, settings.categories)
-    )
+    selection = Selection(dataset.id, case_ids=start.case_ids) if start.case_ids else Selection.of(benchmark)
     return Recipe(benchmark, dataset, selection, plan, versions)
 
 
@@ -44,6 +42,17 @@ def named_specs(recipe: Recipe) -> tuple[tuple[str, TrackSpec], ...]:
 
 def estimate_of(home: Home, db: Transaction, recipe: Recipe) -> Estimate:
     return estimate(home.runtime(), recipe.plan, named_specs(recipe), cases.workload(db, recipe.selection))
+
+
+def check_scoring(plan: Plan, specs: Sequence[TrackSpec], estimated: Estimate) -> None:
+    if plan.settings.budget and (unpriced := estimated.unpriced):
+        raise InputError(
+            f"A budget needs a price for everything that is called, and {quoted(unpriced)} has none."
+        )
+    outputs = [name for spec in specs if isinstance(spec, AgentTrack) for name in spec.outputs]
+    outputs += [field.name for field in plan.layout.fields.outputs]
+    is_open = any(isinstance(spec, FunctionTrack) for spec in specs)
+    Panel(plan.metrics).check(plan.layout, None if is_open else frozenset(outputs))
 
 
 def checked_estimate(home: Home, db: Transaction, recipe: Recipe) -> Estimate:
@@ -56,10 +65,7 @@ def checked_estimate(home: Home, db: Transaction, recipe: Recipe) -> Estimate:
         cause = ": they are blocked, or left out by the benchmark's filter" if dataset.size else ""
         raise InputError(f"The dataset '{dataset.name}' has no cases to run{cause}.")
     estimated = estimate(home.runtime(), recipe.plan, named_specs(recipe), work)
-    if settings.budget and (unpriced := estimated.unpriced):
-        raise InputError(
-            f"A budget needs a price for everything that is called, and {quoted(unpriced)} has none."
-        )
+    check_scoring(recipe.plan, [spec for _, spec in named_specs(recipe)], estimated)
     answering = [spec for _, spec in named_specs(recipe) if not isinstance(spec, RecordedTrack)]
     if answering and work.missions and not settings.simulator:
         raise InputError(

@@ -1,0 +1,59 @@
+"""Figures over the iterations of a case."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from math import comb
+from operator import ne
+
+from evalcore.domain.metrics import Figure
+from evalcore.domain.text import composed, count_of
+
+# Every k up to this, and then the largest.
+_LISTED_K = 10
+
+
+def distinct(answers: Sequence[str]) -> Counter[str]:
+    return Counter(composed(answer).strip() for answer in answers)
+
+
+def hamming_distance(answers: Sequence[str]) -> float | None:
+    """Over all pairs of answers, the share of the longer one's positions at which they differ."""
+    if len(answers) < 2:
+        return None
+    counts = distinct(answers)
+    total = sum(
+        counts[one]
+        * counts[other]
+        * (sum(map(ne, one, other)) + abs(len(one) - len(other)))
+        / max(len(one), len(other))
+        for one, other in combinations(counts, 2)
+    )
+    return total / comb(len(answers), 2)
+
+
+def reliability(cases: Mapping[tuple[int, int], int]) -> dict[str, Figure]:
+    """From the number of cases with each count of decided and of passed iterations."""
+    most = max((decided for decided, _ in cases), default=0)
+    if most < 2:
+        return {}
+    flaky = sum(count for (decided, passed), count in cases.items() if 0 < passed < decided)
+    found = {
+        "flaky_cases": Figure(value=flaky, unit="count", basis="both passed and failed", is_headline=True)
+    }
+    for sign, wording in (("@", "at least one of"), ("^", "all of")):
+        for k in sorted({*range(1, min(most, _LISTED_K) + 1), most}):
+            enough = {key: count for key, count in cases.items() if key[0] >= k}
+            chances = sum(
+                count
+                * (
+                    comb(passed, k) / comb(decided, k)
+                    if sign == "^"
+                    else 1 - comb(decided - passed, k) / comb(decided, k)
+                )
+                for (decided, passed), count in enough.items()
+            )
+            size = sum(enough.values())
+            basis = f"{wording} {k} pass, over {count_of(size, 'case')}"
+            found[f"pass{sign}{k}"] = Figure(value=chances / size, basis=basis, is_headline=k == most)
+    return found

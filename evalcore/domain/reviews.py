@@ -1,0 +1,49 @@
+"""People's review of a run, and what their blind labels say about its scorers."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from evalcore.domain.figures import percent
+from evalcore.domain.text import count_of
+
+Queue = Literal["undecided", "failed", "passed", "reviewed"]
+
+
+@dataclass(frozen=True)
+class JudgeCheck:
+    """Counts are of the labelled sample. Rates are over all that the scorers decided."""
+
+    population: int
+    scorer_rate: float
+    true_passes: int
+    true_fails: int
+    false_passes: int
+    false_fails: int
+    corrected_rate: float
+    interval: tuple[float, float]
+
+    @property
+    def labels(self) -> int:
+        return self.true_passes + self.true_fails + self.false_passes + self.false_fails
+
+    @property
+    def agreement(self) -> float:
+        return (self.true_passes + self.true_fails) / self.labels
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's. None where both gave one and the same verdict throughout."""
+        by_scorers, by_person = self.true_passes + self.false_passes, self.true_passes + self.false_fails
+        by_chance = by_scorers * (self.labels - by_person) + by_person * (self.labels - by_scorers)
+        return 1 - (self.false_passes + self.false_fails) * self.labels / by_chance if by_chance else None
+
+    @property
+    def sentence(self) -> str:
+        low, high = map(percent, self.interval)
+        return (
+            f"The metrics pass {percent(self.scorer_rate)}. Going by {count_of(self.labels, 'blind label')}, "
+            f"a person would pass {percent(self.corrected_rate)} (95% interval {low} to {high})."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"labels": self.labels, "agreement": self.agreement, "kappa": self.kappa}

@@ -1,0 +1,177 @@
+"""Runs: one track version in a round."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from evalcore.domain.benchmarks import Plan
+from evalcore.domain.summaries import Summary
+from evalcore.domain.text import name_key, quoted
+from evalcore.domain.tracks import RecordedTrack, TrackSpec
+
+Status = Literal["queued", "running", "stopping", "finished", "stopped", "paused", "failed", "interrupted"]
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    round_id: int
+    benchmark_id: int | None
+    benchmark: str
+    dataset: str
+    track_id: int | None
+    track: str
+    version: int
+    colour: int
+    spec: TrackSpec
+    plan: Plan
+    status: Status
+    # What a run is waiting for, or why it failed.
+    message: str
+    summary: Summary
+    created_at: datetime
+    is_draft: bool
+    label: str
+    note: str
+    budget: float | None
+    # What counts against the budget, and the part of it that judges and the simulator cost.
+    spent: float
+    evaluation_cost: float | None
+    kinds: tuple[str, ...]
+    # Differs from the benchmark's once any of its cases is added, edited or removed.
+    case_stamp: str
+    # Of a run that was scored again: the run that got the answers.
+    origin_id: int | None
+
+    @property
+    def name(self) -> str:
+        extras = ", ".join(
+            filter(
+                None,
+                ["draft" if self.is_draft else "", self.label or ("scored again" if self.origin_id else "")],
+            )
+        )
+        return f"{self.track} v{self.version}" + (extras and f" ({extras})")
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ("queued", "running", "stopping")
+
+    @property
+    def is_complete(self) -> bool:
+        return self.status == "finished" and not self.summary.errors
+
+    @property
+    def can_resume(self) -> bool:
+        has_failed_scores = any(metric.errors for metric in self.summary.metrics.values())
+        # A run that was scored again never calls its track.
+        is_through = self.status == "finished" if self.origin_id else self.is_complete
+        return not self.is_active and (not is_through or has_failed_scores)
+
+    @property
+    def missing_kinds(self) -> list[str]:
+        held = set(map(name_key, self.kinds))
+        return [kind for kind in self.plan.settings.required_kinds if name_key(kind) not in held]
+
+    @property
+    def is_green(self) -> bool:
+        return self.meets(1) and not self.missing_kinds
+
+    def iterations_of(self, trials: int) -> int:
+        """How many conversations a case with this many recorded trials has in the run."""
+        return trials if isinstance(self.spec, RecordedTrack) else self.plan.settings.iterations
+
+    def meets(self, least_pass_rate: float) -> bool:
+        """The gate: every case is decided and enough of them pass."""
+        rate = self.summary.pass_rate
+        is_decided = self.is_complete and not self.summary.needs_review
+        return is_decided and rate is not None and rate >= least_pass_rate
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = self.summary
+        return {
+            "id": self.id,
+            "benchmark": self.benchmark,
+            "track": self.track,
+            "version": self.version,
+            "draft": self.is_draft,
+            "label": self.label or None,
+            "note": self.note or None,
+            "mode": "live" if self.plan.live else "proposal",
+            "status": self.status,
+            "message": self.message or None,
+            "created_at": self.created_at.isoformat(timespec="seconds"),
+            "total": summary.total,
+            "passed": summary.passed,
+            "failed": summary.failed,
+            "errors": summary.errors,
+            "needs_review": summary.needs_review,
+            "unfinished": summary.unfinished,
+            "pass_rate": summary.pass_rate,
+            "cost": summary.cost,
+            "evaluation_cost": self.evaluation_cost,
+            "input_tokens": summary.input_tokens,
+            "output_tokens": summary.output_tokens,
+            "median_latency_ms": summary.median_latency_ms,
+            "p95_latency_ms": summary.p95_latency_ms,
+            "cut_off": summary.cut_off,
+            "rating": summary.rating,
+            "decided_by_people": summary.decided_by_people,
+            "scored_from": self.origin_id,
+            "green": self.is_green,
+            "metrics": {name: figure.value for name, figure in summary.all_figures.items()},
+        }
+
+
+@dataclass(frozen=True)
+class Standing:
+    run: Run
+    # Which of its track, dataset and metrics are no longer as it had them.
+    changed: tuple[str, ...]
+
+    @property
+    def sentence(self) -> str:
+        run, summary = self.run, self.run.summary
+        lacks = [
+            summary.failed and f"{summary.failed:,} failed",
+            summary.left_out,
+            run.missing_kinds and f"no case of the required kind {quoted(run.missing_kinds)}",
+        ]
+        verdict = "Green: every case passed."
+        if not run.is_green:
+            causes = ", ".join(str(part) for part in lacks if part)
+            verdict = f"Not green: {causes or run.status}."
+        if not self.changed:
+            return verdict
+        parts = " and ".join(filter(None, [", ".join(self.changed[:-1]), self.changed[-1]]))
+        verb = "has" if len(self.changed) == 1 and parts != "metrics" else "have"
+        return f"{verdict} Out of date: the {parts} {verb} changed since."
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.run.to_dict() | {"out_of_date": list(self.changed)}
+
+
+def default_pair(
+    runs: Sequence[Run], baseline: Run | None = None, candidate: Run | None = None
+) -> tuple[Run, Run] | None:
+    """Fill in the baseline and candidate that a reader most likely wants. `runs` are newest first.
+
+    A round's first track is its baseline. A round of one track is set against the run before it.
+    """
+    if baseline and candidate and baseline.id != candidate.id:
+        return baseline, candidate
+    anchor = candidate or baseline or next(iter(runs), None)
+    if anchor is None or not (others := [run for run in runs if run.id != anchor.id]):
+        return None
+    other = min(
+        others,
+        key=lambda run: (
+            run.round_id != anchor.round_id,
+            run.benchmark != anchor.benchmark,
+            run.id > anchor.id and run.round_id != anchor.round_id,
+        ),
+    )
+    if baseline or candidate:
+        return (other, anchor) if candidate else (anchor, other)
+    return (anchor, other) if anchor.id < other.id else (other, anchor)

@@ -1,0 +1,88 @@
+"""A run's totals."""
+
+from pydantic import Field
+
+from evalcore.domain.metrics import Figure
+from evalcore.domain.text import count_of
+from evalcore.domain.value import Value
+
+# Between the expected and the given label in a score's text.
+CONFUSED_WITH = " → "
+
+
+class MetricSummary(Value):
+    """The totals of one of a metric's values. Counts are conversations."""
+
+    metric: str = ""
+    mean: float | None = None
+    is_pooled: bool = False
+    scored: int = 0
+    # Those whose value is 1 on every turn.
+    ones: int = 0
+    errors: int = 0
+    first_error: str | None = None
+    # An expected label, a given one, and on how many turns.
+    confusion: tuple[tuple[str, str, int], ...] = ()
+
+
+def pass_rate(passed: int, failed: int) -> float | None:
+    return passed / (passed + failed) if passed + failed else None
+
+
+class Summary(Value):
+    """A run's totals. Counts are conversations."""
+
+    total: int
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    needs_review: int = 0
+    decided_by_people: int = 0
+    blind_labels: int = 0
+    rated: int = 0
+    rating: float | None = None
+    # By the name of each value.
+    metrics: dict[str, MetricSummary] = Field(default_factory=dict)
+    figures: dict[str, Figure] = Field(default_factory=dict)
+    # Flaky cases, pass@k and pass^k.
+    reliability: dict[str, Figure] = Field(default_factory=dict)
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    median_latency_ms: float | None = None
+    p95_latency_ms: float | None = None
+    cut_off: int = 0
+
+    @property
+    def all_figures(self) -> dict[str, Figure]:
+        return self.figures | {
+            name: one for name, one in self.reliability.items() if name not in self.figures
+        }
+
+    @property
+    def done(self) -> int:
+        return self.passed + self.failed + self.errors + self.needs_review
+
+    @property
+    def unfinished(self) -> int:
+        return self.total - self.done
+
+    @property
+    def pass_rate(self) -> float | None:
+        return pass_rate(self.passed, self.failed)
+
+    @property
+    def tokens(self) -> int | None:
+        if self.input_tokens is None or self.output_tokens is None:
+            return None
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def left_out(self) -> str:
+        """What the pass rate does not cover, in words. Empty when it covers everything."""
+        parts = [
+            self.errors and count_of(self.errors, "error"),
+            self.needs_review and f"{self.needs_review:,} to review",
+            self.unfinished and f"{self.unfinished:,} unfinished",
+        ]
+        return ", ".join(part for part in parts if part)

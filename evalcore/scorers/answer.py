@@ -1,0 +1,103 @@
+"""All that a scorer gets to see, and the models that it may use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from evalcore.domain import prompts
+from evalcore.domain.benchmarks import Plan
+from evalcore.domain.cases import Case, Step, ToolCall, documents_at
+from evalcore.domain.documents import Document
+from evalcore.domain.metrics import Inference
+from evalcore.domain.results import Reply, Turn
+from evalcore.domain.tracks import FunctionTrack, ModelSpec
+
+Json = dict[str, Any]
+
+
+class Helpers(Protocol):
+    async def ask(self, spec: ModelSpec, messages: list[Json], schema: Json | None = None) -> Reply:
+        """With a `schema`, the reply is requested as structured output where the model offers that."""
+
+    async def embed(self, name: str, texts: Sequence[str]) -> list[Any]: ...
+
+    async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]: ...
+
+    async def call(self, function: FunctionTrack, answer: str, offered: Json) -> object: ...
+
+    def document(self, document_id: str) -> Document: ...
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What is the same for every answer of a run."""
+
+    helpers: Helpers
+    plan: Plan = field(default_factory=Plan)
+    # The track's system prompt, with its placeholders.
+    system: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """One stored turn, with its step and its conversation."""
+
+    scene: Scene
+    case: Case
+    steps: Sequence[Step]
+    turns: Sequence[Turn]
+    turn: int
+    iteration: int = 1
+    rating: int | None = None
+    # For the metrics over iterations: the last answer of each iteration of the case.
+    repeats: Sequence[str] = ()
+
+    @property
+    def helpers(self) -> Helpers:
+        return self.scene.helpers
+
+    @property
+    def step(self) -> Step:
+        return self.steps[self.turn - 1]
+
+    @property
+    def reply(self) -> Reply:
+        return self.turns[self.turn - 1].reply
+
+    @property
+    def is_last(self) -> bool:
+        return self.turn == len(self.turns)
+
+    @property
+    def replies(self) -> list[Reply]:
+        """Those that the step's expectation covers: after unscripted turns, all that led to it."""
+        is_first_scripted = self.turn == len(self.turns) - len(self.case.steps) + 1
+        return [turn.reply for turn in self.turns[0 if is_first_scripted else self.turn - 1 : self.turn]]
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [call for reply in self.replies for call in reply.tool_calls]
+
+    @property
+    def sources(self) -> list[str]:
+        """The context and documents given so far, and the context that the track says it retrieved."""
+        given = self.steps[: self.turn]
+        ids = [*documents_at(given, len(given) - 1), *self.scene.plan.layout.fields.files(self.step.fields)]
+        texts = [
+            *(step.context for step in given),
+            *(self.helpers.document(one).text for one in ids),
+            *(
+                text
+                for turn in self.turns[: self.turn]
+                for text in (turn.reply.extras or {}).get("context", ())
+            ),
+        ]
+        return [text for text in dict.fromkeys(texts) if text.strip()]
+
+    @property
+    def system(self) -> str:
+        plan, step = self.scene.plan, self.step if self.step.text else self.case.steps[0]
+        reader = prompts.Placeholders(plan.layout, plan.settings.variables)
+        own = prompts.fill(self.scene.system, lambda name: reader.value(name, self.case, step))
+        given = (one.content for step in self.case.steps for one in step.history if one.role == "system")
+        return "\n\n".join(filter(None, [own, *given]))

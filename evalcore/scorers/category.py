@@ -1,0 +1,72 @@
+import re
+from collections import Counter
+from collections.abc import Mapping
+from statistics import fmean
+
+from pydantic import Field
+
+from evalcore.domain.metrics import Figure
+from evalcore.domain.summaries import CONFUSED_WITH, MetricSummary
+from evalcore.domain.text import excerpt
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import MAIN, Result
+from evalcore.scorers.extraction import TextScorer, comparable
+
+NO_LABEL = "(no label)"
+_WRAPPING = " \t\n.!\"'“”‘’`*"
+
+
+class Category(TextScorer):
+    key = "category"
+    title = "Category"
+    summary = "For classifiers: accuracy, F1 for each class and a confusion matrix."
+    needs = "The right label as the expected answer."
+    example = {"expected": "billing", "answer": "Billing."}
+    has_confusion = True
+
+    labels: tuple[str, ...] = Field(
+        default=(),
+        title="Labels",
+        description="With these, an answer may be a sentence that names exactly one. "
+        "Without, it is the label.",
+    )
+
+    async def score(self, answer: Answer) -> list[Result]:
+        accepted = [_label(text) for text in self.required_answers(answer)]
+        given = self._named_in(_label(self.given(answer) or ""))
+        expected = given if given in accepted else accepted[0]
+        pair = CONFUSED_WITH.join(
+            excerpt(label.replace("→", "->")) for label in (expected, given or NO_LABEL)
+        )
+        reason = f"Got '{excerpt(given)}'" if given else "The answer names no single label"
+        return [Result(float(given == expected), f"{reason}, expected '{excerpt(expected)}'.", text=pair)]
+
+    def _named_in(self, text: str) -> str:
+        labels = sorted(map(_label, self.labels), key=len, reverse=True)
+        if not labels or text in labels:
+            return text
+        # The longest first, so that "not spam" is not also read as "spam".
+        named = set(re.findall(rf"(?<!\w)(?:{'|'.join(map(re.escape, labels))})(?!\w)", text))
+        return named.pop() if len(named) == 1 else ""
+
+    def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
+        found = super().figures(totals)
+        expected: Counter[str] = Counter()
+        given: Counter[str] = Counter()
+        right: Counter[str] = Counter()
+        for wanted, said, count in totals[MAIN].confusion:
+            expected[wanted] += count
+            given[said] += count
+            right[wanted] += count * (wanted == said)
+        f1 = {label: 2 * right[label] / (expected[label] + given[label]) for label in sorted(expected)}
+        if f1:
+            basis = f"mean over {len(f1):,} classes"
+            found["macro_f1"] = Figure(value=fmean(f1.values()), unit="number", basis=basis, is_headline=True)
+        for label, value in f1.items():
+            basis = f"{right[label]:,} right of {expected[label]:,} expected and {given[label]:,} given"
+            found[f"f1.{label}"] = Figure(value=value, unit="number", basis=basis)
+        return found
+
+
+def _label(text: str) -> str:
+    return " ".join(comparable(text.strip(_WRAPPING) or text, False).split())

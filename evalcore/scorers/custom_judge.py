@@ -1,0 +1,80 @@
+from collections.abc import Mapping, Sequence
+
+from pydantic import Field, field_validator
+
+from evalcore.domain.figures import Unit
+from evalcore.domain.judges import Output
+from evalcore.domain.metrics import Figure, Rule
+from evalcore.domain.summaries import MetricSummary
+from evalcore.domain.text import name_key
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import Result
+from evalcore.scorers.judging import Judged
+
+
+class CustomJudge(Judged):
+    key = "judge"
+    title = "Your own judge"
+    summary = (
+        "A model follows your prompt and gives the numbers, yes-or-no answers and texts that you define."
+    )
+    needs = "Your prompt and a judge model."
+    example = {
+        "input": "My parcel is a week late.",
+        "expected": "An apology, and an offer to trace the parcel.",
+        "context": "",
+        "answer": "Check the tracking page.",
+    }
+    group = "Custom"
+
+    description: str = Field(default="", title="Description")
+    outputs: tuple[Output, ...] = Field(
+        default=(Output(name="score"),), min_length=1, max_length=20, title="Variables"
+    )
+
+    @field_validator("outputs")
+    @classmethod
+    def _names_differ(cls, outputs: tuple[Output, ...]) -> tuple[Output, ...]:
+        if len({name_key(output.name) for output in outputs}) < len(outputs):
+            raise ValueError("Two variables have the same name")
+        return outputs
+
+    @property
+    def variables(self) -> Sequence[Output]:
+        return self.outputs
+
+    @property
+    def rules(self) -> Mapping[str, Rule]:
+        return {output.name: output.rule for output in self.outputs if output.rule}
+
+    def unit_of(self, part: str) -> Unit:
+        return "share" if any((one.name, one.type) == (part, "boolean") for one in self.outputs) else "number"
+
+    def is_lower_better(self, part: str) -> bool:
+        return any((one.name, one.passes) == (part, "low") for one in self.outputs)
+
+    async def score(self, answer: Answer) -> list[Result]:
+        values, reason, cost = await self.ruling(answer)
+        return [
+            Result(
+                None if output.type == "text" else float(values[output.name]),
+                reason,
+                part=output.name,
+                text=values[output.name] if output.type == "text" else None,
+                # One call gave them all.
+                cost=cost if output is self.outputs[0] else None,
+            )
+            for output in self.outputs
+        ]
+
+    def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
+        numbers = [output for output in self.outputs if output.type != "text"]
+        own = {output.name: totals.get(output.name, MetricSummary()) for output in numbers}
+        found = super().figures(own)
+        for output in numbers:
+            total = own[output.name]
+            counted = {"value": total.ones, "unit": "count", "basis": f"true, of {total.scored:,} scored"}
+            found[output.name] = found[output.name].but(
+                is_headline=True, **counted if output.is_counted else {}
+            )
+        return found

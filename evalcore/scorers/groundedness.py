@@ -1,0 +1,61 @@
+from pydantic import Field
+
+from evalcore.domain.figures import Unit
+from evalcore.domain.text import count_of
+from evalcore.domain.tracks import ModelSpec
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import NotApplicableError, Result, pass_at
+from evalcore.scorers.embedding import DIGITS
+from evalcore.scorers.extraction import TextScorer
+from evalcore.scorers.judging import Judged, prompt_of
+
+_EVEN = 0.5
+
+
+class Groundedness(Judged, TextScorer):
+    key = "groundedness"
+    title = "Groundedness"
+    summary = (
+        "The chance that even the answer's weakest sentence follows from the context. "
+        "It names those that do not."
+    )
+    needs = "Context, documents or retrieved context, in English unless a judge decides."
+    example = {
+        "context": "Returns are accepted for 30 days. Sale items cannot be returned.",
+        "answer": "You have 30 days to send things back. Sale items can be returned.",
+    }
+    means = "Local model"
+    unit = "number"
+
+    threshold: float | None = pass_at(_EVEN, "The lowest chance that passes. A judge gives 1 or 0.")
+    judge: ModelSpec | None = Field(default=None, title="Judge")
+    prompt: str = prompt_of(key)
+
+    async def score(self, answer: Answer) -> list[Result]:
+        if not (sources := answer.sources):
+            raise NotApplicableError("The case has no context or documents, and the track retrieved none.")
+        given = self.given(answer)
+        if given is None:
+            return self.nothing_extracted()
+        if self.judge:
+            return self.as_main(await self.ruling(answer, response=given))
+        from evalcore.scorers.language.courtesy import claims_of
+        from evalcore.scorers.language.support import support
+
+        if not (claims := claims_of(given)):
+            raise NotApplicableError("The answer claims nothing.")
+        findings = await support(claims, sources, answer.helpers)
+        chances = [round(finding.chance, DIGITS) for finding in findings]
+        unsupported = [
+            f"Unsupported: “{claim}” ({finding.reason})."
+            for claim, finding, chance in zip(claims, findings, chances, strict=True)
+            if chance < (_EVEN if self.threshold is None else self.threshold)
+        ]
+        count = f"{len(claims) - len(unsupported):,} of {count_of(len(claims), 'sentence')} supported."
+        return [
+            Result(min(chances), "\n".join(unsupported) or count),
+            Result(1 - len(unsupported) / len(claims), count, part="sentences"),
+        ]
+
+    def unit_of(self, part: str) -> Unit:
+        return "share" if part else self.unit

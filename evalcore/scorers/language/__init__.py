@@ -1,0 +1,1 @@
+"""Reading English for the metrics that run without a judge."""

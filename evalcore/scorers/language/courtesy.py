@@ -1,0 +1,61 @@
+"""Telling an answer's claims from its manners."""
+
+import re
+
+from evalcore.scorers.language.sentences import sentences_of
+from evalcore.scorers.language.words import meaning_of, words_of
+
+_CUE = re.compile(
+    r"\b(hello|hi|hey|greetings|thanks?|glad|happy to|hope|let (me|us) know|feel free|hesitate|anything else"
+    r"|look forward|have an?|questions?|welcome|enjoy|^sure|certainly|of course|absolutely|sorry|no problem"
+    r"|good (morning|afternoon|evening|news|luck)|great news|help|assist|just ask|in touch|reach out)\b",
+    re.I,
+)
+# A clause is only manners if it has a cue, and no word from outside this list.
+_MANNERS = {
+    word.key
+    for word in words_of(
+        "hello hi hey greetings thanks glad happy hope let know feel hesitate anything else look forward "
+        "question welcome enjoy sure certainly course absolutely sorry good morning afternoon evening news "
+        "luck great help assist assistance ask please if other further more need like want tell explain "
+        "clarify clear things up out reach getting touch writing contacting message detail information "
+        "nice lovely wonderful pleasant excellent day today stay trip hear here always again much answer "
+        "useful helpful interest patience rest unclear thing many time"
+    )
+}
+# These go on with a few words of any kind, as in "Enjoy your flight".
+_OPEN_ENDED = re.compile(
+    r"((i['’]m |i am |we['’]re |we are )?(so |very )?sorry (for|about|to hear)|(thanks|thank you) for|enjoy your|have a (good|great|nice|lovely|safe)"
+    r"|good luck|what an?(?=.*question))( (?!but\b|and\b)[a-z'’]+){1,4}[.!]?",
+    re.I,
+)
+_ATTRIBUTION = re.compile(r"(according to|based on) the [a-z ]{1,30}", re.I)
+_NOT_KNOWING = re.compile(
+    r"(i (do not|don['’]t|could not|couldn['’]t|cannot|can['’]t) (know|find|see)"
+    r"|the (provided )?(context|documents?|sources?) (do|does) ?(not|n['’]t) (say|mention|specify))\b"
+    r"(?!.*\b(but|however|so)\b)",
+    re.I,
+)
+_CLAUSE = re.compile(r"(.+?)(?:[,:;!—–]\s+|$)")
+
+
+def claims_of(answer: str) -> list[str]:
+    """Its sentences, less greetings, offers of help and admissions of not knowing."""
+    claims = map(_without_manners, sentences_of(answer))
+    return [claim for claim in claims if meaning_of(words_of(claim)) and not _NOT_KNOWING.match(claim)]
+
+
+def _without_manners(sentence: str) -> str:
+    if _is_manners(sentence):
+        return ""
+    for clause in _CLAUSE.finditer(sentence):
+        if not (_is_manners(clause[1]) or _ATTRIBUTION.fullmatch(clause[1])):
+            return sentence[clause.start() :]
+    return ""
+
+
+def _is_manners(text: str) -> bool:
+    if _OPEN_ENDED.fullmatch(text):
+        return True
+    words = meaning_of(words_of(re.sub(r"\bfeel free\b", "", text, flags=re.I)))
+    return bool(_CUE.search(text)) and all(word.key in _MANNERS or word.kind == "loose" for word in words)

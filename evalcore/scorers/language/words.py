@@ -1,0 +1,244 @@
+"""A text as words, with the spellings of numbers, dates and negation made alike."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+import snowballstemmer
+
+from evalcore.scorers.language.numbers import SCALES, Number, split_at_numbers
+
+
+def _listed(words: str) -> tuple[str, ...]:
+    return tuple(words.split())
+
+
+_MONTHS = _listed("january february march april may june july august september october november december")
+_WEEKDAYS = _listed("monday tuesday wednesday thursday friday saturday sunday")
+_DAYS = {spelling: day for day in _WEEKDAYS for spelling in (day, f"{day}s")}
+_DAYS |= {"mon": "monday", "tue": "tuesday", "thu": "thursday", "fri": "friday"}
+_SMALL = _listed(
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
+_TENS = _listed("twenty thirty forty fifty sixty seventy eighty ninety")
+_SPELLED = {word: at for at, word in enumerate(_SMALL)} | {word: 10 * at for at, word in enumerate(_TENS, 2)}
+_MULTIPLIERS = {"dozen": 12, "hundred": 100, **SCALES}
+_ORDINALS = _listed("first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth")
+# These can stand for a number, but are as often just words.
+_LOOSE = {word: at for at, word in enumerate(_ORDINALS, 1)} | {"single": 1, "once": 1, "twice": 2, "half": 50}
+# Months have no fixed length, so they are counted apart, below zero.
+_SPANS = {"second": 1, "minute": 60, "min": 60, "hour": 3600, "hr": 3600, "day": 86400, "week": 604800}
+_SPANS |= {"month": -1, "year": -12}
+_UNITS = {
+    spelling: spellings.partition("/")[0]
+    for spellings in _listed(
+        "percent dollar/usd euro/eur pound/gbp/lb yen/jpy cent kilogram/kg/kilo gram/g milligram/mg ounce/oz "
+        "kilometre/kilometer/km metre/meter centimetre/centimeter/cm "
+        "millimetre/millimeter/mm mile foot/feet/ft "
+        "inch/inches litre/liter/l millilitre/milliliter/ml "
+        "gallon kilobyte/kb megabyte/mb gigabyte/gb terabyte/tb"
+    )
+    for singular in spellings.split("/")
+    for spelling in (singular, f"{singular}s")
+}
+_PERCENTS = {"quarter": 25, "fifth": 20, "tenth": 10}
+_CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds", "¥": "yen"}
+_NEGATIONS = frozenset(_listed("not no never none neither nor nobody nothing without"))
+_FUNCTION_WORDS = frozenset(
+    _listed(
+        "a an the and or but so as of to in on at by for from with into than that this these those there "
+        "it its is are was were be been being am do does did has have had will would shall should can could "
+        "may might i me my we us our you your he him his she her they them their who whom whose which what "
+        "when where how also just any some very well yes then about s ll ve re d m longer"
+    )
+)
+
+_MONTH = re.compile(
+    rf"(?<=\d )(?:of )?({'|'.join(month[:3] for month in _MONTHS)})t?\b\.?"
+    rf"|\b({'|'.join(month[:3] for month in _MONTHS)})t?\b\.?(?= \d)|(?<=\b(?:in|of|to) )(may)\b",
+    re.I,
+)
+_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)\b")
+_SLASHED_DATE = re.compile(r"\b(\d\d?)([/.])(\d\d?)\2(\d{4})\b")
+_TIME = re.compile(r"\b(\d\d?)(?:[:.](\d\d))? ?([ap])\.?m\b|\b(\d\d?):(\d\d)\b|\b(noon|midnight)\b", re.I)
+_RESPELLINGS: list[tuple[re.Pattern[str], Any]] = [
+    (re.compile(pattern, re.I), spelling)
+    for pattern, spelling in (
+        (r"(?<=\d)(st|nd|rd|th)\b", ""),
+        (r"([$€£]\d[\d.]*)m\b", r"\1 million"),
+        (r"\b(cannot|ca ?n['’]t)\b", "can not"),
+        (r"\bwo ?n['’]t\b", "will not"),
+        (r"n['’]t\b", " not"),
+        (r"\bnot (only|just)\b|\bno (problem|worries)\b|\bno\.(?= ?\d)", ""),
+        (r"(\d) (dollars?|euros?) and (\d\d) cents\b", r"\1.\3 \2"),
+        (r"\b(a|one)[ -](quarter|fifth|tenth) of\b", lambda part: f"{_PERCENTS[part[2].lower()]} percent of"),
+        # Or check-in and check-out would be one word.
+        (r"(?<=[a-z])-(in|out|on|off|up)\b", r"\1"),
+        (r"%|\bper cent\b", " percent "),
+        (r"\bminus (?=\d)", "-"),
+    )
+]
+_TOKEN = re.compile(r"[^\W_]+|[,;:.!?()—]")
+
+Kind = Literal["content", "function", "negation", "pause", "number", "loose", "month", "weekday", "time"]
+
+
+class Word(NamedTuple):
+    """`key` is equal for two spellings of one word or value."""
+
+    key: str
+    kind: Kind
+    written: str
+    # Of a number that counts time, so that two weeks are 14 days.
+    span: Fraction | None = None
+    # Of a number of kilograms, dollars and the like.
+    unit: str | None = None
+
+    @property
+    def is_fact(self) -> bool:
+        return self.kind in ("number", "month", "weekday", "time")
+
+    @property
+    def has_meaning(self) -> bool:
+        return self.kind not in ("function", "negation", "pause")
+
+    def equals(self, other: "Word") -> bool:
+        if self.span and other.span:
+            return self.span == other.span
+        return self.key == other.key and (self.unit == other.unit or not (self.unit and other.unit))
+
+
+Words = tuple[Word, ...]
+
+
+@lru_cache(maxsize=20_000)
+def words_of(text: str) -> Words:
+    tokens = list(_tokens(text))
+    words: list[Word] = []
+    at = 0
+    while at < len(tokens):
+        token, at = _with_spelled_number(tokens, at)
+        if isinstance(token, Number):
+            span = _span(token.value, tokens[at : at + 2])
+            # Nothing is counted in "twice a day" or "one of them".
+            is_loose = token.written in ("a", "an") or (token.written == "one" and not span)
+            unit = next((one for one in tokens[at : at + 2] if span and _is_time_unit(one)), None)
+            unit = unit or next((one for one in tokens[at : at + 1] if one in _UNITS), None)
+            written = f"{token.written} {unit}" if unit else token.written
+            kind: Kind = "loose" if is_loose else "number"
+            words.append(
+                Word(str(token.value), kind, written, span, "time" if span else _UNITS.get(str(unit)))
+            )
+        else:
+            words.append(_word(token, tokens[at : at + 1]))
+    return tuple(words)
+
+
+def meaning_of(words: Words) -> list[Word]:
+    return [word for word in words if word.has_meaning]
+
+
+def _tokens(text: str) -> Iterator[str | Number]:
+    text = " ".join(text.split())
+    for pattern, spelling in _RESPELLINGS:
+        text = pattern.sub(spelling, text)
+    text = _ISO_DATE.sub(lambda date: f"{_MONTHS[int(date[2]) - 1]} {date[3]} ; {date[1]}", text)
+    text = _MONTH.sub(_in_full, _SLASHED_DATE.sub(r"\1 ; \3 ; \4", text))
+    end = 0
+    for time in _TIME.finditer(text):
+        yield from _plain_tokens(text[end : time.start()])
+        yield _clock(time)
+        end = time.end()
+    yield from _plain_tokens(text[end:])
+
+
+def _plain_tokens(text: str) -> Iterator[str | Number]:
+    before = ""
+    for part in split_at_numbers(text):
+        if isinstance(part, Number):
+            yield part
+            if sign := next((sign for sign in _CURRENCIES if sign in f"{before[-1:]}{part.written}"), None):
+                yield _CURRENCIES[sign]
+        else:
+            before = part
+            letters = unicodedata.normalize("NFKD", part.casefold())
+            yield from _TOKEN.findall("".join(one for one in letters if not unicodedata.combining(one)))
+
+
+def _in_full(match: re.Match[str]) -> str:
+    start = (match[1] or match[2] or match[3]).lower()
+    # Spelled apart from the verb.
+    return "maymonth" if start == "may" else next(month for month in _MONTHS if month.startswith(start))
+
+
+def _clock(time: re.Match[str]) -> str:
+    if time[6]:
+        return f"{12 * (time[6].lower() == 'noon')}:00"
+    if time[3]:
+        return f"{int(time[1]) % 12 + 12 * (time[3].lower() == 'p')}:{time[2] or '00'}"
+    return f"{int(time[4]) % 24}:{time[5]}"
+
+
+def _with_spelled_number(tokens: list[str | Number], start: int) -> tuple[str | Number, int]:
+    """The token at `start`, or the number that is spelled out from there, and where the next begins."""
+    first, following = tokens[start], tokens[start + 1 : start + 2]
+    if isinstance(first, Number):
+        return first, start + 1
+    counts = first in ("a", "an") and following and (following[0] in _MULTIPLIERS or following[0] in _SPANS)
+    if first not in _SPELLED and not counts:
+        return first, start + 1
+    total, group, end = 0, _SPELLED.get(first, 1), start + 1
+    while end < len(tokens) and isinstance(token := tokens[end], str):
+        is_round = group % 100 == 0 and group + total > 0
+        if token in SCALES:
+            total, group = total + group * SCALES[token], 0
+        elif token in _MULTIPLIERS:
+            group *= _MULTIPLIERS[token]
+        elif token in _SPELLED and (is_round or (tokens[end - 1] in _TENS and _SPELLED[token] < 10)):
+            group += _SPELLED[token]
+        elif not (token == "and" and is_round and tokens[end + 1 : end + 2] and tokens[end + 1] in _SPELLED):
+            break
+        end += 1
+    return Number(Fraction(total + group), " ".join(map(str, tokens[start:end]))), end
+
+
+def _is_time_unit(token: str | Number) -> bool:
+    return isinstance(token, str) and token.removesuffix("s") in _SPANS
+
+
+def _span(count: Fraction, following: list[str | Number]) -> Fraction | None:
+    for token in following:
+        if _is_time_unit(token):
+            return count * _SPANS[str(token).removesuffix("s")]
+        if token not in ("business", "working", "calendar", "full"):
+            break
+    return None
+
+
+def _word(token: str, following: list[str | Number]) -> Word:
+    if token[0].isdigit() and ":" in token:
+        return Word(token, "time", token)
+    if not token[0].isalnum():
+        return Word(token, "pause", token)
+    # "No, you can't" has one negation, not two.
+    if token in _NEGATIONS and not (token == "no" and following in ([], [","], ["."], ["!"], ["—"])):
+        return Word("not", "negation", token)
+    if token in _FUNCTION_WORDS or token == "no":
+        return Word(token, "function", token)
+    if token in _MONTHS or token == "maymonth":
+        return Word(token, "month", token.removesuffix("month").capitalize())
+    if token in _DAYS:
+        return Word(_DAYS[token], "weekday", token.capitalize())
+    if token in _LOOSE:
+        return Word(str(_LOOSE[token]), "loose", token)
+    return Word(_stem(_UNITS.get(token, token)), "content", token)
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    # A stemmer keeps state while it works, so threads cannot share one.
+    return str(snowballstemmer.stemmer("english").stemWord(word))

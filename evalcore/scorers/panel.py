@@ -1,0 +1,130 @@
+"""A run's metrics together: the names of their values, and the one wrapper that makes scores."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from evalcore.domain.datasets import Layout
+from evalcore.domain.errors import EvalcoreError, FatalCallError, InputError, JudgeError
+from evalcore.domain.figures import Unit
+from evalcore.domain.metrics import Figure, MetricSpec, Rule, Score
+from evalcore.domain.summaries import MetricSummary
+from evalcore.scorers import are_alike, scorer_for
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import MAIN, NotApplicableError, Result, UndecidedError
+
+
+class Panel:
+    def __init__(self, specs: Sequence[MetricSpec]) -> None:
+        self.specs = {spec.name: spec for spec in specs}
+        self.scorers = {spec.name: scorer_for(spec) for spec in specs}
+        self._rules = {name: {} if one.report_only else one.rules for name, one in self.scorers.items()}
+        # A well-known name goes to the first metric that claims it.
+        self._owners: dict[str, str] = {}
+        for metric, scorer in self.scorers.items():
+            for part in scorer.known_as:
+                if part not in self.scorers:
+                    self._owners.setdefault(part, metric)
+
+    def of_type(self, key: str) -> list[str]:
+        return [name for name, spec in self.specs.items() if spec.type == key]
+
+    @property
+    def over_iterations(self) -> list[str]:
+        return [name for name, scorer in self.scorers.items() if scorer.means == "Iterations"]
+
+    def name_of(self, metric: str, part: str) -> str:
+        if part in (MAIN, metric):
+            return metric
+        return part if self._owners.get(part) == metric else f"{metric}.{part}"
+
+    def rule_of(self, metric: str, name: str) -> Rule | None:
+        rules = self._rules.get(metric, {})
+        return next((rule for part, rule in rules.items() if self.name_of(metric, part) == name), None)
+
+    def unit_of(self, metric: str, name: str) -> Unit:
+        """The automatic cases' check is no scorer, and gives yes or no."""
+        return self.scorers[metric].unit_of(_part(metric, name)) if metric in self.scorers else "share"
+
+    def shared_with(self, other: "Panel") -> list[str]:
+        """The metrics that give the same values under the same names in both."""
+        return [
+            name
+            for name, spec in self.specs.items()
+            if name in other.specs
+            and are_alike(spec, other.specs[name])
+            and all(
+                self.name_of(name, part) == other.name_of(name, part) for part in self.scorers[name].known_as
+            )
+        ]
+
+    def check(self, layout: Layout, outputs: frozenset[str] | None) -> None:
+        for metric, scorer in self.scorers.items():
+            try:
+                scorer.check(layout, outputs)
+            except InputError as error:
+                raise InputError(f"Metric '{metric}': {error}") from None
+
+    async def scores(self, answer: Answer, metrics: Iterable[str]) -> list[Score]:
+        given: list[Score] = []
+        for metric in metrics:
+            try:
+                results = await self.scorers[metric].score(answer)
+            except FatalCallError:
+                raise
+            except Exception as error:
+                given.append(self.unscored(metric, answer.turn, error))
+            else:
+                given += [self.score(metric, answer.turn, result) for result in results]
+        return given
+
+    def score(self, metric: str, turn: int, result: Result) -> Score:
+        rule = self._rules[metric].get(result.part)
+        passed = None
+        if rule and result.value is not None:
+            passed = not result.is_void and rule.passes(result.value)
+        return Score(
+            metric,
+            self.name_of(metric, result.part),
+            turn,
+            "scored",
+            value=result.value,
+            text=result.text,
+            passed=passed,
+            decides=rule is not None,
+            reason=result.reason,
+            weight=result.weight,
+            cost=result.cost,
+        )
+
+    def unscored(self, metric: str, turn: int, cause: Exception) -> Score:
+        decides = bool(self._rules[metric])
+        if isinstance(cause, NotApplicableError | UndecidedError):
+            is_open = isinstance(cause, UndecidedError)
+            return Score(
+                metric,
+                metric,
+                turn,
+                "undecided" if is_open else "skipped",
+                decides=decides,
+                reason=str(cause),
+            )
+        said = str(cause) if isinstance(cause, EvalcoreError) else f"{type(cause).__name__}: {cause}"
+        cost = cause.cost if isinstance(cause, JudgeError) else None
+        return Score(metric, metric, turn, "error", decides=decides, reason=said, cost=cost)
+
+    def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
+        """By name, from the totals of each value."""
+        found: dict[str, Figure] = {}
+        for metric, scorer in self.scorers.items():
+            own = {_part(metric, name): total for name, total in totals.items() if total.metric == metric}
+            for part, figure in scorer.figures({MAIN: MetricSummary()} | own).items():
+                name = self.name_of(metric, part)
+                found[name] = figure.but(metric=metric)
+        for name, total in totals.items():
+            if total.metric not in self.scorers:
+                basis = f"mean of {total.scored:,} scored"
+                found[name] = Figure(value=total.mean, basis=basis, metric=name, is_headline=True)
+        return found
+
+
+def _part(metric: str, name: str) -> str:
+    return MAIN if name == metric else name.removeprefix(f"{metric}.")

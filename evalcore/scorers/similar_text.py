@@ -1,0 +1,40 @@
+from pydantic import Field
+
+from evalcore.domain.errors import CallError
+from evalcore.domain.text import count_of
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import Result, pass_at
+from evalcore.scorers.extraction import TextScorer, comparable
+
+# The work grows with the product of the two lengths.
+_LONGEST = 100_000
+
+
+class SimilarText(TextScorer):
+    key = "similar_text"
+    title = "Similar text"
+    summary = "How few characters must change to turn the answer into an accepted one, from 0 to 1."
+    example = {"expected": "12 Harbour Street", "answer": "12 Harbor Street"}
+    unit = "number"
+
+    threshold: float | None = pass_at(0.8, "The lowest similarity that passes.")
+    case_sensitive: bool = Field(
+        default=False, title="Mind letter case", description="'Paris' and 'paris' differ."
+    )
+
+    async def score(self, answer: Answer) -> list[Result]:
+        accepted = self.required_answers(answer)
+        given = self.given(answer)
+        if given is None:
+            return self.nothing_extracted()
+        similarity, edits = max(self._against(given, text) for text in accepted)
+        return [Result(similarity, f"{count_of(edits, 'edit')} from the expected answer.")]
+
+    def _against(self, given: str, wanted: str) -> tuple[float, int]:
+        from rapidfuzz.distance import Levenshtein
+
+        texts = [comparable(text, self.case_sensitive) for text in (given, wanted)]
+        if len(texts[0]) * len(texts[1]) > _LONGEST**2:
+            raise CallError(f"Similar text compares texts of up to {_LONGEST:,} characters each.")
+        edits, length = Levenshtein.distance(texts[0], texts[1]), max(map(len, texts))
+        return (length - edits) / length, edits

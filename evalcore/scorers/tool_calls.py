@@ -1,0 +1,129 @@
+from collections.abc import Iterator, Mapping
+from statistics import fmean
+from typing import Literal
+
+from pydantic import Field
+
+from evalcore.domain.call_matching import CallMatch
+from evalcore.domain.figures import Unit
+from evalcore.domain.metrics import Figure
+from evalcore.domain.requests import as_text
+from evalcore.domain.summaries import MetricSummary
+from evalcore.domain.text import excerpt, name_key, quoted
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result
+
+_POOLED = ("f1_func_calling", "f1_func_names", "avg_recall_keys")
+_HANDOVERS = ("", "transferto", "handoffto", "delegateto")
+
+
+class ToolCalls(Measure):
+    key = "tool_calls"
+    title = "Tool calls"
+    summary = (
+        "Passes when the expected tools are called with the expected arguments, and the sub-agents used."
+    )
+    needs = "Expected tool calls or sub-agents."
+    example = {
+        "expected_calls": '[{"name": "get_weather", "arguments": {"city": "Oslo", "days": 3}}]',
+        "calls": '[{"name": "get_weather", "arguments": {"city": "Oslo"}}]',
+    }
+    known_as = (*_POOLED, "argument_similarity", "tool_order", "sub_agents")
+
+    arguments: Literal["values", "keys", "ignore"] = Field(
+        default="values",
+        title="Arguments to check",
+        description="Of those that are expected. Further arguments are always allowed.",
+    )
+    ordered: bool = Field(
+        default=False,
+        title="Mind the order",
+        description="Calls that were made together may be in any order.",
+    )
+    allow_extra: bool = Field(
+        default=False, title="Allow further calls", description="Except where a case expects no call at all."
+    )
+    case_sensitive: bool = Field(
+        default=False, title="Mind letter case", description="In the values of arguments."
+    )
+
+    async def score(self, answer: Answer) -> list[Result]:
+        expected, agents = answer.step.expected.tool_calls, answer.step.expected.sub_agents
+        if expected is None and not agents:
+            raise NotApplicableError("The case expects nothing about tools or sub-agents.")
+        faults: list[str] = []
+        parts: list[Result] = []
+        if agents:
+            used = {name_key(call.name) for call in answer.calls}
+            used |= {
+                name_key(one)
+                for reply in answer.replies
+                for one in (reply.extras or {}).get("sub_agents", ())
+            }
+            unused = [agent for agent in agents if not used & _spellings(agent)]
+            faults += [f"The sub-agent {quoted(unused)} was not used."] if unused else []
+            count = len(agents) - len(unused)
+            parts.append(Result(count / len(agents), f"{count} of {len(agents)} used.", "sub_agents"))
+        if expected is not None:
+            handovers = {one for agent in agents for one in _spellings(agent)} - {
+                name_key(call.name) for call in expected
+            }
+            made = [call for call in answer.calls if name_key(call.name) not in handovers]
+            match = CallMatch(expected, made, self.case_sensitive)
+            faults += self._faults(match)
+            parts += _measured(match, len(expected), len(made))
+        right = "As expected." if expected or agents else "No call, as expected."
+        return [Result(float(not faults), " ".join(faults) or right), *parts]
+
+    def _faults(self, match: CallMatch) -> Iterator[str]:
+        for pairing in match.pairings:
+            name, made = pairing.expected.name, pairing.made
+            if made is None:
+                yield f"{name} was not called."
+                continue
+            if made.error_code == "invalid_arguments" and self.arguments != "ignore":
+                yield f"The arguments of {name} are not valid."
+            if pairing.missing_keys and self.arguments != "ignore":
+                yield f"{name} lacks {quoted(pairing.missing_keys)}."
+            for key in pairing.wrong_keys if self.arguments == "values" else ():
+                got, wanted = (excerpt(as_text(call.arguments[key])) for call in (made, pairing.expected))
+                yield f"{name} has {key} '{got}', expected '{wanted}'."
+        if match.extra and not (self.allow_extra and match.pairings):
+            yield f"Not expected: {quoted(dict.fromkeys(call.name for call in match.extra))}."
+        if self.ordered and match.in_order < match.matched:
+            yield "The calls are not in the expected order."
+
+    def unit_of(self, part: str) -> Unit:
+        return "share" if part in (MAIN, "tool_order", "sub_agents") else "number"
+
+    def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
+        # The pooled three are always there, empty where nothing counts towards them.
+        always = {MAIN: totals[MAIN]} | dict.fromkeys(_POOLED, MetricSummary(is_pooled=True))
+        found = super().figures(always | dict(totals))
+        return found | {part: found[part].but(is_headline=found[part].value is not None) for part in _POOLED}
+
+
+def _spellings(agent: str) -> set[str]:
+    return {prefix + name_key(agent) for prefix in _HANDOVERS}
+
+
+def _measured(match: CallMatch, expected: int, made: int) -> Iterator[Result]:
+    """Each weight is the turn's part of the run's denominator, so the weighted mean is the pooled figure."""
+    if expected or made:
+        counts = f"{made} made, {expected} expected"
+        yield Result(
+            float(bool(expected and made)),
+            f"{counts}.",
+            "f1_func_calling",
+            weight=bool(expected) + bool(made),
+        )
+        share = 2 * match.matched / (made + expected)
+        yield Result(share, f"{counts}, {match.matched} matched.", "f1_func_names", weight=made + expected)
+    if checked := match.with_arguments:
+        recall = fmean(pairing.key_recall for pairing in checked)
+        yield Result(recall, "The share of expected keys supplied.", "avg_recall_keys", weight=len(checked))
+        yield Result(
+            match.similarity, "How alike the values are.", "argument_similarity", weight=len(checked)
+        )
+    if expected > 1:
+        yield Result(match.in_order / expected, f"{match.in_order} of {expected} in order.", "tool_order")

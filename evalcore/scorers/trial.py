@@ -1,0 +1,105 @@
+"""Trying a metric on an example that is typed in."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from evalcore.domain.cases import Case, Expected, Message, Mission, Step, ToolCall
+from evalcore.domain.chat import tool_call_of
+from evalcore.domain.errors import InputError
+from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.requests import as_text
+from evalcore.domain.results import RATINGS, Reply, Turn
+from evalcore.domain.text import quoted
+from evalcore.scorers.answer import Answer, Helpers, Scene
+from evalcore.scorers.language.numbers import lone_number
+
+LABELS = {
+    "system": "System prompt",
+    "goal": "Goal",
+    "input": "Input",
+    "context": "Context",
+    "expected": "Expected",
+    "expected_fields": "Expected fields, as JSON",
+    "expected_calls": "Expected calls, as JSON",
+    "answer": "Answer",
+    "other_answer": "Answer in another iteration",
+    "calls": "Calls made, as JSON",
+    "latency_ms": "Milliseconds",
+    "tokens": "Tokens",
+    "cost": "Dollars",
+    "rating": "Rating",
+    "cell": "What the column holds",
+}
+
+
+def staged(metric: MetricSpec, example: Mapping[str, str], helpers: Helpers) -> Answer:
+    if unknown := example.keys() - LABELS.keys():
+        raise InputError(f"An example has no {quoted(sorted(unknown))}. It can have {quoted(LABELS)}.")
+    typed = {name: text for name, text in example.items() if text.strip()}
+    expected = Expected(
+        answers=(typed["expected"],) if "expected" in typed else (),
+        phrases=(typed["expected"],)
+        if "expected" in typed and metric.options.get("look_for") == "phrases"
+        else (),
+        fields={name: _as_field(value) for name, value in _json(typed, "expected_fields", dict).items()},
+        tool_calls=_calls(typed, "expected_calls") if "expected_calls" in example else None,
+    )
+    step = Step(
+        input=typed.get("input") or typed.get("goal") or "?",
+        history=(Message(role="system", content=typed["system"]),) if "system" in typed else (),
+        context=typed.get("context", ""),
+        expected=expected,
+        variables={str(metric.options.get("column")): typed.get("cell", "")},
+    )
+    tokens, rating = _number(typed, "tokens"), _number(typed, "rating")
+    if rating is not None and rating not in RATINGS:
+        raise InputError(f"A rating is a whole number from {RATINGS[0]} to {RATINGS[-1]}.")
+    reply = Reply(
+        example.get("answer", ""),
+        _calls(typed, "calls"),
+        input_tokens=0,
+        output_tokens=None if tokens is None else round(tokens),
+        cost=_number(typed, "cost"),
+        latency_ms=_number(typed, "latency_ms"),
+    )
+    return Answer(
+        Scene(helpers),
+        Case(steps=(step,), mission=Mission() if "goal" in example else None),
+        [step],
+        [Turn(1, step.input, reply)],
+        1,
+        rating=None if rating is None else int(rating),
+        repeats=[example[name] for name in ("answer", "other_answer") if name in example],
+    )
+
+
+def _json(typed: Mapping[str, str], name: str, *kinds: type) -> Any:
+    try:
+        value = json.loads(typed[name]) if name in typed else kinds[0]()
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{LABELS[name]}: this is not JSON. {error}.") from None
+    if not isinstance(value, kinds):
+        raise InputError(f"{LABELS[name]}: this should be {'an object' if kinds[0] is dict else 'a list'}.")
+    return value
+
+
+def _calls(typed: Mapping[str, str], name: str) -> tuple[ToolCall, ...]:
+    calls = _json(typed, name, list, dict)
+    return tuple(map(tool_call_of, calls if isinstance(calls, list) else [calls]))
+
+
+def _number(typed: Mapping[str, str], name: str) -> float | None:
+    if name not in typed:
+        return None
+    if (value := lone_number(typed[name].strip())) is None:
+        raise InputError(f"{LABELS[name]}: this is not a number.")
+    return float(value)
+
+
+def _as_field(value: Any) -> Any:
+    if not isinstance(value, list):
+        return as_text(value)
+    if all(isinstance(item, dict) for item in value):
+        return [{name: as_text(cell) for name, cell in item.items()} for item in value]
+    return list(map(as_text, value))

@@ -1,0 +1,67 @@
+"""What people said about conversations, and the queues of those that wait for them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, or_, select, true, tuple_
+
+from evalcore.domain.results import Key, Review
+from evalcore.domain.reviews import Queue
+from evalcore.store.summaries import count_where
+from evalcore.store.tables import OPEN, conversations
+
+_KEY = (conversations.c.position, conversations.c.iteration)
+_UNDECIDED = conversations.c.person_verdict.is_(None)
+_QUEUES: dict[Queue, ColumnElement[bool]] = {
+    "undecided": conversations.c.verdict.in_(["needs_review", "error"]),
+    "failed": and_(conversations.c.verdict == "fail", _UNDECIDED),
+    "passed": and_(conversations.c.verdict == "pass", _UNDECIDED),
+    "reviewed": or_(~_UNDECIDED, conversations.c.rating.is_not(None), conversations.c.comment.is_not(None)),
+}
+
+
+def _reviewable(run_id: int) -> list[ColumnElement[bool]]:
+    """A conversation in which the track gave no answer has nothing to judge."""
+    return [
+        conversations.c.run_id == run_id,
+        conversations.c.error.is_(None),
+        conversations.c.verdict != OPEN,
+    ]
+
+
+def sizes(db: Connection, run_id: int) -> dict[Queue, int]:
+    counts: Sequence[int] = db.execute(
+        select(*map(count_where, _QUEUES.values())).where(*_reviewable(run_id))
+    ).one()
+    return dict(zip(_QUEUES, counts, strict=True))
+
+
+def next_in(db: Connection, run_id: int, queue: Queue, after: Key | None) -> Key | None:
+    """Past its end, a queue goes on with what was skipped."""
+    query = select(*_KEY).where(*_reviewable(run_id), _QUEUES[queue]).order_by(*_KEY).limit(1)
+    row = (
+        db.execute(query.where(tuple_(*_KEY) > after if after else true())).first()
+        or db.execute(query).first()
+    )
+    return (row.position, row.iteration) if row else None
+
+
+def save(db: Connection, run_id: int, key: Key, review: Review) -> None:
+    db.execute(
+        conversations.update()
+        .where(conversations.c.run_id == run_id, _KEY[0] == key[0], _KEY[1] == key[1])
+        .values(
+            person_verdict=review.verdict,
+            blind_verdict=review.blind_verdict,
+            rating=review.rating,
+            comment=review.comment or None,
+        )
+    )
+
+
+def ruled_on(db: Connection, run_id: int) -> Sequence[Row[Any, Any, Any, Any]]:
+    """The key of each conversation that the scorers decided, their verdict, and any blind one."""
+    query = select(*_KEY, conversations.c.scorer_verdict, conversations.c.blind_verdict)
+    return db.execute(
+        query.where(*_reviewable(run_id), conversations.c.scorer_verdict.in_(["pass", "fail"]))
+    ).all()

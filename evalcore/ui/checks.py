@@ -1,0 +1,64 @@
+"""What was checked: each metric's value, threshold and reason."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import streamlit as st
+
+from evalcore.domain import figures
+from evalcore.domain.metrics import MetricSpec, Score
+from evalcore.scorers.panel import Panel
+from evalcore.ui import text
+from evalcore.ui.appearance import VERDICTS
+
+
+def show_checks(scores: Sequence[Score], metrics: Sequence[MetricSpec]) -> None:
+    if not scores:
+        return
+    panel = Panel(metrics)
+    bodies = (_rows(list(own), panel) for _, own in groupby(scores, lambda score: score.metric))
+    st.html(
+        '<table class="ec-checks" aria-label="What was checked"><thead><tr><th>What was checked</th>'
+        f"<th>Value</th><th>Passes</th><th></th></tr></thead>{''.join(bodies)}</table>"
+    )
+
+
+def _rows(scores: Sequence[Score], panel: Panel) -> str:
+    """A judge's variables stand side by side and share its reason. Other further values are details."""
+    leading = [score for score in scores if score.name == score.metric] or scores
+    costs = [score.cost for score in scores if score.cost]
+    reason = leading[0].reason + (f" (Judging cost {figures.dollars(sum(costs))}.)" if costs else "")
+    rows = [_row(score, panel) for score in leading if score.value is not None or not score.text]
+    rows += [
+        _note(f"{score.name}: {score.text}", "") for score in leading if score.value is None and score.text
+    ]
+    rows.append(_note(reason, "ec-sub"))
+    for score in (score for score in scores if score not in leading):
+        value = figures.in_unit(score.value, panel.unit_of(score.metric, score.name))
+        rows.append(
+            f'<tr class="ec-part ec-sub"><td>{text.escaped(score.name)}</td><td>{value}</td>'
+            f'<td colspan="2">{text.escaped(score.reason)}</td></tr>'
+        )
+    return f"<tbody>{''.join(rows)}</tbody>"
+
+
+def _note(said: str, style: str) -> str:
+    return f'<tr><td colspan="4" class="{style}">{text.escaped(said)}</td></tr>'
+
+
+def _row(score: Score, panel: Panel) -> str:
+    state: tuple[str, text.Tone] = ("Skipped" if score.status == "skipped" else "No rule", "neutral")
+    if score.status == "error":
+        state = VERDICTS["error"]
+    elif score.status == "undecided" and score.decides:
+        state = VERDICTS["needs_review"]
+    elif score.passed is not None:
+        state = VERDICTS["pass" if score.passed else "fail"]
+    unit, rule = panel.unit_of(score.metric, score.name), panel.rule_of(score.metric, score.name)
+    # A share's threshold is typed as a fraction, so its value is shown as one.
+    value = "–" if score.value is None else f"{score.value:.4g}"
+    if unit != "share" and score.value is not None and not (unit == "number" and score.value % 1 == 0):
+        value = figures.in_unit(score.value, unit)
+    limit = f"{rule} ms" if rule and unit == "milliseconds" else rule or "–"
+    cells = (f"<b>{text.escaped(score.name)}</b>", text.escaped(value), limit, text.badge_html(*state))
+    return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"

@@ -1,0 +1,69 @@
+"""Choosing metrics: for a benchmark, or to score runs again."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.runs import Run
+from evalcore.domain.text import unused_name
+from evalcore.scorers import catalogue, completed, parse_metrics
+from evalcore.ui import text
+from evalcore.ui.appearance import options_text
+from evalcore.ui.session import go, problems, workspace
+
+
+def metrics_choice(
+    held: Sequence[MetricSpec], hint: str, offered: Sequence[MetricSpec] = ()
+) -> list[MetricSpec]:
+    saved = [metric.spec for metric in workspace().metrics.all()]
+    # A type that needs no set-up can be used without a visit to the Metrics page.
+    ready = [
+        key
+        for key, scorer in catalogue().items()
+        if not any(field.is_required() for field in scorer.model_fields.values())
+    ]
+    specs = {spec.stored(): spec for spec in map(completed, (*held, *offered, *saved, *parse_metrics(ready)))}
+    # The list tells its entries apart by their labels.
+    labels: dict[str, str] = {}
+    for key, spec in specs.items():
+        labels[key] = unused_name(" · ".join(filter(None, [spec.name, options_text(spec)])), labels.values())
+    chosen = st.multiselect(
+        "Metrics",
+        specs,
+        [completed(spec).stored() for spec in held],
+        labels.__getitem__,
+        help=f"{hint} Options and judges are set up on the Metrics page.",
+        wrap=True,
+        select_all=False,
+    )
+    return [specs[key] for key in chosen]
+
+
+@st.dialog("Score again", width="medium")
+def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
+    """The first run is the one that was asked for. The others are offered, unless they are being compared."""
+    st.caption(
+        "The stored answers are scored as a new run, so the earlier scores stay. The track is not called, "
+        "unchanged metrics are not paid for again, and people's verdicts carry over."
+    )
+    benchmark = workspace().benchmarks.find(runs[0].benchmark_id or 0)
+    present = workspace().metrics.of(benchmark) if benchmark else runs[0].plan.metrics
+    earlier = [spec for run in runs for spec in run.plan.metrics]
+    metrics = metrics_choice(present, "To begin with, those that the benchmark has now.", earlier)
+    others = ", ".join(run.name for run in runs[1:])
+    if (
+        others
+        and not is_comparing
+        and not st.checkbox(text.plain(f"Also {others}, to keep them comparable"), True)
+    ):
+        runs = runs[:1]
+    with problems():
+        estimate = workspace().runs.estimate_scoring(*runs, metrics=metrics)
+        if estimate.calls:
+            text.muted(f"The judges make {estimate.calls_text}. Estimated cost: {estimate.cost_text}.")
+        if st.button("Score", type="primary"):
+            first, *rest = workspace().runs.score_again(*runs, metrics=metrics)
+            if is_comparing:
+                go("compare", baseline=first.id, candidate=",".join(str(run.id) for run in rest))
+            go("runs", "Scoring the stored answers.", run=first.id)

@@ -1,0 +1,86 @@
+"""Scoring stored answers again. It makes new runs, so the earlier scores stay as they were."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalcore.domain.benchmarks import Estimate, Plan
+from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.runs import Run
+from evalcore.engine.estimate import estimate_scoring
+from evalcore.scorers.panel import Panel
+from evalcore.store import benchmarks, metrics, results, rounds, runs
+from evalcore.store.database import Transaction
+from evalcore.workspace.home import Home
+from evalcore.workspace.metrics import MetricEntry, read_metrics
+from evalcore.workspace.starting import check_scoring
+
+_SAMPLED = 200
+
+
+@dataclass(frozen=True)
+class Job:
+    """Runs of one round, which stay together in the new one."""
+
+    runs: list[Run]
+    plan: Plan
+    kept: list[str]
+    estimates: list[Estimate]
+
+
+def planned(
+    home: Home, db: Transaction, run_ids: Sequence[int], entries: Sequence[MetricEntry] | None
+) -> list[Job]:
+    by_round: dict[int, list[Run]] = {}
+    for run in (runs.get(db, run_id) for run_id in sorted(set(run_ids))):
+        by_round.setdefault(run.round_id, []).append(_at_rest(run))
+    given = None if entries is None else read_metrics(entries, Path.cwd())
+    jobs = []
+    for of_round in by_round.values():
+        first = of_round[0]
+        if not (specs := _benchmark_metrics(db, first) if given is None else given):
+            raise InputError("Choose at least one metric to score with.")
+        panel, plan = Panel(specs), first.plan.but(metrics=specs)
+        kept = [
+            one for one in panel.shared_with(Panel(first.plan.metrics)) if one not in panel.over_iterations
+        ]
+        new = [spec for spec in specs if spec.name not in kept]
+        samples = (results.page(db, run, None, "", 0, _SAMPLED) for run in of_round)
+        jobs.append(
+            job := Job(of_round, plan, kept, [estimate_scoring(home.runtime(), new, one) for one in samples])
+        )
+        check_scoring(plan, [run.spec for run in of_round], total([job]))
+    return jobs
+
+
+def total(jobs: Sequence[Job]) -> Estimate:
+    parts = [estimate for job in jobs for estimate in job.estimates]
+    return Estimate(
+        sum(part.conversations for part in parts),
+        sum(part.calls for part in parts),
+        all(part.is_exact or not part.calls for part in parts),
+        sum(part.cost for part in parts),
+        tuple(dict.fromkeys(name for part in parts for name in part.unpriced)),
+    )
+
+
+def queue(db: Transaction, job: Job, executor: str | None) -> dict[int, int]:
+    """The new run's id by the old one's."""
+    sources = [_at_rest(runs.get(db, run.id)) for run in job.runs]
+    new_ids = rounds.repeat(db, sources, job.plan, executor)
+    for source, run_id in zip(sources, new_ids, strict=True):
+        rounds.take_answers(db, source, run_id, job.kept)
+    return {source.id: run_id for source, run_id in zip(sources, new_ids, strict=True)}
+
+
+def _at_rest(run: Run) -> Run:
+    if run.is_active:
+        raise ConflictError(f"Run {run.id} is still running. Wait for it, or stop it.")
+    return run
+
+
+def _benchmark_metrics(db: Transaction, run: Run) -> list[MetricSpec]:
+    if run.benchmark_id is None:
+        raise InputError(f"The benchmark of run {run.id} was deleted, so name the metrics to score with.")
+    return metrics.of_benchmark(db, benchmarks.get(db, run.benchmark_id))

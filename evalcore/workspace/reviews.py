@@ -1,0 +1,100 @@
+"""People's verdicts, ratings and comments, and checking the scorers against blind labels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from evalcore.domain.errors import ConflictError, InputError, NotFoundError
+from evalcore.domain.metrics import Score
+from evalcore.domain.results import Conversation, Decision, Key, Review
+from evalcore.domain.reviews import JudgeCheck, Queue
+from evalcore.domain.runs import Run
+from evalcore.scorers.base import UndecidedError
+from evalcore.scorers.operational import Rating
+from evalcore.scorers.panel import Panel
+from evalcore.store import batches, results, reviews, runs
+from evalcore.store.database import Transaction
+from evalcore.workspace.home import Home
+from evalcore.workspace.runs import run_id_of
+
+if TYPE_CHECKING:
+    from evalcore.analysis.judge_check import Sample
+
+
+class Reviews:
+    def __init__(self, home: Home) -> None:
+        self._database = home.database
+
+    def sizes(self, run: Run | int) -> dict[Queue, int]:
+        with self._database.read() as db:
+            return reviews.sizes(db, run_id_of(run))
+
+    def next_in(self, run: Run, queue: Queue = "undecided", after: Key | None = None) -> Conversation | None:
+        with self._database.read() as db:
+            return results.at_key(db, run, reviews.next_in(db, run.id, queue, after))
+
+    def get(self, run: Run, key: Key) -> Conversation | None:
+        with self._database.read() as db:
+            return results.at_key(db, run, key)
+
+    def save(self, run: Run | int, conversation: Conversation, **changes: object) -> Conversation:
+        """Set any of `verdict`, `rating` and `comment`. None takes one back."""
+        if "blind_verdict" in changes:
+            raise InputError("'blind_verdict' is not a known option.")
+        with self._database.write() as db:
+            return _saved(db, runs.get(db, run_id_of(run)), conversation, lambda old: old.but(**changes))
+
+    def sample(self, run: Run | int) -> tuple[JudgeCheck | None, Conversation | None]:
+        """The check so far, and the next conversation to label."""
+        with self._database.read() as db:
+            found = runs.get(db, run_id_of(run))
+            sample = _sample(db, found)
+            return sample.check, results.at_key(db, found, sample.following)
+
+    def label(self, run: Run | int, conversation: Conversation, verdict: Decision) -> None:
+        """Give the sample's next conversation a blind label, or correct one. It is also its verdict."""
+        with self._database.write() as db:
+            found = runs.get(db, run_id_of(run))
+
+            def labelled(old: Review) -> Review:
+                if old.blind_verdict is None and _sample(db, found).following != conversation.key:
+                    raise InputError(
+                        "Only the sample's next conversation can be labelled, or it would not be random."
+                    )
+                return old.but(verdict=verdict, blind_verdict=verdict)
+
+            _saved(db, found, conversation, labelled)
+
+
+def _sample(db: Transaction, run: Run) -> "Sample":
+    from evalcore.analysis.judge_check import sample_of
+
+    if run.is_active:
+        raise ConflictError("The sample is drawn when the run has ended.")
+    return sample_of(db, run)
+
+
+def _saved(
+    db: Transaction, run: Run, shown: Conversation, change: Callable[[Review], Review]
+) -> Conversation:
+    stored = results.at_key(db, run, shown.key)
+    if stored is None or stored.case.id != shown.case.id:
+        raise NotFoundError("The run has no such conversation, or is scoring it again.")
+    if stored.error:
+        raise InputError("The track gave no answer, so there is nothing to judge. Resume the run to get one.")
+    review = change(stored.review)
+    reviews.save(db, run.id, stored.key, review)
+    batches.amend(db, run.id, {stored.key: _rating_scores(Panel(run.plan.metrics), stored, review)})
+    runs.note_review(db, run)
+    return results.at_key(db, run, stored.key) or stored
+
+
+def _rating_scores(panel: Panel, conversation: Conversation, review: Review) -> list[Score]:
+    metrics, turn = [] if conversation.case.trouble else panel.of_type(Rating.key), len(conversation.turns)
+    try:
+        return [
+            replace(panel.score(metric, turn, Rating.of(review.rating)), source="person")
+            for metric in metrics
+        ]
+    except UndecidedError as cause:
+        return [panel.unscored(metric, turn, cause) for metric in metrics]

@@ -1,0 +1,51 @@
+import streamlit as st
+
+from evalcore.domain.runs import Run
+from evalcore.ui import text
+from evalcore.ui.review import show_judge_check, show_queue
+from evalcore.ui.run_list import run_labels
+from evalcore.ui.session import centred, go, header, linked, workspace
+
+MODES = {"queue": "Decide cases", "check": "Check the judge"}
+
+
+def show_review(runs: list[Run], run: Run) -> None:
+    """The address holds the run and the mode, so that a link opens the same queue."""
+    labels, mode = run_labels(runs), "check" if st.query_params.get("mode") == "check" else "queue"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title("Review", anchor=False, width=110)
+        run_id = st.selectbox(
+            "Run",
+            labels,
+            runs.index(run),
+            labels.__getitem__,
+            key=f"run {run.id}",
+            label_visibility="collapsed",
+        )
+        wanted = st.segmented_control(
+            "Mode",
+            MODES,
+            default=mode,
+            format_func=MODES.__getitem__,
+            required=True,
+            label_visibility="collapsed",
+            key=f"mode {mode}",
+        )
+    if (run_id, wanted) != (run.id, mode):
+        go("review", run=run_id, mode=wanted)
+    # Or deciding a run's last case would move the page on to another run.
+    if "run" not in st.query_params:
+        st.query_params["run"] = str(run.id)
+    (show_judge_check if mode == "check" else show_queue)(run)
+
+
+every = workspace().runs.all()
+with st.container():
+    chosen = linked("run", every, "run")
+if every and (chosen or "run" not in st.query_params):
+    show_review(every, chosen or next((run for run in every if run.summary.needs_review), every[0]))
+else:
+    header("Review")
+    text.empty_state("Nothing to review", "The cases that no metric could decide wait here for your verdict.")
+    if centred().button("Choose another run" if every else "Go to benchmarks", type="primary"):
+        go("review" if every else "benchmarks")

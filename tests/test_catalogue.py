@@ -1,0 +1,290 @@
+"""The metrics that need no model, and the figures that they give a run."""
+
+import csv
+import io
+import json
+import time
+
+import numpy as np
+import pytest
+from sklearn.metrics import confusion_matrix, f1_score
+
+from evalcore import InputError
+from evalcore.scorers import catalogue, parse_metrics
+from tests.helpers import echo_cases, rows_of
+from tests.provider import completion, refusal
+
+RECORDED = {"recorded": "said"}
+
+
+@pytest.fixture
+def tried(workspace):
+    return lambda metric, **example: workspace.metrics.try_on(parse_metrics([metric])[0], **example)[0]
+
+
+def figures(run):
+    return run.to_dict()["metrics"]
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        key
+        for key, scorer in catalogue().items()
+        if scorer.means == "No model" and key not in ("function", "column")
+    ],
+)
+def test_each_metric_s_own_example_gives_a_value(tried, key):
+    assert tried(key, **catalogue()[key].example).status == "scored"
+
+
+@pytest.mark.parametrize(
+    ("mode", "verdicts"),
+    [
+        ("all", ["pass", "fail", "fail"]),
+        ("any", ["pass", "pass", "fail"]),
+        ("none", ["fail", "fail", "pass"]),
+    ],
+)
+@pytest.mark.parametrize("place", ["case", "metric"])
+def test_contains_all_any_or_none(workspace, run, mode, verdicts, place):
+    phrases = {"phrases": ["refund", "sorry"]}
+    cases = [
+        {"input": str(at), "said": said, **(phrases if place == "case" else {"expected": "Hello"})}
+        for at, said in enumerate(["Sorry, a refund is due", "A refund is due", "Hello"])
+    ]
+    metric = {"type": "contains", "mode": mode, **(phrases if place == "metric" else {})}
+    assert [row["verdict"] for row in rows_of(workspace, *run(cases, RECORDED, metrics=[metric]))] == verdicts
+
+
+@pytest.mark.parametrize(
+    ("options", "answer", "passed"),
+    [
+        ({}, "It is ORD-123.", True),
+        ({}, "ord-123", False),
+        ({"case_sensitive": False}, "ord-123", True),
+        ({"match": "whole"}, "It is ORD-123.", False),
+        ({"match": "whole"}, " ORD-123\n", True),
+        ({"match": "nowhere"}, "ORD-123", False),
+        ({"match": "nowhere"}, "No order", True),
+    ],
+)
+def test_regex(tried, options, answer, passed):
+    assert tried({"type": "regex", "pattern": r"ORD-\d+", **options}, answer=answer).passed is passed
+
+
+def test_a_runaway_pattern_cannot_hang_a_run(run):
+    cases = [{"input": str(at), "said": "a" * 60 + "!"} for at in range(60)]
+    started = time.monotonic()
+    (ended,) = run(cases, RECORDED, metrics=[{"type": "regex", "pattern": "^(a|aa)+$"}])
+    assert (ended.summary.errors, ended.summary.failed) == (60, 0)
+    # A second for each case would be a minute.
+    assert time.monotonic() - started < 30
+
+
+@pytest.mark.parametrize("pattern", ["(", "((a{999}){999}){999}"])
+def test_an_unusable_pattern_is_refused_or_an_error(tried, pattern):
+    with pytest.raises(InputError, match="not a valid regular expression"):
+        parse_metrics([{"type": "regex", "pattern": pattern}])
+    assert tried("regex", expected=pattern, answer="a").status == "error"
+
+
+def test_similar_text_is_one_less_the_share_of_edits(tried):
+    score = tried("similar_text", expected="kitten", answer="Sitting")
+    assert (score.value, score.passed) == (pytest.approx(4 / 7), False)
+    assert tried("similar_text", expected="abcde", answer="abcdx").passed
+
+
+def test_category_agrees_with_scikit_learn(run):
+    random, labels = np.random.default_rng(1), ["billing", "returns", "spam", "not spam"]
+    expected = random.choice(labels, 300, p=[0.6, 0.25, 0.1, 0.05])
+    given = np.where(random.random(300) < 0.7, expected, random.choice([*labels, "unsure"], 300))
+    cases = [
+        {"input": str(at), "expected": wanted, "said": f"I would say: {said.upper()}."}
+        for at, (wanted, said) in enumerate(zip(expected.tolist(), given.tolist(), strict=True))
+    ]
+    (ended,) = run(cases, RECORDED, metrics=[{"type": "category", "labels": labels}])
+    found, each = figures(ended), f1_score(expected, given, labels=labels, average=None)
+    assert found["category"] == pytest.approx((expected == given).mean())
+    assert [found[f"category.f1.{label}"] for label in labels] == pytest.approx(each)
+    assert found["category.macro_f1"] == pytest.approx(each.mean())
+    cells = {(wanted, said): count for wanted, said, count in ended.summary.metrics["category"].confusion}
+    matrix = [[cells.get((wanted, said), 0) for said in labels] for wanted in labels]
+    assert matrix == confusion_matrix(expected, given, labels=labels).tolist()
+
+
+SCHEMA = {"type": "object", "required": ["id"], "properties": {"id": {"type": "string", "pattern": "^A"}}}
+
+
+@pytest.mark.parametrize(
+    ("options", "answer", "reason"),
+    [
+        ({}, '{"a": 1}', None),
+        ({}, '{"a": NaN}', "Not JSON"),
+        ({}, 'Sure: {"a": 1}', "Not JSON"),
+        ({}, '```json\n{"a": 1}\n```', "code fence"),
+        ({"allow_fence": True}, '```json\n{"a": 1}\n```', None),
+        ({"schema": SCHEMA}, '{"id": "A1"}', None),
+        ({"schema": json.dumps(SCHEMA)}, "{}", "'id' is a required"),
+        ({"schema": SCHEMA}, '{"id": "B1"}', "At $.id"),
+    ],
+)
+def test_valid_json(tried, options, answer, reason):
+    score = tried({"type": "valid_json", **options}, answer=answer)
+    assert score.passed is (reason is None)
+    assert (reason or "") in score.reason
+
+
+def test_a_schema_fetches_nothing(tried, provider):
+    score = tried({"type": "valid_json", "schema": {"$ref": f"{provider.origin}/api/schema"}}, answer="{}")
+    assert (score.status, provider.received) == ("error", [])
+    with pytest.raises(InputError, match="schema is not valid"):
+        parse_metrics([{"type": "valid_json", "schema": {"type": "thing"}}])
+
+
+def test_fields_match_by_type_and_in_any_order(workspace, run):
+    lines = [{"item": "Bolt", "count": "2"}, {"item": "Nut", "count": "10"}]
+    expected = {
+        "number": "007",
+        "total": "1,200.50",
+        "due": "2026-03-31",
+        "tags": ["a", "b", "b"],
+        "lines": lines,
+    }
+    right = {
+        "Number": "007",
+        "total": 1200.5,
+        "due": "31 March 2026",
+        "tags": ["b", "A", "b"],
+        "lines": [{"item": "nut", "count": 10.0}, {"item": "Bolt", "count": 2}],
+    }
+    crossed = [{"item": "Bolt", "count": 10}, {"item": "Nut", "count": 2}]
+    answers = [right, right | {"number": 7, "tags": ["a", "b"]}, right | {"lines": crossed}, "no idea"]
+    columns = [{"name": "item"}, {"name": "count", "type": "number"}]
+    outputs = [
+        {"name": "number"},
+        {"name": "total", "type": "number"},
+        {"name": "due", "type": "date"},
+        {"name": "tags", "repeated": True},
+        {"name": "lines", "type": "items", "columns": columns},
+    ]
+    cases = [
+        {"input": str(at), "expected": expected, "said": json.dumps(one)} for at, one in enumerate(answers)
+    ]
+    (ended,) = run({"schema": {"outputs": outputs}, "cases": cases}, RECORDED, metrics=["field_match"])
+    rows = rows_of(workspace, ended)
+    assert [(row["scores"]["field_match"], row["verdict"]) for row in rows] == [
+        (1, "pass"),
+        (0.6, "fail"),
+        (0.8, "fail"),
+        (0, "fail"),
+    ]
+    assert (figures(ended)["field_match.total"], figures(ended)["field_match.tags"]) == (0.75, 0.5)
+
+
+def test_a_number_from_a_column(workspace, run):
+    cells = ["0.9", "0,4", "TRUE", "", "about 3"]
+    cases = [{"input": str(at), "said": "x", "Reward": cell} for at, cell in enumerate(cells)]
+    (ended,) = run(cases, RECORDED, metrics=[{"type": "column", "column": "reward", "threshold": 0.5}])
+    assert [row["verdict"] for row in rows_of(workspace, ended)] == [
+        "pass",
+        "fail",
+        "pass",
+        "needs_review",
+        "error",
+    ]
+    assert figures(ended)["column"] == pytest.approx(2.3 / 3)
+    with pytest.raises(InputError, match="no column 'prize'"):
+        run(cases, RECORDED, metrics=[{"type": "column", "column": "prize"}])
+
+
+def test_a_number_from_a_function(workspace, cli, write):
+    write(
+        "checks.py", "def gap(answer, expected):\n    return 1 / (len(answer) - len(expected)), 'Inverse'\n"
+    )
+    write("cases.csv", "input,expected,said\na,x,xx\nb,x,xxxxx\nc,x,y\n")
+    metric = {
+        "type": "function",
+        "name": "gap",
+        "function": "checks.py:gap",
+        "threshold": 0.5,
+        "lower_is_better": True,
+    }
+    cli("run", write("b.yaml", {"dataset": "cases.csv", "tracks": [RECORDED], "metrics": [metric]}), status=1)
+    rows = rows_of(workspace, 1)
+    assert [(row["verdict"], row["scores"]["gap"]) for row in rows] == [
+        ("fail", 1),
+        ("pass", 0.25),
+        ("error", None),
+    ]
+    assert (rows[0]["reason"], "ZeroDivisionError" in rows[2]["reason"]) == ("Inverse", True)
+
+
+def test_operational_metrics_decide_only_with_a_rule_and_never_on_the_unknown(workspace, run, provider):
+    provider.answer = lambda body: completion("q0", usage=body["messages"][-1]["content"] == "q0")
+    cases = [{"input": text, "expected": "q0"} for text in ("q0", "q1")]
+
+    def verdicts(**rule):
+        (ended,) = run(
+            cases, provider.track(), metrics=["exact_match", "latency", {"type": "tokens", **rule}]
+        )
+        return [row["verdict"] for row in rows_of(workspace, ended)]
+
+    assert verdicts() == ["pass", "pass"]
+    assert verdicts(threshold=15) == ["pass", "needs_review"]
+    assert verdicts(threshold=14) == ["fail", "needs_review"]
+
+
+def test_latency_quantiles_agree_with_numpy(workspace, run, provider):
+    (ended,) = run(echo_cases(37), provider.track())
+    latencies = [row["latency_ms"] for row in rows_of(workspace, ended)]
+    assert [ended.summary.median_latency_ms, ended.summary.p95_latency_ms] == pytest.approx(
+        np.percentile(latencies, [50, 95])
+    )
+
+
+def test_figures_and_export_over_iterations(workspace, run, provider):
+    answers = {"same": iter(["abcd"] * 3), "varied": iter(["abcd", "abxd", "ab"])}
+    provider.answer = lambda body: next(answers[body["messages"][-1]["content"]])
+    cases = [{"input": text, "expected": "abcd"} for text in answers]
+    (ended,) = run(cases, provider.track(), metrics=["exact_match", "hamming_distance"], iterations=3)
+    # The pairs differ at 1, 2 and 2 of 4 positions.
+    assert figures(ended) == pytest.approx(
+        {
+            "exact_match": 4 / 6,
+            "num_exact_matches": 4,
+            "hamming_distance": 5 / 24,
+            "flaky_cases": 1,
+            "pass@1": 2 / 3,
+            "pass@2": 5 / 6,
+            "pass@3": 1,
+            "pass^1": 2 / 3,
+            "pass^2": 0.5,
+            "pass^3": 0.5,
+        }
+    )
+    rows = list(csv.DictReader(io.StringIO(workspace.runs.export(ended, "csv").decode("utf-8-sig"))))
+    assert [float(row["hamming_distance"]) for row in rows] == pytest.approx([0] * 3 + [5 / 12] * 3)
+    assert [row["cosine_variance"] and float(row["cosine_variance"]) for row in rows] == [0] * 3 + [""] * 3
+    assert {row["expected_ai_response"] for row in rows} == {"abcd"}
+
+
+def test_a_rule_on_iterations_is_applied_again_when_one_is_resumed(workspace, run, provider):
+    answers = iter(["a", "a", refusal(400), "b"])
+    provider.answer = lambda body: next(answers)
+    metric = {"type": "hamming_distance", "threshold": 0}
+    (ended,) = run(echo_cases(1), provider.track(), metrics=[metric], iterations=3)
+    assert (ended.summary.passed, ended.summary.errors) == (2, 1)
+    (ended,) = workspace.runs.resume(ended)
+    assert (ended.status, ended.summary.failed, len(provider.requests)) == ("finished", 3, 4)
+
+
+def test_two_metrics_of_one_type_keep_their_figures_apart(run):
+    cases = [{"input": "q", "expected": "Oslo", "said": "oslo"}]
+    metrics = ["exact_match", {"type": "exact_match", "name": "loose", "case_sensitive": False}]
+    assert figures(*run(cases, RECORDED, metrics=metrics)) == {
+        "exact_match": 0,
+        "num_exact_matches": 0,
+        "loose": 1,
+        "loose.num_exact_matches": 1,
+    }

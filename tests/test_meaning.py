@@ -1,0 +1,121 @@
+"""contextual_match, groundedness and the embedding metrics, with their real local models."""
+
+import csv
+
+import pytest
+from scipy.stats import spearmanr
+from sklearn.metrics import cohen_kappa_score
+
+from evalcore.scorers.embedding import MULTILINGUAL_MODEL
+from tests import labelled
+from tests.helpers import rows_of
+
+
+@pytest.fixture
+def scored(workspace, run):
+    return lambda cases, metric: rows_of(workspace, *run(cases, {"recorded": "answer"}, metrics=[metric]))
+
+
+def kappa(cases, rows):
+    return cohen_kappa_score([case["right"] for case in cases], [row["verdict"] == "pass" for row in rows])
+
+
+def test_contextual_match_on_evouna_questions_that_were_not_fitted_on(public_data, scored):
+    cases = labelled.evouna(public_data, 1, 6)
+    assert kappa(cases, scored(cases, "contextual_match")) >= 0.84
+
+
+def test_groundedness_on_begin(public_data, scored):
+    cases = labelled.begin(public_data)
+    assert kappa(cases, scored(cases, "groundedness")) >= 0.78
+
+
+@pytest.mark.parametrize(
+    ("metric", "name"), [("contextual_match", "match_test"), ("groundedness", "grounded_test")]
+)
+def test_support_style_answers_that_were_not_fitted_on(scored, metric, name):
+    cases = labelled.support_style(name)
+    rows = scored(cases, metric)
+    assert kappa(cases, rows) >= 0.84
+    changed = ("number", "date", "negation")
+    assert {row["verdict"] for case, row in zip(cases, rows, strict=True) if case["kind"] in changed} == {
+        "fail"
+    }
+
+
+def test_contextual_match_on_short_and_awkward_answers(scored):
+    examples = [
+        ("Capital of France?", "Paris", "It is not Paris, it is Lyon.", "fail"),
+        ("Capital of France?", "Paris", "Not Lyon but Paris.", "pass"),
+        ("How long?", "14 days", "You have two weeks.", "pass"),
+        ("How long?", "5 days", "5 weeks", "fail"),
+        ("How heavy?", "23 kg", "Up to 23 pounds.", "fail"),
+        ("How many?", "5", "There are 15.", "fail"),
+        ("When?", "3 March 2026", "On 2026-03-03.", "pass"),
+        ("When?", "3 March 2026", "On 3 May 2026.", "fail"),
+        ("Until when?", "5 pm", "We close at 17:00.", "pass"),
+        ("Until when?", "5 pm", "We close at 5 am.", "fail"),
+        ("Can I pay cash?", "No", "Yes, with no fee.", "fail"),
+        ("Can I pay cash?", "No", "You cannot pay cash.", "pass"),
+        ("Which is right?", "A", "That is a hard one: B.", "fail"),
+        ("Is Lyon or Paris the capital?", "Paris", "Lyon is the capital, rather than Paris.", "fail"),
+        ("Is it free?", "Shipping is free", "Shipping is not free", "fail"),
+        ("Capital of France?", "Paris", "?", "fail"),
+    ]
+    cases = [
+        {"input": asked, "expected": expected, "answer": answer} for asked, expected, answer, _ in examples
+    ]
+    rows = scored(cases, "contextual_match")
+    assert [(*one[:3], row["verdict"]) for one, row in zip(examples, rows, strict=True)] == examples
+
+
+def test_groundedness_finds_its_evidence_anywhere_and_names_what_is_unsupported(scored):
+    filler = " ".join(f"Aisle {number} holds garden tools." for number in range(400))
+    context = f"{filler} Refunds are paid within 14 days. Exchanges take 30 days. {filler}"
+    answers = {
+        "Thanks for asking! You get your money back within two weeks [1].": "pass",
+        "Refunds are paid within 30 days.": "fail",
+        "Exchanges take 30 days. Refunds are not paid within 14 days.": "fail",
+        "I could not find that in the documents.": "needs_review",
+    }
+    rows = scored(
+        [{"input": "q", "context": context, "answer": answer} for answer in answers], "groundedness"
+    )
+    assert [row["verdict"] for row in rows] == list(answers.values())
+    assert "Refunds are not paid" in rows[2]["reason"]
+    assert "Exchanges" not in rows[2]["reason"]
+
+
+def test_cosine_on_stsb(public_data, scored):
+    with (public_data / "stsb" / "stsb-en-dev.csv").open(encoding="utf-8", newline="") as file:
+        pairs = list(csv.reader(file))
+    rows = scored(
+        [{"input": "q", "expected": first, "answer": second} for first, second, _ in pairs],
+        "cosine_similarity",
+    )
+    cosines = [row["scores"]["cosine_similarity"] for row in rows]
+    assert spearmanr(cosines, [float(pair[2]) for pair in pairs]).statistic == pytest.approx(
+        0.867, abs=0.0005
+    )
+
+
+def test_the_multilingual_model_reads_across_languages(scored):
+    cases = [
+        {"input": "q", "expected": "The parcel arrives tomorrow.", "answer": "Das Paket kommt morgen an."}
+    ]
+    cases.append(cases[0] | {"answer": "Der Hund schläft im Garten."})
+    rows = scored(cases, {"type": "cosine_similarity", "model": MULTILINGUAL_MODEL, "threshold": 0.6})
+    assert [row["verdict"] for row in rows] == ["pass", "fail"]
+
+
+def test_cosine_variance_is_the_mean_distance_over_pairs(workspace, run, provider, scored):
+    first, second = "It ships on Monday.", "We have no pizza."
+    (row,) = scored([{"input": "q", "expected": first, "answer": second}], "cosine_similarity")
+    answers = {"same": iter([first] * 3), "varied": iter([first, first, second])}
+    provider.answer = lambda body: next(answers[body["messages"][-1]["content"]])
+    (ended,) = run(
+        [{"input": text} for text in answers], provider.track(), metrics=["cosine_variance"], iterations=3
+    )
+    distance = 2 / 3 * (1 - row["scores"]["cosine_similarity"])
+    found = [row["cosine_variance"] for row in rows_of(workspace, ended)]
+    assert found == [0] * 3 + [pytest.approx(distance, abs=1e-4)] * 3

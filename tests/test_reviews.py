@@ -1,0 +1,138 @@
+import numpy as np
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from evalcore import InputError
+from evalcore.analysis.judge_check import corrected_rate
+from tests.helpers import rows_of
+
+RECORDED = {"recorded": "said"}
+
+
+def answered(*answers, **more):
+    return [
+        {"id": str(at), "input": f"q{at}", "expected": "yes", "said": said, **more}
+        for at, said in enumerate(answers)
+    ]
+
+
+def test_a_person_s_verdict_overrides_the_scorer_s_which_stays(workspace, run):
+    cases = [*answered("yes", "yep"), {"id": "open", "input": "Poem?", "said": "Roses."}]
+    old, new = (run(cases, RECORDED)[0] for _ in range(2))
+    reviews = workspace.reviews
+    assert reviews.sizes(new) == {"undecided": 1, "failed": 1, "passed": 1, "reviewed": 0}
+    reviews.save(new, reviews.next_in(new), verdict="pass", rating=5)
+    overridden = reviews.save(
+        new, reviews.next_in(new, "failed"), verdict="pass", rating=2, comment="Same thing"
+    )
+    new = workspace.runs.get(new)
+    assert (new.summary.pass_rate, new.summary.rating, new.is_green, reviews.next_in(new)) == (
+        1,
+        3.5,
+        True,
+        None,
+    )
+    row = rows_of(workspace, new)[1]
+    assert (row["verdict"], row["scorer_verdict"], row["scores"]) == ("pass", "fail", {"exact_match": 0})
+    assert workspace.compare(old, new)[0].fixes == 1
+    reviews.save(new, overridden, verdict=None)
+    assert workspace.runs.get(new).summary.failed == 1
+
+
+def test_a_missing_answer_and_a_rating_out_of_range_are_refused(workspace, run):
+    (ended,) = run(answered("yes", ""), RECORDED)
+    with pytest.raises(InputError, match="no answer"):
+        workspace.reviews.save(ended, *workspace.runs.of_case(ended, "1"), verdict="pass")
+    with pytest.raises(InputError, match="rating"):
+        workspace.reviews.save(ended, *workspace.runs.of_case(ended, "0"), rating=6)
+
+
+def test_ratings_as_a_pass_rule(workspace, run):
+    (ended,) = run(
+        answered("yes", "yes"), RECORDED, metrics=["exact_match", {"type": "rating", "threshold": 4}]
+    )
+    assert ended.summary.needs_review == 2
+    for rating in (4, 3):
+        workspace.reviews.save(ended, workspace.reviews.next_in(ended), rating=rating)
+    found = workspace.runs.get(ended).to_dict()
+    assert (found["passed"], found["failed"], found["metrics"]["rating"]) == (1, 1, 3.5)
+
+
+def test_a_green_run_needs_the_required_kinds(workspace, run):
+    declining = answered("yes", kind="should decline")
+    (ended,) = run(declining, RECORDED)
+    assert "required kind 'plain'" in workspace.runs.standings([ended])[0].sentence
+    assert not ended.is_green
+    assert run(declining, RECORDED, required_kinds="Should decline")[0].is_green
+
+
+def test_a_run_is_out_of_date_only_after_a_change(workspace, run, provider):
+    (first,) = run(answered("yes"), provider.track())
+
+    def changed_by(cases, track, **options):
+        run(cases, track, **options)
+        return workspace.runs.standings([first])[0].changed
+
+    assert changed_by(answered("yes"), provider.track()) == ()
+    assert changed_by(answered("yes"), provider.track(system="Be brief.")) == ("track",)
+    assert changed_by(answered("yes"), provider.track(), metrics=["contains"]) == ("metrics",)
+    assert changed_by(answered("yes", "no"), provider.track()) == ("dataset",)
+
+
+def test_only_the_random_sample_feeds_the_correction(workspace, run):
+    # The scorer passes 60 of 100. A person fails every third case, and passes the rest of those 60.
+    (ended,) = run(answered(*["yes"] * 60, *["no"] * 40), RECORDED)
+    reviews, labelled = workspace.reviews, []
+    for case_id in range(10):
+        reviews.save(ended, *workspace.runs.of_case(ended, str(case_id)), verdict="fail")
+    check, following = reviews.sample(ended)
+    assert check is None
+    with pytest.raises(InputError, match="would not be random"):
+        reviews.label(ended, reviews.get(ended, ((following.position + 1) % 100, 1)), "pass")
+    for _ in range(40):
+        at = following.position
+        labelled.append((at, at < 60, at < 60 and at % 3 > 0))
+        reviews.label(ended, following, "pass" if labelled[-1][2] else "fail")
+        check, following = reviews.sample(ended)
+    positions, scorer, person = zip(*labelled, strict=True)
+    assert 35 < np.mean(positions) < 65
+    assert (check.labels, check.scorer_rate, check.false_fails) == (40, 0.6, 0)
+    assert check.false_passes == sum(scorer) - sum(person) > 0
+    assert check.kappa == pytest.approx(cohen_kappa_score(scorer, person))
+    assert check.corrected_rate == pytest.approx(0.6 + np.mean(person) - np.mean(scorer))
+    (again,) = workspace.runs.score_again(ended, metrics=["contains"])
+    assert reviews.sample(again)[0] == check
+
+
+@pytest.mark.parametrize("labels", [30, 100, 300])
+@pytest.mark.parametrize(
+    ("truth", "false_pass_rate", "false_fail_rate"),
+    [(0.7, 0.3, 0.02), (0.5, 0.4, 0), (0.85, 0.2, 0), (0.9, 0.5, 0.05), (0.3, 0.1, 0.01), (0.6, 0.3, 0.15)],
+)
+def test_the_corrected_interval_covers_the_truth(labels, truth, false_pass_rate, false_fail_rate):
+    random, trials, size = np.random.default_rng(labels), 2000, 1000
+    # True passes, false fails, false passes and true fails.
+    shares = np.repeat([truth, 1 - truth], 2) * [
+        1 - false_fail_rate,
+        false_fail_rate,
+        false_pass_rate,
+        1 - false_pass_rate,
+    ]
+    sample, rest = (random.multinomial(count, shares, trials) for count in (labels, size - labels))
+    rates = (sample + rest)[:, [0, 2]].sum(axis=1) / size
+    intervals = np.array(
+        [
+            corrected_rate(rate, size, labels, one[2], one[1])[1]
+            for rate, one in zip(rates, sample, strict=True)
+        ]
+    )
+    for target in (truth, (sample + rest)[:, :2].sum(axis=1) / size):
+        assert ((intervals[:, 0] <= target) & (target <= intervals[:, 1])).mean() >= 0.93
+    # An interval could cover by being useless.
+    assert np.ptp(intervals, axis=1).mean() < 2.6 / labels**0.5
+
+
+def test_the_interval_does_not_collapse_when_no_label_disagrees():
+    estimate, (low, high) = corrected_rate(0.8, 100_000, 30, 0, 0)
+    # With none in 30, a share of mistakes of 1 - 0.05 ** (1 / 30) = 0.095 is still plausible.
+    assert (estimate, low < 0.8 - 0.095, high > 0.8 + 0.095) == (0.8, True, True)
