@@ -5,8 +5,10 @@ import pytest
 from evalcore.domain.datasets import ROLES
 from evalcore.domain.tracks import parse_track
 from evalcore.formats.benchmark_file import read_benchmark_file
+from evalcore.formats.cells import plain
 from evalcore.formats.yaml_text import load_yaml
 from evalcore.scorers import catalogue, parse_metrics
+from evalcore.scorers.judging import Judged
 from evalcore.workspace.bundle import ROOT
 
 
@@ -46,11 +48,18 @@ def test_the_agent_and_tool_examples():
 
 @pytest.mark.parametrize("key", catalogue())
 def test_every_metric_option_is_documented(key):
-    text = page("docs/metrics.md")
-    sections = [
-        text.split(f"## {title}\n")[1].split("\n## ")[0] for title in ("Options of every metric", key)
+    scorer, text = catalogue()[key], page("docs/metrics.md") + "\n" + page("docs/judges.md")
+    titles = ["Options of every metric", "Operational metrics" if scorer.group == "Operational" else key]
+    titles += ["Options of every judge"] * issubclass(scorer, Judged)
+    sections = "".join(text.split(f"## {title}\n")[1].split("\n## ")[0] for title in titles)
+    assert [name for name in scorer.model_fields if f"| `{name}` |" not in sections] == []
+
+
+def test_the_judge_examples():
+    assert [spec.name for spec in parse_metrics(plain(load_yaml(example("docs/judges.md", "yaml"))))] == [
+        "correctness",
+        "tone",
     ]
-    assert [name for name in catalogue()[key].model_fields if f"| `{name}` |" not in "".join(sections)] == []
 
 
 def test_every_column_role_is_documented():

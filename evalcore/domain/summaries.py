@@ -37,6 +37,7 @@ class Summary(Value):
     failed: int = 0
     errors: int = 0
     needs_review: int = 0
+    decided_by_metrics: int = 0
     decided_by_people: int = 0
     blind_labels: int = 0
     rated: int = 0

@@ -2,6 +2,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field, field_validator
 
+from evalcore.domain import prompts
 from evalcore.domain.figures import Unit
 from evalcore.domain.judges import Output
 from evalcore.domain.metrics import Figure, Rule
@@ -9,7 +10,7 @@ from evalcore.domain.summaries import MetricSummary
 from evalcore.domain.text import name_key
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Result
-from evalcore.scorers.judging import Judged
+from evalcore.scorers.judging import PLACEHOLDERS, Judged, meant
 
 
 class CustomJudge(Judged):
@@ -31,6 +32,13 @@ class CustomJudge(Judged):
     outputs: tuple[Output, ...] = Field(
         default=(Output(name="score"),), min_length=1, max_length=20, title="Variables"
     )
+
+    @field_validator("prompt")
+    @classmethod
+    def _has_single_braces(cls, prompt: str) -> str:
+        if doubled := [name for name in prompts.doubled(prompt) if meant(name) in PLACEHOLDERS]:
+            raise ValueError(f"{{{{{doubled[0]}}}}} would be sent as it stands. Write {{{doubled[0]}}}")
+        return prompt
 
     @field_validator("outputs")
     @classmethod

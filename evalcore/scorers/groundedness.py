@@ -15,10 +15,7 @@ _EVEN = 0.5
 class Groundedness(Judged, TextScorer):
     key = "groundedness"
     title = "Groundedness"
-    summary = (
-        "The chance that even the answer's weakest sentence follows from the context. "
-        "It names those that do not."
-    )
+    summary = "Whether each sentence of the answer follows from the context. It names those that do not."
     needs = "Context, documents or retrieved context, in English unless a judge decides."
     example = {
         "context": "Returns are accepted for 30 days. Sale items cannot be returned.",

@@ -37,7 +37,7 @@ def _history(answer: Answer) -> list[dict[str, Any]]:
     return given + _transcript(answer.turns[: answer.turn - 1])
 
 
-_PLACEHOLDERS: dict[str, Callable[[Answer], object]] = {
+PLACEHOLDERS: dict[str, Callable[[Answer], object]] = {
     "input": lambda answer: answer.turns[answer.turn - 1].input,
     "expected": lambda answer: answer.step.expected.text or None,
     "response": lambda answer: answer.reply.output,
@@ -55,7 +55,7 @@ _SPELLINGS = {
 }
 
 
-def _meant(placeholder: str) -> str:
+def meant(placeholder: str) -> str:
     return _SPELLINGS.get(name_key(placeholder), name_key(placeholder))
 
 
@@ -97,11 +97,9 @@ class Judged(Scorer):
 
     @model_validator(mode="after")
     def _prompt_is_sound(self) -> Self:
-        known = [*_PLACEHOLDERS, *self.prompt_options]
-        if unknown := [name for name in prompts.placeholders(self.prompt) if _meant(name) not in known]:
+        known = [*PLACEHOLDERS, *self.prompt_options]
+        if unknown := [name for name in prompts.placeholders(self.prompt) if meant(name) not in known]:
             raise ValueError(f"The judge's prompt has {{{unknown[0]}}}, but knows only {quoted(known)}")
-        if doubled := [name for name in prompts.doubled(self.prompt) if _meant(name) in known]:
-            raise ValueError(f"{{{{{doubled[0]}}}}} would be sent as it stands. Write {{{doubled[0]}}}")
         if not self._used & {"response", "transcript"}:
             raise ValueError(
                 "The judge's prompt needs {response}, or {transcript} for the whole conversation"
@@ -112,7 +110,7 @@ class Judged(Scorer):
 
     @property
     def _used(self) -> set[str]:
-        return set(map(_meant, prompts.placeholders(self.prompt)))
+        return set(map(meant, prompts.placeholders(self.prompt)))
 
     @property
     def judges(self) -> tuple[ModelSpec, ...]:
@@ -130,13 +128,13 @@ class Judged(Scorer):
     async def ruling(self, answer: Answer, **replaced: object) -> Ruling:
         """`replaced` are values for placeholders in place of the usual ones."""
         own = {name: getattr(self, name) for name in self.prompt_options} | replaced
-        found = {name: own[name] if name in own else _PLACEHOLDERS[name](answer) for name in self._used}
+        found = {name: own[name] if name in own else PLACEHOLDERS[name](answer) for name in self._used}
         for name in self.skips_without:
             if name in found and found[name] is None:
                 raise NotApplicableError(
                     f"The case has no {'expected output' if name == 'expected' else name}."
                 )
-        values = {name: found[_meant(name)] for name in prompts.placeholders(self.prompt)}
+        values = {name: found[meant(name)] for name in prompts.placeholders(self.prompt)}
         messages = messages_for(self.prompt, values, self.variables)
         return await ruling_of(answer.helpers, self.judges[0], messages, self.variables)
 

@@ -61,6 +61,7 @@ def _verdicts(db: Connection, run_id: int) -> dict[str, Any]:
                     count_where(conversations.c.verdict == verdict).label(name)
                     for name, verdict in counted.items()
                 ),
+                count_where(conversations.c.scorer_verdict.in_(["pass", "fail"])).label("decided_by_metrics"),
                 func.count(conversations.c.person_verdict).label("decided_by_people"),
                 func.count(conversations.c.blind_verdict).label("blind_labels"),
                 func.count(conversations.c.rating).label("rated"),

@@ -27,7 +27,8 @@ class RecordedResponder(Responder):
         if is_expectation(self._column, self._layout):
             raise InputError(
                 f"'{self._column}' is the expected column, so every answer would pass. "
-                "Recorded answers need a column of their own. If nothing is expected, import it with no expected column."
+                "Recorded answers need a column of their own. "
+                "If nothing is expected, import it with no expected column."
             )
         if self._column not in self._layout.variables:
             others = quoted(self._layout.variables) or "none"

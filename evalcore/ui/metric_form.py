@@ -34,7 +34,7 @@ metrics:
 def show_metric_form(metric_type: str, metric: Metric | None) -> None:
     scorer, metrics = catalogue()[metric_type], workspace().metrics
     needs = scorer.needs[0].lower() + scorer.needs[1:]
-    actions = header(metric.spec.name if metric else scorer.title, f"{scorer.summary} It needs {needs}")
+    actions = header(metric.spec.name if metric else scorer.title, scorer.group)
     is_saving = scorer is not PythonFunction and actions.button("Save metric", type="primary")
     if actions.button("Cancel"):
         go("metrics", saved=metric and 1)
@@ -45,6 +45,7 @@ def show_metric_form(metric_type: str, metric: Metric | None) -> None:
             partial(metrics.delete, metric),
             partial(go, "metrics", "Metric deleted.", saved=1),
         )
+    st.text(f"{scorer.summary} It needs {needs}")
     if scorer is PythonFunction:
         text.block(
             "Function" if metric else "For example",

@@ -175,7 +175,7 @@ def show_judge_check(run: Run) -> None:
         return
     labelled = check.labels if check else 0
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(
+        text.muted(
             "Label a random sample without seeing the scores. The result says how far the metrics can be "
             "trusted, and corrects the pass rate for their bias. Each label is also the case's verdict."
         )
@@ -188,9 +188,7 @@ def show_judge_check(run: Run) -> None:
     cursor = _cursor(f"{run.id} blind")
     conversation = reviews.get(run, cursor.shown) if cursor.shown else following if labelled < size else None
     if conversation:
-        _blind_controls(
-            run, conversation, cursor, labelled, min(size, check.population if check else run.summary.done)
-        )
+        _blind_controls(run, conversation, cursor, labelled, min(size, run.summary.decided_by_metrics))
         _show_pair(run, conversation, is_blind=True)
     elif check:
         show_check(check)

@@ -1,6 +1,5 @@
 """Benchmarks: saved in the browser, or loaded from a file."""
 
-from evalcore.scorers import scorer_for
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.text import quoted
 from evalcore.domain.tracks import TrackSpec
 from evalcore.formats.benchmark_file import BenchmarkFile, read_benchmark_file
+from evalcore.scorers import scorer_for
 from evalcore.store import benchmarks, datasets, metrics, tracks
 from evalcore.store.database import Transaction
 from evalcore.workspace.datasets import Datasets

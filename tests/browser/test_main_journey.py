@@ -40,7 +40,8 @@ def test_two_models_from_a_spreadsheet_to_their_regressions(user, provider, new_
     add_track(user, "New", "small")
 
     user.go_to("Metrics")
-    user.click("Set up exact match")
+    user.rows("Evaluative metrics").filter(has_text="Exact match").click()
+    user.settle()
     user.tick("Mind letter case")
     user.fill("Expected", "PARIS")
     user.fill("Answer", "Paris")

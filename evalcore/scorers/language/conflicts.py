@@ -42,7 +42,7 @@ def changed_in_place(said: Words, source: Words) -> tuple[Word, Word] | None:
 
 
 def is_swapped(said: Words, source: Words) -> bool:
-    """Whether a word gives way to another amid the same wording. It may be a synonym, so this is only a sign."""
+    """Whether one word gives way to another amid the same wording. That may be a synonym."""
     own, known = list(_places(said)), list(_places(source))
     own_keys, known_keys = ({place.word.key for place in places} for places in (own, known))
     gaps = {(place.before, place.after) for place in known if place.word.key not in own_keys}

@@ -25,7 +25,8 @@ _MANNERS = {
 }
 # These go on with a few words of any kind, as in "Enjoy your flight".
 _OPEN_ENDED = re.compile(
-    r"((i['’]m |i am |we['’]re |we are )?(so |very )?sorry (for|about|to hear)|(thanks|thank you) for|enjoy your|have a (good|great|nice|lovely|safe)"
+    r"((i['’]m |i am |we['’]re |we are )?(so |very )?sorry (for|about|to "
+    r"hear)|(thanks|thank you) for|enjoy your|have a (good|great|nice|lovely|safe)"
     r"|good luck|what an?(?=.*question))( (?!but\b|and\b)[a-z'’]+){1,4}[.!]?",
     re.I,
 )
