@@ -30,6 +30,14 @@ _OPEN_ENDED = re.compile(
     r"|good luck|what an?(?=.*question))( (?!but\b|and\b)[a-z'’]+){1,4}[.!]?",
     re.I,
 )
+# An offer of more help, unless it carries a statement or a figure along.
+_OFFER = re.compile(
+    r"(i(['’]m| am|['’]d be| would be|['’]ll be) (always |more than )?(glad|happy|delighted|pleased|here) to"
+    r" (help|assist|explain|answer|go over|tell you (more|about))|i can (help|explain|tell you (more|about))"
+    r"|(please |just )*(ask (me )?if|let (me|us) know)|(would|do) you (like|want|need) (me|more|any|help))\b"
+    r"(?!.*\b(that|and|but|because|which|since)\b)[a-z'’ ]*[.!?]?",
+    re.I,
+)
 _ATTRIBUTION = re.compile(r"(according to|based on) the [a-z ]{1,30}", re.I)
 _NOT_KNOWING = re.compile(
     r"(i (do not|don['’]t|could not|couldn['’]t|cannot|can['’]t) (know|find|see)"
@@ -56,7 +64,7 @@ def _without_manners(sentence: str) -> str:
 
 
 def _is_manners(text: str) -> bool:
-    if _OPEN_ENDED.fullmatch(text):
+    if _OPEN_ENDED.fullmatch(text) or _OFFER.fullmatch(text):
         return True
     words = meaning_of(words_of(re.sub(r"\bfeel free\b", "", text, flags=re.I)))
     return bool(_CUE.search(text)) and all(word.key in _MANNERS or word.kind == "loose" for word in words)
