@@ -4,7 +4,8 @@ import streamlit as st
 
 from evalcore.domain import figures
 from evalcore.domain.benchmarks import Benchmark, Start
-from evalcore.domain.runs import Run, default_pair
+from evalcore.domain.boards import default_runs
+from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.ui import text
 from evalcore.ui.benchmark_form import show_benchmark_form
@@ -17,6 +18,7 @@ from evalcore.ui.session import (
     confirm,
     done,
     go,
+    go_to_comparison,
     header,
     linked,
     page_offset,
@@ -59,7 +61,7 @@ def show_list(benchmarks: list[Benchmark]) -> None:
 
 
 def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
-    active, pair = [run for run in runs if run.is_active], default_pair(runs)
+    active = [run for run in runs if run.is_active]
     with header(benchmark.name, benchmark.description):
         if st.button("Edit", icon=":material/edit:"):
             go("benchmarks", benchmark=benchmark.id, view="edit")
@@ -71,8 +73,8 @@ def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
                 partial(workspace().benchmarks.delete, benchmark),
                 partial(go, "benchmarks", "Benchmark deleted."),
             )
-        if pair and st.button("Compare", icon=":material/compare_arrows:"):
-            go("compare", baseline=pair[0].id, candidate=pair[1].id)
+        if runs and st.button("Compare", icon=":material/compare_arrows:"):
+            go_to_comparison(default_runs(runs))
         if active and st.button("Stop", icon=":material/stop:"):
             workspace().runs.stop(*active)
             done("Stopping. Answers already asked for are kept.")

@@ -1,58 +1,164 @@
+import re
+from functools import partial
+
 import streamlit as st
 
-from evalcore.domain.runs import Run, default_pair
+from evalcore.domain.boards import Board, default_runs
+from evalcore.domain.comparisons import Comparison
+from evalcore.domain.runs import Run
+from evalcore.domain.text import excerpt
 from evalcore.ui import text
-from evalcore.ui.comparison import compared, show_comparison
-from evalcore.ui.run_list import live, progress_text, run_labels
-from evalcore.ui.session import centred, go, header, linked, workspace
+from evalcore.ui.comparison import analysed, show_comparison, show_presentation
+from evalcore.ui.downloads import file_stem
+from evalcore.ui.run_list import failures, live, progress_text, run_labels
+from evalcore.ui.session import centred, done, go, go_to_comparison, header, visit, workspace
+
+REPORTS = {
+    "html": "Report (HTML)",
+    "xlsx": "Excel workbook",
+    "csv": "CSV",
+    "md": "Markdown, for a pull request",
+}
+ALL = "all"
+MARKS = {
+    "better": ":green[▲]",
+    "worse": ":red[▼]",
+    "no_clear_difference": ":gray[=]",
+    "incomplete": ":orange[!]",
+}
 
 
-def pick(runs: list[Run], baseline: Run, candidate: Run) -> None:
+def linked_runs(every: list[Run]) -> list[Run] | None:
+    """The baseline and the candidates. None if the address names a run that is gone."""
+    by_id = {str(run.id): run for run in every}
+    wanted = [re.findall(r"[^,\s]+", st.query_params.get(name, "")) for name in ("baseline", "candidate")]
+    if any(run_id not in by_id for ids in wanted for run_id in ids):
+        return None
+    baseline, candidates = next((by_id[one] for one in wanted[0]), None), [by_id[one] for one in wanted[1]]
+    if baseline is None or "candidate" not in st.query_params:
+        baseline, *others = default_runs(every, baseline, next(iter(candidates), None))
+        candidates = candidates or others
+    return list({run.id: run for run in (baseline, *candidates)}.values())
+
+
+def show_controls(every: list[Run], runs: list[Run]) -> None:
     """The address holds the choice, so that the page is a link to this comparison."""
-    labels = run_labels(runs)
-    ids, pair = list(labels), f"{baseline.id} {candidate.id}"
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.title("Compare", anchor=False, width=130)
+    labels, by_id = run_labels(every), {run.id: run for run in every}
+    baseline, ids = runs[0], [run.id for run in runs]
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="small"):
+        st.title("Compare", anchor=False, width=120)
         first = st.selectbox(
-            "Baseline", ids, ids.index(baseline.id), labels.__getitem__, key=f"baseline {pair}"
+            "Baseline", labels, every.index(baseline), labels.__getitem__, key=f"baseline {ids}"
         )
-        is_swapping = st.button("Swap", icon=":material/swap_horiz:", type="tertiary")
-        second = st.selectbox(
-            "Candidate", ids, ids.index(candidate.id), labels.__getitem__, key=f"candidate {pair}"
-        )
-    if is_swapping or first == second:
-        first, second = candidate.id, baseline.id
-    if (first, second) != (baseline.id, candidate.id):
-        go("compare", baseline=first, candidate=second)
-    for name, run in (("baseline", baseline), ("candidate", candidate)):
+        hint = "Comparisons of its benchmark open with a pinned run as the baseline."
+        if st.button(
+            "Pinned" if baseline.is_pinned else "Pin",
+            icon=":material/keep:",
+            help=hint,
+            type="primary" if baseline.is_pinned else "secondary",
+        ):
+            workspace().comparing.pin(baseline, not baseline.is_pinned)
+            done(
+                "No baseline is pinned." if baseline.is_pinned else "Pinned as the baseline of its benchmark."
+            )
+        chosen = pick_candidates({one: label for one, label in labels.items() if one != baseline.id}, runs)
+        if len(runs) == 2 and st.button("Swap", icon=":material/swap_horiz:"):
+            go_to_comparison(runs[::-1])
+        show_sharing(runs)
+        if st.button("Present", icon=":material/co_present:", help="Escape leaves it."):
+            go_to_comparison(runs, present=1, focus=st.query_params.get("focus"))
+    # A candidate that becomes the baseline changes places with the old one.
+    wanted = [first, *(baseline.id if one == first else one for one in chosen)]
+    if wanted != ids:
+        go_to_comparison([by_id[one] for one in wanted], view=st.query_params.get("view"))
+    for name, value in (("baseline", str(ids[0])), ("candidate", ",".join(map(str, ids[1:])))):
         if name not in st.query_params:
-            st.query_params[name] = str(run.id)
+            st.query_params[name] = value
+
+
+def pick_candidates(labels: dict[int, str], runs: list[Run]) -> list[int]:
+    title = (
+        f"Candidate: {text.plain(excerpt(runs[1].name, 30))}"
+        if len(runs) == 2
+        else f"Candidates: {len(runs) - 1}"
+    )
+    ids = [run.id for run in runs]
+    with (
+        st.popover(title, width="stretch", key=f"picker {ids}"),
+        st.form(f"candidates {ids}", border=False, width=520),
+    ):
+        chosen = st.multiselect(
+            "Candidates", labels, ids[1:], labels.__getitem__, select_all=False, wrap=True
+        )
+        st.form_submit_button("Compare these", type="primary")
+    return chosen
+
+
+def show_sharing(runs: list[Run]) -> None:
+    with st.popover("Export", icon=":material/download:"):
+        with_text = not st.checkbox("Leave out case text and prompts")
+        for extension, label in REPORTS.items():
+            if runs[1:] or extension != "csv":
+                report = partial(
+                    workspace().comparing.report, *runs, file_format=extension, with_text=with_text
+                )
+                name = f"{file_stem(runs[0].benchmark)}.{extension}"
+                st.download_button(label, report, name, on_click="ignore", type="tertiary")
+
+
+def focused(board: Board) -> Comparison | None:
+    """The candidate that the address names, or the only one."""
+    named = (one for one in board.comparisons if str(one.candidate.id) == st.query_params.get("focus"))
+    return next(named, board.comparisons[0] if len(board.comparisons) == 1 else None)
+
+
+def pick_candidate(board: Board) -> Comparison | None:
+    by_id = {str(one.candidate.id): one for one in board.comparisons}
+    if len(by_id) < 2:
+        return focused(board)
+    labels = {ALL: f"All {len(board.entries)} runs"}
+    labels |= {run_id: f"{MARKS[one.outcome]} {text.plain(one.names[1])}" for run_id, one in by_id.items()}
+    key, named = f"focus {[*labels]} {visit()}", st.query_params.get("focus")
+    st.session_state.setdefault(key, named if named in labels else next(iter(by_id)))
+    chosen = st.pills(
+        "Candidate",
+        labels,
+        required=True,
+        format_func=labels.__getitem__,
+        key=key,
+        label_visibility="collapsed",
+        wrap=True,
+    )
+    if chosen and chosen != named:
+        st.query_params["focus"] = chosen
+    return by_id.get(chosen or ALL)
 
 
 def show_progress(runs: list[Run]) -> None:
     waiting = "; ".join(f"{run.name}: {progress_text(run)}" for run in runs if run.is_active)
-    text.muted(f"Still running, and compared again when done. {waiting}")
+    share = sum(run.summary.done for run in runs) / sum(run.summary.total for run in runs)
+    st.progress(share, text.plain(f"Still running, and compared again when done. {waiting}"))
 
 
 every = workspace().runs.all()
-with st.container():
-    baseline, candidate = (
-        linked("baseline", every, "baseline run"),
-        linked("candidate", every, "candidate run"),
-    )
-is_link_broken = any(
-    name in st.query_params and not run for name, run in (("baseline", baseline), ("candidate", candidate))
-)
-pair = default_pair(every, baseline, candidate)
-if is_link_broken or not pair:
+runs = linked_runs(every) if every else None
+if runs is None:
     header("Compare")
-    text.empty_state(
-        "Two runs make a comparison", "Start a benchmark with two tracks, or start one again after a change."
-    )
-    if centred().button("Choose other runs" if pair else "Go to benchmarks", type="primary"):
-        go("compare" if pair else "benchmarks")
+    if every:
+        text.notice("A run in this link is not in the workspace. It may have been deleted.", "warn")
+    text.empty_state("Runs make a comparison", "Drop a file on the Home page, or start a benchmark.")
+    if centred().button("Choose other runs" if every else "Go to Home", type="primary"):
+        go("compare" if every else "home")
+elif "present" in st.query_params:
+    if st.button("Leave", "leave", shortcut="Esc"):
+        go_to_comparison(runs, focus=st.query_params.get("focus"))
+    analysis = analysed(runs)
+    show_presentation(analysis, focused(analysis.board))
 else:
-    pick(every, *pair)
-    if any(run.is_active for run in pair):
-        live(list(pair), show_progress)
-    show_comparison(compared(*pair))
+    show_controls(every, runs)
+    with st.container():
+        failures(runs)
+        if any(run.is_active for run in runs):
+            live(runs, show_progress)
+    analysis = analysed(runs)
+    show_comparison(analysis, pick_candidate(analysis.board))

@@ -2,11 +2,13 @@ from functools import partial
 
 import streamlit as st
 
-from evalcore.domain.runs import Run, default_pair
+from evalcore.domain.boards import default_runs
+from evalcore.domain.runs import Run
 from evalcore.ui import text
-from evalcore.ui.comparison import compared, show_verdict
+from evalcore.ui.comparison import analysed, show_summary
+from evalcore.ui.quick_start import show_quick_start
 from evalcore.ui.run_list import failures, live, run_table
-from evalcore.ui.session import go, header, workspace
+from evalcore.ui.session import go, go_to_comparison, header, workspace
 
 LATEST_BENCHMARKS = 3
 
@@ -38,7 +40,6 @@ def show_first_steps() -> None:
             [],
         ),
     ]
-    upcoming = next(page for page, *_, existing in steps if not existing)
     for number, (column, (page, view, title, explanation, action, existing)) in enumerate(
         zip(st.columns(3), steps, strict=True), 1
     ):
@@ -47,37 +48,46 @@ def show_first_steps() -> None:
                 f"{number}\\. {title}{' :green[:material/check_circle:]' if existing else ''}", anchor=False
             )
             st.caption(explanation)
-            if st.button(action, type="primary" if page == upcoming else "secondary"):
+            if st.button(action):
                 go(page, view=view)
     st.caption("To look around with sample data first, start the app with `evalcore demo`.")
 
 
 def show_latest(of_benchmark: list[Run]) -> None:
     latest = [run for run in of_benchmark if run.round_id == of_benchmark[0].round_id]
-    pair = default_pair(of_benchmark)
+    compared = default_runs(of_benchmark)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(text.plain(latest[0].benchmark), anchor=False)
-        if pair and st.button(
-            "See what changed",
-            icon=":material/compare_arrows:",
-            type="primary",
-            key=f"compare {latest[0].id}",
-        ):
-            go("compare", baseline=pair[0].id, candidate=pair[1].id)
+        label = "See what changed" if compared[1:] else "See the result"
+        if st.button(label, icon=":material/compare_arrows:", type="primary", key=f"compare {latest[0].id}"):
+            go_to_comparison(compared)
     with st.container():
         failures(latest)
-        if pair and all(run.status == "finished" for run in pair):
-            show_verdict(compared(*pair))
+        if compared[1:] and all(run.status == "finished" for run in compared):
+            show_summary(analysed(compared).board)
     live(latest, partial(run_table, key=f"runs {latest[0].id}"))
 
 
+def show_overview(runs: list[Run]) -> None:
+    by_benchmark: dict[str, list[Run]] = {}
+    for run in runs:
+        by_benchmark.setdefault(run.benchmark, []).append(run)
+    shown = list(by_benchmark.values())[:LATEST_BENCHMARKS]
+    rounds = {of_benchmark[0].round_id for of_benchmark in shown}
+    if others := [run for run in runs if run.is_active and run.round_id not in rounds]:
+        st.subheader("In progress", anchor=False)
+        live(others, partial(run_table, key="in progress", with_benchmark=True))
+    for of_benchmark in shown:
+        show_latest(of_benchmark)
+    if len(by_benchmark) > LATEST_BENCHMARKS:
+        st.page_link("runs.py", label="All runs", icon=":material/list_alt:")
+
+
 header("Home", "Is this model or prompt better than that one, and what broke?")
-by_benchmark: dict[str, list[Run]] = {}
-for one in workspace().runs.all():
-    by_benchmark.setdefault(one.benchmark, []).append(one)
-for runs in list(by_benchmark.values())[:LATEST_BENCHMARKS]:
-    show_latest(runs)
-if len(by_benchmark) > LATEST_BENCHMARKS:
-    st.page_link("runs.py", label="All runs", icon=":material/list_alt:")
-if not by_benchmark:
-    show_first_steps()
+every = workspace().runs.all()
+if not show_quick_start(is_prominent=not every):
+    if every:
+        show_overview(every)
+    else:
+        st.caption("Or set it up step by step:")
+        show_first_steps()

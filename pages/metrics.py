@@ -40,7 +40,7 @@ def show_saved(metrics: list[Metric]) -> None:
 
 def show_group(group: Group) -> None:
     st.caption(INTRODUCTIONS[group])
-    members = [scorer for scorer in catalogue().values() if scorer.group == group]
+    members = [scorer for scorer in catalogue().values() if scorer.group == group and scorer.is_listed]
     rows: dict[str, list[Cell | str]] = {
         scorer.key: [
             scorer.title,

@@ -27,12 +27,15 @@ SECTIONS = {
     ],
 }
 page = st.navigation(SECTIONS, position="hidden")
-# Streamlit's own menu ignores a click on the open page, which would leave no way back to its list.
-with st.sidebar.container(key="menu", gap="xsmall"):
-    for section, pages in SECTIONS.items():
-        if section:
-            st.html(f'<div class="ec-label ec-section">{section}</div>')
-        for entry in pages:
-            st.page_link(entry, width="stretch", query_params={})
+if "present" in st.query_params:
+    st.html(ASSETS / "presentation.css")
+else:
+    # Streamlit's own menu ignores a click on the open page, which would leave no way back to its list.
+    with st.sidebar.container(key="menu", gap="xsmall"):
+        for section, pages in SECTIONS.items():
+            if section:
+                st.html(f'<div class="ec-label ec-section">{section}</div>')
+            for entry in pages:
+                st.page_link(entry, width="stretch", query_params={})
 show_flash()
 page.run()

@@ -1,9 +1,8 @@
 import streamlit as st
 
 from evalcore.domain.results import Turn
-from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, TrackVersion
+from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, TrackVersion, track_colour
 from evalcore.ui import text
-from evalcore.ui.appearance import track_colour
 from evalcore.ui.conversation import dataset_choice, show_reply, show_usage
 from evalcore.ui.session import centred, done, go, header, problems, workspace
 from evalcore.workspace.playground import Chat, columns_used, rule_for

@@ -1,9 +1,8 @@
 import streamlit as st
 
 from evalcore.domain.text import count_of
-from evalcore.domain.tracks import ModelTrack, Track
+from evalcore.domain.tracks import ModelTrack, Track, track_colour
 from evalcore.ui import text
-from evalcore.ui.appearance import track_colour
 from evalcore.ui.session import centred, go, header, linked, workspace
 from evalcore.ui.table import Cell, Column, record_table
 from evalcore.ui.track_builders import show_litmus_import, show_matrix

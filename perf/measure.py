@@ -84,7 +84,7 @@ def write_files(rows: list[dict[str, str]]) -> None:
             sheet.write_row(number, 0, list((row | {"expected": int(row["expected"])}).values()))
 
 
-def benchmark(name: str, dataset: object, tracks: list[dict[str, str]], **settings: int) -> str:
+def benchmark(name: str, dataset: object, tracks: list[dict[str, str]], **settings: object) -> str:
     Path(f"{name}.yaml").write_text(
         json.dumps({"dataset": dataset, "tracks": tracks, "metrics": ["exact_match"], **settings})
     )
@@ -111,7 +111,16 @@ def time_recorded() -> None:
     file = benchmark("recorded", {"name": "csv0"}, [{"recorded": "old"}, {"recorded": "new"}])
     report("Run two recorded tracks", lambda _: evalcore("run", file), 1)
     report("Compare them", lambda _: evalcore("compare", 1, 2, "--json"))
+    for kind in ("html", "xlsx"):
+        report(
+            f"Report on them as {kind}", lambda _, kind=kind: evalcore("report", 1, 2, "-o", f"out.{kind}")
+        )
     report("Export one as json", lambda _: evalcore("export", 1, "-o", "out.json"))
+
+
+def time_scoring() -> None:
+    file = benchmark("other", {"name": "csv0"}, [{"recorded": "old"}], metrics=["number_match"])
+    report("Score one again by number match", lambda _: evalcore("score", 1, "--metrics", file), 1)
 
 
 def time_calls() -> None:
@@ -137,6 +146,9 @@ def time_pages(page: Page, url: str) -> None:
 
     def rows(table: str) -> Locator:
         return page.get_by_role("table", name=table, exact=True).locator("tbody tr")
+
+    def click(text: str) -> None:
+        page.get_by_text(text, exact=True).click()
 
     def search(text: str) -> None:
         page.get_by_label("Search").first.fill(text)
@@ -165,24 +177,40 @@ def time_pages(page: Page, url: str) -> None:
             lambda: rows("Runs").first,
         ),
         ("Compare", lambda: menu("Compare"), lambda: rows("Changed cases").first),
+        ("Searching it", lambda: search("no such text"), lambda: page.get_by_text("No case matches")),
+        ("Its breakdown", lambda: click("Breakdown"), lambda: page.get_by_text("Small groups differ")),
+        ("Review", lambda: menu("Review"), lambda: page.get_by_text("No undecided case")),
+        ("Its failed cases", lambda: click("Failed"), lambda: page.get_by_text("What was checked")),
+        (
+            "A verdict",
+            lambda: page.keyboard.press("f"),
+            lambda: page.locator("button:enabled", has_text="Back"),
+        ),
+        ("Check the judge", lambda: click("Check the judge"), lambda: page.get_by_text("of 30 labelled")),
+        (
+            "A blind label",
+            lambda: page.keyboard.press("p"),
+            lambda: page.locator("button:enabled", has_text="Back"),
+        ),
+        ("Compare, after those", lambda: menu("Compare"), lambda: rows("Changed cases").first),
         (
             "A changed case",
             lambda: rows("Changed cases").first.click(),
             lambda: page.get_by_role("dialog").get_by_text("Same as the expected"),
         ),
     ]
-    seconds: dict[str, list[float]] = {name: [] for name, _, _ in steps}
+    seconds: list[list[float]] = [[] for _ in steps]
     page.goto(f"{url}/settings")
     for _ in range(REPEATS):
-        for name, act, result in steps:
+        for taken, (_, act, result) in zip(seconds, steps, strict=True):
             page.wait_for_timeout(1200)
             started = time.perf_counter()
             act()
             while not result().is_visible():
                 page.wait_for_timeout(15)
-            seconds[name].append(time.perf_counter() - started)
+            taken.append(time.perf_counter() - started)
         page.keyboard.press("Escape")
-    for name, taken in seconds.items():
+    for (name, _, _), taken in zip(steps, seconds, strict=True):
         print(f"| Page: {name} | {statistics.median(taken):.2f} s | {max(taken):.2f} s |")
 
 
@@ -203,6 +231,7 @@ def main(count: int) -> None:
         ):
             browser = playwright.chromium.launch(executable_path=chromium_path())
             time_pages(browser.new_page(viewport={"width": 1440, "height": 900}), url)
+        time_scoring()
         os.environ["EVALCORE_HOME"] = str(Path(folder, "small"))
         time_calls()
         os.chdir(Path.home())

@@ -288,3 +288,35 @@ def test_two_metrics_of_one_type_keep_their_figures_apart(run):
         "loose": 1,
         "loose.num_exact_matches": 1,
     }
+
+
+@pytest.mark.parametrize(
+    ("metric", "example", "passed"),
+    [
+        ("contains", {"expected": "don't go to New York", "answer": "Don’t go to New\nYork"}, True),
+        (
+            {"type": "category", "labels": ["good", "bad"]},
+            {"expected": "good", "answer": "It isn't good"},
+            False,
+        ),
+        (
+            {"type": "category", "labels": ["good", "bad"]},
+            {"expected": "good", "answer": "Not bad but good"},
+            True,
+        ),
+        ("field_match", {"expected_fields": '{"a": 5}', "answer": 'Here: {"a": 5}. I left out {tax}.'}, True),
+        ("field_match", {"expected_fields": '{"a": 5}', "answer": '{"a": 5} or {"a": 6}'}, False),
+    ],
+)
+def test_answers_as_models_write_them(tried, metric, example, passed):
+    assert tried(metric, **example).passed is passed
+
+
+def test_a_number_field_is_only_a_number(workspace, run):
+    said = {"$500.00": "pass", "500 USD": "pass", "less than 500": "fail", "(500)": "fail", "500-": "fail"}
+    cases = [
+        {"input": text, "expected": {"total": 500}, "said": json.dumps({"total": text})} for text in said
+    ]
+    schema = {"outputs": [{"name": "total", "type": "number"}]}
+    rows = rows_of(workspace, *run({"schema": schema, "cases": cases}, RECORDED, metrics=["field_match"]))
+    assert {row["input"]: row["verdict"] for row in rows} == said

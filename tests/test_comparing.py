@@ -1,8 +1,12 @@
+import json
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from evalcore.analysis.statistics import paired_test
+from evalcore.analysis.pairing import Filter
+from evalcore.domain.boards import default_runs
+from evalcore.domain.differences import marked
 from tests.helpers import echo_cases
 
 
@@ -27,7 +31,10 @@ def test_regressions_come_first_and_a_small_gain_is_not_called_better(compared):
     assert [case.change for case in comparison.cases] == ["regression"] * 10 + ["fix"] * 15
     assert (comparison.difference, comparison.outcome) == (pytest.approx(0.025), "no_clear_difference")
     assert comparison.p_value == pytest.approx(stats.binomtest(10, 25).pvalue)
-    assert "82.5% against 80.0%" in comparison.sentence
+    assert comparison.sentence == (
+        "new v1 passes 82.5% against old v1's 80.0%. It fixes 15 cases and breaks 10. "
+        "A gap this small could be chance; if it is real, about 1,700 cases would probably show it."
+    )
     assert (comparison.passes("worse"), comparison.passes("regression")) == (True, False)
 
 
@@ -74,24 +81,154 @@ def test_with_iterations_a_lower_share_is_a_regression_and_the_worst_comes_first
     assert comparison.difference == pytest.approx(-4 / 9)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_the_p_value_is_that_of_trying_every_sign(seed):
-    chance = np.random.default_rng(seed)
-    denominators = chance.integers(1, 6, 11)
-    numerators = chance.integers(-denominators // 2, denominators + 1)
-    exhaustive = stats.permutation_test(
-        (numerators / denominators,), np.sum, permutation_type="samples", n_resamples=np.inf
+def listed(workspace, runs, **wanted):
+    analysis = workspace.comparing.analyse(*runs)
+    page = workspace.comparing.cases(analysis, analysis.board.comparisons[0], Filter(**wanted))
+    return [(case.case_id, case.change) for case in page.items]
+
+
+def test_the_order_of_changes_and_the_filters(workspace, run):
+    answers = {
+        "same": ("abcdefghij", "abcdefghij"),
+        "fixed": ("zzz", "abcdefghij"),
+        "slipped": ("abcdefghij", "abcdefghXX"),
+        "hardly": ("abcdefghij", "abcdefghijk"),
+        "silent": ("abcdefghij", ""),
+        "broke": ("abcdefghij", "abcdeXXXXX"),
+        "shattered": ("abcdefghij", "needle"),
+    }
+    cases = [
+        {
+            "id": name,
+            "input": "q",
+            "expected": "abcdefghij",
+            "old": old,
+            "new": new,
+            "category": name[0],
+            "tags": ["all"],
+        }
+        for name, (old, new) in answers.items()
+    ]
+    runs = run(cases, {"recorded": "old"}, {"recorded": "new"}, metrics=["similar_text"])
+    assert listed(workspace, runs) == [
+        ("shattered", "regression"),
+        ("broke", "regression"),
+        ("silent", "error"),
+        ("slipped", "score_drop"),
+        ("fixed", "fix"),
+    ]
+    assert listed(workspace, runs, kinds=("unchanged",)) == [("same", "unchanged"), ("hardly", "unchanged")]
+    assert listed(workspace, runs, search="NEEDLE") == [("shattered", "regression")]
+    assert [name for name, _ in listed(workspace, runs, label=("category", "s"))] == [
+        "shattered",
+        "silent",
+        "slipped",
+    ]
+    groups = {group.title: group[2:] for group in workspace.compare(*runs)[0].groups}
+    assert (groups["s"], groups["Tag: all"]) == ((3, 1, 2 / 3, 1, 0), (6, 5 / 6, 4 / 6, 2, 1))
+
+
+def test_changes_in_scores_and_cost_agree_with_scipy(workspace, run):
+    chance = np.random.default_rng(3)
+    old, new = chance.normal(5, 1, 40).round(3), chance.normal(5.8, 1, 40).round(3)
+
+    def track(name, values):
+        def answer(text):
+            return {"output": "x", "outputs": {"grade": values[int(text)]}, "cost": values[int(text)] / 100}
+
+        return {"name": name, "function": answer}
+
+    metric = {"type": "column", "column": "grade", "threshold": 5}
+    runs = run(
+        [{"input": str(at)} for at in range(40)],
+        track("old", old.tolist()),
+        track("new", new.tolist()),
+        metrics=[metric],
     )
-    assert paired_test(numerators, denominators).p_value == pytest.approx(exhaustive.pvalue)
+    (comparison,) = workspace.compare(*runs)
+    (grade,), cost, expected = comparison.metrics, comparison.usage[0], stats.ttest_rel(new, old)
+    assert (grade.p_value, *grade.interval) == pytest.approx(
+        (expected.pvalue, *expected.confidence_interval())
+    )
+    assert (grade.outcome, cost.outcome, cost.change) == (
+        "better",
+        "worse",
+        pytest.approx((new - old).mean() / 100),
+    )
 
 
-@pytest.mark.parametrize("comparisons", [1, 3])
-@pytest.mark.parametrize("unchanged", [0, 10, 500])
-def test_the_interval_never_contradicts_the_outcome(unchanged, comparisons):
-    for fixes in range(1, 30):
-        for regressions in range(30):
-            changes = np.array([1] * fixes + [-1] * regressions + [0] * unchanged)
-            test = paired_test(changes, np.ones_like(changes), comparisons)
-            low, high = test.interval
-            assert test.outcome == ("better" if low > 0 else "worse" if high < 0 else "no_clear_difference")
-            assert low <= test.difference <= high
+def test_a_pooled_figure_counts_a_case_that_only_one_run_has_it_for(workspace, run):
+    call = json.dumps([{"name": "a", "arguments": {}}])
+    cases = [
+        {"input": "use it", "tool_calls": ["a"], "old": call, "new": call},
+        {"input": "do not", "tool_calls": [], "old": "No.", "new": call},
+    ]
+    (comparison,) = workspace.compare(
+        *run(cases, {"recorded": "old"}, {"recorded": "new"}, metrics=["tool_calls"])
+    )
+    change = comparison.to_dict()["metrics"]["f1_func_calling"]
+    assert (change["baseline"], change["candidate"]) == (1, pytest.approx(2 / 3))
+
+
+def test_a_board_ranks_runs_and_marks_the_efficient_ones(workspace, run, provider):
+    right = {("small", "A"): 4, ("small", "B"): 10, ("large", "A"): 8, ("large", "B"): 20}
+
+    def answer(body):
+        system, asked = (message["content"] for message in body["messages"])
+        return asked if int(asked[1:]) < right[body["model"], system] else "no"
+
+    provider.answer = answer
+    prices = {"small": {"input": 1, "output": 1}, "large": {"input": 9, "output": 9}}
+    tracks = [
+        provider.track(f"{model} {system}", model=model, system=system, price=prices[model])
+        for model, system in right
+    ]
+    board = workspace.comparing.analyse(*run(echo_cases(20), *tracks)).board
+    assert [entry.name for entry in board.ranked] == ["large B v1", "small B v1", "large A v1", "small A v1"]
+    assert board.entries[0].interval == pytest.approx(
+        tuple(stats.binomtest(4, 20).proportion_ci(method="wilson"))
+    )
+    assert [entry.name for entry, _, is_efficient in board.priced("cost") if is_efficient] == [
+        "small B v1",
+        "large B v1",
+    ]
+    assert {place: entry.rate for place, entry in board.grid.cells.items()} == {
+        (0, 0): 0.2,
+        (0, 1): 0.5,
+        (1, 0): 0.4,
+        (1, 1): 1,
+    }
+    # Six fixes alone give p = 0.031, which three candidates make 0.094.
+    assert (board.comparisons[0].p_value, board.comparisons[0].outcome) == (3 / 32, "no_clear_difference")
+    assert board.sentence.endswith("1 better, 2 not clearly different.")
+
+
+def test_the_baseline_is_the_pinned_run_or_the_round_s_first_or_the_run_before(workspace, run):
+    def defaults(**known):
+        return [one.id for one in default_runs(workspace.runs.all(), **known)]
+
+    run(recorded(["pp"]), {"recorded": "old"})
+    assert defaults() == [1]
+    run(recorded(["pp"]), {"recorded": "old"}, {"recorded": "new"})
+    assert (defaults(), defaults(candidate=workspace.runs.get(3))) == ([2, 3], [2, 3])
+    run(recorded(["pp"]), {"recorded": "old"})
+    assert defaults() == [2, 4]
+    workspace.comparing.pin(1)
+    assert defaults() == [1, 4]
+    assert len(workspace.comparing.analyse(1).board.history) == 4
+
+
+@pytest.mark.parametrize(
+    ("answer", "other", "changed"),
+    [
+        ("It costs 1,200 euros today.", "It costs 1,300 euros.", ["1,200", "today"]),
+        ("a\n b", "a b", []),
+        ("今日は晴れ", "今日は雨", ["晴れ"]),
+    ],
+)
+def test_changed_words(answer, other, changed):
+    pieces = marked(answer, other)
+    assert ("".join(text for text, _ in pieces), [text for text, is_changed in pieces if is_changed]) == (
+        answer,
+        changed,
+    )

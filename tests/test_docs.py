@@ -1,4 +1,5 @@
 import re
+import shlex
 
 import pytest
 
@@ -64,3 +65,15 @@ def test_the_judge_examples():
 
 def test_every_column_role_is_documented():
     assert [role for role in ROLES if f"`{role}`" not in page("docs/datasets.md")] == []
+
+
+def test_the_ci_example(cli, write, tmp_path):
+    write("cases.csv", "input,expected,old,new\nq,yes,no,yes\n")
+    write(
+        "refunds.yaml",
+        {"dataset": "cases.csv", "tracks": [{"recorded": "old"}, {"recorded": "new"}], "metrics": "contains"},
+    )
+    script = re.findall(r"```sh\n(.*?)```", page("docs/comparing.md"), re.S)[-1]
+    for command in script.splitlines()[1:]:
+        cli(*shlex.split(command)[1:])
+    assert all((tmp_path / name).stat().st_size for name in ("report.html", "comment.md", "results.xml"))

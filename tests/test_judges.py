@@ -180,8 +180,19 @@ def test_scoring_again_calls_no_track_and_keeps_what_was(workspace, run, judge, 
     assert (rows_of(workspace, old), new.can_resume) == (before, False)
     assert (len(other_server.requests), len(provider.requests)) == (3, 2)
     workspace.runs.delete(old)
-    (newer,) = workspace.runs.score_again(new, metrics=[judge("correctness", threshold=5)])
+    (newer,) = workspace.runs.score_again(new, metrics=[judge("rubric", rubric="Be brief.")])
     assert (newer.summary.passed, len(provider.requests), len(other_server.requests)) == (1, 4, 3)
+
+
+def test_a_new_name_or_threshold_does_not_ask_the_judge_again(workspace, judged, judge, provider):
+    outputs = [{"name": "warmth"}, {"name": "advice", "type": "text"}]
+    metric = judge("judge", name="tone", prompt="{response}", outputs=outputs)
+    old, (row,) = judged(metric, {"warmth": 3, "advice": "Smile."})
+    lenient = metric | {"name": "mood", "outputs": [{"name": "warmth", "threshold": 3}, outputs[1]]}
+    assert workspace.runs.estimate_scoring(old, metrics=[lenient]).calls == 0
+    (again,) = rows_of(workspace, *workspace.runs.score_again(old, metrics=[lenient]))
+    assert (row["verdict"], again["verdict"], len(provider.requests)) == ("fail", "pass", 1)
+    assert again["scores"] == {"mood.warmth": 3, "mood.advice": "Smile."}
 
 
 def test_scoring_again_on_the_command_line(cli, write):

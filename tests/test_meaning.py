@@ -61,6 +61,18 @@ def test_contextual_match_on_short_and_awkward_answers(scored):
         ("Is Lyon or Paris the capital?", "Paris", "Lyon is the capital, rather than Paris.", "fail"),
         ("Is it free?", "Shipping is free", "Shipping is not free", "fail"),
         ("Capital of France?", "Paris", "?", "fail"),
+        ("Is my bag covered?", "Your bag is covered.", "I doubt that your bag is covered.", "fail"),
+        ("What kind of fare?", "refundable", "The fare is non-refundable.", "fail"),
+        ("What do I owe?", "$20", "You paid $20, and you owe $35.", "fail"),
+        ("Who painted it?", "Monet", "I do not know if it was Monet.", "fail"),
+        ("Which language?", "C++", "C#", "fail"),
+        ("Which blood type?", "O+", "O-", "fail"),
+        ("Which king?", "Henry VIII", "Henry VII", "fail"),
+        ("Is my order eligible?", "Yes", "Your order is eligible.", "pass"),
+        ("Is my order eligible?", "Yes", "Your order is ineligible.", "fail"),
+        ("Do you ship to Canada?", "No", "We ship to Canada and you don't pay extra.", "fail"),
+        ("Do you ship to Canada?", "Yes", "Sure, no problem.", "pass"),
+        ("Is it allowed?", "Yes", "Yes, normally, but in your case it is not allowed.", "fail"),
     ]
     cases = [
         {"input": asked, "expected": expected, "answer": answer} for asked, expected, answer, _ in examples
@@ -77,6 +89,9 @@ def test_groundedness_finds_its_evidence_anywhere_and_names_what_is_unsupported(
         "Refunds are paid within 30 days.": "fail",
         "Exchanges take 30 days. Refunds are not paid within 14 days.": "fail",
         "I could not find that in the documents.": "needs_review",
+        "I understand your frustration. Here is what I found:\n## Refunds\n- Exchanges take 30 days.": "pass",
+        "Unfortunately, no. Exchanges take 30 days.": "pass",
+        "Exchanges take 30 days. Let me know if you want our free lifetime warranty upgrade.": "fail",
     }
     rows = scored(
         [{"input": "q", "context": context, "answer": answer} for answer in answers], "groundedness"

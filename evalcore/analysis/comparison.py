@@ -1,180 +1,186 @@
-"""Pairing two runs by case id and working out what changed."""
+"""Working out what changed between two paired runs."""
 
-from dataclasses import dataclass
-from typing import get_args
+from collections import defaultdict
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evalcore.analysis.statistics import Floats, Integers, PairedTest, paired_test
-from evalcore.domain.cases import Case
-from evalcore.domain.comparisons import Change, ChangedCase, Comparison, MetricChange, Outcome
+from evalcore.analysis.outcomes import Flags
+from evalcore.analysis.pairing import Filter, Pairing
+from evalcore.analysis.statistics import Floats, PairedTest, cases_needed, mean_test, paired_test, share_test
+from evalcore.domain.comparisons import Comparison, Group, MetricChange, Outcome, Preference
 from evalcore.domain.figures import Unit
-from evalcore.domain.prompts import Placeholders, placeholders
 from evalcore.domain.runs import Run
+from evalcore.scorers.pairwise import CONSISTENT, LOSS, PREFERENCE, WIN
 from evalcore.scorers.panel import Panel
-from evalcore.store import cases, per_case
 from evalcore.store.database import Transaction
 
-Flags = NDArray[np.bool_]
+# A score has dropped when it is worse by this share of its scale.
+_LEAST_DROP = 0.1 - 1e-9
+_USAGE: dict[str, tuple[str, Unit]] = {
+    "cost": ("Cost of a case", "dollars"),
+    "latency_ms": ("Time for a case", "milliseconds"),
+}
+_REVERSED: dict[Outcome, Outcome] = {"better": "worse", "worse": "better"}
 
 
-@dataclass(frozen=True)
-class _Members:
-    """A round's cases, as columns."""
-
-    positions: Integers
-    ids: tuple[str, ...]
-    versions: Integers
-    fingerprints: NDArray[np.str_]
-    trials: Integers
-
-
-@dataclass(frozen=True)
-class _Side:
-    """One run's conversation counts for each of the cases that the two runs share."""
-
-    run: Run
-    positions: Integers
-    passed: Integers
-    decided: Integers
-    errors: Integers
-    # Errors and unfinished conversations: those that could yet go either way.
-    open: Integers
-
-
-def compare(db: Transaction, baseline: Run, candidate: Run, comparisons: int = 1) -> Comparison:
-    first = _members(db, baseline.round_id)
-    second = first if candidate.round_id == baseline.round_id else _members(db, candidate.round_id)
-    in_first, in_second = _shared(first, second)
-    before, after = _side(db, baseline, first, in_first), _side(db, candidate, second, in_second)
-    edited = first.fingerprints[in_first] != second.fingerprints[in_second]
-    edited |= _prompt_values_differ(
-        db, baseline, candidate, first.versions[in_first], second.versions[in_second]
-    )
-    paired = ~edited & (before.decided > 0) & (after.decided > 0)
-    # Each case's change in its share of passes, as an exact fraction.
-    gains = after.passed * before.decided - before.passed * after.decided
-    scales = before.decided * after.decided
-    test = paired_test(gains[paired], scales[paired], comparisons) if paired.any() else None
-    kinds: dict[Change, Flags] = {
-        "regression": paired & (gains < 0),
-        "error": ~edited & (before.passed > 0) & (after.decided == 0) & (after.errors > 0),
-        "fix": paired & (gains > 0),
-        "edited": edited,
-    }
-    largest_first = np.argsort(-np.abs(gains) / np.maximum(scales, 1), kind="stable")
-    changed = [
-        ChangedCase(second.ids[in_second[at]], change, int(before.positions[at]), int(after.positions[at]))
-        for change in get_args(Change)
-        for at in largest_first[kinds[change][largest_first]].tolist()
-    ]
+def compare(
+    db: Transaction, pairing: Pairing, names: tuple[str, str], rivals: int, judging: Run | None
+) -> Comparison:
+    baseline, candidate, paired = pairing.before.run, pairing.after.run, pairing.paired
     earlier, panel = Panel(baseline.plan.metrics), Panel(candidate.plan.metrics)
     alike = panel.shared_with(earlier)
-    metrics = (
-        _metric_change(db, before, after, ~edited, name, panel.unit_of(figure.metric, name))
-        for name, figure in candidate.summary.figures.items()
-        if figure.is_headline and figure.metric in alike and name in candidate.summary.metrics
-    )
+    metrics, drops = _metric_changes(db, pairing, panel, alike, rivals)
+    pairing.classify(drops, _LEAST_DROP)
+    gains, scales = pairing.gains[paired], pairing.scales[paired]
+    test = paired_test(gains, scales, rivals) if paired.any() else None
+    outcome = _outcome(test, pairing, rivals)
+    shares = [
+        passed[paired] / decided[paired]
+        for passed, decided in zip(pairing.passed, pairing.decided, strict=True)
+    ]
     return Comparison(
         baseline=baseline,
         candidate=candidate,
-        paired=int(paired.sum()),
-        baseline_rate=_mean_share(before, paired),
-        candidate_rate=_mean_share(after, paired),
+        names=names,
+        rivals=rivals,
+        paired=len(gains),
+        baseline_rate=float(shares[0].mean()) if test else None,
+        candidate_rate=float(shares[1].mean()) if test else None,
         difference=test.difference if test else None,
         interval=test.interval if test else (-1.0, 1.0),
         p_value=test.p_value if test else 1.0,
-        outcome=_outcome(test, before, after, ~edited, comparisons),
-        cases=changed,
-        metrics=[metric for metric in metrics if metric],
+        outcome=outcome,
+        cases_needed=cases_needed(gains / scales, rivals) if outcome == "no_clear_difference" else None,
+        cases=pairing.listed(db, Filter()).items,
+        metrics=metrics,
+        usage=_usage_changes(db, pairing, rivals),
         unlike_metrics=[name for name in earlier.specs | panel.specs if name not in alike],
-        undecided=int((~edited & ~paired).sum()),
-        added=len(second.ids) - len(in_second),
-        removed=len(first.ids) - len(in_first),
+        undecided=int((pairing.comparable & ~paired).sum()),
+        added=pairing.count("added"),
+        removed=pairing.count("removed"),
+        groups=_groups(pairing, *shares),
+        preference=preference_of(judging) if judging else None,
     )
 
 
-def _members(db: Transaction, round_id: int) -> _Members:
-    positions, ids, versions, fingerprints, trials = zip(*per_case.round_members(db, round_id), strict=True)
-    return _Members(np.array(positions), ids, np.array(versions), np.array(fingerprints), np.array(trials))
-
-
-def _shared(first: _Members, second: _Members) -> tuple[Integers, Integers]:
-    """The indexes, in each round, of the cases that both have, in the second one's order."""
-    index_of = {case_id: index for index, case_id in enumerate(first.ids)}
-    in_first = np.array([index_of.get(case_id, -1) for case_id in second.ids])
-    return in_first[in_first >= 0], np.flatnonzero(in_first >= 0)
-
-
-def _side(db: Transaction, run: Run, members: _Members, shared: Integers) -> _Side:
-    positions = members.positions[shared]
-
-    def count(verdict: str) -> Integers:
-        found = np.array(per_case.positions_with(db, run.id, verdict), dtype=np.int64)
-        return np.bincount(found, minlength=members.positions[-1] + 1)[positions]
-
-    passed, failed, errors, to_review = map(count, ("pass", "fail", "error", "needs_review"))
-    planned = np.array(
-        [run.iterations_of(trials) for trials in members.trials[shared].tolist()], dtype=np.int64
+def preference_of(judging: Run) -> Preference:
+    """A sign test of wins against losses, which is incomplete if unjudged cases could turn it."""
+    totals = {name.removeprefix(f"{PREFERENCE}."): total for name, total in judging.summary.metrics.items()}
+    wins, losses, consistent = (
+        totals[part].ones if part in totals else 0 for part in (WIN, LOSS, CONSISTENT)
     )
-    return _Side(run, positions, passed, passed + failed, errors, planned - passed - failed - to_review)
+    judged, errors = totals[PREFERENCE].scored, totals[PREFERENCE].errors
+    unjudged = errors + judging.summary.errors + judging.summary.unfinished
+
+    def tested(more_wins: int, more_losses: int) -> PairedTest:
+        signs = np.repeat([1, -1, 0], [wins + more_wins, losses + more_losses, 1])
+        return paired_test(signs, np.ones_like(signs))
+
+    test = tested(0, 0)
+    is_settled = judged and tested(unjudged, 0).outcome == tested(0, unjudged).outcome == test.outcome
+    outcome: Outcome = test.outcome if is_settled else "incomplete"
+    return Preference(
+        judging, wins, judged - wins - losses, losses, judged - consistent, errors, test.p_value, outcome
+    )
 
 
-def _prompt_values_differ(
-    db: Transaction, baseline: Run, candidate: Run, before: Integers, after: Integers
-) -> Flags:
-    """A column that a prompt uses is input too, so a change in it is an edit."""
-    differ = np.zeros(len(before), dtype=bool)
-    templates = baseline.spec.templates + candidate.spec.templates
-    used = {name for template in templates for name in placeholders(template)}
-    readers = [Placeholders(run.plan.layout) for run in (baseline, candidate)]
-    names = [name for name in used - {"input", "context"} if all(reader.knows(name) for reader in readers)]
-    suspects = np.flatnonzero(before != after).tolist() if names else []
-    versions = cases.by_versions(db, [*before[suspects].tolist(), *after[suspects].tolist()])
-
-    def values(reader: Placeholders, case: Case) -> list[str]:
-        return [reader.value(name, case, step) for step in case.steps for name in names]
-
-    for at in suspects:
-        differ[at] = values(readers[0], versions[before[at]]) != values(readers[1], versions[after[at]])
-    return differ
-
-
-def _mean_share(side: _Side, paired: Flags) -> float | None:
-    return float((side.passed[paired] / side.decided[paired]).mean()) if paired.any() else None
-
-
-def _outcome(
-    test: PairedTest | None, before: _Side, after: _Side, unedited: Flags, comparisons: int
-) -> Outcome:
+def _outcome(test: PairedTest | None, pairing: Pairing, rivals: int) -> Outcome:
     """Incomplete, unless the open conversations would leave it the same whichever way they went."""
     if test is None:
         return "incomplete"
-    if not (before.open.any() or after.open.any()):
-        return test.outcome
-    of_before, of_after = before.decided + before.open, after.decided + after.open
-    usable = unedited & (of_before > 0) & (of_after > 0)
-    worst = after.passed * of_before - (before.passed + before.open) * of_after
-    best = (after.passed + after.open) * of_before - before.passed * of_after
-    extremes = (
-        paired_test(gains[usable], (of_before * of_after)[usable], comparisons) for gains in (worst, best)
+    (passed, passes), (open_before, open_after) = (
+        pairing.passed,
+        pairing.both(pairing.before.open, pairing.after.open),
     )
+    if not (open_before.any() or open_after.any()):
+        return test.outcome
+    of_before, of_after = pairing.decided[0] + open_before, pairing.decided[1] + open_after
+    usable = pairing.comparable & (of_before > 0) & (of_after > 0)
+    worst = passes * of_before - (passed + open_before) * of_after
+    best = (passes + open_after) * of_before - passed * of_after
+    extremes = (paired_test(gains[usable], (of_before * of_after)[usable], rivals) for gains in (worst, best))
     return test.outcome if all(extreme.outcome == test.outcome for extreme in extremes) else "incomplete"
 
 
-def _metric_change(
-    db: Transaction, before: _Side, after: _Side, unedited: Flags, name: str, unit: Unit
-) -> MetricChange | None:
-    sides = [_case_means(db, side, name) for side in (before, after)]
-    scored = unedited & ~np.isnan(sides[0][:, 0]) & ~np.isnan(sides[1][:, 0])
-    if not scored.any():
-        return None
-    first, second = (float(np.average(side[scored, 0], weights=side[scored, 1])) for side in sides)
-    return MetricChange(name, unit, first, second, int(scored.sum()))
+def _metric_changes(
+    db: Transaction, pairing: Pairing, panel: Panel, alike: list[str], rivals: int
+) -> tuple[list[MetricChange], Floats]:
+    """And each case's largest drop in a score."""
+    summary = pairing.after.run.summary
+    changes, drops = [], np.zeros(len(pairing.paired))
+    is_whole = pairing.comparable & (np.add(*pairing.both(pairing.before.open, pairing.after.open)) == 0)
+    for name, figure in summary.figures.items():
+        if not (figure.is_headline and figure.metric in alike and name in summary.metrics):
+            continue
+        (old, old_weights), (new, new_weights) = (
+            side.values(db, name) for side in (pairing.before, pairing.after)
+        )
+        means, weights = pairing.both(old, new), pairing.both(old_weights, new_weights)
+        scored = pairing.comparable & (weights[0] > 0) & (weights[1] > 0)
+        if not scored.any():
+            continue
+        unit, is_reversed = panel.unit_of(figure.metric, name), panel.is_lower_better(figure.metric, name)
+        if summary.metrics[name].is_pooled:
+            # A case may count in only one run, as when just one of them makes a needless call.
+            counted = scored | (is_whole & (weights[0] + weights[1] > 0))
+            first, second = (
+                _contributions(one[counted], weight[counted])
+                for one, weight in zip(means, weights, strict=True)
+            )
+        else:
+            first, second = means[0][scored], means[1][scored]
+        changes.append(_change(name, unit, first, second, rivals, is_reversed))
+        if panel.scorers[figure.metric].group != "Operational":
+            scale = 1 if unit == "share" else max(np.abs(one[scored]).max() for one in means) or 1
+            falls = (means[0] - means[1]) * (-1 if is_reversed else 1) / scale
+            drops = np.maximum(drops, np.where(scored, falls, 0))
+    return changes, drops
 
 
-def _case_means(db: Transaction, side: _Side, name: str) -> Floats:
-    """A row for each case: its mean and its weight."""
-    means = {position: (mean, weight) for position, mean, weight in per_case.means(db, side.run.id, name)}
-    return np.array([means.get(position, (np.nan, 0)) for position in side.positions.tolist()]).reshape(-1, 2)
+def _contributions(means: Floats, weights: Floats) -> Floats:
+    """Values whose plain mean is the pooled figure, and whose spread is that figure's (the delta method)."""
+    pooled = np.average(means, weights=weights)
+    found: Floats = pooled + weights * (means - pooled) / weights.mean()
+    return found
+
+
+def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[MetricChange]:
+    changes = []
+    sides = (pairing.before, pairing.after)
+    for column, (name, unit) in _USAGE.items():
+        # Recorded answers have neither, and their turns need not be read to find that out.
+        if all(side.run.summary.median_latency_ms is not None for side in sides):
+            first, second = pairing.both(*(side.usage(db, column) for side in sides))
+            known: Flags = pairing.comparable & ~np.isnan(first + second)
+            if (first + second)[known].any():
+                changes.append(_change(name, unit, first[known], second[known], rivals, True))
+    return changes
+
+
+def _change(
+    name: str, unit: Unit, first: Floats, second: Floats, rivals: int, is_reversed: bool
+) -> MetricChange:
+    is_share = unit == "share" or (unit == "number" and bool(np.isin([first, second], (0, 1)).all()))
+    test = (share_test if is_share else mean_test)(second - first, rivals)
+    outcome: Outcome = _REVERSED.get(test.outcome, test.outcome) if is_reversed else test.outcome
+    interval = test.interval if len(first) > 1 or is_share else None
+    return MetricChange(
+        name, unit, float(first.mean()), float(second.mean()), len(first), interval, test.p_value, outcome
+    )
+
+
+def _groups(pairing: Pairing, before: Floats, after: Floats) -> list[Group]:
+    codes, sets = pairing.after.members.labels
+    codes, gains = codes[pairing.in_second[pairing.paired]], pairing.gains[pairing.paired]
+    columns = (np.ones(len(codes)), before, after, gains < 0, gains > 0)
+    sums = np.column_stack([np.bincount(codes, column, minlength=len(sets)) for column in columns])
+    totals: defaultdict[Any, Any] = defaultdict(int)
+    for labels, row in zip(sets, sums, strict=True):
+        for label in labels if row[0] else ():
+            totals[label] += row
+    groups = (
+        Group(kind, name, int(size), float(old / size), float(new / size), int(regressions), int(fixes))
+        for (kind, name), (size, old, new, regressions, fixes) in totals.items()
+    )
+    return sorted(groups, key=lambda group: (-group.regressions, group.fixes, group.name))

@@ -31,9 +31,7 @@ def sample_of(db: Transaction, run: Run) -> Sample:
     positions, iterations, ruled, blind = zip(*rows, strict=True)
     # Each conversation keeps its place when others join, and in a run that is scored again.
     seeds = np.array(positions, np.uint64) * np.uint64(1024) + np.array(iterations, np.uint64)
-    order = np.argsort(
-        _scrambled(seeds + _scrambled(np.array([run.origin_id or run.id], np.uint64)))
-    ).tolist()
+    order = np.argsort(_scrambled(seeds + _scrambled(np.array([run.answers_id], np.uint64)))).tolist()
     labelled = next((count for count, at in enumerate(order) if blind[at] is None), len(order))
     following = (positions[order[labelled]], iterations[order[labelled]]) if labelled < len(order) else None
     if not labelled:

@@ -1,13 +1,14 @@
-"""The paired sign-flip test, and an interval that agrees with it."""
+"""Paired tests with intervals that agree with them, and the interval of a rate."""
 
 import math
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr, gammaln
+from scipy.special import bdtr, gammaln, stdtr, stdtrit
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -16,6 +17,10 @@ ALPHA = 0.05
 # Past this many possible sums, the sum is normal to far more digits than are shown.
 _LARGEST_EXACT_GRID = 30_000
 _SMALLEST_P = 1e-300
+_POWER = 0.8
+_FEW_CHANGES = 30
+# Divisible by every number up to 16, so that the usual shares are exact fractions of it.
+_COMMON_DENOMINATOR = 720_720
 
 
 @dataclass(frozen=True)
@@ -46,20 +51,81 @@ def paired_test(numerators: Integers, denominators: Integers, comparisons: int =
     With several `comparisons` against one baseline, test and interval are Bonferroni-corrected.
     """
     changes = numerators / denominators
-    difference = float(changes.mean())
-    p_value = _sign_flip_p(numerators, denominators)
-    z = -NormalDist().inv_cdf(ALPHA / comparisons / 2)
+    # Thirds that cancel out must give exactly zero.
+    difference = float(changes.mean()) if abs(changes.sum()) > 1e-9 else 0.0
     # Bonett and Price's interval: one imagined fix and one imagined regression steady small samples.
     padded = np.append(changes, [1.0, -1.0])
-    margin = z * float(padded.std()) / math.sqrt(len(padded))
-    low, high = float(padded.mean()) - margin, float(padded.mean()) + margin
-    is_significant = p_value * comparisons < ALPHA
-    if is_significant != (low > 0 or high < 0):
+    margin = _z(comparisons) * float(padded.std()) / math.sqrt(len(padded))
+    limits = (max(-1.0, float(padded.mean()) - margin), min(1.0, float(padded.mean()) + margin))
+    test = _agreeing(difference, limits, _sign_flip_p(numerators, denominators), comparisons)
+    return replace(test, interval=(max(-1.0, test.interval[0]), min(1.0, test.interval[1])))
+
+
+def share_test(changes: Floats, comparisons: int = 1) -> PairedTest:
+    """The same test for a yes-or-no metric, so that it agrees with a pass rate that it alone decides."""
+    numerators = np.rint(changes * _COMMON_DENOMINATOR).astype(np.int64)
+    return paired_test(numerators, np.full_like(numerators, _COMMON_DENOMINATOR), comparisons)
+
+
+def mean_test(changes: Floats, comparisons: int = 1) -> PairedTest:
+    """The paired t-test, but never surer than the signs of the few cases that changed can make it."""
+    size, difference = len(changes), float(changes.mean())
+    changed = int((np.abs(changes) > 1e-12).sum())
+    if size < 2 or not changed:
+        return PairedTest(difference, (difference, difference), 1.0)
+    error = float(changes.std(ddof=1)) / math.sqrt(size)
+    p_value = 2 * float(stdtr(size - 1, -abs(difference) / error)) if error else 0.0
+    margin = -float(stdtrit(size - 1, ALPHA / comparisons / 2)) * error
+    return _agreeing(
+        difference,
+        (difference - margin, difference + margin),
+        max(p_value, 2.0 ** (1 - changed)),
+        comparisons,
+    )
+
+
+def cases_needed(changes: Floats, comparisons: int = 1) -> int | None:
+    """For 80% power at the gap that was seen: Connor's formula, with a continuity correction."""
+    gap, square = abs(float(changes.mean())), float((changes**2).mean())
+    if gap < 1e-9:
+        return None
+    spread = _z(comparisons) * math.sqrt(square) + NormalDist().inv_cdf(_POWER) * math.sqrt(
+        max(0, square - gap**2)
+    )
+    plain, step = (spread / gap) ** 2, float(np.abs(changes[changes != 0]).min())
+    needed = plain / 4 * (1 + math.sqrt(1 + 4 * step / (plain * gap))) ** 2
+    if step == 1 and needed * square < _FEW_CHANGES:
+        sizes = range(2 * math.ceil(needed))
+        needed = bisect_left(sizes, _POWER, key=lambda size: _exact_power(size, square, gap, comparisons))
+    needed = max(needed, len(changes) + 1)
+    # Two digits are all that such a guess is good for.
+    unit = 10 ** max(0, int(math.log10(needed)) - 1)
+    return int(math.ceil(needed / unit) * unit)
+
+
+def _exact_power(size: int, changing: float, gap: float, comparisons: int) -> float:
+    """Of McNemar's test, where a share of the cases changes. The formula overstates what few changes need."""
+    counts = np.arange(min(size, 4 * _FEW_CHANGES) + 1)
+    rarer = np.minimum(counts[None, :], counts[:, None])
+    most = (2 * comparisons * bdtr(rarer, counts[:, None], 0.5) < ALPHA).sum(axis=1) - 1
+    rejected = np.where(most < 0, 0, bdtr(np.maximum(most, 0), counts, max(0, 1 - gap / changing) / 2))
+    return float(np.diff(bdtr(counts, size, changing), prepend=0) @ rejected)
+
+
+def _z(comparisons: int) -> float:
+    return -NormalDist().inv_cdf(ALPHA / comparisons / 2)
+
+
+def _agreeing(difference: float, limits: tuple[float, float], p_value: float, comparisons: int) -> PairedTest:
+    low, high = limits
+    if (p_value * comparisons < ALPHA) != (low > 0 or high < 0):
         # Where the two disagree, the limit nearer to zero is the one that the p-value implies.
-        implied = difference * (1 + z / NormalDist().inv_cdf(min(0.499, max(p_value, _SMALLEST_P) / 2)))
+        seen = -NormalDist().inv_cdf(min(0.4, max(p_value, _SMALLEST_P) / 2))
+        implied = difference * (1 - _z(comparisons) / seen)
         low, high = (implied, high) if difference > 0 else (low, implied)
-    interval = (max(-1.0, min(low, difference)), min(1.0, max(high, difference)))
-    return PairedTest(difference, interval, min(1.0, p_value * comparisons))
+    return PairedTest(
+        difference, (min(low, difference), max(high, difference)), min(1.0, p_value * comparisons)
+    )
 
 
 def _sign_flip_p(numerators: Integers, denominators: Integers) -> float:

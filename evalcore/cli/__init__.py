@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from evalcore.cli import datasets, runs, serve
+from evalcore.cli import comparing, datasets, runs, serve
 from evalcore.cli.output import BAD_INPUT, say
 from evalcore.domain.errors import EvalcoreError
 
@@ -43,6 +43,7 @@ for command in (
     runs.score,
     runs.undo,
     runs.export,
-    runs.compare,
+    comparing.compare,
+    comparing.report,
 ):
     main.add_command(command)

@@ -17,6 +17,15 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FORMATS = ("json", "csv", "xlsx")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+fail_under_option = click.option(
+    "--fail-under",
+    type=click.FloatRange(0, 1),
+    metavar="RATE",
+    help="Exit with 1 unless every case is decided and this fraction passes.",
+)
+junit_option = click.option(
+    "--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML to this file."
+)
 format_option = click.option(
     "--format",
     "file_format",

@@ -1,4 +1,4 @@
-"""Commands that start, list, export and compare runs."""
+"""Commands that start, list and export runs."""
 
 import json
 import sys
@@ -12,9 +12,11 @@ import evalcore
 from evalcore.cli.output import (
     NOT_GREEN,
     deliver,
+    fail_under_option,
     format_for,
     format_option,
     json_option,
+    junit_option,
     output_option,
     say,
     show,
@@ -23,31 +25,29 @@ from evalcore.cli.output import (
 )
 from evalcore.cli.progress import RunProgress
 from evalcore.domain import figures
-from evalcore.domain.text import count_of, excerpt
+from evalcore.domain.text import count_of
 
 if TYPE_CHECKING:
-    from evalcore.domain.comparisons import Comparison, Gate
     from evalcore.domain.runs import Run
-
-_CASES_SHOWN = 20
-
-_fail_under_option = click.option(
-    "--fail-under",
-    type=click.FloatRange(0, 1),
-    metavar="RATE",
-    help="Exit with 1 unless every case is decided and this fraction passes.",
-)
 
 
 @click.command()
 @click.argument("benchmark")
-@_fail_under_option
+@fail_under_option
+@junit_option
 @click.option("--case", "case_ids", metavar="ID", multiple=True, help="Run only this case. Can be repeated.")
 @click.option("--drafts", is_flag=True, help="Also run each track's draft.")
 @click.option("--live", is_flag=True, help="Send the calls of writing tools to the track's test environment.")
 @click.option("--estimate", "only_estimate", is_flag=True, help="Show the calls and cost, and run nothing.")
 @json_option
-def run(benchmark: str, fail_under: float | None, only_estimate: bool, as_json: bool, **start: Any) -> None:
+def run(
+    benchmark: str,
+    fail_under: float | None,
+    junit: Path | None,
+    only_estimate: bool,
+    as_json: bool,
+    **start: Any,
+) -> None:
     """Run BENCHMARK: a YAML file or a saved benchmark's name."""
     workspace = evalcore.Workspace()
     if only_estimate:
@@ -67,7 +67,7 @@ def run(benchmark: str, fail_under: float | None, only_estimate: bool, as_json: 
         return
     with RunProgress() as progress:
         ended = workspace.run(benchmark, watcher=progress, **start)
-    _conclude(workspace, ended, as_json, fail_under)
+    _conclude(workspace, ended, as_json, fail_under, junit)
 
 
 @click.command()
@@ -79,7 +79,7 @@ def resume(run_ids: tuple[int, ...], budget: float | None, as_json: bool) -> Non
     workspace = evalcore.Workspace()
     with RunProgress() as progress:
         ended = workspace.runs.resume(*dict.fromkeys(run_ids), budget=budget, watcher=progress)
-    _conclude(workspace, ended, as_json, None)
+    _conclude(workspace, ended, as_json, None, None)
 
 
 @click.command()
@@ -90,15 +90,22 @@ def resume(run_ids: tuple[int, ...], budget: float | None, as_json: bool) -> Non
     metavar="BENCHMARK",
     help="Take the metrics of this YAML file or saved benchmark.",
 )
-@_fail_under_option
+@fail_under_option
+@junit_option
 @json_option
-def score(run_ids: tuple[int, ...], benchmark: str | None, fail_under: float | None, as_json: bool) -> None:
+def score(
+    run_ids: tuple[int, ...],
+    benchmark: str | None,
+    fail_under: float | None,
+    junit: Path | None,
+    as_json: bool,
+) -> None:
     """Score stored answers again, as new runs, with their benchmark's present metrics."""
     workspace = evalcore.Workspace()
     metrics = workspace.benchmarks.metrics_of(benchmark) if benchmark else None
     with RunProgress() as progress:
         ended = workspace.runs.score_again(*dict.fromkeys(run_ids), metrics=metrics, watcher=progress)
-    _conclude(workspace, ended, as_json, fail_under)
+    _conclude(workspace, ended, as_json, fail_under, junit)
 
 
 @click.command()
@@ -135,43 +142,16 @@ def export(run_id: int, file_format: str | None, output: Path | None) -> None:
         say(f"Not in the export: {count_of(unfinished, 'unfinished conversation')}.")
 
 
-@click.command()
-@click.argument("baseline", type=int)
-@click.argument("candidates", metavar="CANDIDATE...", type=int, nargs=-1, required=True)
-@click.option(
-    "--fail-on",
-    type=click.Choice(["regression", "worse"]),
-    help="Exit with 1 on any regression, or when a candidate is clearly worse.",
-)
-@click.option(
-    "--all", "show_all", is_flag=True, help=f"List every changed case, not the first {_CASES_SHOWN}."
-)
-@json_option
-def compare(
-    baseline: int, candidates: tuple[int, ...], fail_on: "Gate | None", show_all: bool, as_json: bool
-) -> None:
-    """Compare runs with a baseline, regressions first."""
-    workspace = evalcore.Workspace()
-    comparisons = workspace.compare(baseline, *candidates)
-    if as_json:
-        show_json({"comparisons": [comparison.to_dict() for comparison in comparisons]})
-    for comparison in [] if as_json else comparisons:
-        _show_comparison(workspace, comparison, None if show_all else _CASES_SHOWN)
-    if failed := [comparison for comparison in comparisons if not comparison.passes(fail_on)]:
-        for comparison in failed:
-            open_ends = "; ".join(
-                f"{one.name} has {one.summary.left_out}"
-                for one in (comparison.baseline, comparison.candidate)
-                if one.summary.left_out
-            )
-            say(f"Not green: {open_ends or comparison.sentence}")
-        sys.exit(NOT_GREEN)
-
-
 def _conclude(
-    workspace: "evalcore.Workspace", ended: Sequence["Run"], as_json: bool, fail_under: float | None
+    workspace: "evalcore.Workspace",
+    ended: Sequence["Run"],
+    as_json: bool,
+    fail_under: float | None,
+    junit: Path | None,
 ) -> None:
     _show_runs(workspace, ended, as_json)
+    if junit:
+        deliver(workspace.runs.junit(*ended), junit)
     shown = {
         name: None for one in ended for name, figure in one.summary.all_figures.items() if figure.is_headline
     }
@@ -238,31 +218,3 @@ def _show_runs(workspace: "evalcore.Workspace", shown: Sequence["Run"], as_json:
         ],
         rows,
     )
-
-
-def _show_comparison(workspace: "evalcore.Workspace", comparison: "Comparison", most: int | None) -> None:
-    show(comparison.sentence)
-    if comparison.difference is not None:
-        show(comparison.evidence)
-    if comparison.left_out:
-        show(f"Not compared: {comparison.left_out}.")
-    if comparison.unlike_metrics:
-        show(
-            "The runs were not scored alike, which may explain changes: "
-            f"{', '.join(comparison.unlike_metrics)}."
-        )
-    for metric in comparison.metrics:
-        show(f"{metric.name}: {metric.baseline:.3f} to {metric.candidate:.3f}")
-    if listed := comparison.cases[:most]:
-        inputs = [
-            excerpt((after or before)[0].case.steps[0].text, 70) if after or before else ""
-            for before, after in workspace.runs.of_changes(comparison, listed)
-        ]
-        show("")
-        show_table(
-            ["Change", "Case", "Input"],
-            [[case.change, case.case_id, text] for case, text in zip(listed, inputs, strict=True)],
-        )
-    if hidden := len(comparison.cases) - len(listed):
-        show(f"... and {hidden:,} more. Add --all to list them.")
-    show("")

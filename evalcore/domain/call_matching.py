@@ -140,7 +140,7 @@ def _read(value: Any) -> Any:
 
 def _likeness(wanted: Any, given: Any) -> float:
     """The cosine of the two values' letter triples. A wrong number is not partly right."""
-    if not isinstance(wanted, str | list | dict):
+    if not isinstance(_read(wanted), str | list | dict) or str(wanted).isdigit():
         return 0.0
     first, second = _triples(wanted), _triples(given)
     lengths = math.hypot(*first.values()) * math.hypot(*second.values())

@@ -15,7 +15,7 @@ from evalcore.domain.errors import InputError
 _ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "developer": "system"}
 _REASONING_START = re.compile(r"\s*<(think|thinking|reasoning)>")
 _REASONING_END = re.compile(r"</(think|thinking|reasoning)>")
-_FENCED = re.compile(r"```(.*?)```", re.S)
+_OBJECT_START = re.compile(r'\{\s*"')
 
 
 @dataclass
@@ -122,8 +122,11 @@ def json_in(answer: str) -> Any:
         return None
     ended = None if answer.lstrip().startswith(("{", "```")) else _REASONING_END.search(answer)
     text = answer[ended.end() :] if ended else answer
-    fenced = _FENCED.findall(text)
-    for part in (text, *fenced) if len(fenced) == 1 else (text,):
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(part[part.find("{") : part.rfind("}") + 1])
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(text[text.find("{") : text.rfind("}") + 1])
+    # Other braces may stand around it, but a second object or a broken one leaves the meaning open.
+    if opening := _OBJECT_START.search(text):
+        with suppress(ValueError, RecursionError):
+            end = json.JSONDecoder().raw_decode(text, opening.start())[1]
+            return None if _OBJECT_START.search(text, end) else orjson.loads(text[opening.start() : end])
     return None

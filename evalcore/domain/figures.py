@@ -1,5 +1,6 @@
 """How figures are written, the same on pages and in the terminal."""
 
+import math
 from typing import Literal
 
 Unit = Literal["share", "number", "count", "milliseconds", "dollars"]
@@ -44,11 +45,14 @@ def whole(count: int | None) -> str:
 def in_unit(value: float | None, unit: Unit) -> str:
     if value is None or unit == "share":
         return percent(value)
-    if unit in ("milliseconds", "dollars"):
-        return dollars(value) if unit == "dollars" else duration(value)
+    if unit == "dollars":
+        # What one case costs is often far below a cent.
+        return f"${value:.{1 - math.floor(math.log10(value))}f}" if 1e-9 < value < 0.01 else dollars(value)
+    if unit == "milliseconds":
+        return f"{value:.2g} ms" if 0.001 < value < 9.95 else duration(value)
     if unit == "count":
         return f"{value:,.1f}".removesuffix(".0")
-    return f"{value:.3g}" if 0 < abs(value) < 0.001 else f"{value:,.{3 if abs(value) <= 1 else 2}f}"
+    return f"{value:.2g}" if 1e-9 < abs(value) < 0.001 else f"{value:,.{3 if abs(value) <= 1 else 2}f}"
 
 
 def change_in_unit(change: float, unit: Unit) -> str:

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from evalcore.domain.metrics import Rule
+from evalcore.domain.text import quoted
 from evalcore.domain.value import Name, Value
 
 REASON = "reason"
@@ -18,6 +19,8 @@ class Output(Value):
     description: str = ""
     minimum: float = 1
     maximum: float = 5
+    # The only texts that it may be.
+    choices: tuple[Name, ...] = ()
     # Which end passes. For a boolean, high is true.
     passes: Literal["high", "low", "any"] = "high"
     threshold: float | None = None
@@ -28,6 +31,8 @@ class Output(Value):
         low, high = self.range
         if self.name.casefold() == REASON:
             raise ValueError(f"Every judge gives a '{REASON}', so a variable cannot have that name")
+        if self.choices and self.type != "text":
+            raise ValueError(f"Variable '{self.name}': only a text has choices")
         if low >= high:
             raise ValueError(f"Variable '{self.name}': its minimum must be below its maximum")
         if self.threshold is not None and not low <= self.threshold <= high:
@@ -55,16 +60,24 @@ class Output(Value):
 
     @property
     def wanted(self) -> str:
-        kinds = {"boolean": "a boolean", "text": "a string"}
+        kinds = {
+            "boolean": "a boolean",
+            "text": f"one of {quoted(self.choices)}" if self.choices else "a string",
+        }
         return kinds.get(self.type, f"a number from {self.minimum:g} to {self.maximum:g}")
 
     @property
     def json_schema(self) -> dict[str, Any]:
-        limits = {"minimum": self.minimum, "maximum": self.maximum} if self.type == "number" else {}
+        limits: dict[str, Any] = (
+            {"minimum": self.minimum, "maximum": self.maximum} if self.type == "number" else {}
+        )
+        limits |= {"enum": list(self.choices)} if self.choices else {}
         kind = "string" if self.type == "text" else self.type
         return {"type": kind, "description": f"{self.description} ({self.wanted})".strip(), **limits}
 
     def accepts(self, value: object) -> bool:
+        if self.choices:
+            return isinstance(value, str) and value.strip().lower() in map(str.lower, self.choices)
         if self.type != "number":
             return isinstance(value, bool if self.type == "boolean" else str)
         return (

@@ -56,6 +56,15 @@ class Rule(NamedTuple):
         return f"{'at most' if self.at_most else 'at least'} {self.threshold:,.10g}"
 
 
+class Reuse(NamedTuple):
+    """A stored value that is taken over under another name or pass rule."""
+
+    old_name: str
+    metric: str
+    name: str
+    rule: Rule | None
+
+
 class Figure(Value):
     """One number about a whole run."""
 

@@ -1,5 +1,6 @@
 """What a run produces: turns, conversations and verdicts."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -87,6 +88,11 @@ class Conversation:
         return self.review.verdict or self.scorer_verdict
 
     @property
+    def calls_text(self) -> str:
+        calls = (call for turn in self.turns for call in turn.reply.tool_calls)
+        return "\n".join(f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}" for call in calls)
+
+    @property
     def last_words(self) -> str:
         """What iterations are compared by: the last answer or, if that has no text, its tool calls."""
         reply = self.turns[-1].reply
@@ -110,7 +116,9 @@ class Conversation:
             "error": [score for score in deciding if score.status == "error"],
             "needs_review": [score for score in deciding if score.status == "undecided"] or deciding,
         }[self.verdict]
-        return " ".join(dict.fromkeys(score.reason for score in causes)) or "No metric has a pass rule."
+        is_placed = len(self.turns) > 1 and not self.case.mission and self.verdict in ("fail", "error")
+        reasons = (f"Turn {score.turn}: {score.reason}" if is_placed else score.reason for score in causes)
+        return " ".join(dict.fromkeys(reasons)) or "No metric has a pass rule."
 
     @property
     def values(self) -> dict[str, float | str | None]:
@@ -119,6 +127,11 @@ class Conversation:
         for score in self.scores:
             found.setdefault(score.name, []).extend((score,) if score.status == "scored" else ())
         return {name: _over_turns(scores) for name, scores in found.items()}
+
+
+def most_telling(conversations: Sequence[Conversation]) -> Conversation:
+    """The iteration that went wrong is the one worth reading first."""
+    return min(conversations, key=lambda one: (one.verdict == "pass", one.verdict != "fail"))
 
 
 def _over_turns(scores: Sequence[Score]) -> float | str | None:

@@ -1,6 +1,5 @@
 """Runs: one track version in a round."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -43,6 +42,12 @@ class Run:
     case_stamp: str
     # Of a run that was scored again: the run that got the answers.
     origin_id: int | None
+    is_pinned: bool
+
+    @property
+    def answers_id(self) -> int:
+        """The same for all runs that scored one set of answers."""
+        return self.origin_id or self.id
 
     @property
     def name(self) -> str:
@@ -144,34 +149,11 @@ class Standing:
             verdict = f"Not green: {causes or run.status}."
         if not self.changed:
             return verdict
+        if run.origin_id and self.changed == ("metrics",):
+            return f"{verdict} It was scored with other metrics than its benchmark has."
         parts = " and ".join(filter(None, [", ".join(self.changed[:-1]), self.changed[-1]]))
         verb = "has" if len(self.changed) == 1 and parts != "metrics" else "have"
         return f"{verdict} Out of date: the {parts} {verb} changed since."
 
     def to_dict(self) -> dict[str, Any]:
         return self.run.to_dict() | {"out_of_date": list(self.changed)}
-
-
-def default_pair(
-    runs: Sequence[Run], baseline: Run | None = None, candidate: Run | None = None
-) -> tuple[Run, Run] | None:
-    """Fill in the baseline and candidate that a reader most likely wants. `runs` are newest first.
-
-    A round's first track is its baseline. A round of one track is set against the run before it.
-    """
-    if baseline and candidate and baseline.id != candidate.id:
-        return baseline, candidate
-    anchor = candidate or baseline or next(iter(runs), None)
-    if anchor is None or not (others := [run for run in runs if run.id != anchor.id]):
-        return None
-    other = min(
-        others,
-        key=lambda run: (
-            run.round_id != anchor.round_id,
-            run.benchmark != anchor.benchmark,
-            run.id > anchor.id and run.round_id != anchor.round_id,
-        ),
-    )
-    if baseline or candidate:
-        return (other, anchor) if candidate else (anchor, other)
-    return (anchor, other) if anchor.id < other.id else (other, anchor)

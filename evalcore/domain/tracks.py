@@ -16,6 +16,8 @@ from evalcore.domain.value import Name, Value
 LOCAL_PREFIX = "local/"
 SHORTEST_NOTE = 10
 DEFAULT_TIMEOUT = 300.0
+# No red or green, which mean fail and pass. All of them show on light and dark pages.
+_TRACK_COLOURS = ("#4a7de8", "#e8912d", "#9a6be0", "#22a7b8", "#d868ad", "#b39b2e", "#7886a0", "#a9714b")
 
 
 class Parameters(Value):
@@ -173,6 +175,10 @@ _KINDS: dict[str, type[TrackSpec]] = {
 }
 
 
+def track_colour(number: int) -> str:
+    return _TRACK_COLOURS[(number - 1) % len(_TRACK_COLOURS)]
+
+
 def parse_track(data: dict[str, Any], subject: str = "") -> TrackSpec:
     return next((kind for key, kind in _KINDS.items() if key in data), ModelTrack).parse(data, subject)
 
@@ -191,7 +197,7 @@ def outline(spec: Value) -> list[str]:
     return list(_lines(spec.plain(), ""))
 
 
-def differences(old: TrackSpec, new: TrackSpec) -> list[str]:
+def differences(old: Value, new: Value) -> list[str]:
     """Lines that start with -, + or a space, and … between the places that changed."""
     lines = list(difflib.unified_diff(outline(old), outline(new), lineterm="", n=2))[3:]
     return ["…" if line.startswith("@@") else line for line in lines]

@@ -126,7 +126,7 @@ def estimate_scoring(runtime: Runtime, metrics: Sequence[MetricSpec], sample: Pa
         for one in (one for one in sample.items if not (one.error or one.case.trouble)):
             texts = (text for turn in one.turns for text in (turn.input, turn.reply.output))
             length = sum(map(len, (*texts, *(step.context for step in one.case.steps)))) / _CHARACTERS_A_TOKEN
-            calls = weight * min(len(one.turns), scorer.judged_turns(one.case))
+            calls = weight * scorer.judged_calls(one)
             for judge in scorer.judges:
                 tally.add(judge, calls, length + _INSTRUCTION_TOKENS, _USUAL_MESSAGE_TOKENS)
     cost = tally.cost()

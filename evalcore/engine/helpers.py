@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 from evalcore.domain.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError, InputError, RejectedError
 from evalcore.domain.metrics import Inference
-from evalcore.domain.results import Reply
+from evalcore.domain.results import Conversation, Reply
+from evalcore.domain.runs import Run
 from evalcore.domain.tracks import FunctionTrack, ModelSpec
 from evalcore.engine.runtime import Runtime
 from evalcore.models.budget import Budget, Meter
@@ -16,7 +17,7 @@ from evalcore.models.chat import ChatModel, structured
 from evalcore.models.compute import Memo
 from evalcore.models.halt import Halt
 from evalcore.models.transport import Json
-from evalcore.store import documents
+from evalcore.store import documents, results, runs
 from evalcore.tracks.function import Code
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Helpers:
         self._chats: dict[str, ChatModel] = {}
         self._takes_schema: dict[ChatModel, bool] = {}
         self._functions: dict[FunctionTrack, Code] = {}
+        self._rivals: dict[int, tuple[Run, dict[str, int]]] = {}
         self._documents = lru_cache(maxsize=32)(self._read_document)
         self._preparing = asyncio.Lock()
         self.meters: list[Meter] = []
@@ -67,6 +69,14 @@ class Helpers:
         if function not in self._functions:
             self._functions[function] = self._runtime.code(function, self._concurrency)
         return (await self._functions[function].call(answer, offered, self._halt))[0]
+
+    def rival(self, run_id: int, case_id: str) -> Conversation | None:
+        with self._runtime.database.read() as db:
+            if run_id not in self._rivals:
+                run = runs.get(db, run_id)
+                self._rivals[run_id] = run, results.positions_by_id(db, run)
+            run, positions = self._rivals[run_id]
+            return results.at_key(db, run, (positions[case_id], 1) if case_id in positions else None)
 
     def document(self, document_id: str) -> Document:
         return self._documents(document_id)

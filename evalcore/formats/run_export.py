@@ -1,6 +1,6 @@
 """Writing a run's results: one row for each conversation, in dataset order."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -164,10 +164,6 @@ def export_run(run: Run, conversations: Iterable[Conversation], file_format: str
         document = {"run": run.to_dict(), "rows": list(result_records(run, conversations))}
         return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     columns, rows = flat_results(run, conversations)
-    return sheet_of(columns, rows, file_format)
-
-
-def sheet_of(columns: Sequence[str], rows: list[Record], file_format: str) -> bytes:
     for row in rows:
         row.update(
             {

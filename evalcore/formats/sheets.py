@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from evalcore.domain.errors import InputError
 from evalcore.formats.grid import CONTINUED, ESCAPED_COLUMN, NEEDS_ESCAPE
@@ -15,7 +16,7 @@ _XLSX_ROWS = 1_048_576
 
 def write_sheet(columns: Sequence[str], rows: Sequence[SheetRow], file_format: str) -> bytes:
     if file_format == "xlsx":
-        return _xlsx(columns, rows)
+        return write_workbook({"Sheet1": (columns, rows)})
     return _delimited(columns, rows, "\t" if file_format == "tsv" else ",")
 
 
@@ -50,9 +51,17 @@ def _pieces(cell: str | float | None) -> Sequence[str | float | None]:
     return [cell[start : start + size] for start in range(0, len(cell), size)]
 
 
-def _xlsx(columns: Sequence[str], rows: Sequence[SheetRow]) -> bytes:
+def write_workbook(sheets: Mapping[str, tuple[Sequence[str], Sequence[SheetRow]]]) -> bytes:
     import xlsxwriter
 
+    output = io.BytesIO()
+    with xlsxwriter.Workbook(output, {"constant_memory": True}) as workbook:
+        for title, (columns, rows) in sheets.items():
+            _add_sheet(workbook, title, columns, rows)
+    return output.getvalue()
+
+
+def _add_sheet(workbook: Any, title: str, columns: Sequence[str], rows: Sequence[SheetRow]) -> None:
     if len(rows) >= _XLSX_ROWS:
         raise InputError(f"A worksheet holds {_XLSX_ROWS - 1:,} rows at most. Export as CSV or JSON.")
     widths = [max((len(_pieces(row.get(name))) for row in rows), default=1) for name in columns]
@@ -61,25 +70,22 @@ def _xlsx(columns: Sequence[str], rows: Sequence[SheetRow]) -> bytes:
         for name, width in zip(columns, widths, strict=True)
         for part in range(width)
     ]
-    output = io.BytesIO()
-    with xlsxwriter.Workbook(output, {"constant_memory": True}) as workbook:
-        sheet = workbook.add_worksheet()
-        # The text format keeps 007 and =A1 as typed when someone edits the cell.
-        as_text, bold = workbook.add_format({"num_format": "@"}), workbook.add_format({"bold": True})
-        sheet.set_column(0, len(header) - 1, 28)
-        sheet.freeze_panes(1, 0)
-        for at, name in enumerate(header):
-            sheet.write_string(0, at, name, bold)
-        for number, row in enumerate(rows, 1):
-            start = 0
-            for name, width in zip(columns, widths, strict=True):
-                for at, piece in enumerate(_pieces(row.get(name)), start):
-                    if isinstance(piece, str) and piece.startswith("<r>") and piece.endswith("</r>"):
-                        # XlsxWriter would take this text for its own markup and write it unescaped.
-                        sheet.write_rich_string(number, at, piece[:1], piece[1:2], piece[2:], as_text)
-                    elif isinstance(piece, str) and piece:
-                        sheet.write_string(number, at, piece, as_text)
-                    elif isinstance(piece, int | float):
-                        sheet.write_number(number, at, piece)
-                start += width
-    return output.getvalue()
+    sheet = workbook.add_worksheet(title)
+    # The text format keeps 007 and =A1 as typed when someone edits the cell.
+    as_text, bold = workbook.add_format({"num_format": "@"}), workbook.add_format({"bold": True})
+    sheet.set_column(0, len(header) - 1, 28)
+    sheet.freeze_panes(1, 0)
+    for at, name in enumerate(header):
+        sheet.write_string(0, at, name, bold)
+    for number, row in enumerate(rows, 1):
+        start = 0
+        for name, width in zip(columns, widths, strict=True):
+            for at, piece in enumerate(_pieces(row.get(name)), start):
+                if isinstance(piece, str) and piece.startswith("<r>") and piece.endswith("</r>"):
+                    # XlsxWriter would take this text for its own markup and write it unescaped.
+                    sheet.write_rich_string(number, at, piece[:1], piece[1:2], piece[2:], as_text)
+                elif isinstance(piece, str) and piece:
+                    sheet.write_string(number, at, piece, as_text)
+                elif isinstance(piece, int | float):
+                    sheet.write_number(number, at, piece)
+            start += width

@@ -9,7 +9,7 @@ from evalcore.domain.benchmarks import Plan
 from evalcore.domain.cases import Case, Step, ToolCall, documents_at
 from evalcore.domain.documents import Document
 from evalcore.domain.metrics import Inference
-from evalcore.domain.results import Reply, Turn
+from evalcore.domain.results import Conversation, Reply, Turn
 from evalcore.domain.tracks import FunctionTrack, ModelSpec
 
 Json = dict[str, Any]
@@ -24,6 +24,9 @@ class Helpers(Protocol):
     async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]: ...
 
     async def call(self, function: FunctionTrack, answer: str, offered: Json) -> object: ...
+
+    def rival(self, run_id: int, case_id: str) -> Conversation | None:
+        """A case's first iteration in another run."""
 
     def document(self, document_id: str) -> Document: ...
 

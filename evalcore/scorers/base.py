@@ -11,6 +11,7 @@ from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Layout
 from evalcore.domain.figures import Unit
 from evalcore.domain.metrics import Figure, Rule
+from evalcore.domain.results import Conversation
 from evalcore.domain.summaries import MetricSummary
 from evalcore.domain.tracks import ModelSpec
 from evalcore.domain.value import Value
@@ -59,6 +60,7 @@ class Scorer(Value):
     known_as: ClassVar[tuple[str, ...]] = ()
     # Whether its scores' texts are counted, as pairs of an expected and a given label.
     has_confusion: ClassVar[bool] = False
+    is_listed: ClassVar[bool] = True
 
     report_only: bool = Field(
         default=False,
@@ -80,8 +82,16 @@ class Scorer(Value):
     def uses_expected(self) -> bool:
         return "expected" in self.example
 
+    @property
+    def question(self) -> object:
+        """Its options apart from the pass rule. Two scorers with the same question give the same values."""
+        return self.key, self.model_dump(exclude={"threshold", "report_only"})
+
     def judged_turns(self, case: Case) -> int:
         return 0
+
+    def judged_calls(self, stored: Conversation) -> int:
+        return min(len(stored.turns), self.judged_turns(stored.case))
 
     def unit_of(self, part: str) -> Unit:
         return self.unit

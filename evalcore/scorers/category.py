@@ -13,6 +13,7 @@ from evalcore.scorers.base import MAIN, Result
 from evalcore.scorers.extraction import TextScorer, comparable
 
 NO_LABEL = "(no label)"
+_DENIAL = r"(?:not|no|non|never|neither|nor|\w+n['’]t)[ -](?:(?:an?|very|really|about) )?"
 _WRAPPING = " \t\n.!\"'“”‘’`*"
 
 
@@ -46,7 +47,8 @@ class Category(TextScorer):
         if not labels or text in labels:
             return text
         # The longest first, so that "not spam" is not also read as "spam".
-        named = set(re.findall(rf"(?<!\w)(?:{'|'.join(map(re.escape, labels))})(?!\w)", text))
+        mentions = re.findall(rf"(?<!\w)(?:({'|'.join(map(re.escape, labels))})|{_DENIAL}\w+)(?!\w)", text)
+        named = set(mentions) - {""}
         return named.pop() if len(named) == 1 else ""
 
     def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:

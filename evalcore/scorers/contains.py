@@ -8,6 +8,8 @@ from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import NotApplicableError, Result, yes_or_no
 from evalcore.scorers.extraction import TextScorer, comparable
 
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
 
 class Contains(TextScorer):
     key = "contains"
@@ -47,7 +49,7 @@ class Contains(TextScorer):
         given = self.given(answer)
         if given is None:
             return self.nothing_extracted()
-        text = comparable(given, self.case_sensitive)
+        text = self._plain(given)
         hits = [next((one for one in spellings if self._holds(text, one)), None) for spellings in wanted]
         found = [hit for hit in hits if hit]
         missing = [spellings[0] for spellings, hit in zip(wanted, hits, strict=True) if not hit]
@@ -58,12 +60,17 @@ class Contains(TextScorer):
 
     def _wanted(self, answer: Answer) -> list[list[str]]:
         """Each thing to look for, in the spellings that count."""
-        accepted = [] if self.phrases or self.look_for == "phrases" else self.accepted(answer)
         phrases = self.phrases or (() if self.look_for == "answers" else answer.step.expected.phrases)
+        # Beside phrases to avoid, the expected answer is still the right one.
+        has_own = self.phrases or self.look_for == "phrases" or (phrases and self.mode == "none")
+        accepted = [] if has_own else self.accepted(answer)
         return [one for one in (accepted, *([composed(one).strip()] for one in phrases)) if any(one)]
 
+    def _plain(self, text: str) -> str:
+        return " ".join(comparable(text, self.case_sensitive).translate(_STRAIGHT_QUOTES).split())
+
     def _holds(self, text: str, wanted: str) -> bool:
-        wanted = comparable(wanted, self.case_sensitive)
+        wanted = self._plain(wanted)
         if self.whole_words:
             return re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", text) is not None
         return wanted in text

@@ -55,6 +55,11 @@ class CustomJudge(Judged):
     def rules(self) -> Mapping[str, Rule]:
         return {output.name: output.rule for output in self.outputs if output.rule}
 
+    @property
+    def question(self) -> object:
+        rules = {"__all__": {"passes", "threshold", "summary"}}
+        return self.key, self.model_dump(exclude={"report_only": True, "description": True, "outputs": rules})
+
     def unit_of(self, part: str) -> Unit:
         return "share" if any((one.name, one.type) == (part, "boolean") for one in self.outputs) else "number"
 

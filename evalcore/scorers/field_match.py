@@ -16,7 +16,7 @@ from evalcore.domain.text import composed, excerpt, name_key, quoted
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Measure, NotApplicableError, Result, pass_at
 from evalcore.scorers.extraction import comparable
-from evalcore.scorers.language.numbers import numbers_in
+from evalcore.scorers.language.numbers import lone_number
 
 # Only spellings that cannot be misread: 03/04/2026 is two different days.
 _DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%Y-%m-%dT00:00:00")
@@ -78,8 +78,8 @@ class FieldMatch(Measure):
 
     def _plain(self, kind: str, value: object) -> Hashable:
         text = " ".join(composed(as_text(value)).split())
-        if kind == "number" and len(numbers := numbers_in(text)) == 1:
-            return numbers[0].value
+        if kind == "number" and (number := lone_number(text)) is not None:
+            return number
         if kind == "boolean" and text and text.casefold() in TRUE_WORDS | FALSE_WORDS:
             return text.casefold() in TRUE_WORDS
         for spelling in _DATE_FORMATS if kind == "date" else ():

@@ -19,7 +19,7 @@ from evalcore.scorers.base import Means, NotApplicableError, Result, Scorer
 from evalcore.scorers.ruling import Ruling, messages_for, ruling_of
 
 
-def _transcript(turns: Sequence[Turn]) -> list[dict[str, Any]]:
+def transcript_of(turns: Sequence[Turn]) -> list[dict[str, Any]]:
     return [
         {
             "user": turn.input,
@@ -34,7 +34,7 @@ def _history(answer: Answer) -> list[dict[str, Any]]:
     given = [
         one.plain() for step in answer.steps[: answer.turn] for one in step.history if one.role != "system"
     ]
-    return given + _transcript(answer.turns[: answer.turn - 1])
+    return given + transcript_of(answer.turns[: answer.turn - 1])
 
 
 PLACEHOLDERS: dict[str, Callable[[Answer], object]] = {
@@ -44,7 +44,7 @@ PLACEHOLDERS: dict[str, Callable[[Answer], object]] = {
     "context": lambda answer: answer.sources or None,
     "system": lambda answer: answer.system or None,
     "history": _history,
-    "transcript": lambda answer: _transcript(answer.turns[: answer.turn]),
+    "transcript": lambda answer: transcript_of(answer.turns[: answer.turn]),
     "goal": lambda answer: answer.case.steps[0].text,
 }
 _SPELLINGS = {
@@ -74,7 +74,7 @@ def prompt_of(key: str) -> Any:
 
 class Judged(Scorer):
     means: ClassVar[Means] = "Judge model"
-    # Options that the prompt must refer to by their names.
+    # Further placeholders that the prompt must have. Each is an option, or given with the ruling.
     prompt_options: ClassVar[tuple[str, ...]] = ()
     # A turn that lacks one of these is skipped, if the prompt refers to it.
     skips_without: ClassVar[tuple[str, ...]] = ("expected",)
@@ -100,9 +100,10 @@ class Judged(Scorer):
         known = [*PLACEHOLDERS, *self.prompt_options]
         if unknown := [name for name in prompts.placeholders(self.prompt) if meant(name) not in known]:
             raise ValueError(f"The judge's prompt has {{{unknown[0]}}}, but knows only {quoted(known)}")
-        if not self._used & {"response", "transcript"}:
+        if not self._used & {"response", "transcript", "first"}:
             raise ValueError(
-                "The judge's prompt needs {response}, or {transcript} for the whole conversation"
+                "The judge's prompt needs {response}, the Agent Response, "
+                "or {transcript} for the whole conversation"
             )
         if unused := [name for name in self.prompt_options if name not in self._used]:
             raise ValueError(f"The judge's prompt needs {{{unused[0]}}}")
@@ -127,7 +128,7 @@ class Judged(Scorer):
 
     async def ruling(self, answer: Answer, **replaced: object) -> Ruling:
         """`replaced` are values for placeholders in place of the usual ones."""
-        own = {name: getattr(self, name) for name in self.prompt_options} | replaced
+        own = {name: getattr(self, name) for name in self.prompt_options if name not in replaced} | replaced
         found = {name: own[name] if name in own else PLACEHOLDERS[name](answer) for name in self._used}
         for name in self.skips_without:
             if name in found and found[name] is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from evalcore.domain.datasets import Layout
 from evalcore.domain.errors import EvalcoreError, FatalCallError, InputError, JudgeError
 from evalcore.domain.figures import Unit
-from evalcore.domain.metrics import Figure, MetricSpec, Rule, Score
+from evalcore.domain.metrics import Figure, MetricSpec, Reuse, Rule, Score
 from evalcore.domain.summaries import MetricSummary
 from evalcore.scorers import are_alike, scorer_for
 from evalcore.scorers.answer import Answer
@@ -44,6 +44,9 @@ class Panel:
         """The automatic cases' check is no scorer, and gives yes or no."""
         return self.scorers[metric].unit_of(_part(metric, name)) if metric in self.scorers else "share"
 
+    def is_lower_better(self, metric: str, name: str) -> bool:
+        return self.scorers[metric].is_lower_better(_part(metric, name))
+
     def shared_with(self, other: "Panel") -> list[str]:
         """The metrics that give the same values under the same names in both."""
         return [
@@ -55,6 +58,19 @@ class Panel:
                 self.name_of(name, part) == other.name_of(name, part) for part in self.scorers[name].known_as
             )
         ]
+
+    def reusable(self, earlier: "Panel", totals: Mapping[str, MetricSummary]) -> list[Reuse]:
+        """The values of judges that differ from an earlier one only in name or pass rule."""
+        shared, found = self.shared_with(earlier), []
+        for metric, scorer in self.scorers.items():
+            same = (old for old, other in earlier.scorers.items() if other.question == scorer.question)
+            if metric in shared or not scorer.judges or (old := next(same, None)) is None:
+                continue
+            for old_name in (name for name, total in totals.items() if total.metric == old):
+                name = self.name_of(metric, _part(old, old_name))
+                rule = self.rule_of(metric, name)
+                found.append(Reuse(old_name, metric, name, rule))
+        return found
 
     def check(self, layout: Layout, outputs: frozenset[str] | None) -> None:
         for metric, scorer in self.scorers.items():

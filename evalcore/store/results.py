@@ -106,6 +106,18 @@ def at_positions(db: Connection, run: Run, positions: Sequence[int]) -> list[Con
     return _conversations(db, run, db.execute(_in_order(query)).all())
 
 
+def by_position(db: Connection, run: Run, positions: Sequence[int]) -> defaultdict[int, list[Conversation]]:
+    found: defaultdict[int, list[Conversation]] = defaultdict(list)
+    for conversation in at_positions(db, run, positions):
+        found[conversation.position].append(conversation)
+    return found
+
+
+def positions_by_id(db: Connection, run: Run) -> dict[str, int]:
+    rows = db.execute(select(cases.c.case_id, round_cases.c.position).where(*_of_round(run)))
+    return {row.case_id: row.position for row in rows}
+
+
 def at_key(db: Connection, run: Run, key: Key | None) -> Conversation | None:
     if key is None:
         return None

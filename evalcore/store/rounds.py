@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, func, literal, select
 from evalcore.domain.automatic import automatic_cases
 from evalcore.domain.benchmarks import Benchmark, Plan
 from evalcore.domain.datasets import Dataset
+from evalcore.domain.metrics import Reuse
 from evalcore.domain.runs import Run
 from evalcore.domain.tracks import RecordedTrack, Track, TrackVersion, tools_of
 from evalcore.store import cases as stored_cases
@@ -16,7 +17,7 @@ from evalcore.store.database import insert_row, insert_rows
 from evalcore.store.runs import queued_for
 from evalcore.store.tables import OPEN, cases, conversations, now, round_cases, rounds, runs, scores, turns
 
-_UNSPENT = {"spent": 0.0, "evaluation_cost": 0.0, "label": "", "note": ""}
+_UNSPENT = {"spent": 0.0, "evaluation_cost": 0.0, "label": "", "note": "", "is_pinned": False, "edits": 0}
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def repeat(db: Connection, of_round: Sequence[Run], plan: Plan, executor: str | 
     for run in of_round:
         old_run = db.execute(select(runs).where(runs.c.id == run.id)).one()._asdict()
         del old_run["id"]
-        fresh = {"round_id": round_id, "summary": None, "origin_id": None}
+        fresh = {"round_id": round_id, "summary": None, "origin_id": None, "against_id": None}
         run_ids.append(insert_row(db, runs, **old_run | _UNSPENT | queued_for(executor) | fresh))
         _copy(
             db,
@@ -111,9 +112,15 @@ def repeat(db: Connection, of_round: Sequence[Run], plan: Plan, executor: str | 
     return run_ids
 
 
-def take_answers(db: Connection, source: Run, run_id: int, kept_metrics: Sequence[str]) -> None:
+def take_answers(
+    db: Connection, source: Run, run_id: int, kept_metrics: Sequence[str], against: Run | None
+) -> None:
     """Give a new run another's answers and reviews, and the scores of the metrics that stay the same."""
-    db.execute(runs.update().where(runs.c.id == run_id).values(origin_id=source.origin_id or source.id))
+    db.execute(
+        runs.update()
+        .where(runs.c.id == run_id)
+        .values(origin_id=source.answers_id, against_id=against and against.answers_id)
+    )
     _copy(db, turns, turns.c.run_id == source.id, run_id=run_id)
     own, is_answered = conversations.c.run_id == source.id, conversations.c.error.is_(None)
     _copy(db, conversations, own, ~is_answered, run_id=run_id)
@@ -122,8 +129,19 @@ def take_answers(db: Connection, source: Run, run_id: int, kept_metrics: Sequenc
     _copy(db, scores, scores.c.run_id == source.id, is_kept, run_id=run_id)
 
 
+def reuse_scores(db: Connection, source: Run, run_id: int, reused: Sequence[Reuse]) -> None:
+    for old_name, metric, name, rule in reused:
+        value = scores.c.value
+        passed = (value <= rule.threshold if rule.at_most else value >= rule.threshold) if rule else None
+        own = (scores.c.run_id == source.id) & (scores.c.name == old_name) & (scores.c.status == "scored")
+        _copy(
+            db, scores, own, run_id=run_id, metric=metric, name=name, passed=passed, decides=rule is not None
+        )
+
+
 def _copy(db: Connection, table: Table, *conditions: ColumnElement[bool], **changed: object) -> None:
-    columns = [literal(changed[one.name], one.type) if one.name in changed else one for one in table.c]
+    given = ((changed.get(one.name, one), one.type) for one in table.c)
+    columns = [value if isinstance(value, ColumnElement) else literal(value, kind) for value, kind in given]
     db.execute(table.insert().from_select(table.c.keys(), select(*columns).where(*conditions)))
 
 

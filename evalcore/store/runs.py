@@ -47,7 +47,9 @@ def listed(
         query = query.where(rounds.c.benchmark_id == benchmark_id)
     if origin_id is not None:
         query = query.where(func.coalesce(runs.c.origin_id, runs.c.id) == origin_id)
-    if ids is not None:
+    if ids is None:
+        query = query.where(runs.c.against_id.is_(None))
+    else:
         query = query.where(runs.c.id.in_([one for one in ids if 0 < one < 2**31]))
     return [_run(db, row) for row in db.execute(query).all()]
 
@@ -56,6 +58,25 @@ def get(db: Connection, run_id: int) -> Run:
     if found := listed(db, ids=[run_id]):
         return found[0]
     raise NotFoundError(f"There is no run {run_id}.")
+
+
+def judging(db: Connection, baseline: Run, candidate: Run) -> Run | None:
+    """The newest run of a pairwise judge on these two sets of answers."""
+    is_theirs = (runs.c.against_id == baseline.answers_id) & (runs.c.origin_id == candidate.answers_id)
+    run_id = db.scalar(select(func.max(runs.c.id)).where(is_theirs))
+    return get(db, run_id) if run_id else None
+
+
+def stamp(db: Connection, run_ids: Sequence[int]) -> object:
+    """Of these runs, of pairwise judges, and of the finished runs that make up a history."""
+    matters = runs.c.id.in_(run_ids) | runs.c.against_id.is_not(None) | (runs.c.status == "finished")
+    query = select(runs.c.id, runs.c.status, runs.c.heartbeat_at, runs.c.edits).where(matters)
+    return tuple(map(tuple, db.execute(query)))
+
+
+def pin(db: Connection, run: Run, is_pinned: bool) -> None:
+    related = select(rounds.c.id).where(rounds.c.benchmark_name == run.benchmark)
+    _update(db, runs.c.round_id.in_(related), is_pinned=(runs.c.id == run.id) if is_pinned else False)
 
 
 def waiting_for_worker(db: Connection) -> list[int]:
@@ -114,6 +135,7 @@ def note_review(db: Connection, run: Run) -> None:
         db,
         (runs.c.id == run.id) & runs.c.summary.is_not(None),
         summary=summaries.after_review(db, run).stored(),
+        edits=runs.c.edits + 1,
     )
 
 
@@ -126,7 +148,7 @@ def keep_summaries(db: Connection) -> None:
 
 
 def annotate(db: Connection, run_id: int, label: str, note: str) -> None:
-    _update(db, runs.c.id == run_id, label=label, note=note)
+    _update(db, runs.c.id == run_id, label=label, note=note, edits=runs.c.edits + 1)
 
 
 def request_stop(db: Connection, run_id: int) -> None:
@@ -135,6 +157,12 @@ def request_stop(db: Connection, run_id: int) -> None:
 
 def delete(db: Connection, run_id: int) -> None:
     db.execute(runs.delete().where(runs.c.id == run_id))
+    # A pairwise judge's rulings go with the last run of either set of answers.
+    held = db.scalars(
+        select(func.coalesce(runs.c.origin_id, runs.c.id)).where(runs.c.against_id.is_(None))
+    ).all()
+    is_orphan = runs.c.against_id.not_in(held) | runs.c.origin_id.not_in(held)
+    db.execute(runs.delete().where(runs.c.against_id.is_not(None), is_orphan))
     db.execute(rounds.delete().where(~exists().where(runs.c.round_id == rounds.c.id)))
 
 
@@ -202,4 +230,5 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         kinds=tuple(row.kinds.split("\n")),
         case_stamp=row.case_stamp,
         origin_id=row.origin_id,
+        is_pinned=row.is_pinned,
     )

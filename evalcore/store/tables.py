@@ -199,6 +199,11 @@ class RunRow(Row, table=True):
     heartbeat_at: datetime
     takeovers: int
     origin_id: int | None
+    # Set on a run that only holds a pairwise judge's rulings, and is in no list: the baseline's answers.
+    against_id: int | None
+    is_pinned: bool
+    # Goes up with each change to a run at rest, such as a review.
+    edits: int
     # Kept once the run is at rest, so that listing runs reads no results.
     summary: str | None
 

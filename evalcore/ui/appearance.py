@@ -1,6 +1,6 @@
 """The colours and words with which tracks, statuses and verdicts look the same on every page."""
 
-from evalcore.domain.comparisons import Change
+from evalcore.domain.comparisons import Change, Outcome, Rest
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.results import Verdict
 from evalcore.domain.runs import Status
@@ -8,9 +8,6 @@ from evalcore.domain.text import excerpt
 from evalcore.scorers import scorer_for
 from evalcore.scorers.base import MAIN
 from evalcore.ui.text import Tone
-
-# No red or green, which mean fail and pass. All of them show on light and dark pages.
-_TRACK_COLOURS = ("#4a7de8", "#e8912d", "#9a6be0", "#22a7b8", "#d868ad", "#b39b2e", "#7886a0", "#a9714b")
 
 VERDICTS: dict[Verdict, tuple[str, Tone]] = {
     "pass": ("✓ Pass", "good"),
@@ -29,16 +26,18 @@ STATUSES: dict[Status, tuple[str, Tone]] = {
     "interrupted": ("Interrupted", "warn"),
 }
 GREEN: tuple[str, Tone] = ("✓ Green", "good")
-CHANGES: dict[Change, tuple[str, Tone]] = {
-    "regression": ("▼ Regression", "bad"),
-    "error": ("! Now an error", "warn"),
-    "fix": ("▲ Fix", "good"),
-    "edited": ("Edited", "neutral"),
+CHANGE_TONES: dict[Change | Rest, Tone] = {
+    "regression": "bad",
+    "error": "warn",
+    "score_drop": "warn",
+    "fix": "good",
 }
-
-
-def track_colour(number: int) -> str:
-    return _TRACK_COLOURS[(number - 1) % len(_TRACK_COLOURS)]
+OUTCOME_TONES: dict[Outcome, Tone] = {
+    "better": "good",
+    "worse": "bad",
+    "no_clear_difference": "neutral",
+    "incomplete": "warn",
+}
 
 
 def options_text(spec: MetricSpec) -> str:

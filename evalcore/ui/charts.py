@@ -2,93 +2,340 @@
 
 from collections.abc import Sequence
 from html import escape
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from evalcore.domain import figures
-from evalcore.domain.comparisons import Comparison
+from evalcore.domain.boards import Board, Expense, Grid, Milestone
+from evalcore.domain.comparisons import Comparison, Group
 from evalcore.domain.text import excerpt
-from evalcore.ui.appearance import track_colour
+from evalcore.domain.tracks import track_colour
+from evalcore.ui.text import moment
 
-_ROW_HEIGHT = 50
+_GREY = "#7b869c"
+_RULE = {"color": "rgba(128,138,160,0.26)", "width": 1}
+# Each reads on a light and on a dark page.
+_OUTCOME_COLOURS = {
+    "better": "#12945c",
+    "worse": "#e5484f",
+    "no_clear_difference": _GREY,
+    "incomplete": "#bd7d0b",
+}
 
 
-def metric_changes(comparison: Comparison) -> None:
-    """Each metric's mean in both runs, with its change beside it."""
-    if comparison.baseline_rate is None or comparison.candidate_rate is None:
-        rows = []
-    else:
-        rates = (comparison.baseline_rate, comparison.candidate_rate)
-        rows = [
-            (
-                "Pass rate",
-                rates,
-                list(map(figures.percent, rates)),
-                f"{figures.points(rates[1] - rates[0])} points",
-            )
-        ]
-    for metric in comparison.metrics:
-        means, change = (metric.baseline, metric.candidate), metric.candidate - metric.baseline
-        labels = [figures.in_unit(mean, metric.unit) for mean in means]
-        rows.append((metric.name, means, labels, figures.change_in_unit(change, metric.unit)))
-    if not rows:
+def _show(figure: go.Figure, height: int, alt: str, **layout: Any) -> None:
+    figure.update_layout(
+        {"margin": {"l": 0, "r": 0, "t": 0, "b": 0}, "showlegend": False, "dragmode": False} | layout
+    )
+    st.plotly_chart(figure, height=height, config={"displayModeBar": False}, key=alt, alt=alt)
+
+
+def _label(name: str, length: int) -> str:
+    """Plotly reads some HTML and its own placeholders in labels."""
+    return escape(excerpt(name, length), quote=False).replace("%{", "%\u2060{")
+
+
+def _ink() -> str:
+    return "#e8eaf0" if st.context.theme.type == "dark" else "#1b2130"
+
+
+def _add_range(
+    figure: go.Figure, row: int, limits: tuple[float, float, float], colour: str, size: int
+) -> None:
+    low, middle, high = limits
+    line = {"color": colour, "width": size / 3.5}
+    figure.add_scatter(x=[low, high], y=[row, row], mode="lines", line=line, opacity=0.55, hoverinfo="skip")
+    figure.add_scatter(
+        x=[middle], y=[row], mode="markers", marker={"color": colour, "size": size * 0.8}, hoverinfo="skip"
+    )
+
+
+def _as_table(
+    figure: go.Figure,
+    columns: Sequence[tuple[float, str]],
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    size: int,
+) -> dict[str, Any]:
+    """The layout that writes a table's cells beside a chart's rows. Each column is a place and a side."""
+    notes = [
+        {
+            "x": x,
+            "y": row,
+            "xref": "paper",
+            "xanchor": side,
+            "text": cell,
+            "showarrow": False,
+            "font": {"size": size if row >= 0 else size * 0.88, "color": _ink() if row >= 0 else _GREY},
+        }
+        for row, cells in enumerate([header, *rows], -1)
+        for (x, side), cell in zip(columns, cells, strict=True)
+        if cell
+    ]
+    rules = [
+        {
+            "type": "line",
+            "xref": "paper",
+            "x0": 0,
+            "x1": 1,
+            "y0": row - 0.5,
+            "y1": row - 0.5,
+            "line": _RULE,
+            "layer": "below",
+        }
+        for row in range(len(rows))
+    ]
+    y_axis = {"visible": False, "range": [len(rows) - 0.5, -1.5], "fixedrange": True}
+    return {"annotations": notes, "shapes": [*rules, *figure.layout.shapes], "yaxis": y_axis}
+
+
+def metric_changes(comparison: Comparison, size: int = 14) -> None:
+    """Each figure's change with its interval, on a scale of its own around a shared zero."""
+    if not (changes := comparison.figures):
         return
-    colours = [track_colour(run.colour) for run in (comparison.baseline, comparison.candidate)]
-    places = list(range(len(rows)))
-    bars = [
-        go.Bar(
-            # Plotly reads some HTML in labels.
-            name=escape(name, quote=False),
-            y=places,
-            x=[means[side] for _, means, _, _ in rows],
-            text=[labels[side] for _, _, labels, _ in rows],
+    figure, rows = go.Figure(), []
+    figure.add_shape(
+        type="line", x0=0, x1=0, y0=-0.5, y1=len(changes) - 0.5, line={"color": _GREY, "width": 1}
+    )
+    for row, change in enumerate(changes):
+        colour = _OUTCOME_COLOURS[change.outcome]
+        _add_range(figure, row, change.scaled, colour, size)
+        old, new, step, interval = (_label(part, 40) for part in change.texts)
+        outcome = f'<span style="color:{colour}">{change.verdict}</span>'
+        rows.append([_label(change.name, 26), old, new, f"<b>{step}</b>", interval, outcome])
+    columns = [(0, "left"), (0.29, "right"), (0.42, "right"), (0.72, "right"), (0.86, "right"), (1, "right")]
+    header = ["", *(_label(name, 22) for name in comparison.names), "Change", "95% interval", ""]
+    x_axis = {"visible": False, "domain": [0.45, 0.62], "range": [-1.1, 1.1], "fixedrange": True}
+    layout = _as_table(figure, columns, header, rows, size)
+    _show(
+        figure, 2 * size * (len(rows) + 1), "Each figure's change, with its interval", xaxis=x_axis, **layout
+    )
+
+
+def leaderboard(board: Board, size: int = 14) -> None:
+    figure, rows = go.Figure(), []
+    is_timed = any(entry.expense("latency") is not None for entry in board.entries)
+    for row, entry in enumerate(board.ranked):
+        if entry.interval and entry.rate is not None:
+            _add_range(
+                figure,
+                row,
+                (entry.interval[0], entry.rate, entry.interval[1]),
+                track_colour(entry.run.colour),
+                size,
+            )
+        colour = _OUTCOME_COLOURS[entry.comparison.outcome] if entry.comparison else _GREY
+        usage = [entry.expense_text("cost"), entry.expense_text("latency")]
+        summary = entry.run.summary
+        rows.append(
+            [
+                f"{row + 1}.  {_label(entry.name, 30)}",
+                f"<b>{figures.percent(entry.rate)}</b>",
+                entry.interval_text,
+                f"{summary.total - summary.passed - summary.failed:,}",
+                *(_label(cell, 20) if is_timed else "–" for cell in usage),
+                f'<span style="color:{colour}">{entry.standing}</span>' if board.comparisons else "",
+            ]
+        )
+    columns = [(0, "left"), *((x, "right") for x in (0.27, 0.6, 0.685, 0.78, 0.865, 1))]
+    header = ["", "Pass rate", "95% interval", "Not counted", "Cost of a case", "Typical time", ""]
+    limits = [limit for entry in board.entries for limit in entry.interval or ()] or [0, 1]
+    x_axis = {
+        "domain": [0.29, 0.48],
+        "range": [min(limits) - 0.02, max(limits) + 0.02],
+        "tickformat": ".0%",
+        "nticks": 4,
+        "tickfont": {"size": size * 0.85},
+        "fixedrange": True,
+        "zeroline": False,
+    }
+    layout = _as_table(figure, columns, header, rows, size)
+    _show(figure, round(2.1 * size * (len(rows) + 2)), "Leaderboard", xaxis=x_axis, **layout)
+
+
+def trade_off(board: Board, kind: Expense) -> None:
+    priced, figure = board.priced(kind), go.Figure()
+    front = [(spent, entry.rate) for entry, spent, is_efficient in priced if is_efficient]
+    line = {"color": _GREY, "dash": "dot", "width": 1.5}
+    figure.add_scatter(
+        x=[x for x, _ in front], y=[y for _, y in front], mode="lines", line=line, hoverinfo="skip"
+    )
+    figure.add_scatter(
+        x=[spent for _, spent, _ in priced],
+        y=[entry.rate for entry, _, _ in priced],
+        text=[str(board.ranked.index(entry) + 1) for entry, _, _ in priced],
+        hovertext=[
+            _label(entry.name, 60) + " (efficient)" * is_efficient for entry, _, is_efficient in priced
+        ],
+        hoverinfo="text",
+        mode="markers+text",
+        textfont={"color": "#fff", "weight": 700},
+        cliponaxis=False,
+        marker={
+            "size": 22,
+            "opacity": 1,
+            "color": [track_colour(entry.run.colour) for entry, _, _ in priced],
+            "line": {"color": _ink(), "width": [2.5 * is_efficient for _, _, is_efficient in priced]},
+        },
+    )
+    x_axis = (
+        {"tickprefix": "$", "exponentformat": "none"}
+        if kind == "cost"
+        else {"ticksuffix": " ms", "tickformat": ","}
+    )
+    _show(
+        figure,
+        250,
+        f"Pass rate against {kind}",
+        xaxis=x_axis | {"rangemode": "tozero", "nticks": 5, "fixedrange": True},
+        yaxis={"tickformat": ".1~%", "nticks": 5, "fixedrange": True},
+        margin={"l": 0, "r": 12, "t": 12, "b": 0},
+    )
+
+
+def model_prompt_map(grid: Grid) -> None:
+    cells = [
+        [grid.cells.get((row, column)) for column in range(len(grid.prompts))]
+        for row in range(len(grid.models))
+    ]
+    _heat_map(
+        [[grid.shade(entry) if entry else None for entry in row] for row in cells],
+        [[figures.percent(entry.rate) if entry else "" for entry in row] for row in cells],
+        (
+            "",
+            [
+                f"<b>Prompt {at}</b><br>{_label(prompt, 90 // len(grid.prompts))}"
+                for at, prompt in enumerate(grid.prompts, 1)
+            ],
+        ),
+        ("", [_label(model, 40) for model in grid.models]),
+        "Pass rate by model and prompt",
+    )
+
+
+def breakdown(groups: Sequence[Group]) -> None:
+    figure, most = go.Figure(), max(1, *(max(group.regressions, group.fixes) for group in groups))
+    for sign, outcome, counts in (
+        (-1, "worse", [one.regressions for one in groups]),
+        (1, "better", [one.fixes for one in groups]),
+    ):
+        figure.add_bar(
+            x=[sign * count for count in counts],
+            y=list(range(len(groups))),
+            text=[f"{'▼' if sign < 0 else '▲'} {count:,}" if count else "" for count in counts],
             orientation="h",
-            marker={"color": colours[side], "opacity": 0.45 if side == 0 and colours[0] == colours[1] else 1},
+            marker={"color": _OUTCOME_COLOURS[outcome]},
             textposition="outside",
+            textfont={"color": _ink(), "size": 13},
             constraintext="none",
             cliponaxis=False,
             hoverinfo="skip",
         )
-        for side, name in enumerate(comparison.names)
+    rows = [
+        [
+            _label(one.title, 34),
+            f"{one.cases:,}",
+            figures.percent(one.baseline_rate),
+            figures.percent(one.candidate_rate),
+            "",
+            "",
+        ]
+        for one in groups
     ]
-    figure = go.Figure(bars)
-    for place, (_, _, _, changed) in enumerate(rows):
-        figure.add_annotation(
-            x=1, xref="paper", xanchor="left", y=place, text=f"<b>{changed}</b>", showarrow=False
+    columns = [
+        (0, "left"),
+        (0.3, "right"),
+        (0.39, "right"),
+        (0.48, "right"),
+        (0.745, "right"),
+        (0.755, "left"),
+    ]
+    layout = _as_table(
+        figure, columns, ["", "Cases", "Baseline", "Candidate", "Regressions", "Fixes"], rows, 14
+    )
+    x_axis = {"visible": False, "domain": [0.5, 1], "range": [-most * 1.3, most * 1.3], "fixedrange": True}
+    _show(
+        figure,
+        28 * (len(rows) + 1),
+        "Regressions and fixes in each group",
+        xaxis=x_axis,
+        barmode="relative",
+        bargap=0.4,
+        **layout,
+    )
+
+
+def history(milestones: Sequence[Milestone]) -> None:
+    """Rounds stand at even steps, as many are minutes apart and others months."""
+    times = sorted({one.answered_at for one in milestones})
+    figure = go.Figure()
+    for track in dict.fromkeys(one.run.track for one in milestones):
+        own = sorted((one for one in milestones if one.run.track == track), key=lambda one: one.answered_at)
+        figure.add_scatter(
+            x=[times.index(one.answered_at) for one in own],
+            y=[one.run.summary.pass_rate for one in own],
+            name=_label(track, 40),
+            hovertext=[
+                f"{_label(one.run.name, 60)}: {figures.percent(one.run.summary.pass_rate)}" for one in own
+            ],
+            hoverinfo="text",
+            mode="lines+markers",
+            cliponaxis=False,
+            line={"color": track_colour(own[-1].run.colour)},
+            marker={
+                "size": 10,
+                "line": {"width": 0},
+                "symbol": ["circle" if one.is_alike else "x" for one in own],
+            },
         )
-    values = [mean for _, means, _, _ in rows for mean in means]
-    figure.update_layout(
-        margin={"l": 0, "r": 95, "t": 28, "b": 0},
-        bargap=0.28,
-        bargroupgap=0.1,
-        legend={
-            "orientation": "h",
-            "x": 0,
-            "y": 1,
-            "yanchor": "bottom",
-            "itemclick": False,
-            "itemdoubleclick": False,
-        },
+    ticks = list(range(0, len(times), max(1, len(times) // 6)))
+    _show(
+        figure,
+        320,
+        "Pass rate over time",
+        showlegend=True,
         xaxis={
-            "visible": False,
-            "range": [min(0, *values) * 1.3, max(1, *values) * 1.13],
+            "tickvals": ticks,
+            "ticktext": [moment(times[at]) for at in ticks],
             "fixedrange": True,
-        },
-        yaxis={
-            "tickvals": places,
-            "ticktext": [escape(excerpt(row[0], 28), quote=False) for row in rows],
-            "autorange": "reversed",
-            "fixedrange": True,
-            "showgrid": False,
             "zeroline": False,
         },
+        yaxis={"tickformat": ".1~%", "fixedrange": True},
+        margin={"l": 0, "r": 0, "t": 12, "b": 0},
     )
-    st.plotly_chart(
-        figure,
-        height=34 + _ROW_HEIGHT * len(rows),
-        config={"displayModeBar": False},
-        alt="Each metric in the baseline and the candidate",
+
+
+def _heat_map(
+    shades: Sequence[Sequence[float | None]],
+    texts: Sequence[Sequence[str]],
+    across: tuple[str, Sequence[str]],
+    down: tuple[str, Sequence[str]],
+    alt: str,
+) -> None:
+    """Each axis is a title and its labels."""
+    heat = go.Heatmap(
+        z=shades,
+        text=texts,
+        texttemplate="%{text}",
+        colorscale=[[0, "rgba(79,109,245,0.05)"], [1, "rgba(79,109,245,0.65)"]],
+        textfont={"color": _ink(), "size": 14},
+        zmin=0,
+        zmax=1,
+        showscale=False,
+        xgap=2,
+        ygap=2,
+        hoverinfo="skip",
+    )
+    plain = {"fixedrange": True, "showgrid": False, "zeroline": False}
+    x_axis, y_axis = (
+        {"title": title, "tickvals": [*range(len(labels))], "ticktext": labels} | plain
+        for title, labels in (across, down)
+    )
+    height = (110 if across[0] else 50) + 34 * len(shades)
+    _show(
+        go.Figure(heat), height, alt, xaxis=x_axis | {"side": "top"}, yaxis=y_axis | {"autorange": "reversed"}
     )
 
 
@@ -98,41 +345,10 @@ def confusion_matrix(name: str, cells: Sequence[tuple[str, str, int]]) -> None:
     classes = sorted({expected for expected, _ in counts})
     columns = classes + sorted({given for _, given in counts} - set(classes))
     grid = [[counts.get((expected, given), 0) for given in columns] for expected in classes]
-    figure = go.Figure(
-        go.Heatmap(
-            z=[[count / sum(row) for count in row] for row in grid],
-            text=[[f"{count:,}" if count else "" for count in row] for row in grid],
-            texttemplate="%{text}",
-            colorscale=[[0, "rgba(79,109,245,0.05)"], [1, "rgb(79,109,245)"]],
-            textfont={"color": "#e8ebf4" if st.context.theme.type == "dark" else "#10141f", "size": 13},
-            zmin=0,
-            zmax=1,
-            showscale=False,
-            xgap=2,
-            ygap=2,
-            hoverinfo="skip",
-        )
-    )
-    axes = [
-        {
-            "title": title,
-            "tickvals": list(range(len(labels))),
-            "ticktext": [escape(excerpt(label, 24), quote=False) for label in labels],
-            "fixedrange": True,
-            "showgrid": False,
-            "zeroline": False,
-        }
-        for title, labels in (("Given", columns), ("Expected", classes))
-    ]
-    figure.update_layout(
-        margin={"l": 0, "r": 0, "t": 0, "b": 0},
-        xaxis=axes[0] | {"side": "top"},
-        yaxis=axes[1] | {"autorange": "reversed"},
-    )
-    st.plotly_chart(
-        figure,
-        height=110 + 34 * len(classes),
-        config={"displayModeBar": False},
-        key=f"confusion {name}",
-        alt="Confusion matrix",
+    _heat_map(
+        [[count / sum(row) for count in row] for row in grid],
+        [[f"{count:,}" if count else "" for count in row] for row in grid],
+        ("Given", [_label(label, 24) for label in columns]),
+        ("Expected", [_label(label, 24) for label in classes]),
+        f"Confusion matrix of {name}",
     )

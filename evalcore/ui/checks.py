@@ -34,12 +34,20 @@ def _rows(scores: Sequence[Score], panel: Panel) -> str:
     ]
     rows.append(_note(reason, "ec-sub"))
     for score in (score for score in scores if score not in leading):
-        value = figures.in_unit(score.value, panel.unit_of(score.metric, score.name))
+        part, value = score.name.removeprefix(f"{score.metric}."), text.escaped(_value(score, panel))
         rows.append(
-            f'<tr class="ec-part ec-sub"><td>{text.escaped(score.name)}</td><td>{value}</td>'
+            f'<tr class="ec-part ec-sub"><td>{text.escaped(part)}</td><td>{value}</td>'
             f'<td colspan="2">{text.escaped(score.reason)}</td></tr>'
         )
     return f"<tbody>{''.join(rows)}</tbody>"
+
+
+def _value(score: Score, panel: Panel) -> str:
+    unit = panel.unit_of(score.metric, score.name)
+    # A share's threshold is typed as a fraction, so its value is shown as one.
+    if score.value is not None and (unit == "share" or (unit == "number" and score.value % 1 == 0)):
+        return f"{round(score.value, 4):,.10g}"
+    return figures.in_unit(score.value, unit)
 
 
 def _note(said: str, style: str) -> str:
@@ -55,10 +63,7 @@ def _row(score: Score, panel: Panel) -> str:
     elif score.passed is not None:
         state = VERDICTS["pass" if score.passed else "fail"]
     unit, rule = panel.unit_of(score.metric, score.name), panel.rule_of(score.metric, score.name)
-    # A share's threshold is typed as a fraction, so its value is shown as one.
-    value = "–" if score.value is None else f"{score.value:.4g}"
-    if unit != "share" and score.value is not None and not (unit == "number" and score.value % 1 == 0):
-        value = figures.in_unit(score.value, unit)
+    value = _value(score, panel)
     limit = f"{rule} ms" if rule and unit == "milliseconds" else rule or "–"
     cells = (f"<b>{text.escaped(score.name)}</b>", text.escaped(value), limit, text.badge_html(*state))
     return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"

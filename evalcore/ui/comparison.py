@@ -1,151 +1,141 @@
-"""A comparison: the verdict, each metric's change, and the changed cases with regressions first."""
+"""A comparison: the verdict, each figure's change, and the tabs with its cases and details."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import streamlit as st
 
-from evalcore.domain import figures
-from evalcore.domain.comparisons import Change, Comparison, Outcome
-from evalcore.domain.results import Conversation
+from evalcore.analysis.board import Analysis
+from evalcore.analysis.pairing import Filter
+from evalcore.domain.boards import Board
+from evalcore.domain.comparisons import Comparison
 from evalcore.domain.runs import Run
-from evalcore.ui import text
-from evalcore.ui.appearance import CHANGES
-from evalcore.ui.charts import metric_changes
-from evalcore.ui.conversation import close_case, input_summary, most_telling, show_answers, show_case
-from evalcore.ui.session import PAGE_SIZE, page_offset, pager, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.domain.text import count_of
+from evalcore.ui import charts, text
+from evalcore.ui.appearance import OUTCOME_TONES
+from evalcore.ui.changed_cases import case_drawer, case_table, show_cases
+from evalcore.ui.metric_choice import offer_scoring
+from evalcore.ui.overview import show_history, show_leaderboard
+from evalcore.ui.pairwise import show_pairwise
+from evalcore.ui.run_figures import show_figures
+from evalcore.ui.session import PAGE_SIZE, page_offset, pager, visit, workspace
 
-_TONES: dict[Outcome, text.Tone] = {
-    "better": "good",
-    "worse": "bad",
-    "no_clear_difference": "neutral",
-    "incomplete": "warn",
-}
-_FILTERS: dict[Change, str] = {
-    "regression": "Regressions",
-    "error": "Now errors",
-    "fix": "Fixes",
-    "edited": "Edited",
-}
+_PRESENTED_CASES = 3
+_PRESENTED_SIZE = 20
 
 
-@st.cache_resource(
-    max_entries=8,
-    show_spinner="Comparing",
-    hash_funcs={Run: lambda run: (run.id, run.status, run.summary.stored())},
-)
-def compared(baseline: Run, candidate: Run) -> Comparison:
-    return workspace().compare(baseline, candidate)[0]
+def analysed(runs: Sequence[Run]) -> Analysis:
+    return _analysed(tuple(run.id for run in runs), workspace().comparing.stamp(*runs))
+
+
+@st.cache_resource(max_entries=8, show_spinner="Comparing")
+def _analysed(run_ids: tuple[int, ...], stamp: object) -> Analysis:
+    return workspace().comparing.analyse(*run_ids)
 
 
 def show_verdict(comparison: Comparison) -> None:
-    details = [comparison.evidence] if comparison.difference is not None else []
-    if comparison.left_out:
-        details.append(f"Not compared: {comparison.left_out}.")
-    if comparison.unlike_metrics:
-        details.append(
-            "The runs were not scored alike, which may explain changes: "
-            f"{', '.join(comparison.unlike_metrics)}."
-        )
-    text.notice(" ".join(details), _TONES[comparison.outcome], lead=comparison.sentence)
-
-
-def show_comparison(comparison: Comparison) -> None:
-    show_verdict(comparison)
-    if not (comparison.paired or comparison.metrics or comparison.cases):
-        return
-    chart, usage = st.columns([3, 2], gap="medium", vertical_alignment="center")
-    with chart:
-        metric_changes(comparison)
-    with usage:
-        before, after = comparison.baseline.summary, comparison.candidate.summary
-        text.tiles(
-            [
-                ("Regressions", f"{comparison.regressions:,}", "pass to fail"),
-                ("Fixes", f"{comparison.fixes:,}", "fail to pass"),
-                ("Cost", figures.dollars(after.cost), f"baseline: {figures.dollars(before.cost)}"),
-                (
-                    "Typical time",
-                    figures.duration(after.median_latency_ms),
-                    f"baseline: {figures.duration(before.median_latency_ms)}",
-                ),
-            ],
-            columns=2,
-        )
-    _show_changes(comparison)
-    if case_id := st.query_params.get("case"):
-        _case_drawer(comparison, case_id)
-
-
-def _show_changes(comparison: Comparison) -> None:
-    if not comparison.cases:
-        st.caption("No case changed its verdict.")
-        return
-    labels = {"all": f"All changes {len(comparison.cases):,}"}
-    labels |= {
-        change: f"{label} {comparison.counts[change]:,}"
-        for change, label in _FILTERS.items()
-        if comparison.counts[change]
-    }
-    pair = f"{comparison.baseline.id} {comparison.candidate.id}"
-    shown = st.segmented_control(
-        "Show",
-        labels,
-        format_func=labels.__getitem__,
-        default="all",
-        required=True,
-        label_visibility="collapsed",
-        key=f"shown {pair}",
+    outcome = (
+        comparison.preference.outcome
+        if comparison.preference and not comparison.paired
+        else comparison.outcome
     )
-    matching = [case for case in comparison.cases if shown in ("all", case.change)]
-    key = f"changes {pair} {shown}"
-    listed = matching[page_offset(key) :][:PAGE_SIZE]
-    rows: dict[str, list[Cell | str]] = {}
-    for changed, (before, after) in zip(listed, workspace().runs.of_changes(comparison, listed), strict=True):
-        label, tone = CHANGES[changed.change]
-        case = next((one.case for one in (*after, *before)), None)
-        asked = (
-            [Cell(*input_summary(case)), Cell(case.steps[-1].expected.line)]
-            if case
-            else [Cell(changed.case_id), Cell("")]
-        )
-        rows[changed.case_id] = [Cell(label, tone=tone), *asked, _answer(before), _answer(after)]
-    baseline, candidate = comparison.names
-    columns = [
-        Column("Change", 1.45),
-        Column("Input", 2.6),
-        Column("Expected", 2.2),
-        Column(baseline, 3),
-        Column(candidate, 3),
-    ]
-    if picked := record_table("Changed cases", columns, rows):
-        st.query_params["case"] = picked
-    pager(key, len(matching), "changed cases")
+    text.notice(" ".join(comparison.details), OUTCOME_TONES[outcome], lead=comparison.sentence)
 
 
-def _answer(conversations: Sequence[Conversation]) -> Cell:
-    if not conversations:
-        return Cell("", "Not finished")
-    shown = most_telling(conversations)
-    passed = sum(one.verdict == "pass" for one in conversations)
-    mark = {"pass": "✓", "fail": "✕", "error": "!", "needs_review": "?"}[shown.verdict]
-    share = f"{passed} of {len(conversations)} passed. " if len(conversations) > 1 else ""
-    return Cell(shown.output or "", f"{share}{mark} {shown.reason}")
+def show_summary(board: Board) -> None:
+    if len(board.comparisons) == 1:
+        show_verdict(board.comparisons[0])
+    else:
+        text.notice("", "info", lead=board.sentence)
 
 
-@st.dialog("Case", width="large", position="right", on_dismiss=close_case)
-def _case_drawer(comparison: Comparison, case_id: str) -> None:
-    runs = (comparison.baseline, comparison.candidate)
-    sides = [workspace().runs.of_case(run, case_id) for run in runs]
-    is_edited = any(case.case_id == case_id and case.change == "edited" for case in comparison.cases)
-    if is_edited:
-        text.notice("This case was edited between the runs, so its answers are not compared.", "warn")
-    elif answered := sides[1] or sides[0]:
-        show_case(answered[0].case, runs[1] if sides[1] else runs[0])
-    for column, run, name, conversations in zip(
-        st.columns(2, gap="medium"), runs, comparison.names, sides, strict=True
+def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
+    board = analysis.board
+    views: dict[str, Callable[[], None]] = {
+        "Leaderboard": partial(show_leaderboard, board, with_sentence=comparison is not None)
+    }
+    if comparison is None:
+        show_summary(board)
+        if not board.comparisons:
+            show_figures(board.baseline)
+    else:
+        show_verdict(comparison)
+        with st.container():
+            if comparison.unlike_metrics and st.button(
+                "Score them with the same metrics", icon=":material/balance:"
+            ):
+                offer_scoring([entry.run for entry in board.entries], is_comparing=True)
+            charts.metric_changes(comparison)
+        views = {
+            "Changed cases": partial(show_cases, analysis, comparison),
+            "What changed": partial(_show_set_up, comparison),
+            "Breakdown": partial(_show_breakdown, comparison),
+            **views,
+            "Pairwise judge": partial(show_pairwise, analysis, comparison),
+        }
+    views["History"] = partial(show_history, board)
+    wanted = st.query_params.get("view")
+    key = f"view {visit()} {len(views)}"
+    start = st.session_state.setdefault(f"first {key}", wanted if wanted in views else None)
+    for (name, show), tab in zip(
+        views.items(), st.tabs([*views], default=start, key=key, on_change="rerun"), strict=True
     ):
-        with column:
-            if is_edited and conversations:
-                show_case(conversations[0].case, run)
-            show_answers(run, name, conversations)
+        if tab.open:
+            if name != (wanted or next(iter(views))):
+                st.query_params["view"] = name
+            with tab:
+                show()
+    if comparison and (case_id := st.query_params.get("case")):
+        case_drawer(comparison, case_id)
+
+
+def show_presentation(analysis: Analysis, comparison: Comparison | None) -> None:
+    board = analysis.board
+    text.heading(board.baseline.benchmark, board.baseline.dataset)
+    if comparison is None:
+        show_summary(board)
+        charts.leaderboard(board, _PRESENTED_SIZE)
+        return
+    show_verdict(comparison)
+    charts.metric_changes(comparison, _PRESENTED_SIZE)
+    worst = workspace().comparing.cases(analysis, comparison, Filter(("regression",)), 0, _PRESENTED_CASES)
+    if worst.items:
+        text.muted(f"Regressions: the first {len(worst.items)} of {worst.total:,}")
+        case_table(comparison, worst.items, pickable=False)
+
+
+def _show_set_up(comparison: Comparison) -> None:
+    changes = workspace().comparing.set_up_changes(comparison)
+    text.tiles(
+        [
+            ("Compared", f"{comparison.paired:,}", "the same in both runs, and decided"),
+            ("Edited", f"{comparison.counts['edited']:,}", "input, context or expectation"),
+            ("Added", f"{comparison.added:,}", "only in the candidate"),
+            ("Removed", f"{comparison.removed:,}", "only in the baseline"),
+            ("Undecided", f"{comparison.undecided:,}", "error, to review or unfinished"),
+        ]
+    )
+    for title, lines in changes.items():
+        text.muted(f"{title}: − is {comparison.names[0]}, + is {comparison.names[1]}")
+        text.diff(lines)
+    if not changes:
+        st.caption("The track, the metrics and the settings are the same in both runs.")
+
+
+def _show_breakdown(comparison: Comparison) -> None:
+    if not (groups := comparison.groups):
+        st.caption(
+            "The compared cases have no categories or tags. "
+            "Add some, and this shows where regressions gather."
+        )
+        return
+    if (worst := groups[0]).regressions and groups[1:]:
+        text.muted(
+            f"{worst.title} has {worst.regressions:,} of the "
+            f"{count_of(comparison.regressions, 'regression')}, in "
+            f"{worst.cases:,} of the {comparison.paired:,} cases. Small groups differ by chance alone."
+        )
+    key = f"groups {comparison.baseline.id} {comparison.candidate.id}"
+    if shown := groups[page_offset(key) :][:PAGE_SIZE]:
+        charts.breakdown(shown)
+    pager(key, len(groups), "groups")

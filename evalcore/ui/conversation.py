@@ -7,11 +7,13 @@ import streamlit as st
 
 from evalcore.domain import figures
 from evalcore.domain.cases import Case, Step, ToolCall, fields_text
-from evalcore.domain.results import RATINGS, Conversation, Reply, Turn
+from evalcore.domain.differences import marked
+from evalcore.domain.results import RATINGS, Conversation, Reply, Turn, most_telling
 from evalcore.domain.runs import Run
+from evalcore.domain.tracks import track_colour
 from evalcore.tracks.base import document_ids_for
 from evalcore.ui import text
-from evalcore.ui.appearance import VERDICTS, track_colour
+from evalcore.ui.appearance import VERDICTS
 from evalcore.ui.checks import show_checks
 from evalcore.ui.session import done, problems, workspace
 
@@ -22,11 +24,6 @@ def input_summary(case: Case) -> tuple[str, str]:
         return case.steps[0].text, f"Added automatically: {case.title.lower()}"
     shape = "Mission" if case.mission else f"{len(case.steps)} steps" if len(case.steps) > 1 else ""
     return case.steps[0].text, " · ".join(filter(None, [case.title, case.category, shape]))
-
-
-def most_telling(conversations: Sequence[Conversation]) -> Conversation:
-    """The iteration that went wrong is the one worth reading first."""
-    return next((one for one in conversations if one.verdict != "pass"), conversations[0])
 
 
 def show_case(case: Case, run: Run) -> None:
@@ -42,37 +39,53 @@ def _title(run: Run, name: str) -> str:
     return f"<b>{text.dot_html(track_colour(run.colour))}{text.escaped(name)}</b>"
 
 
-def show_answers(run: Run, name: str, conversations: Sequence[Conversation]) -> None:
-    if not conversations:
+def chosen_iteration(name: str, conversations: Sequence[Conversation]) -> Conversation | None:
+    if len(conversations) < 2:
+        return next(iter(conversations), None)
+    by_number = {one.iteration: one for one in conversations}
+    number: int = st.selectbox(
+        "Iteration",
+        by_number,
+        index=conversations.index(most_telling(conversations)),
+        format_func=lambda number: f"{number}: {VERDICTS[by_number[number].verdict][0]}",
+        key=f"iteration {name} {conversations[0].case.id}",
+    )
+    return by_number[number]
+
+
+def show_answers(
+    run: Run, name: str, conversation: Conversation | None, other: Conversation | None = None
+) -> None:
+    """Words that the `other` conversation's answers lack are marked."""
+    if conversation is None:
         st.html(_title(run, name))
-        text.muted("This run has not finished the case.")
+        text.muted("This run has no result for the case.")
         return
-    conversation = most_telling(conversations)
-    if len(conversations) > 1:
-        by_number = {one.iteration: one for one in conversations}
-        number = st.selectbox(
-            "Iteration",
-            by_number,
-            index=conversations.index(conversation),
-            format_func=lambda number: f"{number}: {VERDICTS[by_number[number].verdict][0]}",
-            key=f"iteration {name} {conversation.case.id}",
-        )
-        conversation = by_number[number]
-    show_conversation(run, name, conversation)
+    show_conversation(run, name, conversation, other=other)
     with st.container(horizontal=True):
         if not conversation.error:
             _offer_review(run, name, conversation)
         _offer_as_case(run, name, conversation)
 
 
-def show_conversation(run: Run, name: str, conversation: Conversation, *, is_blind: bool = False) -> None:
+def show_conversation(
+    run: Run,
+    name: str,
+    conversation: Conversation,
+    *,
+    is_blind: bool = False,
+    other: Conversation | None = None,
+) -> None:
     """Blind, it shows nothing that the metrics or a person made of it."""
     badge = "" if is_blind else text.badge_html(*VERDICTS[conversation.verdict])
     st.html(f'<div class="ec-line">{_title(run, name)}{badge}</div>')
     if not is_blind:
         _show_review(conversation)
     for turn in conversation.turns:
-        _show_turn(run, conversation, turn, is_blind)
+        rival = (
+            other.turns[turn.number - 1].reply.output if other and turn.number <= len(other.turns) else None
+        )
+        _show_turn(run, conversation, turn, is_blind, rival)
     if conversation.ended:
         text.muted(conversation.ended)
     if conversation.error:
@@ -111,7 +124,7 @@ def _show_expected(step: Step) -> None:
         text.muted(f"{call.name} with {json.dumps(call.arguments, ensure_ascii=False)}")
 
 
-def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool) -> None:
+def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool, rival: str | None) -> None:
     reply, steps = turn.reply, conversation.case.steps
     is_dialogue = bool(conversation.case.mission) or len(conversation.turns) > 1 or len(steps) > 1
     if is_dialogue:
@@ -120,7 +133,7 @@ def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool)
         if turn.number > 1:
             _show_given(steps[: turn.number], run)
         _show_expected(steps[turn.number - 1])
-    show_reply(reply, is_dialogue)
+    show_reply(reply, is_dialogue, rival)
     show_usage(reply)
     # In a dialogue, most metrics skip most turns.
     hides_skipped = is_dialogue and conversation.scorer_verdict != "needs_review"
@@ -132,13 +145,13 @@ def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool)
     show_checks([] if is_blind else scores, run.plan.metrics)
 
 
-def show_reply(reply: Reply, is_dialogue: bool = True) -> None:
+def show_reply(reply: Reply, is_dialogue: bool = True, rival: str | None = None) -> None:
     for call in reply.tool_calls:
         _show_call(call)
     if is_dialogue:
-        text.bubble("track", reply.output)
+        text.bubble("track", marked(reply.output, rival))
     else:
-        text.block("Answer", reply.output)
+        text.block("Answer", marked(reply.output, rival))
     extras = reply.extras or {}
     if extras.get("context"):
         text.block("Retrieved context", "\n\n".join(extras["context"]))

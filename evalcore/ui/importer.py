@@ -9,7 +9,7 @@ import streamlit as st
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Dataset, ReadOptions, Role
 from evalcore.domain.errors import InputError
-from evalcore.domain.text import count_of, unused_name
+from evalcore.domain.text import count_of
 from evalcore.formats.mapping import Mapping, map_columns
 from evalcore.formats.reader import EXTENSIONS, Source
 from evalcore.formats.structured import list_paths
@@ -70,11 +70,17 @@ def show_importer(into: Dataset | None) -> None:
             _leave(into)
     with problems():
         if picked := _pick_source():
-            _show_source(*picked, into)
+            identity, source, url = picked
+            if preview := read_cases(identity, source, url, into):
+                _show_preview(preview, source)
+
+
+def forget_file() -> None:
+    st.session_state.pop("import", None)
 
 
 def _leave(dataset: Dataset | None, message: str = "") -> None:
-    st.session_state.pop("import", None)
+    forget_file()
     go("datasets", message, dataset=dataset and dataset.id)
 
 
@@ -125,7 +131,10 @@ def _pick_source() -> tuple[str, Source, str | None] | None:
     )
 
 
-def _show_source(identity: str, source: Source, url: str | None, into: Dataset | None) -> None:
+def read_cases(
+    identity: str, source: Source, url: str | None = None, into: Dataset | None = None
+) -> Preview | None:
+    """Asks about the sheet and the columns. None until the answers give cases."""
     sheets, main, more = (
         st.container(),
         st.container(horizontal=True),
@@ -161,7 +170,7 @@ def _show_source(identity: str, source: Source, url: str | None, into: Dataset |
         sheets.selectbox(
             "Which sheet holds the cases?", choice.sheets, index=None, key=f"sheet {identity}", width=400
         )
-        return
+        return None
     if len(table.sheets) > 1:
         sheets.selectbox(
             "Which sheet holds the cases?",
@@ -194,8 +203,8 @@ def _show_source(identity: str, source: Source, url: str | None, into: Dataset |
     except InputError as error:
         text.notice(str(error), "warn" if guess.undecided.keys() - columns.keys() else "bad")
         _show_rows(table)
-        return
-    _show_preview(preview, source)
+        return None
+    return preview
 
 
 def _choose_columns(roles: dict[Role, str], guess: Mapping, names: list[str], scope: str) -> dict[Role, str]:
@@ -232,11 +241,12 @@ def _show_rows(table: Table) -> None:
 def _show_preview(preview: Preview, source: Source) -> None:
     imported, changes, into = preview.imported, preview.changes, preview.into
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        taken = {one.name for one in workspace().datasets.all()}
         name = (
             into.name
             if into
-            else st.text_input("Dataset name", unused_name(PurePath(source.name).stem, taken), width=400)
+            else st.text_input(
+                "Dataset name", workspace().datasets.unused_name(PurePath(source.name).stem), width=400
+            )
         )
         is_storing = st.button(
             "Apply the changes" if into else f"Import {count_of(len(imported.cases), 'case')}", type="primary"
@@ -256,13 +266,18 @@ def _show_preview(preview: Preview, source: Source) -> None:
             "Kept as further columns, for prompts and recorded answers: "
             + ", ".join(imported.layout.variables)
         )
+    show_cases(preview, PAGE_SIZE)
+
+
+def show_cases(preview: Preview, size: int) -> None:
+    changes, into = preview.changes, preview.into
     entries: list[tuple[Cell, Case, Case | None]] = [
         (Cell("Removed", tone="bad"), saved.case, None) for saved in changes.removed
     ]
     entries += [(Cell("Changed", tone="warn"), case, saved.case) for _, case, saved in changes.changed]
     added = Cell("Added", tone="good")
     entries += [(added, case, None) for _, case in changes.added]
-    listed = entries[page_offset("preview page") :][:PAGE_SIZE]
+    listed = entries[page_offset("preview page") :][:size]
     rows = {case.id: [change, *_case_cells(case, old)][0 if into else 1 :] for change, case, old in listed}
     columns = [
         Column("Change", 1),
@@ -273,7 +288,8 @@ def _show_preview(preview: Preview, source: Source) -> None:
     ]
     if rows:
         record_table("Preview", columns[0 if into else 1 :], rows, pickable=False)
-    pager("preview page", len(entries), "cases")
+    if size == PAGE_SIZE:
+        pager("preview page", len(entries), "cases")
 
 
 def _case_cells(case: Case, old: Case | None) -> list[Cell]:

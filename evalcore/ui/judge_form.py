@@ -85,7 +85,7 @@ def _variable(key: str, output: Output, remove: Callable[[], None]) -> dict[str,
         }
         st.button("Remove", f"remove {key}", type="tertiary", on_click=remove)
     if given["type"] == "text":
-        return given
+        return given | {"choices": output.choices}
     with st.container(horizontal=True):
         for limit, label in (("minimum", "From"), ("maximum", "To")) if given["type"] == "number" else ():
             given[limit] = st.number_input(

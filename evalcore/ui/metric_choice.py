@@ -10,24 +10,26 @@ from evalcore.domain.text import unused_name
 from evalcore.scorers import catalogue, completed, parse_metrics
 from evalcore.ui import text
 from evalcore.ui.appearance import options_text
-from evalcore.ui.session import go, problems, workspace
+from evalcore.ui.session import go, go_to_comparison, problems, workspace
 
 
 def metrics_choice(
-    held: Sequence[MetricSpec], hint: str, offered: Sequence[MetricSpec] = ()
+    held: Sequence[MetricSpec], hint: str, offered: Sequence[MetricSpec] = (), key: str | None = None
 ) -> list[MetricSpec]:
     saved = [metric.spec for metric in workspace().metrics.all()]
     # A type that needs no set-up can be used without a visit to the Metrics page.
     ready = [
-        key
-        for key, scorer in catalogue().items()
+        scorer.key
+        for scorer in catalogue().values()
         if not any(field.is_required() for field in scorer.model_fields.values())
     ]
     specs = {spec.stored(): spec for spec in map(completed, (*held, *offered, *saved, *parse_metrics(ready)))}
     # The list tells its entries apart by their labels.
     labels: dict[str, str] = {}
-    for key, spec in specs.items():
-        labels[key] = unused_name(" · ".join(filter(None, [spec.name, options_text(spec)])), labels.values())
+    for stored, spec in specs.items():
+        labels[stored] = unused_name(
+            " · ".join(filter(None, [spec.name, options_text(spec)])), labels.values()
+        )
     chosen = st.multiselect(
         "Metrics",
         specs,
@@ -36,8 +38,9 @@ def metrics_choice(
         help=f"{hint} Options and judges are set up on the Metrics page.",
         wrap=True,
         select_all=False,
+        key=key,
     )
-    return [specs[key] for key in chosen]
+    return [specs[stored] for stored in chosen]
 
 
 @st.dialog("Score again", width="medium")
@@ -63,7 +66,7 @@ def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
         if estimate.calls:
             text.muted(f"The judges make {estimate.calls_text}. Estimated cost: {estimate.cost_text}.")
         if st.button("Score", type="primary"):
-            first, *rest = workspace().runs.score_again(*runs, metrics=metrics)
+            scored = workspace().runs.score_again(*runs, metrics=metrics)
             if is_comparing:
-                go("compare", baseline=first.id, candidate=",".join(str(run.id) for run in rest))
-            go("runs", "Scoring the stored answers.", run=first.id)
+                go_to_comparison(scored)
+            go("runs", "Scoring the stored answers.", run=scored[0].id)

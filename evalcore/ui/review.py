@@ -12,6 +12,7 @@ from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.ui import text
 from evalcore.ui.conversation import show_case, show_conversation
+from evalcore.ui.run_list import counts_text
 from evalcore.ui.session import centred, go, visit, workspace
 
 _QUEUES: dict[Queue, str] = {
@@ -65,8 +66,8 @@ def show_queue(run: Run) -> None:
             required=True,
             label_visibility="collapsed",
         )
-        counts = " · ".join(f"{size:,} {name}" for name, size in sizes.items())
-        text.muted(f"{counts} · pass rate {figures.percent(run.summary.pass_rate)}")
+        left = count_of(sizes[queue], "case")
+        text.muted(f"{left} in this queue · The run has {counts_text(run)}")
     cursor = _cursor(f"{run.id} {queue}")
     conversation = reviews.get(run, cursor.shown) if cursor.shown else None
     conversation = conversation or reviews.next_in(run, queue, cursor.behind[-1] if cursor.behind else None)

@@ -10,7 +10,7 @@ from evalcore.domain.text import count_of
 from evalcore.domain.tracks import outline
 from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS, options_text
-from evalcore.ui.conversation import close_case, input_summary, show_answers, show_case
+from evalcore.ui.conversation import chosen_iteration, close_case, input_summary, show_answers, show_case
 from evalcore.ui.run_actions import show_run_header
 from evalcore.ui.run_figures import show_all_figures, show_figures
 from evalcore.ui.run_list import live, progress_text
@@ -134,7 +134,7 @@ def _case_drawer(run: Run, case_id: str) -> None:
     conversations = workspace().runs.of_case(run, case_id)
     if conversations:
         show_case(conversations[0].case, run)
-    show_answers(run, run.name, conversations)
+    show_answers(run, run.name, chosen_iteration(run.name, conversations))
     for other in workspace().runs.same_answers(run):
         title = (
             f"{'Earlier' if other.id < run.id else 'Later'} scores: "
@@ -142,6 +142,5 @@ def _case_drawer(run: Run, case_id: str) -> None:
         )
         if (panel := st.expander(text.plain(title), key=f"scores {other.id}", on_change="rerun")).open:
             with panel:
-                show_answers(
-                    other, f"{other.name} (run {other.id})", workspace().runs.of_case(other, case_id)
-                )
+                name = f"{other.name} (run {other.id})"
+                show_answers(other, name, chosen_iteration(name, workspace().runs.of_case(other, case_id)))

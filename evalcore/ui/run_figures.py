@@ -50,5 +50,20 @@ def show_all_figures(run: Run) -> None:
         st.markdown(f"**Confusion matrix of {text.plain(name)}**")
         confusion_matrix(name, confusion)
     rows = {name: [name, one.text, one.basis] for name, one in run.summary.all_figures.items()}
+    summary = run.summary
+    operational = {
+        "Latency, median": (figures.duration(summary.median_latency_ms), "over answers"),
+        "Latency, 95th percentile": (figures.duration(summary.p95_latency_ms), "over answers"),
+        "Tokens in": (figures.whole(summary.input_tokens), "in all"),
+        "Tokens out": (figures.whole(summary.output_tokens), "in all"),
+        "Cost of the track": (figures.dollars(summary.cost), "in all"),
+        "Cost of judges and simulator": (figures.dollars(run.evaluation_cost), "in all"),
+        "Errors": (figures.whole(summary.errors), f"of {count_of(summary.total, 'conversation')}"),
+        "People's rating": (
+            figures.in_unit(summary.rating, "number"),
+            f"mean of {summary.rated:,}, from 1 to 5",
+        ),
+    }
+    rows |= {f" {name}": [name, *cells] for name, cells in operational.items()}
     columns = [Column("Figure", 3), Column("Value", 1, numeric=True), Column("Basis", 4)]
     record_table("All figures", columns, rows, pickable=False)

@@ -7,8 +7,9 @@ import streamlit as st
 
 from evalcore.domain import figures
 from evalcore.domain.runs import Run, Standing
+from evalcore.domain.tracks import track_colour
 from evalcore.ui import text
-from evalcore.ui.appearance import GREEN, STATUSES, track_colour
+from evalcore.ui.appearance import GREEN, STATUSES
 from evalcore.ui.session import go, workspace
 from evalcore.ui.table import Cell, Column, record_table
 

@@ -1,15 +1,16 @@
 """What every page needs: the workspace, links, errors, confirmation and paging."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import NoReturn, Protocol, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.runs import Run
 from evalcore.ui import text
 from evalcore.workspace import Workspace
 
@@ -38,6 +39,11 @@ def go(page: str, message: str = "", **parameters: object) -> NoReturn:
         f"{page}.py",
         query_params={name: str(value) for name, value in parameters.items() if value is not None},
     )
+
+
+def go_to_comparison(runs: Sequence[Run], **parameters: Any) -> NoReturn:
+    """The first is the baseline."""
+    go("compare", baseline=runs[0].id, candidate=",".join(str(run.id) for run in runs[1:]), **parameters)
 
 
 def visit() -> int:

@@ -9,14 +9,16 @@ from evalcore.domain.benchmarks import Benchmark, Estimate, Start
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, may_write
 from evalcore.ui import text
-from evalcore.ui.session import go, problems, workspace
+from evalcore.ui.session import go, go_to_comparison, problems, workspace
 
 _PROPOSAL, _LIVE = "Proposal", "Live"
 
 
 def start(benchmark: Benchmark, choices: Start) -> NoReturn:
     with st.spinner("Checking the tracks"):
-        workspace().runs.start(benchmark.id, choices)
+        runs = workspace().runs.start(benchmark.id, choices)
+    if st.session_state.pop("compare when started", None) == benchmark.id:
+        go_to_comparison(runs)
     go("benchmarks", "Started. It keeps running if you close this tab.", benchmark=benchmark.id)
 
 

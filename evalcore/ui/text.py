@@ -9,6 +9,8 @@ from typing import Literal
 
 import streamlit as st
 
+from evalcore.domain.differences import Piece
+
 Tone = Literal["good", "bad", "warn", "info", "neutral"]
 
 ASSETS = Path(__file__).with_name("assets")
@@ -47,17 +49,27 @@ def muted(text: str) -> None:
     st.html(f'<div class="ec-sub">{escaped(text)}</div>')
 
 
-def block(label: str, text: str) -> None:
-    content = escaped(text) or '<span class="ec-muted">(empty)</span>'
-    st.html(f'<div class="ec-label">{escaped(label)}</div><div class="ec-text">{content}</div>')
+def _content(text: str | Sequence[Piece]) -> str:
+    pieces = [(text, False)] if isinstance(text, str) else text
+    parts = (f"<mark>{escaped(piece)}</mark>" if is_marked else escaped(piece) for piece, is_marked in pieces)
+    return "".join(parts) or '<span class="ec-muted">(empty)</span>'
 
 
-def bubble(speaker: Literal["user", "track"], text: str) -> None:
-    content = escaped(text) or '<span class="ec-muted">(empty)</span>'
+def block(label: str, text: str | Sequence[Piece]) -> None:
+    st.html(f'<div class="ec-label">{escaped(label)}</div><div class="ec-text">{_content(text)}</div>')
+
+
+def bubble(speaker: Literal["user", "track"], text: str | Sequence[Piece]) -> None:
     st.html(
         f'<div class="ec-bubble ec-{speaker}" aria-label="{speaker}">'
-        f'<div class="ec-text">{content}</div></div>'
+        f'<div class="ec-text">{_content(text)}</div></div>'
     )
+
+
+def diff(lines: Sequence[str]) -> None:
+    kinds = {"+": "ec-added", "-": "ec-removed"}
+    rows = "".join(f'<div class="{kinds.get(line[:1], "")}">{escaped(line)}</div>' for line in lines)
+    st.html(f'<div class="ec-text ec-diff">{rows}</div>')
 
 
 def notice(text: str, tone: Tone = "info", *, lead: str = "") -> None:

@@ -20,7 +20,7 @@ def _show_differences(old: TrackSpec | None, new: TrackSpec) -> None:
     if old is None:
         text.block("Its settings", "\n".join(outline(new)))
     else:
-        st.code("\n".join(differences(old, new)), "diff", wrap_lines=True)
+        text.diff(differences(old, new))
 
 
 def show_draft_bar(track: Track, draft: TrackVersion, is_unsaved: bool) -> None:

@@ -7,20 +7,23 @@ from typing import Any, Self
 
 from evalcore.domain.benchmarks import Benchmark, Start
 from evalcore.domain.comparisons import Comparison
+from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.runs import Run
+from evalcore.domain.text import unused_name
 from evalcore.domain.tracks import ModelSpec
 from evalcore.formats.reader import Source
 from evalcore.workspace.benchmarks import Benchmarks
 from evalcore.workspace.cases import Cases
+from evalcore.workspace.comparing import Comparing
 from evalcore.workspace.connections import Connections
-from evalcore.workspace.datasets import Datasets, in_bulk
+from evalcore.workspace.datasets import Datasets, Preview
 from evalcore.workspace.documents import Documents
 from evalcore.workspace.home import Home
 from evalcore.workspace.litmus import import_litmus
 from evalcore.workspace.metrics import Metrics
 from evalcore.workspace.playground import Playground
 from evalcore.workspace.reviews import Reviews
-from evalcore.workspace.runs import Runs, Watcher, run_id_of
+from evalcore.workspace.runs import Runs, Watcher
 from evalcore.workspace.tracks import Tracks
 
 
@@ -39,6 +42,7 @@ class Workspace:
         self.metrics = Metrics(self.home)
         self.benchmarks = Benchmarks(self.home, self.datasets)
         self.runs = Runs(self.home, self.datasets)
+        self.comparing = Comparing(self.home, self.runs)
         self.reviews = Reviews(self.home)
 
     def run(
@@ -58,14 +62,22 @@ class Workspace:
         """A Litmus template as a track, a dataset and a judge. The judge's model also plays missions."""
         return import_litmus(self, file, judge)
 
+    def quick_benchmark(
+        self, name: str, preview: Preview, tested: Sequence[str | int], metrics: Sequence[MetricSpec]
+    ) -> Benchmark:
+        """Store a file's cases and a benchmark on them. `tested` are answer columns and tracks' ids."""
+        self.benchmarks.check_names(metrics)
+        dataset = self.datasets.store(preview, self.datasets.unused_name(name))
+        return self.benchmarks.save(
+            unused_name(dataset.name, {one.name for one in self.benchmarks.all()}),
+            dataset_id=dataset.id,
+            track_ids=[one if isinstance(one, int) else self.tracks.recording(one).id for one in tested],
+            metric_specs=metrics,
+        )
+
     def compare(self, baseline: Run | int, *candidates: Run | int) -> list[Comparison]:
         """Compare each candidate with the baseline."""
-        from evalcore.analysis.comparison import compare
-        from evalcore.store import runs
-
-        with self.home.database.read() as db, in_bulk():
-            first, *others = (runs.get(db, run_id_of(run)) for run in (baseline, *candidates))
-            return [compare(db, first, other, len(others)) for other in others]
+        return self.comparing.analyse(baseline, *candidates).board.comparisons
 
     def close(self) -> None:
         self.home.database.close()

@@ -44,8 +44,7 @@ class Benchmarks:
     ) -> Benchmark:
         if not track_ids:
             raise InputError("A benchmark needs at least one track.")
-        if len({spec.name for spec in metric_specs}) < len(metric_specs):
-            raise InputError("Two of these metrics have the same name. Rename one on the Metrics page.")
+        self.check_names(metric_specs)
         with self._database.write() as db:
             benchmark_id = benchmarks.save(
                 db,
@@ -59,6 +58,13 @@ class Benchmarks:
                 from_file=False,
             )
             return benchmarks.get(db, benchmark_id)
+
+    @staticmethod
+    def check_names(specs: Sequence[MetricSpec]) -> None:
+        if len({spec.name for spec in specs}) < len(specs):
+            raise InputError(
+                "Two of these metrics have the same name. Remove one, or rename it on the Metrics page."
+            )
 
     def delete(self, benchmark: Benchmark) -> None:
         """Its runs stay."""

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from evalcore.domain import limits
 from evalcore.domain.changes import Changes, plan_changes
 from evalcore.domain.datasets import Dataset, Link, ReadOptions, Role
 from evalcore.domain.errors import ConflictError, InputError
@@ -211,6 +212,11 @@ class Datasets:
     def unlink(self, dataset: DatasetKey) -> None:
         with self._database.write() as db:
             datasets.set_link(db, datasets.get(db, key_of(dataset)).id, None)
+
+    def unused_name(self, name: str) -> str:
+        return unused_name(
+            name[: limits.NAME_LENGTH - 10].strip() or "Cases", {one.name for one in self.all()}
+        )
 
     def mirror(self, path: Path, name: str | None, options: ReadOptions) -> Dataset:
         """The dataset of a benchmark file. One that was edited or imported by hand is never overwritten."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalcore.domain.benchmarks import Estimate, Plan
 from evalcore.domain.errors import ConflictError, InputError
-from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.metrics import MetricSpec, Reuse
 from evalcore.domain.runs import Run
 from evalcore.engine.estimate import estimate_scoring
 from evalcore.scorers.panel import Panel
@@ -28,6 +28,11 @@ class Job:
     kept: list[str]
     estimates: list[Estimate]
 
+    @property
+    def to_check(self) -> Plan:
+        """A kept metric's judge or function need not be at hand."""
+        return self.plan.but(metrics=[spec for spec in self.plan.metrics if spec.name not in self.kept])
+
 
 def planned(
     home: Home, db: Transaction, run_ids: Sequence[int], entries: Sequence[MetricEntry] | None
@@ -45,7 +50,8 @@ def planned(
         kept = [
             one for one in panel.shared_with(Panel(first.plan.metrics)) if one not in panel.over_iterations
         ]
-        new = [spec for spec in specs if spec.name not in kept]
+        paid = {one.metric for run in of_round for one in _reusable(plan, run)}
+        new = [spec for spec in specs if spec.name not in (*kept, *paid)]
         samples = (results.page(db, run, None, "", 0, _SAMPLED) for run in of_round)
         jobs.append(
             job := Job(of_round, plan, kept, [estimate_scoring(home.runtime(), new, one) for one in samples])
@@ -65,13 +71,18 @@ def total(jobs: Sequence[Job]) -> Estimate:
     )
 
 
-def queue(db: Transaction, job: Job, executor: str | None) -> dict[int, int]:
+def queue(db: Transaction, job: Job, executor: str | None, against: Run | None) -> dict[int, int]:
     """The new run's id by the old one's."""
     sources = [_at_rest(runs.get(db, run.id)) for run in job.runs]
     new_ids = rounds.repeat(db, sources, job.plan, executor)
     for source, run_id in zip(sources, new_ids, strict=True):
-        rounds.take_answers(db, source, run_id, job.kept)
+        rounds.take_answers(db, source, run_id, job.kept, against)
+        rounds.reuse_scores(db, source, run_id, _reusable(job.plan, source))
     return {source.id: run_id for source, run_id in zip(sources, new_ids, strict=True)}
+
+
+def _reusable(plan: Plan, run: Run) -> list[Reuse]:
+    return Panel(plan.metrics).reusable(Panel(run.plan.metrics), run.summary.metrics)
 
 
 def _at_rest(run: Run) -> Run:

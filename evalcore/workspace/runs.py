@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from evalcore.domain.benchmarks import Estimate, Settings, Start
-from evalcore.domain.comparisons import ChangedCase, Comparison
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.results import Conversation, Verdict
 from evalcore.domain.runs import Run, Standing
@@ -14,6 +13,7 @@ from evalcore.domain.value import Page
 from evalcore.engine.execution import execute_run
 from evalcore.engine.jobs import CheckTracks, UndoRun
 from evalcore.engine.runtime import Runtime
+from evalcore.formats import junit
 from evalcore.formats.run_export import export_run, flat_results
 from evalcore.store import (
     benchmarks,
@@ -92,18 +92,27 @@ class Runs:
         return self._execute(ids, executor, watcher)[0]
 
     def score_again(
-        self, *wanted: Run | int, metrics: Sequence[MetricEntry] | None = None, watcher: Watcher | None = None
+        self,
+        *wanted: Run | int,
+        metrics: Sequence[MetricEntry] | None = None,
+        watcher: Watcher | None = None,
+        against: Run | None = None,
     ) -> list[Run]:
-        """New runs with the same answers, scored by `metrics` or else by their benchmark's present ones."""
+        """New runs with the same answers, scored by `metrics` or else by their benchmark's present ones.
+
+        With `against`, the new runs are a pairwise judge's, and show only in comparisons with that run.
+        """
         with self._database.read() as db:
             jobs = rescoring.planned(self._home, db, list(map(run_id_of, wanted)), metrics)
         for job in jobs:
-            self._home.do(CheckTracks(tracks=(), plan=job.plan))
+            self._home.do(CheckTracks(tracks=(), plan=job.to_check))
         if watcher:
             watcher.estimated(rescoring.total(jobs))
         executor = self._executor()
         with self._database.write() as db:
-            new_ids = {old: new for job in jobs for old, new in rescoring.queue(db, job, executor).items()}
+            new_ids = {
+                old: new for job in jobs for old, new in rescoring.queue(db, job, executor, against).items()
+            }
         ended = {run.id: run for run in self._execute(list(new_ids.values()), executor, watcher)}
         return [ended[new_ids[run_id_of(run)]] for run in wanted]
 
@@ -119,7 +128,7 @@ class Runs:
     def same_answers(self, run: Run) -> list[Run]:
         """The other runs that scored this run's answers, newest first."""
         with self._database.read() as db:
-            return [one for one in runs.listed(db, origin_id=run.origin_id or run.id) if one.id != run.id]
+            return [one for one in runs.listed(db, origin_id=run.answers_id) if one.id != run.id]
 
     def resume(
         self, *wanted: Run | int, budget: float | None = None, watcher: Watcher | None = None
@@ -189,25 +198,6 @@ class Runs:
         with self._database.read() as db:
             return results.of_case(db, run, case_id)
 
-    def of_changes(
-        self, comparison: Comparison, changed: Sequence[ChangedCase]
-    ) -> list[tuple[list[Conversation], list[Conversation]]]:
-        """For each changed case, its conversations in the baseline and in the candidate."""
-        with self._database.read() as db:
-            before = results.at_positions(
-                db, comparison.baseline, [case.baseline_position for case in changed]
-            )
-            after = results.at_positions(
-                db, comparison.candidate, [case.candidate_position for case in changed]
-            )
-        return [
-            (
-                [one for one in before if one.case.id == case.case_id],
-                [one for one in after if one.case.id == case.case_id],
-            )
-            for case in changed
-        ]
-
     def first_error(self, run: Run) -> str | None:
         """Why the first conversation that got no answer got none."""
         with self._database.read() as db:
@@ -217,6 +207,12 @@ class Runs:
         with self._database.read() as db, in_bulk():
             found = runs.get(db, run_id_of(run))
             return export_run(found, results.every(db, found), file_format)
+
+    def junit(self, *of: Run | int) -> bytes:
+        """JUnit XML with a test for each conversation."""
+        with self._database.read() as db, in_bulk():
+            found = [runs.get(db, run_id_of(run)) for run in of]
+            return junit.of_runs((run, results.every(db, run)) for run in found)
 
     def frame(self, run: Run | int) -> "pd.DataFrame":
         """A row for each conversation, as in the CSV export."""

@@ -8,6 +8,7 @@ from evalcore.domain.benchmarks import Plan, Settings
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.text import unused_name
 from evalcore.domain.tracks import SHORTEST_NOTE, ModelTrack, Track, TrackSpec, TrackVersion, parse_track
 from evalcore.store import benchmarks, documents, tracks
 from evalcore.store.database import Transaction
@@ -33,6 +34,14 @@ class Tracks:
         name, spec = valid_name(name), parse_track(options)
         with self._database.write() as db:
             return tracks.get(db, tracks.create(db, name, "", spec))
+
+    def recording(self, column: str) -> Track:
+        """The track that replays a column, which is made if there is none."""
+        own = [track for track in self.all() if not track.owner]
+        same = (track for track in own if track.published.spec.plain() == {"recorded": column})
+        return next(same, None) or self.create(
+            unused_name(column, {track.name for track in own}), recorded=column
+        )
 
     def create_many(self, named: Sequence[tuple[str, dict[str, Any]]]) -> None:
         """A track for each name and its options: all of them or, if one is refused, none."""

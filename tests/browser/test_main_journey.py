@@ -181,10 +181,13 @@ def test_text_stays_text_on_every_page(workspace, write, user):
         "datasets",
         "datasets?dataset=1",
         "tracks",
-        "metrics",
+        "metrics?saved=1",
         "benchmarks?benchmark=1",
         "runs?run=2&case=x",
         "compare?case=x",
+        "compare?view=Breakdown",
+        "compare?present=1",
+        "review?run=2&mode=check",
     ]:
         user.open(path)
         user.sees("window.ran=1")

@@ -27,7 +27,8 @@ _MANNERS = {
 _OPEN_ENDED = re.compile(
     r"((i['’]m |i am |we['’]re |we are )?(so |very )?sorry (for|about|to "
     r"hear)|(thanks|thank you) for|enjoy your|have a (good|great|nice|lovely|safe)"
-    r"|good luck|what an?(?=.*question))( (?!but\b|and\b)[a-z'’]+){1,4}[.!]?",
+    r"|i (completely |totally )?understand (your|how|the)|(i|we) apologi[sz]e "
+    r"for|good luck|what an?(?=.*question))( (?!but\b|and\b)[a-z'’]+){1,4}[.!]?",
     re.I,
 )
 # An offer of more help, unless it carries a statement or a figure along.
@@ -38,6 +39,14 @@ _OFFER = re.compile(
     r"(?!.*\b(that|and|but|because|which|since)\b)[a-z'’ ]*[.!?]?",
     re.I,
 )
+_FREE_WORDS = 3
+_LEAD_IN = re.compile(
+    r"(here(['’]s| is| are)|below (is|are)|(this|that) is what)\b[a-z'’ ]{0,50}[:.]|([a-z]+ ){0,2}[a-z]+:"
+    r"|in (short|summary)|to (summari[sz]e|sum up)|please note",
+    re.I,
+)
+# A line that is only a heading, or only in bold without being a sentence.
+_HEADING = re.compile(r"^ *(#+ [^\d\n.]{1,40}|\*\*[^\d\n.*]{1,30}\*\*:?) *$(?=\s*\S)", re.M)
 _ATTRIBUTION = re.compile(r"(according to|based on) the [a-z ]{1,30}", re.I)
 _NOT_KNOWING = re.compile(
     r"(i (do not|don['’]t|could not|couldn['’]t|cannot|can['’]t) (know|find|see)"
@@ -49,22 +58,28 @@ _CLAUSE = re.compile(r"(.+?)(?:[,:;!—–]\s+|$)")
 
 
 def claims_of(answer: str) -> list[str]:
-    """Its sentences, less greetings, offers of help and admissions of not knowing."""
-    claims = map(_without_manners, sentences_of(answer))
+    """Its sentences, less headings, greetings, offers of help and admissions of not knowing."""
+    claims = map(_without_manners, sentences_of(_HEADING.sub("", answer)))
     return [claim for claim in claims if meaning_of(words_of(claim)) and not _NOT_KNOWING.match(claim)]
 
 
 def _without_manners(sentence: str) -> str:
-    if _is_manners(sentence):
+    if _is_manners(sentence) or _LEAD_IN.fullmatch(sentence):
         return ""
     for clause in _CLAUSE.finditer(sentence):
-        if not (_is_manners(clause[1]) or _ATTRIBUTION.fullmatch(clause[1])):
+        if not (
+            _is_manners(clause[1])
+            or _ATTRIBUTION.fullmatch(clause[1])
+            or _LEAD_IN.fullmatch(clause[1])
+            or (clause.start() and _LEAD_IN.fullmatch(clause[0]))
+        ):
             return sentence[clause.start() :]
     return ""
 
 
 def _is_manners(text: str) -> bool:
-    if _OPEN_ENDED.fullmatch(text) or _OFFER.fullmatch(text):
-        return True
     words = meaning_of(words_of(re.sub(r"\bfeel free\b", "", text, flags=re.I)))
-    return bool(_CUE.search(text)) and all(word.key in _MANNERS or word.kind == "loose" for word in words)
+    others = sum(word.key not in _MANNERS and word.kind != "loose" for word in words)
+    if _OPEN_ENDED.fullmatch(text) or _OFFER.fullmatch(text):
+        return others <= _FREE_WORDS
+    return bool(_CUE.search(text)) and not others

@@ -51,9 +51,9 @@ def overlap(wanted: Sequence[Word], among: Sequence[Word]) -> float:
         if word.key in keys or (word.span and any(word.span == other.span for other in among)):
             return True
         is_fuzzy = word.kind == "content" and len(word.key) >= _SHORTEST_FUZZY
-        return is_fuzzy and bool(
-            process.extractOne(word.key, long_keys, scorer=fuzz.ratio, score_cutoff=_SAME_WORD)
-        )
+        # With another first letter it may be the opposite, as "unavailable" is.
+        alike = [key for key in long_keys if key[0] == word.key[0]] if is_fuzzy else []
+        return bool(process.extractOne(word.key, alike, scorer=fuzz.ratio, score_cutoff=_SAME_WORD))
 
     return sum(map(is_there, wanted)) / len(wanted) if wanted else 0.0
 

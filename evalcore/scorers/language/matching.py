@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from evalcore.domain.text import excerpt
 from evalcore.scorers.answer import Helpers
 from evalcore.scorers.embedding import EMBEDDING_MODEL
-from evalcore.scorers.language import conflicts
+from evalcore.scorers.language import conflicts, mentions, stance
 from evalcore.scorers.language.evidence import Features, Finding, Index, log_odds, overlap, weighed
 from evalcore.scorers.language.sentences import sentences_of
 from evalcore.scorers.language.words import Word, Words, meaning_of, words_of
@@ -15,12 +15,6 @@ _VERBS = re.compile(
     r"\b(is|are|was|were|be|has|have|do|does|can|cannot|may|must|will|should|not|you|we)\b|n['’]t\b", re.I
 )
 _ASIDE = re.compile(r"\([^()]*\)")
-_YES_OR_NO = re.compile(
-    r"\W*(?:(?P<yes>yes|yep|absolutely|definitely|correct)"
-    r"|(?P<no>no|nope|(?:unfortunately|sadly|afraid|absolutely) not))"
-    r"\s*(?:$|[,.!;:—–]|- )",
-    re.I,
-)
 _WHOLE_ANSWER = 400
 _LONGEST_QUESTION = 300
 
@@ -53,33 +47,6 @@ def _words_in(sentences: Sequence[str]) -> Words:
     return tuple(word for sentence in sentences for word in (*words_of(sentence), Word(".", "pause", ".")))
 
 
-def _has_run(text: Words, wanted: Words) -> bool:
-    """Whether the wanted words stand in a row, but for articles, commas and the unit of a time span."""
-
-    def bare(words: Words) -> list[Word]:
-        return [
-            word
-            for before, word in zip((None, *words), words, strict=False)
-            if word.kind != "pause"
-            and word.key not in ("a", "an", "the")
-            and not (before and before.span and before.written.endswith(f" {word.written}"))
-        ]
-
-    among, run = bare(text), bare(wanted)
-    starts = (at for at in range(len(among) - len(run) + 1) if run and run[0].equals(among[at]))
-    return any(
-        all(
-            one.equals(other) and (other.span or not one.span)
-            for one, other in zip(run, among[at:], strict=False)
-        )
-        for at in starts
-    )
-
-
-def _stance(text: str) -> str | None:
-    return opening.lastgroup if (opening := _YES_OR_NO.match(text)) else None
-
-
 class _Checker:
     def __init__(self, question: str, sentences: list[str], said: Words, helpers: Helpers) -> None:
         self._question = question
@@ -90,9 +57,10 @@ class _Checker:
         self._helpers = helpers
 
     async def phrase(self, phrases: list[str]) -> Finding:
-        stances = {_stance(text) for text in phrases if len(text.split()) == 1} - {None}
+        stances = {stance.opening(text) for text in phrases if len(text.split()) == 1} - {None}
         if stances:
-            return await self._yes_or_no(stances)
+            given = await stance.taken(self._question, self._sentences, self._helpers)
+            return Finding(float(given in stances), f"The answer says {given or 'neither yes nor no'}.")
         open_ones: list[str] = []
         refusal = ""
         for text in dict.fromkeys(
@@ -103,7 +71,7 @@ class _Checker:
                 refusal = refusal or f"The answer denies '{excerpt(text)}'."
             elif conflict := self._conflict(wanted):
                 refusal = refusal or conflict
-            elif self._holds(text, wanted) and self._is_telling(wanted):
+            elif self._holds(text, wanted):
                 return Finding(1.0, f"The answer gives '{excerpt(text)}'.")
             else:
                 open_ones.append(text)
@@ -114,9 +82,9 @@ class _Checker:
 
     async def statement(self, text: str) -> Finding:
         """Each of its sentences must hold."""
-        stance, given = _stance(text), _stance(self._sentences[0])
-        if stance and given and stance != given:
-            return Finding(0.0, f"The answer says {given}, and the expected one {stance}.")
+        wanted, given = stance.opening(text), stance.opening(self._sentences[0])
+        if wanted and given and wanted != given:
+            return Finding(0.0, f"The answer says {given}, and the expected one {wanted}.")
         claims = [one for one in sentences_of(text) if meaning_of(words_of(one))] or [text]
         if conflict := self._conflict(_words_in(claims)):
             return Finding(0.0, conflict)
@@ -128,35 +96,12 @@ class _Checker:
         ]
         return min(findings, key=lambda finding: finding.chance)
 
-    async def _yes_or_no(self, stances: set[str | None]) -> Finding:
-        given = _stance(self._sentences[0])
-        if given is None:
-            is_negative = any(word.kind == "negation" for word in words_of(self._sentences[0]))
-            (inference,) = await self._helpers.entail(
-                [(self._premise(self._question), self._question.rstrip("?"))]
-            )
-            given = "yes" if inference.entailment > 0.5 else "no" if inference.contradiction > 0.5 else None
-            given = given or ("no" if is_negative and _is_on_topic(self._asked, self._said) else None)
-        if given is None:
-            return Finding(0.0, "The answer says neither yes nor no.")
-        return Finding(float(given in stances), f"The answer says {given}.")
-
     def _holds(self, text: str, wanted: Words) -> bool:
+        """Whether the answer has the expected words, and nothing about them that a model must weigh."""
         if not meaning_of(wanted):
             # A letter such as the choice "A" is no article, and must stand as it is.
             return re.search(rf"(?<!\w){re.escape(text)}(?!\w)", " ".join(self._sentences)) is not None
-        return _has_run(self._said, wanted)
-
-    def _is_telling(self, wanted: Words) -> bool:
-        """An answer that repeats a question's choices holds the right one whichever it picks."""
-        is_a_choice = "or" in self._asked_keys and _has_run(self._asked, wanted)
-        return not is_a_choice or not self._rivals(wanted)
-
-    def _rivals(self, wanted: Words) -> bool:
-        keys = [word.key for word in self._asked if word.has_meaning or word.key == "or"]
-        at = len(keys) - 1 - keys[::-1].index("or")
-        others = {*keys[at - 1 : at], *keys[at + 1 : at + 2]} - {word.key for word in wanted}
-        return any(word.key in others for word in self._said)
+        return mentions.is_plainly_given(wanted, self._said, self._asked)
 
     def _conflict(self, wanted: Words) -> str | None:
         if word := conflicts.flipped(self._said, wanted):
@@ -194,6 +139,7 @@ class _Checker:
         features: Features = {
             "recall": recall,
             "lacks_fact": float(bool(conflicts.absent(wanted, self._said, self._asked))),
+            "negated": float(mentions.is_under_negation(wanted, self._said)),
             "entailment": log_odds(inference.entailment),
             "contradiction": log_odds(inference.contradiction),
         }
@@ -212,7 +158,3 @@ class _Checker:
             f"entailment {inference.entailment:.2f}, contradiction {inference.contradiction:.2f}."
         )
         return weighed(fit, features, reason)
-
-
-def _is_on_topic(asked: Words, said: Words) -> bool:
-    return overlap(meaning_of(asked), said) >= 0.5

@@ -36,6 +36,7 @@ _DATE_OR_TIME = re.compile(
 )
 # How accountants write a negative amount. A bare (5) is more often just a 5.
 _IN_BRACKETS = re.compile(r"\(((?=[^)]*[$€£¥.,])[$€£¥]?[\d.,]+)\)")
+_BESIDE_A_NUMBER = re.compile(r"[\s+$€£¥%]*(USD|EUR|GBP|JPY|CHF|CAD|AUD|INR)?[\s$€£¥%.]*")
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}")
 _VULGAR_FRACTION = re.compile(r"(\d{0,9}) ?([¼-¾⅐-⅞])")
 
@@ -84,7 +85,8 @@ def _value(match: re.Match[str]) -> Fraction:
 
 
 def lone_number(text: str) -> Fraction | None:
-    """The value of a text that is one number, with no words beside it."""
+    """The value of a text that is one number, with nothing beside it but a currency or a percent sign."""
     numbers = numbers_in(text)
     rest = "".join(part for part in split_at_numbers(text) if isinstance(part, str))
-    return numbers[0].value if len(numbers) == 1 and not any(map(str.isalnum, rest)) else None
+    is_alone = _IN_BRACKETS.fullmatch(text) or _BESIDE_A_NUMBER.fullmatch(rest)
+    return numbers[0].value if len(numbers) == 1 and is_alone else None

@@ -45,6 +45,9 @@ _UNITS = {
     for singular in spellings.split("/")
     for spelling in (singular, f"{singular}s")
 }
+_ROMAN = {
+    text: at for at, text in enumerate(_listed("I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI"), 1)
+}
 _PERCENTS = {"quarter": 25, "fifth": 20, "tenth": 10}
 _CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds", "¥": "yen"}
 _NEGATIONS = frozenset(_listed("not no never none neither nor nobody nothing without"))
@@ -53,7 +56,7 @@ _FUNCTION_WORDS = frozenset(
         "a an the and or but so as of to in on at by for from with into than that this these those there "
         "it its is are was were be been being am do does did has have had will would shall should can could "
         "may might i me my we us our you your he him his she her they them their who whom whose which what "
-        "when where how also just any some very well yes then about s ll ve re d m longer"
+        "when where how also just any some very well yes unfortunately then about s ll ve re d m longer"
     )
 )
 
@@ -78,11 +81,22 @@ _RESPELLINGS: list[tuple[re.Pattern[str], Any]] = [
         (r"\b(a|one)[ -](quarter|fifth|tenth) of\b", lambda part: f"{_PERCENTS[part[2].lower()]} percent of"),
         # Or check-in and check-out would be one word.
         (r"(?<=[a-z])-(in|out|on|off|up)\b", r"\1"),
+        (r"\bnon-?(?=[a-z]+[ai]ble\b)|\bnon-", "not "),
+        (r"(?<![-=])>(?= ?[$€£]?\d)", " more than "),
+        (r"<(?= ?[$€£]?\d)", " less than "),
+        (
+            r"(?-i:\b(A|B|AB|O)([-+]))(?!\w)",
+            lambda kind: f"{kind[1]} {'positive' if kind[2] == '+' else 'negative'}",
+        ),
+        (
+            r"(?-i:(?<=[a-z] )(I{2,3}|I?V|VI{1,3}|I?X|X[IV]{1,4}))\b(?!-)",
+            lambda numeral: str(_ROMAN.get(numeral[0], numeral[0])),
+        ),
         (r"%|\bper cent\b", " percent "),
         (r"\bminus (?=\d)", "-"),
     )
 ]
-_TOKEN = re.compile(r"[^\W_]+|[,;:.!?()—]")
+_TOKEN = re.compile(r"\b[a-z](?:\+\+|#)|[^\W_]+|[,;:.!?()—]")
 
 Kind = Literal["content", "function", "negation", "pause", "number", "loose", "month", "weekday", "time"]
 

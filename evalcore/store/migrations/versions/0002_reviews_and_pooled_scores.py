@@ -24,6 +24,9 @@ def upgrade() -> None:
     op.add_column("scores", sa.Column("weight", sa.Float()))
     op.add_column("scores", sa.Column("cost", sa.Float()))
     op.add_column("runs", sa.Column("origin_id", sa.Integer()))
+    op.add_column("runs", sa.Column("against_id", sa.Integer()))
+    op.add_column("runs", sa.Column("is_pinned", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("runs", sa.Column("edits", sa.Integer(), nullable=False, server_default="0"))
     op.execute("UPDATE conversations SET scorer_verdict = verdict")
     # Only a cache, which is filled again with today's figures.
     op.execute("UPDATE runs SET summary = NULL")

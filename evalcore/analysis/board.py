@@ -1,0 +1,67 @@
+"""Setting any number of runs against a baseline."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evalcore.analysis.comparison import compare
+from evalcore.analysis.outcomes import Members, Outcomes
+from evalcore.analysis.pairing import Pairing
+from evalcore.analysis.statistics import wilson
+from evalcore.domain.boards import Board, Entry, Milestone
+from evalcore.domain.comparisons import names_of
+from evalcore.domain.runs import Run
+from evalcore.scorers.panel import Panel
+from evalcore.store import runs
+from evalcore.store.database import Transaction
+
+
+class Analysis(NamedTuple):
+    board: Board
+    # By the candidate's id, for listing its cases.
+    pairings: dict[int, Pairing]
+
+
+def analyse(db: Transaction, baseline: Run, candidates: Sequence[Run]) -> Analysis:
+    every = [baseline, *candidates]
+    members = {round_id: Members.of(db, round_id) for round_id in {run.round_id for run in every}}
+    outcomes = {run.id: Outcomes(db, run, members[run.round_id]) for run in every}
+    pairings = {run.id: Pairing(db, outcomes[baseline.id], outcomes[run.id]) for run in candidates}
+    names, entries = names_of(every), []
+    for at, run in enumerate(every):
+        comparison = None
+        if at:
+            judging = runs.judging(db, baseline, run)
+            comparison = compare(
+                db, pairings[run.id], (names[baseline.id], names[run.id]), len(pairings), judging
+            )
+        rate, cases = run.summary.pass_rate, int((outcomes[run.id].decided > 0).sum())
+        interval = wilson(rate, cases) if rate is not None and cases else None
+        entries.append(Entry(run, names[run.id], interval, cases, comparison))
+    return Analysis(Board(entries, _history(db, baseline)), pairings)
+
+
+def _history(db: Transaction, baseline: Run) -> list[Milestone]:
+    """One point for each set of answers: its newest scoring that is like the baseline's, if any is."""
+    panel = Panel(baseline.plan.metrics)
+    related = [
+        run
+        for run in runs.listed(db, benchmark_id=baseline.benchmark_id)
+        if run.benchmark_id or run.benchmark == baseline.benchmark
+    ]
+    points: dict[int, Milestone] = {}
+    for run in sorted(related, key=lambda run: run.id):
+        if (
+            run.benchmark_id == baseline.benchmark_id
+            and run.status == "finished"
+            and run.summary.pass_rate is not None
+        ):
+            is_scored_alike = (
+                len(Panel(run.plan.metrics).shared_with(panel)) == len(panel.specs) == len(run.plan.metrics)
+            )
+            is_alike = is_scored_alike and run.case_stamp == baseline.case_stamp
+            first = points.get(run.answers_id)
+            if first is None or is_alike or not first.is_alike:
+                points[run.answers_id] = Milestone(
+                    run, first.answered_at if first else run.created_at, is_alike
+                )
+    return list(points.values())

@@ -1,0 +1,87 @@
+"""One file with no script and no request in it. Its charts are drawn in the markup, which keeps it small."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from evalcore.domain import figures
+from evalcore.domain.boards import Board, Expense
+from evalcore.domain.comparisons import CHANGE_WORDS
+from evalcore.domain.differences import Piece, marked
+from evalcore.domain.results import Conversation, most_telling
+from evalcore.domain.text import count_of
+from evalcore.domain.tracks import track_colour
+from evalcore.formats.report import Report
+
+# Shared among the candidates.
+LISTED_CASES = 200
+_TEXT_LENGTH = 1500
+
+
+def write_html(report: Report) -> bytes:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    helpers = {
+        "figures": figures,
+        "count_of": count_of,
+        "colour": track_colour,
+        "shortened": _shortened,
+        "answers": _answers,
+        "scatter": _scatter,
+        "CHANGE_WORDS": CHANGE_WORDS,
+    }
+    page = environment.get_template("report.html.jinja").render(
+        board=report.board,
+        sections=report.sections,
+        with_text=report.with_text,
+        today=datetime.now(UTC),
+        **helpers,
+    )
+    return page.encode(errors="replace")
+
+
+def _shortened(text: str) -> str:
+    """The end stays, as that is where a long answer has its result."""
+    if len(text) <= _TEXT_LENGTH:
+        return text
+    half = _TEXT_LENGTH // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"
+
+
+def _answers(*sides: Sequence[Conversation]) -> list[tuple[Conversation | None, list[Piece], str]]:
+    """Of each run: the conversation to show, its answer with changes marked, and how many passed."""
+    shown = [most_telling(side) if side else None for side in sides]
+    texts = [None if one is None or one.output is None else _shortened(one.output) for one in shown]
+    return [
+        (
+            one,
+            marked(text or "", other),
+            f"{sum(it.verdict == 'pass' for it in side)} of {len(side)} passed" * (len(side) > 1),
+        )
+        for side, one, text, other in zip(sides, shown, texts, texts[::-1], strict=True)
+    ]
+
+
+def _scatter(board: Board, kind: Expense) -> dict[str, Any] | None:
+    """Places are shares of the plot's width and height."""
+    if len(priced := board.priced(kind)) < 3:
+        return None
+    unit: figures.Unit = "dollars" if kind == "cost" else "milliseconds"
+    most, rates = priced[-1][1], [entry.rate or 0 for entry, _, _ in priced]
+    low, high = max(0, int(min(rates) * 10 - 0.2) / 10), min(1, int(max(rates) * 10 + 1.2) / 10)
+    return {
+        "points": [
+            (entry, spent / most, ((entry.rate or 0) - low) / (high - low), is_efficient)
+            for entry, spent, is_efficient in priced
+        ],
+        "x_ticks": [(share, figures.in_unit(most * share, unit)) for share in (0, 0.5, 1)],
+        "y_ticks": [(share, f"{low + (high - low) * share:.0%}") for share in (0, 0.5, 1)],
+    }

@@ -1,0 +1,71 @@
+"""For a pull request."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from evalcore.domain.comparisons import CHANGE_WORDS
+from evalcore.domain.figures import percent
+from evalcore.domain.results import most_telling
+from evalcore.domain.text import count_of, excerpt
+from evalcore.formats.report import Report, Section
+
+LISTED_CASES = 20
+_CELL_LENGTH = 140
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]")
+# Links, mentions and emoji are found after escapes are read, so an invisible joiner breaks them up.
+_LINKED = re.compile(r"(?<=[:@#])(?=\S)|(?<=www)(?=\.)")
+
+
+def write_markdown(report: Report) -> bytes:
+    board = report.board
+    lines = [f"## {_text(board.baseline.benchmark)}", "", f"**{_text(board.sentence)}**", ""]
+    if len(board.comparisons) != 1:
+        rows = [
+            [_text(one.name), percent(one.rate), one.interval_text, one.standing, one.run.summary.left_out]
+            for one in board.ranked
+        ]
+        lines += _table(["Run", "Pass rate", "95% interval", "Against the baseline", "Not counted"], rows)
+    for section in report.sections:
+        if len(report.sections) > 1:
+            lines += [f"### {_text(section.comparison.names[1])}", "", _text(section.comparison.sentence), ""]
+        lines += _section(section, report.with_text)
+    return "\n".join(lines).encode()
+
+
+def _section(section: Section, with_text: bool) -> Iterator[str]:
+    comparison, names = section.comparison, list(map(_text, section.comparison.names))
+    yield from (_text(" ".join(comparison.details)), "")
+    rows = [[_text(one.name), *one.texts, one.verdict] for one in comparison.figures]
+    yield from _table(["", *names, "Change", "95% interval", ""], rows)
+    rows = []
+    for case, *sides in section.pairs:
+        shown = [most_telling(side) if side else None for side in sides]
+        asked = next((one.case.steps[0].text for one in reversed(shown) if one), "")
+        texts = (
+            [asked, *((one.output or one.error or "") if one else "" for one in shown)] if with_text else []
+        )
+        rows.append(
+            [CHANGE_WORDS[case.change] + " (flaky)" * case.is_flaky, *map(_code, [case.case_id, *texts])]
+        )
+    yield from _table(["Change", "Case", *(["Input", *names] if with_text else [])], rows)
+    if hidden := len(comparison.cases) - len(rows):
+        yield from (f"And {count_of(hidden, 'more changed case')}.", "")
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    return (
+        [*(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)), ""]
+        if rows
+        else []
+    )
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", _LINKED.sub("\u2060", " ".join(text.split())))
+
+
+def _code(text: str) -> str:
+    """In a code span nothing is markup but the table's own bar, and a backslash before one."""
+    line = excerpt(text, _CELL_LENGTH).replace("\\|", "\\\u2060|").replace("|", "\\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{fence} {line} {fence}" if len(fence) > 1 else f"`{line}`" if line else ""

@@ -1,0 +1,82 @@
+"""Whether an answer that holds the expected words also means them."""
+
+from evalcore.scorers.language import conflicts
+from evalcore.scorers.language.words import Word, Words, meaning_of
+
+# Right before the expected words, these make them something else.
+_QUALIFIERS = frozenset({"than", "over", "under", "above", "below", "new", "north", "south", "east", "west"})
+# Earlier in the sentence, these hold the words at a distance.
+_DOUBTS = frozenset({"doubt", "whether", "if", "unless", "unsure", "false", "wrongly", "mistakenly", "myth"})
+# Later in the sentence, these may take them back.
+_TURNS = frozenset({"but", "however", "actually", "instead"})
+_STOPS = (".", "!", "?")
+
+
+def is_plainly_given(wanted: Words, said: Words, asked: Words) -> bool:
+    """Whether the wanted words stand in a row, with nothing around them that could change their sense."""
+    if _has_rival(wanted, said, asked):
+        return False
+    return any(
+        not (before and before[-1].written in _QUALIFIERS)
+        and not any(word.kind == "negation" or word.written in _DOUBTS for word in before)
+        and not any(word.written in _TURNS for word in after)
+        for before, after in _mentions(wanted, said)
+    )
+
+
+def is_under_negation(wanted: Words, said: Words) -> bool:
+    mentions = _mentions(wanted, said)
+    return bool(mentions) and all(
+        any(word.kind == "negation" or word.written in _DOUBTS for word in before) for before, _ in mentions
+    )
+
+
+def _has_rival(wanted: Words, said: Words, asked: Words) -> bool:
+    """Another figure beside an expected one, or another of the choices that the question offers."""
+    figures = [word for word in wanted if word.kind == "number"]
+    if figures and len(meaning_of(wanted)) <= 2 * len(figures):
+        others = conflicts.absent(said, wanted, asked)
+        return any(other.kind == "number" and other.unit == figures[0].unit for other in others)
+    keys = [word.key for word in asked if word.has_meaning or word.key == "or"]
+    if "or" not in keys or not _mentions(wanted, asked):
+        return False
+    at = len(keys) - 1 - keys[::-1].index("or")
+    choices = {*keys[at - 1 : at], *keys[at + 1 : at + 2]} - {word.key for word in wanted}
+    return any(word.key in choices for word in said)
+
+
+def _mentions(wanted: Words, text: Words) -> list[tuple[list[Word], list[Word]]]:
+    """For each place where the words stand in a row: its clause up to there, and the rest of its sentence."""
+    run, among = [wanted[at] for at in _counted(wanted)], _counted(text)
+    found = []
+    for start in range(len(among) - len(run) + 1) if run else ():
+        if all(_is_same(word, text[among[start + step]]) for step, word in enumerate(run)):
+            first, last = among[start], among[start + len(run) - 1]
+            opening = next(
+                (at for at in reversed(range(first)) if text[at].kind == "pause" or text[at].key == "but"), -1
+            )
+            end = next((at for at in range(last, len(text)) if text[at].key in _STOPS), len(text))
+            before = [word for word in text[opening + 1 : first] if word.key not in ("a", "an", "the")]
+            found.append((before, list(text[last + 1 : end])))
+    return found
+
+
+def _counted(words: Words) -> list[int]:
+    """The places of all but articles, commas, and units, which their numbers carry."""
+    return [
+        at
+        for at, word in enumerate(words)
+        if word.kind != "pause"
+        and word.key not in ("a", "an", "the")
+        and not (at and words[at - 1].unit and words[at - 1].written.endswith(f" {word.written}"))
+    ]
+
+
+def _is_same(wanted: Word, said: Word) -> bool:
+    """Stems are too lax here, as employer and employee share one. So are values: version 3.1 is not 3.10."""
+    if wanted.kind == "content":
+        return wanted.written.removesuffix("s") == said.written.removesuffix("s")
+    is_padded = (
+        not wanted.unit and "." in wanted.written and "." in said.written and wanted.written != said.written
+    )
+    return wanted.equals(said) and not is_padded and bool(said.span or not wanted.span)

@@ -1,0 +1,86 @@
+"""From a dropped file to a comparison, on one page."""
+
+from pathlib import PurePath
+
+import streamlit as st
+
+from evalcore.domain.text import count_of
+from evalcore.domain.tracks import RecordedTrack
+from evalcore.formats.reader import EXTENSIONS, Source
+from evalcore.scorers.suggestion import suggested_metrics
+from evalcore.ui import text
+from evalcore.ui.importer import forget_file, read_cases, show_cases
+from evalcore.ui.metric_choice import metrics_choice
+from evalcore.ui.session import go, problems, workspace
+from evalcore.workspace.datasets import Preview
+
+_SHOWN_CASES = 3
+
+
+def show_quick_start(*, is_prominent: bool) -> bool:
+    """Whether a file was dropped, and so has the page to itself."""
+    with st.container(key="drop-zone" if is_prominent and not st.session_state.get("dropped") else None):
+        file = st.file_uploader(
+            "Drop a file of cases, with or without answers, to go straight to a comparison",
+            list(EXTENSIONS),
+            key="dropped",
+        )
+    if file is None:
+        return False
+    with problems():
+        if preview := read_cases(file.file_id, Source(file.name, file.getvalue())):
+            _show_choices(PurePath(file.name).stem, preview, file.file_id)
+    return True
+
+
+def _show_choices(name: str, preview: Preview, identity: str) -> None:
+    imported = preview.imported
+    show_cases(preview, _SHOWN_CASES)
+    if imported.notes:
+        text.notice("\n".join(imported.notes), "warn")
+    tracks = {
+        one.id: one.label
+        for one in workspace().tracks.all()
+        if not isinstance(one.published.spec, RecordedTrack)
+    }
+    offered: list[str | int] = [*imported.layout.variables, *tracks]
+    if not offered:
+        text.notice(
+            "The file has no further column with answers, and there is no track yet to get some from."
+        )
+        if st.button("Import it, and add a track", type="primary"):
+            workspace().datasets.store(preview, workspace().datasets.unused_name(name))
+            forget_file()
+            go("tracks", "Imported. Now say what to test.", view="new")
+        return
+    picked = st.pills(
+        "What to compare: columns with answers, or tracks. The first that you pick is the baseline.",
+        offered,
+        selection_mode="multi",
+        format_func=lambda one: (
+            f":material/route: {text.plain(tracks[one])}"
+            if isinstance(one, int)
+            else f":material/view_column: {text.plain(one)}"
+        ),
+        wrap=True,
+    )
+    suggested = suggested_metrics(imported.cases)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        metrics = metrics_choice(
+            suggested, "Suggested from what the cases expect.", key=f"{identity} {suggested}"
+        )
+        is_starting = st.button(
+            f"Run {count_of(len(imported.cases), 'case')}", type="primary", disabled=not picked
+        )
+    if not metrics:
+        st.caption(
+            "With no metric, you decide the cases on the Review page, "
+            "or a pairwise judge compares the answers."
+        )
+    if is_starting:
+        with st.spinner("Storing"):
+            benchmark = workspace().quick_benchmark(name, preview, picked, metrics)
+        forget_file()
+        # Started from its own page, which shows a price first, or says why it cannot start.
+        st.session_state.update({"start benchmark": True, "compare when started": benchmark.id})
+        go("benchmarks", benchmark=benchmark.id)

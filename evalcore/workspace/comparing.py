@@ -1,0 +1,138 @@
+"""Comparing runs: boards, their cases, the pinned baseline, the pairwise judge and reports."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from evalcore.domain.benchmarks import Estimate
+from evalcore.domain.comparisons import ChangedCase, Comparison, Gate, Pair
+from evalcore.domain.differences import set_up_changes
+from evalcore.domain.errors import InputError
+from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.runs import Run
+from evalcore.domain.tracks import ModelSpec
+from evalcore.domain.value import Page
+from evalcore.scorers import completed
+from evalcore.scorers.pairwise import PREFERENCE, USUAL_CRITERIA, Pairwise
+from evalcore.scorers.panel import Panel
+from evalcore.store import results, runs
+from evalcore.store.database import chunks
+from evalcore.workspace.datasets import in_bulk
+from evalcore.workspace.home import Home
+from evalcore.workspace.runs import Runs, Watcher, run_id_of
+
+if TYPE_CHECKING:
+    from evalcore.analysis.board import Analysis
+    from evalcore.analysis.pairing import Filter
+
+Judge = ModelSpec | dict[str, Any] | str
+
+_CASES_AT_ONCE = 500
+
+
+class Comparing:
+    def __init__(self, home: Home, all_runs: Runs) -> None:
+        self._database = home.database
+        self._runs = all_runs
+
+    def analyse(self, baseline: Run | int, *candidates: Run | int) -> "Analysis":
+        from evalcore.analysis.board import analyse
+
+        with self._database.read() as db, in_bulk():
+            first, *others = (runs.get(db, run_id_of(run)) for run in (baseline, *candidates))
+            return analyse(db, first, others)
+
+    def stamp(self, *of: Run) -> object:
+        """Differs whenever an analysis of these runs could."""
+        with self._database.read() as db:
+            return runs.stamp(db, [run.id for run in of])
+
+    def cases(
+        self,
+        analysis: "Analysis",
+        comparison: Comparison,
+        wanted: "Filter",
+        offset: int = 0,
+        size: int | None = None,
+    ) -> Page[ChangedCase]:
+        with self._database.read() as db:
+            return analysis.pairings[comparison.candidate.id].listed(db, wanted, offset, size)
+
+    def answers(self, comparison: Comparison, listed: Sequence[ChangedCase]) -> Iterator[Pair]:
+        """Each case with its conversations in the baseline and in the candidate."""
+        for part in chunks(listed, _CASES_AT_ONCE):
+            with self._database.read() as db:
+                before = results.by_position(
+                    db, comparison.baseline, [case.baseline_position for case in part]
+                )
+                after = results.by_position(
+                    db, comparison.candidate, [case.candidate_position for case in part]
+                )
+            yield from (
+                (case, before[case.baseline_position], after[case.candidate_position]) for case in part
+            )
+
+    def set_up_changes(self, comparison: Comparison) -> dict[str, list[str]]:
+        old, new = (
+            [
+                completed(spec)
+                for name, spec in Panel(run.plan.metrics).specs.items()
+                if name in comparison.unlike_metrics
+            ]
+            for run in (comparison.baseline, comparison.candidate)
+        )
+        return set_up_changes(comparison.baseline, comparison.candidate, (old, new))
+
+    def pin(self, run: Run | int, is_pinned: bool = True) -> None:
+        """Make a run the baseline that its benchmark's comparisons open with."""
+        with self._database.write() as db:
+            runs.pin(db, runs.get(db, run_id_of(run)), is_pinned)
+
+    def estimate_judging(
+        self, baseline: Run, candidate: Run, judge: Judge, criteria: str | None = None
+    ) -> Estimate:
+        return self._runs.estimate_scoring(candidate, metrics=[_pairwise(baseline, judge, criteria)])
+
+    def judge(
+        self,
+        baseline: Run | int,
+        candidate: Run | int,
+        judge: Judge,
+        criteria: str | None = None,
+        watcher: Watcher | None = None,
+    ) -> None:
+        """Have a judge pick the better answers. Comparisons of the two runs then carry its result."""
+        first, second = self._runs.get(baseline), self._runs.get(candidate)
+        if first.status != "finished" or second.status != "finished":
+            raise InputError("The answers can be judged when both runs have finished.")
+        metric = _pairwise(first, judge, criteria)
+        with self._database.read() as db:
+            earlier = runs.judging(db, first, second)
+        # The same question again goes on where it stopped, and is not paid for twice.
+        if earlier and earlier.plan.metrics == (metric,) and earlier.summary.errors <= second.summary.errors:
+            self._runs.resume(earlier, watcher=watcher)
+        else:
+            self._runs.score_again(second, metrics=[metric], watcher=watcher, against=first)
+
+    def report(
+        self, baseline: Run | int, *candidates: Run | int, file_format: str = "html", with_text: bool = True
+    ) -> bytes:
+        """As html, md, xlsx or csv. Without text, it has no inputs, answers, reasons or prompts."""
+        from evalcore.workspace.reporting import report
+
+        return report(self, self.analyse(baseline, *candidates), file_format, with_text)
+
+    def junit(
+        self, analysis: "Analysis", gate: Gate | None = None, least_pass_rate: float | None = None
+    ) -> bytes:
+        from evalcore.workspace.reporting import gate_results
+
+        return gate_results(self, analysis, gate, least_pass_rate)
+
+
+def _pairwise(baseline: Run, judge: Judge, criteria: str | None) -> MetricSpec:
+    options = {
+        "judge": ModelSpec.parse(judge, "The judge"),
+        "against": baseline.id,
+        "criteria": (criteria or "").strip() or USUAL_CRITERIA,
+    }
+    return completed(MetricSpec(name=PREFERENCE, type=Pairwise.key, options=options))

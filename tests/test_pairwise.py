@@ -1,0 +1,88 @@
+import json
+import re
+
+import pytest
+
+from tests.provider import refusal
+
+
+def shown(body):
+    """The two responses, as the judge was given them."""
+    return map(json.loads, re.findall(r"^Response [AB]: (.*)$", body["messages"][1]["content"], re.M))
+
+
+@pytest.fixture
+def judge(provider):
+    return {"model": "judge", "base_url": provider.url}
+
+
+@pytest.fixture
+def pair(run):
+    def runs(*answers):
+        cases = [
+            {"id": str(at), "input": f"q{at}", "old": old, "new": new}
+            for at, (old, new) in enumerate(answers)
+        ]
+        return run(cases, {"recorded": "old"}, {"recorded": "new"}, metrics=[])
+
+    return runs
+
+
+def by_length(body):
+    """Prefers the longer answer, and between two of one length, the first."""
+    first, second = shown(body)
+    return json.dumps({"reason": "Fuller.", "winner": "B" if len(second) > len(first) else "A"})
+
+
+def test_a_win_must_hold_in_both_orders(workspace, provider, judge, pair):
+    provider.answer = by_length
+    old, new = pair(*[("a", "bb")] * 7, ("aa", "b"), ("a", "b"), ("same", "same"))
+    for _ in range(2):
+        workspace.comparing.judge(old, new, judge)
+    (comparison,) = workspace.compare(old, new)
+    assert comparison.to_dict()["pairwise"] == {
+        "wins": 7,
+        "ties": 2,
+        "losses": 1,
+        "flipped": 1,
+        "errors": 0,
+        "consistency": 0.9,
+        "p_value": pytest.approx(18 / 256),
+        "outcome": "no_clear_difference",
+        "cost": None,
+    }
+    assert comparison.sentence.startswith("A judge prefers new v1 on 7 cases and old v1 on 1, with 2 ties.")
+    assert (len(provider.requests), len(workspace.runs.all())) == (18, 2)
+    assert workspace.compare(new, old)[0].preference is None
+    workspace.runs.delete(old)
+    with pytest.raises(Exception, match="no run"):
+        workspace.runs.get(comparison.preference.run)
+
+
+def test_a_failed_ruling_is_no_tie_and_is_asked_again(cli, provider, judge, pair):
+    provider.answer = lambda body: refusal(400) if "ccc" in shown(body) else by_length(body)
+    pair(*[("a", "bb")] * 6, ("a", "ccc"))
+    arguments = ("compare", 1, 2, "--judge", json.dumps(judge), "--json")
+    found = json.loads(cli(*arguments, status=1).stdout)["comparisons"][0]["pairwise"]
+    assert (found["wins"], found["ties"], found["errors"], found["outcome"]) == (6, 0, 1, "incomplete")
+    provider.answer, provider.requests = by_length, []
+    found = json.loads(cli(*arguments).stdout)["comparisons"][0]["pairwise"]
+    assert (found["wins"], found["outcome"], len(provider.requests)) == (7, "better", 2)
+
+
+def test_replaying_llmbar_s_recorded_verdicts(public_data, workspace, run, provider, judge):
+    entries = json.loads((public_data / "llmbar" / "MT-Bench" / "GPT-4.result.json").read_bytes())
+    said = {}
+    for entry in entries:
+        answers, results = (entry["output_1"], entry["output_2"]), entry["results"][0]
+        said[answers], said[answers[::-1]] = (
+            results[f"swap = {one}"]["completion"][0] for one in (False, True)
+        )
+    provider.answer = lambda body: json.dumps({"winner": re.search(r"\((a|b)\)", said[*shown(body)])[1]})
+    cases = [{"input": one["input"], "old": one["output_1"], "new": one["output_2"]} for one in entries]
+    runs = run(cases, {"recorded": "old"}, {"recorded": "new"}, metrics=[])
+    workspace.comparing.judge(*runs, judge)
+    preference = workspace.compare(*runs)[0].preference
+    assert (preference.judged, preference.consistency) == (200, 0.87)
+    winners = [[result["winner"] for result in entry["results"][0].values()] for entry in entries]
+    assert (preference.wins, preference.losses) == (winners.count(["2", "2"]), winners.count(["1", "1"]))

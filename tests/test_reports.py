@@ -1,0 +1,121 @@
+import csv
+import io
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import openpyxl
+import pytest
+
+HOSTILE = (
+    "=1+1 <script>alert(1)</script>"
+    '<img src="http://127.0.0.1:9/a"> ![b](http://127.0.0.1:9/b) @team | `x` \x01'
+)
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), set(), ""
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes |= {name for name, _ in attributes}
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture
+def runs(run):
+    answers = [("yes", "yes"), ("no", "yes"), ("yes", HOSTILE), ("yes", "yes")]
+    cases = [
+        {
+            "id": f"c{at}",
+            "input": f"secret question {at}",
+            "expected": "yes",
+            "old": old,
+            "new": new,
+            "category": f"k{at % 2}",
+        }
+        for at, (old, new) in enumerate(answers)
+    ]
+    return run(cases, {"recorded": "old"}, {"name": "<b>new</b>", "recorded": "new"})
+
+
+@pytest.fixture
+def report(cli, runs, tmp_path):
+    def written(name, *more):
+        cli("report", 1, 2, "-o", tmp_path / name, *more)
+        return (tmp_path / name).read_bytes()
+
+    return written
+
+
+def test_the_html_report_is_self_contained_and_text_stays_text(report):
+    page = Page(report("r.html").decode())
+    assert not page.tags & {"script", "img", "link", "iframe", "a"}
+    assert not page.attributes & {"src", "href"}
+    assert HOSTILE in page.text
+    assert "<b>new</b> v1 passes 75.0% against old v1's 75.0%. It fixes 1 case and breaks 1." in page.text
+    assert page.text.index("secret question 2") < page.text.index("secret question 1")
+    assert "secret question 0" not in page.text
+
+
+@pytest.mark.parametrize("name", ["r.html", "r.md", "r.csv"])
+def test_a_report_can_leave_out_all_case_text(report, name):
+    text = report(name, "--no-text").decode()
+    assert "c2" in text
+    assert [part for part in ("secret", "alert") if part in text] == []
+
+
+def test_markdown_keeps_answers_in_code_and_names_escaped(report):
+    text = report("r.md").decode()
+    (row,) = (line for line in text.splitlines() if "Regression" in line)
+    assert row.endswith(f"| `` {HOSTILE.replace('|', chr(92) + '|')} `` |")
+    assert "<b>" not in text.replace("\\<", "")
+
+
+def test_spreadsheets_have_every_case_and_no_formula(report):
+    rows = list(csv.DictReader(io.StringIO(report("r.csv").decode("utf-8-sig"))))
+    assert [(row["case_id"], row["change"]) for row in rows] == [
+        ("c2", "regression"),
+        ("c1", "fix"),
+        ("c0", "unchanged"),
+        ("c3", "unchanged"),
+    ]
+    assert rows[0]["candidate_output"] == f"'{HOSTILE}"
+    workbook = openpyxl.load_workbook(io.BytesIO(report("r.xlsx")))
+    assert (workbook.sheetnames, workbook["Cases"].max_row) == (["Runs", "Changes", "Cases"], 5)
+    assert "f" not in {cell.data_type for sheet in workbook for row in sheet for cell in row}
+
+
+def test_a_large_report_stays_small_and_says_what_it_left_out(workspace, run):
+    cases = [
+        {"input": f"{at} " + "word " * 1000, "expected": "a", "old": "a", "new": "b " * 3000}
+        for at in range(300)
+    ]
+    html = workspace.comparing.report(*run(cases, {"recorded": "old"}, {"recorded": "new"})).decode()
+    assert len(html) < 1_500_000
+    assert ("The first 200 of 300" in html, "characters left out" in html) == (True, True)
+
+
+def test_a_report_on_one_run(workspace, runs):
+    assert (
+        "old v1 passes 75.0% (95% interval 30.1% to 95.4%"
+        in Page(workspace.comparing.report(runs[0]).decode()).text
+    )
+
+
+def test_junit_and_the_gates(cli, runs, tmp_path):
+    def problems():
+        (suite,) = ElementTree.parse(tmp_path / "j.xml").getroot()
+        return suite.get("tests"), {case.get("name"): case[0].tag for case in suite if len(case)}
+
+    cli("compare", 1, 2, "--fail-on", "regression", "--junit", "j.xml", status=1)
+    assert problems() == ("5", {"(the gate)": "failure", "c2": "failure"})
+    cli("compare", 1, 2, "--fail-on", "worse", "--fail-under", 0.75)
+    assert "under 80.0%" in cli("compare", 1, 2, "--fail-under", 0.8, status=1).stderr
+    cli("score", 1, "--junit", "j.xml")
+    assert problems() == ("4", {"c1": "failure"})
+    assert "not 'pdf'" in cli("report", 1, 2, "-o", "r.pdf", status=2).stderr
