@@ -60,7 +60,7 @@ def test_a_draft_is_run_compared_published_and_restored(user, workspace, provide
     user.click("Start now")
     expect(user.rows("Runs")).to_contain_text(["3 passed", "3 failed"])
     user.click("Compare")
-    user.sees("ours v2 (draft) passes 0.0% against 100.0% for ours v1")
+    user.sees("ours v2 (draft) passes 0.0% against ours v1's 100.0%")
 
     user.open("tracks?track=1")
     user.fill("Prompt", "{input} unsaved")
