@@ -17,7 +17,7 @@ from evalcore.workspace.worker import supervised_worker
 @asynccontextmanager
 async def with_worker(_: st.App) -> AsyncIterator[None]:
     # The first comparison would otherwise wait for NumPy and SciPy to load.
-    threading.Thread(target=import_module, args=["evalcore.analysis.comparison"], daemon=True).start()
+    threading.Thread(target=import_module, args=["evalcore.analysis.board"], daemon=True).start()
     with supervised_worker(workspace().home.path):
         yield
 

@@ -1,7 +1,6 @@
 """Checking a run's scorers against a random sample that a person labelled blind."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,7 @@ from evalcore.analysis.statistics import wilson
 from evalcore.domain.results import Key
 from evalcore.domain.reviews import JudgeCheck
 from evalcore.domain.runs import Run
-from evalcore.store import reviews
+from evalcore.store import per_case
 from evalcore.store.database import Transaction
 
 
@@ -25,27 +24,23 @@ class Sample:
 
 
 def sample_of(db: Transaction, run: Run) -> Sample:
-    rows = reviews.ruled_on(db, run.id)
-    if not rows:
-        return Sample(None, None)
-    positions, iterations, ruled, blind = zip(*rows, strict=True)
+    positions, iterations, ruled, blind = per_case.ruled_on(db, run.id)
     # Each conversation keeps its place when others join, and in a run that is scored again.
-    seeds = np.array(positions, np.uint64) * np.uint64(1024) + np.array(iterations, np.uint64)
-    order = np.argsort(_scrambled(seeds + _scrambled(np.array([run.answers_id], np.uint64)))).tolist()
-    labelled = next((count for count, at in enumerate(order) if blind[at] is None), len(order))
-    following = (positions[order[labelled]], iterations[order[labelled]]) if labelled < len(order) else None
+    seeds = (positions * 1024 + iterations).astype(np.uint64) + _scrambled(
+        np.array([run.answers_id], np.uint64)
+    )
+    order = np.argsort(_scrambled(seeds))
+    labelled = int(np.argmax(np.append(blind[order] == per_case.UNKNOWN, True)))
+    following = next(((int(positions[at]), int(iterations[at])) for at in order[labelled:]), None)
     if not labelled:
         return Sample(None, following)
-    counts = Counter((ruled[at], blind[at]) for at in order[:labelled])
-    rate, false_passes, false_fails = (
-        ruled.count("pass") / len(rows),
-        counts["pass", "fail"],
-        counts["fail", "pass"],
-    )
-    corrected, interval = corrected_rate(rate, len(set(positions)), labelled, false_passes, false_fails)
-    agreed = (counts["pass", "pass"], counts["fail", "fail"])
+    pairs = (2 * ruled + blind)[order[:labelled]].astype(np.int64)
+    true_passes, false_passes, false_fails, true_fails = np.bincount(pairs, minlength=4).tolist()
+    rate = float((ruled == per_case.VERDICTS.index("pass")).mean())
+    corrected = corrected_rate(rate, len(np.unique(positions)), labelled, false_passes, false_fails)
     return Sample(
-        JudgeCheck(len(rows), rate, *agreed, false_passes, false_fails, corrected, interval), following
+        JudgeCheck(len(order), rate, true_passes, true_fails, false_passes, false_fails, *corrected),
+        following,
     )
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, String, case, cast, func,
 from evalcore.domain.results import Verdict
 from evalcore.domain.runs import Run
 from evalcore.store.cases import holds_text
-from evalcore.store.tables import cases, conversations, round_cases, scores, turns
+from evalcore.store.tables import OPEN, cases, conversations, round_cases, scores, turns
 
 Floats = NDArray[np.float64]
 
@@ -31,10 +31,17 @@ def round_members(db: Connection, round_id: int) -> Sequence[Row[*tuple[Any, ...
 
 def verdicts(db: Connection, run_id: int) -> list[Floats]:
     """Each conversation's position, and its verdict's place in VERDICTS."""
-    code = case(
-        {verdict: at for at, verdict in enumerate(VERDICTS)}, value=conversations.c.verdict, else_=UNKNOWN
+    return _columns(
+        db, [conversations.c.position, _coded(conversations.c.verdict)], conversations.c.run_id == run_id
     )
-    return _columns(db, [conversations.c.position, code], conversations.c.run_id == run_id)
+
+
+def ruled_on(db: Connection, run_id: int) -> list[Floats]:
+    """Of each conversation that the scorers decided: its position, iteration, their verdict and the blind one."""
+    own = (conversations.c.run_id == run_id) & (conversations.c.verdict != OPEN)
+    codes = map(_coded, (conversations.c.scorer_verdict, conversations.c.blind_verdict))
+    is_decided = conversations.c.scorer_verdict.in_(VERDICTS[:2])
+    return _columns(db, [conversations.c.position, conversations.c.iteration, *codes], own & is_decided)
 
 
 def values(db: Connection, run_id: int, name: str) -> list[Floats]:
@@ -59,6 +66,10 @@ def holding(db: Connection, run: Run, search: str) -> Floats:
     return np.concatenate(
         [*_columns(db, [round_cases.c.position], in_case), *_columns(db, [turns.c.position], in_answer)]
     )
+
+
+def _coded(verdict: ColumnElement[str]) -> ColumnElement[int]:
+    return case({name: at for at, name in enumerate(VERDICTS)}, value=verdict, else_=UNKNOWN)
 
 
 def _columns(

@@ -1,9 +1,8 @@
 """What people said about conversations, and the queues of those that wait for them."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, or_, select, true, tuple_
+from sqlalchemy import ColumnElement, Connection, and_, or_, select, true, tuple_
 
 from evalcore.domain.results import Key, Review
 from evalcore.domain.reviews import Queue
@@ -57,11 +56,3 @@ def save(db: Connection, run_id: int, key: Key, review: Review) -> None:
             comment=review.comment or None,
         )
     )
-
-
-def ruled_on(db: Connection, run_id: int) -> Sequence[Row[Any, Any, Any, Any]]:
-    """The key of each conversation that the scorers decided, their verdict, and any blind one."""
-    query = select(*_KEY, conversations.c.scorer_verdict, conversations.c.blind_verdict)
-    return db.execute(
-        query.where(*_reviewable(run_id), conversations.c.scorer_verdict.in_(["pass", "fail"]))
-    ).all()
