@@ -1,4 +1,4 @@
-"""The composition root: the pages, the access guard and the worker. Start it with `streamlit run app.py`."""
+"""The composition root: pages, API, access guard and worker. Start it with `streamlit run app.py`."""
 
 import threading
 from collections.abc import AsyncIterator
@@ -10,6 +10,9 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from evalcore.api.guard import AccessGuard
+from evalcore.api.rest import api_routes
+from evalcore.api.sign_in import sign_in_route
+from evalcore.domain.tokens import Token
 from evalcore.ui.session import show_unexpected, workspace
 from evalcore.workspace.worker import supervised_worker
 
@@ -22,9 +25,14 @@ async def with_worker(_: st.App) -> AsyncIterator[None]:
         yield
 
 
+def find_token(secret: str) -> Token | None:
+    return workspace().tokens.find(secret)
+
+
 app = st.App(
     Path(__file__).resolve().parent / "pages" / "navigation.py",
-    middleware=[Middleware(AccessGuard)],
+    routes=[*api_routes(workspace), sign_in_route(find_token)],
+    middleware=[Middleware(AccessGuard, find_token=find_token)],
     lifespan=with_worker,
     on_script_error=show_unexpected,
 )

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from evalcore.domain.errors import ConflictError, EvalcoreError, InputError, NotFoundError
 
 if TYPE_CHECKING:
+    from evalcore.callback import LitellmCallback
     from evalcore.workspace import Workspace
 
-__all__ = ["ConflictError", "EvalcoreError", "InputError", "NotFoundError", "Workspace"]
+__all__ = ["ConflictError", "EvalcoreError", "InputError", "LitellmCallback", "NotFoundError", "Workspace"]
 
 
 def __getattr__(name: str) -> object:
@@ -16,4 +17,8 @@ def __getattr__(name: str) -> object:
         from evalcore.workspace import Workspace
 
         return Workspace
+    if name == "LitellmCallback":
+        from evalcore.callback import LitellmCallback
+
+        return LitellmCallback
     raise AttributeError(f"module 'evalcore' has no attribute {name!r}")

@@ -6,7 +6,6 @@ import streamlit as st
 from evalcore.domain.boards import Board, default_runs
 from evalcore.domain.comparisons import Comparison
 from evalcore.domain.runs import Run
-from evalcore.domain.text import excerpt
 from evalcore.ui import text
 from evalcore.ui.comparison import analysed, show_comparison, show_presentation
 from evalcore.ui.downloads import file_stem
@@ -78,13 +77,13 @@ def show_controls(every: list[Run], runs: list[Run]) -> None:
 
 def pick_candidates(labels: dict[int, str], runs: list[Run]) -> list[int]:
     title = (
-        f"Candidate: {text.plain(excerpt(runs[1].name, 30))}"
-        if len(runs) == 2
+        f"Candidate: {text.plain(runs[1].name)}"
+        if len(runs) == 2 and len(runs[1].name) < 24
         else f"Candidates: {len(runs) - 1}"
     )
     ids = [run.id for run in runs]
     with (
-        st.popover(title, width="stretch", key=f"picker {ids}"),
+        st.popover(title, key=f"picker {ids}"),
         st.form(f"candidates {ids}", border=False, width=520),
     ):
         chosen = st.multiselect(
@@ -117,7 +116,9 @@ def pick_candidate(board: Board) -> Comparison | None:
     if len(by_id) < 2:
         return focused(board)
     labels = {ALL: f"All {len(board.entries)} runs"}
-    labels |= {run_id: f"{MARKS[one.outcome]} {text.plain(one.names[1])}" for run_id, one in by_id.items()}
+    labels |= {
+        run_id: f"{MARKS[one.leading_outcome]} {text.plain(one.names[1])}" for run_id, one in by_id.items()
+    }
     key, named = f"focus {[*labels]} {visit()}", st.query_params.get("focus")
     st.session_state.setdefault(key, named if named in labels else next(iter(by_id)))
     chosen = st.pills(

@@ -23,6 +23,7 @@ SECTIONS = {
     ],
     "Workspace": [
         st.Page("playground.py", title="Playground", icon=":material/forum:"),
+        st.Page("operations.py", title="Operations", icon=":material/monitoring:"),
         st.Page("settings.py", title="Settings", icon=":material/settings:"),
     ],
 }

@@ -110,7 +110,7 @@ chats: dict[str, Chat] = {
 }
 typed = st.chat_input("Your message", disabled=not sides)
 for side, column in zip(sides, st.columns(len(sides), gap="large") if sides else (), strict=True):
-    chats[side].spec, chats[side].values = versions[side][1].spec, values
+    chats[side].spec, chats[side].source, chats[side].values = versions[side][1].spec, versions[side], values
     with column:
         show_chat(side, versions[side][0], chats[side], typed)
 if typed:

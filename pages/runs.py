@@ -1,5 +1,7 @@
 from functools import partial
 
+import streamlit as st
+
 from evalcore.domain.runs import Run
 from evalcore.ui import text
 from evalcore.ui.run_detail import show_run
@@ -30,4 +32,5 @@ every = workspace().runs.all()
 if chosen := linked("run", every, "run"):
     show_run(chosen)
 else:
-    show_list(every)
+    only = st.query_params.get("only")
+    show_list([run for run in every if only is None or str(run.id) in only.split(",")])

@@ -8,6 +8,7 @@ from evalcore.ui.connection_form import connection_form, offered_models
 from evalcore.ui.field_inputs import rows_input
 from evalcore.ui.session import confirm, done, go, header, problems, workspace
 from evalcore.ui.table import Column, record_table
+from evalcore.ui.tokens import show_tokens
 
 connections = workspace().connections
 
@@ -105,6 +106,8 @@ def show_settings() -> None:
         "Connections", [Column("Connection", 2), Column("Where", 3), Column("Key", 1.5)], rows
     ):
         go("settings", connection=picked)
+    st.space()
+    show_tokens()
     st.space()
     text.block("Workspace folder: the database and the keys", str(workspace().home.path))
 

@@ -42,9 +42,15 @@ WORDS = [
 REPEATS = 3
 
 
-def report(name: str, work: Callable[[int], object], repeats: int = REPEATS) -> None:
+def report(
+    name: str,
+    work: Callable[[int], object],
+    repeats: int = REPEATS,
+    before: Callable[[int], object] = lambda _: None,
+) -> None:
     seconds = []
     for attempt in range(repeats):
+        before(attempt)
         started = time.perf_counter()
         work(attempt)
         seconds.append(time.perf_counter() - started)

@@ -88,7 +88,7 @@ def test_gates(cli, benchmark_file, write):
         (["compare", 1, 2], "no run 1"),
         (["dataset", "export", "nothing"], "no dataset"),
         (["dataset", "import", "."], "cannot be read"),
-        (["serve", "--host", "0.0.0.0"], "only on this machine"),
+        (["serve", "--host", "0.0.0.0"], "evalcore token create"),
     ],
 )
 def test_bad_input_is_explained_on_standard_error(cli, arguments, message):

@@ -232,3 +232,15 @@ def test_changed_words(answer, other, changed):
         answer,
         changed,
     )
+
+
+def test_a_run_of_mostly_errors_does_not_lead_and_its_errors_are_named(workspace, run):
+    cases = [case | {"third": case["old"]} for case in recorded(["pp", *["pe"] * 3, "fe"])]
+    board = workspace.comparing.analyse(
+        *run(cases, *({"recorded": name} for name in ("old", "new", "third")))
+    ).board
+    assert (board.ranked[-1].name, board.ranked[-1].rate) == ("new v1", 1)
+    assert board.sentence.startswith(
+        "old v1 and third v1 share the highest pass rate among the complete runs, 80.0%."
+    )
+    assert "and 3 that passed now end in an error" in board.comparisons[0].sentence

@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import re
 
@@ -46,14 +48,23 @@ def test_a_win_must_hold_in_both_orders(workspace, provider, judge, pair):
         "losses": 1,
         "flipped": 1,
         "errors": 0,
-        "consistency": 0.9,
+        "consistency": pytest.approx(8 / 9),
         "p_value": pytest.approx(18 / 256),
         "outcome": "no_clear_difference",
         "cost": None,
     }
     assert comparison.sentence.startswith("A judge prefers new v1 on 7 cases and old v1 on 1, with 2 ties.")
     assert (len(provider.requests), len(workspace.runs.all())) == (18, 2)
-    assert workspace.compare(new, old)[0].preference is None
+    workspace.comparing.judge(old, new, judge, "Another question")
+    workspace.comparing.judge(old, new, judge)
+    assert (len(provider.requests), workspace.compare(old, new)[0].preference.run.id) == (36, 3)
+    rows = list(
+        csv.DictReader(
+            io.StringIO(workspace.comparing.report(old, new, file_format="csv").decode("utf-8-sig"))
+        )
+    )
+    assert [row["judge"] for row in rows] == ["win"] * 7 + ["loss", "tie", "tie"]
+    assert ("q7" in (html := workspace.comparing.report(old, new).decode()), "q6" in html) == (True, False)
     workspace.runs.delete(old)
     with pytest.raises(Exception, match="no run"):
         workspace.runs.get(comparison.preference.run)

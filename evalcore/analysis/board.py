@@ -30,7 +30,7 @@ def analyse(db: Transaction, baseline: Run, candidates: Sequence[Run]) -> Analys
     for at, run in enumerate(every):
         comparison = None
         if at:
-            judging = runs.judging(db, baseline, run)
+            judging = next(iter(runs.judging(db, baseline, run)), None)
             comparison = compare(
                 db, pairings[run.id], (names[baseline.id], names[run.id]), len(pairings), judging
             )

@@ -71,6 +71,7 @@ def preference_of(judging: Run) -> Preference:
         totals[part].ones if part in totals else 0 for part in (WIN, LOSS, CONSISTENT)
     )
     judged, errors = totals[PREFERENCE].scored, totals[PREFERENCE].errors
+    asked = totals[CONSISTENT].scored if CONSISTENT in totals else 0
     unjudged = errors + judging.summary.errors + judging.summary.unfinished
 
     def tested(more_wins: int, more_losses: int) -> PairedTest:
@@ -81,7 +82,15 @@ def preference_of(judging: Run) -> Preference:
     is_settled = judged and tested(unjudged, 0).outcome == tested(0, unjudged).outcome == test.outcome
     outcome: Outcome = test.outcome if is_settled else "incomplete"
     return Preference(
-        judging, wins, judged - wins - losses, losses, judged - consistent, errors, test.p_value, outcome
+        judging,
+        wins,
+        judged - wins - losses,
+        losses,
+        asked,
+        asked - consistent,
+        errors,
+        test.p_value,
+        outcome,
     )
 
 

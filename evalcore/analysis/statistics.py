@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr, gammaln, stdtr, stdtrit
+from scipy.special import bdtr, betainc, gammaln, stdtr, stdtrit
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -82,6 +82,25 @@ def mean_test(changes: Floats, comparisons: int = 1) -> PairedTest:
         max(p_value, 2.0 ** (1 - changed)),
         comparisons,
     )
+
+
+def rate_change_p(*sides: tuple[Integers, Integers]) -> float:
+    """Whether two rates of events differ. Each side is its clusters' events and sizes.
+
+    An exact test of how the events are split, on counts that are shrunk as far as they bunch in clusters.
+    """
+    events, sizes = [], []
+    for counts, lengths in sides:
+        rate = counts.sum() / lengths.sum()
+        independent = lengths.sum() * rate * (1 - rate)
+        bunching = max(1.0, ((counts - rate * lengths) ** 2).sum() / independent) if independent else 1.0
+        events.append(counts.sum() / bunching)
+        sizes.append(lengths.sum() / bunching)
+    tails = (
+        betainc(own, other + 1, size / sum(sizes)) if own else 1.0
+        for own, other, size in zip(events, events[::-1], sizes, strict=True)
+    )
+    return min(1.0, 2 * float(min(tails)))
 
 
 def cases_needed(changes: Floats, comparisons: int = 1) -> int | None:

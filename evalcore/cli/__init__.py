@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from evalcore.cli import comparing, datasets, runs, serve
+from evalcore.cli import comparing, datasets, runs, serve, traffic
 from evalcore.cli.output import BAD_INPUT, say
 from evalcore.domain.errors import EvalcoreError
 
@@ -45,5 +45,8 @@ for command in (
     runs.export,
     comparing.compare,
     comparing.report,
+    traffic.ingest,
+    traffic.operations,
+    traffic.token,
 ):
     main.add_command(command)

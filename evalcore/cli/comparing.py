@@ -74,7 +74,9 @@ def compare(
     objections += [
         f"The judge did not rule on every case. {one.preference.problem}"
         for one in comparisons
-        if judging["judge"] and one.preference and one.preference.run.can_resume
+        if judging["judge"]
+        and one.preference
+        and (one.preference.run.can_resume or not one.preference.judged)
     ]
     for objection in dict.fromkeys(filter(None, objections)):
         say(f"Not green: {objection}")
@@ -123,7 +125,7 @@ def _judge(
 def _show_comparison(workspace: "evalcore.Workspace", comparison: "Comparison", most: int | None) -> None:
     for line in (comparison.sentence, *comparison.details):
         show(line)
-    if (preference := comparison.preference) and preference.judged:
+    if (preference := comparison.preference) and preference.asked:
         show(
             f"The order changed the judge's mind on {count_of(preference.flipped, 'case')} "
             f"({percent(preference.consistency)} consistent)."

@@ -18,7 +18,11 @@ _PORTS_TRIED = 50
 
 def _server_options(command: Callable[..., None]) -> Callable[..., None]:
     command = click.option("--no-browser", is_flag=True, help="Do not open a browser.")(command)
-    command = click.option("--host", default="127.0.0.1", help="A loopback address to listen on.")(command)
+    command = click.option(
+        "--host",
+        default="127.0.0.1",
+        help="The address to listen on. Beyond loopback, everyone needs a token.",
+    )(command)
     return click.option(
         "--port", type=click.IntRange(1, 65535), help=f"Default: the first free one from {_DEFAULT_PORT}."
     )(command)
@@ -55,11 +59,12 @@ def _is_listening(host: str, port: int) -> bool:
 def _free_port(host: str, wanted: int | None) -> int:
     from evalcore.api.guard import is_loopback
 
-    if not is_loopback(host):
-        raise InputError(
-            f"Evalcore has no sign-in, so it listens only on this machine, not on {host}. "
-            "Use an SSH tunnel to reach it."
-        )
+    with evalcore.Workspace() as workspace:
+        if not is_loopback(host) and all(token.only_turns for token in workspace.tokens.all()):
+            raise InputError(
+                f"On {host}, pages and API need a token, and there is none to sign in with. "
+                "Make one with: evalcore token create NAME"
+            )
     for port in [wanted] if wanted else range(_DEFAULT_PORT, _DEFAULT_PORT + _PORTS_TRIED):
         if not _is_listening(host, port):
             return port

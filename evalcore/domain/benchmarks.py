@@ -78,10 +78,12 @@ class Estimate:
     # Of what has a price.
     cost: float
     unpriced: tuple[str, ...]
+    is_limit: bool = False
 
     @property
     def calls_text(self) -> str:
-        return f"{'' if self.is_exact else 'about '}{count_of(self.calls, 'call')}"
+        hedge = "up to " if self.is_limit else "" if self.is_exact else "about "
+        return hedge + count_of(self.calls, "call")
 
     @property
     def cost_text(self) -> str:

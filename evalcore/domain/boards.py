@@ -38,7 +38,7 @@ class Entry:
 
     @property
     def standing(self) -> str:
-        return OUTCOME_WORDS[self.comparison.outcome] if self.comparison else "Baseline"
+        return OUTCOME_WORDS[self.comparison.leading_outcome] if self.comparison else "Baseline"
 
     def expense_text(self, kind: Expense) -> str:
         spent = self.expense(kind)
@@ -89,14 +89,26 @@ class Board:
 
     @property
     def ranked(self) -> list[Entry]:
-        return sorted(self.entries, key=lambda entry: (entry.rate is None, -(entry.rate or 0)))
+        """A run with errors or unfinished cases comes last, as its rate may rest on only a few."""
+        return sorted(
+            self.entries, key=lambda one: (one.rate is None, not one.run.is_complete, -(one.rate or 0))
+        )
+
+    @property
+    def caveat(self) -> str:
+        if len({entry.run.case_stamp for entry in self.entries}) == 1:
+            return ""
+        return (
+            "These runs did not have the same cases, so their own pass rates do not compare. "
+            "The verdicts use only the cases that they share."
+        )
 
     @property
     def sentence(self) -> str:
         if len(self.comparisons) == 1:
             return self.comparisons[0].sentence
         first = self.ranked[0]
-        if first.rate is None:
+        if first.rate is None and not any(one.preference for one in self.comparisons):
             return "No case is decided yet."
         if not self.comparisons:
             left_out = first.run.summary.left_out
@@ -104,7 +116,7 @@ class Board:
                 f"{first.name} passes {percent(first.rate)} (95% interval {first.interval_text}, "
                 f"over {count_of(first.cases, 'case')}).{left_out and f' Not counted: {left_out}.'}"
             )
-        outcomes = Counter(comparison.outcome for comparison in self.comparisons)
+        outcomes = Counter(comparison.leading_outcome for comparison in self.comparisons)
         words = {
             "better": "better",
             "worse": "worse",
@@ -115,11 +127,15 @@ class Board:
             f"{count} {words[outcome]}"
             for outcome, count in sorted(outcomes.items(), key=lambda one: [*words].index(one[0]))
         )
-        leaders = [entry.name for entry in self.entries if entry.rate == first.rate]
+        against = f"Against the baseline ({self.entries[0].name}): {tally}."
+        if self.caveat or first.rate is None or not first.run.is_complete:
+            return against
+        complete = [entry for entry in self.entries if entry.run.is_complete]
+        leaders = [entry.name for entry in complete if entry.rate == first.rate]
+        among = "" if len(complete) == len(self.entries) else " among the complete runs"
         verb = "has" if len(leaders) == 1 else "share"
         return (
-            f"{' and '.join(leaders)} {verb} the highest pass rate, {percent(first.rate)}. "
-            f"Against the baseline ({self.entries[0].name}): {tally}."
+            f"{' and '.join(leaders)} {verb} the highest pass rate{among}, {percent(first.rate)}. {against}"
         )
 
     def priced(self, kind: Expense) -> list[tuple[Entry, float, bool]]:
@@ -127,7 +143,7 @@ class Board:
         known = [
             (entry, entry.rate, spent)
             for entry in self.entries
-            if entry.rate is not None and (spent := entry.expense(kind)) is not None
+            if entry.rate is not None and entry.run.is_complete and (spent := entry.expense(kind)) is not None
         ]
         # Where nothing differs in expense, as among free models, there is no trade to show.
         if len({spent for _, _, spent in known}) < 2:

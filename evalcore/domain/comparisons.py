@@ -35,6 +35,7 @@ OUTCOME_WORDS: dict[Outcome, str] = {
     "no_clear_difference": "No clear difference",
     "incomplete": "! Incomplete",
 }
+_LARGE_GAP = 0.1
 _EXPENSE_WORDS: dict[Unit, dict[Outcome, str]] = {
     "dollars": {"better": "Costs less", "worse": "Costs more"},
     "milliseconds": {"better": "Faster", "worse": "Slower"},
@@ -125,6 +126,8 @@ class Preference:
     wins: int
     ties: int
     losses: int
+    # Those whose answers differ, which are all that the judge sees.
+    asked: int
     # Those on which it ruled differently in the two orders. They count as ties.
     flipped: int
     errors: int
@@ -137,12 +140,14 @@ class Preference:
 
     @property
     def consistency(self) -> float | None:
-        return 1 - self.flipped / self.judged if self.judged else None
+        return 1 - self.flipped / self.asked if self.asked else None
 
     @property
     def problem(self) -> str:
         errors = (total.first_error for total in self.run.summary.metrics.values() if total.first_error)
-        return self.run.message or next(errors, "")
+        return self.run.message or next(
+            errors, "" if self.judged else "The runs have no answered case in common."
+        )
 
     def sentence(self, baseline: str, candidate: str) -> str:
         reading = {
@@ -203,6 +208,15 @@ class Comparison:
         return self.counts["fix"]
 
     @property
+    def leading_outcome(self) -> Outcome:
+        """That of its sentence: the pairwise judge's, where no case has a verdict."""
+        return self.preference.outcome if self.preference and not self.paired else self.outcome
+
+    @property
+    def no_changes_text(self) -> str:
+        return "No case changed." if self.paired else "No case has a verdict in both runs."
+
+    @property
     def figures(self) -> list[MetricChange]:
         """The pass rate, the metrics, cost and time."""
         if self.baseline_rate is None or self.candidate_rate is None:
@@ -221,23 +235,28 @@ class Comparison:
                 return self.preference.sentence(baseline, candidate)
             if self.baseline.is_active or self.candidate.is_active:
                 return "No case is finished in both runs yet."
-            return (
-                "These runs have no unedited case that is decided in both, "
-                "so their pass rates cannot be compared."
-            )
+            return f"{candidate} cannot be compared with {baseline}: no unedited case is decided in both."
+        gap = (
+            "A gap this small"
+            if abs(self.difference or 0) < _LARGE_GAP
+            else "With so few cases, even this gap"
+        )
         needed = f"; if it is real, about {self.cases_needed or 0:,} cases would probably show it"
+        lost = (
+            f", and {self.counts['error']:,} that passed now end in an error" if self.counts["error"] else ""
+        )
         reading = {
             "better": "It is better by more than chance would explain.",
             "worse": "It is worse by more than chance would explain.",
-            "no_clear_difference": f"A gap this small could be chance{needed}."
+            "no_clear_difference": f"{gap} could be chance{needed}."
             if self.cases_needed
-            else "Neither is ahead.",
+            else "Neither is ahead" + " on the others" * bool(lost) + ".",
             "incomplete": "Errors or unfinished cases could still change the outcome.",
         }[self.outcome]
         return (
             f"{candidate} passes {percent(self.candidate_rate)} "
             f"against {baseline}'s {percent(self.baseline_rate)}. "
-            f"It fixes {count_of(self.fixes, 'case')} and breaks {self.regressions:,}. {reading}"
+            f"It fixes {count_of(self.fixes, 'case')} and breaks {self.regressions:,}{lost}. {reading}"
         )
 
     @property
@@ -253,9 +272,22 @@ class Comparison:
             f"The runs were not scored alike, which may explain changes: {', '.join(self.unlike_metrics)}."
         )
         is_judged_too = self.paired and self.preference and self.preference.judged
+        runs = dict(zip(self.names, (self.baseline, self.candidate), strict=True))
+        open_ends = "; ".join(
+            f"{name} has {run.summary.left_out}" for name, run in runs.items() if run.summary.left_out
+        )
+        by_people = sum(run.summary.decided_by_people for run in runs.values())
+        is_open = not (self.paired or self.preference) and all(
+            run.summary.needs_review for run in runs.values()
+        )
         parts = [
             evidence if self.paired else "",
-            self.left_out and f"Not compared: {self.left_out}.",
+            ""
+            if self.preference and not self.paired
+            else self.left_out and f"Not compared: {self.left_out}.",
+            "" if self.preference and not self.paired else open_ends and f"{open_ends}.",
+            "Review the cases, or let a pairwise judge compare the answers." if is_open else "",
+            f"People gave {by_people:,} of the verdicts, in place of the metrics." if by_people else "",
             unlike if self.unlike_metrics else "",
             self.preference.sentence(*self.names) if self.preference and is_judged_too else "",
         ]

@@ -43,6 +43,8 @@ class Run:
     # Of a run that was scored again: the run that got the answers.
     origin_id: int | None
     is_pinned: bool
+    # Whether it only holds a pairwise judge's rulings.
+    is_judging: bool
 
     @property
     def answers_id(self) -> int:
@@ -51,6 +53,8 @@ class Run:
 
     @property
     def name(self) -> str:
+        if self.is_judging:
+            return f"The judge on {self.track} v{self.version}"
         extras = ", ".join(
             filter(
                 None,

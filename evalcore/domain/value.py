@@ -1,6 +1,6 @@
 """The base of all domain values, and validation whose messages a user can act on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Self, TypeVar
 
@@ -52,8 +52,12 @@ class Page(Generic[T]):
 
 
 def explain(error: ValidationError) -> str:
+    return explain_problems(error.errors())
+
+
+def explain_problems(problems: Sequence[Mapping[str, Any]]) -> str:
     # Values are left out on purpose: a mistyped option may hold a key.
-    return " ".join(_explain_one(problem) for problem in error.errors()[:3])
+    return " ".join(_explain_one(problem) for problem in problems[:3])
 
 
 def _explain_one(problem: Mapping[str, Any]) -> str:

@@ -29,7 +29,11 @@ def listed_price(endpoint: Endpoint) -> Price | None:
         return endpoint.price
     if endpoint.route == "local":
         return Price(input=0, output=0)
-    entry = _table().get(endpoint.model) or _table().get(endpoint.model.partition("/")[2]) or {}
+    return price_by_name(endpoint.model)
+
+
+def price_by_name(model: str) -> Price | None:
+    entry = _table().get(model) or _table().get(model.partition("/")[2]) or {}
     if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
         return None
     return Price(input=entry["input_cost_per_token"] * 1e6, output=entry["output_cost_per_token"] * 1e6)

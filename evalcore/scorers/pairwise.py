@@ -15,6 +15,7 @@ from evalcore.scorers.ruling import Ruling
 
 PREFERENCE = "preference"
 WIN, LOSS, CONSISTENT = "win", "loss", "consistent"
+RULINGS = {"loss": 0.0, "tie": 0.5, "win": 1.0}
 USUAL_CRITERIA = "The better response does what was asked, and is correct, helpful and clear."
 
 
@@ -48,7 +49,7 @@ class Pairwise(Judged):
             raise NotApplicableError("The baseline has no answer to this case as it stands.")
         own, other = _shown(answer.turns), _shown(rival.turns)
         if own == other:
-            return _results(0, 0, "The answers are the same.", 0.0)
+            return [Result(0.5, "The answers are the same, so the judge was not asked.")]
         asked = answer.case.steps[0].text
         rulings = await asyncio.gather(
             *(

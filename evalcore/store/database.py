@@ -18,6 +18,7 @@ Transaction = Connection
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _LOCK_WAIT_SECONDS = 120
+_SCRUB_WAIT_MILLISECONDS = 200
 
 
 class Database:
@@ -48,6 +49,13 @@ class Database:
             db.exec_driver_sql("BEGIN IMMEDIATE")
             yield db
 
+    def scrub(self) -> None:
+        """Empty the write-ahead log, which still holds what was just deleted, unless it is busy."""
+        with self._engine.connect() as db:
+            db.exec_driver_sql(f"PRAGMA busy_timeout={_SCRUB_WAIT_MILLISECONDS}")
+            db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+            db.exec_driver_sql(f"PRAGMA busy_timeout={_LOCK_WAIT_SECONDS * 1000}")
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -74,7 +82,7 @@ class Database:
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.executescript(
         "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON;"
-        "PRAGMA cache_size=-32000; PRAGMA journal_size_limit=67108864;"
+        "PRAGMA cache_size=-32000; PRAGMA journal_size_limit=67108864; PRAGMA secure_delete=ON;"
     )
 
 

@@ -37,7 +37,7 @@ def verdicts(db: Connection, run_id: int) -> list[Floats]:
 
 
 def ruled_on(db: Connection, run_id: int) -> list[Floats]:
-    """Of each conversation that the scorers decided: its position, iteration, their verdict and the blind one."""
+    """Of each conversation that the scorers decided: position, iteration, their verdict and the blind one."""
     own = (conversations.c.run_id == run_id) & (conversations.c.verdict != OPEN)
     codes = map(_coded, (conversations.c.scorer_verdict, conversations.c.blind_verdict))
     is_decided = conversations.c.scorer_verdict.in_(VERDICTS[:2])

@@ -27,6 +27,7 @@ def listed(
     benchmark_id: int | None = None,
     ids: Sequence[int] | None = None,
     origin_id: int | None = None,
+    with_judging: bool = False,
 ) -> list[Run]:
     """The newest round first, and its runs in the order of the benchmark's tracks."""
     of_round = (
@@ -47,9 +48,9 @@ def listed(
         query = query.where(rounds.c.benchmark_id == benchmark_id)
     if origin_id is not None:
         query = query.where(func.coalesce(runs.c.origin_id, runs.c.id) == origin_id)
-    if ids is None:
+    if ids is None and not with_judging:
         query = query.where(runs.c.against_id.is_(None))
-    else:
+    if ids is not None:
         query = query.where(runs.c.id.in_([one for one in ids if 0 < one < 2**31]))
     return [_run(db, row) for row in db.execute(query).all()]
 
@@ -60,11 +61,17 @@ def get(db: Connection, run_id: int) -> Run:
     raise NotFoundError(f"There is no run {run_id}.")
 
 
-def judging(db: Connection, baseline: Run, candidate: Run) -> Run | None:
-    """The newest run of a pairwise judge on these two sets of answers."""
+def judging(db: Connection, baseline: Run, candidate: Run) -> list[Run]:
+    """The runs of pairwise judges on these two sets of answers, the one last asked for first."""
     is_theirs = (runs.c.against_id == baseline.answers_id) & (runs.c.origin_id == candidate.answers_id)
-    run_id = db.scalar(select(func.max(runs.c.id)).where(is_theirs))
-    return get(db, run_id) if run_id else None
+    return [
+        get(db, one)
+        for one in db.scalars(select(runs.c.id).where(is_theirs).order_by(runs.c.heartbeat_at.desc())).all()
+    ]
+
+
+def touch(db: Connection, run_id: int) -> None:
+    _update(db, runs.c.id == run_id, heartbeat_at=now())
 
 
 def stamp(db: Connection, run_ids: Sequence[int]) -> object:
@@ -231,4 +238,5 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         case_stamp=row.case_stamp,
         origin_id=row.origin_id,
         is_pinned=row.is_pinned,
+        is_judging=row.against_id is not None,
     )

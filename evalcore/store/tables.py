@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ForeignKeyConstraint, Index, MetaData, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKeyConstraint, Index, MetaData, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 # Links and history hold ids, so the id of a deleted row must never come back.
@@ -295,6 +295,60 @@ class JobRow(Row, table=True):
     outcome: str | None
 
 
+class LiveTurnRow(Row, table=True):
+    __tablename__ = "live_turns"
+    __table_args__ = (UniqueConstraint("turn_id", "agent"), _FRESH_IDS)
+    id: int = Field(primary_key=True)
+    turn_id: str
+    agent: str
+    version: str
+    # Milliseconds since 1970.
+    time: int = Field(sa_type=BigInteger)
+    is_draft: bool
+    is_sample: bool
+    # A keyed hash.
+    user: int | None = Field(sa_type=BigInteger)
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    latency_ms: float | None
+    model: str | None
+    error_code: str | None
+    failed_calls: str | None
+    feedback: str | None
+    feedback_reason: str | None
+
+
+class LiveBlockRow(Row, table=True):
+    """A packed copy of a range of live turns."""
+
+    __tablename__ = "live_blocks"
+    number: int = Field(primary_key=True)
+    first_time: int = Field(sa_type=BigInteger)
+    last_time: int = Field(sa_type=BigInteger)
+    releases: str
+    labels: str
+    data: bytes
+
+
+class LiveSpanRow(Row, table=True):
+    __tablename__ = "live_spans"
+    trace_id: str = Field(primary_key=True)
+    span_id: str = Field(primary_key=True)
+    received_at: datetime = Field(index=True)
+    body: str
+
+
+class TokenRow(Row, table=True):
+    __tablename__ = "tokens"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    name: str = Field(unique=True)
+    digest: str = Field(unique=True)
+    only_turns: bool
+    created_at: datetime
+
+
 metadata = Row.metadata
 datasets = metadata.tables["datasets"]
 cases = metadata.tables["cases"]
@@ -314,3 +368,7 @@ conversations = metadata.tables["conversations"]
 scores = metadata.tables["scores"]
 jobs = metadata.tables["jobs"]
 effects = metadata.tables["effects"]
+live_turns = metadata.tables["live_turns"]
+live_blocks = metadata.tables["live_blocks"]
+live_spans = metadata.tables["live_spans"]
+tokens = metadata.tables["tokens"]

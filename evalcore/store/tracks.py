@@ -1,6 +1,7 @@
 """Tracks with their versions, and saved connections."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
@@ -38,6 +39,13 @@ def versions(db: Connection, track_id: int) -> list[TrackVersion]:
         track_versions.c.track_id == track_id, track_versions.c.state != "discarded"
     )
     return [_version(row) for row in db.execute(query.order_by(track_versions.c.number.desc()))]
+
+
+def publish_dates(db: Connection) -> dict[tuple[str, str], datetime]:
+    """By a track's name and a version's number."""
+    query = select(tracks.c.name, track_versions.c.number, track_versions.c.created_at).join(track_versions)
+    rows = db.execute(query.where(track_versions.c.state.in_(["published", "superseded"])))
+    return {(row.name, str(row.number)): row.created_at for row in rows}
 
 
 def create(db: Connection, name: str, owner: str, spec: TrackSpec) -> int:

@@ -68,7 +68,9 @@ def show_cases(analysis: Analysis, comparison: Comparison) -> None:
     # A search is for a case, whether it changed or not.
     kinds = KINDS if search.strip() and shown == "All changes" else _FILTERS[shown]
     wanted = Filter(kinds, search, groups[group] if group else None, shown == "Flaky")
-    show_page(analysis, comparison, wanted, "No case changed." if wanted == Filter() else "No case matches.")
+    show_page(
+        analysis, comparison, wanted, comparison.no_changes_text if wanted == Filter() else "No case matches."
+    )
 
 
 def show_page(analysis: Analysis, comparison: Comparison, wanted: Filter, if_empty: str) -> None:

@@ -14,25 +14,25 @@ from evalcore.domain.text import excerpt
 from evalcore.domain.tracks import track_colour
 from evalcore.ui.text import moment
 
-_GREY = "#7b869c"
+GREY = "#7b869c"
 _RULE = {"color": "rgba(128,138,160,0.26)", "width": 1}
 # Each reads on a light and on a dark page.
 _OUTCOME_COLOURS = {
     "better": "#12945c",
     "worse": "#e5484f",
-    "no_clear_difference": _GREY,
+    "no_clear_difference": GREY,
     "incomplete": "#bd7d0b",
 }
 
 
-def _show(figure: go.Figure, height: int, alt: str, **layout: Any) -> None:
+def show_chart(figure: go.Figure, height: int, alt: str, **layout: Any) -> None:
     figure.update_layout(
         {"margin": {"l": 0, "r": 0, "t": 0, "b": 0}, "showlegend": False, "dragmode": False} | layout
     )
     st.plotly_chart(figure, height=height, config={"displayModeBar": False}, key=alt, alt=alt)
 
 
-def _label(name: str, length: int) -> str:
+def label_of(name: str, length: int) -> str:
     """Plotly reads some HTML and its own placeholders in labels."""
     return escape(excerpt(name, length), quote=False).replace("%{", "%\u2060{")
 
@@ -68,7 +68,7 @@ def _as_table(
             "xanchor": side,
             "text": cell,
             "showarrow": False,
-            "font": {"size": size if row >= 0 else size * 0.88, "color": _ink() if row >= 0 else _GREY},
+            "font": {"size": size if row >= 0 else size * 0.88, "color": _ink() if row >= 0 else GREY},
         }
         for row, cells in enumerate([header, *rows], -1)
         for (x, side), cell in zip(columns, cells, strict=True)
@@ -97,19 +97,21 @@ def metric_changes(comparison: Comparison, size: int = 14) -> None:
         return
     figure, rows = go.Figure(), []
     figure.add_shape(
-        type="line", x0=0, x1=0, y0=-0.5, y1=len(changes) - 0.5, line={"color": _GREY, "width": 1}
+        type="line", x0=0, x1=0, y0=-0.5, y1=len(changes) - 0.5, line={"color": GREY, "width": 1}
     )
     for row, change in enumerate(changes):
         colour = _OUTCOME_COLOURS[change.outcome]
         _add_range(figure, row, change.scaled, colour, size)
-        old, new, step, interval = (_label(part, 40) for part in change.texts)
+        old, new, step, interval = (label_of(part, 40) for part in change.texts)
         outcome = f'<span style="color:{colour}">{change.verdict}</span>'
-        rows.append([_label(change.name, 26), old, new, f"<b>{step}</b>", interval, outcome])
+        rows.append([label_of(change.name, 26), old, new, f"<b>{step}</b>", interval, outcome])
     columns = [(0, "left"), (0.29, "right"), (0.42, "right"), (0.72, "right"), (0.86, "right"), (1, "right")]
-    header = ["", *(_label(name, 22) for name in comparison.names), "Change", "95% interval", ""]
+    is_short = max(map(len, comparison.names)) * size <= 22 * 14
+    names = comparison.names if is_short else ("Baseline", "Candidate")
+    header = ["", *(label_of(name, 24) for name in names), "Change", "95% interval", ""]
     x_axis = {"visible": False, "domain": [0.45, 0.62], "range": [-1.1, 1.1], "fixedrange": True}
     layout = _as_table(figure, columns, header, rows, size)
-    _show(
+    show_chart(
         figure, 2 * size * (len(rows) + 1), "Each figure's change, with its interval", xaxis=x_axis, **layout
     )
 
@@ -126,21 +128,21 @@ def leaderboard(board: Board, size: int = 14) -> None:
                 track_colour(entry.run.colour),
                 size,
             )
-        colour = _OUTCOME_COLOURS[entry.comparison.outcome] if entry.comparison else _GREY
+        colour = _OUTCOME_COLOURS[entry.comparison.leading_outcome] if entry.comparison else GREY
         usage = [entry.expense_text("cost"), entry.expense_text("latency")]
         summary = entry.run.summary
         rows.append(
             [
-                f"{row + 1}.  {_label(entry.name, 30)}",
+                f"{row + 1}.  {label_of(entry.name, 30)}",
                 f"<b>{figures.percent(entry.rate)}</b>",
                 entry.interval_text,
                 f"{summary.total - summary.passed - summary.failed:,}",
-                *(_label(cell, 20) if is_timed else "–" for cell in usage),
+                *(label_of(cell, 20) if is_timed else "–" for cell in usage),
                 f'<span style="color:{colour}">{entry.standing}</span>' if board.comparisons else "",
             ]
         )
     columns = [(0, "left"), *((x, "right") for x in (0.27, 0.6, 0.685, 0.78, 0.865, 1))]
-    header = ["", "Pass rate", "95% interval", "Not counted", "Cost of a case", "Typical time", ""]
+    header = ["", "Pass rate", "95% interval", "Undecided", "Cost of a case", "Typical time", ""]
     limits = [limit for entry in board.entries for limit in entry.interval or ()] or [0, 1]
     x_axis = {
         "domain": [0.29, 0.48],
@@ -152,13 +154,13 @@ def leaderboard(board: Board, size: int = 14) -> None:
         "zeroline": False,
     }
     layout = _as_table(figure, columns, header, rows, size)
-    _show(figure, round(2.1 * size * (len(rows) + 2)), "Leaderboard", xaxis=x_axis, **layout)
+    show_chart(figure, round(2.1 * size * (len(rows) + 2)), "Leaderboard", xaxis=x_axis, **layout)
 
 
 def trade_off(board: Board, kind: Expense) -> None:
     priced, figure = board.priced(kind), go.Figure()
     front = [(spent, entry.rate) for entry, spent, is_efficient in priced if is_efficient]
-    line = {"color": _GREY, "dash": "dot", "width": 1.5}
+    line = {"color": GREY, "dash": "dot", "width": 1.5}
     figure.add_scatter(
         x=[x for x, _ in front], y=[y for _, y in front], mode="lines", line=line, hoverinfo="skip"
     )
@@ -167,7 +169,7 @@ def trade_off(board: Board, kind: Expense) -> None:
         y=[entry.rate for entry, _, _ in priced],
         text=[str(board.ranked.index(entry) + 1) for entry, _, _ in priced],
         hovertext=[
-            _label(entry.name, 60) + " (efficient)" * is_efficient for entry, _, is_efficient in priced
+            label_of(entry.name, 60) + " (efficient)" * is_efficient for entry, _, is_efficient in priced
         ],
         hoverinfo="text",
         mode="markers+text",
@@ -185,7 +187,7 @@ def trade_off(board: Board, kind: Expense) -> None:
         if kind == "cost"
         else {"ticksuffix": " ms", "tickformat": ","}
     )
-    _show(
+    show_chart(
         figure,
         250,
         f"Pass rate against {kind}",
@@ -206,11 +208,11 @@ def model_prompt_map(grid: Grid) -> None:
         (
             "",
             [
-                f"<b>Prompt {at}</b><br>{_label(prompt, 90 // len(grid.prompts))}"
+                f"<b>Prompt {at}</b><br>{label_of(prompt, 90 // len(grid.prompts))}"
                 for at, prompt in enumerate(grid.prompts, 1)
             ],
         ),
-        ("", [_label(model, 40) for model in grid.models]),
+        ("", [label_of(model, 40) for model in grid.models]),
         "Pass rate by model and prompt",
     )
 
@@ -235,7 +237,7 @@ def breakdown(groups: Sequence[Group]) -> None:
         )
     rows = [
         [
-            _label(one.title, 34),
+            label_of(one.title, 34),
             f"{one.cases:,}",
             figures.percent(one.baseline_rate),
             figures.percent(one.candidate_rate),
@@ -256,7 +258,7 @@ def breakdown(groups: Sequence[Group]) -> None:
         figure, columns, ["", "Cases", "Baseline", "Candidate", "Regressions", "Fixes"], rows, 14
     )
     x_axis = {"visible": False, "domain": [0.5, 1], "range": [-most * 1.3, most * 1.3], "fixedrange": True}
-    _show(
+    show_chart(
         figure,
         28 * (len(rows) + 1),
         "Regressions and fixes in each group",
@@ -276,9 +278,9 @@ def history(milestones: Sequence[Milestone]) -> None:
         figure.add_scatter(
             x=[times.index(one.answered_at) for one in own],
             y=[one.run.summary.pass_rate for one in own],
-            name=_label(track, 40),
+            name=label_of(track, 40),
             hovertext=[
-                f"{_label(one.run.name, 60)}: {figures.percent(one.run.summary.pass_rate)}" for one in own
+                f"{label_of(one.run.name, 60)}: {figures.percent(one.run.summary.pass_rate)}" for one in own
             ],
             hoverinfo="text",
             mode="lines+markers",
@@ -291,7 +293,7 @@ def history(milestones: Sequence[Milestone]) -> None:
             },
         )
     ticks = list(range(0, len(times), max(1, len(times) // 6)))
-    _show(
+    show_chart(
         figure,
         320,
         "Pass rate over time",
@@ -334,7 +336,7 @@ def _heat_map(
         for title, labels in (across, down)
     )
     height = (110 if across[0] else 50) + 34 * len(shades)
-    _show(
+    show_chart(
         go.Figure(heat), height, alt, xaxis=x_axis | {"side": "top"}, yaxis=y_axis | {"autorange": "reversed"}
     )
 
@@ -348,7 +350,7 @@ def confusion_matrix(name: str, cells: Sequence[tuple[str, str, int]]) -> None:
     _heat_map(
         [[count / sum(row) for count in row] for row in grid],
         [[f"{count:,}" if count else "" for count in row] for row in grid],
-        ("Given", [_label(label, 24) for label in columns]),
-        ("Expected", [_label(label, 24) for label in classes]),
+        ("Given", [label_of(label, 24) for label in columns]),
+        ("Expected", [label_of(label, 24) for label in classes]),
         f"Confusion matrix of {name}",
     )

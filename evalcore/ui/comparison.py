@@ -34,12 +34,9 @@ def _analysed(run_ids: tuple[int, ...], stamp: object) -> Analysis:
 
 
 def show_verdict(comparison: Comparison) -> None:
-    outcome = (
-        comparison.preference.outcome
-        if comparison.preference and not comparison.paired
-        else comparison.outcome
+    text.notice(
+        " ".join(comparison.details), OUTCOME_TONES[comparison.leading_outcome], lead=comparison.sentence
     )
-    text.notice(" ".join(comparison.details), OUTCOME_TONES[outcome], lead=comparison.sentence)
 
 
 def show_summary(board: Board) -> None:
@@ -76,7 +73,14 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
     views["History"] = partial(show_history, board)
     wanted = st.query_params.get("view")
     key = f"view {visit()} {len(views)}"
-    start = st.session_state.setdefault(f"first {key}", wanted if wanted in views else None)
+    # With no verdicts there are no changed cases, and only a judge can tell the answers apart.
+    is_open = (
+        comparison
+        and not (comparison.paired or comparison.cases)
+        and comparison.candidate.summary.needs_review
+    )
+    usual = "Pairwise judge" if is_open else None
+    start = st.session_state.setdefault(f"first {key} {usual}", wanted if wanted in views else usual)
     for (name, show), tab in zip(
         views.items(), st.tabs([*views], default=start, key=key, on_change="rerun"), strict=True
     ):
@@ -100,7 +104,10 @@ def show_presentation(analysis: Analysis, comparison: Comparison | None) -> None
     charts.metric_changes(comparison, _PRESENTED_SIZE)
     worst = workspace().comparing.cases(analysis, comparison, Filter(("regression",)), 0, _PRESENTED_CASES)
     if worst.items:
-        text.muted(f"Regressions: the first {len(worst.items)} of {worst.total:,}")
+        text.muted(
+            "Regressions"
+            + f": the first {len(worst.items)} of {worst.total:,}" * (worst.total > len(worst.items))
+        )
         case_table(comparison, worst.items, pickable=False)
 
 
@@ -129,7 +136,7 @@ def _show_breakdown(comparison: Comparison) -> None:
             "Add some, and this shows where regressions gather."
         )
         return
-    if (worst := groups[0]).regressions and groups[1:]:
+    if (worst := groups[0]).regressions > 1 and groups[1:]:
         text.muted(
             f"{worst.title} has {worst.regressions:,} of the "
             f"{count_of(comparison.regressions, 'regression')}, in "

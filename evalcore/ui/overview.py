@@ -12,10 +12,8 @@ def show_leaderboard(board: Board, *, with_sentence: bool) -> None:
     if with_sentence and len(board.comparisons) > 1:
         st.text(board.sentence)
     charts.leaderboard(board)
-    if len({entry.run.case_stamp for entry in board.entries}) > 1:
-        st.caption(
-            "These runs did not all have the same cases. Only the verdicts are limited to those they share."
-        )
+    if board.caveat:
+        text.notice(board.caveat, "warn")
     if kinds := [kind for kind in _EXPENSES if board.priced(kind)]:
         for kind, column in zip(kinds, st.columns(2, gap="large"), strict=False):
             with column:

@@ -68,6 +68,7 @@ def _show_progress(runs: Sequence[Run]) -> None:
     st.progress(run.summary.done / run.summary.total, text.plain(progress_text(run)))
     if st.button("Stop", icon=":material/stop:"):
         workspace().runs.stop(run)
+        done("Stopping. Rulings already asked for are kept.")
 
 
 def _show_result(analysis: Analysis, comparison: Comparison, preference: Preference) -> None:
@@ -88,7 +89,7 @@ def _show_result(analysis: Analysis, comparison: Comparison, preference: Prefere
             (
                 "Order consistency",
                 figures.percent(preference.consistency),
-                f"changed its mind on {preference.flipped:,}",
+                f"changed its mind on {preference.flipped:,} of {preference.asked:,}",
             ),
             (
                 "Judging cost",

@@ -106,14 +106,20 @@ def centred() -> DeltaGenerator:
     return st.container(horizontal=True, horizontal_alignment="center")
 
 
-def confirm(title: str, consequence: str, action: Callable[[], object], then: Callable[[], object]) -> None:
+def confirm(
+    title: str,
+    consequence: str,
+    action: Callable[[], object],
+    then: Callable[[], object],
+    verb: str = "Delete",
+) -> None:
     @st.dialog(title)
     def ask() -> None:
         st.text(consequence)
         with st.container(horizontal=True, horizontal_alignment="right"):
             is_cancelled, is_confirmed = (
                 st.button("Cancel"),
-                st.button("Delete", type="primary", key="confirm"),
+                st.button(verb, type="primary", key="confirm"),
             )
         if is_cancelled:
             st.rerun()
@@ -125,17 +131,17 @@ def confirm(title: str, consequence: str, action: Callable[[], object], then: Ca
     ask()
 
 
-def page_offset(key: str) -> int:
+def page_offset(key: str, size: int = PAGE_SIZE) -> int:
     """Put the filters into `key`, so that changing one goes back to the first page."""
-    return (int(st.session_state.get(key, 1)) - 1) * PAGE_SIZE
+    return (int(st.session_state.get(key, 1)) - 1) * size
 
 
-def pager(key: str, total: int, noun: str) -> None:
-    pages, offset = math.ceil(total / PAGE_SIZE), page_offset(key)
+def pager(key: str, total: int, noun: str, size: int = PAGE_SIZE) -> None:
+    pages, offset = math.ceil(total / size), page_offset(key, size)
     if offset >= max(total, 1):
         del st.session_state[key]
         st.rerun()
     if pages > 1:
         extent, control = st.columns(2, vertical_alignment="center")
-        extent.caption(f"{offset + 1:,} to {min(total, offset + PAGE_SIZE):,} of {total:,} {noun}")
+        extent.caption(f"{offset + 1:,} to {min(total, offset + size):,} of {total:,} {noun}")
         control.container(horizontal_alignment="right").pagination(pages, key=key)

@@ -24,7 +24,9 @@ from evalcore.workspace.metrics import Metrics
 from evalcore.workspace.playground import Playground
 from evalcore.workspace.reviews import Reviews
 from evalcore.workspace.runs import Runs, Watcher
+from evalcore.workspace.tokens import Tokens
 from evalcore.workspace.tracks import Tracks
+from evalcore.workspace.traffic import Traffic
 
 
 class Workspace:
@@ -38,11 +40,13 @@ class Workspace:
         self.cases = Cases(self.home)
         self.connections = Connections(self.home)
         self.tracks = Tracks(self.home)
-        self.playground = Playground(self.home)
         self.metrics = Metrics(self.home)
         self.benchmarks = Benchmarks(self.home, self.datasets)
         self.runs = Runs(self.home, self.datasets)
         self.comparing = Comparing(self.home, self.runs)
+        self.traffic = Traffic(self.home)
+        self.tokens = Tokens(self.home)
+        self.playground = Playground(self.home, self.traffic)
         self.reviews = Reviews(self.home)
 
     def run(

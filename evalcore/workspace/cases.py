@@ -27,7 +27,7 @@ from evalcore.domain.value import Page
 from evalcore.formats.importing import cases_of
 from evalcore.formats.mapping import map_columns
 from evalcore.formats.structured import read_json
-from evalcore.formats.table import checked
+from evalcore.formats.table import checked, decode
 from evalcore.store import cases, datasets, documents, results, runs
 from evalcore.store.database import Transaction, chunks
 from evalcore.workspace.datasets import DatasetKey, editable, in_bulk, key_of
@@ -62,13 +62,16 @@ class Cases:
         try:
             text = orjson.dumps(
                 {"cases": [dict(record) for record in records]}, option=orjson.OPT_SERIALIZE_NUMPY
-            ).decode()
+            )
         except (TypeError, ValueError) as error:
             raise InputError(f"A case is a dict of texts, numbers and lists ({error}).") from None
+        return self.append_json(dataset, text)
+
+    def append_json(self, dataset: DatasetKey, content: bytes) -> list[Case]:
         with self._database.write() as db, in_bulk():
             if isinstance(dataset, str) and not datasets.find(db, dataset := dataset.strip()):
                 dataset = datasets.create(db, valid_name(dataset))
-            found, table = editable(db, dataset), read_json(text, ReadOptions())
+            found, table = editable(db, dataset), read_json(decode(content), ReadOptions())
             if not table.rows:
                 return []
             imported = cases_of(

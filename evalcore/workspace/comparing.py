@@ -105,10 +105,12 @@ class Comparing:
         if first.status != "finished" or second.status != "finished":
             raise InputError("The answers can be judged when both runs have finished.")
         metric = _pairwise(first, judge, criteria)
-        with self._database.read() as db:
-            earlier = runs.judging(db, first, second)
+        with self._database.write() as db:
+            alike = (one for one in runs.judging(db, first, second) if one.plan.metrics == (metric,))
+            if earlier := next(alike, None):
+                runs.touch(db, earlier.id)
         # The same question again goes on where it stopped, and is not paid for twice.
-        if earlier and earlier.plan.metrics == (metric,) and earlier.summary.errors <= second.summary.errors:
+        if earlier and earlier.summary.errors <= second.summary.errors:
             self._runs.resume(earlier, watcher=watcher)
         else:
             self._runs.score_again(second, metrics=[metric], watcher=watcher, against=first)

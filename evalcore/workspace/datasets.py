@@ -115,11 +115,11 @@ class Datasets:
         return self.store(*self.preview_file(path, name, ReadOptions.parse({"columns": columns, **choices})))
 
     def preview_file(
-        self, path: str | os.PathLike[str], name: str | None, options: ReadOptions
+        self, path: str | os.PathLike[str] | Source, name: str | None, options: ReadOptions
     ) -> tuple[Preview, str]:
         """The preview, and the name to store it under. A dataset of that name is imported into."""
         url = path if isinstance(path, str) and path.startswith(("http://", "https://")) else None
-        source = self.fetch(url) if url else Source.of_file(Path(path))
+        source = path if isinstance(path, Source) else self.fetch(url) if url else Source.of_file(Path(path))
         chosen = valid_name(name if name is not None else Path(source.name).stem)
         preview = self.preview(self.read(source, options), options, source.name, self.find(chosen), url)
         changes = preview.changes

@@ -1,15 +1,21 @@
-"""The sample benchmark that `evalcore demo` runs."""
+"""The sample benchmark and traffic of `evalcore demo`."""
+
+from datetime import UTC, datetime
 
 from evalcore.formats.benchmark_file import read_benchmark_file
+from evalcore.formats.turn_logs import entries_in
 from evalcore.store import runs
 from evalcore.workspace import Workspace
 from evalcore.workspace.bundle import SAMPLES
+from evalcore.workspace.sample_traffic import sample_turns
 
 _BENCHMARK = SAMPLES / "support-assistant.yaml"
 
 
 def prepare_demo(workspace: Workspace) -> None:
     """Queue the sample's runs once. Later calls only retry runs that failed, as on a lost download."""
+    if not workspace.traffic.operations(days=1).sample_agents:
+        workspace.traffic.add_entries(entries_in(list(sample_turns(datetime.now(UTC)))), is_sample=True)
     name = read_benchmark_file(_BENCHMARK).name
     earlier = [run for run in workspace.runs.all() if run.benchmark == name]
     if not earlier:

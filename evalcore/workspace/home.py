@@ -96,6 +96,8 @@ class Home:
         finally:
             with self.database.write() as db:
                 jobs.delete(db, job_id)
+            # A job may hold what was said in the Playground.
+            self.database.scrub()
         if "error" in outcome:
             raise InputError(outcome["error"])
         return outcome["result"]

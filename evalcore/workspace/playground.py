@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from evalcore.domain.cases import Case, Expected, Step, ToolCall
@@ -13,10 +14,11 @@ from evalcore.domain.errors import EvalcoreError
 from evalcore.domain.prompts import Placeholders, placeholders
 from evalcore.domain.results import Turn
 from evalcore.domain.text import excerpt
-from evalcore.domain.tracks import AgentTrack, TrackSpec
+from evalcore.domain.tracks import AgentTrack, Track, TrackSpec, TrackVersion
 from evalcore.engine.jobs import PlayTurn, ProbeAgent, parse_reply
 from evalcore.tracks.agent import own_placeholder
 from evalcore.workspace.home import Home
+from evalcore.workspace.traffic import Traffic
 
 
 @dataclass
@@ -25,6 +27,8 @@ class Chat:
     turns: list[Turn] = field(default_factory=list)
     # The values that its templates take from a case's columns, and its context.
     values: dict[str, str] = field(default_factory=dict)
+    # Whose traffic its turns count as.
+    source: tuple[Track, TrackVersion] | None = None
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
 
     def case(self, last: Turn, *, expect_answer: bool) -> Case:
@@ -66,11 +70,21 @@ def rule_for(call: ToolCall) -> str:
 class Playground:
     """Always in Proposal mode: no tool that writes is ever sent from here."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, traffic: Traffic) -> None:
         self._home = home
+        self._traffic = traffic
 
     def say(self, chat: Chat, text: str) -> Turn:
-        reply = parse_reply(self._home.do(PlayTurn(**self._job(chat, text))))
+        job, asked_at = PlayTurn(**self._job(chat, text)), datetime.now(UTC)
+        try:
+            reply = parse_reply(self._home.do(job))
+        except EvalcoreError:
+            self._count(chat, asked_at, error_code="no_answer")
+            raise
+        figures = {
+            name: getattr(reply, name) for name in ("input_tokens", "output_tokens", "cost", "latency_ms")
+        }
+        self._count(chat, asked_at, tool_calls=[call.plain() for call in reply.tool_calls], **figures)
         chat.turns.append(Turn(len(chat.turns) + 1, text, reply))
         return chat.turns[-1]
 
@@ -89,6 +103,19 @@ class Playground:
     def probe(self, chat: Chat, text: str) -> Any:
         """An agent's whole reply to one message, with a stream's events merged, to pick fields from."""
         return self._home.do(ProbeAgent(**self._job(chat, text)))
+
+    def _count(self, chat: Chat, time: datetime, **figures: object) -> None:
+        if chat.source:
+            track, version = chat.source
+            stage = "draft" if version.state == "draft" else "live"
+            turn = {
+                "id": str(uuid.uuid4()),
+                "time": time,
+                "agent": track.name,
+                "version": f"v{version.number}",
+                "stage": stage,
+            }
+            self._traffic.add([turn | figures])
 
     def _job(self, chat: Chat, text: str) -> dict[str, Any]:
         case = Case.parse({"steps": chat.steps([*(turn.input for turn in chat.turns), text])})

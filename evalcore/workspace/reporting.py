@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 from evalcore.analysis.board import Analysis
 from evalcore.analysis.pairing import KINDS, Filter
-from evalcore.domain.comparisons import Gate
+from evalcore.domain.comparisons import Comparison, Gate
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import quoted
 from evalcore.formats import junit
 from evalcore.formats.report import Report, Section, html, markdown
 from evalcore.formats.report.spreadsheet import write_spreadsheet
+from evalcore.scorers.pairwise import PREFERENCE, RULINGS
 from evalcore.workspace.datasets import in_bulk
 
 if TYPE_CHECKING:
@@ -27,20 +28,32 @@ def report(comparing: "Comparing", analysis: Analysis, file_format: str, with_te
         raise InputError(
             "A CSV report lists compared cases, so it needs two runs. Export a single run instead."
         )
-    sections = []
-    for comparison in comparisons:
-        if most := {"html": html.LISTED_CASES, "md": markdown.LISTED_CASES}.get(file_format):
-            listed = comparison.cases[: max(_FEWEST_CASES, most // len(comparisons))]
-        else:
-            listed = comparing.cases(analysis, comparison, Filter(KINDS)).items
-        sections.append(
-            Section(comparison, comparing.answers(comparison, listed), comparing.set_up_changes(comparison))
-        )
+    limit = {"html": html.LISTED_CASES, "md": markdown.LISTED_CASES}.get(file_format)
+    most = limit and max(_FEWEST_CASES, limit // max(1, len(comparisons)))
+    sections = [_section(comparing, analysis, comparison, most) for comparison in comparisons]
     content = Report(analysis.board, sections, with_text)
     with in_bulk():
         if file_format in ("html", "md"):
             return html.write_html(content) if file_format == "html" else markdown.write_markdown(content)
         return write_spreadsheet(content, file_format)
+
+
+def _section(comparing: "Comparing", analysis: Analysis, comparison: Comparison, most: int | None) -> Section:
+    """With no limit it lists every case, changed or not."""
+    judging = comparison.preference and comparison.preference.run.id
+    ruled = {
+        word: Filter(KINDS, judged=(judging, PREFERENCE, value)) for word, value in RULINGS.items() if judging
+    }
+    lists_losses = bool(most and judging and not comparison.paired)
+    wanted = ruled["loss"] if lists_losses else Filter() if most else Filter(KINDS)
+    page = comparing.cases(analysis, comparison, wanted, 0, most)
+    rulings = {
+        case.case_id: word
+        for word, alike in ({} if most else ruled).items()
+        for case in comparing.cases(analysis, comparison, alike).items
+    }
+    pairs = comparing.answers(comparison, page.items)
+    return Section(comparison, pairs, page.total, lists_losses, rulings, comparing.set_up_changes(comparison))
 
 
 def gate_results(

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Protocol
 
 from evalcore.domain.benchmarks import Estimate, Settings, Start
 from evalcore.domain.errors import ConflictError, InputError
@@ -14,7 +15,7 @@ from evalcore.engine.execution import execute_run
 from evalcore.engine.jobs import CheckTracks, UndoRun
 from evalcore.engine.runtime import Runtime
 from evalcore.formats import junit
-from evalcore.formats.run_export import export_run, flat_results
+from evalcore.formats.run_export import export_run, flat_results, result_records
 from evalcore.store import (
     benchmarks,
     cases,
@@ -107,7 +108,8 @@ class Runs:
         for job in jobs:
             self._home.do(CheckTracks(tracks=(), plan=job.to_check))
         if watcher:
-            watcher.estimated(rescoring.total(jobs))
+            # A pairwise judge is not asked about equal answers.
+            watcher.estimated(replace(rescoring.total(jobs), is_limit=against is not None))
         executor = self._executor()
         with self._database.write() as db:
             new_ids = {
@@ -194,9 +196,22 @@ class Runs:
         with self._database.read() as db:
             return results.page(db, run, verdict, search, offset, size)
 
-    def of_case(self, run: Run, case_id: str) -> list[Conversation]:
+    def records(
+        self, run: Run | int, verdict: Verdict | None, offset: int, size: int
+    ) -> Page[dict[str, Any]]:
+        """A page of the export's rows."""
         with self._database.read() as db:
-            return results.of_case(db, run, case_id)
+            found = runs.get(db, run_id_of(run))
+            page = results.page(db, found, verdict, "", offset, size)
+            # Some columns are of all a case's iterations, which may not all be on the page.
+            whole = results.at_positions(db, found, [one.position for one in page.items])
+        wanted = {one.key for one in page.items}
+        pairs = zip(whole, result_records(found, whole), strict=True)
+        return Page([record for one, record in pairs if one.key in wanted], page.total)
+
+    def of_case(self, run: Run | int, case_id: str) -> list[Conversation]:
+        with self._database.read() as db:
+            return results.of_case(db, run if isinstance(run, Run) else runs.get(db, run), case_id)
 
     def first_error(self, run: Run) -> str | None:
         """Why the first conversation that got no answer got none."""

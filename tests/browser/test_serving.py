@@ -7,10 +7,8 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 
-from evalcore.api.guard import refusal
 from evalcore.workspace.bundle import ROOT
 from tests.browser.app import User, serving
 from tests.helpers import free_port
@@ -69,6 +67,8 @@ def test_streamlit_run_is_private_and_opens_a_deep_link_cold(browser):
             "documents",
             "settings",
             "metrics",
+            "review",
+            "operations",
         ):
             user.open(path)
             expect(user.page.locator("h1")).to_have_text(path.capitalize())
@@ -76,13 +76,6 @@ def test_streamlit_run_is_private_and_opens_a_deep_link_cold(browser):
         user.open("runs?run=22")
         user.sees("not in the workspace")
         user.page.close()
-
-
-@pytest.mark.parametrize(
-    ("client", "is_refused"), [("127.0.0.1", False), ("::1", False), ("192.0.2.7", True)]
-)
-def test_another_machine_is_refused_whatever_host_it_names(client, is_refused):
-    assert bool(refusal({"client": (client, 1), "headers": [(b"host", b"localhost:8501")]})) == is_refused
 
 
 def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path):
@@ -123,6 +116,10 @@ def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path):
         expect(user.page.locator("html")).to_have_css("font-size", "15px")
         user.open("datasets?dataset=1&view=import")
         user.sees("Import into Bicycle shop support (sample)")
+        user.open("operations")
+        user.sees("The error rate rose after the last publish of Support assistant (sample)")
+        user.click("Remove the sample data")
+        user.sees("No traffic yet")
         user.open()
         expect(user.rows("Runs")).to_contain_text(["Finished"] * 4, timeout=420_000)
         user.click("See what changed")

@@ -12,6 +12,12 @@ class Section:
     comparison: Comparison
     # The cases that are listed, regressions first.
     pairs: Iterable[Pair]
+    # How many there would be without a limit.
+    total: int
+    # Where no case has a verdict, the pairwise judge's losses stand in for the regressions.
+    lists_losses: bool
+    # "win", "tie" or "loss" by case id, for spreadsheets.
+    rulings: dict[str, str]
     set_up_changes: dict[str, list[str]]
 
 

@@ -25,6 +25,7 @@ def write_markdown(report: Report) -> bytes:
             for one in board.ranked
         ]
         lines += _table(["Run", "Pass rate", "95% interval", "Against the baseline", "Not counted"], rows)
+        lines += [board.caveat, ""] if board.caveat else []
     for section in report.sections:
         if len(report.sections) > 1:
             lines += [f"### {_text(section.comparison.names[1])}", "", _text(section.comparison.sentence), ""]
@@ -45,11 +46,15 @@ def _section(section: Section, with_text: bool) -> Iterator[str]:
             [asked, *((one.output or one.error or "") if one else "" for one in shown)] if with_text else []
         )
         rows.append(
-            [CHANGE_WORDS[case.change] + " (flaky)" * case.is_flaky, *map(_code, [case.case_id, *texts])]
+            [
+                ("Judge's loss" if section.lists_losses else CHANGE_WORDS[case.change])
+                + " (flaky)" * case.is_flaky,
+                *map(_code, [case.case_id, *texts]),
+            ]
         )
     yield from _table(["Change", "Case", *(["Input", *names] if with_text else [])], rows)
-    if hidden := len(comparison.cases) - len(rows):
-        yield from (f"And {count_of(hidden, 'more changed case')}.", "")
+    if hidden := section.total - len(rows):
+        yield from (f"And {count_of(hidden, 'more case')}.", "")
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:

@@ -60,6 +60,8 @@ def _case_rows(report: Report) -> Iterator[Record]:
                 "category": case and case.category,
                 "flaky": "yes" if changed.is_flaky else "no",
             }
+            if section.comparison.preference:
+                row["judge"] = section.rulings.get(changed.case_id)
             if report.with_text:
                 row |= {
                     "input": case and case.steps[0].text,

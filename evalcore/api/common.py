@@ -1,0 +1,89 @@
+"""What the routes share: the workspace, paging, looking up and files."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol, TypeVar
+
+from fastapi import Depends, Query, Request, Response
+from pydantic import BaseModel
+
+from evalcore.domain.errors import InputError, NotFoundError
+from evalcore.domain.requests import Server
+from evalcore.domain.tracks import FunctionTrack, ModelSpec
+from evalcore.scorers.own_number import PythonFunction
+from evalcore.workspace import Workspace
+
+Json = dict[str, Any]
+
+_MEDIA_TYPES = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "md": "text/markdown",
+    "html": "text/html",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+class _Identified(Protocol):
+    @property
+    def id(self) -> int: ...
+
+
+T = TypeVar("T")
+R = TypeVar("R", bound=_Identified)
+
+
+def _workspace(request: Request) -> Workspace:
+    found: Workspace = request.app.state.workspace()
+    return found
+
+
+@dataclass
+class _Paging:
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100
+
+    def part(self, items: Sequence[T]) -> Sequence[T]:
+        return items[self.offset :][: self.limit]
+
+    def page(self, name: str, records: Iterable[Json], total: int) -> Json:
+        return {name: list(records), "total": total, "offset": self.offset, "limit": self.limit}
+
+    def of(self, name: str, items: Sequence[T], record: Callable[[T], Json]) -> Json:
+        return self.page(name, map(record, self.part(items)), len(items))
+
+
+Place = Annotated[Workspace, Depends(_workspace)]
+Paging = Annotated[_Paging, Depends()]
+
+
+def found(noun: str, key: str | int, records: Sequence[R], name_of: Callable[[R], str]) -> R:
+    """By its id or else its name."""
+    matches = [one for one in records if str(one.id) == str(key)] or [
+        one for one in records if name_of(one) == key
+    ]
+    if len(matches) > 1:
+        raise InputError(f"Several {noun}s are named '{key}'. Give its id.")
+    if not matches:
+        raise NotFoundError(f"There is no {noun} '{key}'.")
+    return matches[0]
+
+
+def file(content: bytes, stem: str, file_format: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{stem}.{file_format}"'}
+    return Response(content, media_type=_MEDIA_TYPES[file_format], headers=headers)
+
+
+def refuse_own_access(value: object) -> None:
+    """Nothing that comes through the API runs as code, or points an environment variable at an address."""
+    if isinstance(value, FunctionTrack | PythonFunction):
+        raise InputError("A Python function can be used only from a benchmark file or from Python.")
+    is_local = isinstance(value, ModelSpec) and value.is_local and not value.api_key_env
+    if isinstance(value, ModelSpec | Server) and not (value.connection or is_local):
+        raise InputError(
+            "Through the API, a model or server is reached by a saved 'connection'. Add one first."
+        )
+    for part in (
+        vars(value).values() if isinstance(value, BaseModel) else value if isinstance(value, tuple) else ()
+    ):
+        refuse_own_access(part)

@@ -1,0 +1,64 @@
+"""The REST API: its routes, its errors and its documentation."""
+
+from collections.abc import Callable
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.routing import BaseRoute, Mount
+
+from evalcore.api import data_routes, run_routes, set_up_routes, traffic_routes
+from evalcore.api.bodies import BodyLimit, JsonByDefault
+from evalcore.domain.errors import ConflictError, EvalcoreError, NotFoundError
+from evalcore.domain.value import explain_problems
+from evalcore.workspace import Workspace
+
+_DESCRIPTION = (
+    "Records are named by id or by name, and runs by id. Lists take `offset` and `limit`. An error is "
+    '`{"error": CAUSE}`. A token is needed when Evalcore listens beyond loopback.'
+)
+
+
+def api_routes(workspace: Callable[[], Workspace]) -> list[BaseRoute]:
+    api = FastAPIOffline(
+        title="Evalcore",
+        version="1",
+        description=_DESCRIPTION,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        # Only for the documentation's Authorize button. The guard checks tokens, for pages too.
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+    )
+    for module in (data_routes, set_up_routes, run_routes, traffic_routes):
+        api.include_router(module.router)
+    collector = FastAPI(openapi_url=None)
+    for app in (api, collector):
+        app.include_router(traffic_routes.traces_router)
+        app.state.workspace = workspace
+        app.add_middleware(BodyLimit)
+        app.add_middleware(JsonByDefault)
+        for kind in (EvalcoreError, HTTPException, RequestValidationError):
+            app.add_exception_handler(kind, _explained)
+    return [Mount("/api/v1", api), Mount("/v1", collector)]
+
+
+def _explained(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, HTTPException):
+        unknown = f"There is no {request.method} {request.url.path}. See /api/v1/docs."
+        return JSONResponse(
+            {"error": unknown if error.status_code in (404, 405) else error.detail},
+            error.status_code,
+            error.headers,
+        )
+    if isinstance(error, RequestValidationError):
+        # The first part of a place says only "body" or "query".
+        problems = [{**one, "loc": one["loc"][1:] or one["loc"]} for one in error.errors()]
+        is_broken = problems[0]["type"] == "json_invalid"
+        return JSONResponse(
+            {"error": "The body is not JSON." if is_broken else explain_problems(problems)}, 422
+        )
+    status = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 422
+    return JSONResponse({"error": str(error)}, status)

@@ -1,0 +1,102 @@
+"""Real traffic: sending it, its figures, and deleting it."""
+
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import JSONResponse
+
+from evalcore.api.bodies import plain_body
+from evalcore.api.common import Json, Place
+from evalcore.domain.errors import InputError
+from evalcore.domain.traffic import Receipt
+from evalcore.formats import otlp
+from evalcore.formats.table import decode
+from evalcore.formats.turn_logs import json_entries
+
+router = APIRouter(tags=["Operations"])
+traces_router = APIRouter(tags=["Operations"])
+
+RawBody = Annotated[bytes, Depends(plain_body)]
+
+_PROTOBUF = "application/x-protobuf"
+_TURN = {
+    "id": "turn-1",
+    "time": "2026-03-31T14:05:00Z",
+    "agent": "support",
+    "version": "v3",
+    "stage": "live",
+    "user": "4711",
+    "model": "gpt-4o-mini",
+    "input_tokens": 900,
+    "output_tokens": 120,
+    "cost": None,
+    "latency_ms": 1400,
+    "error_code": None,
+    "tool_calls": [{"name": "get_order", "error_code": "not_found"}],
+}
+
+
+def _takes(example: object) -> dict[str, Any]:
+    """These bodies are read entry by entry, so that one invalid turn does not cost the others."""
+    return {"requestBody": {"required": True, "content": {"application/json": {"example": example}}}}
+
+
+def _answer(receipt: Receipt) -> Response:
+    if receipt.invalid and not (receipt.stored or receipt.duplicates or receipt.feedback):
+        return JSONResponse({"error": " ".join(receipt.problem_lines[:3]), **receipt.to_dict()}, 422)
+    return JSONResponse(receipt.to_dict())
+
+
+@router.post("/turns", openapi_extra=_takes([_TURN]))
+def send_turns(workspace: Place, body: RawBody) -> Response:
+    """A list of turns, or JSON Lines. Only `time` and `agent` are required. Invalid ones are named."""
+    if not body.strip():
+        raise InputError("The body is empty. Send a list of turns.")
+    return _answer(workspace.traffic.add_entries(json_entries(decode(body))))
+
+
+@router.post(
+    "/feedback", openapi_extra=_takes([{"id": "turn-1", "feedback": "down", "feedback_reason": "Too slow"}])
+)
+def send_feedback(workspace: Place, body: RawBody) -> Response:
+    """Feedback on turns that were sent earlier, by their id."""
+    return send_turns(workspace, body)
+
+
+@traces_router.post("/traces")
+def send_traces(workspace: Place, request: Request, body: RawBody) -> Response:
+    """OTLP over HTTP, as protobuf or JSON. It is also at /v1/traces, where exporters look for it."""
+    is_json = "json" in request.headers.get("content-type", "")
+    try:
+        document = orjson.loads(body) if is_json else otlp.from_protobuf(body)
+    except orjson.JSONDecodeError:
+        raise InputError(f"The body is not JSON. Send protobuf as {_PROTOBUF}.") from None
+    if document != {} and not otlp.is_otlp(document):
+        raise InputError("This is not OTLP: it has no 'resourceSpans'.")
+    receipt = workspace.traffic.add_entries([("Request", document)] if document else [])
+    if receipt.invalid and receipt.problems[0].place == "Request":
+        raise InputError(receipt.problems[0].cause)
+    warning = " ".join(receipt.problem_lines[:3])
+    if is_json:
+        return JSONResponse({"partialSuccess": {"errorMessage": warning}} if warning else {})
+    return Response(otlp.protobuf_reply(warning), media_type=_PROTOBUF)
+
+
+@router.get("/operations")
+def operations(
+    workspace: Place,
+    agent: str | None = None,
+    days: int = 30,
+    time_zone: str = "UTC",
+    with_evaluation: bool = False,
+) -> Json:
+    return workspace.traffic.operations(agent, days, time_zone, with_evaluation=with_evaluation).to_dict()
+
+
+@router.delete("/turns")
+def delete_turns(
+    workspace: Place, agent: str | None = None, user: str | None = None, older_than_days: int | None = None
+) -> Json:
+    """Those that meet every condition given."""
+    return {"deleted": workspace.traffic.delete(agent=agent, user=user, older_than_days=older_than_days)}

@@ -1,0 +1,150 @@
+"""A litellm callback that reports to Evalcore. It runs in the user's application, and must not harm it."""
+
+import atexit
+import json
+import logging
+import os
+import threading
+import time
+import uuid
+from collections import deque
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
+
+from litellm.integrations.custom_logger import CustomLogger
+
+_log = logging.getLogger(__name__)
+
+_USUAL_ADDRESS = "http://127.0.0.1:8501"
+_WAITING_TURNS = 10_000
+_BATCH = 1000
+_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 30
+_REQUEST_SECONDS = 5
+_EXIT_SECONDS = 2
+
+
+class _Sender:
+    """Keeps the newest turns while Evalcore is away, and sends them from a thread of its own."""
+
+    def __init__(self, address: str, token: str | None) -> None:
+        self._url = f"{address.rstrip('/')}/api/v1/turns"
+        self._token = token
+        is_local = urlsplit(address).hostname in ("localhost", "127.0.0.1", "::1")
+        self._opener = build_opener(ProxyHandler({} if is_local else None))
+        self._process = 0
+        self._waiting: deque[dict[str, Any]] = deque(maxlen=_WAITING_TURNS)
+        self._sending: list[dict[str, Any]] = []
+        self._wake = threading.Event()
+        self._has_warned = False
+        atexit.register(self.flush)
+
+    def __deepcopy__(self, memo: object) -> "_Sender":
+        return self
+
+    def add(self, turn: dict[str, Any]) -> None:
+        # A forked server process has none of its parent's threads.
+        if self._process != (process := os.getpid()):
+            self._process, self._wake = process, threading.Event()
+            threading.Thread(target=self._work, daemon=True).start()
+        self._waiting.append(turn)
+
+    def flush(self, seconds: float = _EXIT_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
+        self._wake.set()
+        while (self._waiting or self._sending) and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    def _work(self) -> None:
+        pause = _PAUSE_SECONDS
+        while True:
+            self._wake.wait(pause)
+            self._wake.clear()
+            try:
+                while self._sending or self._waiting:
+                    while self._waiting and len(self._sending) < _BATCH:
+                        self._sending.append(self._waiting.popleft())
+                    self._post(self._sending)
+                    self._sending = []
+                pause = _PAUSE_SECONDS
+            except Exception as error:
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+                self._warn(f"cannot be sent to Evalcore for now ({error})")
+
+    def _post(self, turns: list[dict[str, Any]]) -> None:
+        request = Request(
+            self._url, json.dumps(turns, default=str).encode(), {"Content-Type": "application/json"}
+        )
+        if self._token:
+            request.add_unredirected_header("Authorization", f"Bearer {self._token.strip()}")
+        try:
+            self._opener.open(request, timeout=_REQUEST_SECONDS).close()
+        except HTTPError as refusal:
+            # Sending an invalid batch again would block all that follows it.
+            if refusal.code not in (400, 413, 422):
+                raise
+            self._warn(f"were refused by Evalcore ({refusal.read(300)!r})")
+
+    def _warn(self, problem: str) -> None:
+        if not self._has_warned:
+            _log.warning("Turns %s. The application is not affected.", problem)
+        self._has_warned = True
+
+
+class LitellmCallback(CustomLogger):  # type: ignore[misc]
+    def __init__(
+        self,
+        agent: str,
+        version: str | None = None,
+        *,
+        stage: str = "live",
+        url: str | None = None,
+        token: str | None = None,
+    ) -> None:
+        super().__init__()
+        # Plain attributes, as litellm takes two callbacks whose attributes are equal for one.
+        self.agent, self.version, self.stage = agent, version, stage
+        self.url = url or os.environ.get("EVALCORE_URL") or _USUAL_ADDRESS
+        self._sender = _Sender(self.url, token or os.environ.get("EVALCORE_TOKEN"))
+
+    def flush(self, seconds: float = _EXIT_SECONDS) -> None:
+        """Wait until what is queued has been sent, as a short-lived function must before it is frozen."""
+        self._sender.flush(seconds)
+
+    def log_success_event(self, kwargs: dict[str, Any], *_: Any, **__: Any) -> None:
+        try:
+            self._sender.add(self._turn(kwargs))
+        except Exception:
+            _log.warning("A call could not be reported to Evalcore.", exc_info=True)
+
+    async def async_log_success_event(self, kwargs: dict[str, Any], *_: Any, **__: Any) -> None:
+        self.log_success_event(kwargs)
+
+    log_failure_event = log_success_event
+    async_log_failure_event = async_log_success_event
+
+    def _turn(self, kwargs: dict[str, Any]) -> dict[str, Any]:
+        """Only these fields leave the application: no message, no error text and no key."""
+        call = kwargs["standard_logging_object"]
+        given = (kwargs.get("litellm_params") or {}).get("metadata") or {}
+        has_usage, is_failure = bool(call.get("total_tokens")), call.get("status") == "failure"
+        own_id = f"{kwargs.get('litellm_call_id') or uuid.uuid4()}{'-failed' * is_failure}"
+        return {
+            "id": (not is_failure and given.get("turn_id")) or own_id,
+            "time": call["startTime"],
+            "agent": self.agent,
+            "version": self.version,
+            "stage": self.stage,
+            "user": kwargs.get("user") or call.get("end_user"),
+            "model": call.get("model"),
+            "input_tokens": call.get("prompt_tokens") if has_usage else None,
+            "output_tokens": call.get("completion_tokens") if has_usage else None,
+            # litellm says 0 for a model that it has no price for.
+            "cost": 0 if call.get("cache_hit") else call.get("response_cost") or None,
+            "latency_ms": max(0, (call["endTime"] - call["startTime"]) * 1000),
+            "error_code": ((call.get("error_information") or {}).get("error_class") or "error")
+            if is_failure
+            else None,
+        }

@@ -1,0 +1,83 @@
+"""Commands for real traffic, and for the tokens that send it."""
+
+import sys
+from pathlib import Path
+
+import click
+
+import evalcore
+from evalcore.cli.output import BAD_INPUT, json_option, say, show, show_json, show_table
+from evalcore.domain import figures
+from evalcore.domain.text import count_of, quoted
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@json_option
+def ingest(file: Path, as_json: bool) -> None:
+    """Add live turns from JSON Lines, CSV or traces. Valid ones are kept even if others are not."""
+    receipt = evalcore.Workspace().traffic.add_file(file)
+    if as_json:
+        show_json(receipt.to_dict())
+    for line in (*receipt.problem_lines, receipt.sentence):
+        say(line)
+    if receipt.invalid:
+        sys.exit(BAD_INPUT)
+
+
+@click.command()
+@click.option("--agent", metavar="NAME", help="Default: all together.")
+@click.option("--days", type=int, default=30, show_default=True, help="Calendar days, ending today.")
+@click.option("--time-zone", "--timezone", default="UTC", show_default=True, help="Such as Europe/Berlin.")
+@click.option("--evaluation", is_flag=True, help="Also give what evaluation runs cost.")
+@json_option
+def operations(agent: str | None, days: int, time_zone: str, evaluation: bool, as_json: bool) -> None:
+    """Show the figures of real traffic."""
+    from evalcore.domain.operations import TITLES
+
+    found = evalcore.Workspace().traffic.operations(agent, days, time_zone, with_evaluation=evaluation)
+    if agent is not None and agent not in found.known_agents:
+        say(f"No turn of '{agent}' is stored. Agents with traffic: {quoted(found.known_agents) or 'none'}.")
+    if as_json:
+        show_json(found.to_dict())
+        return
+    periods = {f"Last {count_of(days, 'day')}": found.totals, "The period before": found.previous}
+    rows = [[name, *totals.texts] for name, totals in (periods | ({} if agent else found.agents)).items()]
+    show_table(["", *TITLES], rows)
+    for line in filter(
+        None, [found.one_user_note, found.unpriced_note, *(one.sentence for one in found.releases)]
+    ):
+        show(line)
+    if evaluation:
+        show(
+            "Evaluating cost "
+            f"{figures.dollars(sum(day.track_cost + day.judge_cost for day in found.evaluation))}."
+        )
+
+
+@click.group()
+def token() -> None:
+    """Create, list and revoke access tokens."""
+
+
+@token.command()
+@click.argument("name")
+@click.option("--only-turns", is_flag=True, help="It can send turns, feedback and traces, and nothing else.")
+def create(name: str, only_turns: bool) -> None:
+    """Print a new token. It cannot be shown again."""
+    show(evalcore.Workspace().tokens.create(name, only_turns=only_turns))
+
+
+@token.command("list")
+def list_() -> None:
+    """List the tokens' names."""
+    tokens = evalcore.Workspace().tokens.all()
+    show_table(["Token", "Can"], [[one.name, one.reach] for one in tokens])
+
+
+@token.command()
+@click.argument("name")
+def revoke(name: str) -> None:
+    """End a token's access."""
+    evalcore.Workspace().tokens.revoke(name)
+    say("Revoked.")

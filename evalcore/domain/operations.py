@@ -1,0 +1,235 @@
+"""The figures of the Operations page."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, Literal, NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, field_validator
+
+from evalcore.domain.figures import UNKNOWN, in_unit, p_value, percent, whole
+from evalcore.domain.text import count_of
+from evalcore.domain.value import Value
+
+Record = dict[str, Any]
+
+RANGES = (7, 30, 90)
+TITLES = ("Turns", "Users", "Error rate", "Cost per turn", "Total cost", "Typical time")
+
+
+class Scope(Value):
+    """So many calendar days in a time zone, ending today."""
+
+    agent: str | None = None
+    days: int = Field(default=30, ge=1, le=3660)
+    time_zone: str = "UTC"
+    with_evaluation: bool = False
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError("A time zone is named like Europe/Berlin or UTC") from None
+        return name
+
+
+class Totals(NamedTuple):
+    turns: int
+    users: int
+    errors: int
+    priced: int
+    priced_cost: float
+    median_latency_ms: float | None
+    p95_latency_ms: float | None
+
+    @property
+    def error_rate(self) -> float | None:
+        return self.errors / self.turns if self.turns else None
+
+    @property
+    def cost(self) -> float | None:
+        """Of the priced turns. Unknown if there are turns and none is priced."""
+        return self.priced_cost if self.priced or not self.turns else None
+
+    @property
+    def cost_per_turn(self) -> float | None:
+        return self.priced_cost / self.priced if self.priced else None
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """In the order of TITLES."""
+        costs = (
+            in_unit(cost, "dollars") if cost is not None else UNKNOWN
+            for cost in (self.cost_per_turn, self.cost)
+        )
+        times = (in_unit(self.median_latency_ms, "milliseconds"),)
+        return whole(self.turns), whole(self.users), percent(self.error_rate), *costs, *times
+
+    def to_dict(self) -> Record:
+        names = (
+            "turns",
+            "users",
+            "errors",
+            "error_rate",
+            "cost",
+            "cost_per_turn",
+            "median_latency_ms",
+            "p95_latency_ms",
+        )
+        return {name: getattr(self, name) for name in names} | {"unpriced": self.turns - self.priced}
+
+
+class Day(NamedTuple):
+    day: date
+    totals: Totals
+    draft: int
+
+
+class Version(NamedTuple):
+    agent: str
+    version: str
+    stage: Literal["live", "draft"]
+    # When its track published it, or else its first live turn.
+    published_at: datetime | None
+    totals: Totals
+    # Of the track with the agent's name, at this version.
+    run_ids: tuple[int, ...]
+
+
+class Publish(NamedTuple):
+    agent: str
+    version: str
+    time: datetime
+
+
+class Release(NamedTuple):
+    """An agent's newest live version against the one before, over the range and the period before it."""
+
+    agent: str
+    version: str
+    earlier_version: str
+    totals: Totals
+    earlier: Totals
+    days: int
+    p_value: float
+    outcome: Literal["rose", "fell", "no_clear_change"]
+
+    @property
+    def sentence(self) -> str:
+        lead = {
+            "rose": "The error rate rose after the last publish",
+            "fell": "The error rate fell after the last publish",
+            "no_clear_change": "The error rate has not clearly changed since the last publish",
+        }[self.outcome]
+        new, old = (
+            f"{percent(one.error_rate)} of {count_of(one.turns, 'turn')}"
+            for one in (self.totals, self.earlier)
+        )
+        return (
+            f"{lead} of {self.agent}: {new} on {self.version}, "
+            f"against {old} on {self.earlier_version} (last {self.days} days, {p_value(self.p_value)})."
+        )
+
+
+class Issue(NamedTuple):
+    time: datetime
+    agent: str
+    version: str
+    turn_id: str
+    kind: Literal["error", "failed tool call", "thumbs down"]
+    tool: str
+    code: str
+
+
+class Evaluation(NamedTuple):
+    """What the runs that were started on a day cost, as far as it is known."""
+
+    day: date
+    runs: int
+    conversations: int
+    track_cost: float
+    judge_cost: float
+    unpriced_runs: int
+
+
+@dataclass(frozen=True)
+class Operations:
+    scope: Scope
+    # All that have traffic, in the range or not.
+    known_agents: list[str]
+    sample_agents: list[str]
+    totals: Totals
+    previous: Totals
+    days: list[Day]
+    publishes: list[Publish]
+    versions: list[Version]
+    releases: list[Release]
+    # A tool, an error code and a count.
+    failed_calls: list[tuple[str, str, int]]
+    # Up or down, a reason and a count.
+    feedback: list[tuple[str, str, int]]
+    issues: list[Issue]
+    agents: dict[str, Totals]
+    # The share of the turns that the busiest user has.
+    top_user_share: float
+    evaluation: list[Evaluation]
+
+    @property
+    def one_user_note(self) -> str:
+        share = f"{self.top_user_share:.0%} of these turns come from one person"
+        return (
+            f"{share}, so the figures mainly describe that person's experience."
+            if self.top_user_share > 0.5
+            else ""
+        )
+
+    @property
+    def unpriced_note(self) -> str:
+        unpriced = self.totals.turns - self.totals.priced
+        return f"Unpriced, and so left out of the costs: {count_of(unpriced, 'turn')}." if unpriced else ""
+
+    @property
+    def tables(self) -> dict[str, list[Record]]:
+        """As exports and the API give them."""
+        return {
+            "days": [
+                {
+                    "day": one.day.isoformat(),
+                    **one.totals.to_dict(),
+                    "live": one.totals.turns - one.draft,
+                    "draft": one.draft,
+                }
+                for one in self.days
+            ],
+            "versions": [
+                {"agent": one.agent, "version": one.version or None, "stage": one.stage}
+                | {"published_at": one.published_at and one.published_at.isoformat(timespec="seconds")}
+                | one.totals.to_dict()
+                for one in self.versions
+            ],
+            "failed_tool_calls": [
+                dict(zip(("tool", "error_code", "count"), one, strict=True)) for one in self.failed_calls
+            ],
+            "feedback": [
+                dict(zip(("feedback", "reason", "count"), one, strict=True)) for one in self.feedback
+            ],
+            "recent_issues": [
+                one._asdict() | {"time": one.time.isoformat(timespec="seconds")} for one in self.issues
+            ],
+            "agents": [{"agent": name, **totals.to_dict()} for name, totals in self.agents.items()],
+            "evaluation": [one._asdict() | {"day": one.day.isoformat()} for one in self.evaluation],
+        }
+
+    def to_dict(self) -> Record:
+        names = ("agent", "version", "earlier_version", "p_value", "outcome", "sentence")
+        return {
+            "agent": self.scope.agent,
+            "time_zone": self.scope.time_zone,
+            **self.totals.to_dict(),
+            "previous": self.previous.to_dict(),
+            "top_user_share": self.top_user_share,
+            "releases": [{name: getattr(one, name) for name in names} for one in self.releases],
+            **self.tables,
+        }

@@ -1,0 +1,129 @@
+"""Turns of real traffic. There is no field for what was said, so none of it can be stored."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from evalcore.domain import limits
+from evalcore.domain.text import count_of
+from evalcore.domain.value import Value
+
+_YEARS = range(2000, 2100)
+_EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
+_LISTED_PROBLEMS = 100
+
+
+def _moment(given: object) -> datetime:
+    moment = given if isinstance(given, datetime) else None
+    with suppress(ValueError, OverflowError, OSError):
+        if _EPOCH_NUMBER.fullmatch(text := str(given).strip()):
+            # Seconds, or a thousandth, millionth or billionth of one: only one of them gives a year of ours.
+            moment = datetime.fromtimestamp(
+                float(text) / 1000 ** max(0, (len(text.partition(".")[0]) - 9) // 3), UTC
+            )
+        elif moment is None:
+            moment = datetime.fromisoformat(text.upper().removesuffix(" UTC"))
+    if moment is None or moment.year not in _YEARS:
+        raise ValueError("'time' must be like 2026-03-31T14:05:00Z, or seconds since 1970, in this century")
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _one_line(text: str) -> str:
+    return (
+        text
+        if text.isprintable()
+        else " ".join("".join(one if one.isprintable() else " " for one in text).split())
+    )
+
+
+def _lowered(text: object) -> object:
+    return text.strip().lower() if isinstance(text, str) else text
+
+
+Label = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH),
+    AfterValidator(_one_line),
+]
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500), AfterValidator(_one_line)]
+Thumb = Annotated[Literal["up", "down"], BeforeValidator(_lowered)]
+Tokens = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class _Received(Value):
+    model_config = ConfigDict(extra="ignore")
+
+
+class LiveCall(_Received):
+    name: Label
+    error_code: Label | None = None
+
+
+class Feedback(_Received):
+    id: Label
+    # Needed only where two agents have a turn with this id.
+    agent: Label | None = None
+    feedback: Thumb
+    feedback_reason: Reason | None = None
+
+
+class LiveTurn(_Received):
+    id: Label | None = None
+    time: Annotated[datetime, BeforeValidator(_moment)]
+    agent: Label
+    version: Label | None = None
+    stage: Annotated[Literal["live", "draft"], BeforeValidator(_lowered)] = "live"
+    user: str | None = None
+    model: Label | None = None
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
+    cost: float | None = Field(default=None, ge=0, lt=1e9)
+    latency_ms: float | None = Field(default=None, ge=0, lt=1e12)
+    error_code: Label | None = None
+    tool_calls: tuple[LiveCall, ...] = ()
+    feedback: Thumb | None = None
+    feedback_reason: Reason | None = None
+
+
+class Problem(NamedTuple):
+    place: str
+    cause: str
+
+
+@dataclass
+class Receipt:
+    """What became of the turns that were sent."""
+
+    stored: int = 0
+    duplicates: int = 0
+    feedback: int = 0
+    invalid: int = 0
+    problems: list[Problem] = field(default_factory=list)
+
+    def refuse(self, place: str, cause: str) -> None:
+        self.invalid += 1
+        if len(self.problems) < _LISTED_PROBLEMS:
+            self.problems.append(Problem(place, cause))
+
+    @property
+    def sentence(self) -> str:
+        parts = [
+            f"Stored {count_of(self.stored, 'turn')}",
+            self.duplicates and f"{self.duplicates:,} already there",
+            self.feedback and f"feedback on {self.feedback:,}",
+            self.invalid and f"{self.invalid:,} invalid",
+        ]
+        return f"{', '.join(str(part) for part in parts if part)}."
+
+    @property
+    def problem_lines(self) -> list[str]:
+        more = self.invalid - len(self.problems)
+        return [f"{place}: {cause}" for place, cause in self.problems] + [f"And {more:,} more."] * bool(more)
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {name: getattr(self, name) for name in ("stored", "duplicates", "feedback", "invalid")}
+        return counts | {"errors": [problem._asdict() for problem in self.problems]}

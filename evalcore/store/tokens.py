@@ -1,0 +1,27 @@
+"""Access tokens."""
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from evalcore.domain.errors import ConflictError
+from evalcore.domain.tokens import Token
+from evalcore.store.database import insert_row
+from evalcore.store.tables import now, tokens
+
+
+def listed(db: Connection, *conditions: ColumnElement[bool]) -> list[Token]:
+    query = select(*(tokens.c[name] for name in Token._fields)).where(*conditions).order_by(tokens.c.id)
+    return [Token(*row) for row in db.execute(query)]
+
+
+def find(db: Connection, digest: str) -> Token | None:
+    return next(iter(listed(db, tokens.c.digest == digest)), None)
+
+
+def add(db: Connection, name: str, digest: str, only_turns: bool) -> None:
+    if listed(db, tokens.c.name == name):
+        raise ConflictError(f"A token named '{name}' already exists. Choose another name.")
+    insert_row(db, tokens, name=name, digest=digest, only_turns=only_turns, created_at=now())
+
+
+def delete(db: Connection, name: str) -> bool:
+    return bool(db.execute(tokens.delete().where(tokens.c.name == name)).rowcount)

@@ -1,0 +1,91 @@
+"""Storing and deleting real traffic, and the spans that its traces are still being made of."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+import orjson
+from sqlalchemy import ColumnElement, Connection, select
+
+from evalcore.domain.traces import Span
+from evalcore.store import traffic_blocks
+from evalcore.store.database import chunks, insert_rows
+from evalcore.store.tables import live_spans, live_turns, now
+
+# How long after its last span a trace can still get more.
+_OPEN_FOR = timedelta(hours=24)
+
+
+def rows_of(db: Connection, turn_ids: Iterable[str]) -> defaultdict[str, dict[str, int]]:
+    """For each of these ids, the row of each agent that has such a turn."""
+    found: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for chunk in chunks(turn_ids):
+        query = select(live_turns.c.turn_id, live_turns.c.agent, live_turns.c.id)
+        for turn_id, agent, row_id in db.execute(query.where(live_turns.c.turn_id.in_(chunk))):
+            found[turn_id][agent] = row_id
+    return found
+
+
+def turn_ids(db: Connection, row_ids: Sequence[int]) -> dict[int, str]:
+    rows = db.execute(select(live_turns.c.id, live_turns.c.turn_id).where(live_turns.c.id.in_(row_ids)))
+    return {row.id: row.turn_id for row in rows}
+
+
+def write(db: Connection, added: Sequence[dict[str, Any]], changed: Mapping[int, dict[str, Any]]) -> None:
+    insert_rows(db, live_turns, added)
+    for row_id, values in changed.items():
+        db.execute(live_turns.update().where(live_turns.c.id == row_id).values(values))
+    traffic_blocks.refresh(db, {row_id // traffic_blocks.SIZE for row_id in changed})
+
+
+def delete(
+    db: Connection,
+    *,
+    agent: str | None = None,
+    user: int | None = None,
+    before: int | None = None,
+    sample: bool = False,
+) -> int:
+    """The turns that meet every condition given."""
+    conditions: list[ColumnElement[bool]] = [live_turns.c.is_sample] if sample else []
+    conditions += [] if agent is None else [live_turns.c.agent == agent]
+    conditions += [] if user is None else [live_turns.c.user == user]
+    conditions += [] if before is None else [live_turns.c.time < before]
+    stale = set(db.scalars(select((live_turns.c.id // traffic_blocks.SIZE).distinct()).where(*conditions)))
+    db.execute(
+        live_spans.delete().where(live_spans.c.trace_id.in_(select(live_turns.c.turn_id).where(*conditions)))
+    )
+    count = db.execute(live_turns.delete().where(*conditions)).rowcount
+    traffic_blocks.refresh(db, stale)
+    return count
+
+
+def add_spans(
+    db: Connection, traces: Mapping[str, Sequence[Span]], closed: Collection[str]
+) -> dict[str, list[Span]]:
+    """All spans of each trace that got a new one. A `closed` one has a turn, and expires for good."""
+    is_recent = live_spans.c.received_at >= now() - _OPEN_FOR
+    db.execute(live_spans.delete().where(~is_recent))
+    held: defaultdict[str, dict[str, Span]] = defaultdict(dict)
+    for chunk in chunks(traces):
+        for row in db.execute(select(live_spans).where(live_spans.c.trace_id.in_(chunk))):
+            held[row.trace_id][row.span_id] = Span(**orjson.loads(row.body))
+    rows, grown = [], {}
+    for trace_id, spans in traces.items():
+        new = {span.id: span for span in spans if span.id not in held[trace_id]}
+        if new and (held[trace_id] or trace_id not in closed):
+            rows += [
+                {"trace_id": trace_id, "span_id": span.id, "received_at": now(), "body": _stored(span)}
+                for span in new.values()
+            ]
+            grown[trace_id] = [*held[trace_id].values(), *new.values()]
+    # A trace's spans expire together, or a late one would be joined with only some of them.
+    for chunk in chunks(trace_id for trace_id in grown if held[trace_id]):
+        db.execute(live_spans.update().where(live_spans.c.trace_id.in_(chunk)).values(received_at=now()))
+    insert_rows(db, live_spans, rows)
+    return grown
+
+
+def _stored(span: Span) -> str:
+    return orjson.dumps({name: value for name, value in span._asdict().items() if value is not None}).decode()

@@ -1,0 +1,117 @@
+"""Real traffic as arrays. Each full block of rows is also kept packed, which is far quicker to read."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from sqlalchemy import Connection, func, select
+
+from evalcore.store.tables import live_blocks, live_turns
+
+SIZE = 8192
+# Texts are places in a list of labels, whose first is the empty text. A change here needs a migration.
+_TEXTS = ("agent", "version", "error_code", "failed_calls", "feedback", "feedback_reason")
+_NUMBERS = {"id": "<i8", "time": "<i8", "user": "<i8", "cost": "<f8", "latency_ms": "<f8", "is_draft": "?"}
+_LAYOUT = np.dtype([*_NUMBERS.items(), *((name, "<i4") for name in _TEXTS)])
+
+Columns = dict[str, NDArray[Any]]
+
+
+class Seen(NamedTuple):
+    """A version of an agent that has traffic."""
+
+    agent: str
+    version: str
+    first_live: int | None
+    is_sample: bool
+
+
+class Traffic(NamedTuple):
+    columns: Columns
+    labels: list[str]
+    # Over all time.
+    seen: list[Seen]
+
+
+class _Block(NamedTuple):
+    turns: NDArray[Any]
+    labels: list[str]
+    seen: list[Seen]
+
+
+def refresh(db: Connection, stale: Collection[int]) -> None:
+    """Pack the blocks that have changed or filled up. An empty one is kept too, so none is missing."""
+    last = db.scalar(select(func.max(live_turns.c.id))) or 0
+    packed: int | None = db.scalar(select(func.max(live_blocks.c.number)))
+    filled = range(0 if packed is None else packed + 1, last // SIZE)
+    for number in sorted({*filled, *(one for one in stale if one < filled.start)}):
+        turns, labels, seen = _read(db, number * SIZE, (number + 1) * SIZE)
+        db.execute(live_blocks.delete().where(live_blocks.c.number == number))
+        first, final = (int(turns["time"].min()), int(turns["time"].max())) if len(turns) else (0, 0)
+        texts = {
+            "releases": orjson.dumps(list(map(list, seen))).decode(),
+            "labels": orjson.dumps(labels).decode(),
+        }
+        db.execute(
+            live_blocks.insert().values(
+                number=number, first_time=first, last_time=final, data=turns.tobytes(), **texts
+            )
+        )
+
+
+def between(db: Connection, start: int, end: int) -> Traffic:
+    """The turns from `start` up to `end`, in milliseconds since 1970."""
+    known = db.execute(select(live_blocks.c.number, live_blocks.c.releases)).all()
+    rest = _read(db, (max((row.number for row in known), default=-1) + 1) * SIZE, 2**62)
+    overlaps = (live_blocks.c.last_time >= start) & (live_blocks.c.first_time < end)
+    packed = db.execute(select(live_blocks.c.data, live_blocks.c.labels).where(overlaps))
+    blocks = [*((np.frombuffer(data, _LAYOUT), orjson.loads(labels)) for data, labels in packed), rest[:2]]
+    places = {"": 0}
+    parts: dict[str, list[NDArray[Any]]] = {name: [] for name in (*_NUMBERS, *_TEXTS)}
+    for turns, labels in blocks:
+        is_within = (turns["time"] >= start) & (turns["time"] < end)
+        moved = np.array([places.setdefault(label, len(places)) for label in labels], np.int32)
+        for name, column in parts.items():
+            column.append(moved[turns[name][is_within]] if name in _TEXTS else turns[name][is_within])
+    seen = [*(Seen(*one) for row in known for one in orjson.loads(row.releases)), *rest.seen]
+    return Traffic(
+        {name: np.concatenate(column) for name, column in parts.items()}, list(places), _merged(seen)
+    )
+
+
+def _read(db: Connection, first_id: int, end_id: int) -> _Block:
+    names = (*_NUMBERS, *_TEXTS, "is_sample")
+    query = select(*(live_turns.c[name] for name in names)).where(
+        live_turns.c.id >= first_id, live_turns.c.id < end_id
+    )
+    rows = db.execute(query).all()
+    turns, places = np.zeros(len(rows), _LAYOUT), {"": 0}
+    if not rows:
+        return _Block(turns, [""], [])
+    columns: dict[str, Any] = dict(zip(names, zip(*rows, strict=True), strict=True))
+    for name in _TEXTS:
+        turns[name] = [places.setdefault(text or "", len(places)) for text in columns[name]]
+    for name, kind in _NUMBERS.items():
+        turns[name] = np.array(
+            [user or 0 for user in columns[name]] if name == "user" else columns[name], kind
+        )
+    times = (
+        None if is_draft else time
+        for time, is_draft in zip(columns["time"], columns["is_draft"], strict=True)
+    )
+    return _Block(
+        turns,
+        list(places),
+        _merged(list(map(Seen, columns["agent"], columns["version"], times, columns["is_sample"]))),
+    )
+
+
+def _merged(seen: list[Seen]) -> list[Seen]:
+    found: dict[tuple[str, str, bool], Seen] = {}
+    for one in seen:
+        earlier = found.setdefault(key := (one.agent, one.version, one.is_sample), one)
+        if one.first_live and one.first_live < (earlier.first_live or one.first_live + 1):
+            found[key] = one
+    return list(found.values())

@@ -1,0 +1,45 @@
+"""The access tokens in Settings."""
+
+from functools import partial
+
+import streamlit as st
+
+from evalcore.ui import text
+from evalcore.ui.session import confirm, done, problems, workspace
+from evalcore.ui.table import Column, record_table
+
+
+def show_tokens() -> None:
+    tokens = workspace().tokens
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("Access tokens", anchor=False)
+        st.link_button("API reference", "/api/v1/docs", icon=":material/open_in_new:", type="tertiary")
+        if st.button("New token", icon=":material/key:"):
+            _new_token()
+    st.caption(
+        "When Evalcore listens beyond this machine, pages and API need one. Click a token to revoke it."
+    )
+    rows = {one.name: [one.name, one.reach, text.moment(one.created_at)] for one in tokens.all()}
+    if rows and (
+        name := record_table("Tokens", [Column("Token", 2), Column("Can", 3), Column("Created", 1.5)], rows)
+    ):
+        consequence = f"Whatever uses '{name}' loses its access at once."
+        confirm(
+            "Revoke this token?",
+            consequence,
+            partial(tokens.revoke, name),
+            partial(done, "Token revoked."),
+            verb="Revoke",
+        )
+
+
+@st.dialog("New token", width="medium", on_dismiss="rerun")
+def _new_token() -> None:
+    with st.form("token", border=False):
+        name = st.text_input("Token name", placeholder="Who or what will use it")
+        only_turns = st.checkbox("It can only send turns, feedback and traces", True)
+        is_creating = st.form_submit_button("Create", type="primary")
+    if is_creating:
+        with problems():
+            st.code(workspace().tokens.create(name, only_turns=only_turns), None)
+            st.caption("Copy it now. Only its hash is stored, so it cannot be shown again.")

@@ -1,0 +1,131 @@
+"""Each day's traffic as charts, with publishes marked."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from evalcore.domain.operations import Operations
+from evalcore.ui.charts import GREY, label_of, show_chart
+
+_BLUE, _AMBER, _VIOLET = "#4a7de8", "#e8912d", "#9a6be0"
+_HEIGHT = 205
+# Beyond this their labels would cover each other.
+_LABELLED_PUBLISHES = 5
+
+Series = tuple[str, str, Sequence[float | None]]
+
+
+def show_days(operations: Operations) -> None:
+    days, evaluation = [one.totals for one in operations.days], operations.evaluation
+    drafts = [one.draft for one in operations.days]
+    turns: list[Series] = [
+        ("Live", _BLUE, [one.turns - draft for one, draft in zip(days, drafts, strict=True)]),
+        ("Draft", _AMBER, drafts),
+    ]
+    costs: list[Series] = [("Traffic", _BLUE, [one.cost for one in days])]
+    if evaluation:
+        turns.append(("Evaluation", _VIOLET, [one.conversations for one in evaluation]))
+        costs.append(("Evaluation", _VIOLET, [one.track_cost + one.judge_cost for one in evaluation]))
+    times: list[Series] = [
+        ("Median", _BLUE, [one.median_latency_ms for one in days]),
+        ("95th percentile", GREY, [one.p95_latency_ms for one in days]),
+    ]
+    errors: list[Series] = [("Error rate", _BLUE, [one.error_rate for one in days])]
+    dollars = {"tickprefix": "$", "exponentformat": "none", "hoverformat": ",.4~f"}
+    first, second = st.columns(2, gap="large")
+    with first:
+        _daily(operations, "Turns per day", turns, {"tickformat": ",~f"}, is_bars=True)
+        _daily(operations, "Error rate per day", errors, {"tickformat": ".1~%"})
+    with second:
+        _daily(operations, "Cost per day", costs, dollars, is_bars=True)
+        _daily(operations, "Latency per day", times, {"ticksuffix": " ms", "tickformat": ",.0f"})
+
+
+def _daily(
+    operations: Operations,
+    title: str,
+    series: Sequence[Series],
+    y_axis: dict[str, Any],
+    *,
+    is_bars: bool = False,
+) -> None:
+    dates = [one.day for one in operations.days]
+    dots = {"mode": "lines+markers", "cliponaxis": False}
+    traces = [
+        go.Bar(x=dates, y=values, name=name, marker={"color": colour})
+        if is_bars
+        else go.Scatter(
+            x=dates, y=values, name=name, line={"color": colour, "width": 2}, marker={"size": 4}, **dots
+        )
+        for name, colour, values in series
+    ]
+    published: defaultdict[date, list[str]] = defaultdict(list)
+    for one in operations.publishes:
+        published[one.time.date()].append(
+            one.version if operations.scope.agent else f"{one.agent.split()[0]} {one.version}"
+        )
+    lines = [
+        {
+            "type": "line",
+            "x0": day,
+            "x1": day,
+            "yref": "paper",
+            "y0": 0,
+            "y1": 1,
+            "line": {"color": GREY, "width": 1, "dash": "dash"},
+        }
+        for day in published
+    ]
+    notes = [
+        {"x": day, "yref": "paper", "y": 1, "yanchor": "bottom", "showarrow": False, "font": {"size": 11}}
+        | {
+            "text": label_of(", ".join(names), 20) if len(published) <= _LABELLED_PUBLISHES else "▾",
+            "hovertext": label_of(", ".join(names), 200),
+        }
+        for day, names in published.items()
+    ]
+    half_a_day = timedelta(hours=14)
+    edges = [
+        datetime.combine(dates[0], time()) - half_a_day,
+        datetime.combine(dates[-1], time()) + half_a_day,
+    ]
+    show_chart(
+        go.Figure(traces),
+        _HEIGHT,
+        title,
+        title={
+            "text": title,
+            "x": 0,
+            "xanchor": "left",
+            "y": 1,
+            "yanchor": "top",
+            "pad": {"t": 4},
+            "font": {"size": 15},
+        },
+        margin={"l": 0, "r": 0, "t": 44, "b": 0},
+        showlegend=len(series) > 1,
+        legend={
+            "orientation": "h",
+            "x": 1,
+            "xanchor": "right",
+            "y": 1.16,
+            "yanchor": "bottom",
+            "traceorder": "normal",
+        },
+        barmode="stack",
+        hovermode="x unified",
+        shapes=lines,
+        annotations=notes,
+        xaxis={
+            "tickformat": "%-d %b",
+            "dtick": 86_400_000 * max(1, len(dates) // 6),
+            "tick0": dates[-1],
+            "range": edges,
+            "fixedrange": True,
+        },
+        yaxis=y_axis | {"rangemode": "tozero", "nticks": 4, "fixedrange": True},
+    )

@@ -1,0 +1,181 @@
+"""Turning what senders give into rows of traffic, each of them once."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import orjson
+
+from evalcore.domain.errors import InputError
+from evalcore.domain.traces import Pricing, Span, turn_of
+from evalcore.domain.traffic import Feedback, LiveTurn, Receipt
+from evalcore.formats import otlp
+from evalcore.formats.turn_logs import Entry
+from evalcore.store import traffic
+from evalcore.store.database import Transaction
+
+Row = dict[str, Any]
+
+_OF_FEEDBACK = ("feedback", "feedback_reason")
+
+
+def hashed(key: bytes, user: str) -> int:
+    """Above 0, which stands for no user, and within what every database and array holds."""
+    digest = hashlib.blake2b(user.strip().encode(errors="replace"), key=key, digest_size=8).digest()
+    return (int.from_bytes(digest) >> 2) + 1
+
+
+def milliseconds(moment: datetime) -> int:
+    return int(moment.replace(microsecond=0).timestamp()) * 1000 + moment.microsecond // 1000
+
+
+@dataclass
+class Delivery:
+    """Read before the database is locked."""
+
+    rows: list[Row] = field(default_factory=list)
+    feedback: list[tuple[str, Feedback]] = field(default_factory=list)
+    traces: dict[str, list[Span]] = field(default_factory=dict)
+
+
+class Intake:
+    """For one file or request."""
+
+    def __init__(self, key: bytes, price: Pricing, is_sample: bool) -> None:
+        self._key = key
+        self._price = price
+        self._is_sample = is_sample
+        self._occurrences: Counter[bytes] = Counter()
+        self.receipt = Receipt()
+
+    def read(self, entries: Sequence[Entry]) -> Delivery:
+        delivery = Delivery()
+        for place, record in entries:
+            try:
+                self._read_one(place, record, delivery)
+            except InputError as error:
+                self.receipt.refuse(place, str(error))
+        return delivery
+
+    def store(self, db: Transaction, delivery: Delivery) -> None:
+        known = traffic.rows_of(db, {*(row["turn_id"] for row in delivery.rows), *delivery.traces})
+        added: dict[tuple[str, str], Row] = {}
+        changed: dict[int, Row] = {}
+        for row in delivery.rows:
+            row_id, first = known[row["turn_id"]].get(row["agent"]), added.get((row["turn_id"], row["agent"]))
+            if row_id is None and first is None:
+                added[row["turn_id"], row["agent"]] = row
+                continue
+            self.receipt.duplicates += 1
+            # A turn may be sent again because it has been rated since.
+            if row["feedback"]:
+                target = first if first is not None else changed.setdefault(row_id or 0, {})
+                target.update({name: row[name] for name in _OF_FEEDBACK})
+        if delivery.traces:
+            self._join_traces(db, delivery.traces, known, added, changed)
+        traffic.write(db, list(added.values()), changed)
+        self.receipt.stored += len(added)
+        if delivery.feedback:
+            self._rate(db, delivery.feedback)
+
+    def _read_one(self, place: str, record: object, delivery: Delivery) -> None:
+        if isinstance(record, InputError):
+            raise record
+        if not isinstance(record, dict):
+            raise InputError("A turn is a JSON object.")
+        if otlp.is_otlp(record):
+            for trace_id, spans in otlp.traces_in(record).items():
+                private = [
+                    span._replace(user=hashed(self._key, str(span.user))) if span.user else span
+                    for span in spans
+                ]
+                delivery.traces.setdefault(trace_id, []).extend(private)
+        elif "feedback" in record and "id" in record and "time" not in record:
+            delivery.feedback.append((place, Feedback.parse(_filled(record))))
+        else:
+            turn = LiveTurn.parse(_filled(record))
+            delivery.rows.append(self._row(turn, hashed(self._key, turn.user) if turn.user else None))
+
+    def _row(self, turn: LiveTurn, user: int | None) -> Row:
+        failed = [(call.name, call.error_code) for call in turn.tool_calls if call.error_code]
+        row = {
+            "agent": turn.agent,
+            "version": turn.version or "",
+            "time": milliseconds(turn.time),
+            "is_draft": turn.stage == "draft",
+            "is_sample": self._is_sample,
+            "user": user,
+            "model": turn.model,
+            "input_tokens": turn.input_tokens,
+            "output_tokens": turn.output_tokens,
+            "cost": turn.cost,
+            "latency_ms": turn.latency_ms,
+            "error_code": turn.error_code,
+            "failed_calls": orjson.dumps(failed).decode() if failed else None,
+        }
+        row["turn_id"] = turn.id or self._made_id(row, turn)
+        if turn.cost is None:
+            row["cost"] = self._price(turn.model, turn.input_tokens, turn.output_tokens)
+        row["feedback"], row["feedback_reason"] = turn.feedback, turn.feedback and turn.feedback_reason
+        return row
+
+    def _made_id(self, row: Row, turn: LiveTurn) -> str:
+        """The same when a file is sent again, yet different for two like turns within it."""
+        digest = hashlib.blake2b(orjson.dumps([row, turn.time.microsecond]), digest_size=10).digest()
+        self._occurrences[digest] += 1
+        return f"{digest.hex()}-{self._occurrences[digest]}"
+
+    def _join_traces(
+        self,
+        db: Transaction,
+        traces: dict[str, list[Span]],
+        known: dict[str, dict[str, int]],
+        added: dict[tuple[str, str], Row],
+        changed: dict[int, Row],
+    ) -> None:
+        """A trace's turn is made anew from all its spans whenever one more arrives."""
+        closed = {trace_id for trace_id in traces if known[trace_id]}
+        self.receipt.duplicates += len(closed)
+        for trace_id, spans in traffic.add_spans(db, traces, closed).items():
+            if not (made := turn_of(spans, self._price)):
+                continue
+            record, user = made
+            try:
+                turn = LiveTurn.parse(_filled(record) | {"id": trace_id})
+            except InputError as error:
+                self.receipt.refuse(f"Trace {trace_id}", str(error))
+                continue
+            # The trace may have several models, so its first one must not price all its tokens.
+            row = self._row(turn, int(user) if user else None) | {"cost": turn.cost}
+            if stored := known[trace_id]:
+                row_id = stored.get(turn.agent) or next(iter(stored.values()))
+                changed[row_id] = {name: value for name, value in row.items() if name not in _OF_FEEDBACK}
+            else:
+                added[trace_id, turn.agent] = row
+
+    def _rate(self, db: Transaction, ratings: Sequence[tuple[str, Feedback]]) -> None:
+        known, changed = traffic.rows_of(db, {rating.id for _, rating in ratings}), {}
+        for place, rating in ratings:
+            rows = [row_id for agent, row_id in known[rating.id].items() if rating.agent in (None, agent)]
+            if len(rows) == 1:
+                changed[rows[0]] = {name: getattr(rating, name) for name in _OF_FEEDBACK}
+                self.receipt.feedback += 1
+            else:
+                cause = (
+                    "Several agents have a turn with this id. Give the 'agent'."
+                    if rows
+                    else "No turn has this id."
+                )
+                self.receipt.refuse(place, cause)
+        traffic.write(db, [], changed)
+
+
+def _filled(record: dict[str, Any]) -> dict[str, Any]:
+    """Loggers write null or an empty text for what they do not have, also for a call that did not fail."""
+    found = {name: value for name, value in record.items() if value is not None and value != ""}
+    if isinstance(calls := found.get("tool_calls"), list):
+        found["tool_calls"] = [_filled(call) if isinstance(call, dict) else call for call in calls]
+    return found

@@ -1,0 +1,126 @@
+"""Real traffic: taking it in, its figures, and deleting it."""
+
+import os
+import secrets
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timedelta
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from evalcore.domain import limits
+from evalcore.domain.connections import Price
+from evalcore.domain.errors import InputError
+from evalcore.domain.operations import Operations, Scope
+from evalcore.domain.traces import Pricing
+from evalcore.domain.traffic import Receipt
+from evalcore.formats.reader import Source
+from evalcore.formats.turn_logs import Entry, entries_in, read_log
+from evalcore.models.providers import price_by_name
+from evalcore.store import tracks
+from evalcore.store.database import chunks
+from evalcore.workspace.datasets import in_bulk
+from evalcore.workspace.home import Home
+
+_USER_KEY = "user-hash-key"
+_TURNS_AT_ONCE = 20_000
+
+
+class Traffic:
+    """NumPy is imported only when traffic is touched, so that other commands start sooner."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def add(self, turns: Iterable[Mapping[str, Any]]) -> Receipt:
+        return self.add_entries(entries_in(list(turns)))
+
+    def add_file(self, file: str | os.PathLike[str] | Source) -> Receipt:
+        return self.add_entries(
+            read_log(file if isinstance(file, Source) else Source.of_file(Path(file), limits.LOG_BYTES))
+        )
+
+    def add_entries(self, entries: Iterable[Entry], *, is_sample: bool = False) -> Receipt:
+        """Valid turns are stored whatever comes with them. An entry may also be feedback, or traces."""
+        from evalcore.workspace.intake import Intake
+
+        intake = Intake(self._user_key, self._pricing(), is_sample)
+        with in_bulk():
+            for chunk in chunks(entries, _TURNS_AT_ONCE):
+                delivery = intake.read(chunk)
+                with self._home.database.write() as db:
+                    intake.store(db, delivery)
+        return intake.receipt
+
+    def operations(
+        self,
+        agent: str | None = None,
+        days: int = 30,
+        time_zone: str = "UTC",
+        *,
+        with_evaluation: bool = False,
+        now: datetime | None = None,
+    ) -> Operations:
+        from evalcore.analysis.operations import operations
+
+        scope = Scope.parse(
+            {"agent": agent, "days": days, "time_zone": time_zone, "with_evaluation": with_evaluation}
+        )
+        with self._home.database.read() as db:
+            return operations(db, scope, now or datetime.now(UTC))
+
+    def delete(
+        self,
+        *,
+        agent: str | None = None,
+        user: str | None = None,
+        older_than_days: int | None = None,
+        sample: bool = False,
+    ) -> int:
+        """Delete the turns that meet every condition given. Returns how many."""
+        from evalcore.store import traffic
+        from evalcore.workspace.intake import hashed, milliseconds
+
+        if not (agent or user or sample or older_than_days is not None):
+            raise InputError(
+                "Say which turns to delete: an agent's, a user's, or those older than some days."
+            )
+        if not 0 <= (older_than_days or 0) <= 36_500:
+            raise InputError("An age is from 0 to 36,500 days.")
+        before = (
+            None
+            if older_than_days is None
+            else milliseconds(datetime.now(UTC) - timedelta(days=older_than_days))
+        )
+        own = hashed(self._user_key, user) if user else None
+        with self._home.database.write() as db:
+            count = traffic.delete(db, agent=agent or None, user=own, before=before, sample=sample)
+        self._home.database.scrub()
+        return count
+
+    @cached_property
+    def _user_key(self) -> bytes:
+        """Kept outside the database, so that a copy of that cannot be tried against a list of users."""
+        with self._home.database.write():
+            if not (key := self._home.secrets.get(_USER_KEY)):
+                self._home.secrets.set(_USER_KEY, key := secrets.token_hex(32))
+        return bytes.fromhex(key)
+
+    def _pricing(self) -> Pricing:
+        with self._home.database.read() as db:
+            own = {
+                model: price
+                for one in tracks.saved_connections(db).values()
+                for model, price in one.prices.items()
+            }
+
+        @cache
+        def price_of(model: str) -> Price | None:
+            return own.get(model) or price_by_name(model)
+
+        def cost(model: str | None, sent: int | None, received: int | None) -> float | None:
+            if model is None or sent is None or received is None or not (price := price_of(model)):
+                return None
+            return price.of(sent, received)
+
+        return cost

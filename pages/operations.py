@@ -1,0 +1,141 @@
+from typing import Any
+from zoneinfo import available_timezones
+
+import streamlit as st
+
+from evalcore.domain import figures
+from evalcore.domain.operations import RANGES, TITLES, Operations
+from evalcore.domain.text import count_of, quoted
+from evalcore.ui import text, traffic_tables
+from evalcore.ui.session import go, header, workspace
+from evalcore.ui.traffic_charts import show_days
+from evalcore.ui.traffic_forms import add_traffic, delete_traffic, show_ways_in
+
+
+@st.cache_resource(show_spinner=False)
+def time_zones() -> list[str]:
+    return sorted(available_timezones())
+
+
+def linked_operations() -> Operations:
+    """The address holds the choices, so that the page is a link to these figures."""
+    wanted = st.query_params
+    days = next((days for days in RANGES if str(days) == wanted.get("days")), 30)
+    zone = next(one for one in (wanted.get("zone"), st.context.timezone, "UTC") if one in time_zones())
+    return workspace().traffic.operations(
+        wanted.get("agent"), days, str(zone), with_evaluation="evaluation" in wanted
+    )
+
+
+def reopen(**changes: Any) -> None:
+    go("operations", **st.query_params.to_dict() | changes)
+
+
+def show_controls(operations: Operations) -> None:
+    scope, key = operations.scope, operations.scope.stored()
+    agents = list(dict.fromkeys([None, *operations.known_agents, scope.agent]))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        agent = st.selectbox(
+            "Agent",
+            agents,
+            agents.index(scope.agent),
+            lambda name: name or "All agents together",
+            f"agent {key}",
+            label_visibility="collapsed",
+        )
+        days = st.segmented_control(
+            "Range",
+            RANGES,
+            default=scope.days,
+            format_func="{} days".format,
+            required=True,
+            key=f"days {key}",
+            label_visibility="collapsed",
+        )
+        zones = time_zones()
+        zone = st.selectbox(
+            "Time zone",
+            zones,
+            zones.index(scope.time_zone),
+            key=f"zone {key}",
+            width=220,
+            label_visibility="collapsed",
+        )
+        with_evaluation = st.toggle("Evaluation runs", scope.with_evaluation, f"evaluation {key}")
+        traffic_tables.export_button(operations, "days", "Days as CSV")
+    if (agent, days, zone, with_evaluation) != (
+        scope.agent,
+        scope.days,
+        scope.time_zone,
+        scope.with_evaluation,
+    ):
+        reopen(agent=agent, days=days, zone=zone, evaluation=1 if with_evaluation else None)
+
+
+def show_notices(operations: Operations) -> None:
+    if shown := [name for name in operations.sample_agents if operations.scope.agent in (None, name)]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            text.notice(f"Sample data: the traffic of {quoted(shown)} is generated, not real.")
+            if st.button("Remove the sample data"):
+                count = workspace().traffic.delete(sample=True)
+                go("operations", f"Removed {count_of(count, 'sample turn')}.")
+    for release in [one for one in operations.releases if one.outcome == "rose"][:3]:
+        text.notice(release.sentence, "bad")
+    if operations.one_user_note:
+        text.notice(operations.one_user_note, "warn")
+
+
+def against_before(now: float | None, before: float | None, shown: str, *, is_rate: bool) -> str:
+    if now is None or before is None or not (before or is_rate):
+        return f"before: {shown}"
+    if not is_rate and now > 10 * before:
+        return f"up from {shown}"
+    step = f"{figures.points(now - before)} points" if is_rate else f"{figures.points(now / before - 1)}%"
+    return f"{step} from {shown}"
+
+
+def show_figures(operations: Operations) -> None:
+    now, before = operations.totals, operations.previous
+    names = ("turns", "users", "error_rate", "cost_per_turn", "cost", "median_latency_ms")
+    text.tiles(
+        [
+            (
+                title,
+                figure,
+                against_before(
+                    getattr(now, name), getattr(before, name), earlier, is_rate=name == "error_rate"
+                )
+                if before.turns
+                else "no turns before",
+            )
+            for title, name, figure, earlier in zip(TITLES, names, now.texts, before.texts, strict=True)
+        ]
+    )
+    text.muted(
+        f"Against the {operations.scope.days} days before. Today is not over yet. {operations.unpriced_note}"
+    )
+
+
+operations = linked_operations()
+actions = header("Operations", "How your agents do on real traffic. What was said is never stored.")
+if not (operations.known_agents or operations.scope.with_evaluation):
+    if actions.button("See what evaluating costs"):
+        reopen(evaluation=1)
+    text.empty_state("No traffic yet", "Send turns in any of these ways. Turns in the Playground count too.")
+    show_ways_in()
+else:
+    if actions.button("Add traffic", icon=":material/add:"):
+        add_traffic()
+    if actions.button("Delete turns", icon=":material/delete:"):
+        delete_traffic(operations.known_agents)
+    show_controls(operations)
+    with st.container():
+        show_notices(operations)
+    show_figures(operations)
+    show_days(operations)
+    if operations.evaluation:
+        traffic_tables.show_evaluation(operations)
+    traffic_tables.show_versions(operations)
+    traffic_tables.show_trouble(operations)
+    if picked := traffic_tables.show_agents(operations):
+        reopen(agent=picked)

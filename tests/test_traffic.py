@@ -1,0 +1,266 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evalcore import InputError
+from evalcore.analysis.statistics import rate_change_p
+from evalcore.store import traffic_blocks
+from evalcore.workspace.playground import Chat
+from tests.provider import calling, refusal
+
+NOW = datetime.now(UTC)
+
+
+def turn(**more):
+    return {"time": NOW.isoformat(), "agent": "a", **more}
+
+
+def stored_bytes(home):
+    return b"".join(path.read_bytes() for path in home.glob("evalcore.db*"))
+
+
+@pytest.mark.parametrize(
+    ("seed", "zone", "now", "days"),
+    [
+        (1, "Europe/Berlin", "2026-03-31T21:30:00Z", 7),
+        (2, "America/New_York", "2026-11-03T03:00:00Z", 30),
+        (3, "Australia/Lord_Howe", "2026-04-06T14:00:00Z", 7),
+        (4, "Asia/Kathmandu", "2026-06-01T18:20:00Z", 90),
+    ],
+)
+def test_figures_match_pandas(workspace, monkeypatch, seed, zone, now, days):
+    # Small blocks, so that packed and loose turns are both read, and deleting and rating repack some.
+    monkeypatch.setattr(traffic_blocks, "SIZE", 256)
+    chance, now, size = np.random.default_rng(seed), datetime.fromisoformat(now), 3000
+
+    def some(values, share=0.8):
+        return [value if chance.random() < share else None for value in values.tolist()]
+
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(size).astype(str),
+            # On the quarter hour, so that many fall exactly on a midnight.
+            "time": [
+                now - timedelta(minutes=15 * int(step))
+                for step in chance.integers(-100, 96 * 2.2 * days, size)
+            ],
+            "agent": chance.choice(["a", "b", "gone"], size),
+            "version": chance.choice(["1", "2"], size),
+            "stage": chance.choice(["live", "draft"], size),
+            "user": some(chance.integers(0, 300, size).astype(str)),
+            "cost": some(chance.random(size)),
+            "latency_ms": some(chance.random(size) * 900),
+            "error_code": some(np.full(size, "timeout"), 0.1),
+        }
+    )
+    records = json.loads(frame.to_json(orient="records", date_format="iso", double_precision=15))
+    for part in (records[:2000], records[1500:]):
+        workspace.traffic.add(part)
+    workspace.traffic.delete(agent="gone")
+    workspace.traffic.delete(user="7")
+    frame = frame[(frame.agent != "gone") & (frame.user != "7")]
+    workspace.traffic.add({"id": one, "feedback": "down"} for one in frame.id[::40])
+    frame = frame.assign(day=frame.time.dt.tz_convert(zone).dt.date, rated=frame.id.isin(frame.id[::40]))
+    today = pd.Timestamp(now).tz_convert(zone).date()
+    dates = [today - timedelta(days=back) for back in reversed(range(2 * days))]
+
+    def totals(part):
+        figures = {
+            "turns": len(part),
+            "users": part.user.nunique(),
+            "error_rate": part.error_code.notna().mean(),
+            "cost": part.cost.sum(min_count=len(part) > 0),
+            "cost_per_turn": part.cost.mean(),
+            "unpriced": part.cost.isna().sum(),
+            "median_latency_ms": part.latency_ms.median(),
+            "p95_latency_ms": part.latency_ms.quantile(0.95),
+        }
+        return {name: None if pd.isna(value) else value for name, value in figures.items()}
+
+    def agrees(found, part):
+        return {name: found[name] for name in totals(part)} == pytest.approx(totals(part))
+
+    for agent in (None, "a"):
+        own = frame[frame.agent == agent] if agent else frame
+        shown = own[own.day.isin(dates[days:])]
+        found = workspace.traffic.operations(agent, days, zone, now=now).to_dict()
+        assert agrees(found, shown)
+        assert agrees(found["previous"], own[own.day.isin(dates[:days])])
+        assert [one["day"] for one in found["days"]] == [day.isoformat() for day in dates[days:]]
+        assert all(
+            agrees(one, own[own.day == day]) for one, day in zip(found["days"], dates[days:], strict=True)
+        )
+        assert sum(one["draft"] for one in found["days"]) == (shown.stage == "draft").sum()
+        groups = dict(list(shown.groupby(["agent", "version", "stage"])))
+        assert len(found["versions"]) == len(groups)
+        assert all(
+            agrees(one, groups[one["agent"], one["version"], one["stage"]]) for one in found["versions"]
+        )
+        assert found["feedback"] == [{"feedback": "down", "reason": "", "count": shown.rated.sum()}]
+
+
+def test_a_log_with_repeats_faults_and_text(cli, write, home):
+    lines = [
+        turn(
+            id="1",
+            user="MARKER-user",
+            prompt="MARKER",
+            tool_calls=[{"name": "t", "error_code": "x", "arguments": "MARKER"}],
+        ),
+        turn(id="1", feedback="DOWN", feedback_reason="Slow"),
+        turn(id="1", agent="b", cost=0.5, error_code="timeout"),
+        turn(model="gpt-4o-mini", input_tokens=1_000_000, output_tokens=0),
+        turn(model="gpt-4o-mini", input_tokens=1_000_000, output_tokens=0),
+        {"agent": "a"},
+        turn(cost=-1),
+        turn(time="03/04/2026"),
+    ]
+    log = write("log.jsonl", "\r\n".join([*map(json.dumps, lines), "{oops"]))
+    said = cli("ingest", log, status=2).stderr
+    assert [
+        cause
+        for cause in (
+            "Line 6: 'time' is required",
+            "Line 7: 'cost'",
+            "Line 8: 'time' must",
+            "Line 9: It is not JSON",
+        )
+        if cause not in said
+    ] == []
+    assert "Stored 0 turns, 5 already there" in cli("ingest", log, status=2).stderr
+    found = json.loads(cli("operations", "--json", "--days", 2).stdout)
+    # litellm's table has 15 cents for a million tokens into gpt-4o-mini.
+    assert (found["turns"], found["error_rate"], found["cost"], found["unpriced"]) == (
+        4,
+        0.25,
+        pytest.approx(0.8),
+        1,
+    )
+    assert found["failed_tool_calls"] == [{"tool": "t", "error_code": "x", "count": 1}]
+    assert sorted(one["kind"] for one in found["recent_issues"]) == [
+        "error",
+        "failed tool call",
+        "thumbs down",
+    ]
+    assert b"MARKER" not in stored_bytes(home)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,agent,input_tokens,cost,error_code\n{time},a,1200,0.25,\n",
+        'Export\n\nTime;Agent;Input Tokens;Cost;Error code\r\n{time};a;"1,200";0,25;NULL\r\n',
+        '{{"turns": [{{"time": {milliseconds}, "agent": '
+        '"a", "input_tokens": "1200", "cost": 0.25, "error_code": ""}}]}}',
+    ],
+)
+def test_logs_as_people_save_them(workspace, write, text):
+    content = text.format(time=f"{NOW:%Y-%m-%d %H:%M:%S}", milliseconds=round(NOW.timestamp() * 1000))
+    assert workspace.traffic.add_file(write("log.txt", content)).to_dict()["errors"] == []
+    totals = workspace.traffic.operations(now=NOW).totals
+    assert (totals.turns, totals.cost, totals.errors) == (1, 0.25, 0)
+
+
+def test_feedback_needs_one_turn_with_its_id(workspace):
+    workspace.traffic.add([turn(id="1"), turn(id="1", agent="b")])
+    receipt = workspace.traffic.add(
+        [
+            {"id": "1", "feedback": "up"},
+            {"id": "2", "feedback": "up"},
+            {"id": 1, "agent": "b", "feedback": "up"},
+        ]
+    )
+    assert (receipt.feedback, [cause[:7] for _, cause in receipt.problems]) == (1, ["Several", "No turn"])
+
+
+def test_deleting_by_age_and_never_everything_by_accident(workspace):
+    workspace.traffic.add(turn(time=NOW - timedelta(days=age)) for age in (0, 9, 11))
+    with pytest.raises(InputError, match="which turns"):
+        workspace.traffic.delete(user="")
+    assert (workspace.traffic.delete(older_than_days=10), workspace.traffic.operations().totals.turns) == (
+        1,
+        2,
+    )
+
+
+@pytest.mark.parametrize(("users", "outcome"), [(40, "rose"), (1, "no_clear_change")])
+def test_one_person_s_retries_are_no_bad_release(workspace, users, outcome):
+    old = [
+        turn(version="v1", time=NOW - timedelta(days=3), user=at, error_code="x" if at < 10 else None)
+        for at in range(1000)
+    ]
+    new = [
+        turn(version="v2", user=at % users if at < 40 else at, error_code="x" if at < 40 else None)
+        for at in range(1000)
+    ]
+    workspace.traffic.add(old + new)
+    found = workspace.traffic.operations("a")
+    assert ([one.version for one in found.publishes], found.releases[0].outcome, found.one_user_note) == (
+        ["v2"],
+        outcome,
+        "",
+    )
+
+
+def test_equal_releases_are_rarely_called_different():
+    chance = np.random.default_rng(1)
+
+    def side():
+        sizes = chance.geometric(0.2, 200)
+        return chance.binomial(sizes, chance.beta(0.5, 9.5, 200)), sizes
+
+    assert np.mean([rate_change_p(side(), side()) < 0.05 for _ in range(2000)]) <= 0.06
+
+
+def test_playground_turns_count_and_evaluation_runs_only_when_asked(workspace, provider, run):
+    options = {"model": "m", "base_url": provider.url, "price": {"input": 1e5, "output": 0}}
+    track = workspace.tracks.create("ours", **options)
+    track = workspace.tracks.save_draft(track, track.published.spec.but(system="New"))
+    provider.answer = lambda body: calling("t") if len(body["messages"]) == 1 else refusal(400)
+    chats = {one.state: Chat(one.spec, source=(track, one)) for one in (track.published, track.draft)}
+    workspace.playground.say_to_all(chats, "Hello")
+    run([{"input": "q"}], {"name": "ours", **options})
+    found = workspace.traffic.operations("ours", with_evaluation=True)
+    assert [(one.version, one.stage, one.totals.errors, one.run_ids) for one in found.versions] == [
+        ("v1", "live", 0, (1,)),
+        ("v2", "draft", 1, ()),
+    ]
+    assert (found.totals.cost, sum(day.track_cost for day in found.evaluation)) == (1, 1)
+    assert workspace.traffic.operations().evaluation == []
+
+
+def test_the_public_traces_however_their_spans_are_batched(public_data, workspace):
+    folder = public_data / "otel"
+    assert workspace.traffic.add_file(folder / "trace.json").to_dict() | {"errors": 0} == dict.fromkeys(
+        ("stored", "duplicates", "feedback", "invalid", "errors"), 0
+    )
+    batches = json.loads((folder / "tempo_export_with_batches.json").read_bytes())["batches"]
+    singles = [
+        {"resourceSpans": [{"resource": batch["resource"], "scopeSpans": [{"spans": [span]}]}]}
+        for batch in batches
+        for scope in batch["instrumentationLibrarySpans"]
+        for span in scope["spans"]
+    ]
+
+    def figures():
+        found = workspace.traffic.operations(now=datetime(2026, 5, 1, tzinfo=UTC))
+        return found.known_agents, found.totals
+
+    workspace.traffic.add_file(folder / "tempo_export_with_batches.json")
+    agents, whole = figures()
+    # Two calls to gpt-4.1-mini at $0.40 and $1.60 a million tokens, each reported by three nested spans.
+    cost = ((2256 + 2392) * 0.4 + (13 + 116) * 1.6) / 1e6
+    assert (agents, whole.turns, whole.users, whole.errors, whole.cost) == (
+        ["helm-agent"],
+        1,
+        1,
+        0,
+        pytest.approx(cost),
+    )
+    workspace.traffic.delete(agent="helm-agent")
+    for at in np.random.default_rng(1).permutation(len(singles) + 10):
+        workspace.traffic.add([singles[at % len(singles)]])
+    assert figures() == (agents, whole)
