@@ -32,44 +32,37 @@ def reopen(**changes: Any) -> None:
 
 
 def show_controls(operations: Operations) -> None:
-    scope, key = operations.scope, operations.scope.stored()
-    agents = list(dict.fromkeys([None, *operations.known_agents, scope.agent]))
+    scope = operations.scope
+    keys = {name: f"{name} {scope.stored()}" for name in ("agent", "days", "zone", "evaluation")}
+
+    def put_in_address() -> None:
+        """Before the page runs, so that the figures are worked out only once."""
+        chosen = {name: st.session_state[key] for name, key in keys.items()}
+        st.query_params.from_dict({name: str(value) for name, value in chosen.items() if value})
+
+    alike: dict[str, Any] = {"on_change": put_in_address, "label_visibility": "collapsed"}
+    agents, zones = list(dict.fromkeys(["", *operations.known_agents, scope.agent or ""])), time_zones()
     with st.container(horizontal=True, vertical_alignment="center"):
-        agent = st.selectbox(
+        st.selectbox(
             "Agent",
             agents,
-            agents.index(scope.agent),
+            agents.index(scope.agent or ""),
             lambda name: name or "All agents together",
-            f"agent {key}",
-            label_visibility="collapsed",
+            keys["agent"],
+            **alike,
         )
-        days = st.segmented_control(
+        st.segmented_control(
             "Range",
             RANGES,
             default=scope.days,
             format_func="{} days".format,
             required=True,
-            key=f"days {key}",
-            label_visibility="collapsed",
+            key=keys["days"],
+            **alike,
         )
-        zones = time_zones()
-        zone = st.selectbox(
-            "Time zone",
-            zones,
-            zones.index(scope.time_zone),
-            key=f"zone {key}",
-            width=220,
-            label_visibility="collapsed",
-        )
-        with_evaluation = st.toggle("Evaluation runs", scope.with_evaluation, f"evaluation {key}")
+        st.selectbox("Time zone", zones, zones.index(scope.time_zone), key=keys["zone"], width=220, **alike)
+        st.toggle("Evaluation runs", scope.with_evaluation, keys["evaluation"], on_change=put_in_address)
         traffic_tables.export_button(operations, "days", "Days as CSV")
-    if (agent, days, zone, with_evaluation) != (
-        scope.agent,
-        scope.days,
-        scope.time_zone,
-        scope.with_evaluation,
-    ):
-        reopen(agent=agent, days=days, zone=zone, evaluation=1 if with_evaluation else None)
 
 
 def show_notices(operations: Operations) -> None:

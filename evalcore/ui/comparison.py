@@ -11,7 +11,7 @@ from evalcore.domain.boards import Board
 from evalcore.domain.comparisons import Comparison
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
-from evalcore.ui import charts, text
+from evalcore.ui import comparison_charts, text
 from evalcore.ui.appearance import OUTCOME_TONES
 from evalcore.ui.changed_cases import case_drawer, case_table, show_cases
 from evalcore.ui.metric_choice import offer_scoring
@@ -62,7 +62,7 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
                 "Score them with the same metrics", icon=":material/balance:"
             ):
                 offer_scoring([entry.run for entry in board.entries], is_comparing=True)
-            charts.metric_changes(comparison)
+            comparison_charts.metric_changes(comparison)
         views = {
             "Changed cases": partial(show_cases, analysis, comparison),
             "What changed": partial(_show_set_up, comparison),
@@ -98,10 +98,10 @@ def show_presentation(analysis: Analysis, comparison: Comparison | None) -> None
     text.heading(board.baseline.benchmark, board.baseline.dataset)
     if comparison is None:
         show_summary(board)
-        charts.leaderboard(board, _PRESENTED_SIZE)
+        comparison_charts.leaderboard(board, _PRESENTED_SIZE)
         return
     show_verdict(comparison)
-    charts.metric_changes(comparison, _PRESENTED_SIZE)
+    comparison_charts.metric_changes(comparison, _PRESENTED_SIZE)
     worst = workspace().comparing.cases(analysis, comparison, Filter(("regression",)), 0, _PRESENTED_CASES)
     if worst.items:
         text.muted(
@@ -144,5 +144,5 @@ def _show_breakdown(comparison: Comparison) -> None:
         )
     key = f"groups {comparison.baseline.id} {comparison.candidate.id}"
     if shown := groups[page_offset(key) :][:PAGE_SIZE]:
-        charts.breakdown(shown)
+        comparison_charts.breakdown(shown)
     pager(key, len(groups), "groups")

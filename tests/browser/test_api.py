@@ -205,6 +205,11 @@ def test_the_real_exporter_and_real_litellm_calls_reach_the_page(app, provider, 
     expect(user.rows("Failed tool calls")).to_contain_text(["get_orderKeyError1"])
     user.sees("75% of these turns come from one person")
     user.sees("<i>Slow</i>")
+    user.choose("Agent", "shop")
+    user.click("7 days")
+    expect(user.page.get_by_role("group", name="Total cost")).to_contain_text("$2.80")
+    assert "agent=shop&days=7" in user.page.url
+    user.choose("Agent", "All agents")
     assert b"MARKER" not in stored_bytes(home)
 
     user.rows("Recent issues").filter(has_text="BadRequestError").click()
