@@ -7,7 +7,7 @@ import os
 import threading
 import time
 import uuid
-from collections import deque
+from collections import OrderedDict, deque
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -93,6 +93,12 @@ class _Sender:
         self._has_warned = True
 
 
+def _remember(recent: OrderedDict[str, Any], key: str, value: object) -> None:
+    recent[key] = value
+    if len(recent) > _WAITING_TURNS:
+        recent.popitem(last=False)
+
+
 class LitellmCallback(CustomLogger):  # type: ignore[misc]
     def __init__(
         self,
@@ -108,6 +114,9 @@ class LitellmCallback(CustomLogger):  # type: ignore[misc]
         self.agent, self.version, self.stage = agent, version, stage
         self.url = url or os.environ.get("EVALCORE_URL") or _USUAL_ADDRESS
         self._sender = _Sender(self.url, token or os.environ.get("EVALCORE_TOKEN"))
+        # The id and start of failed attempts, and the turn ids that are taken.
+        self._failed: OrderedDict[str, tuple[str, float]] = OrderedDict()
+        self._taken: OrderedDict[str, None] = OrderedDict()
 
     def flush(self, seconds: float = _EXIT_SECONDS) -> None:
         """Wait until what is queued has been sent, as a short-lived function must before it is frozen."""
@@ -125,15 +134,29 @@ class LitellmCallback(CustomLogger):  # type: ignore[misc]
     log_failure_event = log_success_event
     async_log_failure_event = async_log_success_event
 
+    def _unused_id(self, wanted: object) -> str | None:
+        """Calls that share a turn id, as in a tool loop, all count. Feedback goes to the first."""
+        if not wanted or str(wanted) in self._taken:
+            return None
+        _remember(self._taken, str(wanted), None)
+        return str(wanted)
+
     def _turn(self, kwargs: dict[str, Any]) -> dict[str, Any]:
         """Only these fields leave the application: no message, no error text and no key."""
         call = kwargs["standard_logging_object"]
         given = (kwargs.get("litellm_params") or {}).get("metadata") or {}
         has_usage, is_failure = bool(call.get("total_tokens")), call.get("status") == "failure"
-        own_id = f"{kwargs.get('litellm_call_id') or uuid.uuid4()}{'-failed' * is_failure}"
+        # A retry shares the trace of the attempt that failed or, outside a Router, its call id.
+        is_routed_again = given.get("attempted_retries") or given.get("attempted_fallbacks")
+        attempt, trace = kwargs.get("litellm_call_id") or str(uuid.uuid4()), call.get("trace_id")
+        first = self._failed.get(trace if is_routed_again else attempt)
+        turn_id, start = first or (self._unused_id(given.get("turn_id")) or attempt, call["startTime"])
+        for key in (attempt, trace) if is_failure else ():
+            _remember(self._failed, key, (turn_id, start))
         return {
-            "id": (not is_failure and given.get("turn_id")) or own_id,
-            "time": call["startTime"],
+            "id": turn_id,
+            "is_retry": bool(first),
+            "time": start,
             "agent": self.agent,
             "version": self.version,
             "stage": self.stage,
@@ -143,7 +166,7 @@ class LitellmCallback(CustomLogger):  # type: ignore[misc]
             "output_tokens": call.get("completion_tokens") if has_usage else None,
             # litellm says 0 for a model that it has no price for.
             "cost": 0 if call.get("cache_hit") else call.get("response_cost") or None,
-            "latency_ms": max(0, (call["endTime"] - call["startTime"]) * 1000),
+            "latency_ms": max(0, (call["endTime"] - start) * 1000),
             "error_code": ((call.get("error_information") or {}).get("error_class") or "error")
             if is_failure
             else None,

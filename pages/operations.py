@@ -1,3 +1,4 @@
+import math
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -81,6 +82,8 @@ def show_notices(operations: Operations) -> None:
 def against_before(now: float | None, before: float | None, shown: str, *, is_rate: bool) -> str:
     if now is None or before is None or not (before or is_rate):
         return f"before: {shown}"
+    if math.isclose(now, before, rel_tol=5e-5):
+        return "as before"
     if not is_rate and now > 10 * before:
         return f"up from {shown}"
     step = f"{figures.points(now - before)} points" if is_rate else f"{figures.points(now / before - 1)}%"
@@ -125,7 +128,13 @@ else:
     with st.container():
         show_notices(operations)
     show_figures(operations)
-    show_days(operations)
+    if operations.totals.turns or operations.evaluation:
+        show_days(operations)
+    else:
+        text.empty_state(
+            "No turns in this range",
+            "Choose a longer one. Turns dated after today show when their day comes.",
+        )
     if operations.evaluation:
         traffic_tables.show_evaluation(operations)
     traffic_tables.show_versions(operations)

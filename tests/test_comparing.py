@@ -244,3 +244,10 @@ def test_a_run_of_mostly_errors_does_not_lead_and_its_errors_are_named(workspace
         "old v1 and third v1 share the highest pass rate among the complete runs, 80.0%."
     )
     assert "and 3 that passed now end in an error" in board.comparisons[0].sentence
+
+
+def test_a_run_of_chosen_cases_does_not_speak_for_the_benchmark(workspace, run):
+    cases = [{"id": said, "input": "q", "expected": "yes", "said": said} for said in ("yes", "no")]
+    both = [*run(cases, {"recorded": "said"}), *workspace.run("test", case_ids=["yes"])]
+    assert [one.changed for one in workspace.runs.standings(both)] == [(), ("dataset",)]
+    assert [one.is_alike for one in workspace.comparing.analyse(*both).board.history] == [True, False]

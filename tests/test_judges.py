@@ -208,3 +208,29 @@ def test_scoring_again_on_the_command_line(cli, write):
         (2, 0),
         (1, 1),
     ]
+
+
+def test_a_pause_between_two_judges_keeps_the_first_one_s_rulings(workspace, run, provider):
+    provider.answer = lambda body: json.dumps({"reason": "Fine.", "score": 5})
+    judge = {
+        "model": "judge",
+        "base_url": provider.url,
+        "max_tokens": 5,
+        "price": {"input": 0, "output": 400},
+    }
+    cases = [{"input": f"q{at}", "expected": "a", "said": "a"} for at in range(20)]
+    metrics = [{"type": kind, **judge} for kind in ("correctness", "relevance")]
+    [paused] = run(cases, {"recorded": "said"}, metrics=metrics, budget=0.04)
+    assert paused.status == "paused"
+    [resumed] = workspace.runs.resume(paused, budget=10)
+    assert (resumed.summary.passed, len(provider.requests)) == (20, 40)
+
+
+def test_answers_that_a_refused_judge_left_waiting_can_be_scored_again(
+    workspace, run, provider, other_server
+):
+    provider.answer = lambda body: refusal(401)
+    metrics = [{"type": "correctness", "model": "judge", "base_url": provider.url}]
+    [failed] = run([{"input": "q", "expected": "q"}], other_server.track(), metrics=metrics)
+    [again] = workspace.runs.score_again(failed, metrics=["exact_match"])
+    assert (failed.status, again.summary.passed, len(other_server.requests)) == ("failed", 1, 1)

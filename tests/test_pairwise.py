@@ -97,3 +97,47 @@ def test_replaying_llmbar_s_recorded_verdicts(public_data, workspace, run, provi
     assert (preference.judged, preference.consistency) == (200, 0.87)
     winners = [[result["winner"] for result in entry["results"][0].values()] for entry in entries]
     assert (preference.wins, preference.losses) == (winners.count(["2", "2"]), winners.count(["1", "1"]))
+
+
+def echo(body):
+    return body["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize("late", ["A", "BB"])
+def test_only_what_was_answered_since_is_judged_and_paid_for(
+    workspace, run, provider, other_server, judge, late
+):
+    provider.answer = by_length
+    other_server.answer = lambda body: refusal(400) if echo(body) == f"{late} q0" else echo(body)
+    tracks = [other_server.track(name, prompt=f"{name} {{input}}") for name in ("A", "BB")]
+    both = run([{"input": f"q{at}"} for at in range(3)], *tracks, metrics=[])
+    workspace.comparing.judge(*both, judge)
+    assert (workspace.compare(*both)[0].preference.wins, len(provider.requests)) == (2, 4)
+    other_server.answer = echo
+    both = workspace.runs.resume(*both)
+    for same_answers in (both, workspace.runs.score_again(*both, metrics=["valid_json"])):
+        workspace.comparing.judge(*same_answers, judge)
+        assert (workspace.compare(*same_answers)[0].preference.wins, len(provider.requests)) == (3, 6)
+
+
+def test_a_case_whose_prompt_column_was_edited_is_not_judged(workspace, run, provider, other_server, judge):
+    provider.answer = by_length
+    track = other_server.track(prompt="{input} {language}")
+    both = [
+        run([{"id": "1", "input": "q", "language": one}], track, metrics=[])[0] for one in ("en", "german")
+    ]
+    workspace.comparing.judge(*both, judge)
+    assert (workspace.compare(*both)[0].preference.wins, provider.requests) == (0, [])
+
+
+def test_cases_that_the_baseline_failed_to_answer_could_turn_the_result(
+    workspace, run, provider, other_server, judge
+):
+    provider.answer = by_length
+    other_server.answer = lambda body: refusal(400) if echo(body) in ("A q0", "A q1") else echo(body)
+    tracks = [other_server.track(name, prompt=f"{name} {{input}}") for name in ("A", "BB")]
+    both = run([{"input": f"q{at}"} for at in range(8)], *tracks, metrics=[])
+    workspace.comparing.judge(*both, judge)
+    preference = workspace.compare(*both)[0].preference
+    # A sign test has p = 0.03 for 6 to 0, and 0.29 for 6 to 2.
+    assert (preference.wins, preference.outcome) == (6, "incomplete")

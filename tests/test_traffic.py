@@ -125,7 +125,7 @@ def test_a_log_with_repeats_faults_and_text(cli, write, home):
         for cause in (
             "Line 6: 'time' is required",
             "Line 7: 'cost'",
-            "Line 8: 'time' must",
+            "Line 8: A 'time' with slashes",
             "Line 9: It is not JSON",
         )
         if cause not in said
@@ -264,3 +264,44 @@ def test_the_public_traces_however_their_spans_are_batched(public_data, workspac
     for at in np.random.default_rng(1).permutation(len(singles) + 10):
         workspace.traffic.add([singles[at % len(singles)]])
     assert figures() == (agents, whole)
+
+
+def test_what_loggers_write_for_a_success_is_no_error(workspace):
+    fine = [turn(error_code=code) for code in (0, "", "none", 200, "200.0", False, "OK", "\\N", float("nan"))]
+    receipt = workspace.traffic.add(
+        [*fine, turn(error=None), turn(error_code=500), turn(error="It timed out")]
+    )
+    assert (receipt.stored, workspace.traffic.operations(now=NOW).totals.errors) == (12, 2)
+
+
+def test_a_data_frame_s_gaps_neither_refuse_turns_nor_split_users(workspace, write):
+    calls = [{"name": "t", "error_code": "x"}]
+    frame = pd.DataFrame([turn(user=4711, input_tokens=5, tool_calls=calls), turn()])
+    workspace.traffic.add([turn(user="4711")])
+    workspace.traffic.add(frame.assign(agent="b").to_dict("records"))
+    workspace.traffic.add_file(write("log.csv", frame.assign(agent="c").to_csv()))
+    workspace.traffic.add_file(
+        write("log.jsonl", "\n".join(map(json.dumps, frame.assign(agent="d").to_dict("records"))))
+    )
+    found = workspace.traffic.operations(now=NOW)
+    assert (found.totals.turns, found.totals.users, found.failed_calls[0][2]) == (7, 1, 3)
+    assert workspace.traffic.delete(user="4711") == 4
+
+
+@pytest.mark.parametrize("time", ["31.03.2026 9:05", "2026/3/31 9:05:00", "2026-03-31 9:05"])
+def test_a_german_spreadsheet(workspace, write, time):
+    header = "Time;Agent;Model;Input tokens;Latency (ms);Error"
+    rows = [
+        f"{time};👩‍💻;text-embedding-3-small;500.000;{latency};timeout" for latency in ("1.400", "1 400,00")
+    ]
+    workspace.traffic.add_file(write("log.csv", "\n".join([header, *rows])))
+    totals = workspace.traffic.operations("👩‍💻", days=1, now=datetime(2026, 3, 31, 12, tzinfo=UTC)).totals
+    # OpenAI charges 2 cents for a million tokens into this model.
+    assert (totals.cost, totals.median_latency_ms, totals.errors) == (pytest.approx(0.02), 1400, 2)
+
+
+def test_an_old_copy_of_a_turn_does_not_undo_later_feedback(workspace):
+    first = turn(id="1", feedback="up")
+    for sent in (first, {"id": "1", "time": NOW, "feedback": "down", "feedback_reason": "Slow"}, first):
+        workspace.traffic.add([sent])
+    assert list(map(tuple, workspace.traffic.operations(now=NOW).feedback)) == [("down", "Slow", 1)]

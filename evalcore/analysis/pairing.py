@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from evalcore.analysis.outcomes import Flags, Outcomes
 from evalcore.analysis.statistics import Floats, Integers
-from evalcore.domain.cases import Case
 from evalcore.domain.comparisons import Change, ChangedCase, Rest
-from evalcore.domain.prompts import Placeholders, placeholders
+from evalcore.domain.differences import PromptColumns
 from evalcore.domain.value import Page
 from evalcore.store import cases, per_case
 from evalcore.store.database import Transaction
@@ -126,7 +125,6 @@ class Pairing:
         return list(map(ChangedCase, ids, kinds, *positions, self.is_flaky[rows].tolist()))
 
     def _edited(self, db: Transaction) -> Flags:
-        """A column that a prompt uses is input too, so a change in it is an edit."""
         first, second = self.before.members, self.after.members
         before, after = self.both(first.versions, second.versions)
         edited = np.zeros(len(before), dtype=bool)
@@ -135,18 +133,9 @@ class Pairing:
             first.fingerprints[self.in_first[at]] != second.fingerprints[self.in_second[at]]
             for at in suspects
         ]
-        runs = (self.before.run, self.after.run)
-        used = {name for run in runs for template in run.spec.templates for name in placeholders(template)}
-        readers = [Placeholders(run.plan.layout) for run in runs]
-        names = [
-            name for name in used - {"input", "context"} if all(reader.knows(name) for reader in readers)
-        ]
-        suspects = [at for at in suspects if not edited[at]] if names else []
+        columns = PromptColumns(self.before.run, self.after.run)
+        suspects = [at for at in suspects if not edited[at]] if columns.names else []
         versions = cases.by_versions(db, [*before[suspects].tolist(), *after[suspects].tolist()])
-
-        def values(reader: Placeholders, case: Case) -> list[str]:
-            return [reader.value(name, case, step) for step in case.steps for name in names]
-
         for at in suspects:
-            edited[at] = values(readers[0], versions[before[at]]) != values(readers[1], versions[after[at]])
+            edited[at] = columns.differ(versions[before[at]], versions[after[at]])
         return edited

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from evalcore.domain.errors import InputError, NotFoundError
 from evalcore.domain.requests import Server
+from evalcore.domain.text import quoted
 from evalcore.domain.tracks import FunctionTrack, ModelSpec
 from evalcore.scorers.own_number import PythonFunction
 from evalcore.workspace import Workspace
@@ -58,15 +59,23 @@ Paging = Annotated[_Paging, Depends()]
 
 
 def found(noun: str, key: str | int, records: Sequence[R], name_of: Callable[[R], str]) -> R:
-    """By its id or else its name."""
-    matches = [one for one in records if str(one.id) == str(key)] or [
-        one for one in records if name_of(one) == key
-    ]
+    """By its id or its name."""
+    matches = [one for one in records if str(one.id) == str(key) or name_of(one) == key]
     if len(matches) > 1:
-        raise InputError(f"Several {noun}s are named '{key}'. Give its id.")
+        options = ", ".join(f"'{name_of(one)}' (id {one.id})" for one in matches)
+        raise InputError(f"'{key}' fits several {noun}s: {options}. Give an id or name that fits only one.")
     if not matches:
         raise NotFoundError(f"There is no {noun} '{key}'.")
     return matches[0]
+
+
+def refuse_unknown_parameters(request: Request) -> None:
+    """A mistyped filter must not be left out, least of all of a deletion."""
+    if request.query_params:
+        route = request.app.openapi()["paths"][request.scope["route"].path_format][request.method.lower()]
+        known = [one["name"] for one in route.get("parameters", ()) if one["in"] == "query"]
+        if unknown := [name for name in request.query_params if name not in known]:
+            raise InputError(f"'{unknown[0]}' is not a parameter here. It takes {quoted(known) or 'none'}.")
 
 
 def file(content: bytes, stem: str, file_format: str) -> Response:

@@ -12,6 +12,7 @@ from starlette.routing import BaseRoute, Mount
 
 from evalcore.api import data_routes, run_routes, set_up_routes, traffic_routes
 from evalcore.api.bodies import BodyLimit, JsonByDefault
+from evalcore.api.common import refuse_unknown_parameters
 from evalcore.domain.errors import ConflictError, EvalcoreError, NotFoundError
 from evalcore.domain.value import explain_problems
 from evalcore.workspace import Workspace
@@ -33,7 +34,7 @@ def api_routes(workspace: Callable[[], Workspace]) -> list[BaseRoute]:
         dependencies=[Depends(HTTPBearer(auto_error=False))],
     )
     for module in (data_routes, set_up_routes, run_routes, traffic_routes):
-        api.include_router(module.router)
+        api.include_router(module.router, dependencies=[Depends(refuse_unknown_parameters)])
     collector = FastAPI(openapi_url=None)
     for app in (api, collector):
         app.include_router(traffic_routes.traces_router)

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from evalcore.api.bodies import plain_body
 from evalcore.api.common import Json, Place
 from evalcore.domain.errors import InputError
-from evalcore.domain.traffic import Receipt
+from evalcore.domain.traffic import Feedback, Receipt
 from evalcore.formats import otlp
 from evalcore.formats.table import decode
 from evalcore.formats.turn_logs import json_entries
@@ -61,7 +61,11 @@ def send_turns(workspace: Place, body: RawBody) -> Response:
 )
 def send_feedback(workspace: Place, body: RawBody) -> Response:
     """Feedback on turns that were sent earlier, by their id."""
-    return send_turns(workspace, body)
+    entries = (
+        (place, {name: one.get(name) for name in Feedback.model_fields} if isinstance(one, dict) else one)
+        for place, one in json_entries(decode(body) if body.strip() else "{}")
+    )
+    return _answer(workspace.traffic.add_entries(entries))
 
 
 @traces_router.post("/traces")

@@ -155,6 +155,8 @@ class Standing:
             return verdict
         if run.origin_id and self.changed == ("metrics",):
             return f"{verdict} It was scored with other metrics than its benchmark has."
+        if self.changed == ("dataset",):
+            return f"{verdict} Out of date: its cases are not those that the benchmark has now."
         parts = " and ".join(filter(None, [", ".join(self.changed[:-1]), self.changed[-1]]))
         verb = "has" if len(self.changed) == 1 and parts != "metrics" else "have"
         return f"{verdict} Out of date: the {parts} {verb} changed since."

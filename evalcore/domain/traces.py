@@ -24,6 +24,7 @@ class Span(NamedTuple):
     # As it was sent until it is stored, and from then on its hash.
     user: str | int | None = None
     model: str | None = None
+    asked_model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
@@ -96,7 +97,11 @@ def _usage(ordered: Sequence[Span], children: dict[str, list[Span]], price: Pric
         own, rest = _Usage(span.input_tokens, span.output_tokens, span.cost), below(span.id)
         if own != (None, None, None):
             # An embedding has no tokens out.
-            priced = price(span.model, span.input_tokens, span.output_tokens or 0)
+            prices = (
+                price(one, span.input_tokens, span.output_tokens or 0)
+                for one in (span.model, span.asked_model)
+            )
+            priced = next((one for one in prices if one is not None), None)
             if rest and rest.tokens >= own.tokens:
                 own = rest._replace(
                     cost=next((one for one in (own.cost, rest.cost, priced) if one is not None), None)

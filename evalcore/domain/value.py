@@ -62,6 +62,8 @@ def explain_problems(problems: Sequence[Mapping[str, Any]]) -> str:
 
 def _explain_one(problem: Mapping[str, Any]) -> str:
     place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    if problem["type"] == "model_type" and place:
+        return f"'{place}' should be an object with named values."
     if problem["type"] == "extra_forbidden":
         return f"'{place}' is not a known option."
     if problem["type"] in ("missing", "string_too_short"):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from evalcore.domain.cases import Step
 from evalcore.domain.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError
+from evalcore.domain.metrics import Score
 from evalcore.domain.results import Turn
 from evalcore.domain.runs import Run
 from evalcore.domain.tracks import RecordedTrack
@@ -37,22 +38,39 @@ class Conversations:
 
     async def hold(self, pending: Pending) -> None:
         if pending.scores is not None:
-            scores = await self._scoring.missing_scores(pending, pending.turns)
+            scores = await self._scored(pending, pending.turns)
             self._recorder.batch.close_conversation(pending.key, scores)
             return
         try:
-            if self._run.origin_id:
-                raise CallError("The run that was scored again had not answered this case.")
-            user = self._user(pending)
-            turns = await self._converse(pending, user)
+            turns, ended = await self._answered(pending)
         except FatalCallError:
             raise
         except CallError as error:
             # Scoring the turns before the failure could only ever add fails, so none are scored.
             self._recorder.batch.add_conversation(pending.key, (), error=str(error))
             return
-        scores = await self._scoring.missing_scores(pending, turns)
-        self._recorder.batch.add_conversation(pending.key, scores, ended=user.ended)
+        scores = await self._scored(pending, turns, ended)
+        self._recorder.batch.add_conversation(pending.key, scores, ended=ended)
+
+    async def _answered(self, pending: Pending) -> tuple[list[Turn], str | None]:
+        if not self._run.origin_id:
+            user = self._user(pending)
+            return await self._converse(pending, user), user.ended
+        if pending.case.mission or len(pending.turns) < len(pending.case.steps):
+            raise CallError("The run that was scored again had not answered this case.")
+        return pending.turns, None
+
+    async def _scored(self, pending: Pending, turns: Sequence[Turn], ended: str | None = None) -> list[Score]:
+        scores: list[Score] = []
+        try:
+            await self._scoring.add_missing(scores, pending, turns)
+        except BaseException:
+            # A stop or the budget came between two metrics, and the first may have been paid for.
+            if pending.scores is None:
+                self._recorder.batch.open_conversation(pending.key, ended)
+            self._recorder.batch.add_scores(pending.key, scores)
+            raise
+        return scores
 
     def _user(self, pending: Pending) -> User:
         case, simulator = pending.case, self._run.plan.settings.simulator

@@ -66,7 +66,7 @@ class _Execution:
         self._failure: tuple[Status, str] | None = None
         budget = self._budget()
         self._meter = Meter(budget)
-        self._helpers = Helpers(runtime, self._halt, run.plan.settings.concurrency, budget)
+        self._helpers = Helpers(runtime, self._halt, run, budget)
         self._scoring = Scoring(run, self._helpers)
         self._is_scored_across = not self._scoring.over_iterations
         recorder.spending = self._spending

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
+from evalcore.domain.cases import Case
+from evalcore.domain.differences import PromptColumns
 from evalcore.domain.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError, InputError, RejectedError
 from evalcore.domain.metrics import Inference
@@ -29,11 +31,12 @@ R = TypeVar("R")
 
 class Helpers:
     def __init__(
-        self, runtime: Runtime, halt: Halt, concurrency: int | None = None, budget: Budget | None = None
+        self, runtime: Runtime, halt: Halt, run: Run | None = None, budget: Budget | None = None
     ) -> None:
+        self._run = run
         self._runtime = runtime
         self._halt = halt
-        self._concurrency = concurrency
+        self._concurrency = run.plan.settings.concurrency if run else None
         self._budget = budget
         self._chats: dict[str, ChatModel] = {}
         self._takes_schema: dict[ChatModel, bool] = {}
@@ -70,13 +73,16 @@ class Helpers:
             self._functions[function] = self._runtime.code(function, self._concurrency)
         return (await self._functions[function].call(answer, offered, self._halt))[0]
 
-    def rival(self, run_id: int, case_id: str) -> Conversation | None:
+    def rival(self, run_id: int, case: Case) -> Conversation | None:
         with self._runtime.database.read() as db:
             if run_id not in self._rivals:
                 run = runs.get(db, run_id)
                 self._rivals[run_id] = run, results.positions_by_id(db, run)
             run, positions = self._rivals[run_id]
-            return results.at_key(db, run, (positions[case_id], 1) if case_id in positions else None)
+            found = results.at_key(db, run, (positions[case.id], 1) if case.id in positions else None)
+        if found is None or found.case.fingerprint() != case.fingerprint():
+            return None
+        return None if PromptColumns(run, self._run or run).differ(found.case, case) else found
 
     def document(self, document_id: str) -> Document:
         return self._documents(document_id)

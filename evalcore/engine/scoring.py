@@ -25,22 +25,20 @@ class Scoring:
         self.over_iterations = self._panel.over_iterations
         self._per_turn = [metric for metric in self._panel.specs if metric not in self.over_iterations]
 
-    async def missing_scores(self, pending: Pending, turns: Sequence[Turn]) -> list[Score]:
+    async def add_missing(self, scores: list[Score], pending: Pending, turns: Sequence[Turn]) -> None:
         """Those that it already has are not paid for again."""
         case, kept = pending.case, {(score.metric, score.turn) for score in pending.scores or ()}
         if case.trouble:
-            return [check_handling(case.trouble, turns)]
+            scores.append(check_handling(case.trouble, turns))
+            return
         steps = steps_answered(case, turns)
-        scores: list[Score] = []
         for turn in turns:
             answer = Answer(self._scene, case, steps, turns, turn.number, pending.key[1], pending.rating)
             metrics = (
                 [one for one in self._per_turn if (one, turn.number) not in kept] if kept else self._per_turn
             )
-            scores += await self._panel.scores(answer, metrics)
-        return scores + [
-            self._panel.unscored(metric, len(turns), _WAITING) for metric in self.over_iterations
-        ]
+            await self._panel.add_scores(scores, answer, metrics)
+        scores += [self._panel.unscored(metric, len(turns), _WAITING) for metric in self.over_iterations]
 
     async def across(self, conversations: Sequence[Conversation]) -> dict[Key, list[Score]]:
         """`conversations` are all iterations of some cases, in order."""

@@ -21,6 +21,7 @@ _TEXTS = {
     "agent_version": ("gen_ai.agent.version",),
     "stage": ("evalcore.stage",),
     "model": ("gen_ai.response.model", "gen_ai.request.model"),
+    "asked_model": ("gen_ai.request.model",),
     "tool": ("gen_ai.tool.name",),
 }
 _USER = ("user.id", "enduser.id", "gen_ai.user", "llm.user", "traceloop.association.properties.user_id")

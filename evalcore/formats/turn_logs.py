@@ -11,7 +11,8 @@ import orjson
 from evalcore.domain.datasets import ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import name_key
-from evalcore.domain.traffic import LiveTurn
+from evalcore.domain.traffic import NOTHING, LiveTurn
+from evalcore.formats.cells import plain, structure
 from evalcore.formats.reader import Source, read_table
 from evalcore.formats.table import decode, text_of
 from evalcore.scorers.language.numbers import lone_number
@@ -21,10 +22,13 @@ Entry = tuple[str, object]
 
 EXTENSIONS = ("jsonl", "ndjson", "json", "csv", "tsv", "txt", "log", "xlsx")
 
-_FIELDS = {name_key(name): name for name in LiveTurn.model_fields} | {"timestamp": "time", "userid": "user"}
-_NUMBERS = ("input_tokens", "output_tokens", "cost", "latency_ms")
-# How spreadsheets and data frames write a missing value.
-_NOTHING = frozenset({"", "null", "none", "nan", "n/a", "na", "#n/a", "-"})
+_ALIASES = {"timestamp": "time", "userid": "user", "costusd": "cost", "error": "error"}
+_FIELDS = {name_key(name): name for name in LiveTurn.model_fields} | _ALIASES
+_COUNTS, _AMOUNTS = ("input_tokens", "output_tokens"), ("cost", "latency_ms")
+_GROUP_MARK = re.compile(r"(?<=\d)[.,\s](?=\d{3}(?!\d))")
+_DECIMAL_COMMA = re.compile(r"(?<![\d.,])0,\d|\d,(\d\d?|\d{4,})(?![\d,.])")
+# Python writes this for a missing number, though it is not JSON.
+_NAN = re.compile(r'(?<=":) ?NaN(?=\s*[,}])')
 _JSON_START = re.compile(r"\s*[\[{]")
 
 
@@ -44,6 +48,7 @@ def read_log(source: Source) -> Iterator[Entry]:
 
 
 def json_entries(text: str) -> Iterator[Entry]:
+    text = _NAN.sub("null", text) if "NaN" in text else text
     with suppress(orjson.JSONDecodeError):
         yield from entries_in(orjson.loads(text))
         return
@@ -58,25 +63,40 @@ def json_entries(text: str) -> Iterator[Entry]:
 def _table_entries(source: Source) -> Iterator[Entry]:
     # Naming the two columns that a log must have is what lets its header be found below a title.
     table = read_table(source, ReadOptions(columns={"input": "agent", "expected": "time"}))
-    names = {column: _FIELDS[name_key(column)] for column in table.columns if name_key(column) in _FIELDS}
+    keys = {column: re.sub(r"[()\[\]$]", "", name_key(column)) for column in table.columns}
+    names = {column: _FIELDS[key] for column, key in keys.items() if key in _FIELDS}
     if not ({"time", "agent"} <= {*names.values()} or {"id", "feedback"} <= {*names.values()}):
         raise InputError("A log needs the columns 'time' and 'agent' or, for feedback, 'id' and 'feedback'.")
+    if not table.rows:
+        raise InputError("The log has column names, and no rows.")
+    amounts = [column for column, name in names.items() if name in _AMOUNTS]
+    has_decimal_comma = any(
+        _DECIMAL_COMMA.search(text_of(row.cells.get(column))) for row in table.rows for column in amounts
+    )
     for row in table.rows:
         cells = {name: text_of(row.cells.get(column)).strip() for column, name in names.items()}
         yield (
             f"Row {row.number}",
-            {name: _value(name, cell) for name, cell in cells.items() if _is_filled(name, cell)},
+            {
+                name: _value(name, cell, has_decimal_comma)
+                for name, cell in cells.items()
+                if _is_filled(name, cell)
+            },
         )
 
 
 def _is_filled(name: str, cell: str) -> bool:
-    return bool(cell) if name in ("agent", "id") else cell.lower() not in _NOTHING
+    return bool(cell) if name in ("agent", "id") else cell.lower() not in NOTHING
 
 
-def _value(name: str, cell: str) -> Any:
-    if name in _NUMBERS and not cell.isdigit() and (number := lone_number(cell)) is not None:
-        return float(number)
+def _value(name: str, cell: str, has_decimal_comma: bool) -> Any:
     if name == "tool_calls":
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(cell)
-    return cell
+        return plain(calls) if (calls := structure(cell)) is not None else cell
+    if name not in (*_COUNTS, *_AMOUNTS) or cell.isdigit():
+        return cell
+    if name in _COUNTS:
+        cell = _GROUP_MARK.sub("", cell)
+    elif has_decimal_comma and not cell.startswith("0."):
+        whole, comma, decimals = cell.partition(",")
+        cell = _GROUP_MARK.sub("", whole) + "." * bool(comma) + decimals
+    return cell if (number := lone_number(cell)) is None else float(number)

@@ -25,8 +25,8 @@ class Helpers(Protocol):
 
     async def call(self, function: FunctionTrack, answer: str, offered: Json) -> object: ...
 
-    def rival(self, run_id: int, case_id: str) -> Conversation | None:
-        """A case's first iteration in another run."""
+    def rival(self, run_id: int, case: Case) -> Conversation | None:
+        """The first iteration in another run, if that had the case as it stands."""
 
     def document(self, document_id: str) -> Document: ...
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
-from evalcore.domain.errors import JudgeError
+from evalcore.domain.errors import InputError, JudgeError
 from evalcore.domain.metrics import Rule
 from evalcore.domain.results import Conversation, Turn
 from evalcore.scorers.answer import Answer
@@ -44,9 +44,11 @@ class Pairwise(Judged):
         # The case is the unit, so further iterations would not add to the count.
         if not answer.is_last or answer.iteration > 1:
             raise NotApplicableError("Each case is judged once, at the end of its first iteration.")
-        rival = answer.helpers.rival(self.against, answer.case.id)
-        if rival is None or rival.error or rival.case.fingerprint() != answer.case.fingerprint():
+        rival = answer.helpers.rival(self.against, answer.case)
+        if rival is None:
             raise NotApplicableError("The baseline has no answer to this case as it stands.")
+        if rival.error:
+            raise InputError("The baseline has not answered this case. Resume it, and ask again.")
         own, other = _shown(answer.turns), _shown(rival.turns)
         if own == other:
             return [Result(0.5, "The answers are the same, so the judge was not asked.")]

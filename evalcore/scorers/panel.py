@@ -79,8 +79,8 @@ class Panel:
             except InputError as error:
                 raise InputError(f"Metric '{metric}': {error}") from None
 
-    async def scores(self, answer: Answer, metrics: Iterable[str]) -> list[Score]:
-        given: list[Score] = []
+    async def add_scores(self, given: list[Score], answer: Answer, metrics: Iterable[str]) -> None:
+        """Added one metric at a time, so that the caller has the earlier ones if the run halts."""
         for metric in metrics:
             try:
                 results = await self.scorers[metric].score(answer)
@@ -90,6 +90,10 @@ class Panel:
                 given.append(self.unscored(metric, answer.turn, error))
             else:
                 given += [self.score(metric, answer.turn, result) for result in results]
+
+    async def scores(self, answer: Answer, metrics: Iterable[str]) -> list[Score]:
+        given: list[Score] = []
+        await self.add_scores(given, answer, metrics)
         return given
 
     def score(self, metric: str, turn: int, result: Result) -> Score:

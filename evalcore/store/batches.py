@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Table, bindparam, func, select
 from evalcore.domain.metrics import Score
 from evalcore.domain.results import Key, Turn, Verdict, verdict_of
 from evalcore.store.database import chunks, insert_rows
-from evalcore.store.tables import conversations, scores, turns
+from evalcore.store.tables import OPEN, conversations, scores, turns
 
 SCORE_FIELDS = [one.name for one in fields(Score)]
 
@@ -55,8 +55,16 @@ class Batch:
         verdict: Verdict = "error" if error else verdict_of(given)
         row = {"verdict": verdict, "scorer_verdict": verdict, "error": error, "ended": ended}
         self.conversations.append(_identity(self.run_id, key) | row)
-        self.scores += _score_rows(self.run_id, key, given)
+        self.add_scores(key, given)
         self.done += 1
+
+    def open_conversation(self, key: Key, ended: str | None) -> None:
+        """One that is fully answered, and still lacks scores."""
+        row = {"verdict": OPEN, "scorer_verdict": OPEN, "error": None, "ended": ended}
+        self.conversations.append(_identity(self.run_id, key) | row)
+
+    def add_scores(self, key: Key, given: Sequence[Score]) -> None:
+        self.scores += _score_rows(self.run_id, key, given)
 
     def close_conversation(self, key: Key, missing: Sequence[Score]) -> None:
         """Give an open conversation the scores that it lacked."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, Table, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Table, exists, func, literal, select
 
 from evalcore.domain.automatic import automatic_cases
 from evalcore.domain.benchmarks import Benchmark, Plan
@@ -42,7 +42,7 @@ def create(db: Connection, recipe: Recipe, executor: str | None) -> list[int]:
         dataset_name=recipe.dataset.name,
         dataset_revision=recipe.dataset.revision,
         kinds="\n".join(db.scalars(select(cases.c.kind).where(*chosen).distinct())),
-        case_stamp=stored_cases.stamp(db, Selection.of(recipe.benchmark)),
+        case_stamp=stored_cases.stamp(db, recipe.selection),
         plan=plan.stored(),
         budget=plan.settings.budget,
         created_at=now(),
@@ -121,12 +121,41 @@ def take_answers(
         .where(runs.c.id == run_id)
         .values(origin_id=source.answers_id, against_id=against and against.answers_id)
     )
-    _copy(db, turns, turns.c.run_id == source.id, run_id=run_id)
-    own, is_answered = conversations.c.run_id == source.id, conversations.c.error.is_(None)
-    _copy(db, conversations, own, ~is_answered, run_id=run_id)
-    _copy(db, conversations, own, is_answered, run_id=run_id, verdict=OPEN)
+    _take_conversations(db, source, run_id)
     is_kept = scores.c.metric.in_(kept_metrics) & (scores.c.status != "error")
     _copy(db, scores, scores.c.run_id == source.id, is_kept, run_id=run_id)
+
+
+def catch_up(db: Connection, judging: Run, source: Run, plan: Plan) -> None:
+    """Let a pairwise judge's run take what either side has answered since. Its rulings stay."""
+    db.execute(rounds.update().where(rounds.c.id == judging.round_id).values(plan=plan.stored()))
+    db.execute(scores.delete().where(scores.c.run_id == judging.id, scores.c.status != "scored"))
+    own = conversations.c.run_id == judging.id
+    db.execute(conversations.delete().where(own, conversations.c.error.is_not(None)))
+    db.execute(conversations.update().where(own).values(verdict=OPEN))
+    db.execute(turns.delete().where(turns.c.run_id == judging.id, ~_is_held(turns, judging.id)))
+    _take_conversations(db, source, judging.id)
+    db.execute(
+        runs.update()
+        .where(runs.c.id == judging.id)
+        .values(status="stopped", summary=None, heartbeat_at=now())
+    )
+
+
+def _take_conversations(db: Connection, source: Run, run_id: int) -> None:
+    """Those that the run does not have yet."""
+    _copy(db, turns, turns.c.run_id == source.id, ~_is_held(turns, run_id), run_id=run_id)
+    is_new = (conversations.c.run_id == source.id) & ~_is_held(conversations, run_id)
+    is_answered = conversations.c.error.is_(None)
+    _copy(db, conversations, is_new, ~is_answered, run_id=run_id)
+    _copy(db, conversations, is_new, is_answered, run_id=run_id, verdict=OPEN)
+
+
+def _is_held(table: Table, run_id: int) -> ColumnElement[bool]:
+    held = conversations.alias()
+    return exists().where(
+        held.c.run_id == run_id, held.c.position == table.c.position, held.c.iteration == table.c.iteration
+    )
 
 
 def reuse_scores(db: Connection, source: Run, run_id: int, reused: Sequence[Reuse]) -> None:

@@ -70,10 +70,6 @@ def judging(db: Connection, baseline: Run, candidate: Run) -> list[Run]:
     ]
 
 
-def touch(db: Connection, run_id: int) -> None:
-    _update(db, runs.c.id == run_id, heartbeat_at=now())
-
-
 def stamp(db: Connection, run_ids: Sequence[int]) -> object:
     """Of these runs, of pairwise judges, and of the finished runs that make up a history."""
     matters = runs.c.id.in_(run_ids) | runs.c.against_id.is_not(None) | (runs.c.status == "finished")

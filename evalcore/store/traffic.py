@@ -27,6 +27,11 @@ def rows_of(db: Connection, turn_ids: Iterable[str]) -> defaultdict[str, dict[st
     return found
 
 
+def rated(db: Connection, row_ids: Iterable[int]) -> set[int]:
+    query = select(live_turns.c.id).where(live_turns.c.feedback.is_not(None))
+    return {one for chunk in chunks(row_ids) for one in db.scalars(query.where(live_turns.c.id.in_(chunk)))}
+
+
 def turn_ids(db: Connection, row_ids: Sequence[int]) -> dict[int, str]:
     rows = db.execute(select(live_turns.c.id, live_turns.c.turn_id).where(live_turns.c.id.in_(row_ids)))
     return {row.id: row.turn_id for row in rows}
@@ -52,7 +57,7 @@ def delete(
     conditions += [] if agent is None else [live_turns.c.agent == agent]
     conditions += [] if user is None else [live_turns.c.user == user]
     conditions += [] if before is None else [live_turns.c.time < before]
-    stale = set(db.scalars(select((live_turns.c.id // traffic_blocks.SIZE).distinct()).where(*conditions)))
+    stale = set(db.scalars(select(live_turns.c.id // traffic_blocks.SIZE).distinct().where(*conditions)))
     db.execute(
         live_spans.delete().where(live_spans.c.trace_id.in_(select(live_turns.c.turn_id).where(*conditions)))
     )

@@ -36,10 +36,15 @@ def show_days(operations: Operations) -> None:
     ]
     errors: list[Series] = [("Error rate", _BLUE, [one.error_rate for one in days])]
     dollars = {"tickprefix": "$", "exponentformat": "none", "hoverformat": ",.4~f"}
+    # Left alone, an axis has halves of a turn, or goes to 400% where there is no error.
+    counts: dict[str, Any] = {"tickformat": ",~f"} | (
+        {"dtick": 1} if max(one.turns for one in days) < 4 and not evaluation else {}
+    )
+    rates: dict[str, Any] = {"tickformat": ".1~%"} | ({} if operations.totals.errors else {"range": [0, 0.1]})
     first, second = st.columns(2, gap="large")
     with first:
-        _daily(operations, "Turns per day", turns, {"tickformat": ",~f"}, is_bars=True)
-        _daily(operations, "Error rate per day", errors, {"tickformat": ".1~%"})
+        _daily(operations, "Turns per day", turns, counts, is_bars=True)
+        _daily(operations, "Error rate per day", errors, rates)
     with second:
         _daily(operations, "Cost per day", costs, dollars, is_bars=True)
         _daily(operations, "Latency per day", times, {"ticksuffix": " ms", "tickformat": ",.0f"})

@@ -76,7 +76,9 @@ def delete_traffic(agents: list[str]) -> None:
         age = st.number_input("Older than this many days", 0, 36_500, None, placeholder="Any age")
         if st.form_submit_button("Delete", type="primary"):
             with problems():
-                count = workspace().traffic.delete(agent=agent, user=user.strip(), older_than_days=age)
+                count = workspace().traffic.delete(
+                    agent=agent, user=user.strip() or None, older_than_days=age
+                )
                 done(f"Deleted {count_of(count, 'turn')}.")
 
 

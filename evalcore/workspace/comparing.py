@@ -14,7 +14,7 @@ from evalcore.domain.value import Page
 from evalcore.scorers import completed
 from evalcore.scorers.pairwise import PREFERENCE, USUAL_CRITERIA, Pairwise
 from evalcore.scorers.panel import Panel
-from evalcore.store import results, runs
+from evalcore.store import results, rounds, runs
 from evalcore.store.database import chunks
 from evalcore.workspace.datasets import in_bulk
 from evalcore.workspace.home import Home
@@ -106,11 +106,15 @@ class Comparing:
             raise InputError("The answers can be judged when both runs have finished.")
         metric = _pairwise(first, judge, criteria)
         with self._database.write() as db:
-            alike = (one for one in runs.judging(db, first, second) if one.plan.metrics == (metric,))
-            if earlier := next(alike, None):
-                runs.touch(db, earlier.id)
+            alike = (
+                one
+                for one in runs.judging(db, first, second)
+                if one.plan.metrics[0].options | {"against": first.id} == metric.options
+            )
+            if (earlier := next(alike, None)) and not earlier.is_active:
+                rounds.catch_up(db, earlier, second, earlier.plan.but(metrics=(metric,)))
         # The same question again goes on where it stopped, and is not paid for twice.
-        if earlier and earlier.summary.errors <= second.summary.errors:
+        if earlier:
             self._runs.resume(earlier, watcher=watcher)
         else:
             self._runs.score_again(second, metrics=[metric], watcher=watcher, against=first)

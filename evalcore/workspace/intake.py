@@ -1,6 +1,7 @@
 """Turning what senders give into rows of traffic, each of them once."""
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ import orjson
 
 from evalcore.domain.errors import InputError
 from evalcore.domain.traces import Pricing, Span, turn_of
-from evalcore.domain.traffic import Feedback, LiveTurn, Receipt
+from evalcore.domain.traffic import NOTHING, Feedback, LiveTurn, Receipt, code_of_error, identifier
 from evalcore.formats import otlp
 from evalcore.formats.turn_logs import Entry
 from evalcore.store import traffic
@@ -24,7 +25,7 @@ _OF_FEEDBACK = ("feedback", "feedback_reason")
 
 def hashed(key: bytes, user: str) -> int:
     """Above 0, which stands for no user, and within what every database and array holds."""
-    digest = hashlib.blake2b(user.strip().encode(errors="replace"), key=key, digest_size=8).digest()
+    digest = hashlib.blake2b(identifier(user).encode(errors="replace"), key=key, digest_size=8).digest()
     return (int.from_bytes(digest) >> 2) + 1
 
 
@@ -64,16 +65,23 @@ class Intake:
         known = traffic.rows_of(db, {*(row["turn_id"] for row in delivery.rows), *delivery.traces})
         added: dict[tuple[str, str], Row] = {}
         changed: dict[int, Row] = {}
+        resent = (known[row["turn_id"]].get(row["agent"]) for row in delivery.rows if row["feedback"])
+        rated = traffic.rated(db, filter(None, resent))
         for row in delivery.rows:
-            row_id, first = known[row["turn_id"]].get(row["agent"]), added.get((row["turn_id"], row["agent"]))
-            if row_id is None and first is None:
-                added[row["turn_id"], row["agent"]] = row
+            key, is_retry = (row["turn_id"], row["agent"]), row.pop("is_retry", False)
+            row_id = known[row["turn_id"]].get(row["agent"])
+            if row_id is None and key not in added:
+                added[key] = row
                 continue
             self.receipt.duplicates += 1
-            # A turn may be sent again because it has been rated since.
-            if row["feedback"]:
-                target = first if first is not None else changed.setdefault(row_id or 0, {})
-                target.update({name: row[name] for name in _OF_FEEDBACK})
+            newer = (
+                {name: value for name, value in row.items() if name not in _OF_FEEDBACK} if is_retry else {}
+            )
+            # It may have been rated since. An old copy must not undo feedback that came later, though.
+            if row["feedback"] and row_id not in rated:
+                newer |= {name: row[name] for name in _OF_FEEDBACK}
+            if newer:
+                (added[key] if row_id is None else changed.setdefault(row_id, {})).update(newer)
         if delivery.traces:
             self._join_traces(db, delivery.traces, known, added, changed)
         traffic.write(db, list(added.values()), changed)
@@ -93,11 +101,12 @@ class Intake:
                     for span in spans
                 ]
                 delivery.traces.setdefault(trace_id, []).extend(private)
-        elif "feedback" in record and "id" in record and "time" not in record:
+        elif _is_feedback(record):
             delivery.feedback.append((place, Feedback.parse(_filled(record))))
         else:
             turn = LiveTurn.parse(_filled(record))
-            delivery.rows.append(self._row(turn, hashed(self._key, turn.user) if turn.user else None))
+            user = hashed(self._key, turn.user) if turn.user and turn.user.lower() not in NOTHING else None
+            delivery.rows.append(self._row(turn, user) | {"is_retry": turn.is_retry})
 
     def _row(self, turn: LiveTurn, user: int | None) -> Row:
         failed = [(call.name, call.error_code) for call in turn.tool_calls if call.error_code]
@@ -173,9 +182,26 @@ class Intake:
         traffic.write(db, [], changed)
 
 
+def _is_feedback(record: dict[str, Any]) -> bool:
+    if "feedback" not in record or "id" not in record:
+        return False
+    return "time" not in record or record.keys() <= {"id", "time", *_OF_FEEDBACK}
+
+
 def _filled(record: dict[str, Any]) -> dict[str, Any]:
     """Loggers write null or an empty text for what they do not have, also for a call that did not fail."""
-    found = {name: value for name, value in record.items() if value is not None and value != ""}
+    found = {
+        name: value
+        for name, value in record.items()
+        if value is not None and value != "" and not _is_nan(value)
+    }
+    # This one usually holds a message, which may quote the conversation.
+    if "error" in found and code_of_error(found["error"]):
+        found.setdefault("error_code", "error")
     if isinstance(calls := found.get("tool_calls"), list):
         found["tool_calls"] = [_filled(call) if isinstance(call, dict) else call for call in calls]
     return found
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)

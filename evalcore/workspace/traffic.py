@@ -81,6 +81,9 @@ class Traffic:
         from evalcore.store import traffic
         from evalcore.workspace.intake import hashed, milliseconds
 
+        # An unset shell variable must not widen what is deleted.
+        if any(name is not None and not name.strip() for name in (agent, user)):
+            raise InputError("An empty agent or user does not say which turns to delete.")
         if not (agent or user or sample or older_than_days is not None):
             raise InputError(
                 "Say which turns to delete: an agent's, a user's, or those older than some days."
@@ -94,7 +97,7 @@ class Traffic:
         )
         own = hashed(self._user_key, user) if user else None
         with self._home.database.write() as db:
-            count = traffic.delete(db, agent=agent or None, user=own, before=before, sample=sample)
+            count = traffic.delete(db, agent=agent, user=own, before=before, sample=sample)
         self._home.database.scrub()
         return count
 
@@ -119,8 +122,9 @@ class Traffic:
             return own.get(model) or price_by_name(model)
 
         def cost(model: str | None, sent: int | None, received: int | None) -> float | None:
-            if model is None or sent is None or received is None or not (price := price_of(model)):
+            if model is None or sent is None or not (price := price_of(model)):
                 return None
-            return price.of(sent, received)
+            # An embedding has no tokens out, and no price for them.
+            return None if received is None and price.output else price.of(sent, received or 0)
 
         return cost

@@ -36,7 +36,8 @@ def ask(text): return {"messages": [{"role": "user", "content": text}], "user": 
 async def later():
     await litellm.acompletion(**ask("MARKER"), metadata={"turn_id": "mine"})
     await asyncio.sleep(0.5)
-print(litellm.completion(**ask("MARKER")).choices[0].message.content)
+router = litellm.Router([{"model_name": "ours", "litellm_params": call}], num_retries=1)
+print(router.completion("ours", ask("fail once")["messages"], user="MARKER-1").choices[0].message.content)
 asyncio.run(later())
 try:
     litellm.completion(**ask("fail"))
@@ -172,8 +173,11 @@ def test_the_real_exporter_and_real_litellm_calls_reach_the_page(app, provider, 
     with span("GET /health"):
         pass
 
+    refusals = {"fail": 400, "fail once": 500}
     provider.answer = lambda body: (
-        refusal(400, "MARKER") if body["messages"][0]["content"] == "fail" else "MARKER"
+        refusal(status, "MARKER")
+        if (status := refusals.pop(body["messages"][0]["content"], None))
+        else "MARKER"
     )
     offline = {
         "LITELLM_OFFLINE_MODE": "true",
@@ -275,3 +279,18 @@ def test_beyond_loopback_pages_and_api_need_a_token_however_it_is_started(browse
         user.sees("Access token")
         assert [one.name for one in workspace.tokens.all()] == ["sender"]
         user.page.close()
+
+
+def test_a_slip_of_the_hand_deletes_and_invents_nothing(app, workspace):
+    workspace.traffic.add([TURN])
+    for name in ("first", "1"):
+        workspace.tracks.create(name, recorded="said")
+    slips = [
+        ("DELETE", "/turns?agent=a&older_than=30"),
+        ("DELETE", "/turns?agent=a&user="),
+        ("DELETE", "/tracks/1"),
+        ("GET", "/operations?timezone=Asia/Tokyo"),
+        ("POST", "/feedback", TURN | {"id": "unknown", "feedback": "down"}),
+    ]
+    assert [request(app, method, f"/api/v1{path}", *body)[0] for method, path, *body in slips] == [422] * 5
+    assert (workspace.traffic.operations().totals.turns, len(workspace.tracks.all())) == (1, 2)
