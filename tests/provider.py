@@ -3,7 +3,9 @@
 import asyncio
 import json
 import threading
+import time
 from collections import namedtuple
+from contextlib import nullcontext
 
 from aiohttp import web
 
@@ -47,8 +49,9 @@ class Provider:
     def __init__(self):
         self.answer = lambda body: body["messages"][-1]["content"]
         self.delay = 0
-        self.capacity = None
-        self.retry_after = "0.1"
+        # One of `rate_limits`, and a semaphore at which requests queue.
+        self.limit = None
+        self.workers = None
         self.requests = []
         self.headers = []
         self.files = {}
@@ -108,15 +111,16 @@ class Provider:
 
     async def _chat(self, request):
         body = await request.json()
-        if self.capacity is not None and self.in_flight >= self.capacity:
+        if self.limit and (wait := self.limit(time.monotonic(), self.in_flight)) is not None:
             self.refused += 1
-            return refusal(429, **{"Retry-After": self.retry_after})
+            return refusal(429, **{"Retry-After": str(wait)})
         self.requests.append(body)
         self.headers.append(request.headers)
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
-            await asyncio.sleep(self.delay)
+            async with self.workers or nullcontext():
+                await asyncio.sleep(self.delay)
             answer = self.answer(body)
         finally:
             self.in_flight -= 1

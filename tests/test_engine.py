@@ -13,6 +13,7 @@ from aiohttp import web
 
 from evalcore import ConflictError, Workspace
 from evalcore.workspace.worker import supervised_worker
+from tests import rate_limits
 from tests.helpers import echo_cases, eventually, rows_of
 from tests.provider import refusal
 
@@ -85,7 +86,7 @@ def test_tracks_on_one_connection_share_its_concurrency(run, provider):
 
 @pytest.mark.parametrize("capacity", [5, 40])
 def test_concurrency_finds_the_provider_s_limit(run, provider, capacity):
-    provider.delay, provider.capacity = 0.05, capacity
+    provider.delay, provider.limit = 0.05, rate_limits.in_flight(capacity, 0.1)
     (ended,) = run(echo_cases(capacity * 25), provider.track())
     assert (ended.summary.passed, provider.most_in_flight) == (capacity * 25, capacity)
     assert provider.refused < 0.15 * ended.summary.total

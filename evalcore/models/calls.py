@@ -10,7 +10,7 @@ from typing import TypeVar
 from evalcore.domain.errors import CallError, FatalCallError, RejectedError
 from evalcore.domain.text import excerpt
 from evalcore.models.halt import Halt
-from evalcore.models.pacing import Pacer
+from evalcore.models.pacing import Pacer, Ticket
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import FailureKind, TransportError
 
@@ -47,14 +47,14 @@ class Caller:
         successes_before = self._pacer.successes
         while True:
             with halt.interruptible():
-                await self._pacer.acquire()
+                ticket = await self._pacer.acquire()
             try:
-                return await self._timed(attempt)
+                return await self._timed(attempt, ticket)
             except TransportError as failure:
                 failures[failure.kind] += 1
                 wait = _wait_after(failure, failures[failure.kind])
                 if failure.kind == "refused":
-                    self._pacer.refused(min(wait, _LONGEST_WAIT_SECONDS))
+                    self._pacer.refused(ticket, failure.retry_after and min(wait, _LONGEST_WAIT_SECONDS))
                 is_last = failures[failure.kind] >= _ATTEMPTS[failure.kind]
                 is_dead = (
                     is_last and failure.kind == "unreachable" and self._pacer.successes == successes_before
@@ -70,16 +70,16 @@ class Caller:
             with halt.interruptible():
                 await asyncio.sleep(wait)
 
-    async def _timed(self, attempt: Callable[[], Awaitable[T]]) -> tuple[T, float]:
+    async def _timed(self, attempt: Callable[[], Awaitable[T]], ticket: Ticket) -> tuple[T, float]:
         started = time.perf_counter()
         try:
             async with asyncio.timeout(self._timeout):
                 outcome = await attempt()
         except TimeoutError:
-            self._pacer.timed_out()
+            self._pacer.timed_out(time.perf_counter() - started)
             raise TransportError("timeout", f"No answer within {self._timeout:g} seconds") from None
         seconds = time.perf_counter() - started
-        self._pacer.succeeded(seconds)
+        self._pacer.succeeded(ticket, seconds)
         return outcome, seconds
 
     def _is_hopeless(self, failure: TransportError, wait: float) -> bool:

@@ -1,32 +1,68 @@
-"""How many calls one connection has in flight, adapting to what the provider accepts."""
+"""When one connection's calls start, adapting to what the provider accepts."""
 
 import asyncio
+import math
 import time
 from collections import deque
+from dataclasses import dataclass
+
+from evalcore.models.gauges import RateGauge, SlowdownGauge
 
 ADAPTIVE_CEILING = 256
 _ADAPTIVE_START = 8
-# Once a limit has been met, this is also about the share of calls that probe it and are refused.
-_PROBE_PER_SUCCESS = 0.04
-# A server whose replies take this much longer than at its best is queueing them.
-_SLOWDOWN = 2.0
-_JITTER_SECONDS = 0.1
+_GROWTH_PER_SUCCESS = 2
+# The growth for each success beyond a known limit, and so the share of calls that probe it and are refused.
+_LEAST_PROBE = 0.03
+# A round trip's calls are spread over a share of it, so that a limit is met by one call and not by all.
+_SPREAD_WHILE_GROWING, _SPREAD_AT_A_LIMIT = 0.3, 0.8
+# A server whose replies take this many times as long as under a light load is queueing them.
+_QUEUEING = 2.0
+# One process sends about this many. More in flight would only be refused together.
+_MOST_CALLS_A_SECOND = 2500
+# Replies that take this share of the time-out are close to it.
+_NEAR_TIME_OUT = 0.2
+_CLEARLY_FEWER = 0.9
+# Refused this often with nothing accepted in between, every call waits.
+_REFUSALS_TO_PAUSE = 2
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 20.0
+# Timers fire late. A start that is at most this late does not put off the next.
+_CATCH_UP_SECONDS = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    """How things stood when a call started."""
+
+    number: int
+    in_flight: int
 
 
 class Pacer:
-    """Doubles the calls in flight each round trip until one is refused or replies slow down."""
+    """Triples the calls in flight each round trip, until one is refused or replies slow down.
+
+    A refusal does not say which limit was met. If the provider has taken clearly more calls at once
+    than were in flight, the limit is on time, and starts are spaced. Else fewer calls are let in at once.
+    """
 
     def __init__(self, ceiling: int | None) -> None:
-        self._is_adaptive = ceiling is None
         self._ceiling = ceiling or ADAPTIVE_CEILING
         self._limit = float(ceiling or _ADAPTIVE_START)
-        self._growth = 1.0
+        self._queueing = None if ceiling else SlowdownGauge()
+        self._rate = RateGauge(time.monotonic())
+        self._waiters: deque[asyncio.Future[Ticket]] = deque()
+        self._timer: asyncio.TimerHandle | None = None
+        self._next_start = 0.0
+        self._round_trip = 0.0
+        self._probe = self._most_probe = 1.0
         self._in_flight = 0
-        self._waiters: deque[asyncio.Future[None]] = deque()
-        self._paused_until = 0.0
+        self._started = 0
+        # The most calls in flight that the provider took when it last refused one.
+        self._accepted_at_once = math.inf
+        # The most that it ever took.
+        self._most_at_once = 0
+        # Calls up to this number started before the last setback, so their failures are no news.
+        self._known_until = 0
         self._refusals_in_a_row = 0
-        self._latencies: deque[float] = deque(maxlen=_ADAPTIVE_START)
-        self._best_latency = float("inf")
         self._first_refusal = 0.0
         self.successes = 0
 
@@ -35,60 +71,101 @@ class Pacer:
         """The seconds for which every call has been refused."""
         return time.monotonic() - self._first_refusal if self._refusals_in_a_row else 0
 
-    async def acquire(self) -> None:
-        if self._waiters or not self._has_room():
-            waiter = asyncio.get_running_loop().create_future()
-            self._waiters.append(waiter)
-            try:
-                await waiter
-            except asyncio.CancelledError:
-                if not waiter.cancelled():
-                    self.release()
-                raise
-        else:
-            self._in_flight += 1
+    async def acquire(self) -> Ticket:
+        if not self._waiters and self._in_flight < int(self._limit) and time.monotonic() >= self._next_start:
+            return self._start()
+        waiter: asyncio.Future[Ticket] = asyncio.get_running_loop().create_future()
+        self._waiters.append(waiter)
+        self._admit()
+        try:
+            return await waiter
+        except asyncio.CancelledError:
+            if not waiter.cancelled():
+                self.release()
+            raise
 
     def release(self) -> None:
         self._in_flight -= 1
         self._admit()
 
-    def succeeded(self, seconds: float) -> None:
+    def succeeded(self, ticket: Ticket, seconds: float) -> None:
         self.successes += 1
-        self._refusals_in_a_row = 0
-        if not (self._is_adaptive and self._is_queueing(seconds)) and self._waiters:
-            self._limit = min(self._ceiling, self._limit + self._growth)
+        # Either count alone may include calls that were about to be refused.
+        self._most_at_once = max(self._most_at_once, min(ticket.in_flight, self._in_flight))
+        if ticket.number > self._known_until:
+            self._refusals_in_a_row = 0
+            if ticket.in_flight > self._accepted_at_once:
+                self._probe = min(self._most_probe, self._probe * 2)
+        self._round_trip += (seconds - self._round_trip) / min(self.successes, _ADAPTIVE_START)
+        slowdown = self._queueing.slowdown(ticket.in_flight, seconds) if self._queueing else 1
+        if slowdown > _QUEUEING:
+            # The server works on `in_flight / slowdown` calls at a time. A few more keep it busy.
+            enough = ticket.in_flight / slowdown * _QUEUEING * 0.9
+            self._limit = min(self._limit, max(SlowdownGauge.LIGHT_LOAD, enough))
+        elif self._waiters and self._could_use_more():
+            grown = min(self._accepted_at_once, self._limit + _GROWTH_PER_SUCCESS / max(1, slowdown) ** 3)
+            is_probing = self._limit >= self._accepted_at_once
+            self._limit = min(self._ceiling, self._limit + self._probe if is_probing else grown)
 
-    def refused(self, wait: float) -> None:
-        """The calls still in flight were accepted, so their number is the provider's limit."""
-        self._limit = max(1.0, min(self._limit, self._in_flight - 1))
-        self._growth = _PROBE_PER_SUCCESS
-        if not self._refusals_in_a_row:
-            self._first_refusal = time.monotonic()
+    def refused(self, ticket: Ticket, retry_after: float | None) -> None:
+        now = time.monotonic()
+        self._rate.refused()
+        is_for_time = ticket.in_flight <= max(1, self._most_at_once * _CLEARLY_FEWER - 1)
+        if not is_for_time:
+            # The calls still in flight were accepted, so their number is the provider's limit.
+            self._cut_to(self._in_flight - 1)
+        if ticket.number <= self._known_until:
+            return
+        # The calls that started since the last refusal, and before this one, were accepted.
+        if not self._refusals_in_a_row or ticket.number > self._known_until + 1:
+            self._refusals_in_a_row, self._first_refusal = 0, now
         self._refusals_in_a_row += 1
-        if self._in_flight == 1 and self._refusals_in_a_row > 1:
-            # Even a lone call is refused: the limit is on time, and only waiting helps.
-            self._paused_until = time.monotonic() + wait
-            self._growth = 1.0
-            asyncio.get_running_loop().call_later(wait + _JITTER_SECONDS, self._admit)
+        self._probe = max(_LEAST_PROBE, self._probe / 4)
+        self._known_until = self._started
+        if is_for_time:
+            self._limit = max(self._limit, self._most_at_once)
+            self._wait_out(ticket, now, retry_after)
 
-    def timed_out(self) -> None:
-        self._limit = max(1.0, min(self._limit, self._in_flight / 2))
-        self._growth = _PROBE_PER_SUCCESS
+    def timed_out(self, seconds: float) -> None:
+        """Among quick replies, a call that hangs says nothing about the load."""
+        if not self.successes or self._round_trip > seconds * _NEAR_TIME_OUT:
+            self._cut_to(self._in_flight / 2)
+            self._probe, self._most_probe = _LEAST_PROBE, _LEAST_PROBE
 
-    def _is_queueing(self, seconds: float) -> bool:
-        self._latencies.append(seconds)
-        if len(self._latencies) < _ADAPTIVE_START:
-            return False
-        recent = sum(self._latencies) / len(self._latencies)
-        self._best_latency = min(self._best_latency, recent)
-        return recent > self._best_latency * _SLOWDOWN + _JITTER_SECONDS
+    def _could_use_more(self) -> bool:
+        is_at_top_speed = self._queueing and self._limit > self._round_trip * _MOST_CALLS_A_SECOND
+        return self._limit < self._in_flight * (_GROWTH_PER_SUCCESS + 1) and not is_at_top_speed
 
-    def _has_room(self) -> bool:
-        return self._in_flight < int(self._limit) and time.monotonic() >= self._paused_until
+    def _wait_out(self, ticket: Ticket, now: float, retry_after: float | None) -> None:
+        pause = 0.0
+        if (beyond := self._refusals_in_a_row - _REFUSALS_TO_PAUSE) >= 0:
+            growing = min(_LONGEST_PAUSE_SECONDS, _FIRST_PAUSE_SECONDS * 2.0 ** min(beyond, 8))
+            pause = growing if retry_after is None else retry_after
+        self._rate.measure(ticket.number, now, pause)
+        self._next_start = now + (pause or self._rate.gap)
+
+    def _cut_to(self, calls: float) -> None:
+        self._limit = self._accepted_at_once = max(1, int(min(self._limit, calls)))
+
+    def _start(self) -> Ticket:
+        self._in_flight += 1
+        self._started += 1
+        share = _SPREAD_WHILE_GROWING if self._accepted_at_once == math.inf else _SPREAD_AT_A_LIMIT
+        spread = self._round_trip * share / self._limit if self._queueing else 0
+        if gap := self._rate.after_start(self._started) or spread:
+            self._next_start = max(self._next_start, time.monotonic() - _CATCH_UP_SECONDS) + gap
+        return Ticket(self._started, self._in_flight)
 
     def _admit(self) -> None:
-        while self._waiters and (self._waiters[0].done() or self._has_room()):
-            waiter = self._waiters.popleft()
-            if not waiter.done():
-                self._in_flight += 1
-                waiter.set_result(None)
+        while self._waiters and self._in_flight < int(self._limit):
+            if self._waiters[0].done():
+                self._waiters.popleft()
+            elif (early := self._next_start - time.monotonic()) <= 0:
+                self._waiters.popleft().set_result(self._start())
+            else:
+                self._timer = self._timer or asyncio.get_running_loop().call_later(early + 1e-6, self._wake)
+                return
+
+    def _wake(self) -> None:
+        self._timer = None
+        self._admit()

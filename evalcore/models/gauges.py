@@ -1,0 +1,75 @@
+"""What can be learned of a provider from its replies: how many calls a second it takes, and if it queues."""
+
+import math
+from collections import deque
+from statistics import fmean
+
+# Fewer accepted calls than this say too little about a rate.
+_CALLS_TO_MEASURE = 3
+_CALLS_TO_TRUST = 20
+_LEAST_OF_MEAN = 0.7
+_MARKS = 16
+# Starts begin a little under the measured rate, and reach twice that after this many accepted calls.
+_MARGIN = 0.93
+_CALLS_TO_DOUBLE = 50
+_SHORTEST_GAP_SECONDS = 1e-4
+
+_JITTER_SECONDS = 0.05
+
+
+class RateGauge:
+    """The allowance is used up at each refusal, so the calls accepted between two of them give its rate."""
+
+    def __init__(self, now: float) -> None:
+        self._refused = 0
+        # When the allowance was used up, and how many calls had been accepted by then.
+        self._marks: deque[tuple[float, int]] = deque([(now, 0)], maxlen=_MARKS)
+        self._seconds_a_call = 0.0
+        # The seconds between two starts. 0 while no limit on time is known.
+        self.gap = 0.0
+
+    def after_start(self, number: int) -> float:
+        if self.gap:
+            since = max(0, number - self._refused - self._marks[-1][1])
+            gap = self._seconds_a_call / (_MARGIN + (since / _CALLS_TO_DOUBLE) ** 3)
+            self.gap = gap if gap > _SHORTEST_GAP_SECONDS else 0
+        return self.gap
+
+    def refused(self) -> None:
+        self._refused += 1
+
+    def measure(self, number: int, now: float, pause: float) -> None:
+        """The call of this number was refused, and none will start for `pause` seconds."""
+        accepted = number - self._refused
+        enough = (mark for mark in reversed(self._marks) if accepted - mark[1] >= _CALLS_TO_MEASURE)
+        since, accepted_then = next(enough, self._marks[0])
+        if self.gap and accepted - accepted_then >= _CALLS_TO_TRUST:
+            # The last rate held up, so the limit lies between the mean since then and the present one.
+            mean = (now - since) / (accepted - accepted_then)
+            self._seconds_a_call = max(
+                mean * _LEAST_OF_MEAN, min(self._seconds_a_call, math.sqrt(mean * self.gap))
+            )
+        elif accepted > accepted_then:
+            self._seconds_a_call = (now + pause - since) / (accepted - accepted_then + bool(pause))
+        self.gap = max(_SHORTEST_GAP_SECONDS, self._seconds_a_call / _MARGIN)
+        if accepted > self._marks[-1][1]:
+            self._marks.append((now, accepted))
+
+
+class SlowdownGauge:
+    """Compares the latest replies with those under a light load, which long answers slow just as much."""
+
+    LIGHT_LOAD = 4
+
+    def __init__(self) -> None:
+        # Logarithms, so that a few long answers do not decide.
+        self._light: deque[float] = deque(maxlen=8)
+        self._latest: deque[float] = deque(maxlen=16)
+
+    def slowdown(self, in_flight: int, seconds: float) -> float:
+        """How many times as long replies take now."""
+        is_light = in_flight <= self.LIGHT_LOAD
+        (self._light if is_light else self._latest).append(math.log(seconds + _JITTER_SECONDS))
+        if is_light or len(self._light) < self.LIGHT_LOAD:
+            return 1
+        return math.exp(fmean(self._latest) - fmean(self._light))

@@ -1,0 +1,107 @@
+"""Adapting to providers' limits, on a simulated clock. The least possible time follows from each limit."""
+
+import asyncio
+import random
+import statistics
+from types import SimpleNamespace
+
+import pytest
+
+from evalcore.domain.errors import FatalCallError
+from evalcore.models import calls, pacing
+from evalcore.models.halt import Halt
+from evalcore.models.redaction import Redactor
+from evalcore.models.transport import TransportError
+from tests import rate_limits as limits
+from tests.clock import Clock
+
+NETWORK_SECONDS = 0.002
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    simulated = Clock()
+    monkeypatch.setattr(pacing, "time", simulated)
+    monkeypatch.setattr(calls, "time", simulated)
+    random.seed(1)
+    return simulated
+
+
+@pytest.fixture
+def ask(clock):
+    def many(count, seconds, limit=None, *, workers=10**6, spread=0, says_when=True, hangs=0):
+        """Raises if a call fails for good."""
+        seen = SimpleNamespace(busy=0, refused=0, latencies=[])
+        caller, waiting = calls.Caller("model", pacing.Pacer(None), 120), iter(range(count))
+        server = asyncio.Semaphore(workers)
+
+        async def attempt():
+            await asyncio.sleep(NETWORK_SECONDS)
+            if limit and (wait := limit(clock.now, seen.busy)) is not None:
+                seen.refused += 1
+                await asyncio.sleep(NETWORK_SECONDS)
+                raise TransportError("refused", "no", wait if says_when else None)
+            seen.busy += 1
+            try:
+                async with server:
+                    usual = seconds * random.lognormvariate(-(spread**2) / 2, spread)
+                    await asyncio.sleep(1000 if random.random() < hangs else usual)
+            finally:
+                seen.busy -= 1
+
+        async def lane():
+            for _ in waiting:
+                seen.latencies.append((await caller.call(attempt, Redactor([]), Halt()))[1])
+
+        async def every_lane():
+            await asyncio.gather(*(lane() for _ in range(300)))
+
+        clock.run(every_lane())
+        return seen
+
+    return many
+
+
+@pytest.mark.parametrize(
+    ("count", "seconds", "limit", "options", "least"),
+    [
+        pytest.param(3000, 0.5, limits.in_flight(100), {}, 15, id="100 in flight"),
+        pytest.param(300, 0.5, limits.in_flight(5), {}, 30, id="5 in flight"),
+        pytest.param(1000, 0.5, limits.in_flight(5), {"spread": 0.6}, 100, id="5 in flight, uneven replies"),
+        pytest.param(200, 0.5, limits.in_flight(1), {}, 100, id="1 in flight"),
+        pytest.param(1000, 0.5, limits.bucket(500, 500), {}, 60, id="500 a minute"),
+        pytest.param(1000, 0.5, limits.bucket(500, 500), {"says_when": False}, 60, id="no Retry-After"),
+        pytest.param(1000, 0.001, limits.bucket(1200, 20), {}, 49, id="1,200 a minute, instant replies"),
+        pytest.param(1000, 0.5, limits.bucket(3000, 5), {}, 20, id="3,000 a minute, small bursts"),
+        pytest.param(300, 0.5, limits.bucket(50, 50), {}, 300, id="50 a minute"),
+        pytest.param(1500, 0.5, limits.window(600), {}, 121, id="600 each minute"),
+        pytest.param(3000, 5, limits.window(600), {"spread": 0.6}, 255, id="600 each minute, slow replies"),
+        pytest.param(100, 1, limits.window(15), {}, 361, id="15 each minute"),
+    ],
+)
+def test_a_limit_is_used_with_few_refusals(clock, ask, count, seconds, limit, options, least):
+    seen = ask(count, seconds, limit, **options)
+    assert least <= clock.now < least * 1.35
+    assert seen.refused < count / 10
+
+
+@pytest.mark.parametrize(("workers", "seconds"), [(8, 0.5), (32, 0.5), (4, 5), (1, 20)])
+def test_a_server_that_only_gets_slower_is_kept_busy_and_its_queue_short(clock, ask, workers, seconds):
+    count = max(200, 60 * workers)
+    seen = ask(count, seconds, workers=workers, spread=0.3)
+    assert clock.now < count * seconds / workers * 1.25
+    assert statistics.median(seen.latencies) < seconds * (5 if workers == 1 else 3)
+
+
+def test_uneven_replies_and_a_call_that_hangs_are_not_taken_for_a_full_server(clock, ask):
+    ask(10_000, 5, spread=0.7, hangs=0.002)
+    at_the_ceiling, last_time_out = 10_000 * 5 / pacing.ADAPTIVE_CEILING, 120
+    assert clock.now < at_the_ceiling * 1.35 + last_time_out
+
+
+@pytest.mark.parametrize("says_when", [True, False])
+def test_a_provider_that_takes_nothing_more_ends_the_run(clock, ask, says_when):
+    allowance = limits.window(100, 86_400)
+    with pytest.raises(FatalCallError, match="no"):
+        ask(1000, 0.5, lambda now, busy: allowance(now, busy) and 5, says_when=says_when)
+    assert 150 < clock.now < 240
