@@ -16,8 +16,8 @@ from evalcore.domain.tracks import FunctionTrack, ModelSpec
 from evalcore.engine.runtime import Runtime
 from evalcore.models.budget import Budget, Meter
 from evalcore.models.chat import ChatModel, structured
-from evalcore.models.compute import Memo
 from evalcore.models.halt import Halt
+from evalcore.models.memo import Memo
 from evalcore.models.transport import Json
 from evalcore.store import documents, results, runs
 from evalcore.tracks.function import Code

@@ -31,9 +31,9 @@ class Runtime:
 
     database: Database
     secrets: Secrets
+    models: ModelPool
     # False in the app's worker: nothing that comes through the browser is run as code.
     runs_code: bool = False
-    models: ModelPool = field(default_factory=ModelPool)
     # By round, for as long as one of its runs is executing.
     budgets: WeakValueDictionary[int, Budget] = field(default_factory=WeakValueDictionary)
 

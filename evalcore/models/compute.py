@@ -1,12 +1,15 @@
 """Loading and running local models off the event loop, with requests gathered into batches."""
 
 import asyncio
+import hashlib
 import os
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from evalcore.domain.errors import FatalCallError
@@ -18,11 +21,28 @@ R = TypeVar("R")
 # Long enough that a failed download is not tried again for every case of a run.
 _RETRY_LOADING_SECONDS = 20
 _GATHER_SECONDS = 0.01
-_REMEMBERED_ITEMS = 100_000
+
+_SETTINGS = {
+    # Threads that spin for long make a batch many times slower as soon as anything else wants a core.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "GOMP_SPINCOUNT": "5000",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "TRANSFORMERS_VERBOSITY": "error",
+    "HF_HUB_VERBOSITY": "error",
+}
+
+
+@dataclass(frozen=True)
+class ModelVersion:
+    name: str
+    # A hub's commit, or a stamp of a folder's files. None where it cannot be told.
+    revision: str | None
+
 
 _importing = threading.Lock()
-_loading: dict[tuple[object, str], Future[Any]] = {}
-_failed_at: dict[tuple[object, str], float] = {}
+_loading: dict[tuple[object, ModelVersion], Future[Any]] = {}
+_failed_at: dict[tuple[object, ModelVersion], float] = {}
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:
@@ -40,21 +60,37 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-async def load(loader: Callable[[str], T], name: str) -> T:
+async def version_of(name: str) -> ModelVersion:
+    """A model from the hub stays at the commit that was first downloaded, so its results do not drift."""
+    for setting, value in _SETTINGS.items():
+        os.environ.setdefault(setting, value)
+    return ModelVersion(name, await _quiet(asyncio.wrap_future(in_thread(lambda: _revision(name)))))
+
+
+def _revision(name: str) -> str | None:
+    # Whatever is wrong with the name or the network, loading will say.
+    with suppress(Exception):
+        if Path(name).is_dir():
+            files = {str(file.resolve()): file.stat() for file in Path(name).rglob("*") if file.is_file()}
+            stamps = sorted((path, about.st_size, about.st_mtime_ns) for path, about in files.items())
+            return hashlib.sha256(repr(stamps).encode()).hexdigest()
+        with _importing:
+            from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        held = try_to_load_from_cache(name, "config.json")
+        return Path(held if isinstance(held, str) else hf_hub_download(name, "config.json")).parent.name
+    return None
+
+
+async def load(loader: Callable[[ModelVersion], T], version: ModelVersion) -> T:
     """Load a model once for the process, however many runs ask for it."""
-    key = (loader, name)
+    key, name = (loader, version), version.name
 
     def attempt() -> T:
-        # Spinning threads make a batch many times slower as soon as anything else wants a core.
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-        os.environ.setdefault("HF_HUB_VERBOSITY", "error")
         try:
             # transformers' lazy imports and weight loading are not safe across threads.
             with _importing:
-                return loader(name)
+                return loader(version)
         except Exception as error:
             _failed_at[key] = time.monotonic()
             raise FatalCallError(
@@ -98,7 +134,8 @@ class Batcher(Generic[T, R]):
 
     async def _drain(self) -> None:
         while self._queue:
-            await asyncio.sleep(_GATHER_SECONDS)
+            if len(self._queue) < self._size:
+                await asyncio.sleep(_GATHER_SECONDS)
             batch = [entry for entry in self._queue[: self._size] if not entry[1].done()]
             del self._queue[: self._size]
             if batch:
@@ -114,30 +151,3 @@ class Batcher(Generic[T, R]):
                 future.set_exception(error)
             else:
                 future.set_result(outcome.result()[index])
-
-
-class Memo(Generic[T, R]):
-    """Computes each distinct item once, in batches shared by all who ask."""
-
-    def __init__(self, loaded: Callable[[], Awaitable[Callable[[list[T]], list[R]]]], size: int) -> None:
-        self._loaded = loaded
-        self._size = size
-        self._batcher: Batcher[T, R] | None = None
-        self._known: OrderedDict[T, asyncio.Future[R]] = OrderedDict()
-
-    async def of(self, items: Sequence[T]) -> list[R]:
-        if self._batcher is None:
-            work = await self._loaded()
-            self._batcher = self._batcher or Batcher(work, self._size)
-        futures = [self._future(item, self._batcher) for item in items]
-        # Shielded, because another run may be waiting for the same item.
-        return [await asyncio.shield(future) for future in futures]
-
-    def _future(self, item: T, batcher: Batcher[T, R]) -> asyncio.Future[R]:
-        future = self._known.pop(item, None)
-        if future is None or (future.done() and future.exception()):
-            future = batcher.submit(item)
-        self._known[item] = future
-        if len(self._known) > _REMEMBERED_ITEMS:
-            self._known.popitem(last=False)
-        return future

@@ -1,28 +1,33 @@
 """Sentence embeddings that cover a text of any length."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evalcore.models import compute
+from evalcore.models.compute import ModelVersion
+from evalcore.models.memo import Memo, Shelf
 
 Vector = NDArray[np.float32]
 
-_BATCH_SIZE = 256
+_PACKED = np.dtype("<f4")
+_BATCH_SIZE = 512
 # Room for the marker tokens, and for a piece that splits differently on its own.
 _SPARE_TOKENS = 8
 
 
 class _Encoder:
-    def __init__(self, name: str) -> None:
+    def __init__(self, version: ModelVersion) -> None:
         from sentence_transformers import SentenceTransformer
 
-        self._model: Any = SentenceTransformer(name, device="cpu")
+        from evalcore.models.kernels import speed_up
+
+        self._model: Any = speed_up(
+            SentenceTransformer(version.name, revision=version.revision, device="cpu")
+        )
         self._window: int = self._model.max_seq_length - _SPARE_TOKENS
 
-    def encode(self, texts: list[str]) -> list[Vector]:
+    def __call__(self, texts: list[str]) -> list[bytes]:
         """Unit vectors. A long text's is the mean of its pieces', weighted by their length."""
         spans = self._model.tokenizer(
             texts, add_special_tokens=False, return_offsets_mapping=True, verbose=False
@@ -31,7 +36,7 @@ class _Encoder:
         flat = [piece for of_text in pieces for piece, _ in of_text]
         encoded = iter(self._model.encode(flat, normalize_embeddings=True, show_progress_bar=False))
         sums = [np.sum([next(encoded) * weight for _, weight in of_text], axis=0) for of_text in pieces]
-        return [vector / np.linalg.norm(vector) for vector in sums]
+        return [(vector / np.linalg.norm(vector)).astype(_PACKED).tobytes() for vector in sums]
 
     def _pieces(self, text: str, offsets: list[tuple[int, int]]) -> list[tuple[str, int]]:
         if len(offsets) <= self._window:
@@ -40,8 +45,5 @@ class _Encoder:
         return [(text[window[0][0] : window[-1][1]], len(window)) for window in windows]
 
 
-def embedder(name: str) -> compute.Memo[str, Vector]:
-    async def loaded() -> Callable[[list[str]], list[Vector]]:
-        return (await compute.load(_Encoder, name)).encode
-
-    return compute.Memo(loaded, _BATCH_SIZE)
+def embedder(name: str, shelf: Shelf) -> Memo[str, Vector]:
+    return Memo(_Encoder, name, lambda packed: np.frombuffer(packed, _PACKED), _BATCH_SIZE, shelf)

@@ -22,20 +22,19 @@ _generating = threading.Lock()
 
 
 class _Generator:
-    def __init__(self, name: str) -> None:
+    def __init__(self, version: compute.ModelVersion) -> None:
         import torch
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(
-            name, padding_side="left", trust_remote_code=False
-        )
+        from evalcore.models.kernels import speed_up
+
+        name, source = version.name, {"revision": version.revision, "trust_remote_code": False}
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(name, padding_side="left", **source)
         if not self._tokenizer.chat_template:
             raise ValueError("It is not a chat model: it has no chat template.")
         self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
         # In 16 bits an answer would depend on which other cases share its batch.
-        self._model: Any = AutoModelForCausalLM.from_pretrained(
-            name, dtype=torch.float32, trust_remote_code=False
-        )
+        self._model: Any = speed_up(AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, **source))
         ends = self._model.generation_config.eos_token_id or self._tokenizer.eos_token_id
         self._ends = set(ends) if isinstance(ends, list) else {ends}
         self._window: int = getattr(self._model.config, "max_position_embeddings", _BATCH_TOKENS)
@@ -128,7 +127,7 @@ class LocalTransport:
             raise InputError(f"Embedded models take {quoted(_PARAMETERS)}, not {quoted(sorted(unknown))}.")
 
     async def prepare(self) -> None:
-        generator = await compute.load(_Generator, self._name)
+        generator = await compute.load(_Generator, await compute.version_of(self._name))
         self._batcher = compute.Batcher(generator.answer, BATCH_SIZE)
 
     async def send(self, request: Json) -> Json:

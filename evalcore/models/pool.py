@@ -9,9 +9,9 @@ from evalcore.domain.tracks import ModelSpec
 from evalcore.models import entailment
 from evalcore.models.budget import Meter
 from evalcore.models.chat import ChatModel
-from evalcore.models.compute import Memo
 from evalcore.models.litellm_route import LitellmTransport
 from evalcore.models.local import BATCH_SIZE, LocalTransport
+from evalcore.models.memo import Memo, Shelf
 from evalcore.models.pacing import Pacer
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import Endpoint, Transport, TransportError, check_reachable
@@ -28,11 +28,12 @@ _LISTING_SECONDS = 15
 class ModelPool:
     """aiohttp and numpy are imported only by runs that need them."""
 
-    def __init__(self) -> None:
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
         self._session: ClientSession | None = None
         self._pacers: dict[object, Pacer] = {}
         self._embedders: dict[str, Memo[str, Vector]] = {}
-        self.entailment = entailment.memo()
+        self.entailment = entailment.memo(shelf)
 
     def chat(self, spec: ModelSpec, endpoint: Endpoint, concurrency: int | None, meter: Meter) -> ChatModel:
         if endpoint.route == "local":
@@ -50,7 +51,7 @@ class ModelPool:
         if name not in self._embedders:
             from evalcore.models.embeddings import embedder
 
-            self._embedders[name] = embedder(name)
+            self._embedders[name] = embedder(name, self._shelf)
         return self._embedders[name]
 
     async def list_models(self, endpoint: Endpoint) -> list[str]:

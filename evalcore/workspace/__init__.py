@@ -85,6 +85,7 @@ class Workspace:
 
     def close(self) -> None:
         self.home.database.close()
+        self.home.cache.close()
 
     def __enter__(self) -> Self:
         return self

@@ -16,7 +16,9 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.value import Name, Value
 from evalcore.engine.jobs import Job
 from evalcore.engine.runtime import Runtime
+from evalcore.models.pool import ModelPool
 from evalcore.store import jobs, runs
+from evalcore.store.cache import Cache
 from evalcore.store.database import Database
 from evalcore.store.secrets import Secrets
 
@@ -47,10 +49,11 @@ class Home:
             with self.database.write() as db:
                 runs.keep_summaries(db)
         self.secrets = Secrets(self.path / "secrets.json")
+        self.cache = Cache(self.path / "cache.db")
         self.has_worker = has_worker
 
     def runtime(self) -> Runtime:
-        return Runtime(self.database, self.secrets, runs_code=not self.has_worker)
+        return Runtime(self.database, self.secrets, ModelPool(self.cache), runs_code=not self.has_worker)
 
     def in_engine(
         self, work: Callable[[Runtime], Awaitable[T]], on_interrupt: Callable[[], None] | None = None

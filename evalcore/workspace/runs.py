@@ -189,6 +189,8 @@ class Runs:
             runs.delete(db, runs.get(db, run_id_of(run)).id)
             cases.drop_unused(db)
             documents.drop_unused(db)
+        # An embedding tells something of its text, and the cache does not know whose it was.
+        self._home.cache.clear()
 
     def page(
         self, run: Run, verdict: Verdict | None = None, search: str = "", offset: int = 0, size: int = 50
