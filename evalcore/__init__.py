@@ -2,13 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from evalcore.domain.errors import ConflictError, EvalcoreError, InputError, NotFoundError
+from evalcore.domain.errors import ConflictError, EvalcoreError, InputError, NotFoundError, StorageError
 
 if TYPE_CHECKING:
     from evalcore.callback import LitellmCallback
     from evalcore.workspace import Workspace
 
-__all__ = ["ConflictError", "EvalcoreError", "InputError", "LitellmCallback", "NotFoundError", "Workspace"]
+__all__ = [
+    "ConflictError",
+    "EvalcoreError",
+    "InputError",
+    "LitellmCallback",
+    "NotFoundError",
+    "StorageError",
+    "Workspace",
+]
 
 
 def __getattr__(name: str) -> object:

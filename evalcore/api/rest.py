@@ -13,10 +13,12 @@ from starlette.routing import BaseRoute, Mount
 from evalcore.api import data_routes, run_routes, set_up_routes, traffic_routes
 from evalcore.api.bodies import BodyLimit, JsonByDefault
 from evalcore.api.common import refuse_unknown_parameters
-from evalcore.domain.errors import ConflictError, EvalcoreError, NotFoundError
+from evalcore.domain.errors import ConflictError, EvalcoreError, NotFoundError, StorageError
 from evalcore.domain.value import explain_problems
 from evalcore.workspace import Workspace
 
+# Senders of traffic try again after a 503, and give up after a 422.
+_STATUSES: dict[type, int] = {NotFoundError: 404, ConflictError: 409, StorageError: 503}
 _DESCRIPTION = (
     "Records are named by id or by name, and runs by id. Lists take `offset` and `limit`. An error is "
     '`{"error": CAUSE}`. A token is needed when Evalcore listens beyond loopback.'
@@ -61,5 +63,4 @@ def _explained(request: Request, error: Exception) -> JSONResponse:
         return JSONResponse(
             {"error": "The body is not JSON." if is_broken else explain_problems(problems)}, 422
         )
-    status = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 422
-    return JSONResponse({"error": str(error)}, status)
+    return JSONResponse({"error": str(error)}, _STATUSES.get(type(error), 422))

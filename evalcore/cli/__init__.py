@@ -1,14 +1,18 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Any
 
 import click
 
-from evalcore.cli import comparing, datasets, runs, serve, traffic
+from evalcore.cli import backup, comparing, datasets, runs, serve, traffic
 from evalcore.cli.output import BAD_INPUT, say
 from evalcore.domain.errors import EvalcoreError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Commands(click.Group):
@@ -16,6 +20,9 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
+        # Loading the libraries makes no garbage, and at the exit none needs collecting.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except EvalcoreError as error:
@@ -48,5 +55,6 @@ for command in (
     traffic.ingest,
     traffic.operations,
     traffic.token,
+    backup.backup,
 ):
     main.add_command(command)

@@ -1,11 +1,11 @@
 """What importing a file again does to a dataset, keeping case ids so that old runs still pair."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Container, Sequence, Sized
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 
 from evalcore.domain.cases import Case, Step
-from evalcore.domain.datasets import SavedCase
+from evalcore.domain.packed import PackedCase, SavedPack
 
 _LABELS = ("title", "kind", "category", "tags", "source", "block")
 _EXPECTATIONS = ("phrases", "tool_calls", "sub_agents")
@@ -15,10 +15,10 @@ _EXPECTATIONS = ("phrases", "tool_calls", "sub_agents")
 class Changes:
     """Positions are those in the new order."""
 
-    added: list[tuple[int, Case]] = field(default_factory=list)
-    changed: list[tuple[int, Case, SavedCase]] = field(default_factory=list)
-    unchanged: list[tuple[int, SavedCase]] = field(default_factory=list)
-    removed: list[SavedCase] = field(default_factory=list)
+    added: list[tuple[int, PackedCase]] = field(default_factory=list)
+    changed: list[tuple[int, PackedCase, SavedPack]] = field(default_factory=list)
+    unchanged: list[tuple[int, SavedPack]] = field(default_factory=list)
+    removed: list[SavedPack] = field(default_factory=list)
 
     @property
     def summary(self) -> str:
@@ -38,56 +38,62 @@ class IdGiver:
         self._is_taken = is_taken
         self._occurrences: Counter[str] = Counter()
 
-    def identified(self, case: Case) -> Case:
-        if case.id:
-            return case
-        key = case.input_key()
+    def identified(self, packed: PackedCase) -> PackedCase:
+        if packed.id:
+            return packed
+        key = packed.input_key
         while True:
             self._occurrences[key] += 1
             if not self._is_taken(case_id := f"{key}-{self._occurrences[key]}"):
-                return case.model_copy(update={"id": case_id})
+                return packed.with_id(case_id)
+
+
+# From the closest to the loosest, so that repeated inputs each keep their own id.
+_LIKENESSES: tuple[Callable[[PackedCase], object], ...] = (
+    lambda one: one.content,
+    lambda one: one.case.fingerprint(),
+    lambda one: one.input_key or one.case.input_key(),
+    lambda one: tuple(step.text for step in one.case.steps),
+)
 
 
 def plan_changes(
-    existing: Sequence[SavedCase], incoming: Sequence[Case], covers: Container[str] | None
+    existing: Iterable[SavedPack], incoming: Sequence[PackedCase], covers: Container[str] | None
 ) -> Changes:
     """With `covers`, a case keeps the parts that the file has no column for."""
-    unclaimed = {saved.case.id: saved for saved in existing}
-    taken = {*unclaimed, *(case.id for case in incoming)}
-    matches = {at: unclaimed.pop(case.id) for at, case in enumerate(incoming) if case.id in unclaimed}
-    # From the closest likeness to the loosest, so that repeated inputs each keep their own id.
-    for likeness in (_content, Case.fingerprint, Case.input_key, _words):
-        waiting = (
-            [at for at, case in enumerate(incoming) if not case.id and at not in matches] if unclaimed else []
-        )
-        alike: defaultdict[object, deque[str]] = defaultdict(deque)
-        for saved in unclaimed.values() if waiting else ():
-            alike[likeness(saved.case)].append(saved.case.id)
+    # Most saved cases come again as they are, and then share the incoming text instead of doubling it.
+    texts = {one.content: one.content for one in incoming}
+    unclaimed = {
+        case_id: SavedPack(PackedCase(case_id, texts.get(content, content)), position, version)
+        for (case_id, content, _), position, version in existing
+    }
+    taken = {*unclaimed, *(one.id for one in incoming)}
+    matches = [unclaimed.pop(one.id, None) for one in incoming]
+    for likeness in _LIKENESSES:
+        waiting = [at for at, one in enumerate(incoming) if not (one.id or matches[at])] if unclaimed else []
+        alike: defaultdict[object, list[str]] = defaultdict(list)
+        for saved in reversed(unclaimed.values()) if waiting else ():
+            alike[likeness(saved.packed)].append(saved.packed.id)
         for at in waiting:
             if ids := alike.get(likeness(incoming[at])):
-                matches[at] = unclaimed.pop(ids.popleft())
+                matches[at] = unclaimed.pop(ids.pop())
     changes, giver = Changes(removed=list(unclaimed.values())), IdGiver(taken.__contains__)
-    for at, case in enumerate(incoming):
-        if at not in matches:
-            changes.added.append((at, giver.identified(case)))
-            continue
-        saved = matches[at]
-        case = case.model_copy(update={"id": saved.case.id})
-        if covers is not None and case != saved.case:
-            case = _keeping(saved.case, case, covers)
-        if case == saved.case:
-            changes.unchanged.append((at, saved))
+    for at, (packed, match) in enumerate(zip(incoming, matches, strict=True)):
+        if match is None:
+            changes.added.append((at, giver.identified(packed)))
+        elif edited := _edited(match.packed, packed, covers):
+            changes.changed.append((at, edited, match))
         else:
-            changes.changed.append((at, case, saved))
+            changes.unchanged.append((at, match))
     return changes
 
 
-def _content(case: Case) -> str:
-    return case.model_dump_json(exclude={"id"}, exclude_defaults=True)
-
-
-def _words(case: Case) -> tuple[str, ...]:
-    return tuple(step.text for step in case.steps)
+def _edited(saved: PackedCase, incoming: PackedCase, covers: Container[str] | None) -> PackedCase | None:
+    if incoming.content == saved.content:
+        return None
+    old, new = saved.case, incoming.with_id(saved.id).case
+    new = new if covers is None else _keeping(old, new, covers)
+    return None if new == old else PackedCase.of(new)
 
 
 def _keeping(old: Case, new: Case, covers: Container[str]) -> Case:

@@ -39,3 +39,7 @@ class JudgeError(CallError):
     def __init__(self, message: str, cost: float | None) -> None:
         super().__init__(message)
         self.cost = cost
+
+
+class StorageError(EvalcoreError):
+    """The workspace cannot be read or written just now. What it held before is intact."""

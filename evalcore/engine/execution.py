@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from evalcore.domain.errors import BudgetError, EvalcoreError
+from evalcore.domain.errors import BudgetError, EvalcoreError, StorageError
 from evalcore.domain.runs import Run, Status
 from evalcore.domain.tracks import ModelTrack
 from evalcore.engine.conversation import Conversations
@@ -25,6 +25,7 @@ from evalcore.tracks.base import Responder
 _log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS = 0.2
+_STORAGE_RETRY_SECONDS = 1
 # How long a stop waits for calls in flight before it gives them up.
 _GRACE_SECONDS = 20
 # Conversations beyond those in flight, so that scoring overlaps with the track's calls.
@@ -43,8 +44,18 @@ async def execute_run(
     if run := await asyncio.to_thread(_claim, runtime, run_id, executor):
         recorder = Recorder(runtime.database, run_id, executor, progress)
         with suppress(RunLostError):
-            status, message = await _Execution(runtime, run, recorder).supervise(shutdown)
-            await asyncio.to_thread(_release, runtime, run_id, executor, status, message)
+            execution = _Execution(runtime, run, recorder)
+            await execution.supervise(shutdown)
+            while True:
+                try:
+                    await recorder.flush(always=True)
+                    return await asyncio.to_thread(_release, runtime, run_id, executor, *execution.outcome())
+                except StorageError:
+                    # The worker can hold the last answers until there is room. A command has to end.
+                    if shutdown is None or shutdown.is_set():
+                        raise
+                    await asyncio.sleep(_STORAGE_RETRY_SECONDS)
+    return None
 
 
 def _claim(runtime: Runtime, run_id: int, executor: str) -> Run | None:
@@ -88,12 +99,15 @@ class _Execution:
             "evaluation_cost": earlier + helping if is_known and earlier is not None else None,
         }
 
-    async def supervise(self, shutdown: asyncio.Event | None) -> tuple[Status, str]:
+    async def supervise(self, shutdown: asyncio.Event | None) -> None:
         work = asyncio.create_task(self._work())
         deadline = float("inf")
         try:
             while not work.done() and time.monotonic() < deadline:
-                await self._recorder.flush()
+                try:
+                    await self._recorder.flush()
+                except StorageError as error:
+                    self._fail(error)
                 if self._recorder.stop_requested or (shutdown and shutdown.is_set()):
                     self._halt.request()
                 if self._halt.requested:
@@ -107,7 +121,8 @@ class _Execution:
             self._halt.request()
             work.cancel()
             await asyncio.wait([work])
-        await self._recorder.flush(always=True)
+
+    def outcome(self) -> tuple[Status, str]:
         if self._recorder.done == self._run.summary.total and self._is_scored_across:
             return "finished", ""
         if self._failure:

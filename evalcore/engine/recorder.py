@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 
+from evalcore.domain.errors import StorageError
 from evalcore.store import results, runs
 from evalcore.store.batches import Batch
 from evalcore.store.database import Database
@@ -52,7 +53,12 @@ class Recorder:
 
     async def _flush(self) -> None:
         batch, self.batch = self.batch, Batch(self._run_id)
-        await asyncio.to_thread(self._write, batch, self.spending())
+        try:
+            await asyncio.to_thread(self._write, batch, self.spending())
+        except StorageError:
+            # These answers are paid for, and there may be room for them later.
+            self.batch.take_back(batch)
+            raise
         self._written_at = time.monotonic()
         self.done += batch.done
         if self._progress:

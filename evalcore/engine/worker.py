@@ -3,8 +3,9 @@
 import asyncio
 import json
 import logging
+from contextlib import suppress
 
-from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.errors import EvalcoreError, StorageError
 from evalcore.engine.execution import execute_run
 from evalcore.engine.jobs import parse_job
 from evalcore.engine.runtime import Runtime
@@ -21,9 +22,13 @@ async def work(runtime: Runtime, shutdown: asyncio.Event) -> None:
     answering: set[asyncio.Task[None]] = set()
     while not shutdown.is_set():
         for run_id in [run_id for run_id, task in executing.items() if task.done()]:
-            # An error here is the database's. The worker ends, and its runs pass to the next one.
-            executing.pop(run_id).result()
-        run_ids, requests = await asyncio.to_thread(_poll, runtime)
+            # A run that could not be claimed is tried again. Any other error here ends the worker.
+            with suppress(StorageError):
+                executing.pop(run_id).result()
+        try:
+            run_ids, requests = await asyncio.to_thread(_poll, runtime)
+        except StorageError:
+            run_ids, requests = [], {}
         for run_id in run_ids:
             if run_id not in executing:
                 executing[run_id] = asyncio.create_task(

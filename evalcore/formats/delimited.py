@@ -1,7 +1,6 @@
 """CSV, TSV and pasted text."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from evalcore.domain import limits
 from evalcore.domain.datasets import ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.formats.grid import HEAD_ROWS, GridRow, filled, header_index, known_names, table_of
-from evalcore.formats.table import Table
+from evalcore.formats.table import Table, lines_of
 
 _SEPARATORS = ",\t;|"
 # A one-column file has no separator, but its cells can still be quoted. No text holds this one.
@@ -52,7 +51,7 @@ def read_delimited(text: str, options: ReadOptions) -> Table:
 def _rows(text: str, **dialect: Any) -> Iterator[GridRow]:
     number = 0
     try:
-        for number, cells in enumerate(csv.reader(io.StringIO(text, newline=""), **dialect), 1):
+        for number, cells in enumerate(csv.reader(lines_of(text), **dialect), 1):
             yield number, cells
     except csv.Error:
         raise _QuotingError(

@@ -1,6 +1,6 @@
 """From a table to cases: grouping rows into conversations and trials. Preview and import share it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from evalcore.domain import limits
@@ -9,6 +9,7 @@ from evalcore.domain.datasets import Layout
 from evalcore.domain.documents import DocumentInfo
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Schema
+from evalcore.domain.packed import PackedCase
 from evalcore.domain.text import count_of
 from evalcore.formats import cells, promptfoo
 from evalcore.formats.field_columns import schema_of
@@ -20,13 +21,15 @@ _LABELS = ("title", "kind", "category", "tags", "source", "block")
 
 # A row, its value for each role, and its steps.
 Read = tuple[Row, Draft, list[Draft]]
+# A case's first row, its trial, and the case.
+Built = tuple[Row, str, Case]
 
 
 @dataclass(frozen=True)
 class Imported:
     """A case's id is empty where the file gives none."""
 
-    cases: list[Case]
+    cases: list[PackedCase]
     layout: Layout
     notes: list[str]
     # The parts of a case that the file has columns for.
@@ -46,20 +49,27 @@ def cases_of(table: Table, mapping: Mapping, library: Sequence[DocumentInfo], sc
     groups = _groups(table, mapping)
     if len(groups) > limits.CASES and "trial" not in mapping.columns:
         raise too_many_cases()
-    built = [builder.case([(row, *reader.read(row)) for row in rows]) for rows in groups]
-    cases = _merge_trials(built, reader) if "trial" in mapping.columns else [case for _, _, case in built]
+    built = (builder.case([(row, *reader.read(row)) for row in rows]) for rows in groups)
+    whole = (
+        _merge_trials(built, reader) if "trial" in mapping.columns else _with_own_ids(built, reader, mapping)
+    )
+    cases, spaced = [], 0
+    in_trials: dict[str, str] = {}
+    for case in whole:
+        cases.append(PackedCase.of(case))
+        spaced += any("\xa0" in step.input for step in case.steps)
+        for step in case.steps if "trials" in mapping.columns else ():
+            for trial in step.trials:
+                in_trials |= trial
     if len(cases) > limits.CASES:
         raise too_many_cases()
-    if "trial" not in mapping.columns:
-        _refuse_repeated_ids(built, reader, mapping)
-    in_trials = (name for case in cases for step in case.steps for trial in step.trials for name in trial)
     variables = [
         *mapping.variables.values(),
         *(column for column, _ in reader.not_carried),
-        *(in_trials if "trials" in mapping.columns else ()),
+        *in_trials,
     ]
     notes = table.notes + promptfoo.notes_on(reader.not_carried)
-    if spaced := sum(any("\xa0" in step.input for step in case.steps) for case in cases):
+    if spaced:
         notes.append(f"No-break spaces are sent to the model as they are, in {count_of(spaced, 'input')}.")
     if mapping.missions:
         notes.append("The rows are read as missions: each input is a goal, with its expected result.")
@@ -107,8 +117,7 @@ class _Builder:
         self._missions = mapping.missions
         self._max_turns = table.about.get("mission_duration")
 
-    def case(self, rows: list[Read]) -> tuple[Row, str, Case]:
-        """The case's first row, its trial, and the case."""
+    def case(self, rows: list[Read]) -> Built:
         first_row, first, _ = rows[0]
         if len(rows) > 1 and all("step" in found for _, found, _ in rows):
             rows = sorted(rows, key=lambda read: read[1]["step"])
@@ -131,7 +140,7 @@ class _Builder:
             raise InputError(f"{self._reader.place(first_row)}: {error}") from None
 
 
-def _refuse_repeated_ids(built: list[tuple[Row, str, Case]], reader: RowReader, mapping: Mapping) -> None:
+def _with_own_ids(built: Iterable[Built], reader: RowReader, mapping: Mapping) -> Iterator[Case]:
     seen: dict[str, Row] = {}
     for row, _, case in built:
         if case.id and (other := seen.setdefault(case.id, row)) is not row:
@@ -140,25 +149,24 @@ def _refuse_repeated_ids(built: list[tuple[Row, str, Case]], reader: RowReader, 
                 f"The id '{case.id}' is also on {reader.place(other).lower()}. "
                 "Make it unique or, if the rows belong together, add a 'conversation' or 'trial' column."
             )
+        yield case
 
 
-def _merge_trials(built: list[tuple[Row, str, Case]], reader: RowReader) -> list[Case]:
-    groups: dict[str, dict[str, Case]] = {}
+def _merge_trials(built: Iterable[Built], reader: RowReader) -> Iterator[Case]:
+    groups: dict[str, dict[str, PackedCase]] = {}
     for row, trial, case in built:
         trials = groups.setdefault(case.id or case.input_key(), {})
         if trial in trials:
             raise InputError(f"{reader.place(row)}: The case already has a trial '{trial}'.")
-        if trials and next(iter(trials.values())).fingerprint() != case.fingerprint():
+        if trials and next(iter(trials.values())).case.fingerprint() != case.fingerprint():
             raise InputError(
                 f"{reader.place(row)}: "
                 "The trials of a case must have the same input, context and expectation."
             )
-        trials[trial] = case
+        trials[trial] = PackedCase.of(case)
     # Sorting by length first puts trial 2 before trial 10.
-    return [
-        _with_trials([trials[name] for name in sorted(trials, key=lambda name: (len(name), name))])
-        for trials in groups.values()
-    ]
+    for trials in groups.values():
+        yield _with_trials([trials[name].case for name in sorted(trials, key=lambda name: (len(name), name))])
 
 
 def _with_trials(trials: list[Case]) -> Case:

@@ -16,6 +16,7 @@ from evalcore.scorers.panel import Panel
 
 Record = dict[str, Any]
 
+_AS_JSON = {bool, list, dict}
 _FIRST = ("case_id", "iteration", "input", "expected", "output", "verdict")
 _LAST = ("reason", "category", "latency_ms", "input_tokens", "output_tokens", "cost", "cut_off")
 _OPTIONAL = (
@@ -165,11 +166,7 @@ def export_run(run: Run, conversations: Iterable[Conversation], file_format: str
         return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     columns, rows = flat_results(run, conversations)
     for row in rows:
-        row.update(
-            {
-                name: orjson.dumps(value).decode()
-                for name, value in row.items()
-                if isinstance(value, bool | list | dict)
-            }
-        )
+        for name, value in row.items():
+            if type(value) in _AS_JSON:
+                row[name] = orjson.dumps(value).decode()
     return write_sheet(columns, rows, file_format)

@@ -1,5 +1,7 @@
 """What every file format is read into: named columns and rows of cells."""
 
+import io
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +15,8 @@ from evalcore.domain.text import composed
 
 # Text, or the list or object that a JSON or YAML file holds there.
 Cell = str | list[Any] | dict[str, Any]
+# A row that is written to CSV or XLSX.
+SheetRow = Mapping[str, str | float | None]
 
 CHOOSE_SHEET = "Choose one (on the command line, with --sheet)."
 
@@ -68,6 +72,11 @@ def decode(data: bytes, encoding: str | None = None) -> str:
             "or name its encoding, such as cp1251 or shift_jis."
         )
     return str(best)
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """With their ends. A StringIO would take four bytes for each character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode(errors="surrogatepass")), "utf-8", "surrogatepass", "")
 
 
 def checked(text: str) -> str:

@@ -1,6 +1,5 @@
 """Logs of real traffic: JSON Lines, a JSON list, or a table."""
 
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,7 +13,7 @@ from evalcore.domain.text import name_key
 from evalcore.domain.traffic import NOTHING, LiveTurn
 from evalcore.formats.cells import plain, structure
 from evalcore.formats.reader import Source, read_table
-from evalcore.formats.table import decode, text_of
+from evalcore.formats.table import decode, lines_of, text_of
 from evalcore.scorers.language.numbers import lone_number
 
 # Where a record stands, and the record or why it cannot be read.
@@ -52,7 +51,7 @@ def json_entries(text: str) -> Iterator[Entry]:
     with suppress(orjson.JSONDecodeError):
         yield from entries_in(orjson.loads(text))
         return
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    for number, line in enumerate(lines_of(text), 1):
         if line.strip():
             try:
                 yield f"Line {number}", orjson.loads(line)

@@ -15,6 +15,7 @@ from evalcore.models.transport import (
     check_reachable,
     failure_for,
     proxy_for,
+    too_long,
 )
 
 
@@ -127,7 +128,7 @@ async def _read(response: aiohttp.ClientResponse) -> bytearray:
     async for chunk in response.content.iter_any():
         content += chunk
         if len(content) > limits.REPLY_BYTES:
-            raise TransportError("rejected", f"The reply is over {limits.megabytes(limits.REPLY_BYTES)}")
+            raise too_long()
     return content
 
 

@@ -3,11 +3,16 @@
 import asyncio
 import importlib
 import os
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from evalcore.domain import limits
 from evalcore.domain.errors import InputError
-from evalcore.models.transport import Endpoint, Json, TransportError, check_reachable, failure_for
+from evalcore.models.transport import Endpoint, Json, TransportError, check_reachable, failure_for, too_long
 
 # With an address and no key, litellm would send that address the provider's key from the environment.
 _NO_KEY = "none"
@@ -25,7 +30,36 @@ def _litellm() -> Any:
     litellm: Any = importlib.import_module("litellm")
     litellm.suppress_debug_info = True
     litellm.telemetry = False
+    _limit_replies()
     return litellm
+
+
+@dataclass
+class _Call:
+    is_too_long: bool = False
+
+
+_current_call: ContextVar[_Call | None] = ContextVar("litellm call", default=None)
+
+
+def _limit_replies() -> None:
+    """litellm has no limit on a reply's size, and reads every provider's through this one method of httpx."""
+    response: Any = importlib.import_module("httpx").Response
+    unlimited = response.aiter_bytes
+
+    async def limited(self: Any, *arguments: Any, **options: Any) -> AsyncIterator[bytes]:
+        size = 0
+        async with aclosing(unlimited(self, *arguments, **options)) as pieces:
+            async for piece in pieces:
+                size += len(piece)
+                # The program around Evalcore may use httpx too.
+                if size > limits.REPLY_BYTES and (call := _current_call.get()):
+                    call.is_too_long = True
+                    await self.aclose()
+                    raise too_long()
+                yield piece
+
+    response.aiter_bytes = limited
 
 
 class LitellmTransport:
@@ -63,13 +97,16 @@ class LitellmTransport:
 
     async def send(self, request: Json) -> Json:
         litellm = _litellm()
+        token = _current_call.set(call := _Call())
         try:
             response = await litellm.acompletion(
                 **request, api_key=self._key, api_base=self._address, max_retries=0
             )
         except Exception as error:
             # The chained errors may hold the key, so only the message goes on.
-            raise _classify(error) from None
+            raise (too_long() if call.is_too_long else _classify(error)) from None
+        finally:
+            _current_call.reset(token)
         reply: Json = response.model_dump(include={"choices", "usage"}, warnings=False)
         # litellm reports missing usage as zero tokens at no cost.
         if (reply.get("usage") or {}).get("total_tokens"):

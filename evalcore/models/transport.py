@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+from evalcore.domain import limits
 from evalcore.domain.connections import Price
 from evalcore.domain.errors import InputError
 
@@ -54,6 +55,10 @@ class Transport(Protocol):
 
     async def send(self, request: Json) -> Json:
         """Send an OpenAI-format request and return the reply in that format."""
+
+
+def too_long() -> TransportError:
+    return TransportError("rejected", f"The reply is over {limits.megabytes(limits.REPLY_BYTES)}")
 
 
 def failure_for(status: int, detail: str, headers: Mapping[str, str]) -> TransportError:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evalcore.domain.cases import Case
 from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.packed import PackedCase
 from evalcore.scorers import parse_metrics
 from evalcore.scorers.language.numbers import lone_number
 
@@ -13,10 +13,9 @@ _MOST_LABELS = 30
 _LABEL_WORDS = 3
 
 
-def suggested_metrics(cases: Sequence[Case]) -> list[MetricSpec]:
-    steps = [
-        step for case in cases[:: len(cases) // _SAMPLED_CASES + 1] if not case.mission for step in case.steps
-    ]
+def suggested_metrics(cases: Sequence[PackedCase]) -> list[MetricSpec]:
+    sample = (packed.case for packed in cases[:: len(cases) // _SAMPLED_CASES + 1])
+    steps = [step for case in sample if not case.mission for step in case.steps]
     answers = [answer.strip() for step in steps for answer in step.expected.answers]
     entries: list[str | dict[str, Any]] = [_for_answers(answers)] if answers else []
     if any(step.expected.phrases for step in steps):

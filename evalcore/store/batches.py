@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -10,10 +11,11 @@ from sqlalchemy import Connection, Table, bindparam, func, select
 
 from evalcore.domain.metrics import Score
 from evalcore.domain.results import Key, Turn, Verdict, verdict_of
-from evalcore.store.database import chunks, insert_rows
-from evalcore.store.tables import OPEN, conversations, scores, turns
+from evalcore.store.inserting import chunks, insert_rows
+from evalcore.store.tables import OPEN, at, conversations, scores, turns
 
 SCORE_FIELDS = [one.name for one in fields(Score)]
+_parts_of = attrgetter(*SCORE_FIELDS)
 
 
 @dataclass
@@ -71,6 +73,14 @@ class Batch:
         self.amended[key] = missing
         self.done += 1
 
+    def take_back(self, earlier: "Batch") -> None:
+        """One that could not be stored."""
+        self.turns[:0] = earlier.turns
+        self.conversations[:0] = earlier.conversations
+        self.scores[:0] = earlier.scores
+        self.amended = earlier.amended | self.amended
+        self.done += earlier.done
+
     def store(self, db: Connection) -> None:
         insert_rows(db, turns, self.turns)
         insert_rows(db, conversations, self.conversations)
@@ -109,8 +119,8 @@ def scores_at(db: Connection, run_id: int, positions: Sequence[int]) -> defaultd
     found: defaultdict[Key, list[Score]] = defaultdict(list)
     query = select(*(scores.c[name] for name in ("position", "iteration", *SCORE_FIELDS)))
     for position, iteration, *parts in db.execute(
-        query.where(scores.c.run_id == run_id, scores.c.position.in_(positions))
-    ):
+        query.where(scores.c.run_id == run_id, at(scores, positions))
+    ).all():
         found[position, iteration].append(Score(*parts))
     return found
 
@@ -125,7 +135,7 @@ def _identity(run_id: int, key: Key) -> dict[str, Any]:
 
 def _score_rows(run_id: int, key: Key, given: Sequence[Score]) -> list[dict[str, Any]]:
     identity = _identity(run_id, key)
-    return [identity | {name: getattr(score, name) for name in SCORE_FIELDS} for score in given]
+    return [dict(zip(SCORE_FIELDS, _parts_of(score), strict=True), **identity) for score in given]
 
 
 def _json(value: object) -> str | None:

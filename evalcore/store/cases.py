@@ -11,10 +11,11 @@ from evalcore.domain.benchmarks import Benchmark
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import CaseFilter, SavedCase
 from evalcore.domain.fields import Schema
+from evalcore.domain.packed import PackedCase, SavedPack
 from evalcore.domain.text import composed
 from evalcore.domain.value import Page
 from evalcore.store import documents
-from evalcore.store.database import chunks, insert_row, insert_rows
+from evalcore.store.inserting import chunks, insert_row, insert_rows
 from evalcore.store.tables import cases, round_cases
 
 _SAMPLE_SIZE = 200
@@ -75,6 +76,14 @@ def every(db: Connection, dataset_id: int, from_position: int = 0) -> Iterator[S
     return _read(db, query.order_by(cases.c.position))
 
 
+def every_packed(db: Connection, dataset_id: int) -> Iterator[SavedPack]:
+    query = (
+        select(cases.c.case_id, *_SAVED).where(cases.c.dataset_id == dataset_id).order_by(cases.c.position)
+    )
+    for case_id, version, position, body in db.execute(query):
+        yield SavedPack(PackedCase.of_body(case_id, body), position, version)
+
+
 def by_ids(db: Connection, dataset_id: int, case_ids: Iterable[str]) -> dict[str, SavedCase]:
     query = select(*_SAVED).where(cases.c.dataset_id == dataset_id)
     return {
@@ -127,9 +136,8 @@ def make_room(db: Connection, dataset_id: int, position: int) -> None:
     db.execute(later.values(position=cases.c.position + 1))
 
 
-def add(db: Connection, dataset_id: int, placed: Iterable[tuple[int, Case]], schema: Schema) -> None:
-    for chunk in chunks(placed):
-        insert_rows(db, cases, [_row(dataset_id, position, case, schema) for position, case in chunk])
+def add(db: Connection, dataset_id: int, placed: Iterable[tuple[int, PackedCase]], schema: Schema) -> None:
+    insert_rows(db, cases, (_row(dataset_id, position, packed, schema) for position, packed in placed))
 
 
 def move(db: Connection, positions: Sequence[tuple[int, int]]) -> None:
@@ -152,7 +160,7 @@ def drop_unused(db: Connection) -> None:
 
 def add_loose(db: Connection, case: Case, schema: Schema) -> int:
     """A case that is in no dataset. Returns its version."""
-    return insert_row(db, cases, **_row(None, 0, case, schema))
+    return insert_row(db, cases, **_row(None, 0, PackedCase.of(case), schema))
 
 
 def workload(db: Connection, selection: Selection) -> Workload:
@@ -214,7 +222,8 @@ def _searchable(text: str) -> str:
     return composed(text).casefold().replace("\0", " ")
 
 
-def _row(dataset_id: int | None, position: int, case: Case, schema: Schema) -> dict[str, Any]:
+def _row(dataset_id: int | None, position: int, packed: PackedCase, schema: Schema) -> dict[str, Any]:
+    case = packed.case
     texts = [text for step in case.steps for text in (step.text, step.expected.text)]
     labels = [case.id, case.title, case.category, case.source, *case.tags]
     return {
@@ -230,7 +239,7 @@ def _row(dataset_id: int | None, position: int, case: Case, schema: Schema) -> d
         "tags": "\n".join(["", *case.tags, ""]) if case.tags else "",
         "documents": " ".join(document_ids(case, schema)),
         "search": _searchable("\n".join(texts + labels)),
-        "body": case.stored(),
+        "body": packed.body,
     }
 
 

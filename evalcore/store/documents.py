@@ -7,7 +7,7 @@ from sqlalchemy import Connection, exists, or_, select
 
 from evalcore.domain.documents import Document, DocumentInfo
 from evalcore.domain.errors import NotFoundError
-from evalcore.store.database import chunks
+from evalcore.store.inserting import chunks
 from evalcore.store.tables import cases, datasets, documents
 
 _INFO = [documents.c[field.name] for field in fields(DocumentInfo)]

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from evalcore.domain.cases import ToolCall
 from evalcore.domain.tools import Effect
-from evalcore.store.database import insert_row
+from evalcore.store.inserting import insert_row
 from evalcore.store.tables import effects
 
 

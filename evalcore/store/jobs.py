@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, exists, select
 
-from evalcore.store.database import insert_row
+from evalcore.store.inserting import insert_row
 from evalcore.store.tables import jobs
 
 

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, select
 from evalcore.domain.benchmarks import Benchmark
 from evalcore.domain.metrics import Metric, MetricSpec
 from evalcore.scorers import are_alike, completed
-from evalcore.store.database import insert_row
+from evalcore.store.inserting import insert_row
 from evalcore.store.tables import metrics
 
 

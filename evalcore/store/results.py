@@ -15,9 +15,12 @@ from evalcore.domain.runs import Run
 from evalcore.domain.value import Page
 from evalcore.store.batches import scores_at
 from evalcore.store.cases import holds_text
-from evalcore.store.tables import OPEN, cases, conversations, round_cases, scores, turns
+from evalcore.store.tables import OPEN, at, cases, conversations, round_cases, same_key, scores, turns
 
 _CASES_AT_ONCE = 500
+_REVIEW = ("person_verdict", "blind_verdict", "rating", "comment")
+# In the order of a reply's fields.
+_FIGURES = ("input_tokens", "output_tokens", "cost", "latency_ms", "cut_off")
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,7 @@ def page(
 
 def at_positions(db: Connection, run: Run, positions: Sequence[int]) -> list[Conversation]:
     """Every iteration of the cases at these positions of the run's round."""
-    query = _done(run.id).where(conversations.c.position.in_(positions))
+    query = _done(run.id).where(at(conversations, positions))
     return _conversations(db, run, db.execute(_in_order(query)).all())
 
 
@@ -137,7 +140,9 @@ def every(db: Connection, run: Run) -> Iterator[Conversation]:
 
 
 def _done(run_id: int) -> Select[Any]:
-    return select(conversations).where(conversations.c.run_id == run_id, conversations.c.verdict != OPEN)
+    names = ("position", "iteration", "error", "ended", "scorer_verdict", *_REVIEW)
+    query = select(*(conversations.c[name] for name in names))
+    return query.where(conversations.c.run_id == run_id, conversations.c.verdict != OPEN)
 
 
 def _of_round(run: Run) -> list[ColumnElement[bool]]:
@@ -146,11 +151,11 @@ def _of_round(run: Run) -> list[ColumnElement[bool]]:
 
 
 def _same_conversation(table: Table) -> list[ColumnElement[bool]]:
-    return [table.c[name] == conversations.c[name] for name in ("run_id", "position", "iteration")]
+    return [table.c.run_id == conversations.c.run_id, same_key(table, conversations)]
 
 
 def _at(table: Table, run_id: int, positions: Sequence[int]) -> Select[Any]:
-    return select(table).where(table.c.run_id == run_id, table.c.position.in_(positions))
+    return select(table).where(table.c.run_id == run_id, at(table, positions))
 
 
 def _in_order(query: Select[Any]) -> Select[Any]:
@@ -159,55 +164,39 @@ def _in_order(query: Select[Any]) -> Select[Any]:
 
 def _turns(db: Connection, run_id: int, positions: Sequence[int]) -> dict[Key, list[Turn]]:
     found: defaultdict[Key, list[Turn]] = defaultdict(list)
-    query = _at(turns, run_id, positions).order_by(turns.c.position, turns.c.iteration, turns.c.number)
-    for row in db.execute(query):
-        reply = Reply(
-            output=row.output,
-            tool_calls=tuple(map(ToolCall.model_validate, orjson.loads(row.tool_calls or "[]"))),
-            extras=orjson.loads(row.extras) if row.extras else None,
-            input_tokens=row.input_tokens,
-            output_tokens=row.output_tokens,
-            cost=row.cost,
-            latency_ms=row.latency_ms,
-            cut_off=row.cut_off,
-        )
-        found[row.position, row.iteration].append(Turn(row.number, row.input, reply))
+    names = ("position", "iteration", "number", "input", "output", "tool_calls", "extras", *_FIGURES)
+    query = select(*(turns.c[name] for name in names)).where(turns.c.run_id == run_id, at(turns, positions))
+    rows = db.execute(query.order_by(turns.c.position, turns.c.iteration, turns.c.number)).all()
+    for position, iteration, number, asked, output, calls, extras, *figures in rows:
+        made = tuple(map(ToolCall.model_validate, orjson.loads(calls))) if calls else ()
+        reply = Reply(output, made, orjson.loads(extras) if extras else None, *figures)
+        found[position, iteration].append(Turn(number, asked, reply))
     return found
 
 
 def _conversations(db: Connection, run: Run, rows: Sequence[Row[Any]]) -> list[Conversation]:
     positions = sorted({row.position for row in rows})
-    bodies = select(round_cases.c.position, cases.c.body).where(
-        *_of_round(run), round_cases.c.position.in_(positions)
-    )
-    case_at = {position: Case.model_validate_json(body) for position, body in db.execute(bodies)}
+    bodies = select(round_cases.c.position, cases.c.body).where(*_of_round(run), at(round_cases, positions))
+    case_at = {position: Case.model_validate_json(body) for position, body in db.execute(bodies).all()}
     turns_of = _turns(db, run.id, positions)
     scores_of = scores_at(db, run.id, positions)
     order = {metric.name: index for index, metric in enumerate(run.plan.metrics)}
-    return [
-        Conversation(
-            position=row.position,
-            iteration=row.iteration,
-            case=case_at[row.position],
-            turns=tuple(turns_of.get((row.position, row.iteration), ())),
-            scores=tuple(
-                sorted(
-                    scores_of[row.position, row.iteration],
-                    key=lambda one: (one.turn, order.get(one.metric, 0), one.name != one.metric),
-                )
-            ),
-            scorer_verdict=row.scorer_verdict,
-            error=row.error,
-            ended=row.ended,
-            review=_review(row),
+
+    def conversation(row: Any) -> Conversation:
+        position, iteration, error, ended, scorer_verdict, *reviewed = row
+        given = scores_of[position, iteration]
+        if len(given) > 1:
+            given.sort(key=lambda one: (one.turn, order.get(one.metric, 0), one.name != one.metric))
+        said = tuple(turns_of.get((position, iteration), ()))
+        review = _review(row) if any(reviewed) else UNREVIEWED
+        return Conversation(
+            position, iteration, case_at[position], said, tuple(given), scorer_verdict, error, ended, review
         )
-        for row in rows
-    ]
+
+    return list(map(conversation, rows))
 
 
 def _review(row: Row[Any]) -> Review:
-    if not (row.person_verdict or row.rating or row.comment or row.blind_verdict):
-        return UNREVIEWED
     return Review(
         verdict=row.person_verdict, rating=row.rating, comment=row.comment, blind_verdict=row.blind_verdict
     )

@@ -13,9 +13,20 @@ from evalcore.domain.runs import Run
 from evalcore.domain.tracks import RecordedTrack, Track, TrackVersion, tools_of
 from evalcore.store import cases as stored_cases
 from evalcore.store.cases import Selection
-from evalcore.store.database import insert_row, insert_rows
+from evalcore.store.inserting import insert_row, insert_rows
 from evalcore.store.runs import queued_for
-from evalcore.store.tables import OPEN, cases, conversations, now, round_cases, rounds, runs, scores, turns
+from evalcore.store.tables import (
+    OPEN,
+    cases,
+    conversations,
+    now,
+    round_cases,
+    rounds,
+    runs,
+    same_key,
+    scores,
+    turns,
+)
 
 _UNSPENT = {"spent": 0.0, "evaluation_cost": 0.0, "label": "", "note": "", "is_pinned": False, "edits": 0}
 
@@ -153,9 +164,7 @@ def _take_conversations(db: Connection, source: Run, run_id: int) -> None:
 
 def _is_held(table: Table, run_id: int) -> ColumnElement[bool]:
     held = conversations.alias()
-    return exists().where(
-        held.c.run_id == run_id, held.c.position == table.c.position, held.c.iteration == table.c.iteration
-    )
+    return exists().where(held.c.run_id == run_id, same_key(held, table))
 
 
 def reuse_scores(db: Connection, source: Run, run_id: int, reused: Sequence[Reuse]) -> None:

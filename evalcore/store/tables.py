@@ -1,9 +1,18 @@
 """The tables. JSON is kept as text that domain values read and write."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKeyConstraint, Index, MetaData, UniqueConstraint
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    ForeignKeyConstraint,
+    FromClause,
+    Index,
+    MetaData,
+    UniqueConstraint,
+)
 from sqlmodel import Field, SQLModel
 
 # Links and history hold ids, so the id of a deleted row must never come back.
@@ -14,6 +23,17 @@ OPEN = "open"
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def same_key(one: FromClause, other: FromClause) -> ColumnElement[bool]:
+    return (one.c.position == other.c.position) & (one.c.iteration == other.c.iteration)
+
+
+def at(table: FromClause, positions: Sequence[int]) -> ColumnElement[bool]:
+    """An unbroken run of positions, as when a whole run is read, is one walk instead of many searches."""
+    if positions and list(positions) == list(range(positions[0], positions[-1] + 1)[: len(positions) + 1]):
+        return table.c.position.between(positions[0], positions[-1])
+    return table.c.position.in_(positions)
 
 
 def _reference(target: str, on_delete: Any, **options: Any) -> Any:

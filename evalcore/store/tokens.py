@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from evalcore.domain.errors import ConflictError
 from evalcore.domain.tokens import Token
-from evalcore.store.database import insert_row
+from evalcore.store.inserting import insert_row
 from evalcore.store.tables import now, tokens
 
 

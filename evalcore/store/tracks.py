@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 from evalcore.domain import connections as domain
 from evalcore.domain.errors import InputError, NotFoundError
 from evalcore.domain.tracks import Track, TrackSpec, TrackVersion, parse_track
-from evalcore.store.database import insert_row
+from evalcore.store.inserting import insert_row
 from evalcore.store.tables import connections, now, runs, track_versions, tracks
 
 

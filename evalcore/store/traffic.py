@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from evalcore.domain.traces import Span
 from evalcore.store import traffic_blocks
-from evalcore.store.database import chunks, insert_rows
+from evalcore.store.inserting import chunks, insert_rows
 from evalcore.store.tables import live_spans, live_turns, now
 
 # How long after its last span a trace can still get more.

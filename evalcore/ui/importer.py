@@ -9,6 +9,7 @@ import streamlit as st
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Dataset, ReadOptions, Role
 from evalcore.domain.errors import InputError
+from evalcore.domain.packed import PackedCase
 from evalcore.domain.text import count_of
 from evalcore.formats.mapping import Mapping, map_columns
 from evalcore.formats.reader import EXTENSIONS, Source
@@ -271,14 +272,17 @@ def _show_preview(preview: Preview, source: Source) -> None:
 
 def show_cases(preview: Preview, size: int) -> None:
     changes, into = preview.changes, preview.into
-    entries: list[tuple[Cell, Case, Case | None]] = [
-        (Cell("Removed", tone="bad"), saved.case, None) for saved in changes.removed
+    entries: list[tuple[Cell, PackedCase, PackedCase | None]] = [
+        (Cell("Removed", tone="bad"), saved.packed, None) for saved in changes.removed
     ]
-    entries += [(Cell("Changed", tone="warn"), case, saved.case) for _, case, saved in changes.changed]
+    entries += [(Cell("Changed", tone="warn"), case, saved.packed) for _, case, saved in changes.changed]
     added = Cell("Added", tone="good")
     entries += [(added, case, None) for _, case in changes.added]
     listed = entries[page_offset("preview page") :][:size]
-    rows = {case.id: [change, *_case_cells(case, old)][0 if into else 1 :] for change, case, old in listed}
+    rows = {
+        case.id: [change, *_case_cells(case.case, old.case if old else None)][0 if into else 1 :]
+        for change, case, old in listed
+    }
     columns = [
         Column("Change", 1),
         Column("Input", 4),

@@ -83,6 +83,10 @@ class Workspace:
         """Compare each candidate with the baseline."""
         return self.comparing.analyse(baseline, *candidates).board.comparisons
 
+    def backup(self, path: str | os.PathLike[str] | None = None) -> Path:
+        """Copy the database, also during a run: to `path`, else into `backups`. Keys are not in it."""
+        return self.home.database.back_up(Path(path).expanduser() if path else None)
+
     def close(self) -> None:
         self.home.database.close()
         self.home.cache.close()

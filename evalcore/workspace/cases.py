@@ -20,6 +20,7 @@ from evalcore.domain.editing import (
 )
 from evalcore.domain.errors import ConflictError, InputError, NotFoundError
 from evalcore.domain.fields import Schema, check_values
+from evalcore.domain.packed import PackedCase
 from evalcore.domain.results import Conversation
 from evalcore.domain.runs import Run
 from evalcore.domain.text import excerpt
@@ -29,8 +30,10 @@ from evalcore.formats.mapping import map_columns
 from evalcore.formats.structured import read_json
 from evalcore.formats.table import checked, decode
 from evalcore.store import cases, datasets, documents, results, runs
-from evalcore.store.database import Transaction, chunks
-from evalcore.workspace.datasets import DatasetKey, editable, in_bulk, key_of
+from evalcore.store.database import Transaction
+from evalcore.store.inserting import chunks
+from evalcore.workspace.collector import in_bulk
+from evalcore.workspace.datasets import DatasetKey, editable, key_of
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.runs import run_id_of
 
@@ -77,7 +80,7 @@ class Cases:
             imported = cases_of(
                 table, map_columns(table, ReadOptions()), documents.listed(db), found.layout.fields
             )
-            return _add(db, found, imported.cases, imported.layout.fields)
+            return _add(db, found, [packed.case for packed in imported.cases], imported.layout.fields)
 
     def add(self, dataset: DatasetKey, case: Case) -> Case:
         with self._database.write() as db:
@@ -133,7 +136,7 @@ class Cases:
                 cases.add(
                     db,
                     found.id,
-                    [(saved.position + 1, giver.identified(saved.case.but(id="")))],
+                    [(saved.position + 1, giver.identified(PackedCase.of(saved.case.but(id=""))))],
                     found.layout.fields,
                 )
             datasets.mark_changed(db, found.id, found.layout)
@@ -257,7 +260,8 @@ def _add(db: Transaction, dataset: Dataset, new: Sequence[Case], more_fields: Sc
     given = frozenset(case.id for case in new if case.id)
     if taken := cases.by_ids(db, dataset.id, given):
         raise InputError(f"The dataset already has a case with the id '{next(iter(taken))}'.")
-    identified = list(map(_id_giver(db, dataset, given).identified, new))
+    giver = _id_giver(db, dataset, given)
+    identified = [giver.identified(PackedCase.of(case)).case for case in new]
     _store(
         db,
         dataset,
@@ -282,7 +286,7 @@ def _store(db: Transaction, dataset: Dataset, placed: Sequence[tuple[int, Case]]
     if missing := wanted - documents.by_ids(db, wanted).keys():
         raise InputError(f"The document '{missing.pop()}' is not in the library.")
     documents.relist(db, wanted)
-    cases.add(db, dataset.id, placed, schema)
+    cases.add(db, dataset.id, ((position, PackedCase.of(case)) for position, case in placed), schema)
     names = (name for step in steps for variables in (step.variables, *step.trials) for name in variables)
     layout = dataset.layout.but(
         fields=schema, variables=tuple(dict.fromkeys([*dataset.layout.variables, *names]))

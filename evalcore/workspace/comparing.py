@@ -15,8 +15,8 @@ from evalcore.scorers import completed
 from evalcore.scorers.pairwise import PREFERENCE, USUAL_CRITERIA, Pairwise
 from evalcore.scorers.panel import Panel
 from evalcore.store import results, rounds, runs
-from evalcore.store.database import chunks
-from evalcore.workspace.datasets import in_bulk
+from evalcore.store.inserting import chunks
+from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.home import Home
 from evalcore.workspace.runs import Runs, Watcher, run_id_of
 

@@ -1,9 +1,7 @@
 """Datasets: creating, importing, linking, exporting and deleting them."""
 
-import gc
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +18,7 @@ from evalcore.formats.reader import Source, read_table
 from evalcore.formats.table import Table
 from evalcore.store import benchmarks, cases, datasets, documents
 from evalcore.store.database import Transaction
+from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.home import Home, valid_name
 
 DatasetKey = Dataset | int | str
@@ -27,18 +26,6 @@ DatasetKey = Dataset | int | str
 
 def key_of(dataset: DatasetKey) -> int | str:
     return dataset.id if isinstance(dataset, Dataset) else dataset
-
-
-@contextmanager
-def in_bulk() -> Iterator[None]:
-    """Cases hold no cycles, and looking for some doubles the time of a large import."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 @dataclass(frozen=True)
@@ -156,7 +143,7 @@ class Datasets:
             imported = cases_of(
                 table, mapping, documents.listed(db), into.layout.fields if into else Schema()
             )
-            existing = list(cases.every(db, into.id)) if into else []
+            existing = cases.every_packed(db, into.id) if into else ()
             changes = plan_changes(existing, imported.cases, None if mirror or url else imported.covers)
         # The columns are pinned, so that one renamed in the source is an error and not a new guess.
         pinned: dict[Role, str] = {

@@ -21,6 +21,7 @@ from evalcore.store import jobs, runs
 from evalcore.store.cache import Cache
 from evalcore.store.database import Database
 from evalcore.store.secrets import Secrets
+from evalcore.workspace.collector import in_bulk
 
 T = TypeVar("T")
 
@@ -70,7 +71,9 @@ class Home:
 
         def run() -> None:
             try:
-                outcome.set_result(asyncio.run(main()))
+                with in_bulk():
+                    result = asyncio.run(main())
+                outcome.set_result(result)
             except BaseException as error:
                 outcome.set_exception(error)
 

@@ -37,7 +37,7 @@ def import_litmus(
 
     for connection, (address, key) in template.connections.items():
         workspace.connections.add(connection, address=address, key=key, serves_models=False)
-    has_missions = any(case.mission for case in preview.imported.cases)
+    has_missions = any(packed.case.mission for packed in preview.imported.cases)
     return workspace.benchmarks.save(
         name,
         dataset_id=workspace.datasets.store(preview, name).id,

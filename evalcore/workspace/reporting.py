@@ -11,7 +11,7 @@ from evalcore.formats import junit
 from evalcore.formats.report import Report, Section, html, markdown
 from evalcore.formats.report.spreadsheet import write_spreadsheet
 from evalcore.scorers.pairwise import PREFERENCE, RULINGS
-from evalcore.workspace.datasets import in_bulk
+from evalcore.workspace.collector import in_bulk
 
 if TYPE_CHECKING:
     from evalcore.workspace.comparing import Comparing

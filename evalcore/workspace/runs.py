@@ -28,7 +28,8 @@ from evalcore.store import (
 )
 from evalcore.store.executors import new_executor
 from evalcore.workspace import rescoring
-from evalcore.workspace.datasets import Datasets, in_bulk
+from evalcore.workspace.collector import in_bulk
+from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.metrics import MetricEntry
 from evalcore.workspace.standing import standings

@@ -18,8 +18,8 @@ from evalcore.formats.reader import Source
 from evalcore.formats.turn_logs import Entry, entries_in, read_log
 from evalcore.models.providers import price_by_name
 from evalcore.store import tracks
-from evalcore.store.database import chunks
-from evalcore.workspace.datasets import in_bulk
+from evalcore.store.inserting import chunks
+from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.home import Home
 
 _USER_KEY = "user-hash-key"

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evalcore.engine.worker import work
+from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.home import Home
 
 _log = logging.getLogger(__name__)
@@ -70,4 +71,5 @@ def main(path: str) -> None:
         # Everything is stored. A batch or download still under way is not worth waiting for.
         os._exit(0)
 
-    asyncio.run(serve())
+    with in_bulk():
+        asyncio.run(serve())

@@ -5,7 +5,8 @@ from typing import Any
 
 from evalcore.domain.results import Conversation, most_telling
 from evalcore.formats.report import Report
-from evalcore.formats.sheets import write_sheet, write_workbook
+from evalcore.formats.sheets import write_sheet
+from evalcore.formats.xlsx_writing import write_workbook
 
 Record = dict[str, Any]
 

@@ -13,6 +13,7 @@ _LONGEST_NUMBER = 400
 
 _NUMBER = re.compile(
     rf"""
+    (?=[-−–.\d])                                  # so that a letter is passed over at once
     (?:(?<![\w)%])(?P<minus>[-−–])[$€£¥]?)?       # a hyphen after a word or number is no sign
     (?<![\d])(?:
         (?P<numerator>\d+)/(?P<denominator>0*[1-9]\d*)(?![\d/]|[.,]\d)
@@ -55,9 +56,12 @@ def numbers_in(text: str) -> list[Number]:
 
 def split_at_numbers(text: str) -> Iterator[str | Number]:
     """The numbers of a text, and what stands between them."""
-    text = _LATEX_FRACTION.sub(r"\1/\2", _GROUP_MARK.sub(",", text))
-    text = _SPACED_GROUPS.sub(lambda match: match[0].replace(" ", ""), text)
-    text, end = _VULGAR_FRACTION.sub(_as_plain_fraction, text), 0
+    # Each pass costs as much as finding the numbers, and few texts need one.
+    if "\\" in text or "{" in text or not text.isascii():
+        text = _LATEX_FRACTION.sub(r"\1/\2", _GROUP_MARK.sub(",", text))
+    text, end = _SPACED_GROUPS.sub(lambda match: match[0].replace(" ", ""), text), 0
+    if not text.isascii():
+        text = _VULGAR_FRACTION.sub(_as_plain_fraction, text)
     for match in _NUMBER.finditer(text):
         if len(match[0]) <= _LONGEST_NUMBER:
             yield text[end : match.start()]
@@ -72,6 +76,8 @@ def _as_plain_fraction(match: re.Match[str]) -> str:
 
 
 def _value(match: re.Match[str]) -> Fraction:
+    if match[0].isdecimal():
+        return Fraction(int(match[0]))
     if match["numerator"]:
         value = Fraction(int(match["numerator"]), int(match["denominator"]))
     elif match["comma"]:

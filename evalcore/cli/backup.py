@@ -1,0 +1,17 @@
+"""The command that copies a workspace's database."""
+
+from pathlib import Path
+
+import click
+
+import evalcore
+from evalcore.cli.output import say, show
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The same as FILE.")
+def backup(file: Path | None, output: Path | None) -> None:
+    """Copy the database to FILE, else into the workspace's backups folder. Runs can go on meanwhile."""
+    show(str(evalcore.Workspace().backup(output or file)))
+    say("To restore it, put it in an empty workspace folder as evalcore.db. Keys are not in it.")

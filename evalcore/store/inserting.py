@@ -1,0 +1,53 @@
+"""Inserting rows, one or very many."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any, TypeVar
+
+from sqlalchemy import Boolean, Connection, Dialect, Table
+
+T = TypeVar("T")
+
+_ROWS_A_STATEMENT = 250
+
+
+def chunks(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    """Keeps a statement under the drivers' limit on parameters, and memory flat."""
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def insert_row(db: Connection, table: Table, **values: Any) -> int:
+    new_id: int = db.execute(table.insert().values(values).returning(table.c.id)).scalar_one()
+    return new_id
+
+
+def insert_rows(db: Connection, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Rows with the same keys, many to a statement.
+
+    `executemany` would take the interpreter's lock anew for each row, and so crawl beside a busy run.
+    """
+    for chunk in chunks(rows, _ROWS_A_STATEMENT):
+        names = tuple(chunk[0])
+        values = list(chain.from_iterable(map(itemgetter(*names), chunk)))
+        for at, convert in _converters(db.dialect, table, names):
+            values[at :: len(names)] = map(convert, values[at :: len(names)])
+        db.exec_driver_sql(_statement(db.dialect, table, names, len(chunk)), tuple(values))
+
+
+@lru_cache(maxsize=64)
+def _converters(dialect: Dialect, table: Table, names: tuple[str, ...]) -> Sequence[tuple[int, Any]]:
+    kinds = (table.c[name].type for name in names)
+    found = (
+        not isinstance(kind, Boolean) and kind.dialect_impl(dialect).bind_processor(dialect) for kind in kinds
+    )
+    return [(at, convert) for at, convert in enumerate(found) if convert]
+
+
+def _statement(dialect: Dialect, table: Table, names: tuple[str, ...], count: int) -> str:
+    quote, mark = dialect.identifier_preparer.quote, "?" if dialect.paramstyle == "qmark" else "%s"
+    row = f"({','.join([mark] * len(names))})"
+    return f"INSERT INTO {quote(table.name)} ({','.join(map(quote, names))}) VALUES {','.join([row] * count)}"
