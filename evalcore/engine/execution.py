@@ -42,7 +42,7 @@ async def execute_run(
 ) -> None:
     """Do what is left of a run. On `shutdown` it goes back to the queue, for the next worker."""
     if run := await asyncio.to_thread(_claim, runtime, run_id, executor):
-        recorder = Recorder(runtime.database, run_id, executor, progress)
+        recorder = Recorder(runtime.database, run, executor, progress)
         with suppress(RunLostError):
             execution = _Execution(runtime, run, recorder)
             await execution.supervise(shutdown)
@@ -101,6 +101,7 @@ class _Execution:
 
     async def supervise(self, shutdown: asyncio.Event | None) -> None:
         work = asyncio.create_task(self._work())
+        summarising = asyncio.create_task(self._recorder.summarise_now_and_then())
         deadline = float("inf")
         try:
             while not work.done() and time.monotonic() < deadline:
@@ -119,6 +120,7 @@ class _Execution:
             self._fail(error)
         finally:
             self._halt.request()
+            summarising.cancel()
             work.cancel()
             await asyncio.wait([work])
 

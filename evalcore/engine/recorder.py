@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable
 
 from evalcore.domain.errors import StorageError
-from evalcore.store import results, runs
+from evalcore.domain.runs import Run
+from evalcore.store import results, runs, summaries
 from evalcore.store.batches import Batch
 from evalcore.store.database import Database
 
@@ -13,6 +14,9 @@ Progress = Callable[[int, int], None]
 
 _BATCH_CONVERSATIONS = 1000
 _HEARTBEAT_SECONDS = 0.5
+_SMALL_RUN = 5000
+# In multiples of the time that it took.
+_REST_AFTER_SUMMARY = 20
 
 
 class RunLostError(Exception):
@@ -20,20 +24,21 @@ class RunLostError(Exception):
 
 
 class Recorder:
-    def __init__(self, database: Database, run_id: int, executor: str, progress: Progress | None) -> None:
+    def __init__(self, database: Database, run: Run, executor: str, progress: Progress | None) -> None:
         self._database = database
-        self._run_id = run_id
+        self._run = run
         self._executor = executor
         self._progress = progress
         self._writing = asyncio.Lock()
         self._written_at = 0.0
-        self.batch = Batch(run_id)
+        self._summary: dict[str, str] = {}
+        self.batch = Batch(run.id)
         self.message = ""
         # The run's `spent` and `evaluation_cost` as they stand.
         self.spending: Callable[[], dict[str, float | None]] = dict
         self.stop_requested = False
         with database.read() as db:
-            self.done = results.count_done(db, run_id)
+            self.done = results.count_done(db, run.id)
 
     @property
     def is_full(self) -> bool:
@@ -51,8 +56,20 @@ class Recorder:
             if len(self.batch) or is_due or always:
                 await self._flush()
 
+    async def summarise_now_and_then(self) -> None:
+        """For readers of a large run. Those of a small one work out its figures themselves."""
+        while True:
+            started = time.monotonic()
+            if self._run.summary.total > _SMALL_RUN:
+                self._summary = {"summary": await asyncio.to_thread(self._summarised)}
+            await asyncio.sleep(max(1, (time.monotonic() - started) * _REST_AFTER_SUMMARY))
+
+    def _summarised(self) -> str:
+        with self._database.read() as db:
+            return summaries.of_run(db, self._run.id, self._run.summary.total, self._run.plan).stored()
+
     async def _flush(self) -> None:
-        batch, self.batch = self.batch, Batch(self._run_id)
+        batch, self.batch = self.batch, Batch(self._run.id)
         try:
             await asyncio.to_thread(self._write, batch, self.spending())
         except StorageError:
@@ -62,12 +79,14 @@ class Recorder:
         self._written_at = time.monotonic()
         self.done += batch.done
         if self._progress:
-            self._progress(self._run_id, self.done)
+            self._progress(self._run.id, self.done)
 
     def _write(self, batch: Batch, spending: dict[str, float | None]) -> None:
         with self._database.write() as db:
             # Ownership is checked in the transaction that writes, so no result is stored twice.
-            stop_requested = runs.beat(db, self._run_id, self._executor, message=self.message, **spending)
+            stop_requested = runs.beat(
+                db, self._run.id, self._executor, message=self.message, **spending, **self._summary
+            )
             if stop_requested is None:
                 raise RunLostError
             self.stop_requested = stop_requested

@@ -20,6 +20,8 @@ _OPEN = ("queued", "running")
 _MOST_TAKEOVERS = 3
 _ROUNDING_DOLLARS = 1e-7
 
+_of_interrupted: dict[object, Summary] = {}
+
 
 def listed(
     db: Connection,
@@ -127,23 +129,20 @@ def beat(db: Connection, run_id: int, executor: str, **state: object) -> bool | 
 
 
 def release(db: Connection, run_id: int, executor: str, status: Status, message: str = "") -> None:
-    summary = get(db, run_id).summary.stored()
     owned = (runs.c.id == run_id) & (runs.c.executor == executor)
-    _update(db, owned, status=status, message=message, executor=None, summary=summary)
+    _update(db, owned, status=status, message=message, executor=None, summary=None)
+    keep_summaries(db)
 
 
 def note_review(db: Connection, run: Run) -> None:
-    """Bring the kept summary up to date. A run that is executing keeps none."""
-    _update(
-        db,
-        (runs.c.id == run.id) & runs.c.summary.is_not(None),
-        summary=summaries.after_review(db, run).stored(),
-        edits=runs.c.edits + 1,
-    )
+    """Bring the kept summary up to date. That of a run under way is its executor's business."""
+    is_at_rest = (runs.c.id == run.id) & runs.c.summary.is_not(None) & (runs.c.status != "running")
+    _update(db, is_at_rest, summary=summaries.after_review(db, run).stored())
+    _update(db, runs.c.id == run.id, edits=runs.c.edits + 1)
 
 
 def keep_summaries(db: Connection) -> None:
-    """For the runs at rest whose summary a migration has dropped."""
+    """For the runs at rest that have none: they have just ended, or a migration has dropped it."""
     for run_id in db.scalars(
         select(runs.c.id).where(runs.c.summary.is_(None), runs.c.status.not_in(_OPEN))
     ).all():
@@ -194,12 +193,18 @@ def _status(row: Row[Any]) -> Status:
     return "stopping" if row.stop_requested else status
 
 
-def _summary(db: Connection, row: Row[Any], plan: Plan) -> Summary:
-    summary = (
-        Summary.model_validate_json(row.summary)
-        if row.summary
-        else summaries.of_run(db, row.id, row.total, plan)
-    )
+def _summary(db: Connection, row: Row[Any], plan: Plan, status: Status) -> Summary:
+    if status == "interrupted":
+        # Nobody will store its summary, and it stands still until it is resumed or reviewed.
+        state = (row.id, row.executor, row.heartbeat_at, row.edits)
+        summary = _of_interrupted.get(state) or summaries.of_run(db, row.id, row.total, plan)
+        _of_interrupted[state] = summary
+    elif not row.summary:
+        summary = summaries.of_run(db, row.id, row.total, plan)
+    else:
+        summary = Summary.model_validate_json(row.summary)
+        if row.status == "running":
+            summary = summaries.with_present_counts(db, row.id, summary)
     # A turn that failed between two tool rounds is not stored, but its calls were billed.
     billed = row.spent - row.evaluation_cost if row.evaluation_cost is not None else 0
     is_short = summary.cost is not None and billed > summary.cost + _ROUNDING_DOLLARS
@@ -222,7 +227,7 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         plan=plan,
         status=status,
         message="" if status == "interrupted" else row.message,
-        summary=_summary(db, row, plan),
+        summary=_summary(db, row, plan, status),
         created_at=row.created_at,
         is_draft=row.is_draft,
         label=row.label,

@@ -40,6 +40,11 @@ def after_review(db: Connection, run: Run) -> Summary:
     return run.summary.but(metrics=metrics, figures=panel.figures(metrics), **_verdicts(db, run.id))
 
 
+def with_present_counts(db: Connection, run_id: int, earlier: Summary) -> Summary:
+    """Of a large run under way, whose other figures take too long to work out for every reader."""
+    return earlier.but(**_counts(db, run_id))
+
+
 def first_error(db: Connection, run_id: int) -> str | None:
     failed = select(conversations.c.error).where(
         conversations.c.run_id == run_id, conversations.c.error.is_not(None)
@@ -52,15 +57,19 @@ def count_where(condition: ColumnElement[bool]) -> ColumnElement[int]:
     return func.count(case((condition, 1)))
 
 
+_COUNTED = {"passed": "pass", "failed": "fail", "errors": "error", "needs_review": "needs_review"}
+_COUNTS = [count_where(conversations.c.verdict == verdict).label(name) for name, verdict in _COUNTED.items()]
+
+
+def _counts(db: Connection, run_id: int) -> dict[str, Any]:
+    return db.execute(select(*_COUNTS).where(conversations.c.run_id == run_id)).one()._asdict()
+
+
 def _verdicts(db: Connection, run_id: int) -> dict[str, Any]:
-    counted = {"passed": "pass", "failed": "fail", "errors": "error", "needs_review": "needs_review"}
     totals = (
         db.execute(
             select(
-                *(
-                    count_where(conversations.c.verdict == verdict).label(name)
-                    for name, verdict in counted.items()
-                ),
+                *_COUNTS,
                 count_where(conversations.c.scorer_verdict.in_(["pass", "fail"])).label("decided_by_metrics"),
                 func.count(conversations.c.person_verdict).label("decided_by_people"),
                 func.count(conversations.c.blind_verdict).label("blind_labels"),

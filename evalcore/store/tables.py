@@ -222,9 +222,9 @@ class RunRow(Row, table=True):
     # Set on a run that only holds a pairwise judge's rulings, and is in no list: the baseline's answers.
     against_id: int | None
     is_pinned: bool
-    # Goes up with each change to a run at rest, such as a review.
+    # Goes up with each change by a person, such as a review.
     edits: int
-    # Kept once the run is at rest, so that listing runs reads no results.
+    # Kept once the run is at rest, and now and then while a large one runs, so that lists read no results.
     summary: str | None
 
 
