@@ -59,6 +59,7 @@ def metrics_and_missions(workspace: Workspace, size: int, who: str, provider: Pr
     options: dict[str, dict[str, object]] = {
         "regex": {"pattern": r"\d+$"},
         "column": {"column": "points"},
+        "faithfulness": {"guidelines": "It is polite."},
         "rubric": {"rubric": "It answers the question."},
         "judge": {"prompt": "Is {response} polite?"},
         "mission_success": {"missions_only": False},

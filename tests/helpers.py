@@ -12,6 +12,11 @@ def echo_cases(count):
     return [{"id": str(number), "input": f"q{number}", "expected": f"q{number}"} for number in range(count)]
 
 
+def turns(count, agent):
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - 60))
+    return [{"id": str(number), "time": now, "agent": agent} for number in range(count)]
+
+
 def rows_of(workspace, run):
     return json.loads(workspace.runs.export(run))["rows"]
 

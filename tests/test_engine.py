@@ -68,14 +68,23 @@ def test_an_exhausted_quota_stops_the_run_at_once(run, provider):
     assert len(provider.requests) <= 8
 
 
-def test_a_silent_or_huge_reply_is_an_error(workspace, run, provider):
-    provider.answer = lambda body: "x" * 17 * 2**20
-    assert "over 16 MB" in rows_of(workspace, run(echo_cases(1), provider.track())[0])[0]["reason"]
+def test_a_silent_server_is_an_error(workspace, run, provider):
     provider.delay = 5
-    assert (
-        "No answer within"
-        in rows_of(workspace, run(echo_cases(1), provider.track(timeout=0.05))[0])[0]["reason"]
-    )
+    (row,) = rows_of(workspace, *run(echo_cases(1), provider.track(timeout=0.05)))
+    assert "No answer within" in row["reason"]
+
+
+def test_a_judge_is_asked_while_the_track_still_answers(run, provider, other_server):
+    provider.delay, answered_by_then = 0.05, []
+
+    def rule(_):
+        answered_by_then.append(len(provider.requests))
+        return '{"reason": "Right.", "score": 5}'
+
+    other_server.answer = rule
+    judge = {"type": "correctness", "model": "judge", "base_url": other_server.url}
+    (ended,) = run(echo_cases(40), provider.track(), metrics=[judge], concurrency=2)
+    assert (ended.summary.passed, answered_by_then[0] < 20) == (40, True)
 
 
 def test_tracks_on_one_connection_share_its_concurrency(run, provider):

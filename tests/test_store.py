@@ -6,24 +6,71 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
 
-from evalcore import InputError, Workspace
+from evalcore import InputError, StorageError, Workspace
+from evalcore.store import versions
 from evalcore.store.tables import metadata
 
-
-def test_the_migrations_give_the_tables_that_the_code_uses(workspace):
-    with workspace.home.database.read() as db:
-        assert compare_metadata(MigrationContext.configure(db), metadata) == []
+DATA = Path(__file__).with_name("data")
 
 
-def test_a_workspace_from_a_newer_version_is_refused_untouched(home):
+def dump(file):
+    with closing(sqlite3.connect(file)) as db:
+        return list(db.iterdump())
+
+
+@pytest.fixture
+def first_format(home):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "evalcore.db")) as db:
+        db.executescript((DATA / "format-0001.sql").read_text(encoding="utf-8"))
+    return home / "evalcore.db"
+
+
+def test_the_migrations_give_the_tables_that_a_new_workspace_gets(workspace):
+    def fresh_ids(db):
+        return set(db.exec_driver_sql("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'"))
+
+    with create_engine("sqlite://").begin() as migrated, workspace.home.database.read() as new:
+        versions.migrate(migrated)
+        assert compare_metadata(MigrationContext.configure(migrated), metadata) == []
+        assert (versions.of(migrated), fresh_ids(migrated)) == (versions.of(new), fresh_ids(new))
+
+
+@pytest.mark.parametrize("journal", ["wal", "delete"])
+def test_a_workspace_from_a_newer_version_is_refused_untouched(home, journal):
     Workspace().close()
-    with closing(sqlite3.connect(home / "evalcore.db")) as db, db:
-        db.execute("UPDATE alembic_version SET version_num = '9999'")
+    with closing(sqlite3.connect(home / "evalcore.db")) as db:
+        db.executescript(f"PRAGMA journal_mode={journal}; UPDATE alembic_version SET version_num = '9999';")
     before = (home / "evalcore.db").read_bytes()
     with pytest.raises(InputError, match="newer Evalcore"):
         Workspace()
-    assert (home / "evalcore.db").read_bytes() == before
+    assert {file.name: file.read_bytes() for file in home.iterdir()} == {"evalcore.db": before}
+
+
+def test_a_workspace_that_a_newer_version_migrates_meanwhile_is_not_written_to(home, workspace):
+    with closing(sqlite3.connect(home / "evalcore.db")) as db, db:
+        db.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(InputError, match="newer Evalcore"):
+        workspace.datasets.create("late")
+    assert workspace.datasets.all() == []
+
+
+def test_one_backup_is_made_before_migrating(home, first_format):
+    before = dump(first_format)
+    for _ in range(2):
+        Workspace().close()
+    (backup,) = (home / "backups").iterdir()
+    assert dump(backup) == before != dump(first_format)
+
+
+def test_nothing_is_migrated_without_its_backup(home, first_format):
+    before = dump(first_format)
+    (home / "backups").write_text("a file in the folder's place")
+    with pytest.raises(StorageError, match=r"backup .* cannot be written"):
+        Workspace()
+    assert dump(first_format) == before
 
 
 def test_a_damaged_database_is_named(home):
@@ -33,12 +80,7 @@ def test_a_damaged_database_is_named(home):
         Workspace()
 
 
-def test_a_workspace_in_the_first_format_opens_whole(home):
-    data = Path(__file__).with_name("data")
-    home.mkdir()
-    with closing(sqlite3.connect(home / "evalcore.db")) as db:
-        db.executescript((data / "format-0001.sql").read_text(encoding="utf-8"))
-
+def test_a_workspace_in_the_first_format_opens_whole(first_format):
     def holds(new, old):
         if isinstance(old, dict):
             return all(holds(new[key], value) for key, value in old.items())
@@ -47,7 +89,7 @@ def test_a_workspace_in_the_first_format_opens_whole(home):
     with Workspace() as workspace:
         old = workspace.runs.all()
         exports = [json.loads(workspace.runs.export(run)) for run in old]
-        assert holds(exports, json.loads((data / "format-0001.json").read_bytes()))
+        assert holds(exports, json.loads((DATA / "format-0001.json").read_bytes()))
         assert [(one.changed, sorted(one.run.kinds)) for one in workspace.runs.standings(old)] == [
             ((), ["details missing", "plain"])
         ] * 2

@@ -40,12 +40,18 @@ def read_delimited(text: str, options: ReadOptions) -> Table:
     is_spaced = any(names) and all(name.startswith(" ") for name in names if name)
     dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": is_spaced}
     try:
-        return table_of(_rows(text, strict=True, **dialect), options)
+        return _table(text, options, strict=True, **dialect)
     except _QuotingError:
         if separator not in ("\t", _NO_SEPARATOR):
             raise
         # Tab-separated files and plain lists often have no quoting, and their quotes are text.
-        return table_of(_rows(text, quoting=csv.QUOTE_NONE, **dialect), options)
+        return _table(text, options, quoting=csv.QUOTE_NONE, **dialect)
+
+
+def _table(text: str, options: ReadOptions, **dialect: Any) -> Table:
+    may_be_too_long = max(text.count("\n"), text.count("\r")) >= limits.CASES
+    count = sum(bool("".join(cells).strip()) for _, cells in _rows(text, **dialect)) if may_be_too_long else 0
+    return table_of(_rows(text, **dialect), options, count)
 
 
 def _rows(text: str, **dialect: Any) -> Iterator[GridRow]:

@@ -62,7 +62,8 @@ def header_index(head: Sequence[GridRow], options: ReadOptions) -> int:
     return next(at for at, width in enumerate(widths) if width * 2 > usual_width)
 
 
-def table_of(grid: Iterator[GridRow], options: ReadOptions) -> Table:
+def table_of(grid: Iterator[GridRow], options: ReadOptions, filled_rows: int = 0) -> Table:
+    """With the number of `filled_rows`, too many are refused before they are read."""
     rows = (row for row in grid if any(map(str.strip, row[1])))
     head = list(islice(rows, HEAD_ROWS))
     if not head:
@@ -80,6 +81,8 @@ def table_of(grid: Iterator[GridRow], options: ReadOptions) -> Table:
                 f"Left out above it: {count_of(start - 1, 'row')} ('{above}')."
             )
     is_grouped = bool({"conversation", "trial"} & known_names(names, options))
+    if filled_rows - start > limits.CASES and not is_grouped:
+        raise too_many_cases()
     header = head[start - 1][1] if start and len(names) > 1 else None
     for number, cells in chain(head[start:], rows):
         if cells == header:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -24,6 +25,7 @@ from evalcore.formats.table import (
 )
 
 _SPACE = re.compile(r"\s*")
+_WHOLE_LINE = re.compile(r"^[{\[].*[}\]] *\r?$", re.M)
 _CASE_LISTS = ("cases", "template_data")
 _STEP_LISTS = ("steps", "later_steps", "turns")
 _KEPT_WHOLE = ("tool_calls", "context", "documents", "history")
@@ -36,6 +38,7 @@ def too_deep() -> InputError:
 
 def read_json(text: str, options: ReadOptions) -> Table:
     """One document or one on each line: the content says which, whatever the file is called."""
+    _refuse_too_many(text)
     values = _json_values(text)
     first, second = next(values, None), next(values, None)
     if first is None:
@@ -43,6 +46,22 @@ def read_json(text: str, options: ReadOptions) -> Table:
     if second is None:
         return table_of_document(first[1], options)
     return _table(Table([], [], "Line"), (entry for part in ([first, second], values) for entry in part))
+
+
+def _refuse_too_many(text: str) -> None:
+    """Counted without keeping anything, as reading a million cases takes long and gigabytes."""
+
+    def longest(pairs: list[tuple[str, object]]) -> int:
+        return max(len(pairs), 0, *(len(value) for _, value in pairs if isinstance(value, list)))
+
+    if text.count("\n") >= limits.CASES and sum(1 for _ in _WHOLE_LINE.finditer(text)) > limits.CASES:
+        raise too_many_cases()
+    if text.count(",") >= limits.CASES:
+        # Whatever else is wrong with it, reading will say.
+        with suppress(ValueError, RecursionError):
+            counted = json.loads(text, object_pairs_hook=longest, parse_int=len, strict=False)
+            if (counted if isinstance(counted, int) else len(counted)) > limits.CASES:
+                raise too_many_cases()
 
 
 def table_of_document(document: object, options: ReadOptions) -> Table:

@@ -10,6 +10,7 @@ from typing import Any
 from openpyxl import load_workbook
 from openpyxl.utils import range_boundaries
 
+from evalcore.domain import limits
 from evalcore.domain.datasets import ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import name_key, quoted
@@ -23,6 +24,7 @@ _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _UNCALCULATED = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
+_END_OF_FILLED_ROW = re.compile(rb"(?<!<v>)</(?:v|is)></c>(?:<c [^<>]*/>)*</row>")
 # How the format spells control characters, and an underscore that would read as such a code.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
@@ -39,7 +41,7 @@ def read_workbook(data: bytes, options: ReadOptions) -> Table:
                     f"Row {cell[2].decode()}, column {cell[1].decode()}: The formula has no stored result. "
                     "Open the workbook in a spreadsheet program and save it again."
                 )
-            table = table_of(_with_merges(_rows(sheets[name]), xml), options)
+            table = table_of(_with_merges(_rows(sheets[name]), xml), options, _filled_rows(xml))
     except InputError:
         raise
     except Exception as error:
@@ -48,6 +50,10 @@ def read_workbook(data: bytes, options: ReadOptions) -> Table:
     if len(sheets) > 1:
         table.notes.append(f"Read from the sheet '{name}', one of {len(sheets)}.")
     return table
+
+
+def _filled_rows(xml: bytes) -> int:
+    return sum(1 for _ in _END_OF_FILLED_ROW.finditer(xml)) if xml.count(b"</row>") > limits.CASES else 0
 
 
 def _choose(sheets: dict[str, Any], options: ReadOptions) -> str:

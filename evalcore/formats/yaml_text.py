@@ -9,11 +9,12 @@ import yaml
 from evalcore.domain import limits
 from evalcore.domain.errors import InputError
 from evalcore.formats.structured import too_deep, unique_keys
-from evalcore.formats.table import Literal
+from evalcore.formats.table import Literal, too_many_cases
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON_LITERAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|true|false")
 _HASH_IN_TEXT = re.compile(r" +#[^\s#]")
+_ITEM = re.compile(r"^ *- ", re.M)
 _NOTHING = ("", "~", "null")
 # What each value counts as besides its text, since aliases can also multiply empty ones.
 _VALUE_SIZE = 16
@@ -21,6 +22,8 @@ _VALUE_SIZE = 16
 
 def load_yaml(text: str) -> Any:
     """Several documents in one file read as a list. Text that YAML would cut short is refused."""
+    if (first := _ITEM.search(text)) and 1 + text.count(f"\n{first[0]}", first.end()) > limits.CASES:
+        raise too_many_cases()
     reader = _Reader(yaml.parse(text, _Loader), text)
     try:
         documents = [

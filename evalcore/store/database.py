@@ -46,6 +46,9 @@ class Database:
             self.was_migrated = self._bring_up_to_date()
         except DatabaseError as error:
             raise InputError(f"The workspace database {path} cannot be opened: {error.orig}.") from None
+        finally:
+            # One that is refused must not stay open.
+            self.close()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
