@@ -17,10 +17,16 @@ from evalcore.ui.session import show_unexpected, workspace
 from evalcore.workspace.worker import supervised_worker
 
 
+def warm_up() -> None:
+    """The first visit to each page would otherwise wait for its libraries to load."""
+    for name in ("evalcore.analysis.board", "pandas", "pyarrow"):
+        import_module(name)
+    import_module("plotly.graph_objects").Figure([{"type": "bar"}, {"type": "scatter"}]).to_json()
+
+
 @asynccontextmanager
 async def with_worker(_: st.App) -> AsyncIterator[None]:
-    # The first comparison would otherwise wait for NumPy and SciPy to load.
-    threading.Thread(target=import_module, args=["evalcore.analysis.board"], daemon=True).start()
+    threading.Thread(target=warm_up, daemon=True).start()
     with supervised_worker(workspace().home.path):
         yield
 

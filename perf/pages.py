@@ -1,9 +1,11 @@
-"""Every page of a large workspace in Chromium: from a click until its result is on the screen."""
+"""Every page of a large workspace in Chromium: from a click until the whole page has been drawn."""
 
 import json
 import statistics
+import sys
 import time
 from collections.abc import Callable
+from itertools import zip_longest
 from pathlib import Path
 
 from playwright.sync_api import Locator, Page
@@ -49,8 +51,9 @@ def journey(page: Page) -> list[Step]:
     def click(label: str) -> Callable[[], None]:
         return lambda: on.click(label)
 
-    def then_close(step: Callable[[], object]) -> Callable[[], object]:
-        return lambda: (page.keyboard.press("Escape"), step())
+    def close_drawer() -> None:
+        page.keyboard.press("Escape")
+        page.wait_for_url(lambda url: "case=" not in url)
 
     drawer, back = page.get_by_role("dialog"), page.locator("button:enabled", has_text="Back")
     cases = page.get_by_role("table", name="Cases", exact=True)
@@ -61,15 +64,20 @@ def journey(page: Page) -> list[Step]:
         search("A dataset"),
         to("Documents", lambda: page.locator("h1", has_text="Documents")),
         to("Tracks", lambda: rows("Tracks").first),
-        to("Metrics", lambda: rows("Metrics").first),
+        to("Metrics", lambda: text("What it measures").first),
         to("Playground", lambda: page.locator("h1", has_text="Playground")),
         to("Operations", lambda: text("Against the 30 days before")),
         ("Operations: 90 days", click("90 days"), lambda: text("Against the 90 days before")),
         to("Runs", lambda: rows("Runs").first),
-        ("A run", pick("Runs", "old v1"), lambda: rows("Cases").first),
-        ("A run: failed cases", click("Failed"), lambda: cases.filter(has_not_text="Pass")),
-        ("A run: a case", lambda: rows("Cases").first.click(), lambda: drawer.get_by_text("Expected").first),
-        ("A run: search", then_close(lambda: on.search("no such text")), lambda: text("No case matches")),
+        ("The newest run", pick("Runs", "v1"), lambda: rows("Cases").first),
+        ("That run: failed cases", click("Failed"), lambda: cases.filter(has_not_text="Pass")),
+        (
+            "That run: a case",
+            lambda: rows("Cases").first.click(),
+            lambda: drawer.get_by_text("Expected").first,
+        ),
+        ("That run: closing it", close_drawer, lambda: cases),
+        search("That run"),
         to("Benchmarks", lambda: rows("Benchmarks").first),
         ("A benchmark", pick("Benchmarks", "old · new"), lambda: rows("Runs").first),
         ("Compare", lambda: on.button("Compare"), lambda: rows("Changed cases").first),
@@ -78,10 +86,11 @@ def journey(page: Page) -> list[Step]:
             lambda: rows("Changed cases").first.click(),
             lambda: drawer.get_by_text("Same as the expected"),
         ),
+        ("Compare: closing it", close_drawer, lambda: rows("Changed cases").first),
         (
             "Compare: fixes",
-            then_close(click("Fixes")),
-            lambda: rows("Changed cases").first.filter(has_text="Fix"),
+            lambda: page.get_by_role("radio", name="Fixes").click(),
+            lambda: rows("Changed cases").first.get_by_text("▲ Fix"),
         ),
         search("Compare"),
         ("Compare: breakdown", click("Breakdown"), lambda: text("Small groups differ")),
@@ -97,18 +106,20 @@ def journey(page: Page) -> list[Step]:
 
 def walk(page: Page, steps: list[Step]) -> list[list[float]]:
     taken: list[list[float]] = [[] for _ in steps]
+    is_done = page.locator('[data-test-script-state="notRunning"]')
     for _ in range(_TRIES):
         for own, (name, act, result) in zip(taken, steps, strict=True):
             page.wait_for_timeout(1000)
             started = time.perf_counter()
             act()
-            while not result().is_visible():
-                assert time.perf_counter() - started < 30, (
+            while not (result().is_visible() and is_done.count()):
+                assert time.perf_counter() - started < 10, (
                     name,
                     page.screenshot(path="/tmp/s/stuck.png")[:0],
                 )
                 page.wait_for_timeout(15)
             own.append(time.perf_counter() - started)
+            print(name, seconds(own[-1]), file=sys.stderr)
     return taken
 
 
@@ -123,17 +134,26 @@ def measure() -> None:
     provider.delay = 0.1
     provider.answer = lambda body: "Some answer."
     with app_in_browser() as (url, page), Workspace(has_worker=True) as app:
+        page.set_default_timeout(10_000)
         page.goto(f"{url}/settings")
         at_rest = walk(page, steps := journey(page))
         file = data.benchmark("writing", {"name": "large"}, [provider.track()], concurrency=64, iterations=3)
         (writing,) = app.run(file)
         eventually(lambda: len(provider.requests) > 50_000, 300)
-        busy = walk(page, steps)
+        # A run under way has no sample to check its judge on.
+        busy = walk(page, steps[:-2])
         assert app.runs.get(writing).is_active
         app.runs.stop(writing)
     heading("Page", "Median", "Slowest", "Median while a run writes", "Slowest")
-    for (name, _, _), *both in zip(steps, at_rest, busy, strict=True):
-        row(name, *(seconds(figure(tries)) for tries in both for figure in (statistics.median, max)))
+    for (name, _, _), *both in zip_longest(steps, at_rest, busy):
+        row(
+            name,
+            *(
+                seconds(figure(tries)) if tries else "–"
+                for tries in both
+                for figure in (statistics.median, max)
+            ),
+        )
     compared = [process(*EVALCORE, "compare", *_LARGE_RUNS, "--json") for _ in range(_TRIES)]
     assert json.loads(compared[0].output)["comparisons"][0]["regressions"] > 10_000
     row(

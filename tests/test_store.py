@@ -1,5 +1,7 @@
 import json
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -102,3 +104,9 @@ def test_a_workspace_in_the_first_format_opens_whole(first_format):
             "contains",
             "ruling",
         ]
+
+
+def test_a_command_leaves_everything_in_the_one_file(home, write):
+    recipe = {"dataset": str(write("c.csv", "input,expected,said\nq,a,a")), "tracks": [{"recorded": "said"}]}
+    subprocess.run([sys.executable, "-m", "evalcore", "run", write("b.yaml", recipe)], check=True)
+    assert [file.name for file in home.iterdir()] == ["evalcore.db"]

@@ -23,8 +23,7 @@ class Analysis(NamedTuple):
 
 def analyse(db: Transaction, baseline: Run, candidates: Sequence[Run]) -> Analysis:
     every = [baseline, *candidates]
-    members = {round_id: Members.of(db, round_id) for round_id in {run.round_id for run in every}}
-    outcomes = {run.id: Outcomes(db, run, members[run.round_id]) for run in every}
+    outcomes = {run.id: Outcomes(db, run, Members.of(db, run)) for run in every}
     pairings = {run.id: Pairing(db, outcomes[baseline.id], outcomes[run.id]) for run in candidates}
     names, entries = names_of(every), []
     for at, run in enumerate(every):

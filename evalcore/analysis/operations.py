@@ -12,6 +12,7 @@ import orjson
 from numpy.typing import NDArray
 
 from evalcore.analysis.statistics import ALPHA, Integers, rate_change_p
+from evalcore.domain.figures import quantile
 from evalcore.domain.operations import (
     Day,
     Evaluation,
@@ -40,11 +41,7 @@ def operations(db: Transaction, scope: Scope, now: datetime) -> Operations:
     turns = _Turns(traffic_blocks.between(db, int(bounds[0]), int(bounds[-1])), zone)
     in_range, is_own = turns["time"] >= bounds[scope.days], turns.is_of(scope.agent)
     rows, shown = np.flatnonzero(in_range & is_own), dates[scope.days : -1]
-    of_day = dict(
-        _grouped(
-            rows, np.searchsorted(bounds[scope.days :], turns["time"][rows], "right").astype(np.int16) - 1
-        )
-    )
+    of_day = dict(_grouped(rows, _days_of(turns["time"][rows], bounds[scope.days :])))
     published = _published(db, turns, scope.agent)
     every_run = runs.listed(db, with_judging=True)
     by_agent = {
@@ -81,6 +78,14 @@ def operations(db: Transaction, scope: Scope, now: datetime) -> Operations:
     )
 
 
+def _days_of(times: Integers, midnights: Integers) -> NDArray[np.uint16]:
+    """Looked up by the step that all midnights share, which is far quicker than a search for each time."""
+    step = np.gcd.reduce(np.diff(midnights))
+    days = np.repeat(np.arange(len(midnights) - 1, dtype=np.uint16), np.diff(midnights) // step)
+    slots: Integers = (times - midnights[0]) // step
+    return days.take(slots)
+
+
 def _grouped(rows: Integers, keys: NDArray[Any]) -> Iterator[tuple[int, Integers]]:
     # Small keys sort in linear time.
     order = np.argsort(keys.astype(np.uint16) if keys.max(initial=0) < 2**16 else keys, kind="stable")
@@ -107,19 +112,25 @@ class _Turns:
         return datetime.fromtimestamp(milliseconds / 1000, self.zone)
 
     def totals(self, rows: Integers) -> Totals:
-        costs, latencies = (
-            values[~np.isnan(values)] for values in (self["cost"][rows], self["latency_ms"][rows])
-        )
-        median, slow = (
-            np.percentile(np.sort(latencies), [50, 95]).tolist() if len(latencies) else (None, None)
-        )
-        errors = int(np.count_nonzero(self["error_code"][rows]))
+        costs, latencies, users = (self[name].take(rows) for name in ("cost", "latency_ms", "user"))
+        is_priced = ~np.isnan(costs)
+        # Unknown values sort last, and no user first.
+        latencies.sort()
+        users.sort()
+        timed = latencies[: np.searchsorted(latencies, np.nan)]
         return Totals(
-            len(rows), len(self._turns_by_user(rows)), errors, len(costs), float(costs.sum()), median, slow
+            len(rows),
+            int(np.count_nonzero(users[1:] != users[:-1]) + users[:1].any()),
+            int(np.count_nonzero(self["error_code"].take(rows))),
+            int(np.count_nonzero(is_priced)),
+            float(costs.sum(where=is_priced)),
+            quantile(timed, 0.5),
+            quantile(timed, 0.95),
         )
 
     def top_user_share(self, rows: Integers) -> float:
-        return float(self._turns_by_user(rows).max(initial=0) / max(1, len(rows)))
+        users = self["user"].take(rows)
+        return float(np.unique(users[users > 0], return_counts=True)[1].max(initial=0) / max(1, len(rows)))
 
     def failed_calls(self, rows: Integers) -> list[tuple[str, str, int]]:
         counts: Counter[tuple[str, str]] = Counter()
@@ -146,10 +157,6 @@ class _Turns:
         errors = np.zeros_like(sizes)
         errors[np.searchsorted(everyone, failing)] = counts
         return errors, sizes
-
-    def _turns_by_user(self, rows: Integers) -> Integers:
-        users = self["user"][rows]
-        return np.unique(users[users > 0], return_counts=True)[1]
 
 
 def _commonest(counts: dict[tuple[str, str], int]) -> list[tuple[str, str, int]]:

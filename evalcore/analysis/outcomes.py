@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,13 @@ class Members:
     tags: tuple[str, ...]
 
     @classmethod
-    def of(cls, db: Transaction, round_id: int) -> "Members":
+    def of(cls, db: Transaction, run: Run) -> "Members":
+        """A round's cases never change, so they are read once for as long as any comparison holds them."""
+        key = (run.round_id, run.created_at)
+        return _in_use.get(key) or _in_use.setdefault(key, cls._read(db, run.round_id))
+
+    @classmethod
+    def _read(cls, db: Transaction, round_id: int) -> "Members":
         positions, ids, versions, prints, trials, categories, tags = zip(
             *per_case.round_members(db, round_id), strict=True
         )
@@ -49,6 +56,9 @@ class Members:
         """Of each case, the sum of the weights at its position."""
         sums = np.bincount(positions.astype(np.int64), weights, minlength=self.positions[-1] + 1)
         return sums[self.positions].astype(np.float64)
+
+
+_in_use: WeakValueDictionary[object, Members] = WeakValueDictionary()
 
 
 class Outcomes:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, or_, select, true
 from sqlalchemy import case as case_when
 
 from evalcore.domain.benchmarks import Benchmark
@@ -14,11 +14,12 @@ from evalcore.domain.fields import Schema
 from evalcore.domain.packed import PackedCase, SavedPack
 from evalcore.domain.text import composed
 from evalcore.domain.value import Page
-from evalcore.store import documents
+from evalcore.store import documents, tables
 from evalcore.store.inserting import chunks, insert_row, insert_rows
 from evalcore.store.tables import cases, round_cases
 
 _SAMPLE_SIZE = 200
+_MOST_LOOKED_UP = 10_000
 _SAVED = (cases.c.id, cases.c.position, cases.c.body)
 
 
@@ -167,12 +168,21 @@ def workload(db: Connection, selection: Selection) -> Workload:
     chosen = selection.conditions()
     totals = select(func.count(), func.sum(cases.c.trials), func.count(case_when((cases.c.is_mission, 1))))
     count, trials, missions = db.execute(totals.where(*chosen)).one()
-    spread = cases.c.position % (count // _SAMPLE_SIZE + 1) == 0
+    stride = (
+        max(count // _SAMPLE_SIZE, (end := next_position(db, selection.dataset_id)) // _MOST_LOOKED_UP) + 1
+    )
+    # In a query of its own, or the planner reads every selected case to see where it stands.
+    placed = cases.alias()
+    at_strides = select(placed.c.id).where(
+        placed.c.dataset_id == selection.dataset_id, placed.c.position.in_(range(0, end, stride))
+    )
+    spread = cases.c.id.in_(at_strides) if count >= _SAMPLE_SIZE else true()
     sample = [
         saved.case for saved in _read(db, select(*_SAVED).where(*chosen, spread).limit(2 * _SAMPLE_SIZE))
     ]
     sample = sample or [saved.case for saved in _read(db, select(*_SAVED).where(*chosen).limit(_SAMPLE_SIZE))]
-    held = db.scalars(select(cases.c.documents).where(*chosen, cases.c.documents != "").distinct())
+    with_documents = select(cases.c.documents).where(*chosen, cases.c.documents != "").distinct()
+    held = db.scalars(with_documents) if db.scalar(select(exists(tables.documents.select()))) else ()
     attached = documents.by_ids(db, {one for ids in held for one in ids.split()})
     return Workload(
         count, trials or 0, missions, sample, {one.id: one.characters for one in attached.values()}

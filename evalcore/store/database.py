@@ -2,8 +2,10 @@
 
 import sqlite3
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -41,7 +43,9 @@ class Database:
             hide_parameters=True,
         )
         event.listen(self._engine, "connect", _configure)
-        event.listen(self._engine, "handle_error", self._explain)
+        event.listen(self._engine, "handle_error", partial(_explain, path.parent))
+        # Closing moves the log into the database's file, which a person may copy alone.
+        weakref.finalize(self, self._engine.dispose)
         try:
             self.was_migrated = self._bring_up_to_date()
         except DatabaseError as error:
@@ -131,12 +135,11 @@ class Database:
             else:
                 return
 
-    def _explain(self, context: ExceptionContext) -> None:
-        code = getattr(context.original_exception, "sqlite_errorcode", 0) & 0xFF
-        if trouble := _TROUBLES.get(code):
-            raise StorageError(
-                f"The workspace {self._path.parent} cannot be used: {trouble}, then try again."
-            )
+
+def _explain(folder: Path, context: ExceptionContext) -> None:
+    code = getattr(context.original_exception, "sqlite_errorcode", 0) & 0xFF
+    if trouble := _TROUBLES.get(code):
+        raise StorageError(f"The workspace {folder} cannot be used: {trouble}.")
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

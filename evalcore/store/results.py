@@ -18,6 +18,7 @@ from evalcore.store.cases import holds_text
 from evalcore.store.tables import OPEN, at, cases, conversations, round_cases, same_key, scores, turns
 
 _CASES_AT_ONCE = 500
+_KEY = (conversations.c.position, conversations.c.iteration)
 _REVIEW = ("person_verdict", "blind_verdict", "rating", "comment")
 # In the order of a reply's fields.
 _FIGURES = ("input_tokens", "output_tokens", "cost", "latency_ms", "cut_off")
@@ -98,7 +99,12 @@ def page(
         in_case = exists().where(
             *_of_round(run), round_cases.c.position == conversations.c.position, holds_text(search)
         )
-        query = query.where(or_(in_case, exists().where(*_same_conversation(turns), said)))
+        # Searching reads every text, so it is done once for the count and the page.
+        matching = query.where(or_(in_case, exists().where(*_same_conversation(turns), said)))
+        keys = db.execute(_in_order(matching.with_only_columns(*_KEY))).all()
+        shown = [tuple(key) for key in keys[offset:][:size]]
+        rows = db.execute(_in_order(query.where(at(conversations, [key[0] for key in shown])))).all()
+        return Page(_conversations(db, run, [row for row in rows if row[:2] in shown]), len(keys))
     total = db.execute(select(func.count()).select_from(query.subquery())).scalar_one()
     return Page(_conversations(db, run, db.execute(_in_order(query).offset(offset).limit(size)).all()), total)
 
@@ -159,7 +165,7 @@ def _at(table: Table, run_id: int, positions: Sequence[int]) -> Select[Any]:
 
 
 def _in_order(query: Select[Any]) -> Select[Any]:
-    return query.order_by(conversations.c.position, conversations.c.iteration)
+    return query.order_by(*_KEY)
 
 
 def _turns(db: Connection, run_id: int, positions: Sequence[int]) -> dict[Key, list[Turn]]:

@@ -1,12 +1,12 @@
 """Totals over a run's results."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from evalcore.domain.benchmarks import Plan
+from evalcore.domain.figures import quantile
 from evalcore.domain.metrics import Figure
 from evalcore.domain.repeats import reliability
 from evalcore.domain.runs import Run
@@ -110,17 +110,9 @@ def _usage(db: Connection, run_id: int) -> dict[str, Any]:
     usage = db.execute(select(*sums, count_where(turns.c.cut_off).label("cut_off")).where(own)).one()
     latencies = sorted(db.scalars(select(turns.c.latency_ms).where(own, turns.c.latency_ms.is_not(None))))
     return usage._asdict() | {
-        "median_latency_ms": _quantile(latencies, 0.5),
-        "p95_latency_ms": _quantile(latencies, 0.95),
+        "median_latency_ms": quantile(latencies, 0.5),
+        "p95_latency_ms": quantile(latencies, 0.95),
     }
-
-
-def _quantile(ordered: Sequence[float], share: float) -> float | None:
-    if not ordered:
-        return None
-    at, part = divmod((len(ordered) - 1) * share, 1)
-    low, high = ordered[int(at)], ordered[min(int(at) + 1, len(ordered) - 1)]
-    return low + (high - low) * part
 
 
 def _metrics(

@@ -1,6 +1,7 @@
 """Real traffic as arrays. Each full block of rows is also kept packed, which is far quicker to read."""
 
 from collections.abc import Collection
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,18 +68,23 @@ def between(db: Connection, start: int, end: int) -> Traffic:
     rest = _read(db, (max((row.number for row in known), default=-1) + 1) * SIZE, 2**62)
     overlaps = (live_blocks.c.last_time >= start) & (live_blocks.c.first_time < end)
     packed = db.execute(select(live_blocks.c.data, live_blocks.c.labels).where(overlaps))
-    blocks = [*((np.frombuffer(data, _LAYOUT), orjson.loads(labels)) for data, labels in packed), rest[:2]]
-    places = {"": 0}
-    parts: dict[str, list[NDArray[Any]]] = {name: [] for name in (*_NUMBERS, *_TEXTS)}
+    blocks = chain(
+        ((np.frombuffer(data, _LAYOUT), orjson.loads(labels)) for data, labels in packed), [rest[:2]]
+    )
+    # Filled a block at a time, as getting fresh memory takes longer than anything else here.
+    columns = {
+        name: np.empty(len(known) * SIZE + len(rest.turns), _LAYOUT[name]) for name in (*_NUMBERS, *_TEXTS)
+    }
+    places, count = {"": 0}, 0
     for turns, labels in blocks:
         is_within = (turns["time"] >= start) & (turns["time"] < end)
+        wanted = turns if is_within.all() else turns.compress(is_within)
         moved = np.array([places.setdefault(label, len(places)) for label in labels], np.int32)
-        for name, column in parts.items():
-            column.append(moved[turns[name][is_within]] if name in _TEXTS else turns[name][is_within])
+        for name, column in columns.items():
+            column[count : count + len(wanted)] = moved.take(wanted[name]) if name in _TEXTS else wanted[name]
+        count += len(wanted)
     seen = [*(Seen(*one) for row in known for one in orjson.loads(row.releases)), *rest.seen]
-    return Traffic(
-        {name: np.concatenate(column) for name, column in parts.items()}, list(places), _merged(seen)
-    )
+    return Traffic({name: column[:count] for name, column in columns.items()}, list(places), _merged(seen))
 
 
 def _read(db: Connection, first_id: int, end_id: int) -> _Block:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from evalcore.domain.benchmarks import Estimate, Settings, Start
-from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.errors import ConflictError, InputError, StorageError
 from evalcore.domain.results import Conversation, Verdict
 from evalcore.domain.runs import Run, Standing
 from evalcore.domain.tools import Effect
@@ -275,6 +275,12 @@ class Runs:
                     *(execute_run(runtime, run_id, executor, progress=progress) for run_id in ids)
                 )
 
-            self._home.in_engine(execute_all, on_interrupt=lambda: self.stop(*ids))
+            try:
+                self._home.in_engine(execute_all, on_interrupt=lambda: self.stop(*ids))
+            except StorageError as error:
+                again = " ".join(map(str, ids))
+                raise StorageError(
+                    f"{error} What was stored is kept. Go on with: evalcore resume {again}"
+                ) from None
         with self._database.read() as db:
             return runs.listed(db, ids=ids)

@@ -8,8 +8,10 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from evalcore.engine.worker import work
 from evalcore.workspace.collector import in_bulk
@@ -19,6 +21,7 @@ _log = logging.getLogger(__name__)
 
 _RESTART_SECONDS = 1
 _POLL_SECONDS = 0.2
+_LOW_PRIORITY = 10
 _SHUTDOWN_SECONDS = 30
 _PACKAGE_PARENT = Path(__file__).parents[2]
 
@@ -54,6 +57,9 @@ def _supervise(home: Path, closing: threading.Event) -> None:
 def main(path: str) -> None:
     # Ctrl+C reaches the whole process group, but it is for the app to end the worker in order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Pages come first: a run that has the processor to itself is none the slower for this.
+    with suppress(psutil.AccessDenied):
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", _LOW_PRIORITY))
     # A thread that blocks on standard input itself would hang later imports on Windows.
     app_pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
