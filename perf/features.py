@@ -1,6 +1,7 @@
 """Each feature through each interface, on a small and a large input. One try each."""
 
 import json
+import random
 import sys
 from collections.abc import Iterator
 from inspect import isgeneratorfunction
@@ -21,8 +22,9 @@ _SMALL, _LARGE = 100, 100_000
 _EXPORTS = ("json", "csv", "xlsx")
 _RECORDED = [{"recorded": "old"}, {"recorded": "new"}]
 # What the large input is for a metric.
-_CASES = {"Local model": 500, "Judge model": 10_000, "Iterations": 500}
+_CASES = {"Local model": 200, "Judge model": 5000, "Iterations": 5000}
 _USUAL_CASES, _MISSIONS = 20_000, 2000
+_FEW = 10
 
 
 def files_and_results(workspace: Workspace, size: int, who: str) -> Iterator[Work]:
@@ -67,7 +69,7 @@ def metrics_and_missions(workspace: Workspace, size: int, who: str, provider: Pr
     # A function runs only from files and Python, and the pairwise judge only on a comparison.
     for key in sorted(catalogue().keys() - {"function", "pairwise"}):
         means = catalogue()[key].means
-        count = size if size == _SMALL else _CASES.get(means, _USUAL_CASES)
+        count = _CASES.get(means, _USUAL_CASES) if size == _LARGE else _FEW
         metric = {"type": key, **options.get(key, {}), **(judge if means == "Judge model" else {})}
         cases = _cases_for(key, count, f"{who} {key}")
         settings = {"metrics": [metric], "iterations": 2 if means == "Iterations" else 1}
@@ -75,7 +77,7 @@ def metrics_and_missions(workspace: Workspace, size: int, who: str, provider: Pr
         yield from _run(workspace, f"`{key}`, {_CASES.get(means, _USUAL_CASES):,}", cases, tracks, settings)
     goals = [
         {"goal": case["input"], "expected": case["expected"], "max_turns": "3"}
-        for case in data.cases(min(size, _MISSIONS))
+        for case in data.cases(_MISSIONS if size == _LARGE else _FEW)
     ]
     settings = {"metrics": [{"type": "mission_success", **judge}], "simulator": {**judge, "model": "user"}}
     yield from _run(workspace, f"Missions of 3 turns, {_MISSIONS:,}", goals, [provider.track()], settings)
@@ -114,7 +116,10 @@ def _run(workspace: Workspace, title: str, cases: list, tracks: list, settings: 
 
 def _answer(body: dict[str, Any]) -> str:
     ruling = {"reason": "It is fine.", "score": 5, "success": True}
-    return json.dumps(ruling) if body["model"] == "judge" else "Could you say more about that?"
+    # Never quite the same, or iterations would have nothing to compare.
+    return (
+        json.dumps(ruling) if body["model"] == "judge" else f"Could you say more about {random.random():.3f}?"
+    )
 
 
 def _time(interface: object, method: str, arguments: tuple[Any, ...]) -> str:
@@ -154,8 +159,10 @@ def main() -> None:
     provider.answer = _answer
     names = ("Python", "Command", "REST", "Browser")
     columns = [[through(name, size, provider) for size in (_SMALL, _LARGE)] for name in names]
-    heading(f"Seconds for {_SMALL} / for {_LARGE:,} or as stated", *names)
+    heading(f"Seconds for {_SMALL} / {_LARGE:,} cases or turns", *names)
     for title in columns[0][0]:
+        if title.startswith(f"`{min(catalogue())}`"):
+            heading(f"Seconds for a run of {_FEW} / this many cases", *names)
         row(
             title,
             *(f"{small[title]} / {large[title]}" if small[title] != "–" else "–" for small, large in columns),

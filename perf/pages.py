@@ -113,10 +113,7 @@ def walk(page: Page, steps: list[Step]) -> list[list[float]]:
             started = time.perf_counter()
             act()
             while not (result().is_visible() and is_done.count()):
-                assert time.perf_counter() - started < 10, (
-                    name,
-                    page.screenshot(path="/tmp/s/stuck.png")[:0],
-                )
+                assert time.perf_counter() - started < 10, name
                 page.wait_for_timeout(15)
             own.append(time.perf_counter() - started)
             print(name, seconds(own[-1]), file=sys.stderr)

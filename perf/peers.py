@@ -11,7 +11,7 @@ from perf.timing import EVALCORE, Measured, heading, middle, process, row
 from tests import rate_limits
 from tests.provider import Provider
 
-_TRIES = 5
+_TRIES = 3
 # A tool that takes longer than this is not tried again.
 _PATIENCE_SECONDS = 30
 _PEERS = {

@@ -1,8 +1,14 @@
 """The real embedded models, against the libraries called directly."""
 
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
 import pytest
 
 from evalcore import InputError
+from evalcore.scorers.embedding import EMBEDDING_MODEL
 from tests.helpers import rows_of
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -76,3 +82,39 @@ def test_a_model_that_cannot_be_loaded_fails_alone_and_by_name(run, provider, tm
 def test_a_parameter_that_would_be_ignored_is_refused(run):
     with pytest.raises(InputError, match="not 'seed'"):
         run([{"input": "q"}], {"model": f"local/{SMALL}", "seed": 1})
+
+
+def test_texts_seen_before_are_scored_without_the_model_until_a_run_is_deleted(workspace, run, write, home):
+    cases = [{"input": "q", "expected": "Refunds take five days.", "said": "You get your money back soon."}]
+    (first,) = run(cases, {"recorded": "said"}, metrics=["cosine_similarity", "contextual_match"])
+    again = "import evalcore, sys; evalcore.Workspace().run('test'); print('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", again], capture_output=True, text=True).stdout == "False\n"
+    assert rows_of(workspace, first.id + 1) == rows_of(workspace, first)
+
+    workspace.runs.delete(first)
+    with closing(sqlite3.connect(home / "cache.db")) as cache:
+        assert cache.execute("SELECT count(*) FROM results").fetchall() == [(0,)]
+
+
+def test_a_model_saved_over_an_earlier_one_is_not_taken_for_it(workspace, run, tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    texts, model = ["Refunds take five days.", "Our shop sells tires."], SentenceTransformer(EMBEDDING_MODEL)
+    cases = [{"input": "q", "expected": texts[0], "said": texts[1]}]
+    metric, wanted, scored = {"type": "cosine_similarity", "model": str(tmp_path / "tuned")}, [], []
+    for _ in range(2):
+        model.save(metric["model"])
+        wanted.append(float(model.similarity(*model.encode(texts))))
+        (row,) = rows_of(workspace, *run(cases, {"recorded": "said"}, metrics=[metric]))
+        scored.append(row["scores"]["cosine_similarity"])
+        next(iter(model.parameters())).data.neg_()
+    assert scored == pytest.approx(wanted, abs=1e-4)
+    assert abs(wanted[0] - wanted[1]) > 0.01
+
+
+def test_a_damaged_cache_does_no_harm(run, home):
+    (home / "cache.db").write_text("not a database" * 100)
+    (scored,) = run(
+        [{"input": "q", "expected": "a", "said": "a"}], {"recorded": "said"}, metrics=["cosine_similarity"]
+    )
+    assert scored.summary.passed == 1

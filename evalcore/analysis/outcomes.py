@@ -34,10 +34,12 @@ class Members:
 
     @classmethod
     def _read(cls, db: Transaction, round_id: int) -> "Members":
-        positions, ids, versions, prints, trials, categories, tags = zip(
-            *per_case.round_members(db, round_id), strict=True
-        )
-        return cls(np.array(positions), ids, np.array(versions), prints, np.array(trials), categories, tags)
+        numbers, texts = per_case.round_members(db, round_id)
+        order = np.argsort(numbers[0])
+        positions, versions, trials = (column[order].astype(np.int64) for column in numbers)
+        places = order.tolist()
+        ids, prints, categories, tags = (tuple(map(column.__getitem__, places)) for column in texts)
+        return cls(positions, ids, versions, prints, trials, categories, tags)
 
     @cached_property
     def labels(self) -> tuple[Integers, list[list[tuple[str, str]]]]:

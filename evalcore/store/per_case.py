@@ -1,11 +1,12 @@
 """A run's results as columns of numbers, which is what comparing needs."""
 
+import secrets
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Row, String, case, cast, func, select
+from sqlalchemy import ColumnElement, Connection, String, case, cast, func, select
 
 from evalcore.domain.results import Verdict
 from evalcore.domain.runs import Run
@@ -18,15 +19,20 @@ VERDICTS: tuple[Verdict, ...] = ("pass", "fail", "error", "needs_review")
 UNKNOWN = -1
 
 
-def round_members(db: Connection, round_id: int) -> Sequence[Row[*tuple[Any, ...]]]:
-    """Each case's position, id, version, fingerprint, trials, category and tags, but no automatic case."""
-    names = ("case_id", "id", "fingerprint", "trials", "category", "tags")
-    query = (
-        select(round_cases.c.position, *(cases.c[name] for name in names))
-        .join(cases)
-        .where(round_cases.c.round_id == round_id, func.coalesce(round_cases.c.only_for_run, 0) == 0)
-    )
-    return db.execute(query.order_by(round_cases.c.position)).all()
+def round_members(db: Connection, round_id: int) -> tuple[list[Floats], list[list[str]]]:
+    """The cases' positions, versions and trials; and their ids, fingerprints, categories and tags.
+
+    In no certain order, and with no automatic case.
+    """
+    numbers = _joined([round_cases.c.position, cases.c.id, cases.c.trials], ",")
+    # No text that was stored earlier can hold it.
+    separator = f"<{secrets.token_hex(6)}>"
+    texts = _joined([cases.c[name] for name in ("case_id", "fingerprint", "category", "tags")], separator)
+    own = (round_cases.c.round_id == round_id) & (func.coalesce(round_cases.c.only_for_run, 0) == 0)
+    found = db.execute(select(*numbers, *texts).select_from(round_cases.join(cases)).where(own)).one()
+    return list(map(_numbers, found[: len(numbers)])), [
+        text.split(separator) for text in found[len(numbers) :]
+    ]
 
 
 def verdicts(db: Connection, run_id: int) -> list[Floats]:
@@ -75,7 +81,13 @@ def _coded(verdict: ColumnElement[str]) -> ColumnElement[int]:
 def _columns(
     db: Connection, columns: Sequence[ColumnElement[Any]], condition: ColumnElement[bool]
 ) -> list[Floats]:
-    # One text for each column is read several times faster than a Python row for each result.
-    joined = (func.aggregate_strings(cast(column, String), ",") for column in columns)
-    texts: Sequence[str | None] = db.execute(select(*joined).where(condition)).one()
-    return [np.fromstring(text, sep=",") if text else np.empty(0) for text in texts]
+    return list(map(_numbers, db.execute(select(*_joined(columns, ",")).where(condition)).one()))
+
+
+def _joined(columns: Sequence[ColumnElement[Any]], separator: str) -> list[ColumnElement[str]]:
+    """One text for each column is read several times faster than a Python row for each result."""
+    return [func.aggregate_strings(cast(column, String), separator) for column in columns]
+
+
+def _numbers(text: str | None) -> Floats:
+    return np.fromstring(text, sep=",") if text else np.empty(0)
