@@ -1,5 +1,7 @@
 """Clicks without the tests' pauses, which would be timed too."""
 
+import time
+
 from playwright.sync_api import Locator, Page
 
 
@@ -26,5 +28,7 @@ class Browsing:
 
     def until(self, result: Locator) -> None:
         """Playwright's own waiting looks less and less often."""
+        deadline = time.monotonic() + 120
         while not result.first.is_visible():
+            assert time.monotonic() < deadline, f"{result} never showed"
             self._page.wait_for_timeout(15)

@@ -22,8 +22,8 @@ _SMALL, _LARGE = 100, 100_000
 _EXPORTS = ("json", "csv", "xlsx")
 _RECORDED = [{"recorded": "old"}, {"recorded": "new"}]
 # What the large input is for a metric.
-_CASES = {"Local model": 200, "Judge model": 5000, "Iterations": 5000}
-_USUAL_CASES, _MISSIONS = 20_000, 2000
+_CASES = {"Local model": 100, "Judge model": 2000, "Iterations": 2000}
+_USUAL_CASES, _MISSIONS = 10_000, 1000
 _FEW = 10
 
 

@@ -89,5 +89,5 @@ def app_in_browser() -> Iterator[tuple[str, Page]]:
     with serving(command, port, stderr=subprocess.DEVNULL) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium_path())
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.set_default_timeout(300_000)
+        page.set_default_timeout(90_000)
         yield url, page
