@@ -12,6 +12,9 @@ class Clock(selectors.SelectSelector):
         self.now += timeout
         return []
 
+    def close(self):
+        """The next loop goes on with the same clock."""
+
     def monotonic(self):
         return self.now
 

@@ -118,3 +118,15 @@ def test_a_damaged_cache_does_no_harm(run, home):
         [{"input": "q", "expected": "a", "said": "a"}], {"recorded": "said"}, metrics=["cosine_similarity"]
     )
     assert scored.summary.passed == 1
+
+
+def test_a_packed_layer_is_the_layer_that_it_replaces():
+    import torch
+
+    from evalcore.models.kernels import speed_up
+
+    layer, values = torch.nn.Linear(70, 33), torch.randn(2, 5, 70)
+    (packed,) = speed_up(torch.nn.Sequential(layer))
+    with torch.inference_mode():
+        assert torch.allclose(packed(values), layer(values), atol=1e-5)
+        assert torch.equal(packed.weight, layer.weight)

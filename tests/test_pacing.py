@@ -3,6 +3,7 @@
 import asyncio
 import random
 import statistics
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -29,13 +30,14 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def ask(clock):
+    pacer = pacing.Pacer(None)
+
     def many(count, seconds, limit=None, *, workers=10**6, spread=0, says_when=True, hangs=0):
-        """Raises if a call fails for good."""
+        """Raises if a call fails for good. With several `seconds`, there is a track for each."""
         seen = SimpleNamespace(busy=0, refused=0, latencies=[])
-        caller, waiting = calls.Caller("model", pacing.Pacer(None), 120), iter(range(count))
         server = asyncio.Semaphore(workers)
 
-        async def attempt():
+        async def attempt(usual):
             await asyncio.sleep(NETWORK_SECONDS)
             if limit and (wait := limit(clock.now, seen.busy)) is not None:
                 seen.refused += 1
@@ -44,19 +46,25 @@ def ask(clock):
             seen.busy += 1
             try:
                 async with server:
-                    usual = seconds * random.lognormvariate(-(spread**2) / 2, spread)
-                    await asyncio.sleep(1000 if random.random() < hangs else usual)
+                    taken = usual * random.lognormvariate(-(spread**2) / 2, spread)
+                    await asyncio.sleep(1000 if random.random() < hangs else taken)
             finally:
                 seen.busy -= 1
 
-        async def lane():
-            for _ in waiting:
-                seen.latencies.append((await caller.call(attempt, Redactor([]), Halt()))[1])
+        async def track(usual):
+            caller, waiting = calls.Caller("model", pacer, 120), iter(range(count))
 
-        async def every_lane():
+            async def lane():
+                for _ in waiting:
+                    _, taken = await caller.call(partial(attempt, usual), Redactor([]), Halt())
+                    seen.latencies.append(taken)
+
             await asyncio.gather(*(lane() for _ in range(300)))
 
-        clock.run(every_lane())
+        async def every_track():
+            await asyncio.gather(*map(track, seconds if isinstance(seconds, list) else [seconds]))
+
+        clock.run(every_track())
         return seen
 
     return many
@@ -105,3 +113,20 @@ def test_a_provider_that_takes_nothing_more_ends_the_run(clock, ask, says_when):
     with pytest.raises(FatalCallError, match="no"):
         ask(1000, 0.5, lambda now, busy: allowance(now, busy) and 5, says_when=says_when)
     assert 150 < clock.now < 240
+
+
+def test_a_slow_model_beside_a_quick_one_is_not_taken_for_a_queue(clock, ask):
+    ask(5000, [1, 8], spread=0.3)
+    assert clock.now < 5000 * (1 + 8) / pacing.ADAPTIVE_CEILING * 1.25
+
+
+def test_two_tracks_on_a_server_that_queues_keep_its_queue_short(clock, ask):
+    seen = ask(1000, [4, 4], workers=4, spread=0.3)
+    assert (clock.now < 2000 * 1.25, statistics.median(seen.latencies) < 4 * 5) == (True, True)
+
+
+def test_time_at_rest_does_not_count_towards_a_rate(clock, ask):
+    ask(3, 0.5)
+    clock.now = rested = 150
+    ask(1000, 0.5, limits.bucket(3000, 50))
+    assert clock.now - rested < 19 * 1.35

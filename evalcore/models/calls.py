@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from evalcore.domain.errors import CallError, FatalCallError, RejectedError
 from evalcore.domain.text import excerpt
+from evalcore.models.gauges import SlowdownGauge
 from evalcore.models.halt import Halt
 from evalcore.models.pacing import Pacer, Ticket
 from evalcore.models.redaction import Redactor
@@ -36,6 +37,7 @@ class Caller:
     def __init__(self, name: str, pacer: Pacer, timeout: float | None, *, may_repeat: bool = True) -> None:
         self._name = name
         self._pacer = pacer
+        self._gauge = SlowdownGauge()
         self._timeout = timeout
         self._may_repeat = may_repeat
 
@@ -79,7 +81,7 @@ class Caller:
             self._pacer.timed_out(time.perf_counter() - started)
             raise TransportError("timeout", f"No answer within {self._timeout:g} seconds") from None
         seconds = time.perf_counter() - started
-        self._pacer.succeeded(ticket, seconds)
+        self._pacer.succeeded(ticket, seconds, self._gauge.slowdown(ticket.in_flight, seconds))
         return outcome, seconds
 
     def _is_hopeless(self, failure: TransportError, wait: float) -> bool:

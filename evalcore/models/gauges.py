@@ -7,30 +7,39 @@ from statistics import fmean
 # Fewer accepted calls than this say too little about a rate.
 _CALLS_TO_MEASURE = 3
 _CALLS_TO_TRUST = 20
+# A trusted gap is at least this share of the mean one, so that a burst cannot pass for the rate.
 _LEAST_OF_MEAN = 0.7
 _MARKS = 16
+# Calls that were made longer ago may have been slow for other reasons.
+_MEMORY_SECONDS = 180
 # Starts begin a little under the measured rate, and reach twice that after this many accepted calls.
 _MARGIN = 0.93
 _CALLS_TO_DOUBLE = 50
 _SHORTEST_GAP_SECONDS = 1e-4
 
+LIGHT_LOAD = 4
+_ABOUT_AS_LIGHT = 1.5
 _JITTER_SECONDS = 0.05
 
 
 class RateGauge:
     """The allowance is used up at each refusal, so the calls accepted between two of them give its rate."""
 
-    def __init__(self, now: float) -> None:
-        self._refused = 0
+    def __init__(self, now: float, started: int) -> None:
+        # The calls that do not count as accepted: the refused ones, and any before this gauge.
+        self._refused = started
+        self._accepted_when_measured = 0
         # When the allowance was used up, and how many calls had been accepted by then.
         self._marks: deque[tuple[float, int]] = deque([(now, 0)], maxlen=_MARKS)
         self._seconds_a_call = 0.0
         # The seconds between two starts. 0 while no limit on time is known.
         self.gap = 0.0
 
-    def after_start(self, number: int) -> float:
+    def after_start(self, number: int, now: float) -> float:
+        if now - self._marks[-1][0] > _MEMORY_SECONDS:
+            self._marks = deque([(now, number - self._refused)], maxlen=_MARKS)
         if self.gap:
-            since = max(0, number - self._refused - self._marks[-1][1])
+            since = max(0, number - self._refused - self._accepted_when_measured)
             gap = self._seconds_a_call / (_MARGIN + (since / _CALLS_TO_DOUBLE) ** 3)
             self.gap = gap if gap > _SHORTEST_GAP_SECONDS else 0
         return self.gap
@@ -40,7 +49,7 @@ class RateGauge:
 
     def measure(self, number: int, now: float, pause: float) -> None:
         """The call of this number was refused, and none will start for `pause` seconds."""
-        accepted = number - self._refused
+        accepted = self._accepted_when_measured = number - self._refused
         enough = (mark for mark in reversed(self._marks) if accepted - mark[1] >= _CALLS_TO_MEASURE)
         since, accepted_then = next(enough, self._marks[0])
         if self.gap and accepted - accepted_then >= _CALLS_TO_TRUST:
@@ -57,19 +66,24 @@ class RateGauge:
 
 
 class SlowdownGauge:
-    """Compares the latest replies with those under a light load, which long answers slow just as much."""
+    """Compares the latest replies with those under the lightest load, which long answers slow just as much.
 
-    LIGHT_LOAD = 4
+    There is one for each track or judge, as another on the same connection may be slower by nature.
+    """
 
     def __init__(self) -> None:
+        self._light_load = math.inf
         # Logarithms, so that a few long answers do not decide.
-        self._light: deque[float] = deque(maxlen=8)
+        self._light: deque[tuple[int, float]] = deque(maxlen=8)
         self._latest: deque[float] = deque(maxlen=16)
 
     def slowdown(self, in_flight: int, seconds: float) -> float:
         """How many times as long replies take now."""
-        is_light = in_flight <= self.LIGHT_LOAD
-        (self._light if is_light else self._latest).append(math.log(seconds + _JITTER_SECONDS))
-        if is_light or len(self._light) < self.LIGHT_LOAD:
+        taken = math.log(seconds + _JITTER_SECONDS)
+        self._light_load = max(LIGHT_LOAD, min(self._light_load, in_flight * _ABOUT_AS_LIGHT))
+        if in_flight <= self._light_load:
+            self._light.append((in_flight, taken))
             return 1
-        return math.exp(fmean(self._latest) - fmean(self._light))
+        self._latest.append(taken)
+        light = [earlier for load, earlier in self._light if load <= self._light_load]
+        return math.exp(fmean(self._latest) - fmean(light)) if len(light) >= LIGHT_LOAD else 1

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from evalcore.models.gauges import RateGauge, SlowdownGauge
+from evalcore.models.gauges import LIGHT_LOAD, RateGauge
 
 ADAPTIVE_CEILING = 256
 _ADAPTIVE_START = 8
@@ -21,10 +21,12 @@ _QUEUEING = 2.0
 _MOST_CALLS_A_SECOND = 2500
 # Replies that take this share of the time-out are close to it.
 _NEAR_TIME_OUT = 0.2
+# This share of the most calls that were taken at once.
 _CLEARLY_FEWER = 0.9
 # Refused this often with nothing accepted in between, every call waits.
 _REFUSALS_TO_PAUSE = 2
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 20.0
+_IDLE_SECONDS = 5
 # Timers fire late. A start that is at most this late does not put off the next.
 _CATCH_UP_SECONDS = 0.02
 
@@ -45,26 +47,30 @@ class Pacer:
     """
 
     def __init__(self, ceiling: int | None) -> None:
+        self._is_adaptive = ceiling is None
         self._ceiling = ceiling or ADAPTIVE_CEILING
-        self._limit = float(ceiling or _ADAPTIVE_START)
-        self._queueing = None if ceiling else SlowdownGauge()
-        self._rate = RateGauge(time.monotonic())
         self._waiters: deque[asyncio.Future[Ticket]] = deque()
         self._timer: asyncio.TimerHandle | None = None
         self._next_start = 0.0
-        self._round_trip = 0.0
-        self._probe = self._most_probe = 1.0
+        self._last_end = time.monotonic()
         self._in_flight = 0
         self._started = 0
-        # The most calls in flight that the provider took when it last refused one.
-        self._accepted_at_once = math.inf
-        # The most that it ever took.
-        self._most_at_once = 0
         # Calls up to this number started before the last setback, so their failures are no news.
         self._known_until = 0
         self._refusals_in_a_row = 0
         self._first_refusal = 0.0
         self.successes = 0
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._limit = float(_ADAPTIVE_START if self._is_adaptive else self._ceiling)
+        self._rate = RateGauge(time.monotonic(), self._started)
+        self._round_trip = 0.0
+        self._probe = self._most_probe = 1.0
+        # The most calls in flight that the provider took when it last refused one.
+        self._accepted_at_once = math.inf
+        # The most that it ever took.
+        self._most_at_once = 0
 
     @property
     def refusing_for(self) -> float:
@@ -72,6 +78,10 @@ class Pacer:
         return time.monotonic() - self._first_refusal if self._refusals_in_a_row else 0
 
     async def acquire(self) -> Ticket:
+        is_idle = time.monotonic() > max(self._last_end, self._next_start) + _IDLE_SECONDS
+        if is_idle and not (self._in_flight or self._waiters):
+            # The app's worker keeps a pacer for days, and what held for one run need not for the next.
+            self._start_afresh()
         if not self._waiters and self._in_flight < int(self._limit) and time.monotonic() >= self._next_start:
             return self._start()
         waiter: asyncio.Future[Ticket] = asyncio.get_running_loop().create_future()
@@ -86,9 +96,10 @@ class Pacer:
 
     def release(self) -> None:
         self._in_flight -= 1
+        self._last_end = time.monotonic()
         self._admit()
 
-    def succeeded(self, ticket: Ticket, seconds: float) -> None:
+    def succeeded(self, ticket: Ticket, seconds: float, slowdown: float) -> None:
         self.successes += 1
         # Either count alone may include calls that were about to be refused.
         self._most_at_once = max(self._most_at_once, min(ticket.in_flight, self._in_flight))
@@ -96,12 +107,11 @@ class Pacer:
             self._refusals_in_a_row = 0
             if ticket.in_flight > self._accepted_at_once:
                 self._probe = min(self._most_probe, self._probe * 2)
-        self._round_trip += (seconds - self._round_trip) / min(self.successes, _ADAPTIVE_START)
-        slowdown = self._queueing.slowdown(ticket.in_flight, seconds) if self._queueing else 1
-        if slowdown > _QUEUEING:
+        self._round_trip += (seconds - self._round_trip) / (_ADAPTIVE_START if self._round_trip else 1)
+        if self._is_adaptive and slowdown > _QUEUEING:
             # The server works on `in_flight / slowdown` calls at a time. A few more keep it busy.
             enough = ticket.in_flight / slowdown * _QUEUEING * 0.9
-            self._limit = min(self._limit, max(SlowdownGauge.LIGHT_LOAD, enough))
+            self._limit = min(self._limit, max(LIGHT_LOAD, enough))
         elif self._waiters and self._could_use_more():
             grown = min(self._accepted_at_once, self._limit + _GROWTH_PER_SUCCESS / max(1, slowdown) ** 3)
             is_probing = self._limit >= self._accepted_at_once
@@ -128,12 +138,12 @@ class Pacer:
 
     def timed_out(self, seconds: float) -> None:
         """Among quick replies, a call that hangs says nothing about the load."""
-        if not self.successes or self._round_trip > seconds * _NEAR_TIME_OUT:
+        if not self._round_trip or self._round_trip > seconds * _NEAR_TIME_OUT:
             self._cut_to(self._in_flight / 2)
             self._probe, self._most_probe = _LEAST_PROBE, _LEAST_PROBE
 
     def _could_use_more(self) -> bool:
-        is_at_top_speed = self._queueing and self._limit > self._round_trip * _MOST_CALLS_A_SECOND
+        is_at_top_speed = self._is_adaptive and self._limit > self._round_trip * _MOST_CALLS_A_SECOND
         return self._limit < self._in_flight * (_GROWTH_PER_SUCCESS + 1) and not is_at_top_speed
 
     def _wait_out(self, ticket: Ticket, now: float, retry_after: float | None) -> None:
@@ -151,8 +161,8 @@ class Pacer:
         self._in_flight += 1
         self._started += 1
         share = _SPREAD_WHILE_GROWING if self._accepted_at_once == math.inf else _SPREAD_AT_A_LIMIT
-        spread = self._round_trip * share / self._limit if self._queueing else 0
-        if gap := self._rate.after_start(self._started) or spread:
+        spread = self._round_trip * share / self._limit if self._is_adaptive else 0
+        if gap := self._rate.after_start(self._started, time.monotonic()) or spread:
             self._next_start = max(self._next_start, time.monotonic() - _CATCH_UP_SECONDS) + gap
         return Ticket(self._started, self._in_flight)
 

@@ -96,7 +96,7 @@ def waiting_for_worker(db: Connection) -> list[int]:
 
 
 def requeue(db: Connection, run_id: int, executor: str | None) -> None:
-    _update(db, runs.c.id == run_id, **queued_for(executor))
+    _update(db, runs.c.id == run_id, summary=None, **queued_for(executor))
 
 
 def claim(db: Connection, run_id: int, executor: str) -> bool:
