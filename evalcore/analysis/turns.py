@@ -11,10 +11,10 @@ import orjson
 from numpy.typing import NDArray
 
 from evalcore.analysis.statistics import Integers
-from evalcore.domain.figures import quantile
 from evalcore.domain.operations import (
     Totals,
 )
+from evalcore.domain.summaries import quantile
 from evalcore.store.traffic_blocks import Traffic
 
 

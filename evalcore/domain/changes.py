@@ -38,14 +38,14 @@ class IdGiver:
         self._is_taken = is_taken
         self._occurrences: Counter[str] = Counter()
 
-    def identified(self, packed: PackedCase) -> PackedCase:
-        if packed.id:
-            return packed
-        key = packed.input_key
+    def id_for(self, input_key: str) -> str:
         while True:
-            self._occurrences[key] += 1
-            if not self._is_taken(case_id := f"{key}-{self._occurrences[key]}"):
-                return packed.with_id(case_id)
+            self._occurrences[input_key] += 1
+            if not self._is_taken(case_id := f"{input_key}-{self._occurrences[input_key]}"):
+                return case_id
+
+    def identified(self, case: Case) -> Case:
+        return case if case.id else case.model_copy(update={"id": self.id_for(case.input_key())})
 
 
 # From the closest to the loosest, so that repeated inputs each keep their own id.
@@ -80,7 +80,7 @@ def plan_changes(
     changes, giver = Changes(removed=list(unclaimed.values())), IdGiver(taken.__contains__)
     for at, (packed, match) in enumerate(zip(incoming, matches, strict=True)):
         if match is None:
-            changes.added.append((at, giver.identified(packed)))
+            changes.added.append((at, packed.with_id(packed.id or giver.id_for(packed.input_key))))
         elif edited := _edited(match.packed, packed, covers):
             changes.changed.append((at, edited, match))
         else:

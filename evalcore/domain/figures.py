@@ -1,7 +1,7 @@
 """How figures are written, the same on pages and in the terminal."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 Unit = Literal["share", "number", "count", "milliseconds", "dollars"]
 
@@ -59,12 +59,3 @@ def change_in_unit(change: float, unit: Unit) -> str:
     if unit == "share":
         return f"{points(change)} points"
     return f"{'−' if change < 0 else '+'}{in_unit(abs(change), unit)}"
-
-
-def quantile(ordered: Any, share: float) -> float | None:
-    """Of a sorted list or array, between its two nearest values."""
-    if not len(ordered):
-        return None
-    at, part = divmod((len(ordered) - 1) * share, 1)
-    low, high = ordered[int(at)], ordered[min(int(at) + 1, len(ordered) - 1)]
-    return float(low + (high - low) * part)

@@ -1,4 +1,4 @@
-"""A case as its stored text, which takes a fifth of the memory and is compared without being read."""
+"""A case as its stored text, which takes far less memory and is compared without being read."""
 
 from typing import NamedTuple, Self
 

@@ -1,5 +1,7 @@
 """A run's totals."""
 
+from typing import Any
+
 from pydantic import Field
 
 from evalcore.domain.metrics import Figure
@@ -87,3 +89,12 @@ class Summary(Value):
             self.unfinished and f"{self.unfinished:,} unfinished",
         ]
         return ", ".join(part for part in parts if part)
+
+
+def quantile(ordered: Any, share: float) -> float | None:
+    """Of a sorted list or array, between its two nearest values."""
+    if not len(ordered):
+        return None
+    at, part = divmod((len(ordered) - 1) * share, 1)
+    low, high = ordered[int(at)], ordered[min(int(at) + 1, len(ordered) - 1)]
+    return float(low + (high - low) * part)

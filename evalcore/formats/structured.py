@@ -52,7 +52,7 @@ def _refuse_too_many(text: str) -> None:
     """Counted without keeping anything, as reading a million cases takes long and gigabytes."""
 
     def longest(pairs: list[tuple[str, object]]) -> int:
-        return max(len(pairs), 0, *(len(value) for _, value in pairs if isinstance(value, list)))
+        return max([len(pairs), *(len(value) for _, value in pairs if isinstance(value, list))])
 
     if text.count("\n") >= limits.CASES and sum(1 for _ in _WHOLE_LINE.finditer(text)) > limits.CASES:
         raise too_many_cases()

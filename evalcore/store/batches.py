@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Table, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from evalcore.domain.metrics import Score
 from evalcore.domain.results import Key, Turn, Verdict, verdict_of
@@ -15,6 +15,7 @@ from evalcore.store.inserting import chunks, insert_rows
 from evalcore.store.tables import OPEN, at, conversations, scores, turns
 
 SCORE_FIELDS = [one.name for one in fields(Score)]
+_STALE_BY = ("at_position", "at_iteration", "at_name", "at_turn")
 _parts_of = attrgetter(*SCORE_FIELDS)
 
 
@@ -91,28 +92,26 @@ class Batch:
 def amend(db: Connection, run_id: int, given: Mapping[Key, Sequence[Score]]) -> None:
     """Store scores in place of any of the same name and turn, and work out the verdicts again."""
     for keys in chunks(given, 1000):
-        rows = [row for key in keys for row in _score_rows(run_id, key, given[key])]
-        if rows:
-            names = ("position", "iteration", "name", "turn")
-            stale = scores.delete().where(*_bound(scores, run_id, names))
-            db.execute(stale, [{f"at_{name}": row[name] for name in names} for row in rows])
-            insert_rows(db, scores, rows)
         stored = scores_at(db, run_id, sorted({position for position, _ in keys}))
-        settle = (
-            conversations.update()
-            .where(*_bound(conversations, run_id, ("position", "iteration")))
-            .values(
-                scorer_verdict=bindparam("ruled"),
-                verdict=func.coalesce(conversations.c.person_verdict, bindparam("ruled")),
+        stale: list[dict[str, Any]] = []
+        ruled: defaultdict[tuple[Verdict, int], list[int]] = defaultdict(list)
+        for key in keys:
+            held, new = ({(one.name, one.turn) for one in side[key]} for side in (stored, given))
+            stale += [dict(zip(_STALE_BY, (*key, *place), strict=True)) for place in held & new]
+            kept = [one for one in stored[key] if (one.name, one.turn) not in new]
+            ruled[verdict_of([*kept, *given[key]]), key[1]].append(key[0])
+        if stale:
+            same = (scores.c[name.removeprefix("at_")] == bindparam(name) for name in _STALE_BY)
+            db.execute(scores.delete().where(scores.c.run_id == run_id, *same), stale)
+        insert_rows(db, scores, (row for key in keys for row in _score_rows(run_id, key, given[key])))
+        for (verdict, iteration), positions in ruled.items():
+            own = (conversations.c.run_id == run_id) & (conversations.c.iteration == iteration)
+            settle = conversations.update().where(own, at(conversations, positions))
+            db.execute(
+                settle.values(
+                    scorer_verdict=verdict, verdict=func.coalesce(conversations.c.person_verdict, verdict)
+                )
             )
-        )
-        db.execute(
-            settle,
-            [
-                {"at_position": key[0], "at_iteration": key[1], "ruled": verdict_of(stored[key])}
-                for key in keys
-            ],
-        )
 
 
 def scores_at(db: Connection, run_id: int, positions: Sequence[int]) -> defaultdict[Key, list[Score]]:
@@ -123,10 +122,6 @@ def scores_at(db: Connection, run_id: int, positions: Sequence[int]) -> defaultd
     ).all():
         found[position, iteration].append(Score(*parts))
     return found
-
-
-def _bound(table: Table, run_id: int, names: Sequence[str]) -> list[Any]:
-    return [table.c.run_id == run_id, *(table.c[name] == bindparam(f"at_{name}") for name in names)]
 
 
 def _identity(run_id: int, key: Key) -> dict[str, Any]:

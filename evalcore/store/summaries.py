@@ -6,11 +6,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from evalcore.domain.benchmarks import Plan
-from evalcore.domain.figures import quantile
 from evalcore.domain.metrics import Figure
 from evalcore.domain.repeats import reliability
 from evalcore.domain.runs import Run
-from evalcore.domain.summaries import CONFUSED_WITH, MetricSummary, Summary
+from evalcore.domain.summaries import CONFUSED_WITH, MetricSummary, Summary, quantile
 from evalcore.scorers.panel import Panel
 from evalcore.store.tables import conversations, scores, turns
 

@@ -136,7 +136,7 @@ class Cases:
                 cases.add(
                     db,
                     found.id,
-                    [(saved.position + 1, giver.identified(PackedCase.of(saved.case.but(id=""))))],
+                    [(saved.position + 1, PackedCase.of(giver.identified(saved.case.but(id=""))))],
                     found.layout.fields,
                 )
             datasets.mark_changed(db, found.id, found.layout)
@@ -260,8 +260,7 @@ def _add(db: Transaction, dataset: Dataset, new: Sequence[Case], more_fields: Sc
     given = frozenset(case.id for case in new if case.id)
     if taken := cases.by_ids(db, dataset.id, given):
         raise InputError(f"The dataset already has a case with the id '{next(iter(taken))}'.")
-    giver = _id_giver(db, dataset, given)
-    identified = [giver.identified(PackedCase.of(case)).case for case in new]
+    identified = list(map(_id_giver(db, dataset, given).identified, new))
     _store(
         db,
         dataset,
