@@ -9,11 +9,13 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
+from evalcore.api.admission import Admission
 from evalcore.api.guard import AccessGuard
 from evalcore.api.rest import api_routes
 from evalcore.api.sign_in import sign_in_route
-from evalcore.domain.tokens import Token
-from evalcore.ui.session import show_unexpected, workspace
+from evalcore.ui.session import show_unexpected
+from evalcore.workspace.environment import sign_in
+from evalcore.workspace.served import whole_workspace, workspace_for
 from evalcore.workspace.worker import supervised_worker
 
 
@@ -27,18 +29,22 @@ def warm_up() -> None:
 @asynccontextmanager
 async def with_worker(_: st.App) -> AsyncIterator[None]:
     threading.Thread(target=warm_up, daemon=True).start()
-    with supervised_worker(workspace().home.path):
+    with supervised_worker(whole_workspace().home.path):
         yield
 
 
-def find_token(secret: str) -> Token | None:
-    return workspace().tokens.find(secret)
+openid = None
+if settings := sign_in():
+    from evalcore.ui.openid import StreamlitOpenId
 
+    openid = StreamlitOpenId(settings, whole_workspace().home.own_secret("sign-in-cookie-key"))
+admission = Admission(whole_workspace, openid)
 
 app = st.App(
     Path(__file__).resolve().parent / "pages" / "navigation.py",
-    routes=[*api_routes(workspace), sign_in_route(find_token)],
-    middleware=[Middleware(AccessGuard, find_token=find_token)],
+    secrets=openid.secrets if openid else None,
+    routes=[*api_routes(workspace_for), sign_in_route(admission)],
+    middleware=[Middleware(AccessGuard, admission=admission)],
     lifespan=with_worker,
     on_script_error=show_unexpected,
 )

@@ -2,13 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from evalcore.domain.errors import ConflictError, EvalcoreError, InputError, NotFoundError, StorageError
+from evalcore.domain.errors import (
+    AccessError,
+    ConflictError,
+    EvalcoreError,
+    InputError,
+    NotFoundError,
+    StorageError,
+)
 
 if TYPE_CHECKING:
     from evalcore.callback import LitellmCallback
     from evalcore.workspace import Workspace
 
 __all__ = [
+    "AccessError",
     "ConflictError",
     "EvalcoreError",
     "InputError",

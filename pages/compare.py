@@ -10,7 +10,7 @@ from evalcore.ui import text
 from evalcore.ui.comparison import analysed, show_comparison, show_presentation
 from evalcore.ui.downloads import file_stem
 from evalcore.ui.run_list import failures, live, progress_text, run_labels
-from evalcore.ui.session import centred, done, go, go_to_comparison, header, visit, workspace
+from evalcore.ui.session import centred, done, go, go_to_comparison, has_role, header, visit, workspace
 
 REPORTS = {
     "html": "Report (HTML)",
@@ -50,7 +50,7 @@ def show_controls(every: list[Run], runs: list[Run]) -> None:
             "Baseline", labels, every.index(baseline), labels.__getitem__, key=f"baseline {ids}"
         )
         hint = "Comparisons of its benchmark open with a pinned run as the baseline."
-        if st.button(
+        if has_role("editor") and st.button(
             "Pinned" if baseline.is_pinned else "Pin",
             icon=":material/keep:",
             help=hint,

@@ -8,7 +8,7 @@ from evalcore.ui import text
 from evalcore.ui.comparison import analysed, show_summary
 from evalcore.ui.quick_start import show_quick_start
 from evalcore.ui.run_list import failures, live, run_table
-from evalcore.ui.session import go, go_to_comparison, header, workspace
+from evalcore.ui.session import go, go_to_comparison, has_role, header, workspace
 
 LATEST_BENCHMARKS = 3
 
@@ -85,9 +85,12 @@ def show_overview(runs: list[Run]) -> None:
 
 header("Home", "Is this model or prompt better than that one, and what broke?")
 every = workspace().runs.all()
-if not show_quick_start(is_prominent=not every):
+is_editor = has_role("editor")
+if not (is_editor and show_quick_start(is_prominent=not every)):
     if every:
         show_overview(every)
-    else:
+    elif is_editor:
         st.caption("Or set it up step by step:")
         show_first_steps()
+    else:
+        text.empty_state("No results yet", "They appear here when an editor has run a benchmark.")

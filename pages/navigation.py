@@ -1,42 +1,60 @@
+from itertools import groupby
+from operator import itemgetter
+
 import streamlit as st
 
-from evalcore.ui.session import show_flash
-from evalcore.ui.text import ASSETS
+from evalcore.domain.members import Role, includes
+from evalcore.ui.session import header, show_flash, workspace
+from evalcore.ui.text import ASSETS, empty_state, escaped
 
 st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=200)
 st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"), size="medium")
 st.html(ASSETS / "style.css")
 
-SECTIONS = {
-    "": [st.Page("home.py", title="Home", icon=":material/home:", default=True)],
-    "Set up": [
-        st.Page("datasets.py", title="Datasets", icon=":material/table:"),
-        st.Page("documents.py", title="Documents", icon=":material/description:"),
-        st.Page("tracks.py", title="Tracks", icon=":material/route:"),
-        st.Page("metrics.py", title="Metrics", icon=":material/straighten:"),
-        st.Page("benchmarks.py", title="Benchmarks", icon=":material/science:"),
-    ],
-    "Results": [
-        st.Page("runs.py", title="Runs", icon=":material/list_alt:"),
-        st.Page("compare.py", title="Compare", icon=":material/compare_arrows:"),
-        st.Page("review.py", title="Review", icon=":material/rate_review:"),
-    ],
-    "Workspace": [
-        st.Page("playground.py", title="Playground", icon=":material/forum:"),
-        st.Page("operations.py", title="Operations", icon=":material/monitoring:"),
-        st.Page("settings.py", title="Settings", icon=":material/settings:"),
-    ],
+# The facade refuses a page's calls anyway. With the role here, the menu offers only what opens.
+PAGES: list[tuple[str, str, str, Role]] = [
+    ("", "home", "home", "viewer"),
+    ("Set up", "datasets", "table", "editor"),
+    ("Set up", "documents", "description", "editor"),
+    ("Set up", "tracks", "route", "editor"),
+    ("Set up", "metrics", "straighten", "editor"),
+    ("Set up", "benchmarks", "science", "editor"),
+    ("Results", "runs", "list_alt", "viewer"),
+    ("Results", "compare", "compare_arrows", "viewer"),
+    ("Results", "review", "rate_review", "editor"),
+    ("Workspace", "playground", "forum", "editor"),
+    ("Workspace", "operations", "monitoring", "editor"),
+    ("Workspace", "settings", "settings", "admin"),
+]
+pages = {
+    name: st.Page(f"{name}.py", title=name.capitalize(), icon=f":material/{icon}:", default=name == "home")
+    for _, name, icon, _ in PAGES
 }
-page = st.navigation(SECTIONS, position="hidden")
+page, access = st.navigation(list(pages.values()), position="hidden"), workspace().access
+role = access.role
 if "present" in st.query_params:
     st.html(ASSETS / "presentation.css")
 else:
     # Streamlit's own menu ignores a click on the open page, which would leave no way back to its list.
     with st.sidebar.container(key="menu", gap="xsmall"):
-        for section, pages in SECTIONS.items():
+        for section, entries in groupby((one for one in PAGES if includes(role, one[3])), itemgetter(0)):
             if section:
                 st.html(f'<div class="ec-label ec-section">{section}</div>')
-            for entry in pages:
-                st.page_link(entry, width="stretch", query_params={})
+            for entry in entries:
+                st.page_link(pages[entry[1]], width="stretch", query_params={})
+        if access.email:
+            st.html(
+                f'<div class="ec-account ec-sub"><b>{escaped(access.email)}</b><br>{role.capitalize()}</div>'
+            )
+            if st.user.get("is_logged_in") and st.button(
+                "Sign out", icon=":material/logout:", type="tertiary"
+            ):
+                st.logout()
+                st.stop()
 show_flash()
-page.run()
+needed = next(needed for _, name, _, needed in PAGES if name == page.title.lower())
+if includes(role, needed):
+    page.run()
+else:
+    header(page.title)
+    empty_state(f"This page is for {needed}s", f"You have the role {role}. An admin can change that.")

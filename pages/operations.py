@@ -8,7 +8,7 @@ from evalcore.domain import figures
 from evalcore.domain.operations import RANGES, TITLES, Operations
 from evalcore.domain.text import count_of, quoted
 from evalcore.ui import text, traffic_tables
-from evalcore.ui.session import go, header, workspace
+from evalcore.ui.session import go, has_role, header, workspace
 from evalcore.ui.traffic_charts import show_days
 from evalcore.ui.traffic_forms import add_traffic, delete_traffic, show_ways_in
 
@@ -70,7 +70,7 @@ def show_notices(operations: Operations) -> None:
     if shown := [name for name in operations.sample_agents if operations.scope.agent in (None, name)]:
         with st.container(horizontal=True, vertical_alignment="center"):
             text.notice(f"Sample data: the traffic of {quoted(shown)} is generated, not real.")
-            if st.button("Remove the sample data"):
+            if has_role("admin") and st.button("Remove the sample data"):
                 count = workspace().traffic.delete(sample=True)
                 go("operations", f"Removed {count_of(count, 'sample turn')}.")
     for release in [one for one in operations.releases if one.outcome == "rose"][:3]:
@@ -112,12 +112,15 @@ def show_figures(operations: Operations) -> None:
     )
 
 
-operations = linked_operations()
 actions = header("Operations", "How your agents do on real traffic. What was said is never stored.")
+operations = linked_operations()
 if not (operations.known_agents or operations.scope.with_evaluation):
     if actions.button("See what evaluating costs"):
         reopen(evaluation=1)
-    text.empty_state("No traffic yet", "Send turns in any of these ways. Turns in the Playground count too.")
+    whose = "" if has_role("admin") else " You see the agents that have the name of a track of yours."
+    text.empty_state(
+        "No traffic yet", f"Send turns in any of these ways. Turns in the Playground count too.{whose}"
+    )
     show_ways_in()
 else:
     if actions.button("Add traffic", icon=":material/add:"):

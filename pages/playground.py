@@ -28,6 +28,9 @@ def capture(track: Track, chat: Chat, turn: Turn) -> None:
         if not isinstance(track.latest.spec, ModelTrack):
             st.caption("An HTTP agent keeps its own instructions.")
             return
+        if not workspace().access.may_edit(track):
+            st.caption("Only its owner, its co-editors and admins can change this track.")
+            return
         rules = "\n".join(dict.fromkeys(rule_for(call) for call in turn.reply.tool_calls if call.error_code))
         line = st.text_area(
             "A line for the draft's system prompt", rules, placeholder="What should it do next time?"

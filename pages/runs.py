@@ -6,7 +6,17 @@ from evalcore.domain.runs import Run
 from evalcore.ui import text
 from evalcore.ui.run_detail import show_run
 from evalcore.ui.run_list import live, run_table
-from evalcore.ui.session import PAGE_SIZE, centred, go, header, linked, page_offset, pager, workspace
+from evalcore.ui.session import (
+    PAGE_SIZE,
+    centred,
+    go,
+    has_role,
+    header,
+    linked,
+    page_offset,
+    pager,
+    workspace,
+)
 
 
 def show_list(runs: list[Run]) -> None:
@@ -15,7 +25,7 @@ def show_list(runs: list[Run]) -> None:
     )
     if not runs:
         text.empty_state("No runs yet", "Start a benchmark, and each of its tracks gets a run here.")
-        if centred().button("Go to benchmarks", type="primary"):
+        if has_role("editor") and centred().button("Go to benchmarks", type="primary"):
             go("benchmarks")
         return
     names = list(dict.fromkeys(run.benchmark for run in runs))

@@ -6,6 +6,7 @@ from evalcore.domain.connections import Connection
 from evalcore.ui import text
 from evalcore.ui.connection_form import connection_form, offered_models
 from evalcore.ui.field_inputs import rows_input
+from evalcore.ui.members import show_members
 from evalcore.ui.session import confirm, done, go, header, problems, workspace
 from evalcore.ui.table import Column, record_table
 from evalcore.ui.tokens import show_tokens
@@ -107,9 +108,17 @@ def show_settings() -> None:
     ):
         go("settings", connection=picked)
     st.space()
+    if workspace().access.email:
+        show_members()
+        st.space()
     show_tokens()
     st.space()
-    text.block("Workspace folder: the database and the keys", str(workspace().home.path))
+    home = workspace().home
+    if home.is_on_server:
+        text.block("Database", home.database.place)
+    text.block(
+        f"Workspace folder: {'' if home.is_on_server else 'the database and '}the keys", str(home.path)
+    )
 
 
 if chosen := next((one for one in connections.all() if one.name == st.query_params.get("connection")), None):

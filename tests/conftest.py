@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from evalcore import Workspace
 from evalcore.cli import main
+from tests import servers
 from tests.provider import Provider
 
 settings.register_profile(
@@ -16,13 +17,56 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Run every test that can on PostgreSQL instead.")
+
+
+def pytest_generate_tests(metafunc):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "sqlite" in marks:
+        return
+    if "postgres" in marks or metafunc.config.getoption("postgres"):
+        metafunc.parametrize("database", ["postgres"], indirect=True)
+    elif "both_databases" in marks:
+        metafunc.parametrize("database", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    # Not syncing only saves time.
+    with servers.postgres("-F") as server:
+        yield server
+
+
+@pytest.fixture
+def database(request):
+    """The address of an empty PostgreSQL database, or None for SQLite."""
+    if getattr(request, "param", "sqlite") == "sqlite":
+        yield None
+        return
+    server = request.getfixturevalue("postgres")
+    yield (url := server.new_database())
+    server.drop(url)
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, database):
     """No test can touch the developer's own workspace or spend their keys."""
     for name in [
         name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL", "_AUTH_TOKEN"))
     ]:
         monkeypatch.delenv(name)
+    for name in (
+        "DATABASE_URL",
+        "BROKER_URL",
+        "ADMIN",
+        "OIDC_ISSUER",
+        "OIDC_CLIENT_ID",
+        "OIDC_CLIENT_SECRET",
+    ):
+        monkeypatch.delenv(f"EVALCORE_{name}", raising=False)
+    if database:
+        monkeypatch.setenv("EVALCORE_DATABASE_URL", database)
     monkeypatch.setenv("EVALCORE_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"

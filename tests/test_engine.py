@@ -17,6 +17,8 @@ from tests import rate_limits
 from tests.helpers import echo_cases, eventually, rows_of
 from tests.provider import refusal
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_each_iteration_is_a_call_and_blocked_cases_are_left_out(workspace, run, provider):
     (ended,) = run([*echo_cases(2), {"input": "blocked", "block": True}], provider.track(), iterations=3)

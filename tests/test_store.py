@@ -30,6 +30,23 @@ def first_format(home):
     return home / "evalcore.db"
 
 
+@pytest.mark.postgres
+def test_the_same_migrations_run_on_postgresql(database, home):
+    engine = create_engine(database.replace("postgresql", "postgresql+psycopg"))
+    with engine.begin() as db:
+        versions.migrate(db, to="0003")
+        db.exec_driver_sql('INSERT INTO metrics (spec) VALUES (\'{"name": "kept", "type": "contains"}\')')
+    with Workspace() as workspace, workspace.home.database.read() as db:
+        # Alembic does not see that this index is for SQLite alone.
+        ((change, index),) = compare_metadata(MigrationContext.configure(db), metadata)
+        assert (change, "tags" in index.columns) == ("add_index", True)
+        assert [metric.spec.name for metric in workspace.metrics.all()] == ["kept"]
+    engine.dispose()
+    (backup,) = (home / "backups").iterdir()
+    assert ["0003" in line or "kept" in line for line in dump(backup)].count(True) == 2
+
+
+@pytest.mark.sqlite
 def test_the_migrations_give_the_tables_that_a_new_workspace_gets(workspace):
     def fresh_ids(db):
         return set(db.exec_driver_sql("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'"))
@@ -41,6 +58,7 @@ def test_the_migrations_give_the_tables_that_a_new_workspace_gets(workspace):
 
 
 @pytest.mark.parametrize("journal", ["wal", "delete"])
+@pytest.mark.sqlite
 def test_a_workspace_from_a_newer_version_is_refused_untouched(home, journal):
     Workspace().close()
     with closing(sqlite3.connect(home / "evalcore.db")) as db:
@@ -51,14 +69,18 @@ def test_a_workspace_from_a_newer_version_is_refused_untouched(home, journal):
     assert {file.name: file.read_bytes() for file in home.iterdir()} == {"evalcore.db": before}
 
 
-def test_a_workspace_that_a_newer_version_migrates_meanwhile_is_not_written_to(home, workspace):
-    with closing(sqlite3.connect(home / "evalcore.db")) as db, db:
-        db.execute("UPDATE alembic_version SET version_num = '9999'")
+@pytest.mark.both_databases
+def test_a_workspace_that_a_newer_version_migrates_meanwhile_is_not_written_to(workspace):
+    with workspace.home.database.write() as db:
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(InputError, match="newer Evalcore"):
         workspace.datasets.create("late")
     assert workspace.datasets.all() == []
+    with pytest.raises(InputError, match="newer Evalcore"):
+        Workspace()
 
 
+@pytest.mark.sqlite
 def test_one_backup_is_made_before_migrating(home, first_format):
     before = dump(first_format)
     for _ in range(2):
@@ -67,6 +89,7 @@ def test_one_backup_is_made_before_migrating(home, first_format):
     assert dump(backup) == before != dump(first_format)
 
 
+@pytest.mark.sqlite
 def test_nothing_is_migrated_without_its_backup(home, first_format):
     before = dump(first_format)
     (home / "backups").write_text("a file in the folder's place")
@@ -75,6 +98,7 @@ def test_nothing_is_migrated_without_its_backup(home, first_format):
     assert dump(first_format) == before
 
 
+@pytest.mark.sqlite
 def test_a_damaged_database_is_named(home):
     home.mkdir()
     (home / "evalcore.db").write_text("not a database" * 100)
@@ -82,12 +106,15 @@ def test_a_damaged_database_is_named(home):
         Workspace()
 
 
-def test_a_workspace_in_the_first_format_opens_whole(first_format):
+@pytest.mark.both_databases
+def test_a_workspace_in_the_first_format_opens_whole(first_format, database, cli):
     def holds(new, old):
         if isinstance(old, dict):
             return all(holds(new[key], value) for key, value in old.items())
         return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
 
+    if database:
+        cli("copy-to-postgres")
     with Workspace() as workspace:
         old = workspace.runs.all()
         exports = [json.loads(workspace.runs.export(run)) for run in old]
@@ -106,6 +133,7 @@ def test_a_workspace_in_the_first_format_opens_whole(first_format):
         ]
 
 
+@pytest.mark.sqlite
 def test_a_command_leaves_everything_in_the_one_file(home, write):
     recipe = {"dataset": str(write("c.csv", "input,expected,said\nq,a,a")), "tracks": [{"recorded": "said"}]}
     subprocess.run([sys.executable, "-m", "evalcore", "run", write("b.yaml", recipe)], check=True)

@@ -1,7 +1,7 @@
 """Working out the figures of real traffic."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta
 from typing import Any, Literal
@@ -31,17 +31,18 @@ RECENT_ISSUES = 100
 _THREADS = 2
 
 
-def operations(db: Transaction, scope: Scope, now: datetime) -> Operations:
+def operations(db: Transaction, scope: Scope, now: datetime, only: Collection[str] | None) -> Operations:
+    """`only` leaves out every other agent."""
     zone = ZoneInfo(scope.time_zone)
     today = now.astimezone(zone).date()
     dates = [today + timedelta(days=offset) for offset in range(1 - 2 * scope.days, 2)]
     # From each day's own midnight, as days are 23 or 25 hours long when the clocks change.
     bounds = np.array([round(datetime.combine(day, time(), zone).timestamp() * 1000) for day in dates])
-    turns = Turns(traffic_blocks.between(db, int(bounds[0]), int(bounds[-1])), zone)
+    turns = Turns(traffic_blocks.between(db, int(bounds[0]), int(bounds[-1]), only), zone)
     in_range, is_own = turns["time"] >= bounds[scope.days], turns.is_of(scope.agent)
     rows, shown = np.flatnonzero(in_range & is_own), dates[scope.days : -1]
     published = _published(db, turns, scope.agent)
-    every_run = runs.listed(db, with_judging=True)
+    every_run = [run for run in runs.listed(db, with_judging=True) if only is None or run.track in only]
     # NumPy lets go of the interpreter's lock, so the passes over the turns can share the cores.
     with ThreadPoolExecutor(_THREADS) as pool:
         versions = pool.submit(_versions, turns, rows, published, every_run)

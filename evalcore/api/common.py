@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, TypeVar
 
 from fastapi import Depends, Query, Request, Response
-from pydantic import BaseModel
 
 from evalcore.domain.errors import InputError, NotFoundError
-from evalcore.domain.requests import Server
+from evalcore.domain.reach import has_own_address, is_code, parts_of
 from evalcore.domain.text import quoted
-from evalcore.domain.tracks import FunctionTrack, ModelSpec
-from evalcore.scorers.own_number import PythonFunction
 from evalcore.workspace import Workspace
 
 Json = dict[str, Any]
@@ -35,7 +32,7 @@ R = TypeVar("R", bound=_Identified)
 
 
 def _workspace(request: Request) -> Workspace:
-    found: Workspace = request.app.state.workspace()
+    found: Workspace = request.app.state.workspace_for(request.headers)
     return found
 
 
@@ -85,14 +82,10 @@ def file(content: bytes, stem: str, file_format: str) -> Response:
 
 def refuse_own_access(value: object) -> None:
     """Nothing that comes through the API runs as code, or points an environment variable at an address."""
-    if isinstance(value, FunctionTrack | PythonFunction):
-        raise InputError("A Python function can be used only from a benchmark file or from Python.")
-    is_local = isinstance(value, ModelSpec) and value.is_local and not value.api_key_env
-    if isinstance(value, ModelSpec | Server) and not (value.connection or is_local):
-        raise InputError(
-            "Through the API, a model or server is reached by a saved 'connection'. Add one first."
-        )
-    for part in (
-        vars(value).values() if isinstance(value, BaseModel) else value if isinstance(value, tuple) else ()
-    ):
-        refuse_own_access(part)
+    for part in parts_of(value):
+        if is_code(part):
+            raise InputError("A Python function can be used only from a benchmark file or from Python.")
+        if has_own_address(part):
+            raise InputError(
+                "Through the API, a model or server is reached by a saved 'connection'. Add one first."
+            )

@@ -1,6 +1,6 @@
 """The REST API: its routes, its errors and its documentation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -10,22 +10,22 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.routing import BaseRoute, Mount
 
-from evalcore.api import data_routes, run_routes, set_up_routes, traffic_routes
+from evalcore.api import data_routes, run_routes, set_up_routes, team_routes, traffic_routes
 from evalcore.api.bodies import BodyLimit, JsonByDefault
 from evalcore.api.common import refuse_unknown_parameters
-from evalcore.domain.errors import ConflictError, EvalcoreError, NotFoundError, StorageError
+from evalcore.domain.errors import AccessError, ConflictError, EvalcoreError, NotFoundError, StorageError
 from evalcore.domain.value import explain_problems
 from evalcore.workspace import Workspace
 
 # Senders of traffic try again after a 503, and give up after a 422.
-_STATUSES: dict[type, int] = {NotFoundError: 404, ConflictError: 409, StorageError: 503}
+_STATUSES: dict[type, int] = {AccessError: 403, NotFoundError: 404, ConflictError: 409, StorageError: 503}
 _DESCRIPTION = (
     "Records are named by id or by name, and runs by id. Lists take `offset` and `limit`. An error is "
-    '`{"error": CAUSE}`. A token is needed when Evalcore listens beyond loopback.'
+    '`{"error": CAUSE}`. A token is needed when Evalcore listens beyond loopback, or has sign-in.'
 )
 
 
-def api_routes(workspace: Callable[[], Workspace]) -> list[BaseRoute]:
+def api_routes(workspace_for: Callable[[Mapping[str, str]], Workspace]) -> list[BaseRoute]:
     api = FastAPIOffline(
         title="Evalcore",
         version="1",
@@ -35,12 +35,12 @@ def api_routes(workspace: Callable[[], Workspace]) -> list[BaseRoute]:
         # Only for the documentation's Authorize button. The guard checks tokens, for pages too.
         dependencies=[Depends(HTTPBearer(auto_error=False))],
     )
-    for module in (data_routes, set_up_routes, run_routes, traffic_routes):
+    for module in (data_routes, set_up_routes, run_routes, traffic_routes, team_routes):
         api.include_router(module.router, dependencies=[Depends(refuse_unknown_parameters)])
     collector = FastAPI(openapi_url=None)
     for app in (api, collector):
         app.include_router(traffic_routes.traces_router)
-        app.state.workspace = workspace
+        app.state.workspace_for = workspace_for
         app.add_middleware(BodyLimit)
         app.add_middleware(JsonByDefault)
         for kind in (EvalcoreError, HTTPException, RequestValidationError):

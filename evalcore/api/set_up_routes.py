@@ -28,6 +28,7 @@ class NewConnection(Value):
     address: str | None = None
     provider: str | None = None
     key: str = Field(default="", description="It is never given back.")
+    serves_models: bool = Field(default=True, description="False for the server of an agent or of tools.")
     prices: dict[str, Price] = Field(
         default_factory=dict, description="Dollars for a million tokens, by model."
     )
@@ -35,6 +36,12 @@ class NewConnection(Value):
 
 class Publication(Value):
     note: str
+
+
+class NewSharing(Value):
+    owner: str | None
+    co_editors: list[str] = Field(default_factory=list)
+    draft_is_open: bool = Field(default=False, description="Other editors can try its draft.")
 
 
 class NewBenchmark(Settings):
@@ -49,7 +56,7 @@ class NewBenchmark(Settings):
 
 
 def _connection(connection: Connection) -> Json:
-    return connection.model_dump(include={"name", "address", "provider", "prices"}) | {
+    return connection.model_dump(include={"name", "address", "provider", "serves_models", "prices"}) | {
         "has_key": bool(connection.secret_name)
     }
 
@@ -58,7 +65,14 @@ def _track(track: Track) -> Json:
     published, draft = (
         one and {"version": one.number, **one.spec.plain()} for one in (track.published, track.draft)
     )
-    return {"id": track.id, "name": track.name, "published": published, "draft": draft}
+    return {
+        "id": track.id,
+        "name": track.name,
+        "published": published,
+        "draft": draft,
+        "published_by": track.published.published_by,
+        **track.sharing._asdict(),
+    }
 
 
 def _metric(metric: Metric) -> Json:
@@ -121,7 +135,13 @@ def list_connections(workspace: Place, paging: Paging) -> Json:
 
 @router.post("/connections", tags=["Connections"], status_code=201)
 def add_connection(workspace: Place, body: NewConnection) -> Json:
-    workspace.connections.add(body.name, address=body.address, provider=body.provider, key=body.key)
+    workspace.connections.add(
+        body.name,
+        address=body.address,
+        provider=body.provider,
+        key=body.key,
+        serves_models=body.serves_models,
+    )
     workspace.connections.set_prices(body.name, body.prices)
     return _connection(workspace.connections.get(body.name))
 
@@ -157,6 +177,11 @@ def save_draft(workspace: Place, track: str, body: TrackBody) -> Json:
 @router.post("/tracks/{track}/publish", tags=["Tracks"])
 def publish_draft(workspace: Place, track: str, body: Publication) -> Json:
     return _track(workspace.tracks.publish(track_of(workspace, track), body.note))
+
+
+@router.put("/tracks/{track}/sharing", tags=["Tracks"])
+def share_track(workspace: Place, track: str, body: NewSharing) -> Json:
+    return _track(workspace.tracks.share(track_of(workspace, track), **body.model_dump()))
 
 
 @router.delete("/tracks/{track}", tags=["Tracks"], status_code=204)

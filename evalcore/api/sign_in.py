@@ -1,33 +1,61 @@
-"""Signing in to the pages with a token."""
+"""Signing in to the pages: through an OpenID provider if there is one, and otherwise with a token."""
 
 import re
 from pathlib import Path
+from urllib.parse import quote, unquote, urlencode
 
+from jinja2 import Template
 from starlette.middleware import Middleware
-from starlette.requests import Request
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from evalcore.api.admission import COOKIE, SIGN_IN, Admission, Refusal
 from evalcore.api.bodies import BodyLimit
-from evalcore.api.guard import COOKIE, SIGN_IN, FindToken
 
-_PAGE = Path(__file__).with_name("sign_in.html").read_text(encoding="utf-8")
+_PAGE = Template(Path(__file__).with_name("sign_in.html").read_text(encoding="utf-8"), autoescape=True)
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _SIGNED_IN_SECONDS = 30 * 24 * 3600
 _FORM_BYTES = 4096
+# Streamlit ends every sign-in at the first page, so the link that was opened waits here.
+_NEXT_COOKIE = "evalcore_next"
+_NEXT_SECONDS = 600
 
 
-def sign_in_route(find_token: FindToken) -> Route:
+def _own(path: str) -> str:
+    return path if _OWN_PATH.fullmatch(path) else "/"
+
+
+def no_access_page(reason: str) -> Response:
+    return HTMLResponse(_PAGE.render(note=reason, link="/auth/logout", action="Use another account"), 403)
+
+
+def onward(connection: HTTPConnection) -> Response | None:
+    """Takes someone who has just signed in to the link that they opened."""
+    if connection.scope["path"] != "/" or _NEXT_COOKIE not in connection.cookies:
+        return None
+    response = RedirectResponse(_own(unquote(connection.cookies[_NEXT_COOKIE])), 303)
+    response.delete_cookie(_NEXT_COOKIE)
+    return response
+
+
+def sign_in_route(admission: Admission) -> Route:
     async def sign_in(request: Request) -> Response:
+        wanted = _own(request.query_params.get("next", ""))
+        if admission.openid and "go" in request.query_params:
+            response = RedirectResponse(admission.openid.login_url(), 303)
+            response.set_cookie(_NEXT_COOKIE, quote(wanted, safe=""), _NEXT_SECONDS, httponly=True)
+            return response
+        if admission.openid:
+            link = f"{SIGN_IN}?{urlencode({'go': 1, 'next': wanted})}"
+            return HTMLResponse(_PAGE.render(note="Use your work account.", link=link, action="Sign in"))
         if request.method == "GET":
-            return HTMLResponse(_PAGE.replace("{problem}", ""))
+            return HTMLResponse(_PAGE.render())
         async with request.form(max_files=0, max_fields=2, max_part_size=_FORM_BYTES) as form:
             secret = str(form.get("token", "")).strip()
-        if not (token := find_token(secret)) or token.only_turns:
-            problem = "This token can only send turns." if token else "This token is not known."
-            return HTMLResponse(_PAGE.replace("{problem}", problem), 401)
-        wanted = request.query_params.get("next", "")
-        response = RedirectResponse(wanted if _OWN_PATH.fullmatch(wanted) else "/", 303)
+        if isinstance(refused := admission.by_token(secret), Refusal):
+            return HTMLResponse(_PAGE.render(problem=refused.reason), 401)
+        response = RedirectResponse(wanted, 303)
         response.set_cookie(
             COOKIE, secret, _SIGNED_IN_SECONDS, httponly=True, secure=request.url.scheme == "https"
         )

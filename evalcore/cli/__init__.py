@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from evalcore.cli import backup, comparing, datasets, runs, serve, traffic
+from evalcore.cli import backup, comparing, datasets, runs, serve, team, traffic
 from evalcore.cli.output import BAD_INPUT, say
 from evalcore.domain.errors import EvalcoreError
 
@@ -56,5 +56,8 @@ for command in (
     traffic.operations,
     traffic.token,
     backup.backup,
+    team.member,
+    team.copy_to_postgres,
+    team.worker,
 ):
     main.add_command(command)

@@ -13,5 +13,11 @@ from evalcore.cli.output import say, show
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The same as FILE.")
 def backup(file: Path | None, output: Path | None) -> None:
     """Copy the database to FILE, else into the workspace's backups folder. Runs can go on meanwhile."""
-    show(str(evalcore.Workspace().backup(output or file)))
-    say("To restore it, put it in an empty workspace folder as evalcore.db. Keys are not in it.")
+    workspace = evalcore.Workspace()
+    show(str(workspace.backup(output or file)))
+    way = (
+        "give it to evalcore copy-to-postgres"
+        if workspace.home.is_on_server
+        else "put it in an empty workspace folder as evalcore.db"
+    )
+    say(f"To restore it, {way}. Keys are not in it.")

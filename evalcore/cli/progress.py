@@ -62,6 +62,9 @@ class RunProgress:
         elif time.monotonic() - self._logged_at[run_id] > _LOG_SECONDS:
             self._log(run_id, done)
 
+    def waiting(self) -> None:
+        say("Waiting for a worker. Start `evalcore worker`, or unset EVALCORE_BROKER_URL to run here.")
+
     def _log(self, run_id: int, done: int) -> None:
         run = self._runs[run_id]
         self._logged_at[run_id] = time.monotonic()

@@ -21,7 +21,7 @@ def _server_options(command: Callable[..., None]) -> Callable[..., None]:
     command = click.option(
         "--host",
         default="127.0.0.1",
-        help="The address to listen on. Beyond loopback, everyone needs a token.",
+        help="The address to listen on. Beyond loopback, everyone has to sign in.",
     )(command)
     return click.option(
         "--port", type=click.IntRange(1, 65535), help=f"Default: the first free one from {_DEFAULT_PORT}."
@@ -57,10 +57,11 @@ def _is_listening(host: str, port: int) -> bool:
 
 
 def _free_port(host: str, wanted: int | None) -> int:
-    from evalcore.api.guard import is_loopback
+    from evalcore.api.admission import is_loopback
+    from evalcore.workspace.environment import sign_in
 
     with evalcore.Workspace() as workspace:
-        if not is_loopback(host) and all(token.only_turns for token in workspace.tokens.all()):
+        if not (sign_in() or is_loopback(host)) and all(token.only_turns for token in workspace.tokens.all()):
             raise InputError(
                 f"On {host}, pages and API need a token, and there is none to sign in with. "
                 "Make one with: evalcore token create NAME"
@@ -75,12 +76,15 @@ def _serve(workspace: "evalcore.Workspace", host: str, port: int, no_browser: bo
     from streamlit.web.cli import main as streamlit
 
     from evalcore.workspace.bundle import APP
+    from evalcore.workspace.environment import sign_in
 
     def announce() -> None:
         while not _is_listening(host, port):
             time.sleep(0.1)
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        say(f"Evalcore is at {url} (workspace: {workspace.home.path}). Press Ctrl+C to stop it.")
+        url = settings.app_url if (settings := sign_in()) else url
+        place = workspace.home.database.place if workspace.home.is_on_server else workspace.home.path
+        say(f"Evalcore is at {url} (workspace: {place}). Press Ctrl+C to stop it.")
         if not no_browser:
             webbrowser.open(url)
 

@@ -63,9 +63,10 @@ def token() -> None:
 @token.command()
 @click.argument("name")
 @click.option("--only-turns", is_flag=True, help="It can send turns, feedback and traces, and nothing else.")
-def create(name: str, only_turns: bool) -> None:
+@click.option("--owner", metavar="EMAIL", help="The member whose rights it has. Default: the first admin.")
+def create(name: str, only_turns: bool, owner: str | None) -> None:
     """Print a new token. It cannot be shown again."""
-    show(evalcore.Workspace().tokens.create(name, only_turns=only_turns))
+    show(evalcore.Workspace().tokens.create(name, only_turns=only_turns, owner=owner))
 
 
 @token.command("list")

@@ -17,6 +17,10 @@ class ConflictError(InputError):
     """The record changed elsewhere since it was read."""
 
 
+class AccessError(EvalcoreError):
+    """The member's rights do not cover it. Nothing was changed."""
+
+
 class CallError(EvalcoreError):
     """One call failed for good. Its conversation becomes an error and the run goes on."""
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, Self
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 import orjson
 from pydantic import Field, JsonValue, field_validator, model_validator
@@ -94,6 +94,8 @@ class Request(Server):
     def filled(self, value_of: Lookup) -> tuple[str, dict[str, str], object]:
         """The path, headers and body, with each value escaped for its place."""
         path = prompts.fill(self.path, lambda name: _path_part(as_text(value_of(name))))
+        if ".." in re.split(r"[/\\]", unquote(path.partition("?")[0])):
+            raise CallError("'..' cannot be part of an address.")
         # A header holds printable ASCII alone; a line break in it would start another header.
         printable = "".join(map(chr, range(32, 127)))
         headers = {

@@ -60,6 +60,7 @@ class Review(Value):
     comment: str | None = Field(default=None, max_length=10_000)
     # Given in a random sample, without seeing the scores.
     blind_verdict: Decision | None = None
+    verdict_by: str | None = None
 
 
 UNREVIEWED = Review.model_construct()

@@ -43,6 +43,7 @@ class Run:
     # Of a run that was scored again: the run that got the answers.
     origin_id: int | None
     is_pinned: bool
+    started_by: str | None
     # Whether it only holds a pairwise judge's rulings.
     is_judging: bool
 
@@ -111,6 +112,7 @@ class Run:
             "status": self.status,
             "message": self.message or None,
             "created_at": self.created_at.isoformat(timespec="seconds"),
+            "started_by": self.started_by,
             "total": summary.total,
             "passed": summary.passed,
             "failed": summary.failed,

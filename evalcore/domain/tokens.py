@@ -9,7 +9,11 @@ class Token(NamedTuple):
     name: str
     only_turns: bool
     created_at: datetime
+    # The member whose rights it has, as they are at each request.
+    owner: str | None
 
     @property
     def reach(self) -> str:
-        return "Only send turns" if self.only_turns else "Do everything"
+        if self.only_turns:
+            return f"Only send turns, as {self.owner}" if self.owner else "Only send turns"
+        return f"Do what {self.owner} can" if self.owner else "Do everything"

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from evalcore.domain.connections import Address, Price, VariableName
+from evalcore.domain.members import Sharing
 from evalcore.domain.requests import Environment, Request, is_literal_secret, texts_in
 from evalcore.domain.tools import Tool
 from evalcore.domain.value import Name, Value
@@ -222,6 +223,7 @@ class TrackVersion:
     spec: TrackSpec
     note: str
     created_at: datetime
+    published_by: str | None
 
 
 @dataclass(frozen=True)
@@ -229,13 +231,14 @@ class Track:
     id: int
     name: str
     # The benchmark whose file defines this track. Files may reuse a name without clashing.
-    owner: str
+    benchmark: str
     published: TrackVersion
     draft: TrackVersion | None
+    sharing: Sharing
 
     @property
     def label(self) -> str:
-        return f"{self.name} · {self.owner}" if self.owner else self.name
+        return f"{self.name} · {self.benchmark}" if self.benchmark else self.name
 
     @property
     def latest(self) -> TrackVersion:

@@ -1,6 +1,7 @@
 """What executing needs from a workspace, and turning a track's spec into something that replies."""
 
 import os
+import socket
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
@@ -80,6 +81,9 @@ class Runtime:
             )
             if connection.provider is None:
                 return Endpoint("http", spec.model, connection.address, key, price)
+            # For some providers, litellm would send the key to that address.
+            if "://" in spec.model:
+                raise InputError("A model's name cannot be an address. Save the address as a connection.")
             model = f"{connection.provider}/{spec.model.removeprefix(f'{connection.provider}/')}"
             return Endpoint("litellm", model, connection.address, key, price)
         key = _key_in_environment(spec.api_key_env) if spec.api_key_env and with_key else None
@@ -102,7 +106,8 @@ class Runtime:
         key = self.secrets.get(connection.secret_name) if connection.secret_name else None
         if connection.secret_name and not key:
             raise InputError(
-                f"The key of the connection '{connection.name}' is missing. Enter it again in Settings."
+                f"The key of the connection '{connection.name}' is missing on {socket.gethostname()}. "
+                "Enter it again in Settings or, on a worker's machine, put the app's secrets.json there."
             )
         return key
 

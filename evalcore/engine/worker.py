@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.1
 
 
-async def work(runtime: Runtime, shutdown: asyncio.Event) -> None:
+async def work(runtime: Runtime, shutdown: asyncio.Event, *, takes_runs: bool) -> None:
     executing: dict[int, asyncio.Task[None]] = {}
     answering: set[asyncio.Task[None]] = set()
     while not shutdown.is_set():
@@ -26,7 +26,7 @@ async def work(runtime: Runtime, shutdown: asyncio.Event) -> None:
             with suppress(StorageError):
                 executing.pop(run_id).result()
         try:
-            run_ids, requests = await asyncio.to_thread(_poll, runtime)
+            run_ids, requests = await asyncio.to_thread(_poll, runtime, takes_runs)
         except StorageError:
             run_ids, requests = [], {}
         for run_id in run_ids:
@@ -42,9 +42,9 @@ async def work(runtime: Runtime, shutdown: asyncio.Event) -> None:
     await asyncio.gather(*executing.values())
 
 
-def _poll(runtime: Runtime) -> tuple[list[int], dict[int, str]]:
+def _poll(runtime: Runtime, takes_runs: bool) -> tuple[list[int], dict[int, str]]:
     with runtime.database.read() as db:
-        run_ids, has_jobs = runs.waiting_for_worker(db), jobs.any_waiting(db)
+        run_ids, has_jobs = runs.waiting_for_worker(db) if takes_runs else [], jobs.any_waiting(db)
     if not has_jobs:
         return run_ids, {}
     with runtime.database.write() as db:

@@ -21,7 +21,7 @@ _FIRST = ("case_id", "iteration", "input", "expected", "output", "verdict")
 _LAST = ("reason", "category", "latency_ms", "input_tokens", "output_tokens", "cost", "cut_off")
 _OPTIONAL = (
     *("tool_calls", "turns", "ended", "automatic", "context", "outputs", "sub_agents", "note"),
-    *("reasons", "judge_cost", "scorer_verdict", "rating", "comment"),
+    *("reasons", "judge_cost", "scorer_verdict", "verdict_by", "rating", "comment"),
 )
 # The columns of AI Hub's task output, so that what reads that can read this.
 _OVER_ITERATIONS = ("cosine_variance", "hamming_distance")
@@ -78,6 +78,7 @@ def _record(conversation: Conversation) -> Record:
         "reasons": list(reasons.values()) != [record["reason"]] and reasons,
         "judge_cost": sum(score.cost or 0 for score in conversation.scores),
         "scorer_verdict": review.verdict and conversation.scorer_verdict,
+        "verdict_by": review.verdict_by,
         "rating": review.rating,
         "comment": review.comment,
     }

@@ -118,7 +118,7 @@ def scores_at(db: Connection, run_id: int, positions: Sequence[int]) -> defaultd
     found: defaultdict[Key, list[Score]] = defaultdict(list)
     query = select(*(scores.c[name] for name in ("position", "iteration", *SCORE_FIELDS)))
     for position, iteration, *parts in db.execute(
-        query.where(scores.c.run_id == run_id, at(scores, positions))
+        query.where(scores.c.run_id == run_id, at(scores, positions)).order_by(*scores.primary_key)
     ).all():
         found[position, iteration].append(Score(*parts))
     return found

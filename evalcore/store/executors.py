@@ -17,14 +17,17 @@ def new_executor() -> str:
     return f"{os.getpid()} {uuid.uuid4().hex} {socket.gethostname()}"
 
 
+def process_of(executor: str) -> tuple[int, str]:
+    process_id, _, host = executor.split(" ", 2)
+    return int(process_id), host
+
+
 def is_alive(executor: str, heartbeat_at: datetime) -> bool:
     if now() - heartbeat_at > _SILENCE:
         return False
-    process_id, _, host = executor.split(" ", 2)
+    process_id, host = process_of(executor)
     try:
-        return (
-            host != socket.gethostname() or psutil.Process(int(process_id)).status() != psutil.STATUS_ZOMBIE
-        )
+        return host != socket.gethostname() or psutil.Process(process_id).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
     except psutil.AccessDenied:

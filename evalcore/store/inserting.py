@@ -26,16 +26,24 @@ def insert_row(db: Connection, table: Table, **values: Any) -> int:
 
 
 def insert_rows(db: Connection, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
-    """Rows with the same keys, many to a statement.
+    """Rows with the same keys, many at a time.
 
     `executemany` would take the interpreter's lock anew for each row, and so crawl beside a busy run.
     """
-    for chunk in chunks(rows, _ROWS_A_STATEMENT):
-        names = tuple(chunk[0])
-        values = list(chain.from_iterable(map(itemgetter(*names), chunk)))
-        for at, convert in _converters(db.dialect, table, names):
-            values[at :: len(names)] = map(convert, values[at :: len(names)])
-        db.exec_driver_sql(_statement(db.dialect, table, names, len(chunk)), tuple(values))
+    is_sqlite = db.dialect.name == "sqlite"
+    for chunk in chunks(rows, _ROWS_A_STATEMENT) if is_sqlite else chunks(rows):
+        names, quote = tuple(chunk[0]), db.dialect.identifier_preparer.quote
+        into, tuples = f"{quote(table.name)} ({','.join(map(quote, names))})", map(itemgetter(*names), chunk)
+        if is_sqlite:
+            values = list(chain.from_iterable(tuples))
+            for at, convert in _converters(db.dialect, table, names):
+                values[at :: len(names)] = map(convert, values[at :: len(names)])
+            marks = ",".join([f"({','.join('?' * len(names))})"] * len(chunk))
+            db.exec_driver_sql(f"INSERT INTO {into} VALUES {marks}", tuple(values))
+        else:
+            with db.connection.cursor().copy(f"COPY {into} FROM STDIN") as copy:
+                for row in tuples:
+                    copy.write_row(row)
 
 
 @lru_cache(maxsize=64)
@@ -45,9 +53,3 @@ def _converters(dialect: Dialect, table: Table, names: tuple[str, ...]) -> Seque
         not isinstance(kind, Boolean) and kind.dialect_impl(dialect).bind_processor(dialect) for kind in kinds
     )
     return [(at, convert) for at, convert in enumerate(found) if convert]
-
-
-def _statement(dialect: Dialect, table: Table, names: tuple[str, ...], count: int) -> str:
-    quote, mark = dialect.identifier_preparer.quote, "?" if dialect.paramstyle == "qmark" else "%s"
-    row = f"({','.join([mark] * len(names))})"
-    return f"INSERT INTO {quote(table.name)} ({','.join(map(quote, names))}) VALUES {','.join([row] * count)}"

@@ -19,7 +19,7 @@ from evalcore.store.tables import OPEN, at, cases, conversations, round_cases, s
 
 _CASES_AT_ONCE = 500
 _KEY = (conversations.c.position, conversations.c.iteration)
-_REVIEW = ("person_verdict", "blind_verdict", "rating", "comment")
+_REVIEW = ("person_verdict", "blind_verdict", "rating", "comment", "verdict_by")
 # In the order of a reply's fields.
 _FIGURES = ("input_tokens", "output_tokens", "cost", "latency_ms", "cut_off")
 
@@ -204,5 +204,9 @@ def _conversations(db: Connection, run: Run, rows: Sequence[Row[Any]]) -> list[C
 
 def _review(row: Row[Any]) -> Review:
     return Review(
-        verdict=row.person_verdict, rating=row.rating, comment=row.comment, blind_verdict=row.blind_verdict
+        verdict=row.person_verdict,
+        rating=row.rating,
+        comment=row.comment,
+        blind_verdict=row.blind_verdict,
+        verdict_by=row.verdict_by,
     )

@@ -52,6 +52,7 @@ def save(db: Connection, run_id: int, key: Key, review: Review) -> None:
         .values(
             person_verdict=review.verdict,
             blind_verdict=review.blind_verdict,
+            verdict_by=review.verdict_by,
             rating=review.rating,
             comment=review.comment or None,
         )

@@ -42,7 +42,7 @@ class Recipe:
     versions: Sequence[tuple[Track, TrackVersion]]
 
 
-def create(db: Connection, recipe: Recipe, executor: str | None) -> list[int]:
+def create(db: Connection, recipe: Recipe, executor: str | None, by: str | None) -> list[int]:
     """The runs are queued for `executor`, or else for the app's worker."""
     plan, chosen = recipe.plan, recipe.selection.conditions()
     round_id = insert_row(
@@ -85,6 +85,7 @@ def create(db: Connection, recipe: Recipe, executor: str | None) -> list[int]:
             total=trials
             if isinstance(version.spec, RecordedTrack)
             else (count + len(extra)) * plan.settings.iterations,
+            started_by=by,
             **_UNSPENT,
             **queued_for(executor),
         )
@@ -99,7 +100,9 @@ def create(db: Connection, recipe: Recipe, executor: str | None) -> list[int]:
     return run_ids
 
 
-def repeat(db: Connection, of_round: Sequence[Run], plan: Plan, executor: str | None) -> list[int]:
+def repeat(
+    db: Connection, of_round: Sequence[Run], plan: Plan, executor: str | None, by: str | None
+) -> list[int]:
     """A new round with the same cases, and for each of these runs a new one of the same track version."""
     old_round = db.execute(select(rounds).where(rounds.c.id == of_round[0].round_id)).one()._asdict()
     old_id = old_round.pop("id")
@@ -110,7 +113,13 @@ def repeat(db: Connection, of_round: Sequence[Run], plan: Plan, executor: str | 
     for run in of_round:
         old_run = db.execute(select(runs).where(runs.c.id == run.id)).one()._asdict()
         del old_run["id"]
-        fresh = {"round_id": round_id, "summary": None, "origin_id": None, "against_id": None}
+        fresh = {
+            "round_id": round_id,
+            "summary": None,
+            "origin_id": None,
+            "against_id": None,
+            "started_by": by,
+        }
         run_ids.append(insert_row(db, runs, **old_run | _UNSPENT | queued_for(executor) | fresh))
         _copy(
             db,

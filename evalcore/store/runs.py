@@ -12,7 +12,7 @@ from evalcore.domain.runs import Run, Status
 from evalcore.domain.summaries import Summary
 from evalcore.domain.tracks import parse_track
 from evalcore.store import results, summaries
-from evalcore.store.executors import is_alive
+from evalcore.store.executors import is_alive, process_of
 from evalcore.store.tables import now, rounds, runs
 
 _OPEN = ("queued", "running")
@@ -76,7 +76,7 @@ def stamp(db: Connection, run_ids: Sequence[int]) -> object:
     """Of these runs, of pairwise judges, and of the finished runs that make up a history."""
     matters = runs.c.id.in_(run_ids) | runs.c.against_id.is_not(None) | (runs.c.status == "finished")
     query = select(runs.c.id, runs.c.status, runs.c.heartbeat_at, runs.c.edits).where(matters)
-    return tuple(map(tuple, db.execute(query)))
+    return tuple(map(tuple, db.execute(query.order_by(runs.c.id))))
 
 
 def pin(db: Connection, run: Run, is_pinned: bool) -> None:
@@ -95,6 +95,13 @@ def waiting_for_worker(db: Connection) -> list[int]:
     ]
 
 
+def is_with_workers(db: Connection, run_id: int) -> bool:
+    """Whether a worker has it, or is yet to take it."""
+    query = select(runs).where(runs.c.id == run_id, runs.c.for_worker, runs.c.status.in_(_OPEN))
+    row = db.execute(query).first()
+    return row is not None and (_status(row) != "interrupted" or run_id in waiting_for_worker(db))
+
+
 def requeue(db: Connection, run_id: int, executor: str | None) -> None:
     _update(db, runs.c.id == run_id, summary=None, **queued_for(executor))
 
@@ -107,6 +114,8 @@ def claim(db: Connection, run_id: int, executor: str) -> bool:
     is_takeover = _status(row) == "interrupted"
     if not (is_takeover or (row.status == "queued" and row.executor in (None, executor))):
         return False
+    if row.for_worker and _budget_is_held_elsewhere(db, row, executor):
+        return False
     values = {"status": "running", "executor": executor, "summary": None, "heartbeat_at": now()}
     _update(db, runs.c.id == run_id, takeovers=row.takeovers + is_takeover, **values)
     if row.stop_requested:
@@ -117,6 +126,19 @@ def claim(db: Connection, run_id: int, executor: str) -> bool:
         results.reopen_errors(db, run_id, asks_track=row.origin_id is None)
         return True
     return False
+
+
+def _budget_is_held_elsewhere(db: Connection, row: Row[Any], executor: str) -> bool:
+    """Calls in flight are counted in one process, so runs that share a budget cannot be in two."""
+    others = (
+        select(runs.c.executor, runs.c.heartbeat_at)
+        .join(rounds)
+        .where(rounds.c.id == row.round_id, rounds.c.budget.is_not(None), runs.c.status == "running")
+    )
+    return any(
+        process_of(other) != process_of(executor) and is_alive(other, heartbeat_at)
+        for other, heartbeat_at in db.execute(others).all()
+    )
 
 
 def beat(db: Connection, run_id: int, executor: str, **state: object) -> bool | None:
@@ -155,6 +177,14 @@ def annotate(db: Connection, run_id: int, label: str, note: str) -> None:
 
 def request_stop(db: Connection, run_id: int) -> None:
     _update(db, (runs.c.id == run_id) & runs.c.status.in_(_OPEN), stop_requested=True)
+    end_unclaimed(db, [run_id], "stopped")
+
+
+def end_unclaimed(db: Connection, run_ids: Sequence[int], status: Status, message: str = "") -> None:
+    """For runs that wait for a worker, of which there may be none."""
+    is_unclaimed = (runs.c.status == "queued") & runs.c.executor.is_(None)
+    _update(db, runs.c.id.in_(run_ids) & is_unclaimed, status=status, message=message, summary=None)
+    keep_summaries(db)
 
 
 def delete(db: Connection, run_id: int) -> None:
@@ -239,5 +269,6 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         case_stamp=row.case_stamp,
         origin_id=row.origin_id,
         is_pinned=row.is_pinned,
+        started_by=row.started_by,
         is_judging=row.against_id is not None,
     )

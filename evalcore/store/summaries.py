@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, func, select
+from sqlalchemy import ColumnElement, Connection, Float, case, func, select
 
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.metrics import Figure
@@ -48,7 +48,7 @@ def first_error(db: Connection, run_id: int) -> str | None:
     failed = select(conversations.c.error).where(
         conversations.c.run_id == run_id, conversations.c.error.is_not(None)
     )
-    error: str | None = db.scalar(failed.limit(1))
+    error: str | None = db.scalar(failed.order_by(*conversations.primary_key).limit(1))
     return error
 
 
@@ -134,9 +134,10 @@ def _metrics(
     totals = select(
         each.c.name,
         func.min(each.c.metric).label("metric"),
-        func.coalesce(func.sum(each.c.weighted) / func.sum(each.c.weight), func.avg(each.c.value)).label(
-            "mean"
-        ),
+        func.coalesce(
+            func.sum(each.c.weighted) / func.nullif(func.sum(each.c.weight), 0, type_=Float),
+            func.avg(each.c.value),
+        ).label("mean"),
         (func.count(each.c.weight) > 0).label("is_pooled"),
         func.count(each.c.value).label("scored"),
         count_where(each.c.value == 1).label("ones"),
@@ -144,7 +145,8 @@ def _metrics(
         func.min(each.c.error).label("first_error"),
     ).group_by(each.c.name)
     found = {}
-    for row in db.execute(totals).all():
+    # Sorted here, as databases order text differently.
+    for row in sorted(db.execute(totals), key=lambda row: row.name):
         parts = row._asdict()
         name = parts.pop("name")
         if name in panel.scorers and panel.scorers[name].has_confusion:
@@ -158,7 +160,7 @@ def _confusion(db: Connection, run_id: int, name: str) -> list[tuple[str, str, i
     rows = db.execute(
         query.where(scores.c.run_id == run_id, scores.c.name == name, scores.c.text.is_not(None))
     )
-    pairs: list[Any] = [(*text.partition(CONFUSED_WITH)[::2], count) for text, count in rows]
+    pairs: list[Any] = [(*text.partition(CONFUSED_WITH)[::2], count) for text, count in sorted(rows)]
     classes = {expected for expected, _, _ in pairs}
     if len(classes) > _MOST_CLASSES:
         return []

@@ -77,7 +77,10 @@ class CaseRow(Row, table=True):
     __table_args__ = (
         UniqueConstraint("dataset_id", "case_id"),
         Index(None, "dataset_id", "position"),
-        Index(None, "dataset_id", "block", "category", "kind", "tags", "is_mission", "trials"),
+        # PostgreSQL would refuse a case whose labels are too long for an index.
+        Index(None, "dataset_id", "block", "category", "kind", "tags", "is_mission", "trials").ddl_if(
+            dialect="sqlite"
+        ),
         _FRESH_IDS,
     )
     id: int = Field(primary_key=True)
@@ -119,10 +122,13 @@ class ConnectionRow(Row, table=True):
 
 class TrackRow(Row, table=True):
     __tablename__ = "tracks"
-    __table_args__ = (UniqueConstraint("owner", "name"), _FRESH_IDS)
+    __table_args__ = (UniqueConstraint("benchmark", "name", name="uq_tracks_owner_name"), _FRESH_IDS)
     id: int = Field(primary_key=True)
     name: str
-    owner: str
+    benchmark: str
+    owner: str | None
+    co_editors: str
+    draft_is_open: bool
 
 
 class TrackVersionRow(Row, table=True):
@@ -133,6 +139,7 @@ class TrackVersionRow(Row, table=True):
     spec: str
     note: str
     created_at: datetime
+    published_by: str | None
 
 
 class MetricRow(Row, table=True):
@@ -226,6 +233,7 @@ class RunRow(Row, table=True):
     edits: int
     # Kept once the run is at rest, and now and then while a large one runs, so that lists read no results.
     summary: str | None
+    started_by: str | None
 
 
 class TurnRow(Row, table=True):
@@ -261,6 +269,7 @@ class ConversationRow(Row, table=True):
     blind_verdict: str | None
     rating: int | None
     comment: str | None
+    verdict_by: str | None
 
 
 class ScoreRow(Row, table=True):
@@ -367,6 +376,15 @@ class TokenRow(Row, table=True):
     digest: str = Field(unique=True)
     only_turns: bool
     created_at: datetime
+    owner: str | None
+
+
+class MemberRow(Row, table=True):
+    """Other rows name a person by address, so what they made keeps their name after they have left."""
+
+    __tablename__ = "members"
+    email: str = Field(primary_key=True)
+    role: str
 
 
 metadata = Row.metadata
@@ -392,3 +410,4 @@ live_turns = metadata.tables["live_turns"]
 live_blocks = metadata.tables["live_blocks"]
 live_spans = metadata.tables["live_spans"]
 tokens = metadata.tables["tokens"]
+members = metadata.tables["members"]

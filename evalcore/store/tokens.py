@@ -17,11 +17,15 @@ def find(db: Connection, digest: str) -> Token | None:
     return next(iter(listed(db, tokens.c.digest == digest)), None)
 
 
-def add(db: Connection, name: str, digest: str, only_turns: bool) -> None:
+def add(db: Connection, name: str, digest: str, only_turns: bool, owner: str | None) -> None:
     if listed(db, tokens.c.name == name):
         raise ConflictError(f"A token named '{name}' already exists. Choose another name.")
-    insert_row(db, tokens, name=name, digest=digest, only_turns=only_turns, created_at=now())
+    insert_row(db, tokens, name=name, digest=digest, only_turns=only_turns, owner=owner, created_at=now())
 
 
 def delete(db: Connection, name: str) -> bool:
     return bool(db.execute(tokens.delete().where(tokens.c.name == name)).rowcount)
+
+
+def delete_owned(db: Connection, owner: str) -> None:
+    db.execute(tokens.delete().where(tokens.c.owner == owner))

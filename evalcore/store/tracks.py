@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 
 from evalcore.domain import connections as domain
 from evalcore.domain.errors import InputError, NotFoundError
+from evalcore.domain.members import Sharing
 from evalcore.domain.tracks import Track, TrackSpec, TrackVersion, parse_track
 from evalcore.store.inserting import insert_row
 from evalcore.store.tables import connections, now, runs, track_versions, tracks
@@ -18,7 +19,7 @@ def listed(db: Connection, *conditions: ColumnElement[bool]) -> list[Track]:
     rows = db.execute(query.where(track_versions.c.state.in_(["published", "draft"]), *conditions)).all()
     drafts = {row.id: _version(row) for row in rows if row.state == "draft"}
     return [
-        Track(row.id, row.name, row.owner, _version(row), drafts.get(row.id))
+        Track(row.id, row.name, row.benchmark, _version(row), drafts.get(row.id), _sharing(row))
         for row in rows
         if row.state == "published"
     ]
@@ -30,8 +31,8 @@ def get(db: Connection, track_id: int) -> Track:
     raise NotFoundError("That track no longer exists.")
 
 
-def find(db: Connection, name: str, owner: str = "") -> Track | None:
-    return next(iter(listed(db, tracks.c.name == name, tracks.c.owner == owner)), None)
+def find(db: Connection, name: str, benchmark: str = "") -> Track | None:
+    return next(iter(listed(db, tracks.c.name == name, tracks.c.benchmark == benchmark)), None)
 
 
 def versions(db: Connection, track_id: int) -> list[TrackVersion]:
@@ -48,16 +49,28 @@ def publish_dates(db: Connection) -> dict[tuple[str, str], datetime]:
     return {(row.name, str(row.number)): row.created_at for row in rows}
 
 
-def create(db: Connection, name: str, owner: str, spec: TrackSpec) -> int:
-    _refuse_taken(db, name, owner)
-    track_id = insert_row(db, tracks, name=name, owner=owner)
-    add_version(db, track_id, spec, "published", "First version")
+def create(
+    db: Connection,
+    name: str,
+    spec: TrackSpec,
+    *,
+    by: str | None,
+    owner: str | None = None,
+    benchmark: str = "",
+) -> int:
+    _refuse_taken(db, name, benchmark)
+    track_id = insert_row(db, tracks, name=name, benchmark=benchmark, **_columns(Sharing(owner)))
+    add_version(db, track_id, spec, "published", "First version", by)
     return track_id
+
+
+def share(db: Connection, track_id: int, sharing: Sharing) -> None:
+    db.execute(tracks.update().where(tracks.c.id == track_id).values(_columns(sharing)))
 
 
 def rename(db: Connection, track: Track, name: str) -> None:
     if name != track.name:
-        _refuse_taken(db, name, track.owner)
+        _refuse_taken(db, name, track.benchmark)
         db.execute(tracks.update().where(tracks.c.id == track.id).values(name=name))
 
 
@@ -70,9 +83,9 @@ def discard_draft(db: Connection, track: Track) -> None:
         db.execute(track_versions.update().where(draft).values(state="discarded"))
 
 
-def publish_draft(db: Connection, track_id: int, note: str) -> None:
+def publish_draft(db: Connection, track_id: int, note: str, by: str | None) -> None:
     _change_state(db, track_id, "published", state="superseded")
-    _change_state(db, track_id, "draft", state="published", note=note, created_at=now())
+    _change_state(db, track_id, "draft", state="published", note=note, created_at=now(), published_by=by)
 
 
 def delete(db: Connection, track_id: int) -> None:
@@ -93,13 +106,15 @@ def delete_connection(db: Connection, name: str) -> None:
     db.execute(connections.delete().where(connections.c.name == name))
 
 
-def add_version(db: Connection, track_id: int, spec: TrackSpec, state: str, note: str = "") -> None:
+def add_version(
+    db: Connection, track_id: int, spec: TrackSpec, state: str, note: str = "", by: str | None = None
+) -> None:
     last = (
         db.scalar(select(func.max(track_versions.c.number)).where(track_versions.c.track_id == track_id)) or 0
     )
     if state == "published":
         _change_state(db, track_id, "published", state="superseded")
-    values = {"state": state, "spec": spec.stored(), "note": note, "created_at": now()}
+    values = {"state": state, "spec": spec.stored(), "note": note, "created_at": now(), "published_by": by}
     db.execute(track_versions.insert().values(track_id=track_id, number=last + 1, **values))
 
 
@@ -111,10 +126,20 @@ def _change_state(db: Connection, track_id: int, old_state: str, **values: objec
     )
 
 
-def _refuse_taken(db: Connection, name: str, owner: str) -> None:
-    if find(db, name, owner):
+def _refuse_taken(db: Connection, name: str, benchmark: str) -> None:
+    if find(db, name, benchmark):
         raise InputError(f"A track named '{name}' already exists. Choose another name.")
 
 
 def _version(row: Row[Any]) -> TrackVersion:
-    return TrackVersion(row.number, row.state, parse_track(json.loads(row.spec)), row.note, row.created_at)
+    return TrackVersion(
+        row.number, row.state, parse_track(json.loads(row.spec)), row.note, row.created_at, row.published_by
+    )
+
+
+def _sharing(row: Row[Any]) -> Sharing:
+    return Sharing(row.owner, tuple(row.co_editors.split()), row.draft_is_open)
+
+
+def _columns(sharing: Sharing) -> dict[str, object]:
+    return sharing._asdict() | {"co_editors": " ".join(sharing.co_editors)}

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from evalcore.domain.traces import Span
 from evalcore.store import traffic_blocks
@@ -30,6 +30,14 @@ def rows_of(db: Connection, turn_ids: Iterable[str]) -> defaultdict[str, dict[st
 def rated(db: Connection, row_ids: Iterable[int]) -> set[int]:
     query = select(live_turns.c.id).where(live_turns.c.feedback.is_not(None))
     return {one for chunk in chunks(row_ids) for one in db.scalars(query.where(live_turns.c.id.in_(chunk)))}
+
+
+def has_agent(db: Connection, agent: str) -> bool:
+    return bool(db.scalar(select(exists().where(live_turns.c.agent == agent))))
+
+
+def has_users(db: Connection) -> bool:
+    return bool(db.scalar(select(exists().where(live_turns.c.user.is_not(None)))))
 
 
 def turn_ids(db: Connection, row_ids: Sequence[int]) -> dict[int, str]:

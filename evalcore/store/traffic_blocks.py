@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, true
 
 from evalcore.store.tables import live_blocks, live_turns
 
@@ -62,12 +62,16 @@ def refresh(db: Connection, stale: Collection[int]) -> None:
         )
 
 
-def between(db: Connection, start: int, end: int) -> Traffic:
-    """The turns from `start` up to `end`, in milliseconds since 1970."""
-    known = db.execute(select(live_blocks.c.number, live_blocks.c.releases)).all()
-    rest = _read(db, (max((row.number for row in known), default=-1) + 1) * SIZE, 2**62)
+def between(db: Connection, start: int, end: int, agents: Collection[str] | None) -> Traffic:
+    """The turns from `start` up to `end`, in milliseconds since 1970: of these agents, or else of all."""
+    known = db.execute(
+        select(live_blocks.c.number, live_blocks.c.releases).order_by(live_blocks.c.number)
+    ).all()
+    rest = _read(db, (max((row.number for row in known), default=-1) + 1) * SIZE, None)
     overlaps = (live_blocks.c.last_time >= start) & (live_blocks.c.first_time < end)
-    packed = db.execute(select(live_blocks.c.data, live_blocks.c.labels).where(overlaps))
+    packed = db.execute(
+        select(live_blocks.c.data, live_blocks.c.labels).where(overlaps).order_by(live_blocks.c.number)
+    )
     blocks = chain(
         ((np.frombuffer(data, _LAYOUT), orjson.loads(labels)) for data, labels in packed), [rest[:2]]
     )
@@ -78,21 +82,24 @@ def between(db: Connection, start: int, end: int) -> Traffic:
     places, count = {"": 0}, 0
     for turns, labels in blocks:
         is_within = (turns["time"] >= start) & (turns["time"] < end)
+        if agents is not None:
+            is_within &= np.array([label in agents for label in labels]).take(turns["agent"])
         wanted = turns if is_within.all() else turns.compress(is_within)
         moved = np.array([places.setdefault(label, len(places)) for label in labels], np.int32)
         for name, column in columns.items():
             column[count : count + len(wanted)] = moved.take(wanted[name]) if name in _TEXTS else wanted[name]
         count += len(wanted)
     seen = [*(Seen(*one) for row in known for one in orjson.loads(row.releases)), *rest.seen]
+    seen = [one for one in seen if agents is None or one.agent in agents]
     return Traffic({name: column[:count] for name, column in columns.items()}, list(places), _merged(seen))
 
 
-def _read(db: Connection, first_id: int, end_id: int) -> _Block:
+def _read(db: Connection, first_id: int, end_id: int | None) -> _Block:
     names = (*_NUMBERS, *_TEXTS, "is_sample")
     query = select(*(live_turns.c[name] for name in names)).where(
-        live_turns.c.id >= first_id, live_turns.c.id < end_id
+        live_turns.c.id >= first_id, true() if end_id is None else live_turns.c.id < end_id
     )
-    rows = db.execute(query).all()
+    rows = db.execute(query.order_by(live_turns.c.id)).all()
     turns, places = np.zeros(len(rows), _LAYOUT), {"": 0}
     if not rows:
         return _Block(turns, [""], [])

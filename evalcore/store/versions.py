@@ -12,13 +12,13 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 _KNOWN = sorted(path.name.split("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
 LATEST = _KNOWN[-1]
 
-_stamp = Table(
+STAMP = Table(
     "alembic_version",
     MetaData(),
     Column("version_num", String(32), nullable=False),
     PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
 )
-_STATED = select(_stamp.c.version_num)
+_STATED = select(STAMP.c.version_num)
 
 
 def stated(db: Connection) -> str | None:
@@ -28,7 +28,7 @@ def stated(db: Connection) -> str | None:
 
 def of(db: Connection) -> str | None:
     """None for a database that has no tables yet."""
-    return refuse_newer(stated(db)) if inspect(db).has_table(_stamp.name) else None
+    return refuse_newer(stated(db)) if inspect(db).has_table(STAMP.name) else None
 
 
 def refuse_newer(version: str | None) -> str | None:
@@ -39,14 +39,14 @@ def refuse_newer(version: str | None) -> str | None:
 
 def create(db: Connection) -> None:
     metadata.create_all(db, checkfirst=False)
-    _stamp.create(db)
-    db.execute(_stamp.insert().values(version_num=LATEST))
+    STAMP.create(db)
+    db.execute(STAMP.insert().values(version_num=LATEST))
 
 
-def migrate(db: Connection) -> None:
+def migrate(db: Connection, to: str = LATEST) -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, to)

@@ -18,7 +18,7 @@ from evalcore.ui.metric_choice import offer_scoring
 from evalcore.ui.overview import show_history, show_leaderboard
 from evalcore.ui.pairwise import show_pairwise
 from evalcore.ui.run_figures import show_figures
-from evalcore.ui.session import PAGE_SIZE, page_offset, pager, visit, workspace
+from evalcore.ui.session import PAGE_SIZE, has_role, page_offset, pager, visit, workspace
 
 _PRESENTED_CASES = 3
 _PRESENTED_SIZE = 20
@@ -58,8 +58,10 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
     else:
         show_verdict(comparison)
         with st.container():
-            if comparison.unlike_metrics and st.button(
-                "Score them with the same metrics", icon=":material/balance:"
+            if (
+                comparison.unlike_metrics
+                and has_role("editor")
+                and st.button("Score them with the same metrics", icon=":material/balance:")
             ):
                 offer_scoring([entry.run for entry in board.entries], is_comparing=True)
             comparison_charts.metric_changes(comparison)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from evalcore.domain.connections import Connection
-from evalcore.ui.session import done, problems, workspace
+from evalcore.ui.session import done, has_role, problems, workspace
 
 _ADDRESS, _PROVIDER, _AGENT = "OpenAI-compatible address", "Provider", "Agent or tools"
 
@@ -53,7 +53,9 @@ def connection_form(for_models: bool = True) -> Connection | None:
 
 
 def add_connection_button(key: str, *, for_models: bool = True) -> None:
-    if st.button("Add a connection", icon=":material/add:", key=f"add connection for {key}"):
+    if has_role("admin") and st.button(
+        "Add a connection", icon=":material/add:", key=f"add connection for {key}"
+    ):
         _add_connection(for_models)
 
 

@@ -15,7 +15,7 @@ from evalcore.tracks.base import document_ids_for
 from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS
 from evalcore.ui.checks import show_checks
-from evalcore.ui.session import done, problems, workspace
+from evalcore.ui.session import done, has_role, problems, workspace
 
 
 def input_summary(case: Case) -> tuple[str, str]:
@@ -62,6 +62,8 @@ def show_answers(
         text.muted("This run has no result for the case.")
         return
     show_conversation(run, name, conversation, other=other)
+    if not has_role("editor"):
+        return
     with st.container(horizontal=True):
         if not conversation.error:
             _offer_review(run, name, conversation)
@@ -94,9 +96,10 @@ def show_conversation(
 
 def _show_review(conversation: Conversation) -> None:
     review = conversation.review
+    whose = f"The verdict of {review.verdict_by}" if review.verdict_by else "A person's verdict"
     parts = [
         review.verdict
-        and f"A person's verdict: {review.verdict}. The metrics' verdict: "
+        and f"{whose}: {review.verdict}. The metrics' verdict: "
         f"{conversation.scorer_verdict.replace('_', ' ')}.",
         review.rating and f"Rated {review.rating} of {RATINGS[-1]}.",
         review.comment and f"Comment: {review.comment}",

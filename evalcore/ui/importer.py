@@ -17,7 +17,7 @@ from evalcore.formats.structured import list_paths
 from evalcore.formats.table import ChoiceNeededError, Table, text_of
 from evalcore.ui import text
 from evalcore.ui.conversation import input_summary
-from evalcore.ui.session import PAGE_SIZE, go, header, page_offset, pager, problems, workspace
+from evalcore.ui.session import PAGE_SIZE, go, has_role, header, page_offset, pager, problems, workspace
 from evalcore.ui.table import Cell, Column, record_table
 from evalcore.workspace.bundle import TEMPLATES
 from evalcore.workspace.datasets import Preview
@@ -100,7 +100,7 @@ def _pick_source() -> tuple[str, Source, str | None] | None:
     with st.container(horizontal=True, vertical_alignment="top"):
         way = st.segmented_control(
             "From",
-            ["File", "Pasted text", "Link"],
+            ["File", "Pasted text", *(["Link"] if has_role("admin") else [])],
             default="File",
             required=True,
             label_visibility="collapsed",

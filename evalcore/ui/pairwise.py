@@ -17,7 +17,7 @@ from evalcore.ui.changed_cases import show_page
 from evalcore.ui.model_choice import helper_choice
 from evalcore.ui.run_actions import raise_budget
 from evalcore.ui.run_list import live, progress_text
-from evalcore.ui.session import done, problems, workspace
+from evalcore.ui.session import done, has_role, problems, workspace
 
 _LISTS = {
     "Losses": (PREFERENCE, 0.0),
@@ -35,7 +35,10 @@ def show_pairwise(analysis: Analysis, comparison: Comparison) -> None:
             "A judge reads both answers to each case and picks the better one. "
             "It is asked in both orders, and a win counts only if it holds in both."
         )
-        _show_form(comparison, {})
+        if has_role("editor"):
+            _show_form(comparison, {})
+        else:
+            text.muted("No judge has been asked about these two runs. An editor can start one.")
     elif preference.run.is_active or preference.run.status == "interrupted":
         live([preference.run], _show_progress)
     else:
@@ -66,7 +69,7 @@ def _show_form(comparison: Comparison, saved: dict[str, Any]) -> None:
 def _show_progress(runs: Sequence[Run]) -> None:
     run = runs[0]
     st.progress(run.summary.done / run.summary.total, text.plain(progress_text(run)))
-    if st.button("Stop", icon=":material/stop:"):
+    if has_role("editor") and st.button("Stop", icon=":material/stop:"):
         workspace().runs.stop(run)
         done("Stopping. Rulings already asked for are kept.")
 
@@ -78,7 +81,7 @@ def _show_result(analysis: Analysis, comparison: Comparison, preference: Prefere
             text.notice(f"The judge has not ruled on every case. {preference.problem}", "warn")
             if run.status == "paused":
                 raise_budget([run])
-            elif st.button("Resume", type="primary"):
+            elif has_role("editor") and st.button("Resume", type="primary"):
                 workspace().runs.resume(run)
                 done("Resumed.")
     text.tiles(
@@ -102,7 +105,7 @@ def _show_result(analysis: Analysis, comparison: Comparison, preference: Prefere
         shown = st.segmented_control(
             "Show", _LISTS, default="Losses", required=True, label_visibility="collapsed"
         )
-        is_asking = st.toggle("Ask another judge or question")
+        is_asking = has_role("editor") and st.toggle("Ask another judge or question")
     if is_asking:
         _show_form(comparison, run.plan.metrics[0].options)
     show_page(analysis, comparison, Filter(KINDS, judged=(run.id, *_LISTS[shown])), "None.")

@@ -7,7 +7,7 @@ import streamlit as st
 
 from evalcore.domain.errors import InputError
 from evalcore.domain.requests import Request, Server
-from evalcore.ui.session import visit, workspace
+from evalcore.ui.session import has_role, visit, workspace
 
 _METHODS = get_args(Request.model_fields["method"].annotation)
 _AS_IN_FILE = " file"
@@ -58,7 +58,7 @@ def server_choice(label: str, server: Server | None, key: str) -> dict[str, Any]
         index,
         places.__getitem__,
         key=f"{key} server {current}",
-        placeholder="Add a connection first",
+        placeholder="Add a connection first" if has_role("admin") else "Ask an admin to add a connection",
     )
     return (
         server.model_dump(include={"base_url", "api_key_env"})

@@ -13,7 +13,18 @@ from evalcore.ui import text
 from evalcore.ui.appearance import STATUSES
 from evalcore.ui.downloads import export_menu
 from evalcore.ui.metric_choice import offer_scoring
-from evalcore.ui.session import PAGE_SIZE, confirm, done, go, header, page_offset, pager, problems, workspace
+from evalcore.ui.session import (
+    PAGE_SIZE,
+    confirm,
+    done,
+    go,
+    has_role,
+    header,
+    page_offset,
+    pager,
+    problems,
+    workspace,
+)
 from evalcore.ui.table import Cell, Column, record_table
 
 _EFFECTS: dict[str, tuple[str, text.Tone]] = {
@@ -26,15 +37,21 @@ _EFFECTS: dict[str, tuple[str, text.Tone]] = {
 
 
 def show_run_header(run: Run) -> None:
-    runs = workspace().runs
+    runs, is_editor = workspace().runs, has_role("editor")
     mode = "" if not may_write(run.spec) else "Live" if run.plan.live else "Proposal mode"
-    subtitle = " · ".join(filter(None, [run.benchmark, run.spec.summary, mode, text.moment(run.created_at)]))
+    started = text.moment(run.created_at) + (f", by {run.started_by}" if run.started_by else "")
+    subtitle = " · ".join(filter(None, [run.benchmark, run.spec.summary, mode, started]))
     with header(run.name, subtitle, STATUSES[run.status]):
-        if run.is_active and st.button("Stop", icon=":material/stop:", disabled=run.status == "stopping"):
+        if (
+            is_editor
+            and run.is_active
+            and st.button("Stop", icon=":material/stop:", disabled=run.status == "stopping")
+        ):
             runs.stop(run)
             done("Stopping. Answers already asked for are kept.")
         is_resuming = (
-            run.can_resume
+            is_editor
+            and run.can_resume
             and run.status != "paused"
             and st.button(
                 "Resume",
@@ -47,7 +64,8 @@ def show_run_header(run: Run) -> None:
             go("compare", candidate=run.id)
         export_menu(f"{run.benchmark} {run.name}", partial(runs.export, run))
         at_rest = ["Score again", "Check the judge", "Restart", "Delete"]
-        action = st.menu_button("More", ["Review", "Label and note", *([] if run.is_active else at_rest)])
+        choices = ["Review", "Label and note", *([] if run.is_active else at_rest)]
+        action = st.menu_button("More", choices) if is_editor else None
     if action in ("Review", "Check the judge"):
         go("review", run=run.id, mode="queue" if action == "Review" else "check")
     if action == "Score again":
@@ -98,6 +116,8 @@ def raise_budget(of_round: list[Run]) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         text.notice(paused[0].message, "warn")
+        if not has_role("editor"):
+            return
         budget = st.number_input(
             "New budget in dollars", 0.0, None, 2 * (paused[0].budget or 0), 1.0, "%g", width=190
         )
@@ -139,7 +159,9 @@ def _show_effects(run: Run, environment: str) -> None:
         f"{count_of(left, 'record')} left of {len(effects):,} sent"
     )
     with st.expander(title, expanded=bool(left), key="effects"):
-        if st.button("Undo everything", icon=":material/undo:", disabled=not left or run.is_active):
+        if has_role("editor") and st.button(
+            "Undo everything", icon=":material/undo:", disabled=not left or run.is_active
+        ):
             with st.spinner("Undoing"):
                 stayed = workspace().runs.undo(run)
             done(f"{count_of(len(stayed), 'record')} stayed." if stayed else "Everything was undone.")

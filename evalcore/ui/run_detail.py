@@ -14,7 +14,7 @@ from evalcore.ui.conversation import chosen_iteration, close_case, input_summary
 from evalcore.ui.run_actions import show_run_header
 from evalcore.ui.run_figures import show_all_figures, show_figures
 from evalcore.ui.run_list import live, progress_text
-from evalcore.ui.session import PAGE_SIZE, go, page_offset, pager, workspace
+from evalcore.ui.session import PAGE_SIZE, go, has_role, page_offset, pager, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
 _FILTERS: dict[str, Verdict | None] = {
@@ -55,7 +55,11 @@ def _show_standing(run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         tone: text.Tone = "warn" if standing.changed else "good" if run.is_green else "neutral"
         text.notice(f"{standing.sentence} {check.sentence}" if check else standing.sentence, tone)
-        if run.summary.needs_review and st.button(f"Review {run.summary.needs_review:,}", type="primary"):
+        if (
+            run.summary.needs_review
+            and has_role("editor")
+            and st.button(f"Review {run.summary.needs_review:,}", type="primary")
+        ):
             go("review", run=run.id)
 
 
@@ -107,7 +111,7 @@ def _cells(conversation: Conversation, run: Run) -> list[Cell | str]:
     is_repeated = run.iterations_of(conversation.case.trial_count) > 1
     notes = [
         f"iteration {conversation.iteration}" if is_repeated else "",
-        conversation.review.verdict and "by a person",
+        conversation.review.verdict and f"by {conversation.review.verdict_by or 'a person'}",
     ]
     return [
         Cell(label, ", ".join(filter(None, notes)).capitalize(), tone),

@@ -67,6 +67,8 @@ def failures(runs: Sequence[Run]) -> None:
 
 
 def progress_text(run: Run) -> str:
+    if run.status == "queued" and workspace().home.has_broker:
+        return "Waiting for a worker"
     return (
         run.message
         if run.is_active and run.message
@@ -110,5 +112,5 @@ def _cells(standing: Standing, with_benchmark: bool) -> list[Cell | str]:
             bar_colour=colour,
         ),
         *(usage if summary.done else ["–"] * 3),
-        text.moment(run.created_at),
+        Cell(text.moment(run.created_at), (run.started_by or "").partition("@")[0]),
     ]

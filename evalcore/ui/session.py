@@ -3,16 +3,17 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.members import Role
 from evalcore.domain.runs import Run
 from evalcore.ui import text
 from evalcore.workspace import Workspace
+from evalcore.workspace.served import workspace_for
 
 
 class _HasId(Protocol):
@@ -25,9 +26,14 @@ T = TypeVar("T", bound=_HasId)
 PAGE_SIZE = 25
 
 
-@cache
 def workspace() -> Workspace:
-    return Workspace(has_worker=True)
+    """With the rights of the person at this page."""
+    return workspace_for(st.context.headers)
+
+
+def has_role(role: Role) -> bool:
+    """For leaving out controls. The workspace does the refusing."""
+    return workspace().access.has(role)
 
 
 def go(page: str, message: str = "", **parameters: object) -> NoReturn:

@@ -28,8 +28,14 @@ def tracks_of(benchmark: Benchmark, choices: Start) -> list[Track]:
     ]
 
 
+def _has_own_draft(track: Track) -> bool:
+    return track.draft is not None and workspace().access.may_edit(track)
+
+
 def has_choices(benchmark: Benchmark) -> bool:
-    return any(track.draft or may_write(track.latest.spec) for track in tracks_of(benchmark, Start()))
+    return any(
+        _has_own_draft(track) or may_write(track.latest.spec) for track in tracks_of(benchmark, Start())
+    )
 
 
 def estimate_tile(estimate: Estimate) -> tuple[str, str, str]:
@@ -45,7 +51,7 @@ def start_form(benchmarks: Sequence[Benchmark], choices: Start) -> None:
     by_name = {one.name: one for one in benchmarks}
     benchmark = by_name[st.selectbox("Benchmark", by_name)] if benchmarks[1:] else benchmarks[0]
     tracks = tracks_of(benchmark, choices)
-    if not choices.drafts and (drafted := [track.name for track in tracks if track.draft]):
+    if not choices.drafts and (drafted := [track.name for track in tracks if _has_own_draft(track)]):
         choices = choices.but(drafts=st.checkbox(f"Also run the draft of {text.plain(', '.join(drafted))}"))
     specs = [
         version.spec

@@ -16,9 +16,12 @@ def show_tokens() -> None:
         st.link_button("API reference", "/api/v1/docs", icon=":material/open_in_new:", type="tertiary")
         if st.button("New token", icon=":material/key:"):
             _new_token()
-    st.caption(
-        "When Evalcore listens beyond this machine, pages and API need one. Click a token to revoke it."
+    use = (
+        "Programs need one for the API, and get its owner's rights."
+        if workspace().access.email
+        else "When Evalcore listens beyond this machine, pages and API need one."
     )
+    st.caption(f"{use} Click a token to revoke it.")
     rows = {one.name: [one.name, one.reach, text.moment(one.created_at)] for one in tokens.all()}
     if rows and (
         name := record_table("Tokens", [Column("Token", 2), Column("Can", 3), Column("Created", 1.5)], rows)
@@ -37,9 +40,14 @@ def show_tokens() -> None:
 def _new_token() -> None:
     with st.form("token", border=False):
         name = st.text_input("Token name", placeholder="Who or what will use it")
+        if owner := workspace().access.email:
+            people = [one.email for one in workspace().members.all()]
+            owner = st.selectbox(
+                "Owner", people, people.index(owner), help="It can do no more than they can."
+            )
         only_turns = st.checkbox("It can only send turns, feedback and traces", True)
         is_creating = st.form_submit_button("Create", type="primary")
     if is_creating:
         with problems():
-            st.code(workspace().tokens.create(name, only_turns=only_turns), None)
+            st.code(workspace().tokens.create(name, only_turns=only_turns, owner=owner), None)
             st.caption("Copy it now. Only its hash is stored, so it cannot be shown again.")

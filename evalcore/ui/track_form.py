@@ -22,6 +22,7 @@ from evalcore.ui.agent_form import agent_options
 from evalcore.ui.model_form import model_options
 from evalcore.ui.request_form import read_typed
 from evalcore.ui.session import confirm, go, header, problems, visit, workspace
+from evalcore.ui.sharing import people_text, share_track
 from evalcore.ui.tools_form import tool_options
 from evalcore.ui.versions import show_draft_bar, show_history
 
@@ -60,14 +61,18 @@ def show_track(current: Track) -> None:
         st.session_state["opened track"] = current
     track: Track = st.session_state["opened track"]
     spec, tracks = track.latest.spec, workspace().tracks
+    is_team = bool(workspace().access.email)
     with header(
         track.name,
         f"Published: v{track.published.number}. "
-        "Saving changes a draft, which benchmarks run only when asked.",
+        "Saving changes a draft, which benchmarks run only when asked."
+        + (f" {people_text(current)}" if is_team else ""),
     ):
         is_saving = st.button("Save draft", type="primary", disabled=isinstance(spec, FunctionTrack))
         if st.button("History", icon=":material/history:"):
             show_history(track)
+        if is_team and workspace().access.may_share(current) and st.button("Share", icon=":material/group:"):
+            share_track(current)
         if st.button("Delete", icon=":material/delete:"):
             consequence = f"{track.name} and its versions are deleted. Its past runs stay."
             confirm(
@@ -78,7 +83,7 @@ def show_track(current: Track) -> None:
             )
     messages = st.container()
     with st.container():
-        if track.owner:
+        if track.benchmark:
             text.muted(
                 "This track comes from a benchmark file. "
                 "Running that file again publishes what the file says."

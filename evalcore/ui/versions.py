@@ -69,7 +69,7 @@ def _publish(track: Track, draft: TrackVersion) -> None:
 
 @st.dialog("History", width="medium", position="right")
 def show_history(track: Track) -> None:
-    versions = workspace().tracks.versions(track)
+    versions, may_edit = workspace().tracks.versions(track), workspace().access.may_edit(track)
     for version, before in zip(versions, [*versions[1:], None], strict=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             state = text.badge_html(
@@ -78,9 +78,13 @@ def show_history(track: Track) -> None:
             st.html(f'<div class="ec-line"><b>v{version.number}</b>{state}{text.escaped(version.note)}</div>')
             st.caption(text.moment(version.created_at), width="content")
             hint = "It takes the place of the current draft." if track.draft else None
-            is_restoring = version.state == "superseded" and st.button(
-                "Restore as the draft", key=f"restore {version.number}", help=hint
+            is_restoring = (
+                may_edit
+                and version.state == "superseded"
+                and st.button("Restore as the draft", key=f"restore {version.number}", help=hint)
             )
+        if version.published_by:
+            text.muted(f"Published by {version.published_by}")
         if is_restoring:
             with problems():
                 workspace().tracks.restore(track, version.number)

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any, Self
 
 from evalcore.domain.benchmarks import Benchmark, Start
 from evalcore.domain.comparisons import Comparison
+from evalcore.domain.members import valid_email
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.runs import Run
 from evalcore.domain.text import unused_name
@@ -17,13 +19,15 @@ from evalcore.workspace.cases import Cases
 from evalcore.workspace.comparing import Comparing
 from evalcore.workspace.connections import Connections
 from evalcore.workspace.datasets import Datasets, Preview
+from evalcore.workspace.dispatch import Watcher
 from evalcore.workspace.documents import Documents
 from evalcore.workspace.home import Home
 from evalcore.workspace.litmus import import_litmus
+from evalcore.workspace.members import Members
 from evalcore.workspace.metrics import Metrics
 from evalcore.workspace.playground import Playground
 from evalcore.workspace.reviews import Reviews
-from evalcore.workspace.runs import Runs, Watcher
+from evalcore.workspace.runs import Runs
 from evalcore.workspace.tokens import Tokens
 from evalcore.workspace.tracks import Tracks
 from evalcore.workspace.traffic import Traffic
@@ -34,7 +38,19 @@ class Workspace:
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, has_worker: bool = False) -> None:
         """`has_worker` is for the app, which hands all work with models to its worker process."""
-        self.home = Home(path, has_worker)
+        self._open(Home(path, has_worker))
+
+    def acting_as(self, email: str) -> Self:
+        """The same workspace with a member's rights, which records their name on what it makes."""
+        self.access.require("admin")
+        theirs = copy(self)
+        theirs._open(self.home.acting_as(valid_email(email)))
+        return theirs
+
+    def _open(self, home: Home) -> None:
+        self.home = home
+        self.access = home.access
+        self.members = Members(self.home)
         self.documents = Documents(self.home)
         self.datasets = Datasets(self.home)
         self.cases = Cases(self.home)
@@ -46,7 +62,7 @@ class Workspace:
         self.comparing = Comparing(self.home, self.runs)
         self.traffic = Traffic(self.home)
         self.tokens = Tokens(self.home)
-        self.playground = Playground(self.home, self.traffic)
+        self.playground = Playground(self.home)
         self.reviews = Reviews(self.home)
 
     def run(
@@ -64,6 +80,7 @@ class Workspace:
 
     def import_litmus(self, file: str | Path | Source, judge: ModelSpec | dict[str, Any] | str) -> Benchmark:
         """A Litmus template as a track, a dataset and a judge. The judge's model also plays missions."""
+        self.access.require("admin")
         return import_litmus(self, file, judge)
 
     def quick_benchmark(
@@ -71,6 +88,7 @@ class Workspace:
     ) -> Benchmark:
         """Store a file's cases and a benchmark on them. `tested` are answer columns and tracks' ids."""
         self.benchmarks.check_names(metrics)
+        self.access.require_reach(*metrics)
         dataset = self.datasets.store(preview, self.datasets.unused_name(name))
         return self.benchmarks.save(
             unused_name(dataset.name, {one.name for one in self.benchmarks.all()}),
@@ -85,6 +103,7 @@ class Workspace:
 
     def backup(self, path: str | os.PathLike[str] | None = None) -> Path:
         """Copy the database, also during a run: to `path`, else into `backups`. Keys are not in it."""
+        self.access.require("admin")
         return self.home.database.back_up(Path(path).expanduser() if path else None)
 
     def close(self) -> None:

@@ -13,13 +13,16 @@ from evalcore.formats.benchmark_file import BenchmarkFile, read_benchmark_file
 from evalcore.scorers import scorer_for
 from evalcore.store import benchmarks, datasets, metrics, tracks
 from evalcore.store.database import Transaction
+from evalcore.workspace.access import needs
 from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.metrics import read_metrics, with_function
 
 
+@needs("editor", viewer=("all", "find"))
 class Benchmarks:
     def __init__(self, home: Home, all_datasets: Datasets) -> None:
+        self._home = home
         self._database = home.database
         self._datasets = all_datasets
 
@@ -45,6 +48,7 @@ class Benchmarks:
         if not track_ids:
             raise InputError("A benchmark needs at least one track.")
         self.check_names(metric_specs)
+        self._home.access.require_reach(*metric_specs, settings)
         with self._database.write() as db:
             benchmark_id = benchmarks.save(
                 db,
@@ -81,6 +85,7 @@ class Benchmarks:
     def metrics_of(self, benchmark: str | Path) -> list[MetricSpec]:
         """Of a saved benchmark, or of a file, which is only read."""
         if not (saved := self._saved(benchmark)):
+            self._home.access.require("admin")
             return read_metrics(read_benchmark_file(Path(benchmark)).metrics, Path(benchmark).parent)
         with self._database.read() as db:
             return metrics.of_benchmark(db, saved)
@@ -104,6 +109,8 @@ class Benchmarks:
 
     def _load(self, file: BenchmarkFile, folder: Path) -> Benchmark:
         """Save a file's recipe under its name, in place of what an earlier load saved."""
+        self._home.access.require("admin")
+        signature = self._home.access.signature
         file = file.but(tracks=[with_function(entry, folder) for entry in file.tracks])
         track_specs, metric_specs = file.track_specs(), read_metrics(file.metrics, folder)
         earlier = self.find(file.name)
@@ -127,7 +134,9 @@ class Benchmarks:
                 name=file.name,
                 description=file.description,
                 dataset_id=dataset.id,
-                track_ids=[_own_track(db, file.name, name, spec) for name, spec in track_specs.items()],
+                track_ids=[
+                    _own_track(db, file.name, name, spec, signature) for name, spec in track_specs.items()
+                ],
                 metric_ids=[metrics.find_or_create(db, spec) for spec in metric_specs],
                 settings=file.settings,
                 from_file=True,
@@ -135,10 +144,10 @@ class Benchmarks:
             return benchmarks.get(db, benchmark_id)
 
 
-def _own_track(db: Transaction, owner: str, name: str, spec: TrackSpec) -> int:
-    track = tracks.find(db, name, owner)
+def _own_track(db: Transaction, benchmark: str, name: str, spec: TrackSpec, by: str | None) -> int:
+    track = tracks.find(db, name, benchmark)
     if track is None:
-        return tracks.create(db, valid_name(name), owner, spec)
+        return tracks.create(db, valid_name(name), spec, by=by, benchmark=benchmark)
     if spec != track.published.spec:
-        tracks.add_version(db, track.id, spec, "published", "From its benchmark file")
+        tracks.add_version(db, track.id, spec, "published", "From its benchmark file", by)
     return track.id

@@ -32,6 +32,7 @@ from evalcore.formats.table import checked, decode
 from evalcore.store import cases, datasets, documents, results, runs
 from evalcore.store.database import Transaction
 from evalcore.store.inserting import chunks
+from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.datasets import DatasetKey, editable, key_of
 from evalcore.workspace.home import Home, valid_name
@@ -40,8 +41,10 @@ from evalcore.workspace.runs import run_id_of
 _GONE = "The case is no longer in the dataset. It may have been deleted in another tab."
 
 
+@needs("editor")
 class Cases:
     def __init__(self, home: Home) -> None:
+        self._home = home
         self._database = home.database
 
     def all(self, dataset: DatasetKey) -> list[Case]:

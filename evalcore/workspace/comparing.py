@@ -16,9 +16,11 @@ from evalcore.scorers.pairwise import PREFERENCE, USUAL_CRITERIA, Pairwise
 from evalcore.scorers.panel import Panel
 from evalcore.store import results, rounds, runs
 from evalcore.store.inserting import chunks
+from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
+from evalcore.workspace.dispatch import Watcher
 from evalcore.workspace.home import Home
-from evalcore.workspace.runs import Runs, Watcher, run_id_of
+from evalcore.workspace.runs import Runs, run_id_of
 
 if TYPE_CHECKING:
     from evalcore.analysis.board import Analysis
@@ -29,8 +31,10 @@ Judge = ModelSpec | dict[str, Any] | str
 _CASES_AT_ONCE = 500
 
 
+@needs("viewer", editor=("pin", "estimate_judging", "judge"))
 class Comparing:
     def __init__(self, home: Home, all_runs: Runs) -> None:
+        self._home = home
         self._database = home.database
         self._runs = all_runs
 
@@ -104,7 +108,7 @@ class Comparing:
         first, second = self._runs.get(baseline), self._runs.get(candidate)
         if first.status != "finished" or second.status != "finished":
             raise InputError("The answers can be judged when both runs have finished.")
-        metric = _pairwise(first, judge, criteria)
+        self._home.access.require_reach(metric := _pairwise(first, judge, criteria))
         with self._database.write() as db:
             alike = (
                 one

@@ -12,9 +12,11 @@ from evalcore.engine.jobs import AskModel, ListModels
 from evalcore.engine.runtime import clean_key
 from evalcore.models.providers import chat_models
 from evalcore.store import benchmarks, metrics, tracks
+from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home
 
 
+@needs("admin", editor=("all", "get", "providers", "models"))
 class Connections:
     """A connection's address cannot be changed, so its key can never be sent to another one."""
 

@@ -18,6 +18,7 @@ from evalcore.formats.reader import Source, read_table
 from evalcore.formats.table import Table
 from evalcore.store import benchmarks, cases, datasets, documents
 from evalcore.store.database import Transaction
+from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.home import Home, valid_name
 
@@ -38,8 +39,10 @@ class Preview:
     link: Link | None = None
 
 
+@needs("editor", admin=("fetch", "mirror"))
 class Datasets:
     def __init__(self, home: Home) -> None:
+        self._home = home
         self._database = home.database
 
     def all(self) -> list[Dataset]:
@@ -118,9 +121,7 @@ class Datasets:
         return preview, chosen
 
     def fetch(self, url: str) -> Source:
-        from evalcore.formats.link import fetch
-
-        return fetch(url.strip())
+        return _fetched(url)
 
     def read(self, source: Source, options: ReadOptions) -> Table:
         with in_bulk():
@@ -158,6 +159,8 @@ class Datasets:
 
     def store(self, preview: Preview, name: str = "", origin: str | None = None) -> Dataset:
         imported, changes = preview.imported, preview.changes
+        if preview.link and preview.link != (preview.into and preview.into.link):
+            self._home.access.require("admin")
         with self._database.write() as db, in_bulk():
             if preview.into is None:
                 dataset_id = datasets.create(db, valid_name(name), imported.description)
@@ -189,7 +192,7 @@ class Datasets:
         if found.link is None:
             return None
         try:
-            source, options = self.fetch(found.link.url), found.link.options
+            source, options = _fetched(found.link.url), found.link.options
             preview = self.preview(self.read(source, options), options, source.name, found, found.link.url)
         except InputError as error:
             raise InputError(f"The source of the dataset '{found.name}' cannot be used. {error}") from None
@@ -222,6 +225,12 @@ class Datasets:
                     return self.store(preview, unused_name(name or path.stem, taken), origin)
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None
+
+
+def _fetched(url: str) -> Source:
+    from evalcore.formats.link import fetch
+
+    return fetch(url.strip())
 
 
 def editable(db: Transaction, dataset: DatasetKey) -> Dataset:

@@ -7,6 +7,7 @@ from evalcore.formats.turn_logs import entries_in
 from evalcore.store import runs
 from evalcore.workspace import Workspace
 from evalcore.workspace.bundle import SAMPLES
+from evalcore.workspace.dispatch import send
 from evalcore.workspace.sample_traffic import sample_turns
 
 _BENCHMARK = SAMPLES / "support-assistant.yaml"
@@ -21,7 +22,8 @@ def prepare_demo(workspace: Workspace) -> None:
     if not earlier:
         benchmark = workspace.benchmarks.find(name) or workspace.benchmarks.resolve(_BENCHMARK)
         workspace.runs.queue_for_worker(benchmark.id)
+    again = [run.id for run in earlier if run.can_resume and run.status != "stopped"]
     with workspace.home.database.write() as db:
-        for run in earlier:
-            if run.can_resume and run.status != "stopped":
-                runs.requeue(db, run.id, None)
+        for run_id in again:
+            runs.requeue(db, run_id, None)
+    send(workspace.home, again)

@@ -11,11 +11,14 @@ from evalcore.formats.documents import read_document
 from evalcore.formats.reader import Source
 from evalcore.formats.sheets import write_sheet
 from evalcore.store import documents
+from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home
 
 
+@needs("editor", viewer=("names",))
 class Documents:
     def __init__(self, home: Home) -> None:
+        self._home = home
         self._database = home.database
 
     def all(self) -> list[DocumentInfo]:

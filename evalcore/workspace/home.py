@@ -7,8 +7,10 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from copy import copy
 from pathlib import Path
-from typing import Any, TypeVar
+from secrets import token_hex
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from platformdirs import user_data_path
 
@@ -21,10 +23,17 @@ from evalcore.store import jobs, runs
 from evalcore.store.cache import Cache
 from evalcore.store.database import Database
 from evalcore.store.secrets import Secrets
+from evalcore.store.sqlite import Sqlite
+from evalcore.workspace.access import Access
 from evalcore.workspace.collector import in_bulk
+from evalcore.workspace.environment import BROKER_URL, DATABASE_URL, first_admin, setting
+
+if TYPE_CHECKING:
+    from evalcore.engine.broker import Broker
 
 T = TypeVar("T")
 
+DATABASE_FILE = "evalcore.db"
 _JOB_SECONDS = 300
 _POLL_SECONDS = 0.03
 
@@ -37,21 +46,68 @@ def valid_name(name: str) -> str:
     return _Named.parse({"name": name}).name
 
 
+def home_folder(path: str | os.PathLike[str] | None = None) -> Path:
+    chosen = path or os.environ.get("EVALCORE_HOME") or user_data_path("evalcore", appauthor=False)
+    return Path(chosen).expanduser().resolve()
+
+
+def _database(folder: Path, url: str | None) -> Database:
+    if url is None:
+        return Sqlite(folder / DATABASE_FILE)
+    from evalcore.store.postgres import Postgres
+
+    return Postgres(url, folder)
+
+
 class Home:
     def __init__(self, path: str | os.PathLike[str] | None, has_worker: bool) -> None:
-        chosen = path or os.environ.get("EVALCORE_HOME") or user_data_path("evalcore", appauthor=False)
-        self.path = Path(chosen).expanduser().resolve()
+        self.path = home_folder(path)
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"The workspace folder {self.path} cannot be used: {error.strerror}.") from None
-        self.database = Database(self.path / "evalcore.db")
+        # A folder that a program names is a workspace of its own, and never the team's.
+        database_url = None if path else setting(DATABASE_URL)
+        self._broker_url = None if path else setting(BROKER_URL)
+        self.database = _database(self.path, database_url)
+        self.is_on_server = database_url is not None
         if self.database.was_migrated:
             with self.database.write() as db:
                 runs.keep_summaries(db)
         self.secrets = Secrets(self.path / "secrets.json")
         self.cache = Cache(self.path / "cache.db")
         self.has_worker = has_worker
+        self.access = Access(self.database, None if path else first_admin())
+
+    def acting_as(self, email: str | None) -> "Home":
+        theirs = copy(self)
+        theirs.access = Access(self.database, self.access.first_admin, email)
+        return theirs
+
+    def own_secret(self, name: str) -> str:
+        """A random key of the workspace's, made when it is first needed."""
+        if not (key := self.secrets.get(name)):
+            with self.database.write():
+                if not (key := self.secrets.get(name)):
+                    self.secrets.set(name, key := token_hex(32))
+        return key
+
+    @property
+    def loads_code(self) -> bool:
+        return not self.has_worker and self.access.has("admin")
+
+    @property
+    def has_broker(self) -> bool:
+        return self._broker_url is not None
+
+    def broker(self) -> "Broker":
+        if self._broker_url is None:
+            raise InputError(
+                f"A worker takes runs from the queue that {BROKER_URL} names, and it is not set."
+            )
+        from evalcore.engine.broker import Broker
+
+        return Broker(self._broker_url, self.database)
 
     def runtime(self) -> Runtime:
         return Runtime(self.database, self.secrets, ModelPool(self.cache), runs_code=not self.has_worker)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -17,6 +17,7 @@ from evalcore.formats import otlp
 from evalcore.formats.turn_logs import Entry
 from evalcore.store import traffic
 from evalcore.store.database import Transaction
+from evalcore.workspace.access import not_theirs
 
 Row = dict[str, Any]
 
@@ -45,7 +46,9 @@ class Delivery:
 class Intake:
     """For one file or request."""
 
-    def __init__(self, key: bytes, price: Pricing, is_sample: bool) -> None:
+    def __init__(self, key: bytes, price: Pricing, is_sample: bool, agents: Collection[str] | None) -> None:
+        # Those that the sender may speak for. None for all.
+        self._agents = agents
         self._key = key
         self._price = price
         self._is_sample = is_sample
@@ -108,7 +111,12 @@ class Intake:
             user = hashed(self._key, turn.user) if turn.user and turn.user.lower() not in NOTHING else None
             delivery.rows.append(self._row(turn, user) | {"is_retry": turn.is_retry})
 
+    def _is_theirs(self, agent: str) -> bool:
+        return self._agents is None or agent in self._agents
+
     def _row(self, turn: LiveTurn, user: int | None) -> Row:
+        if not self._is_theirs(turn.agent):
+            raise InputError(not_theirs(turn.agent))
         failed = [(call.name, call.error_code) for call in turn.tool_calls if call.error_code]
         row = {
             "agent": turn.agent,
@@ -146,6 +154,9 @@ class Intake:
         changed: dict[int, Row],
     ) -> None:
         """A trace's turn is made anew from all its spans whenever one more arrives."""
+        for trace_id in [one for one in traces if not all(map(self._is_theirs, known[one]))]:
+            self.receipt.refuse(f"Trace {trace_id}", "It belongs to an agent that is not yours.")
+            del traces[trace_id]
         closed = {trace_id for trace_id in traces if known[trace_id]}
         self.receipt.duplicates += len(closed)
         for trace_id, spans in traffic.add_spans(db, traces, closed).items():
@@ -154,11 +165,11 @@ class Intake:
             record, user = made
             try:
                 turn = LiveTurn.parse(_filled(record) | {"id": trace_id})
+                # The trace may have several models, so its first one must not price all its tokens.
+                row = self._row(turn, int(user) if user else None) | {"cost": turn.cost}
             except InputError as error:
                 self.receipt.refuse(f"Trace {trace_id}", str(error))
                 continue
-            # The trace may have several models, so its first one must not price all its tokens.
-            row = self._row(turn, int(user) if user else None) | {"cost": turn.cost}
             if stored := known[trace_id]:
                 row_id = stored.get(turn.agent) or next(iter(stored.values()))
                 changed[row_id] = {name: value for name, value in row.items() if name not in _OF_FEEDBACK}
@@ -168,7 +179,11 @@ class Intake:
     def _rate(self, db: Transaction, ratings: Sequence[tuple[str, Feedback]]) -> None:
         known, changed = traffic.rows_of(db, {rating.id for _, rating in ratings}), {}
         for place, rating in ratings:
-            rows = [row_id for agent, row_id in known[rating.id].items() if rating.agent in (None, agent)]
+            rows = [
+                row_id
+                for agent, row_id in known[rating.id].items()
+                if rating.agent in (None, agent) and self._is_theirs(agent)
+            ]
             if len(rows) == 1:
                 changed[rows[0]] = {name: getattr(rating, name) for name in _OF_FEEDBACK}
                 self.receipt.feedback += 1

@@ -11,6 +11,7 @@ from evalcore.engine.jobs import TryMetric
 from evalcore.scorers import parse_metrics
 from evalcore.store import benchmarks, metrics
 from evalcore.tracks.function import function_track
+from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home
 
 MetricEntry = str | Mapping[str, Any] | MetricSpec
@@ -30,6 +31,7 @@ def read_metrics(entries: Sequence[MetricEntry], folder: Path) -> list[MetricSpe
     return parse_metrics([with_function(one, folder) if isinstance(one, Mapping) else one for one in entries])
 
 
+@needs("editor")
 class Metrics:
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -44,13 +46,15 @@ class Metrics:
 
     def create(self, metric_type: str, name: str | None = None, **options: Any) -> Metric:
         spec = metric_spec(
-            metric_type, name, options if self._home.has_worker else with_function(options, Path.cwd())
+            metric_type, name, with_function(options, Path.cwd()) if self._home.loads_code else options
         )
+        self._home.access.require_reach(spec)
         with self._home.database.write() as db:
             return Metric(metrics.find_or_create(db, spec), spec)
 
     def update(self, metric: Metric, spec: MetricSpec) -> None:
         """Past runs keep the metric as it was."""
+        self._home.access.require_reach(spec)
         with self._home.database.write() as db:
             namesakes = {other.id for other in metrics.listed(db) if other.spec.name == spec.name} - {
                 metric.id
@@ -68,4 +72,5 @@ class Metrics:
             metrics.delete(db, metric.id)
 
     def try_on(self, spec: MetricSpec, **example: str) -> list[Score]:
+        self._home.access.require_reach(spec)
         return [Score(**score) for score in self._home.do(TryMetric(metric=spec, example=example))]

@@ -16,7 +16,9 @@ from evalcore.domain.results import Turn
 from evalcore.domain.text import excerpt
 from evalcore.domain.tracks import AgentTrack, Track, TrackSpec, TrackVersion
 from evalcore.engine.jobs import PlayTurn, ProbeAgent, parse_reply
+from evalcore.store import tracks
 from evalcore.tracks.agent import own_placeholder
+from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home
 from evalcore.workspace.traffic import Traffic
 
@@ -67,12 +69,14 @@ def rule_for(call: ToolCall) -> str:
     )
 
 
+@needs("editor")
 class Playground:
     """Always in Proposal mode: no tool that writes is ever sent from here."""
 
-    def __init__(self, home: Home, traffic: Traffic) -> None:
+    def __init__(self, home: Home) -> None:
         self._home = home
-        self._traffic = traffic
+        # A turn counts for its track, whoever chats with it.
+        self._traffic = Traffic(home.acting_as(None))
 
     def say(self, chat: Chat, text: str) -> Turn:
         job, asked_at = PlayTurn(**self._job(chat, text)), datetime.now(UTC)
@@ -118,6 +122,12 @@ class Playground:
             self._traffic.add([turn | figures])
 
     def _job(self, chat: Chat, text: str) -> dict[str, Any]:
+        self._home.access.require_reach(chat.spec)
+        if chat.source and chat.source[1].state == "draft":
+            with self._home.database.read() as db:
+                track = tracks.get(db, chat.source[0].id)
+            if not track.sharing.draft_is_open:
+                self._home.access.require_edit(track)
         case = Case.parse({"steps": chat.steps([*(turn.input for turn in chat.turns), text])})
         layout = Layout(variables=tuple(columns_used(chat.spec)))
         return {

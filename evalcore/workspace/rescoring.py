@@ -9,6 +9,7 @@ from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.metrics import MetricSpec, Reuse
 from evalcore.domain.runs import Run
 from evalcore.engine.estimate import estimate_scoring
+from evalcore.scorers import parse_metrics
 from evalcore.scorers.panel import Panel
 from evalcore.store import benchmarks, metrics, results, rounds, runs
 from evalcore.store.database import Transaction
@@ -40,7 +41,10 @@ def planned(
     by_round: dict[int, list[Run]] = {}
     for run in (runs.get(db, run_id) for run_id in sorted(set(run_ids))):
         by_round.setdefault(run.round_id, []).append(_at_rest(run))
-    given = None if entries is None else read_metrics(entries, Path.cwd())
+    given = None
+    if entries is not None:
+        given = read_metrics(entries, Path.cwd()) if home.loads_code else parse_metrics(entries)
+        home.access.require_reach(*given)
     jobs = []
     for of_round in by_round.values():
         first = of_round[0]
@@ -71,10 +75,12 @@ def total(jobs: Sequence[Job]) -> Estimate:
     )
 
 
-def queue(db: Transaction, job: Job, executor: str | None, against: Run | None) -> dict[int, int]:
+def queue(
+    db: Transaction, job: Job, executor: str | None, against: Run | None, by: str | None
+) -> dict[int, int]:
     """The new run's id by the old one's."""
     sources = [_at_rest(runs.get(db, run.id)) for run in job.runs]
-    new_ids = rounds.repeat(db, sources, job.plan, executor)
+    new_ids = rounds.repeat(db, sources, job.plan, executor, by)
     for source, run_id in zip(sources, new_ids, strict=True):
         rounds.take_answers(db, source, run_id, job.kept, against)
         rounds.reuse_scores(db, source, run_id, _reusable(job.plan, source))

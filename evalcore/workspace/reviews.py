@@ -14,6 +14,7 @@ from evalcore.scorers.operational import Rating
 from evalcore.scorers.panel import Panel
 from evalcore.store import batches, results, reviews, runs
 from evalcore.store.database import Transaction
+from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home
 from evalcore.workspace.runs import run_id_of
 
@@ -21,8 +22,10 @@ if TYPE_CHECKING:
     from evalcore.analysis.judge_check import Sample
 
 
+@needs("editor", viewer=("sample",))
 class Reviews:
     def __init__(self, home: Home) -> None:
+        self._home = home
         self._database = home.database
 
     def sizes(self, run: Run | int) -> dict[Queue, int]:
@@ -39,10 +42,16 @@ class Reviews:
 
     def save(self, run: Run | int, conversation: Conversation, **changes: object) -> Conversation:
         """Set any of `verdict`, `rating` and `comment`. None takes one back."""
-        if "blind_verdict" in changes:
-            raise InputError("'blind_verdict' is not a known option.")
+        for name in changes.keys() & {"blind_verdict", "verdict_by"}:
+            raise InputError(f"'{name}' is not a known option.")
         with self._database.write() as db:
-            return _saved(db, runs.get(db, run_id_of(run)), conversation, lambda old: old.but(**changes))
+            return _saved(
+                db,
+                runs.get(db, run_id_of(run)),
+                conversation,
+                lambda old: old.but(**changes),
+                self._home.access.signature,
+            )
 
     def sample(self, run: Run | int) -> tuple[JudgeCheck | None, Conversation | None]:
         """The check so far, and the next conversation to label."""
@@ -63,7 +72,7 @@ class Reviews:
                     )
                 return old.but(verdict=verdict, blind_verdict=verdict)
 
-            _saved(db, found, conversation, labelled)
+            _saved(db, found, conversation, labelled, self._home.access.signature)
 
 
 def _sample(db: Transaction, run: Run) -> "Sample":
@@ -75,7 +84,7 @@ def _sample(db: Transaction, run: Run) -> "Sample":
 
 
 def _saved(
-    db: Transaction, run: Run, shown: Conversation, change: Callable[[Review], Review]
+    db: Transaction, run: Run, shown: Conversation, change: Callable[[Review], Review], by: str | None
 ) -> Conversation:
     stored = results.at_key(db, run, shown.key)
     if stored is None or stored.case.id != shown.case.id:
@@ -83,6 +92,9 @@ def _saved(
     if stored.error:
         raise InputError("The track gave no answer, so there is nothing to judge. Resume the run to get one.")
     review = change(stored.review)
+    # Another person's comment or rating does not make the verdict theirs.
+    if (review.verdict, review.blind_verdict) != (stored.review.verdict, stored.review.blind_verdict):
+        review = review.but(verdict_by=review.verdict and by)
     reviews.save(db, run.id, stored.key, review)
     batches.amend(db, run.id, {stored.key: _rating_scores(Panel(run.plan.metrics), stored, review)})
     runs.note_review(db, run)

@@ -1,19 +1,16 @@
 """Runs: starting, stopping, resuming and reading them."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from evalcore.domain.benchmarks import Estimate, Settings, Start
-from evalcore.domain.errors import ConflictError, InputError, StorageError
+from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.results import Conversation, Verdict
 from evalcore.domain.runs import Run, Standing
 from evalcore.domain.tools import Effect
 from evalcore.domain.value import Page
-from evalcore.engine.execution import execute_run
 from evalcore.engine.jobs import CheckTracks, UndoRun
-from evalcore.engine.runtime import Runtime
 from evalcore.formats import junit
 from evalcore.formats.run_export import export_run, flat_results, result_records
 from evalcore.store import (
@@ -25,11 +22,13 @@ from evalcore.store import (
     rounds,
     runs,
     summaries,
+    tracks,
 )
-from evalcore.store.executors import new_executor
 from evalcore.workspace import rescoring
+from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.datasets import Datasets
+from evalcore.workspace.dispatch import Watcher, dispatch, executor_for, send
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.metrics import MetricEntry
 from evalcore.workspace.standing import standings
@@ -39,20 +38,27 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Watcher(Protocol):
-    """Told of progress while runs execute in this process."""
-
-    def estimated(self, estimate: Estimate) -> None: ...
-
-    def started(self, runs: Sequence[Run]) -> None: ...
-
-    def advanced(self, run_id: int, done: int) -> None: ...
-
-
 def run_id_of(run: Run | int) -> int:
     return run.id if isinstance(run, Run) else run
 
 
+@needs(
+    "editor",
+    viewer=(
+        "all",
+        "get",
+        "standings",
+        "same_answers",
+        "effects",
+        "page",
+        "records",
+        "of_case",
+        "first_error",
+        "export",
+        "junit",
+        "frame",
+    ),
+)
 class Runs:
     def __init__(self, home: Home, all_datasets: Datasets) -> None:
         self._home = home
@@ -69,29 +75,29 @@ class Runs:
 
     def estimate(self, benchmark_id: int, start: Start | None = None) -> Estimate:
         with self._database.read() as db:
-            return estimate_of(self._home, db, recipe_of(db, benchmark_id, start or Start()))
+            return estimate_of(self._home, db, recipe_of(self._home, db, benchmark_id, start or Start()))
 
     def start(
         self, benchmark_id: int, start: Start | None = None, watcher: Watcher | None = None
     ) -> list[Run]:
         """Start a round. In the app it is queued for the worker; elsewhere this returns when it ends."""
-        executor = self._executor()
-        return self._execute(
-            self._queue(benchmark_id, start or Start(), executor, watcher), executor, watcher
-        )
+        return dispatch(self._home, *self._queue(benchmark_id, start or Start(), watcher), watcher)
 
     def queue_for_worker(self, benchmark_id: int) -> None:
-        """Start a round that the app's worker takes up, whenever the app runs."""
-        self._queue(benchmark_id, Start(), None, None)
+        """Start a round that a worker takes up, whenever one runs."""
+        send(self._home, self._queue(benchmark_id, Start(), None, for_worker=True)[0])
 
     def restart(self, run: Run | int, watcher: Watcher | None = None) -> Run:
         """Run the same track version on the same cases again, in Proposal mode. The old run stays."""
-        old, executor = self.get(run), self._executor()
-        plan = old.plan.but(live=False)
+        old = self.get(run)
+        plan, executor = old.plan.but(live=False), executor_for(self._home, [old.spec], [old.plan])
+        if old.is_draft and old.track_id:
+            with self._database.read() as db:
+                self._home.access.require_edit(tracks.get(db, old.track_id))
         self._home.do(CheckTracks(tracks=((old.track, old.spec),), plan=plan))
         with self._database.write() as db:
-            ids = rounds.repeat(db, [runs.get(db, old.id)], plan, executor)
-        return self._execute(ids, executor, watcher)[0]
+            ids = rounds.repeat(db, [runs.get(db, old.id)], plan, executor, self._home.access.signature)
+        return dispatch(self._home, ids, executor, watcher)[0]
 
     def score_again(
         self,
@@ -111,12 +117,14 @@ class Runs:
         if watcher:
             # A pairwise judge is not asked about equal answers.
             watcher.estimated(replace(rescoring.total(jobs), is_limit=against is not None))
-        executor = self._executor()
+        executor, by = executor_for(self._home, [], [job.plan for job in jobs]), self._home.access.signature
         with self._database.write() as db:
             new_ids = {
-                old: new for job in jobs for old, new in rescoring.queue(db, job, executor, against).items()
+                old: new
+                for job in jobs
+                for old, new in rescoring.queue(db, job, executor, against, by).items()
             }
-        ended = {run.id: run for run in self._execute(list(new_ids.values()), executor, watcher)}
+        ended = {run.id: run for run in dispatch(self._home, list(new_ids.values()), executor, watcher)}
         return [ended[new_ids[run_id_of(run)]] for run in wanted]
 
     def estimate_scoring(self, *wanted: Run | int, metrics: Sequence[MetricEntry] | None = None) -> Estimate:
@@ -149,7 +157,7 @@ class Runs:
             self._home.do(
                 CheckTracks(tracks=() if run.origin_id else ((run.track, run.spec),), plan=run.plan)
             )
-        executor = self._executor()
+        executor = executor_for(self._home, [run.spec for run in left], [run.plan for run in left])
         with self._database.write() as db:
             ids = [run.id for run in left if runs.get(db, run.id).status == run.status]
             for run in left if budget else ():
@@ -158,7 +166,7 @@ class Runs:
                 rounds.set_budget(db, run.round_id, budget or run.budget)
             for run_id in ids:
                 runs.requeue(db, run_id, executor)
-        self._execute(ids, executor, watcher)
+        dispatch(self._home, ids, executor, watcher)
         return [self.get(run) for run in found]
 
     def stop(self, *wanted: Run | int) -> None:
@@ -241,46 +249,25 @@ class Runs:
             columns, rows = flat_results(found, results.every(db, found))
         return pd.DataFrame(rows, columns=columns)
 
-    def _executor(self) -> str | None:
-        return None if self._home.has_worker else new_executor()
-
     def _queue(
-        self, benchmark_id: int, start: Start, executor: str | None, watcher: Watcher | None
-    ) -> list[int]:
+        self, benchmark_id: int, start: Start, watcher: Watcher | None, *, for_worker: bool = False
+    ) -> tuple[list[int], str | None]:
+        """The new runs, and who is to execute them."""
         with self._database.read() as db:
             dataset_id = benchmarks.get(db, benchmark_id).dataset_id
         self._datasets.refresh(dataset_id)
         with self._database.read() as db:
-            recipe = recipe_of(db, benchmark_id, start)
+            recipe = recipe_of(self._home, db, benchmark_id, start)
             estimate = checked_estimate(self._home, db, recipe)
         self._home.do(CheckTracks(tracks=named_specs(recipe), plan=recipe.plan))
         if watcher:
             watcher.estimated(estimate)
         with self._database.write() as db:
-            current = recipe_of(db, benchmark_id, start)
+            current = recipe_of(self._home, db, benchmark_id, start)
             if (current.plan, current.versions) != (recipe.plan, recipe.versions):
                 raise ConflictError("The benchmark changed while it was starting. Start it again.")
             if current.dataset.revision != recipe.dataset.revision:
                 checked_estimate(self._home, db, current)
-            return rounds.create(db, current, executor)
-
-    def _execute(self, ids: list[int], executor: str | None, watcher: Watcher | None) -> list[Run]:
-        if executor and ids:
-            if watcher:
-                watcher.started([self.get(run_id) for run_id in ids])
-            progress = watcher.advanced if watcher else None
-
-            async def execute_all(runtime: Runtime) -> None:
-                await asyncio.gather(
-                    *(execute_run(runtime, run_id, executor, progress=progress) for run_id in ids)
-                )
-
-            try:
-                self._home.in_engine(execute_all, on_interrupt=lambda: self.stop(*ids))
-            except StorageError as error:
-                again = " ".join(map(str, ids))
-                raise StorageError(
-                    f"{error} What was stored is kept. Go on with: evalcore resume {again}"
-                ) from None
-        with self._database.read() as db:
-            return runs.listed(db, ids=ids)
+            specs = [spec for _, spec in named_specs(current)]
+            executor = None if for_worker else executor_for(self._home, specs, [current.plan])
+            return rounds.create(db, current, executor, self._home.access.signature), executor

@@ -15,14 +15,15 @@ from evalcore.store.rounds import Recipe
 from evalcore.workspace.home import Home
 
 
-def recipe_of(db: Transaction, benchmark_id: int, start: Start) -> Recipe:
+def recipe_of(home: Home, db: Transaction, benchmark_id: int, start: Start) -> Recipe:
+    may_edit = home.access.editable()
     benchmark = benchmarks.get(db, benchmark_id)
     dataset, settings = datasets.get(db, benchmark.dataset_id), benchmark.settings
     chosen = [tracks.get(db, track_id) for track_id in start.track_ids or benchmark.track_ids]
     versions = [
         (track, version)
         for track in chosen
-        for version in (track.published, track.draft if start.drafts else None)
+        for version in (track.published, track.draft if start.drafts and may_edit(track) else None)
         if version
     ]
     plan = Plan(

@@ -1,44 +1,55 @@
 """Tracks. A change goes to the draft, and only publishing changes what benchmarks run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from evalcore.domain.benchmarks import Plan, Settings
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Dataset
-from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.errors import AccessError, ConflictError, InputError
+from evalcore.domain.members import Sharing, valid_email
 from evalcore.domain.text import unused_name
 from evalcore.domain.tracks import SHORTEST_NOTE, ModelTrack, Track, TrackSpec, TrackVersion, parse_track
 from evalcore.store import benchmarks, documents, tracks
 from evalcore.store.database import Transaction
 from evalcore.tracks.base import Ask, document_ids_for
 from evalcore.tracks.messages import MessageBuilder
+from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home, valid_name
 
 
+@needs("editor")
 class Tracks:
     def __init__(self, home: Home) -> None:
+        self._home = home
+        self._access = home.access
         self._database = home.database
 
     def all(self) -> list[Track]:
+        """Without the drafts that this member may neither edit nor try."""
+        is_visible = self._sees_draft()
         with self._database.read() as db:
-            return tracks.listed(db)
+            return [track if is_visible(track) else replace(track, draft=None) for track in tracks.listed(db)]
 
     def versions(self, track: Track) -> list[TrackVersion]:
         with self._database.read() as db:
-            return tracks.versions(db, track.id)
+            with_draft = self._sees_draft()(tracks.get(db, track.id))
+            return [one for one in tracks.versions(db, track.id) if with_draft or one.state != "draft"]
 
     def create(self, name: str, **options: Any) -> Track:
         """`options` are those of a track in a benchmark file."""
         name, spec = valid_name(name), parse_track(options)
         with self._database.write() as db:
-            return tracks.get(db, tracks.create(db, name, "", spec))
+            return tracks.get(db, self._add(db, name, spec))
 
     def recording(self, column: str) -> Track:
         """The track that replays a column, which is made if there is none."""
-        own = [track for track in self.all() if not track.owner]
-        same = (track for track in own if track.published.spec.plain() == {"recorded": column})
+        every, replaying = self.all(), {"recorded": column}
+        # A member cannot take the name of a file's track either.
+        own = [track for track in every if not (track.benchmark and self._access.has("admin"))]
+        same = (track for track in own if not track.benchmark and track.published.spec.plain() == replaying)
         return next(same, None) or self.create(
             unused_name(column, {track.name for track in own}), recorded=column
         )
@@ -49,7 +60,7 @@ class Tracks:
             raise InputError("There is no track to save yet.")
         with self._database.write() as db:
             for name, options in named:
-                tracks.create(db, valid_name(name), "", parse_track(options, f"Track '{name}'"))
+                self._add(db, valid_name(name), parse_track(options, f"Track '{name}'"))
 
     def create_matrix(self, models: Sequence[dict[str, Any]], variants: Mapping[str, dict[str, Any]]) -> int:
         """A track for each pair of a model and a named prompt variant. Returns how many."""
@@ -69,7 +80,11 @@ class Tracks:
     def save_draft(self, track: Track, spec: TrackSpec, name: str | None = None) -> Track:
         """A spec that equals the published one leaves no draft. The name is no part of a version."""
         with self._editing(track) as db:
-            tracks.rename(db, tracks.get(db, track.id), valid_name(track.name if name is None else name))
+            self._access.require_reach(spec)
+            current, name = tracks.get(db, track.id), valid_name(track.name if name is None else name)
+            if name != current.name:
+                self._claim_name(db, name)
+                tracks.rename(db, current, name)
             if spec != track.latest.spec:
                 tracks.discard_draft(db, track)
                 if spec != track.published.spec:
@@ -96,23 +111,32 @@ class Tracks:
         with self._editing(track) as db:
             if track.draft is None:
                 raise InputError("The track has no draft to publish.")
-            tracks.publish_draft(db, track.id, note.strip())
+            tracks.publish_draft(db, track.id, note.strip(), self._access.signature)
             return tracks.get(db, track.id)
 
     def discard(self, track: Track) -> Track:
         return self.save_draft(track, track.published.spec)
 
-    @contextmanager
-    def _editing(self, track: Track) -> Iterator[Transaction]:
+    def share(
+        self, track: Track, *, owner: str | None, co_editors: Sequence[str] = (), draft_is_open: bool = False
+    ) -> Track:
+        """Say who edits it. With `draft_is_open`, other editors can try its draft in the Playground."""
+        owner = None if owner is None else valid_email(owner)
+        others = tuple(one for one in dict.fromkeys(map(valid_email, co_editors)) if one != owner)
+        sharing = Sharing(owner, others, draft_is_open)
         with self._database.write() as db:
-            current = tracks.get(db, track.id)
-            if (current.published, current.draft) != (track.published, track.draft):
-                raise ConflictError("This track was changed elsewhere meanwhile. Open it again.")
-            yield db
+            if not self._access.may_share(current := tracks.get(db, track.id)):
+                raise AccessError(f"Only its owner and admins can share '{current.name}'.")
+            for email in sharing.people:
+                if email not in current.sharing.people and self._access.role_of(email) in (None, "viewer"):
+                    raise InputError(f"{email} is not an editor or admin of this workspace.")
+            tracks.share(db, track.id, sharing)
+            return tracks.get(db, track.id)
 
     def delete(self, track: Track) -> None:
         """Past runs keep the version they ran with."""
         with self._database.write() as db:
+            self._access.require_edit(tracks.get(db, track.id))
             benchmarks.refuse_if_used(db, "track", lambda benchmark: track.id in benchmark.track_ids)
             tracks.delete(db, track.id)
 
@@ -126,3 +150,32 @@ class Tracks:
         with self._database.read() as db:
             attached = [documents.get(db, one) for one in document_ids_for(steps, dataset.layout.fields)]
         return builder.build(Ask(case, 1, steps, (), attached))
+
+    def _sees_draft(self) -> Callable[[Track], bool]:
+        may_edit = self._access.editable()
+        return lambda track: track.sharing.draft_is_open or may_edit(track)
+
+    def _add(self, db: Transaction, name: str, spec: TrackSpec) -> int:
+        self._access.require_reach(spec)
+        self._claim_name(db, name)
+        return tracks.create(db, name, spec, by=self._access.signature, owner=self._access.email)
+
+    def _claim_name(self, db: Transaction, name: str) -> None:
+        """A track's name opens the Operations of the agent with that name."""
+        if (own := self._access.agents()) is None or name in own or tracks.find(db, name):
+            return
+        from evalcore.store.traffic import has_agent
+
+        if has_agent(db, name) or any(track.name == name for track in tracks.listed(db)):
+            raise AccessError(
+                f"'{name}' is the name of an agent that is not yours. "
+                "Choose another, or ask an admin to make that track and give it to you."
+            )
+
+    @contextmanager
+    def _editing(self, track: Track) -> Iterator[Transaction]:
+        with self._database.write() as db:
+            self._access.require_edit(current := tracks.get(db, track.id))
+            if (current.published, current.draft) != (track.published, track.draft):
+                raise ConflictError("This track was changed elsewhere meanwhile. Open it again.")
+            yield db

@@ -1,7 +1,6 @@
 """Real traffic: taking it in, its figures, and deleting it."""
 
 import os
-import secrets
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cache, cached_property
@@ -10,7 +9,7 @@ from typing import Any
 
 from evalcore.domain import limits
 from evalcore.domain.connections import Price
-from evalcore.domain.errors import InputError
+from evalcore.domain.errors import AccessError, InputError
 from evalcore.domain.operations import Operations, Scope
 from evalcore.domain.traces import Pricing
 from evalcore.domain.traffic import Receipt
@@ -19,6 +18,7 @@ from evalcore.formats.turn_logs import Entry, entries_in, read_log
 from evalcore.models.providers import price_by_name
 from evalcore.store import tracks
 from evalcore.store.inserting import chunks
+from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.home import Home
 
@@ -26,6 +26,7 @@ _USER_KEY = "user-hash-key"
 _TURNS_AT_ONCE = 20_000
 
 
+@needs("editor")
 class Traffic:
     """NumPy is imported only when traffic is touched, so that other commands start sooner."""
 
@@ -44,7 +45,7 @@ class Traffic:
         """Valid turns are stored whatever comes with them. An entry may also be feedback, or traces."""
         from evalcore.workspace.intake import Intake
 
-        intake = Intake(self._user_key, self._pricing(), is_sample)
+        intake = Intake(self._user_key, self._pricing(), is_sample, self._home.access.agents())
         with in_bulk():
             for chunk in chunks(entries, _TURNS_AT_ONCE):
                 delivery = intake.read(chunk)
@@ -66,8 +67,9 @@ class Traffic:
         scope = Scope.parse(
             {"agent": agent, "days": days, "time_zone": time_zone, "with_evaluation": with_evaluation}
         )
+        own = self._home.access.require_agent(scope.agent)
         with self._home.database.read() as db:
-            return operations(db, scope, now or datetime.now(UTC))
+            return operations(db, scope, now or datetime.now(UTC), own)
 
     def delete(
         self,
@@ -88,6 +90,8 @@ class Traffic:
             raise InputError(
                 "Say which turns to delete: an agent's, a user's, or those older than some days."
             )
+        if self._home.access.require_agent(agent) is not None and agent is None:
+            raise AccessError("Only an admin can delete the turns of every agent. Name one of yours.")
         if not 0 <= (older_than_days or 0) <= 36_500:
             raise InputError("An age is from 0 to 36,500 days.")
         before = (
@@ -104,10 +108,16 @@ class Traffic:
     @cached_property
     def _user_key(self) -> bytes:
         """Kept outside the database, so that a copy of that cannot be tried against a list of users."""
-        with self._home.database.write():
-            if not (key := self._home.secrets.get(_USER_KEY)):
-                self._home.secrets.set(_USER_KEY, key := secrets.token_hex(32))
-        return bytes.fromhex(key)
+        from evalcore.store.traffic import has_users
+
+        if self._home.is_on_server and not self._home.secrets.get(_USER_KEY):
+            with self._home.database.read() as db:
+                if has_users(db):
+                    raise InputError(
+                        f"{self._home.path} lacks the key that users' ids are hashed with, so they would be "
+                        "counted twice. Give it the app's secrets.json."
+                    )
+        return bytes.fromhex(self._home.own_secret(_USER_KEY))
 
     def _pricing(self) -> Pricing:
         with self._home.database.read() as db:

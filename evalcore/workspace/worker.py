@@ -1,4 +1,4 @@
-"""The app's worker process: keeping one alive, and its entry point."""
+"""Worker processes: keeping the app's own alive, and the entry points of that and of a Celery worker."""
 
 import asyncio
 import logging
@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -40,21 +40,30 @@ def supervised_worker(home: Path) -> Iterator[None]:
 
 def _supervise(home: Path, closing: threading.Event) -> None:
     # The path makes it work in a checkout that is not installed; -P keeps the current folder out.
-    start = (
-        "import sys; sys.path.append(sys.argv[1]); "
-        "from evalcore.workspace.worker import main; main(sys.argv[2])"
-    )
-    command = [sys.executable, "-P", "-c", start, str(_PACKAGE_PARENT), str(home)]
+    start = "import sys; sys.path.append(sys.argv[1]); from evalcore.workspace.worker import main; main()"
+    command = [sys.executable, "-P", "-c", start, str(_PACKAGE_PARENT)]
     while not closing.is_set():
         # Leaving the block closes the pipe, which is how the worker learns that the app is gone.
-        with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, env=os.environ | {"EVALCORE_HOME": str(home)}
+        ) as process:
             while process.poll() is None and not closing.wait(_POLL_SECONDS):
                 pass
         if not closing.wait(_RESTART_SECONDS):
             _log.warning("The worker ended with status %s and is started again.", process.returncode)
 
 
-def main(path: str) -> None:
+def work_for_queue(at_once: int, announce: Callable[[str], None]) -> None:
+    home = Home(None, has_worker=True)
+    broker = home.broker()
+    # Celery would try a wrong address or password for ever.
+    broker.send([])
+    announce(home.database.place)
+    with in_bulk():
+        broker.work(home.runtime(), at_once)
+
+
+def main() -> None:
     # Ctrl+C reaches the whole process group, but it is for the app to end the worker in order.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Pages come first: a run that has the processor to itself is none the slower for this.
@@ -63,7 +72,7 @@ def main(path: str) -> None:
     # A thread that blocks on standard input itself would hang later imports on Windows.
     app_pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    home = Home(path, has_worker=True)
+    home = Home(None, has_worker=True)
 
     async def serve() -> None:
         loop, shutdown = asyncio.get_running_loop(), asyncio.Event()
@@ -73,7 +82,7 @@ def main(path: str) -> None:
             loop.call_soon_threadsafe(shutdown.set)
 
         threading.Thread(target=watch_app, daemon=True).start()
-        await work(home.runtime(), shutdown)
+        await work(home.runtime(), shutdown, takes_runs=not home.has_broker)
         # Everything is stored. A batch or download still under way is not worth waiting for.
         os._exit(0)
 

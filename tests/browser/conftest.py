@@ -16,8 +16,13 @@ def browser():
 
 
 @pytest.fixture
-def app(home, tmp_path):
-    port, log = free_port(), tmp_path / "app.log"
+def port():
+    return free_port()
+
+
+@pytest.fixture
+def app(home, tmp_path, port):
+    log = tmp_path / "app.log"
     command = [sys.executable, "-m", "evalcore", "serve", "--no-browser", "--port", str(port)]
     with log.open("w") as output, serving(command, port, stdout=output, stderr=output) as url:
         yield url

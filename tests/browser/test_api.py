@@ -19,7 +19,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from playwright.sync_api import expect
 from starlette.requests import HTTPConnection as Connection
 
-from evalcore.api.guard import refusal as guard_refusal
+from evalcore import Workspace
+from evalcore.api.admission import Admission
 from evalcore.workspace.bundle import ROOT
 from tests.browser.app import User, serving
 from tests.helpers import echo_cases, eventually, free_port
@@ -244,7 +245,7 @@ def test_a_playground_turn_counts_and_leaves_no_text(user, workspace, provider, 
 @pytest.mark.parametrize("client", ["192.0.2.7", "::ffff:192.0.2.7"])
 def test_another_machine_needs_a_token_whatever_host_it_names(client):
     scope = {"type": "http", "path": "/", "client": (client, 1), "headers": [(b"host", b"localhost:8501")]}
-    assert guard_refusal(Connection(scope), lambda secret: None).status == 401
+    assert Admission(Workspace).of(Connection(scope)).status == 401
 
 
 def test_beyond_loopback_pages_and_api_need_a_token_however_it_is_started(browser, workspace, home):

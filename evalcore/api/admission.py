@@ -1,0 +1,120 @@
+"""Who a request comes from: this machine's one analyst, the holder of a token, or a member who signed in."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from ipaddress import ip_address
+from typing import Any, NamedTuple, Protocol
+from urllib.parse import urlsplit
+
+import psutil
+from starlette.requests import HTTPConnection
+
+from evalcore.domain.errors import InputError, StorageError
+from evalcore.domain.members import valid_email
+from evalcore.workspace import Workspace
+from evalcore.workspace.served import EVERYTHING
+
+COOKIE = "evalcore_token"
+SIGN_IN = "/sign-in"
+_OPEN_PATHS = (SIGN_IN, "/_stcore/health")
+_OPENID_PATHS = ("/auth/login", "/auth/logout", "/oauth2callback")
+_SENDING_PATHS = ("/api/v1/turns", "/api/v1/feedback", "/api/v1/traces", "/v1/traces")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
+
+
+class OpenId(Protocol):
+    def claims(self, cookies: Mapping[str, str]) -> Mapping[str, Any]:
+        """What the provider said of the person, if they have signed in."""
+
+    def login_url(self) -> str: ...
+
+
+class Refusal(NamedTuple):
+    status: int
+    reason: str
+    is_signed_in: bool = False
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return False
+
+
+@cache
+def _listens_beyond_loopback(port: int | None) -> bool:
+    """Asks the process's own sockets, which no way of starting it can misstate."""
+    sockets = [one for one in psutil.Process().net_connections() if one.status == psutil.CONN_LISTEN]
+    addresses = [one.laddr.ip for one in sockets if one.laddr and one.laddr.port == port]
+    return not (addresses and all(map(is_loopback, addresses)))
+
+
+def _secret_of(connection: HTTPConnection) -> str | None:
+    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    return secret if scheme.lower() == "bearer" else None
+
+
+@dataclass(frozen=True)
+class Admission:
+    workspace: Callable[[], Workspace]
+    openid: OpenId | None = None
+
+    def of(self, connection: HTTPConnection) -> Refusal | str | None:
+        """A member's address, `EVERYTHING`, or None for a path that is open to all and acts for nobody."""
+        headers, path = connection.headers, connection.scope["path"]
+        host, origin = headers.get("host", ""), headers.get("origin")
+        is_shared = (
+            self.openid is not None
+            or not is_loopback(connection.client.host if connection.client else "")
+            or any(name in headers for name in _PROXY_HEADERS)
+            or _listens_beyond_loopback((connection.scope.get("server") or (None, None))[1])
+        )
+        try:
+            # A foreign name that resolves to this machine is how a web page would read the workspace.
+            if "@" in host or not (is_shared or is_loopback(urlsplit(f"//{host}").hostname or "")):
+                return Refusal(403, "Open Evalcore at localhost or 127.0.0.1.")
+            if origin is not None and urlsplit(origin).netloc.lower() != host.lower():
+                return Refusal(403, "Evalcore does not answer requests from other sites.")
+        except ValueError:
+            return Refusal(403, "The Host or Origin header is not valid.")
+        if path in _OPEN_PATHS or (self.openid and path in _OPENID_PATHS):
+            return None
+        if (secret := _secret_of(connection)) is None and not is_shared:
+            return EVERYTHING
+        try:
+            if not secret and self.openid and (claims := self.openid.claims(connection.cookies)):
+                return self._signed_in(claims)
+            if not (secret := secret or (None if self.openid else connection.cookies.get(COOKIE))):
+                return Refusal(401, "This needs a token, as the header 'Authorization: Bearer TOKEN'.")
+            return self.by_token(
+                secret, is_sending=connection.scope.get("method") == "POST" and path in _SENDING_PATHS
+            )
+        except StorageError:
+            return Refusal(503, "The database cannot be reached. Try again in a moment.")
+
+    def by_token(self, secret: str, *, is_sending: bool = False) -> Refusal | str:
+        if not (token := self.workspace().tokens.find(secret)):
+            return Refusal(401, "The token is not known. It may have been revoked.")
+        if token.only_turns and not is_sending:
+            return Refusal(403, "This token can only send turns.")
+        if token.owner and not self.workspace().access.role_of(token.owner):
+            return Refusal(403, "This token's owner is no longer a member.")
+        # From before sign-in, when tokens were handed to people.
+        if self.openid and not (token.owner or token.only_turns):
+            return Refusal(403, "This token has no owner, which sign-in needs. Ask an admin for a new one.")
+        return token.owner or EVERYTHING
+
+    def _signed_in(self, claims: Mapping[str, Any]) -> Refusal | str:
+        try:
+            email = valid_email(str(claims.get("email") or ""))
+        except InputError:
+            return Refusal(
+                403, "Your sign-in provider gave no e-mail address, by which members are known.", True
+            )
+        if str(claims.get("email_verified")).lower() == "false":
+            return Refusal(403, f"Your sign-in provider has not verified {email}.", True)
+        if not self.workspace().access.role_of(email):
+            return Refusal(403, f"{email} is not a member of this workspace. Ask an admin to add you.", True)
+        return email

@@ -1,0 +1,29 @@
+"""The members of a team."""
+
+from fastapi import APIRouter
+
+from evalcore.api.common import Json, Paging, Place
+from evalcore.domain.members import Member, Role
+from evalcore.domain.value import Value
+
+router = APIRouter(tags=["Members"])
+
+
+class Membership(Value):
+    role: Role
+
+
+@router.get("/members")
+def list_members(workspace: Place, paging: Paging) -> Json:
+    return paging.of("members", workspace.members.all(), Member._asdict)
+
+
+@router.put("/members/{email}")
+def set_member(workspace: Place, email: str, body: Membership) -> Json:
+    """Adds them, or changes their role."""
+    return workspace.members.set(email, body.role)._asdict()
+
+
+@router.delete("/members/{email}", status_code=204)
+def remove_member(workspace: Place, email: str) -> None:
+    workspace.members.remove(email)

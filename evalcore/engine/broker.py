@@ -1,0 +1,104 @@
+"""Handing runs to Celery workers. A message holds only a run's id; the run's row decides who executes it."""
+
+import asyncio
+import logging
+import os
+import socket
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from celery import Celery, Task, bootsteps, signals
+from kombu.exceptions import OperationalError
+
+from evalcore.domain.errors import InputError, StorageError
+from evalcore.engine.execution import execute_run
+from evalcore.engine.runtime import Runtime
+from evalcore.store import runs
+from evalcore.store.database import Database
+from evalcore.store.executors import new_executor
+
+_log = logging.getLogger(__name__)
+
+_TASK = "evalcore.execute_run"
+_LOOK_AGAIN_SECONDS = 2
+# Redis cannot tell that a worker is lost, so it delivers again whatever is unacknowledged after this long.
+REDELIVERY_SECONDS = 30
+
+
+class Broker:
+    def __init__(self, url: str, database: Database) -> None:
+        if not url.startswith(("redis://", "rediss://")):
+            raise InputError("EVALCORE_BROKER_URL should be like redis://:PASSWORD@HOST:6379/0.")
+        self._database = database
+        self._app = Celery("evalcore", set_as_current=False)
+        self._app.conf.update(
+            broker_url=url,
+            broker_connection_max_retries=None,
+            broker_transport_options={
+                "visibility_timeout": REDELIVERY_SECONDS,
+                "unacked_mutex_expire": REDELIVERY_SECONDS,
+                "unacked_restore_interval": 1,
+                "unacked_restore_throttle": 1,
+                "socket_connect_timeout": 5,
+            },
+            # A worker of another workspace must not take a run's id for one of its own.
+            task_default_queue=f"evalcore:{database.identity}",
+            task_acks_late=True,
+            task_ignore_result=True,
+            worker_disable_prefetch=True,
+            worker_enable_remote_control=False,
+        )
+
+    def send(self, run_ids: Sequence[int]) -> None:
+        try:
+            with self._app.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=1, interval_start=0)
+                for run_id in run_ids:
+                    self._app.send_task(_TASK, [run_id], connection=connection)
+        except (OperationalError, ValueError) as error:
+            # The parser's message about a malformed address may quote its password.
+            cause = error if isinstance(error, OperationalError) else "It is not a valid address."
+            raise StorageError(f"The queue in EVALCORE_BROKER_URL cannot be used. {cause}") from None
+
+    def work(self, runtime: Runtime, at_once: int) -> None:
+        """Until Ctrl+C or SIGTERM. Its runs share one event loop, and so their pacing and models."""
+        loop, shutdown, broker = asyncio.new_event_loop(), asyncio.Event(), self
+        threading.Thread(target=loop.run_forever, daemon=True).start()
+
+        @self._app.task(name=_TASK, bind=True, max_retries=None)
+        def take(task: "Task[Any, None]", run_id: int) -> None:
+            try:
+                if run_id in self._waiting():
+                    execution = execute_run(runtime, run_id, new_executor(), shutdown=shutdown)
+                    asyncio.run_coroutine_threadsafe(execution, loop).result()
+                with self._database.read() as db:
+                    if not runs.is_with_workers(db, run_id):
+                        return
+            except Exception as error:
+                _log.error("Run %s: %s", run_id, error, exc_info=not isinstance(error, StorageError))
+            # A run that another worker has keeps its message, in case that worker is lost.
+            raise task.retry(countdown=_LOOK_AGAIN_SECONDS)
+
+        class SendWaiting(bootsteps.StartStopStep):
+            """At each connection, as Redis may have restarted without its messages."""
+
+            def start(self, parent: object) -> None:
+                broker.send(broker._waiting())
+
+        def hand_back(**_: object) -> None:
+            loop.call_soon_threadsafe(shutdown.set)
+
+        self._app.steps["consumer"].add(SendWaiting)
+        signals.worker_shutting_down.connect(hand_back)
+        self._app.Worker(
+            hostname=f"evalcore-{os.getpid()}@{socket.gethostname()}",
+            pool="threads",
+            concurrency=at_once,
+            quiet=True,
+            without_heartbeat=True,
+        ).start()
+
+    def _waiting(self) -> list[int]:
+        with self._database.read() as db:
+            return runs.waiting_for_worker(db)

@@ -1,0 +1,122 @@
+"""A workspace's database on a PostgreSQL server."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Dumper, Loader
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import URL, Connection, NullPool, create_engine, event
+from sqlalchemy.exc import DBAPIError
+
+from evalcore.domain.errors import InputError, StorageError
+from evalcore.store import copying, versions
+from evalcore.store.database import LOCK_WAIT_SECONDS, Database
+
+_WRITE_LOCK = int.from_bytes(b"evalcore")
+# A writer whose machine is lost must give the lock back.
+_LOCK = f"SET LOCAL idle_in_transaction_session_timeout = '2min'; SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+_SESSION = {
+    "timezone": "UTC",
+    "lock_timeout": f"{LOCK_WAIT_SECONDS}s",
+    "tcp_keepalives_idle": "15",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "3",
+    "jit": "off",
+    "work_mem": "64MB",
+}
+_CONNECTING = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
+# PostgreSQL's text cannot hold NUL, which models and files do produce. It is escaped with a noncharacter.
+_ESCAPE = "\uffff"
+_ESCAPED = re.compile(f"{_ESCAPE}([0{_ESCAPE}])")
+
+
+class _TextOut(Dumper):
+    def dump(self, obj: str) -> bytes:
+        return obj.replace(_ESCAPE, _ESCAPE * 2).replace("\0", f"{_ESCAPE}0").encode()
+
+
+class _TextIn(Loader):
+    def load(self, data: Buffer) -> str:
+        text = str(data, "utf-8")
+        return _ESCAPED.sub(lambda found: found[1].replace("0", "\0"), text) if _ESCAPE in text else text
+
+
+class Postgres(Database):
+    def __init__(self, url: str, folder: Path) -> None:
+        given = _parameters(url)
+        engine = create_engine(
+            "postgresql+psycopg://",
+            # A prepared statement would keep the plan that suited a table when it was empty.
+            connect_args=_CONNECTING | given | {"client_encoding": "utf8", "prepare_threshold": None},
+            max_overflow=-1,
+            pool_pre_ping=True,
+            hide_parameters=True,
+            use_native_hstore=False,
+        )
+        event.listen(engine, "connect", _configure)
+        place = f"'{given['dbname']}' on PostgreSQL at {given.get('host', 'this machine')}"
+        super().__init__(engine, folder, place, given["dbname"])
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._explained(), self._engine.connect() as db:
+            yield db.execution_options(isolation_level="REPEATABLE READ")
+
+    @contextmanager
+    def _locked(self) -> Iterator[Connection]:
+        with self._explained(), self._engine.begin() as db:
+            db.exec_driver_sql(_LOCK)
+            yield db
+
+    def _copy_to(self, file: Path) -> None:
+        engine = create_engine(URL.create("sqlite", database=str(file)), poolclass=NullPool)
+        with self.read() as db:
+            try:
+                with engine.begin() as copy:
+                    versions.migrate(copy, to=versions.stated(db) or versions.LATEST)
+                    copying.copy_rows(db, copy)
+            except DBAPIError as error:
+                raise error.orig or error from None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, psycopg.Error) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            if isinstance(cause, psycopg.errors.ProgramLimitExceeded):
+                raise InputError(
+                    "An id or name is too long for PostgreSQL, which takes 2,600 bytes."
+                ) from None
+            is_lost = getattr(error, "connection_invalidated", False)
+            if not (is_lost or isinstance(cause, psycopg.OperationalError)):
+                raise
+            said = str(cause).partition("\n")[0].rstrip(".")
+            raise StorageError(f"The database {self.place} cannot be used: {said}.") from None
+
+
+def _parameters(url: str) -> dict[str, Any]:
+    try:
+        found = conninfo_to_dict(re.sub(r"^postgresql\+\w+:", "postgresql:", url))
+    except psycopg.Error:
+        found = {}
+    # The message leaves out what was given, as that holds a password. So may a host that was misread.
+    if not found.get("dbname") or "@" in f"{found.get('host')}{found['dbname']}":
+        raise InputError(
+            "EVALCORE_DATABASE_URL should be like postgresql://USER:PASSWORD@HOST/DATABASE. "
+            "In a password, write @ as %40, / as %2F and % as %25."
+        )
+    return found
+
+
+def _configure(connection: psycopg.Connection[Any], _record: object) -> None:
+    connection.adapters.register_dumper(str, _TextOut)
+    for kind in ("text", "varchar"):
+        connection.adapters.register_loader(kind, _TextIn)
+    connection.execute("".join(f"SET {name} = '{value}';" for name, value in _SESSION.items()))
+    connection.commit()

@@ -1,0 +1,45 @@
+"""Whose a track is: sharing it, and what it shows to everyone else."""
+
+import streamlit as st
+
+from evalcore.domain.tracks import Track, differences, outline
+from evalcore.ui import text
+from evalcore.ui.session import go, header, problems, workspace
+from evalcore.ui.versions import show_history
+
+
+def people_text(track: Track) -> str:
+    owner, others = track.sharing.owner, ", ".join(track.sharing.co_editors)
+    return f"Owner: {owner or 'none, so the admins'}." + (others and f" Co-editors: {others}.")
+
+
+@st.dialog("Share this track", width="medium")
+def share_track(track: Track) -> None:
+    sharing = track.sharing
+    editors = [one.email for one in workspace().members.all() if one.role != "viewer"]
+    people = list(dict.fromkeys([*editors, *sharing.people]))
+    st.caption("Its owner, co-editors and admins edit and publish it, and see its Operations.")
+    with st.form("sharing", border=False):
+        owner = st.selectbox(
+            "Owner", people, people.index(sharing.owner) if sharing.owner else None, placeholder="Nobody"
+        )
+        others = st.multiselect("Co-editors", people, sharing.co_editors, select_all=False)
+        is_open = st.checkbox("Other editors can try its draft in the Playground", sharing.draft_is_open)
+        if st.form_submit_button("Save", type="primary"):
+            with problems():
+                workspace().tracks.share(track, owner=owner, co_editors=others, draft_is_open=is_open)
+                go("tracks", "Saved.", track=track.id)
+
+
+def show_others_track(track: Track) -> None:
+    with header(track.name, people_text(track)):
+        if st.button("History", icon=":material/history:"):
+            show_history(track)
+    text.notice(
+        "You can use this track in benchmarks and the Playground. "
+        f"To change it, ask {track.sharing.owner or 'an admin'} to make you a co-editor."
+    )
+    text.block(f"Published: v{track.published.number}", "\n".join(outline(track.published.spec)))
+    if track.draft:
+        text.muted(f"The draft, v{track.draft.number}, is open for you to try in the Playground:")
+        text.diff(differences(track.published.spec, track.draft.spec))

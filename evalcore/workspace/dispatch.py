@@ -1,0 +1,108 @@
+"""Getting queued runs executed: in this process, by the app's worker, or by Celery workers."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol
+
+from evalcore.domain.benchmarks import Estimate, Plan
+from evalcore.domain.errors import EvalcoreError, StorageError
+from evalcore.domain.reach import is_code
+from evalcore.domain.runs import Run
+from evalcore.domain.tracks import TrackSpec
+from evalcore.engine.execution import execute_run
+from evalcore.engine.runtime import Runtime
+from evalcore.scorers import scorer_for
+from evalcore.store import results, runs
+from evalcore.store.executors import new_executor
+from evalcore.workspace.home import Home
+
+_POLL_SECONDS = 0.25
+_PATIENCE_SECONDS = 5
+
+
+class Watcher(Protocol):
+    """Told of progress while this process executes runs or waits for them."""
+
+    def estimated(self, estimate: Estimate) -> None: ...
+
+    def started(self, runs: Sequence[Run]) -> None: ...
+
+    def advanced(self, run_id: int, done: int) -> None: ...
+
+    def waiting(self) -> None:
+        """No worker has taken any of them yet."""
+
+
+def executor_for(home: Home, specs: Iterable[TrackSpec], plans: Iterable[Plan]) -> str | None:
+    """None for a worker. Workers run no code, so a Python function stays with whoever has it."""
+    if home.has_worker:
+        return None
+    scorers = (scorer_for(metric) for plan in plans for metric in plan.metrics)
+    return None if home.has_broker and not any(map(is_code, (*specs, *scorers))) else new_executor()
+
+
+def dispatch(home: Home, ids: list[int], executor: str | None, watcher: Watcher | None) -> list[Run]:
+    """In the app this returns at once, and elsewhere when the runs have ended."""
+
+    def listed() -> list[Run]:
+        with home.database.read() as db:
+            return runs.listed(db, ids=ids)
+
+    def stop() -> None:
+        with home.database.write() as db:
+            for run_id in ids:
+                runs.request_stop(db, run_id)
+
+    if ids and executor is None:
+        send(home, ids)
+    if ids and not home.has_worker:
+        if watcher:
+            watcher.started(sorted(listed(), key=lambda run: ids.index(run.id)))
+        if executor:
+            _execute(home, ids, executor, watcher, stop)
+        else:
+            home.in_engine(lambda _: _wait(home, ids, watcher), on_interrupt=stop)
+    return listed()
+
+
+def send(home: Home, ids: list[int]) -> None:
+    """Without a broker, the app's worker finds them by itself."""
+    try:
+        if home.has_broker:
+            home.broker().send(ids)
+    except EvalcoreError as error:
+        with home.database.write() as db:
+            runs.end_unclaimed(db, ids, "failed", str(error))
+        raise
+
+
+def _execute(
+    home: Home, ids: list[int], executor: str, watcher: Watcher | None, stop: Callable[[], None]
+) -> None:
+    progress = watcher.advanced if watcher else None
+
+    async def execute_all(runtime: Runtime) -> None:
+        await asyncio.gather(*(execute_run(runtime, run_id, executor, progress=progress) for run_id in ids))
+
+    try:
+        home.in_engine(execute_all, on_interrupt=stop)
+    except StorageError as error:
+        again = " ".join(map(str, ids))
+        raise StorageError(f"{error} What was stored is kept. Go on with: evalcore resume {again}") from None
+
+
+async def _wait(home: Home, ids: list[int], watcher: Watcher | None) -> None:
+    patient_until, is_open = time.monotonic() + _PATIENCE_SECONDS, True
+    while is_open:
+        await asyncio.sleep(_POLL_SECONDS)
+        with home.database.read() as db:
+            is_open = any(runs.is_with_workers(db, run_id) for run_id in ids)
+            done = {run_id: results.count_done(db, run_id) for run_id in ids}
+            is_ignored = time.monotonic() > patient_until and set(ids) <= set(runs.waiting_for_worker(db))
+        if watcher:
+            for run_id, count in done.items():
+                watcher.advanced(run_id, count)
+            if is_ignored:
+                patient_until = float("inf")
+                watcher.waiting()

@@ -1,0 +1,144 @@
+"""Real Celery workers, on real Redis and PostgreSQL."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+
+from evalcore import StorageError, Workspace
+from evalcore.store import runs
+from evalcore.store.executors import new_executor, process_of
+from evalcore.workspace.worker import supervised_worker
+from tests import rate_limits, servers
+from tests.helpers import echo_cases, eventually, free_port, rows_of
+
+pytestmark = pytest.mark.postgres
+
+# The command itself, with less of a wait for Redis to give up on a worker.
+WORKER = (
+    "from evalcore.engine import broker; broker.REDELIVERY_SECONDS = 4; from evalcore.cli import main; main()"
+)
+
+
+@pytest.fixture
+def queue(monkeypatch):
+    with servers.redis(free_port()) as url:
+        monkeypatch.setenv("EVALCORE_BROKER_URL", url)
+        yield url
+
+
+@pytest.fixture
+def start_worker(queue, tmp_path, monkeypatch):
+    """Each has a folder of its own, as on another machine."""
+    with ExitStack() as stack:
+        logs = []
+
+        def start(*options):
+            logs.append(log := tmp_path / f"worker-{len(logs)}.log")
+            with monkeypatch.context() as settings:
+                settings.setenv("EVALCORE_HOME", str(log.with_suffix("")))
+                command, output = (
+                    [sys.executable, "-c", WORKER, "worker", *options],
+                    stack.enter_context(log.open("w")),
+                )
+                return stack.enter_context(
+                    servers.running(
+                        command, lambda: "Waiting for" in log.read_text(), stdout=output, stderr=output
+                    )
+                )
+
+        yield start
+    for log in logs:
+        assert not any(word in log.read_text() for word in ("Traceback", servers.PASSWORD)), log.read_text()
+
+
+@pytest.fixture
+def benchmark(write, provider):
+    def recipe(count, **settings):
+        tracks = [
+            provider.track(name, system=name, price={"input": 0, "output": 1000}, max_tokens=5)
+            for name in "ab"
+        ]
+        cases = str(write("cases.json", echo_cases(count)))
+        return write("b.yaml", {"dataset": cases, "tracks": tracks, "metrics": ["exact_match"], **settings})
+
+    return recipe
+
+
+def test_two_workers_finish_a_benchmark_while_one_is_killed(
+    start_worker, workspace, benchmark, provider, postgres, database
+):
+    provider.delay, workers = 0.05, [start_worker("--runs", "1") for _ in range(2)]
+    command = [sys.executable, "-m", "evalcore", "run", benchmark(300, concurrency=4), "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as waiting:
+        eventually(lambda: len(provider.requests) > 300)
+        executors = postgres.execute("SELECT executor, id FROM runs", database)
+        holders = {process_of(executor)[0]: run_id for executor, run_id in executors}
+        assert holders.keys() == {worker.pid for worker in workers}
+        workers[0].kill()
+        killed = eventually(
+            lambda: (run := workspace.runs.get(holders[workers[0].pid])).status == "interrupted" and run
+        )
+        stored = {row["input"] for row in rows_of(workspace, killed)}
+        ended = json.loads(waiting.communicate(timeout=90)[0])["runs"]
+    assert (waiting.returncode, 0 < len(stored) < 300) == (0, True)
+    assert [(run["status"], run["passed"]) for run in ended] == [("finished", 300)] * 2
+    for table in ("turns", "conversations", "scores"):
+        counts = f"SELECT count(*), count(DISTINCT position) FROM {table} GROUP BY run_id"
+        assert postgres.execute(counts, database) == [(300, 300)] * 2
+    asked = Counter(tuple(message["content"] for message in body["messages"]) for body in provider.requests)
+    assert {asked[killed.track, text] for text in stored} == {1}
+    # Four calls were in flight, and at 80 calls a second a batch holds about 16.
+    assert asked.total() - 600 <= 60
+
+
+def test_the_app_s_runs_wait_for_workers_which_share_a_limit_and_hand_runs_back(
+    start_worker, home, benchmark, provider, queue
+):
+    import redis
+
+    provider.delay, provider.limit = 0.05, rate_limits.in_flight(8, 0.1)
+    with Workspace(has_worker=True) as app:
+        with supervised_worker(home):
+            first, second = app.run(benchmark(250))
+            app.runs.stop(second)
+            assert app.runs.get(second).status == "stopped"
+            app.runs.resume(second)
+        assert ([run.status for run in app.runs.all()], provider.requests) == (["queued"] * 2, [])
+        # As after a restart of Redis.
+        redis.from_url(queue).flushall()
+        leaving, _ = start_worker("--runs", "1"), start_worker("--runs", "1")
+        eventually(lambda: all(run.summary.done for run in app.runs.all()))
+        leaving.terminate()
+        assert (leaving.wait(30), app.runs.get(first).status != "finished") == (0, True)
+        eventually(lambda: all(run.status == "finished" for run in app.runs.all()), 60)
+        assert ([run.summary.passed for run in app.runs.all()], len(provider.requests)) == ([250, 250], 500)
+
+
+def test_runs_that_share_a_budget_are_never_in_two_processes(workspace, benchmark):
+    workspace.runs.queue_for_worker(workspace.benchmarks.resolve(benchmark(1, budget=1)).id)
+    workspace.runs.queue_for_worker(workspace.benchmarks.resolve(benchmark(1)).id)
+    elsewhere = "1 0 another-machine"
+    with workspace.home.database.write() as db:
+        tries = [(1, elsewhere), (2, new_executor()), (2, elsewhere), (3, elsewhere), (4, new_executor())]
+        assert [runs.claim(db, *one) for one in tries] == [True, False, True, True, True]
+
+
+def test_a_queue_that_is_down_fails_the_start_and_a_function_needs_none(monkeypatch, benchmark, write, cli):
+    monkeypatch.setenv("EVALCORE_BROKER_URL", f"redis://:{servers.PASSWORD}@127.0.0.1:{free_port()}")
+    with Workspace() as workspace:
+        with pytest.raises(StorageError, match="EVALCORE_BROKER_URL"):
+            workspace.run(benchmark(1))
+        assert [(run.status, run.can_resume) for run in workspace.runs.all()] == [("failed", True)] * 2
+        assert servers.PASSWORD not in workspace.runs.get(1).message + cli("worker", status=2).stderr
+        write("mine.py", "def answer(text):\n    return text\n")
+        recipe = {
+            "name": "code",
+            "dataset": "cases.json",
+            "tracks": [{"function": "mine.py:answer"}],
+            "metrics": ["exact_match"],
+        }
+        assert workspace.run(recipe)[0].summary.passed == 1
