@@ -12,7 +12,10 @@ from evalcore import InputError
 from evalcore.domain import limits
 from tests.helpers import xlsx
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It caps a process's memory")
+pytestmark = [
+    pytest.mark.sqlite,
+    pytest.mark.skipif(sys.platform != "linux", reason="It caps a process's memory"),
+]
 
 MEGABYTE = 2**20
 # The caps, in megabytes of data and seconds of processor time, which a busy machine does not use up.

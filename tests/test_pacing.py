@@ -30,10 +30,13 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def ask(clock):
-    pacer = pacing.Pacer(None)
+    shared = pacing.Pacer(None)
 
-    def many(count, seconds, limit=None, *, workers=10**6, spread=0, says_when=True, hangs=0):
-        """Raises if a call fails for good. With several `seconds`, there is a track for each."""
+    def many(count, seconds, limit=None, *, workers=10**6, spread=0, says_when=True, hangs=0, apart=False):
+        """Raises if a call fails for good. With several `seconds`, there is a track for each.
+
+        `apart`, each track has a pacer of its own, as on several workers.
+        """
         seen = SimpleNamespace(busy=0, refused=0, latencies=[])
         server = asyncio.Semaphore(workers)
 
@@ -52,7 +55,10 @@ def ask(clock):
                 seen.busy -= 1
 
         async def track(usual):
-            caller, waiting = calls.Caller("model", pacer, 120), iter(range(count))
+            caller, waiting = (
+                calls.Caller("model", pacing.Pacer(None) if apart else shared, 120),
+                iter(range(count)),
+            )
 
             async def lane():
                 for _ in waiting:
@@ -130,3 +136,23 @@ def test_time_at_rest_does_not_count_towards_a_rate(clock, ask):
     clock.now = rested = 150
     ask(1000, 0.5, limits.bucket(3000, 50))
     assert clock.now - rested < 19 * 1.35
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("share", [0.02, 0.07, 0.2])
+def test_refusals_that_come_at_any_pace_do_not_slow_a_run_to_a_halt(clock, ask, share, seed):
+    random.seed(seed)
+    ask(1000, 0.5, lambda now, busy: 1 if random.random() < share else None, spread=0.1)
+    # What eight calls at a time, never adapting, would take with no refusal at all.
+    assert clock.now < 1000 * 0.5 / 8
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("limit", "size", "least"),
+    [(limits.in_flight, [20], 37.5), (limits.bucket, [500, 500], 120), (limits.window, [600], 121)],
+)
+def test_workers_that_know_nothing_of_each_other_share_a_limit(clock, ask, limit, size, least, seed):
+    random.seed(seed)
+    seen = ask(500, [0.5] * 3, limit(*size), spread=0.1, apart=True)
+    assert (least <= clock.now < least * 2.5, seen.refused < 1500 / 5) == (True, True)

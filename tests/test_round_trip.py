@@ -82,7 +82,10 @@ def cases(document):
         "context": optional,
         "expected": expectations,
         "variables": variables,
-        "history": st.lists(st.builds(Message, content=texts), max_size=1).map(tuple),
+        "history": st.lists(
+            st.builds(Message, role=st.sampled_from(["system", "user", "assistant"]), content=texts),
+            max_size=1,
+        ).map(tuple),
         "documents": several(st.just(document)),
         "trials": st.just(()) | st.just(({"old": "a"}, {"old": "b"})),
     }

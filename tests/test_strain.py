@@ -90,6 +90,7 @@ def limit_files(process_id, size):
 
 
 @on_linux
+@pytest.mark.sqlite
 @pytest.mark.parametrize("room", [400_000, 1_100_000])
 def test_a_full_disk_is_named_and_loses_nothing_that_was_acknowledged(home, writer, room):
     process = writer("full")
@@ -102,6 +103,7 @@ def test_a_full_disk_is_named_and_loses_nothing_that_was_acknowledged(home, writ
 
 
 @on_linux
+@pytest.mark.sqlite
 def test_the_worker_keeps_paid_answers_until_the_disk_has_room(home, provider, write):
     provider.delay, app, others = 0.05, Workspace(has_worker=True), set(psutil.Process().children())
     recipe = {
@@ -126,6 +128,7 @@ def test_the_worker_keeps_paid_answers_until_the_disk_has_room(home, provider, w
     assert app.runs.get(run).summary.passed == len(provider.requests) == 200
 
 
+@pytest.mark.both_databases
 def test_several_processes_can_open_a_new_workspace_at_once(home):
     with ThreadPoolExecutor(8) as pool:
         for attempt in range(10):
@@ -136,6 +139,7 @@ def test_several_processes_can_open_a_new_workspace_at_once(home):
             assert len(opened[0].datasets.all()) == 8
 
 
+@pytest.mark.both_databases
 def test_a_backup_during_a_run_is_of_one_moment(home, workspace, provider, write, cli, tmp_path):
     provider.delay = 0.01
     recipe = {

@@ -103,7 +103,7 @@ def test_the_app_s_runs_wait_for_workers_which_share_a_limit_and_hand_runs_back(
     provider.delay, provider.limit = 0.05, rate_limits.in_flight(8, 0.1)
     with Workspace(has_worker=True) as app:
         with supervised_worker(home):
-            first, second = app.run(benchmark(250))
+            _, second = app.run(benchmark(400))
             app.runs.stop(second)
             assert app.runs.get(second).status == "stopped"
             app.runs.resume(second)
@@ -113,9 +113,10 @@ def test_the_app_s_runs_wait_for_workers_which_share_a_limit_and_hand_runs_back(
         leaving, _ = start_worker("--runs", "1"), start_worker("--runs", "1")
         eventually(lambda: all(run.summary.done for run in app.runs.all()))
         leaving.terminate()
-        assert (leaving.wait(30), app.runs.get(first).status != "finished") == (0, True)
+        assert leaving.wait(30) == 0
+        assert not all(run.status in ("finished", "interrupted") for run in app.runs.all())
         eventually(lambda: all(run.status == "finished" for run in app.runs.all()), 60)
-        assert ([run.summary.passed for run in app.runs.all()], len(provider.requests)) == ([250, 250], 500)
+        assert ([run.summary.passed for run in app.runs.all()], len(provider.requests)) == ([400, 400], 800)
 
 
 def test_runs_that_share_a_budget_are_never_in_two_processes(workspace, benchmark):

@@ -1,4 +1,4 @@
-"""What can be learned of a provider from its replies: how many calls a second it takes, and if it queues."""
+"""What can be learned of a provider from its replies: its rate, if it refuses at random, and if it queues."""
 
 import math
 from collections import deque
@@ -15,7 +15,16 @@ _MEMORY_SECONDS = 180
 # Starts begin a little under the measured rate, and reach twice that after this many accepted calls.
 _MARGIN = 0.93
 _CALLS_TO_DOUBLE = 50
+_CALLS_TO_RECOVER = 3
 _SHORTEST_GAP_SECONDS = 1e-4
+
+# A rate is taken over at least this many refusals, and accepted calls.
+_REFUSALS_A_RATE, _CALLS_A_RATE = 2, 6
+# This share of the best rate.
+_FALLEN = 0.5
+_SECONDS_TO_HOLD, _FADING = 1, 0.98
+# Twice the usual share of refusals is let pass, and at most this many at once.
+_NOISE_MARGIN, _MOST_CREDIT = 2, 10
 
 LIGHT_LOAD = 4
 _ABOUT_AS_LIGHT = 1.5
@@ -35,12 +44,15 @@ class RateGauge:
         # The seconds between two starts. 0 while no limit on time is known.
         self.gap = 0.0
 
-    def after_start(self, number: int, now: float) -> float:
+    def after_start(self, number: int, now: float, earlier_rate: float) -> float:
+        """Far below a rate that the provider has held, it speeds up sooner: others may have left."""
         if now - self._marks[-1][0] > _MEMORY_SECONDS:
             self._marks = deque([(now, number - self._refused)], maxlen=_MARKS)
         if self.gap:
             since = max(0, number - self._refused - self._accepted_when_measured)
             gap = self._seconds_a_call / (_MARGIN + (since / _CALLS_TO_DOUBLE) ** 3)
+            if earlier_rate:
+                gap = min(gap, max(gap * 0.5 ** (since / _CALLS_TO_RECOVER), 1 / (earlier_rate * _FALLEN)))
             self.gap = gap if gap > _SHORTEST_GAP_SECONDS else 0
         return self.gap
 
@@ -63,6 +75,57 @@ class RateGauge:
         self.gap = max(_SHORTEST_GAP_SECONDS, self._seconds_a_call / _MARGIN)
         if accepted > self._marks[-1][1]:
             self._marks.append((now, accepted))
+
+
+class NoiseGauge:
+    """Notices refusals that go on however slowly calls are made, as from a provider that is overloaded.
+
+    Under a limit, the calls accepted a second stay level from one refusal to the next. If they keep
+    falling, backing off is what lowers them, and that share of refusals is then let pass.
+    """
+
+    def __init__(self) -> None:
+        self._refused = 0
+        # The time, and the calls accepted and refused, at the latest refusals that followed a success.
+        self._marks: deque[tuple[float, int, int]] = deque(maxlen=_MARKS)
+        self._best_rate = 0.0
+        # The same over a second or more, kept when noise is found, and forgotten only slowly.
+        self.held_rate = 0.0
+        self._credit = self._credit_a_call = 0.0
+
+    def succeeded(self) -> None:
+        self._credit = min(self._credit + self._credit_a_call, _MOST_CREDIT)
+
+    def lets_pass(self) -> bool:
+        """Counts a refusal."""
+        self._refused += 1
+        is_covered = self._credit >= 1
+        # So many close together come from a limit after all.
+        self._credit, self._credit_a_call = (self._credit - 1, self._credit_a_call) if is_covered else (0, 0)
+        return is_covered
+
+    def finds_noise(self, number: int, now: float) -> bool:
+        """To be asked at each refusal that is backed off from, with the number of its call."""
+        accepted = number - self._refused
+        if self._marks and self._marks[-1][1] >= accepted:
+            return False
+        self._marks.append((now, accepted, self._refused))
+        earlier = list(self._marks)[:-_REFUSALS_A_RATE]
+        if not (enough := [mark for mark in earlier if accepted - mark[1] >= _CALLS_A_RATE]):
+            return False
+        since, accepted_then, _ = enough[-1]
+        rate = (accepted - accepted_then) / max(now - since, _SHORTEST_GAP_SECONDS)
+        self._best_rate = max(self._best_rate, rate)
+        if now - since >= _SECONDS_TO_HOLD:
+            self.held_rate = max(self.held_rate * _FADING, rate)
+        if rate > self._best_rate * _FALLEN:
+            return False
+        _, accepted_first, refused_first = self._marks[0]
+        usual = (self._refused - refused_first) / (accepted - accepted_first)
+        self._credit_a_call, self._credit = min(1, usual * _NOISE_MARGIN), _MOST_CREDIT
+        self._marks.clear()
+        self._best_rate = 0
+        return True
 
 
 class SlowdownGauge:

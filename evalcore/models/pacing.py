@@ -6,7 +6,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from evalcore.models.gauges import LIGHT_LOAD, RateGauge
+from evalcore.models.gauges import LIGHT_LOAD, NoiseGauge, RateGauge
 
 ADAPTIVE_CEILING = 256
 _ADAPTIVE_START = 8
@@ -60,6 +60,7 @@ class Pacer:
         self._refusals_in_a_row = 0
         self._first_refusal = 0.0
         self.successes = 0
+        self._noise = NoiseGauge()
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -81,6 +82,7 @@ class Pacer:
         is_idle = time.monotonic() > max(self._last_end, self._next_start) + _IDLE_SECONDS
         if is_idle and not (self._in_flight or self._waiters):
             # The app's worker keeps a pacer for days, and what held for one run need not for the next.
+            self._noise = NoiseGauge()
             self._start_afresh()
         if not self._waiters and self._in_flight < int(self._limit) and time.monotonic() >= self._next_start:
             return self._start()
@@ -101,6 +103,7 @@ class Pacer:
 
     def succeeded(self, ticket: Ticket, seconds: float, slowdown: float) -> None:
         self.successes += 1
+        self._noise.succeeded()
         # Either count alone may include calls that were about to be refused.
         self._most_at_once = max(self._most_at_once, min(ticket.in_flight, self._in_flight))
         if ticket.number > self._known_until:
@@ -120,11 +123,16 @@ class Pacer:
     def refused(self, ticket: Ticket, retry_after: float | None) -> None:
         now = time.monotonic()
         self._rate.refused()
+        if self._noise.lets_pass():
+            return
         is_for_time = ticket.in_flight <= max(1, self._most_at_once * _CLEARLY_FEWER - 1)
         if not is_for_time:
             # The calls still in flight were accepted, so their number is the provider's limit.
             self._cut_to(self._in_flight - 1)
         if ticket.number <= self._known_until:
+            return
+        if self._noise.finds_noise(ticket.number, now):
+            self._rate.gap, self._next_start, self._refusals_in_a_row = 0, now, 0
             return
         # The calls that started since the last refusal, and before this one, were accepted.
         if not self._refusals_in_a_row or ticket.number > self._known_until + 1:
@@ -162,7 +170,7 @@ class Pacer:
         self._started += 1
         share = _SPREAD_WHILE_GROWING if self._accepted_at_once == math.inf else _SPREAD_AT_A_LIMIT
         spread = self._round_trip * share / self._limit if self._is_adaptive else 0
-        if gap := self._rate.after_start(self._started, time.monotonic()) or spread:
+        if gap := self._rate.after_start(self._started, time.monotonic(), self._noise.held_rate) or spread:
             self._next_start = max(self._next_start, time.monotonic() - _CATCH_UP_SECONDS) + gap
         return Ticket(self._started, self._in_flight)
 
