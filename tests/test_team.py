@@ -228,6 +228,10 @@ def test_the_first_admin_is_named_in_the_settings(monkeypatch, cli):
     cli("token", "create", "ci")
     assert email("first") in cli("token", "list").stdout
     assert "also needs EVALCORE_URL, EVALCORE_OIDC_ISSUER" in cli("serve", status=2).stderr
+    for name in ("URL", "OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET"):
+        monkeypatch.setenv(f"EVALCORE_{name}", "http://127.0.0.1:9")
+    monkeypatch.setenv("EVALCORE_OIDC_ISSUER", "https://login.microsoftonline.com/common/v2.0")
+    assert "own tenant" in cli("serve", status=2).stderr
 
 
 @pytest.mark.parametrize(

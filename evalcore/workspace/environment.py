@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -47,5 +48,9 @@ def sign_in() -> SignIn | None:
             raise InputError(f"{name} is an address that starts with https:// or http://.")
     if urlsplit(app_url).path.strip("/"):
         raise InputError(f"{_APP_URL} has no path, as in https://evalcore.example.com.")
+    if re.search(r"microsoftonline\.\w+/(common|organizations|consumers)\b", issuer, re.I):
+        raise InputError(
+            f"{_ISSUER} would let any Microsoft tenant claim a member's address. Give your own tenant's issuer."
+        )
     issuer = issuer.rstrip("/").removesuffix("/.well-known/openid-configuration")
     return SignIn(app_url.rstrip("/").lower(), issuer, client_id, client_secret)
