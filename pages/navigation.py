@@ -43,8 +43,9 @@ else:
             for entry in entries:
                 st.page_link(pages[entry[1]], width="stretch", query_params={})
         if access.email:
+            name, domain = map(escaped, access.email.split("@"))
             st.html(
-                f'<div class="ec-account ec-sub"><b>{escaped(access.email)}</b><br>{role.capitalize()}</div>'
+                f'<div class="ec-account ec-sub"><b>{name}</b><wbr>@{domain}<br>{role.capitalize()}</div>'
             )
             if st.user.get("is_logged_in") and st.button(
                 "Sign out", icon=":material/logout:", type="tertiary"

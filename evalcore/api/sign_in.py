@@ -20,6 +20,7 @@ _FORM_BYTES = 4096
 # Streamlit ends every sign-in at the first page, so the link that was opened waits here.
 _NEXT_COOKIE = "evalcore_next"
 _NEXT_SECONDS = 600
+_UNFINISHED = "The sign-in was not completed. If that happens again, the server's log has the cause."
 
 
 def _own(path: str) -> str:
@@ -48,7 +49,8 @@ def sign_in_route(admission: Admission) -> Route:
             return response
         if admission.openid:
             link = f"{SIGN_IN}?{urlencode({'go': 1, 'next': wanted})}"
-            return HTMLResponse(_PAGE.render(note="Use your work account.", link=link, action="Sign in"))
+            note = _UNFINISHED if _NEXT_COOKIE in request.cookies else "Use your work account."
+            return HTMLResponse(_PAGE.render(note=note, link=link, action="Sign in"))
         if request.method == "GET":
             return HTMLResponse(_PAGE.render())
         async with request.form(max_files=0, max_fields=2, max_part_size=_FORM_BYTES) as form:

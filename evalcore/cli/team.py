@@ -58,4 +58,4 @@ def worker(runs: int) -> None:
     """Execute runs from the queue in EVALCORE_BROKER_URL. Ctrl+C hands them back to it."""
     from evalcore.workspace.worker import work_for_queue
 
-    work_for_queue(runs, lambda place: say(f"Waiting for the runs of {place}. Press Ctrl+C to stop."))
+    work_for_queue(runs, say)

@@ -5,7 +5,7 @@ import logging
 import os
 import socket
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from celery import Celery, Task, bootsteps, signals
@@ -46,6 +46,7 @@ class Broker:
             task_default_queue=f"evalcore:{database.identity}",
             task_acks_late=True,
             task_ignore_result=True,
+            worker_redirect_stdouts=False,
             worker_disable_prefetch=True,
             worker_enable_remote_control=False,
         )
@@ -61,7 +62,7 @@ class Broker:
             cause = error if isinstance(error, OperationalError) else "It is not a valid address."
             raise StorageError(f"The queue in EVALCORE_BROKER_URL cannot be used. {cause}") from None
 
-    def work(self, runtime: Runtime, at_once: int) -> None:
+    def work(self, runtime: Runtime, at_once: int, report: Callable[[str], None]) -> None:
         """Until Ctrl+C or SIGTERM. Its runs share one event loop, and so their pacing and models."""
         loop, shutdown, broker = asyncio.new_event_loop(), asyncio.Event(), self
         threading.Thread(target=loop.run_forever, daemon=True).start()
@@ -71,7 +72,8 @@ class Broker:
             try:
                 if run_id in self._waiting():
                     execution = execute_run(runtime, run_id, new_executor(), shutdown=shutdown)
-                    asyncio.run_coroutine_threadsafe(execution, loop).result()
+                    if status := asyncio.run_coroutine_threadsafe(execution, loop).result():
+                        report(f"Run {run_id}: {status}.")
                 with self._database.read() as db:
                     if not runs.is_with_workers(db, run_id):
                         return

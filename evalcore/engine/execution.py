@@ -39,8 +39,11 @@ async def execute_run(
     *,
     progress: Progress | None = None,
     shutdown: asyncio.Event | None = None,
-) -> None:
-    """Do what is left of a run. On `shutdown` it goes back to the queue, for the next worker."""
+) -> Status | None:
+    """Do what is left of a run, and return how it was left. None if it was not, or no longer, ours.
+
+    On `shutdown` it goes back to the queue, for the next worker.
+    """
     if run := await asyncio.to_thread(_claim, runtime, run_id, executor):
         recorder = Recorder(runtime.database, run, executor, progress)
         with suppress(RunLostError):
@@ -63,9 +66,10 @@ def _claim(runtime: Runtime, run_id: int, executor: str) -> Run | None:
         return runs.get(db, run_id) if runs.claim(db, run_id, executor) else None
 
 
-def _release(runtime: Runtime, run_id: int, executor: str, status: Status, message: str) -> None:
+def _release(runtime: Runtime, run_id: int, executor: str, status: Status, message: str) -> Status:
     with runtime.database.write() as db:
         runs.release(db, run_id, executor, status, message)
+    return status
 
 
 class _Execution:

@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.1
 
 
 async def work(runtime: Runtime, shutdown: asyncio.Event, *, takes_runs: bool) -> None:
-    executing: dict[int, asyncio.Task[None]] = {}
+    executing: dict[int, asyncio.Task[object]] = {}
     answering: set[asyncio.Task[None]] = set()
     while not shutdown.is_set():
         for run_id in [run_id for run_id, task in executing.items() if task.done()]:

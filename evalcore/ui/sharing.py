@@ -10,7 +10,7 @@ from evalcore.ui.versions import show_history
 
 def people_text(track: Track) -> str:
     owner, others = track.sharing.owner, ", ".join(track.sharing.co_editors)
-    return f"Owner: {owner or 'none, so the admins'}." + (others and f" Co-editors: {others}.")
+    return (f"Owner: {owner}." if owner else "It has no owner.") + (others and f" Co-editors: {others}.")
 
 
 @st.dialog("Share this track", width="medium")

@@ -44,9 +44,14 @@ def show_ways_in() -> None:
         'import evalcore, litellm\n\nlitellm.callbacks.append(evalcore.LitellmCallback("support", '
         f'url="{address}"))'
     )
+    need = (
+        "Senders need a token from an admin"
+        if workspace().access.email
+        else "From another machine, senders need a token from Settings"
+    )
     st.caption(
-        "What was said is never stored, and user ids only as keyed hashes. From another machine, "
-        "senders need a token from Settings, as the header `Authorization: Bearer TOKEN`."
+        "What was said is never stored, and user ids only as keyed hashes. "
+        f"{need}, as the header `Authorization: Bearer TOKEN`."
     )
 
 

@@ -50,7 +50,7 @@ def sign_in() -> SignIn | None:
         raise InputError(f"{_APP_URL} has no path, as in https://evalcore.example.com.")
     if re.search(r"microsoftonline\.\w+/(common|organizations|consumers)\b", issuer, re.I):
         raise InputError(
-            f"{_ISSUER} would let any Microsoft tenant claim a member's address. Give your own tenant's issuer."
+            f"{_ISSUER} would let any Microsoft tenant claim a member's address. Use your own tenant."
         )
     issuer = issuer.rstrip("/").removesuffix("/.well-known/openid-configuration")
     return SignIn(app_url.rstrip("/").lower(), issuer, client_id, client_secret)

@@ -53,14 +53,14 @@ def _supervise(home: Path, closing: threading.Event) -> None:
             _log.warning("The worker ended with status %s and is started again.", process.returncode)
 
 
-def work_for_queue(at_once: int, announce: Callable[[str], None]) -> None:
+def work_for_queue(at_once: int, report: Callable[[str], None]) -> None:
     home = Home(None, has_worker=True)
     broker = home.broker()
     # Celery would try a wrong address or password for ever.
     broker.send([])
-    announce(home.database.place)
+    report(f"Waiting for the runs of {home.database.place}. Press Ctrl+C to stop.")
     with in_bulk():
-        broker.work(home.runtime(), at_once)
+        broker.work(home.runtime(), at_once, report)
 
 
 def main() -> None:
