@@ -25,9 +25,16 @@ WORKER = (
 
 @pytest.fixture
 def queue(monkeypatch):
-    with servers.redis(free_port()) as url:
-        monkeypatch.setenv("EVALCORE_BROKER_URL", url)
-        yield url
+    """Calling it starts Redis again, with nothing in it."""
+    port = free_port()
+    with ExitStack() as stack:
+
+        def restart():
+            stack.close()
+            monkeypatch.setenv("EVALCORE_BROKER_URL", stack.enter_context(servers.redis(port)))
+
+        restart()
+        yield restart
 
 
 @pytest.fixture
@@ -98,8 +105,6 @@ def test_two_workers_finish_a_benchmark_while_one_is_killed(
 def test_the_app_s_runs_wait_for_workers_which_share_a_limit_and_hand_runs_back(
     start_worker, home, benchmark, provider, queue
 ):
-    import redis
-
     provider.delay, provider.limit = 0.05, rate_limits.in_flight(8, 0.1)
     with Workspace(has_worker=True) as app:
         with supervised_worker(home):
@@ -108,8 +113,7 @@ def test_the_app_s_runs_wait_for_workers_which_share_a_limit_and_hand_runs_back(
             assert app.runs.get(second).status == "stopped"
             app.runs.resume(second)
         assert ([run.status for run in app.runs.all()], provider.requests) == (["queued"] * 2, [])
-        # As after a restart of Redis.
-        redis.from_url(queue).flushall()
+        queue()
         leaving, _ = start_worker("--runs", "1"), start_worker("--runs", "1")
         eventually(lambda: all(run.summary.done for run in app.runs.all()))
         leaving.terminate()
@@ -117,6 +121,15 @@ def test_the_app_s_runs_wait_for_workers_which_share_a_limit_and_hand_runs_back(
         assert not all(run.status in ("finished", "interrupted") for run in app.runs.all())
         eventually(lambda: all(run.status == "finished" for run in app.runs.all()), 60)
         assert ([run.summary.passed for run in app.runs.all()], len(provider.requests)) == ([400, 400], 800)
+
+
+def test_a_worker_outlives_a_restart_of_redis(start_worker, workspace, benchmark, provider, queue):
+    provider.delay, worker = 0.05, start_worker("--runs", "1")
+    workspace.runs.queue_for_worker(workspace.benchmarks.resolve(benchmark(100, concurrency=2)).id)
+    eventually(lambda: provider.requests)
+    queue()
+    eventually(lambda: all(run.status == "finished" for run in workspace.runs.all()))
+    assert (worker.poll(), len(provider.requests)) == (None, 200)
 
 
 def test_runs_that_share_a_budget_are_never_in_two_processes(workspace, benchmark):

@@ -6,6 +6,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from celery import Celery, Task, bootsteps, signals
@@ -70,28 +71,32 @@ class Broker:
         @self._app.task(name=_TASK, bind=True, max_retries=None)
         def take(task: "Task[Any, None]", run_id: int) -> None:
             try:
-                if run_id in self._waiting():
+                with self._database.read() as db:
+                    is_free = run_id in runs.waiting_for_worker(db)
+                if is_free:
                     execution = execute_run(runtime, run_id, new_executor(), shutdown=shutdown)
                     if status := asyncio.run_coroutine_threadsafe(execution, loop).result():
                         report(f"Run {run_id}: {status}.")
-                with self._database.read() as db:
-                    if not runs.is_with_workers(db, run_id):
-                        return
+                if run_id not in self._with_workers():
+                    return
             except Exception as error:
                 _log.error("Run %s: %s", run_id, error, exc_info=not isinstance(error, StorageError))
             # A run that another worker has keeps its message, in case that worker is lost.
             raise task.retry(countdown=_LOOK_AGAIN_SECONDS)
 
-        class SendWaiting(bootsteps.StartStopStep):
-            """At each connection, as Redis may have restarted without its messages."""
+        class AtEachConnection(bootsteps.StartStopStep):
+            requires = ("celery.worker.consumer.tasks:Tasks",)
 
-            def start(self, parent: object) -> None:
-                broker.send(broker._waiting())
+            def start(self, parent: Any) -> None:
+                _leave_alone_once_lost(parent.task_consumer.channel)
+                # Redis may have restarted without its messages.
+                with suppress(StorageError):
+                    broker.send(broker._with_workers())
 
         def hand_back(**_: object) -> None:
             loop.call_soon_threadsafe(shutdown.set)
 
-        self._app.steps["consumer"].add(SendWaiting)
+        self._app.steps["consumer"].add(AtEachConnection)
         signals.worker_shutting_down.connect(hand_back)
         self._app.Worker(
             hostname=f"evalcore-{os.getpid()}@{socket.gethostname()}",
@@ -101,6 +106,13 @@ class Broker:
             without_heartbeat=True,
         ).start()
 
-    def _waiting(self) -> list[int]:
+    def _with_workers(self) -> list[int]:
         with self._database.read() as db:
-            return runs.waiting_for_worker(db)
+            return runs.with_workers(db)
+
+
+def _leave_alone_once_lost(channel: Any) -> None:
+    """Celery 5.7 crashes if it returns or acknowledges a message over a lost connection. It comes again."""
+    acknowledge = channel.basic_ack
+    channel.basic_ack = lambda *given, **options: channel.closed or acknowledge(*given, **options)
+    channel.qos.restore_at_shutdown = False

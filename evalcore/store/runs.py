@@ -84,22 +84,23 @@ def pin(db: Connection, run: Run, is_pinned: bool) -> None:
     _update(db, runs.c.round_id.in_(related), is_pinned=(runs.c.id == run.id) if is_pinned else False)
 
 
+def with_workers(db: Connection) -> list[int]:
+    """The runs that a worker has, or is yet to take."""
+    return [row.id for row in _of_workers(db)]
+
+
 def waiting_for_worker(db: Connection) -> list[int]:
+    return [row.id for row in _of_workers(db) if row.executor is None or _status(row) == "interrupted"]
+
+
+def _of_workers(db: Connection) -> list[Row[Any]]:
     """An interrupted Live run is not among them: it may have been writing, so a person decides."""
     query = select(runs, rounds.c.plan).join(rounds).where(runs.c.for_worker, runs.c.status.in_(_OPEN))
     return [
-        row.id
+        row
         for row in db.execute(query.order_by(runs.c.id))
-        if row.executor is None
-        or (_status(row) == "interrupted" and not Plan.model_validate_json(row.plan).live)
+        if _status(row) != "interrupted" or not Plan.model_validate_json(row.plan).live
     ]
-
-
-def is_with_workers(db: Connection, run_id: int) -> bool:
-    """Whether a worker has it, or is yet to take it."""
-    query = select(runs).where(runs.c.id == run_id, runs.c.for_worker, runs.c.status.in_(_OPEN))
-    row = db.execute(query).first()
-    return row is not None and (_status(row) != "interrupted" or run_id in waiting_for_worker(db))
 
 
 def requeue(db: Connection, run_id: int, executor: str | None) -> None:

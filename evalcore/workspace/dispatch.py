@@ -62,7 +62,10 @@ def dispatch(home: Home, ids: list[int], executor: str | None, watcher: Watcher 
         if executor:
             _execute(home, ids, executor, watcher, stop)
         else:
-            home.in_engine(lambda _: _wait(home, ids, watcher), on_interrupt=stop)
+            try:
+                home.in_engine(lambda _: _wait(home, ids, watcher), on_interrupt=stop)
+            except StorageError as error:
+                raise StorageError(f"{error} The runs are still the workers'. See: evalcore runs") from None
     return listed()
 
 
@@ -97,7 +100,7 @@ async def _wait(home: Home, ids: list[int], watcher: Watcher | None) -> None:
     while is_open:
         await asyncio.sleep(_POLL_SECONDS)
         with home.database.read() as db:
-            is_open = any(runs.is_with_workers(db, run_id) for run_id in ids)
+            is_open = bool(set(ids) & set(runs.with_workers(db)))
             done = {run_id: results.count_done(db, run_id) for run_id in ids}
             is_ignored = time.monotonic() > patient_until and set(ids) <= set(runs.waiting_for_worker(db))
         if watcher:
