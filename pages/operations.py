@@ -1,10 +1,12 @@
 import math
+from functools import partial
 from typing import Any
 from zoneinfo import available_timezones
 
 import streamlit as st
 
 from evalcore.domain import figures
+from evalcore.domain.errors import AccessError
 from evalcore.domain.operations import RANGES, TITLES, Operations
 from evalcore.domain.text import count_of, quoted
 from evalcore.ui import text, traffic_tables
@@ -23,9 +25,14 @@ def linked_operations() -> Operations:
     wanted = st.query_params
     days = next((days for days in RANGES if str(days) == wanted.get("days")), 30)
     zone = next(one for one in (wanted.get("zone"), st.context.timezone, "UTC") if one in time_zones())
-    return workspace().traffic.operations(
-        wanted.get("agent"), days, str(zone), with_evaluation="evaluation" in wanted
+    figures_of = partial(
+        workspace().traffic.operations, days=days, time_zone=str(zone), with_evaluation="evaluation" in wanted
     )
+    try:
+        return figures_of(wanted.get("agent"))
+    except AccessError as refusal:
+        text.notice(str(refusal), "warn")
+        return figures_of()
 
 
 def reopen(**changes: Any) -> None:
@@ -125,7 +132,7 @@ if not (operations.known_agents or operations.scope.with_evaluation):
 else:
     if actions.button("Add traffic", icon=":material/add:"):
         add_traffic()
-    if actions.button("Delete turns", icon=":material/delete:"):
+    if operations.known_agents and actions.button("Delete turns", icon=":material/delete:"):
         delete_traffic(operations.known_agents)
     show_controls(operations)
     with st.container():

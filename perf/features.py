@@ -18,7 +18,7 @@ from tests.provider import Provider
 # A row of the table, the interfaces' method, and its arguments.
 Work = tuple[str, str, tuple[Any, ...]]
 
-_SMALL, _LARGE = 100, 100_000
+_SMALL, LARGE = 100, 100_000
 _EXPORTS = ("json", "csv", "xlsx")
 _RECORDED = [{"recorded": "old"}, {"recorded": "new"}]
 # What the large input is for a metric.
@@ -69,7 +69,7 @@ def metrics_and_missions(workspace: Workspace, size: int, who: str, provider: Pr
     # A function runs only from files and Python, and the pairwise judge only on a comparison.
     for key in sorted(catalogue().keys() - {"function", "pairwise"}):
         means = catalogue()[key].means
-        count = _CASES.get(means, _USUAL_CASES) if size == _LARGE else _FEW
+        count = _CASES.get(means, _USUAL_CASES) if size == LARGE else _FEW
         metric = {"type": key, **options.get(key, {}), **(judge if means == "Judge model" else {})}
         cases = _cases_for(key, count, f"{who} {key}")
         settings = {"metrics": [metric], "iterations": 2 if means == "Iterations" else 1}
@@ -77,7 +77,7 @@ def metrics_and_missions(workspace: Workspace, size: int, who: str, provider: Pr
         yield from _run(workspace, f"`{key}`, {_CASES.get(means, _USUAL_CASES):,}", cases, tracks, settings)
     goals = [
         {"goal": case["input"], "expected": case["expected"], "max_turns": "3"}
-        for case in data.cases(_MISSIONS if size == _LARGE else _FEW)
+        for case in data.cases(_MISSIONS if size == LARGE else _FEW)
     ]
     settings = {"metrics": [{"type": "mission_success", **judge}], "simulator": {**judge, "model": "user"}}
     yield from _run(workspace, f"Missions of 3 turns, {_MISSIONS:,}", goals, [provider.track()], settings)
@@ -122,7 +122,7 @@ def _answer(body: dict[str, Any]) -> str:
     )
 
 
-def _time(interface: object, method: str, arguments: tuple[Any, ...]) -> str:
+def time_of(interface: object, method: str, arguments: tuple[Any, ...]) -> str:
     if not (act := getattr(interface, method, None)):
         return "–"
     if isgeneratorfunction(act):
@@ -147,7 +147,7 @@ def through(name: str, size: int, provider: Provider) -> dict[str, str]:
             metrics_and_missions(workspace, size, who, provider),
         ):
             for title, method, arguments in works:
-                times[title] = _time(ways[name], method, arguments)
+                times[title] = time_of(ways[name], method, arguments)
                 print(who, title, times[title], file=sys.stderr)
                 provider.requests.clear()
                 provider.headers.clear()
@@ -158,8 +158,8 @@ def main() -> None:
     provider = Provider()
     provider.answer = _answer
     names = ("Python", "Command", "REST", "Browser")
-    columns = [[through(name, size, provider) for size in (_SMALL, _LARGE)] for name in names]
-    heading(f"Seconds for {_SMALL} / {_LARGE:,} cases or turns", *names)
+    columns = [[through(name, size, provider) for size in (_SMALL, LARGE)] for name in names]
+    heading(f"Seconds for {_SMALL} / {LARGE:,} cases or turns", *names)
     for title in columns[0][0]:
         if title.startswith(f"`{min(catalogue())}`"):
             heading(f"Seconds for a run of {_FEW} / this many cases", *names)

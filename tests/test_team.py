@@ -14,6 +14,7 @@ from evalcore.workspace.metrics import metric_spec
 from evalcore.workspace.playground import Chat
 from tests import team
 from tests.helpers import rows_of
+from tests.provider import refusal
 from tests.team import email, turn
 
 MODEL = {"connection": "models", "model": "small"}
@@ -83,8 +84,11 @@ def test_a_draft_is_its_editors_own_until_it_is_opened_for_the_playground(worksp
     assert workspace.traffic.operations("support").days[-1].draft == 1
     assert ("support", True) not in versions_run("editor")
     assert ("support", True) in versions_run("owner")
-    with pytest.raises(AccessError):
-        other.runs.restart(next(run for run in workspace.runs.all() if run.is_draft))
+    provider.answer = lambda body: refusal(400)
+    (failed,) = (run for run in as_("owner").runs.start(1, Start(drafts=True)) if run.is_draft)
+    for again in (other.runs.restart, other.runs.resume):
+        with pytest.raises(AccessError):
+            again(failed)
     as_("owner").tracks.share(track, owner=email("owner"))
     with pytest.raises(AccessError):
         other.playground.say(chat, "Hi")
@@ -177,13 +181,43 @@ def test_only_an_admin_says_where_a_judge_or_the_simulator_is(workspace, as_):
 def test_an_editor_keeps_what_an_admin_has_saved_and_cannot_move_it(workspace, as_):
     login = {"connection": "shop", "path": "/login", "body": {"password": "{key}"}}
     for name, options, kept, moved in (
-        ("model", OWN_ADDRESS, {"system": "New."}, {"base_url": "http://127.0.0.1:10"}),
+        ("model", OWN_ADDRESS, {"model": "large"}, {"base_url": "http://127.0.0.1:10"}),
         ("agent", agent() | {"before": login}, agent(path="/v2"), {"before": login | {"path": "/chat"}}),
+        (
+            "token",
+            agent() | {"before": login},
+            agent(headers={"Authorization": "{before.token}"}),
+            agent(body="{query} {before.token}"),
+        ),
+        (
+            "body",
+            agent(body={"key": "{key}"}),
+            agent(body={"key": "{key}", "lang": "en"}),
+            agent(body={"q": "{key}"}),
+        ),
     ):
         track = workspace.tracks.share(workspace.tracks.create(name, **options), owner=email("owner"))
         with pytest.raises(AccessError):
             as_("owner").tracks.save_draft(track, parse_track(options | moved))
         assert as_("owner").tracks.save_draft(track, parse_track(options | kept)).draft
+
+
+def test_an_old_run_does_not_keep_a_withdrawn_address_open(workspace, as_, other_server):
+    track = workspace.tracks.create("own", model="small", base_url=other_server.url)
+    (run,) = workspace.runs.start(1, Start(track_ids=[track.id]))
+    as_("editor").runs.restart(run)
+    workspace.tracks.delete(track)
+    with pytest.raises(AccessError, match="Only an admin can"):
+        as_("editor").runs.restart(run)
+    assert len(other_server.requests) == 4
+
+
+def test_a_renamed_track_keeps_its_traffic_and_a_column_takes_nobody_s(workspace, as_):
+    owner, track = as_("owner"), workspace.tracks.all()[0]
+    renamed = owner.tracks.save_draft(track, track.draft.spec, "help desk")
+    assert owner.traffic.operations().known_agents == ["support"]
+    assert as_("editor").tracks.recording("support").name == "support (recorded)"
+    assert owner.tracks.save_draft(renamed, track.draft.spec, "support").name == "support"
 
 
 @pytest.mark.parametrize("path", ["/../admin", "/%2e%2E/admin", "/.{context}./admin"])

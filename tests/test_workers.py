@@ -1,8 +1,10 @@
 """Real Celery workers, on real Redis and PostgreSQL."""
 
 import json
+import socket
 import subprocess
 import sys
+import time
 from collections import Counter
 from contextlib import ExitStack
 
@@ -123,11 +125,19 @@ def test_the_app_s_runs_wait_for_workers_which_share_a_limit_and_hand_runs_back(
         assert ([run.summary.passed for run in app.runs.all()], len(provider.requests)) == ([400, 400], 800)
 
 
-def test_a_worker_outlives_a_restart_of_redis(start_worker, workspace, benchmark, provider, queue):
+def test_a_worker_outlives_an_outage_of_redis_and_of_postgresql(
+    start_worker, workspace, benchmark, provider, queue, postgres, database
+):
     provider.delay, worker = 0.05, start_worker("--runs", "1")
     workspace.runs.queue_for_worker(workspace.benchmarks.resolve(benchmark(100, concurrency=2)).id)
     eventually(lambda: provider.requests)
     queue()
+    name = database.rpartition("/")[2]
+    postgres.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+    postgres.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+    time.sleep(1)
+    assert len(provider.requests) < 100
+    postgres.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     eventually(lambda: all(run.status == "finished" for run in workspace.runs.all()))
     assert (worker.poll(), len(provider.requests)) == (None, 200)
 
@@ -139,6 +149,15 @@ def test_runs_that_share_a_budget_are_never_in_two_processes(workspace, benchmar
     with workspace.home.database.write() as db:
         tries = [(1, elsewhere), (2, new_executor()), (2, elsewhere), (3, elsewhere), (4, new_executor())]
         assert [runs.claim(db, *one) for one in tries] == [True, False, True, True, True]
+
+
+def test_a_run_whose_worker_is_lost_can_be_stopped_with_no_worker_left(workspace, benchmark):
+    workspace.runs.queue_for_worker(workspace.benchmarks.resolve(benchmark(1)).id)
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended, workspace.home.database.write() as db:
+        ended.wait()
+        assert runs.claim(db, 1, f"{ended.pid} 0 {socket.gethostname()}")
+    workspace.runs.stop(1)
+    assert workspace.runs.get(1).status == "stopped"
 
 
 def test_a_queue_that_is_down_fails_the_start_and_a_function_needs_none(monkeypatch, benchmark, write, cli):

@@ -63,4 +63,7 @@ def _explained(request: Request, error: Exception) -> JSONResponse:
         return JSONResponse(
             {"error": "The body is not JSON." if is_broken else explain_problems(problems)}, 422
         )
-    return JSONResponse({"error": str(error)}, _STATUSES.get(type(error), 422))
+    return JSONResponse(
+        {"error": str(error)},
+        next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422),
+    )

@@ -47,3 +47,7 @@ class JudgeError(CallError):
 
 class StorageError(EvalcoreError):
     """The workspace cannot be read or written just now. What it held before is intact."""
+
+
+class OutageError(StorageError):
+    """The database's server is away, which usually passes by itself."""

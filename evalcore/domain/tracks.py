@@ -235,6 +235,8 @@ class Track:
     published: TrackVersion
     draft: TrackVersion | None
     sharing: Sharing
+    # Those under which it had traffic, which stays its own.
+    former_names: tuple[str, ...]
 
     @property
     def label(self) -> str:

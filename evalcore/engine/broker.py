@@ -5,11 +5,13 @@ import logging
 import os
 import socket
 import threading
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from celery import Celery, Task, bootsteps, signals
+from celery.exceptions import CPendingDeprecationWarning
 from kombu.exceptions import OperationalError
 
 from evalcore.domain.errors import InputError, StorageError
@@ -96,6 +98,8 @@ class Broker:
         def hand_back(**_: object) -> None:
             loop.call_soon_threadsafe(shutdown.set)
 
+        # About a setting whose present default, to go on with a run while Redis is away, is the one wanted.
+        warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         self._app.steps["consumer"].add(AtEachConnection)
         signals.worker_shutting_down.connect(hand_back)
         self._app.Worker(

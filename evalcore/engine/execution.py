@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from evalcore.domain.errors import BudgetError, EvalcoreError, StorageError
+from evalcore.domain.errors import BudgetError, EvalcoreError, OutageError, StorageError
 from evalcore.domain.runs import Run, Status
 from evalcore.domain.tracks import ModelTrack
 from evalcore.engine.conversation import Conversations
@@ -47,7 +47,7 @@ async def execute_run(
     if run := await asyncio.to_thread(_claim, runtime, run_id, executor):
         recorder = Recorder(runtime.database, run, executor, progress)
         with suppress(RunLostError):
-            execution = _Execution(runtime, run, recorder)
+            execution = _Execution(runtime, run, recorder, is_worker=shutdown is not None)
             await execution.supervise(shutdown)
             while True:
                 try:
@@ -73,7 +73,8 @@ def _release(runtime: Runtime, run_id: int, executor: str, status: Status, messa
 
 
 class _Execution:
-    def __init__(self, runtime: Runtime, run: Run, recorder: Recorder) -> None:
+    def __init__(self, runtime: Runtime, run: Run, recorder: Recorder, *, is_worker: bool) -> None:
+        self._is_worker = is_worker
         self._runtime = runtime
         self._run = run
         self._recorder = recorder
@@ -209,7 +210,8 @@ class _Execution:
             yield from pending
 
     def _fail(self, error: Exception) -> None:
-        if not self._failure:
+        # After an outage, a worker hands the run back to the queue.
+        if not (self._failure or (self._is_worker and isinstance(error, OutageError))):
             is_expected = isinstance(error, EvalcoreError)
             if not is_expected:
                 _log.error("Run %s failed", self._run.id, exc_info=error)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from evalcore.domain.errors import StorageError
 from evalcore.domain.runs import Run
@@ -61,7 +62,8 @@ class Recorder:
         while True:
             started = time.monotonic()
             if self._run.summary.total > _SMALL_RUN:
-                self._summary = {"summary": await asyncio.to_thread(self._summarised)}
+                with suppress(StorageError):
+                    self._summary = {"summary": await asyncio.to_thread(self._summarised)}
             await asyncio.sleep(max(1, (time.monotonic() - started) * _REST_AFTER_SUMMARY))
 
     def _summarised(self) -> str:

@@ -13,7 +13,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL, Connection, NullPool, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
-from evalcore.domain.errors import InputError, StorageError
+from evalcore.domain.errors import InputError, OutageError, StorageError
 from evalcore.store import copying, versions
 from evalcore.store.database import LOCK_WAIT_SECONDS, Database
 
@@ -30,6 +30,8 @@ _SESSION = {
     "work_mem": "64MB",
 }
 _CONNECTING = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
+# The classes of SQLSTATE for a lost connection and a server that is shutting down or starting.
+_OUTAGES = ("08", "57P")
 # PostgreSQL's text cannot hold NUL, which models and files do produce. It is escaped with a noncharacter.
 _ESCAPE = "\uffff"
 _ESCAPED = re.compile(f"{_ESCAPE}([0{_ESCAPE}])")
@@ -97,7 +99,10 @@ class Postgres(Database):
             if not (is_lost or isinstance(cause, psycopg.OperationalError)):
                 raise
             said = str(cause).partition("\n")[0].rstrip(".")
-            raise StorageError(f"The database {self.place} cannot be used: {said}.") from None
+            is_away = (getattr(cause, "sqlstate", None) or "08").startswith(_OUTAGES)
+            raise (OutageError if is_lost or is_away else StorageError)(
+                f"The database {self.place} cannot be used: {said}."
+            ) from None
 
 
 def _parameters(url: str) -> dict[str, Any]:

@@ -48,13 +48,15 @@ def reopen_errors(db: Connection, run_id: int, *, asks_track: bool) -> None:
 
 def pending_after(db: Connection, run: Run, position: int) -> tuple[list[Pending], int | None]:
     """What is left of the next cases, and the position to go on from (None at the end)."""
-    query = select(round_cases.c.position, cases.c.trials, cases.c.body).where(
-        *_of_round(run), round_cases.c.position > position
-    )
-    count = max(1, _CASES_AT_ONCE // run.plan.settings.iterations)
-    rows = db.execute(query.order_by(round_cases.c.position).limit(count)).all()
-    if not rows:
+    later = (round_cases.c.round_id == run.round_id) & (round_cases.c.position > position)
+    if (first := db.scalar(select(func.min(round_cases.c.position)).where(later))) is None:
         return [], None
+    # A range and not a limit, for which PostgreSQL would sort all the rest of a round that is new to it.
+    last = first + max(1, _CASES_AT_ONCE // run.plan.settings.iterations) - 1
+    query = select(round_cases.c.position, cases.c.trials, cases.c.body).where(
+        *_of_round(run), round_cases.c.position.between(first, last)
+    )
+    rows = db.execute(query.order_by(round_cases.c.position)).all()
     positions = [row.position for row in rows]
     stored = {(row.position, row.iteration): row for row in db.execute(_at(conversations, run.id, positions))}
     done = {key for key, row in stored.items() if row.verdict != OPEN}
@@ -71,7 +73,7 @@ def pending_after(db: Connection, run: Run, position: int) -> tuple[list[Pending
                 else Pending(key, case, answered.get(key, []))
                 for key in left
             ]
-    return pending, positions[-1]
+    return pending, last
 
 
 def undecided_after(db: Connection, run: Run, metrics: Sequence[str], position: int) -> list[Conversation]:

@@ -183,8 +183,8 @@ def request_stop(db: Connection, run_id: int) -> None:
 
 def end_unclaimed(db: Connection, run_ids: Sequence[int], status: Status, message: str = "") -> None:
     """For runs that wait for a worker, of which there may be none."""
-    is_unclaimed = (runs.c.status == "queued") & runs.c.executor.is_(None)
-    _update(db, runs.c.id.in_(run_ids) & is_unclaimed, status=status, message=message, summary=None)
+    if unclaimed := set(run_ids) & set(waiting_for_worker(db)):
+        _update(db, runs.c.id.in_(unclaimed), status=status, message=message, executor=None, summary=None)
     keep_summaries(db)
 
 

@@ -19,6 +19,8 @@ from sqlmodel import Field, SQLModel
 _FRESH_IDS = {"sqlite_autoincrement": True}
 # In place of a verdict: the conversation is answered, and waits for some of its scores.
 OPEN = "open"
+# The mean step between positions.
+_CLOSE = 10
 
 
 def now() -> datetime:
@@ -30,10 +32,12 @@ def same_key(one: FromClause, other: FromClause) -> ColumnElement[bool]:
 
 
 def at(table: FromClause, positions: Sequence[int]) -> ColumnElement[bool]:
-    """An unbroken run of positions, as when a whole run is read, is one walk instead of many searches."""
-    if positions and list(positions) == list(range(positions[0], positions[-1] + 1)[: len(positions) + 1]):
-        return table.c.position.between(positions[0], positions[-1])
-    return table.c.position.in_(positions)
+    """Close positions, as when a whole run is read, are one walk instead of many searches."""
+    if not positions or max(positions) - min(positions) >= _CLOSE * len(positions):
+        return table.c.position.in_(positions)
+    within = table.c.position.between(min(positions), max(positions))
+    is_unbroken = len(set(positions)) > max(positions) - min(positions)
+    return within if is_unbroken else within & table.c.position.in_(positions)
 
 
 def _reference(target: str, on_delete: Any, **options: Any) -> Any:
@@ -129,6 +133,7 @@ class TrackRow(Row, table=True):
     owner: str | None
     co_editors: str
     draft_is_open: bool
+    former_names: str
 
 
 class TrackVersionRow(Row, table=True):

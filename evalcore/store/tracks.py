@@ -11,7 +11,7 @@ from evalcore.domain.errors import InputError, NotFoundError
 from evalcore.domain.members import Sharing
 from evalcore.domain.tracks import Track, TrackSpec, TrackVersion, parse_track
 from evalcore.store.inserting import insert_row
-from evalcore.store.tables import connections, now, runs, track_versions, tracks
+from evalcore.store.tables import connections, live_turns, now, runs, track_versions, tracks
 
 
 def listed(db: Connection, *conditions: ColumnElement[bool]) -> list[Track]:
@@ -19,7 +19,15 @@ def listed(db: Connection, *conditions: ColumnElement[bool]) -> list[Track]:
     rows = db.execute(query.where(track_versions.c.state.in_(["published", "draft"]), *conditions)).all()
     drafts = {row.id: _version(row) for row in rows if row.state == "draft"}
     return [
-        Track(row.id, row.name, row.benchmark, _version(row), drafts.get(row.id), _sharing(row))
+        Track(
+            row.id,
+            row.name,
+            row.benchmark,
+            _version(row),
+            drafts.get(row.id),
+            _sharing(row),
+            tuple(json.loads(row.former_names)),
+        )
         for row in rows
         if row.state == "published"
     ]
@@ -59,7 +67,9 @@ def create(
     benchmark: str = "",
 ) -> int:
     _refuse_taken(db, name, benchmark)
-    track_id = insert_row(db, tracks, name=name, benchmark=benchmark, **_columns(Sharing(owner)))
+    track_id = insert_row(
+        db, tracks, name=name, benchmark=benchmark, former_names="[]", **_columns(Sharing(owner))
+    )
     add_version(db, track_id, spec, "published", "First version", by)
     return track_id
 
@@ -68,10 +78,16 @@ def share(db: Connection, track_id: int, sharing: Sharing) -> None:
     db.execute(tracks.update().where(tracks.c.id == track_id).values(_columns(sharing)))
 
 
-def rename(db: Connection, track: Track, name: str) -> None:
-    if name != track.name:
-        _refuse_taken(db, name, track.benchmark)
-        db.execute(tracks.update().where(tracks.c.id == track.id).values(name=name))
+def rename(db: Connection, track: Track, name: str, *, has_traffic: bool) -> None:
+    _refuse_taken(db, name, track.benchmark)
+    former = sorted({*track.former_names, *([track.name] if has_traffic else [])} - {name})
+    db.execute(
+        tracks.update().where(tracks.c.id == track.id).values(name=name, former_names=json.dumps(former))
+    )
+
+
+def has_traffic(db: Connection, name: str) -> bool:
+    return bool(db.scalar(select(exists().where(live_turns.c.agent == name))))
 
 
 def discard_draft(db: Connection, track: Track) -> None:

@@ -32,10 +32,6 @@ def rated(db: Connection, row_ids: Iterable[int]) -> set[int]:
     return {one for chunk in chunks(row_ids) for one in db.scalars(query.where(live_turns.c.id.in_(chunk)))}
 
 
-def has_agent(db: Connection, agent: str) -> bool:
-    return bool(db.scalar(select(exists().where(live_turns.c.agent == agent))))
-
-
 def has_users(db: Connection) -> bool:
     return bool(db.scalar(select(exists().where(live_turns.c.user.is_not(None)))))
 

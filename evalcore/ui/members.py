@@ -52,18 +52,16 @@ def _change_member(member: Member) -> None:
     if member.email == workspace().access.first_admin:
         text.notice("The server's settings name this admin, so their role cannot be changed here.")
         return
+    if member.email == workspace().access.email:
+        text.notice("Another admin can change your role or remove you.")
+        return
     with st.form("member", border=False):
         role = _role_choice(member.role)
-        st.caption("Removing them also revokes their tokens, and takes them off their tracks.")
-        with st.container(horizontal=True):
-            is_saving, is_removing = (
-                st.form_submit_button("Save", type="primary"),
-                st.form_submit_button("Remove"),
-            )
-    with problems():
-        if is_saving:
-            workspace().members.set(member.email, role)
-            done("Saved.")
-        if is_removing:
-            workspace().members.remove(member.email)
-            done("Removed.")
+        is_removing = st.checkbox("Remove them, revoke their tokens, and take them off their tracks")
+        if st.form_submit_button("Save", type="primary"):
+            with problems():
+                if is_removing:
+                    workspace().members.remove(member.email)
+                    done("Removed.")
+                workspace().members.set(member.email, role)
+                done("Saved.")

@@ -38,6 +38,7 @@ _EFFECTS: dict[str, tuple[str, text.Tone]] = {
 
 def show_run_header(run: Run) -> None:
     runs, is_editor = workspace().runs, has_role("editor")
+    may_call = workspace().access.may_call_track(run)
     mode = "" if not may_write(run.spec) else "Live" if run.plan.live else "Proposal mode"
     started = text.moment(run.created_at) + (f", by {run.started_by}" if run.started_by else "")
     subtitle = " · ".join(filter(None, [run.benchmark, run.spec.summary, mode, started]))
@@ -51,6 +52,7 @@ def show_run_header(run: Run) -> None:
             done("Stopping. Answers already asked for are kept.")
         is_resuming = (
             is_editor
+            and (run.origin_id or may_call)
             and run.can_resume
             and run.status != "paused"
             and st.button(
@@ -63,7 +65,7 @@ def show_run_header(run: Run) -> None:
         if st.button("Compare", icon=":material/compare_arrows:"):
             go("compare", candidate=run.id)
         export_menu(f"{run.benchmark} {run.name}", partial(runs.export, run))
-        at_rest = ["Score again", "Check the judge", "Restart", "Delete"]
+        at_rest = ["Score again", "Check the judge", *(["Restart"] if may_call else []), "Delete"]
         choices = ["Review", "Label and note", *([] if run.is_active else at_rest)]
         action = st.menu_button("More", choices) if is_editor else None
     if action in ("Review", "Check the judge"):

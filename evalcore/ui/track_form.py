@@ -65,8 +65,7 @@ def show_track(current: Track) -> None:
     with header(
         track.name,
         f"Published: v{track.published.number}. "
-        "Saving changes a draft, which benchmarks run only when asked."
-        + (f" {people_text(current)}" if is_team else ""),
+        "Saving changes a draft, which benchmarks run only when asked.",
     ):
         is_saving = st.button("Save draft", type="primary", disabled=isinstance(spec, FunctionTrack))
         if st.button("History", icon=":material/history:"):
@@ -83,6 +82,8 @@ def show_track(current: Track) -> None:
             )
     messages = st.container()
     with st.container():
+        if is_team:
+            text.muted(people_text(current))
         if track.benchmark:
             text.muted(
                 "This track comes from a benchmark file. "

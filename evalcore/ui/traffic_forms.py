@@ -12,7 +12,7 @@ from evalcore.formats.reader import Source
 from evalcore.formats.turn_logs import EXTENSIONS
 from evalcore.ui import text
 from evalcore.ui.conversation import dataset_choice
-from evalcore.ui.session import done, problems, workspace
+from evalcore.ui.session import done, has_role, problems, workspace
 
 
 def show_ways_in() -> None:
@@ -76,7 +76,7 @@ def add_traffic() -> None:
 def delete_traffic(agents: list[str]) -> None:
     st.caption("The turns that meet every condition you give are deleted for good.")
     with st.form("deletion", border=False, enter_to_submit=False):
-        agent = st.selectbox("Of this agent", agents, None, placeholder="Any")
+        agent = st.selectbox("Of this agent", agents, None if has_role("admin") else 0, placeholder="Any")
         user = st.text_input("Of this user", placeholder="Any", help="The id as it was sent.")
         age = st.number_input("Older than this many days", 0, 36_500, None, placeholder="Any age")
         if st.form_submit_button("Delete", type="primary"):

@@ -10,6 +10,7 @@ from evalcore.domain.errors import AccessError
 from evalcore.domain.members import Role, includes
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.reach import admin_choices
+from evalcore.domain.runs import Run
 from evalcore.domain.tracks import Track
 from evalcore.scorers import scorer_for
 from evalcore.store import benchmarks, members, metrics, tracks
@@ -74,12 +75,27 @@ class Access:
             whose = "its owner, its co-editors and admins" if track.sharing.people else "admins"
             raise AccessError(f"Only {whose} can change '{track.name}' or run its draft.")
 
+    def may_call_track(self, run: Run) -> bool:
+        """A run of a draft is resumed or restarted by those who could have started it."""
+        if not run.is_draft or self.has("admin"):
+            return True
+        with self._database.read() as db:
+            return any(track.id == run.track_id for track in filter(self.editable(), tracks.listed(db)))
+
+    def require_repeat(self, run: Run, *, calls_track: bool) -> None:
+        if calls_track and not self.may_call_track(run):
+            raise AccessError(f"Only its editors and admins can run the draft of '{run.track}'.")
+        self.require_reach(*run.plan.metrics, *([run.spec, run.plan.settings] if calls_track else []))
+
     def agents(self) -> set[str] | None:
-        """Whose traffic is theirs: that which has the name of a track of theirs. None for all."""
+        """Whose traffic is theirs: that with the name, or a former one, of a track of theirs. None for all."""
         if self.has("admin"):
             return None
         with self._database.read() as db:
-            return {track.name for track in filter(self.editable(), tracks.listed(db))}
+            every = tracks.listed(db)
+        own, in_use = list(filter(self.editable(), every)), {track.name for track in every}
+        former = {name for track in own for name in track.former_names}
+        return {track.name for track in own} | (former - in_use)
 
     def require_agent(self, agent: str | None) -> set[str] | None:
         if (own := self.agents()) is not None and agent is not None and agent not in own:

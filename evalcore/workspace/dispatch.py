@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from evalcore.domain.benchmarks import Estimate, Plan
-from evalcore.domain.errors import EvalcoreError, StorageError
+from evalcore.domain.errors import EvalcoreError, OutageError, StorageError
 from evalcore.domain.reach import is_code
 from evalcore.domain.runs import Run
 from evalcore.domain.tracks import TrackSpec
@@ -19,6 +19,7 @@ from evalcore.workspace.home import Home
 
 _POLL_SECONDS = 0.25
 _PATIENCE_SECONDS = 5
+_OUTAGE_SECONDS = 60
 
 
 class Watcher(Protocol):
@@ -96,16 +97,23 @@ def _execute(
 
 
 async def _wait(home: Home, ids: list[int], watcher: Watcher | None) -> None:
-    patient_until, is_open = time.monotonic() + _PATIENCE_SECONDS, True
+    reached_at, is_open = time.monotonic(), True
+    patient_until = reached_at + _PATIENCE_SECONDS
     while is_open:
         await asyncio.sleep(_POLL_SECONDS)
-        with home.database.read() as db:
-            is_open = bool(set(ids) & set(runs.with_workers(db)))
-            done = {run_id: results.count_done(db, run_id) for run_id in ids}
-            is_ignored = time.monotonic() > patient_until and set(ids) <= set(runs.waiting_for_worker(db))
+        try:
+            with home.database.read() as db:
+                is_open = bool(set(ids) & set(runs.with_workers(db)))
+                done = {run_id: results.count_done(db, run_id) for run_id in ids}
+                is_ignored = set(ids) <= set(runs.waiting_for_worker(db))
+        except OutageError:
+            if time.monotonic() > reached_at + _OUTAGE_SECONDS:
+                raise
+            continue
+        reached_at = time.monotonic()
         if watcher:
             for run_id, count in done.items():
                 watcher.advanced(run_id, count)
-            if is_ignored:
+            if is_ignored and reached_at > patient_until:
                 patient_until = float("inf")
                 watcher.waiting()

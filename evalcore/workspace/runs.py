@@ -22,7 +22,6 @@ from evalcore.store import (
     rounds,
     runs,
     summaries,
-    tracks,
 )
 from evalcore.workspace import rescoring
 from evalcore.workspace.access import needs
@@ -91,9 +90,7 @@ class Runs:
         """Run the same track version on the same cases again, in Proposal mode. The old run stays."""
         old = self.get(run)
         plan, executor = old.plan.but(live=False), executor_for(self._home, [old.spec], [old.plan])
-        if old.is_draft and old.track_id:
-            with self._database.read() as db:
-                self._home.access.require_edit(tracks.get(db, old.track_id))
+        self._home.access.require_repeat(old, calls_track=True)
         self._home.do(CheckTracks(tracks=((old.track, old.spec),), plan=plan))
         with self._database.write() as db:
             ids = rounds.repeat(db, [runs.get(db, old.id)], plan, executor, self._home.access.signature)
@@ -154,6 +151,7 @@ class Runs:
             if run.is_active and run not in left:
                 raise ConflictError(f"Run {run.id} is still running.")
         for run in left:
+            self._home.access.require_repeat(run, calls_track=not run.origin_id)
             self._home.do(
                 CheckTracks(tracks=() if run.origin_id else ((run.track, run.spec),), plan=run.plan)
             )

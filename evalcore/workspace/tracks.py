@@ -46,13 +46,12 @@ class Tracks:
 
     def recording(self, column: str) -> Track:
         """The track that replays a column, which is made if there is none."""
-        every, replaying = self.all(), {"recorded": column}
-        # A member cannot take the name of a file's track either.
-        own = [track for track in every if not (track.benchmark and self._access.has("admin"))]
-        same = (track for track in own if not track.benchmark and track.published.spec.plain() == replaying)
-        return next(same, None) or self.create(
-            unused_name(column, {track.name for track in own}), recorded=column
-        )
+        own = [track for track in self.all() if not track.benchmark]
+        if same := [track for track in own if track.published.spec.plain() == {"recorded": column}]:
+            return same[0]
+        with self._database.read() as db:
+            name = f"{column} (recorded)" if self._is_another_s(db, column) else column
+        return self.create(unused_name(name, {track.name for track in own}), recorded=column)
 
     def create_many(self, named: Sequence[tuple[str, dict[str, Any]]]) -> None:
         """A track for each name and its options: all of them or, if one is refused, none."""
@@ -84,7 +83,7 @@ class Tracks:
             current, name = tracks.get(db, track.id), valid_name(track.name if name is None else name)
             if name != current.name:
                 self._claim_name(db, name)
-                tracks.rename(db, current, name)
+                tracks.rename(db, current, name, has_traffic=tracks.has_traffic(db, current.name))
             if spec != track.latest.spec:
                 tracks.discard_draft(db, track)
                 if spec != track.published.spec:
@@ -160,13 +159,14 @@ class Tracks:
         self._claim_name(db, name)
         return tracks.create(db, name, spec, by=self._access.signature, owner=self._access.email)
 
-    def _claim_name(self, db: Transaction, name: str) -> None:
+    def _is_another_s(self, db: Transaction, name: str) -> bool:
         """A track's name opens the Operations of the agent with that name."""
         if (own := self._access.agents()) is None or name in own or tracks.find(db, name):
-            return
-        from evalcore.store.traffic import has_agent
+            return False
+        return tracks.has_traffic(db, name) or any(track.name == name for track in tracks.listed(db))
 
-        if has_agent(db, name) or any(track.name == name for track in tracks.listed(db)):
+    def _claim_name(self, db: Transaction, name: str) -> None:
+        if self._is_another_s(db, name):
             raise AccessError(
                 f"'{name}' is the name of an agent that is not yours. "
                 "Choose another, or ask an admin to make that track and give it to you."

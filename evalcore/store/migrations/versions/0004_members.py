@@ -15,7 +15,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("email", name=op.f("pk_members")),
     )
     op.execute("ALTER TABLE tracks RENAME COLUMN owner TO benchmark")
-    op.add_column("tracks", sa.Column("co_editors", sa.String(), nullable=False, server_default=""))
+    for name, empty in (("co_editors", ""), ("former_names", "[]")):
+        op.add_column("tracks", sa.Column(name, sa.String(), nullable=False, server_default=empty))
     op.add_column(
         "tracks", sa.Column("draft_is_open", sa.Boolean(), nullable=False, server_default=sa.false())
     )
