@@ -70,6 +70,14 @@ def test_any_text_is_stored_as_it_is(workspace, run, provider):
     assert workspace.runs.page(ended, search="NUL\0").total == 1
 
 
+def test_a_new_dataset_is_not_taken_for_an_empty_one(workspace, postgres, database):
+    workspace.cases.append("old", echo_cases(3000))
+    postgres.execute("ANALYZE", database)
+    workspace.cases.append("new", echo_cases(3000))
+    ((plan,),) = postgres.execute("EXPLAIN (FORMAT JSON) SELECT * FROM cases WHERE dataset_id = 2", database)
+    assert plan[0]["Plan"]["Plan Rows"] > 10
+
+
 def test_a_machine_without_the_app_s_secrets_does_not_count_users_twice(
     workspace, home, monkeypatch, tmp_path
 ):

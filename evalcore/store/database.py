@@ -85,6 +85,10 @@ class Database(ABC):
     def _copy_to(self, file: Path) -> None:
         """A backup is always a SQLite file."""
 
+    def _tune(self, db: Connection) -> None:
+        """Called when the tables have been made or changed."""
+        return
+
     def _bring_up_to_date(self) -> bool:
         with self.read() as db:
             if versions.of(db) == versions.LATEST:
@@ -96,4 +100,5 @@ class Database(ABC):
             elif found != versions.LATEST:
                 self.back_up(occasion=f"-format-{found}")
                 versions.migrate(db)
+            self._tune(db)
         return found not in (None, versions.LATEST)

@@ -16,6 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from evalcore.domain.errors import InputError, OutageError, StorageError
 from evalcore.store import copying, versions
 from evalcore.store.database import LOCK_WAIT_SECONDS, Database
+from evalcore.store.tables import metadata
 
 _WRITE_LOCK = int.from_bytes(b"evalcore")
 # A writer whose machine is lost must give the lock back.
@@ -74,6 +75,12 @@ class Postgres(Database):
         with self._explained(), self._engine.begin() as db:
             db.exec_driver_sql(_LOCK)
             yield db
+
+    def _tune(self, db: Connection) -> None:
+        """Statistics would say that a new dataset or run has no rows, and its queries would take hours."""
+        for table in metadata.tables.values():
+            for name in {"dataset_id", "round_id", "run_id"} & set(table.c.keys()):
+                db.exec_driver_sql(f"ALTER TABLE {table.name} ALTER {name} SET STATISTICS 0")
 
     def _copy_to(self, file: Path) -> None:
         engine = create_engine(URL.create("sqlite", database=str(file)), poolclass=NullPool)

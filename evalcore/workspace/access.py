@@ -88,7 +88,7 @@ class Access:
         self.require_reach(*run.plan.metrics, *([run.spec, run.plan.settings] if calls_track else []))
 
     def agents(self) -> set[str] | None:
-        """Whose traffic is theirs: that with the name, or a former one, of a track of theirs. None for all."""
+        """Whose traffic is theirs: by the names, present and former, of their tracks. None for all."""
         if self.has("admin"):
             return None
         with self._database.read() as db:
