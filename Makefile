@@ -24,6 +24,6 @@ lint: .venv/installed-dev
 	$(BIN)/python -m pip install -r requirements.txt -e .
 	$(BIN)/python -c "open('$@', 'w')"
 
-.venv/installed-dev: .venv/installed requirements-dev.txt
+.venv/installed-dev: .venv/installed requirements-dev.txt requirements-team.txt
 	$(BIN)/python -m pip install -r requirements-dev.txt
 	$(BIN)/python -c "open('$@', 'w')"

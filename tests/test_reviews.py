@@ -6,6 +6,8 @@ from evalcore import InputError
 from evalcore.analysis.judge_check import corrected_rate
 from tests.helpers import rows_of
 
+pytestmark = pytest.mark.both_databases
+
 RECORDED = {"recorded": "said"}
 
 

@@ -11,6 +11,8 @@ from evalcore import InputError
 from tests.helpers import echo_cases, rows_of
 from tests.provider import completion
 
+pytestmark = pytest.mark.both_databases
+
 # With the stand-in's 10 tokens in and 5 out, an answer costs a cent.
 PRICE = {"input": 0, "output": 2000}
 

@@ -11,6 +11,8 @@ from evalcore.store import traffic_blocks
 from evalcore.workspace.playground import Chat
 from tests.provider import calling, refusal
 
+pytestmark = pytest.mark.both_databases
+
 NOW = datetime.now(UTC)
 
 
@@ -102,6 +104,7 @@ def test_figures_match_pandas(workspace, monkeypatch, seed, zone, now, days):
         assert found["feedback"] == [{"feedback": "down", "reason": "", "count": shown.rated.sum()}]
 
 
+@pytest.mark.sqlite
 def test_a_log_with_repeats_faults_and_text(cli, write, home):
     lines = [
         turn(

@@ -5,6 +5,8 @@ from evalcore.domain.tracks import differences
 from evalcore.scorers import parse_metrics
 from tests.helpers import echo_cases
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def track(workspace, provider):

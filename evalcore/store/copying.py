@@ -27,6 +27,8 @@ def copy_rows(source: Connection, target: Connection) -> dict[str, int]:
         if list(table.primary_key.columns.keys()) == ["id"] and table.c.id.type.python_type is int:
             _carry_last_id(source, target, table)
         counts[table.name] = target.execute(select(func.count()).select_from(table)).scalar_one()
+    if target.dialect.name != "sqlite":
+        target.exec_driver_sql(f"ANALYZE {', '.join(counts)}")
     return counts
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from sqlalchemy import Connection, func, select, true
+from sqlalchemy import Connection, func, select
 
 from evalcore.store.tables import live_blocks, live_turns
 
@@ -48,7 +48,7 @@ def refresh(db: Connection, stale: Collection[int]) -> None:
     packed: int | None = db.scalar(select(func.max(live_blocks.c.number)))
     filled = range(0 if packed is None else packed + 1, last // SIZE)
     for number in sorted({*filled, *(one for one in stale if one < filled.start)}):
-        turns, labels, seen = _read(db, number * SIZE, (number + 1) * SIZE)
+        turns, labels, seen = _read(db, number)
         db.execute(live_blocks.delete().where(live_blocks.c.number == number))
         first, final = (int(turns["time"].min()), int(turns["time"].max())) if len(turns) else (0, 0)
         texts = {
@@ -67,7 +67,7 @@ def between(db: Connection, start: int, end: int, agents: Collection[str] | None
     known = db.execute(
         select(live_blocks.c.number, live_blocks.c.releases).order_by(live_blocks.c.number)
     ).all()
-    rest = _read(db, (max((row.number for row in known), default=-1) + 1) * SIZE, None)
+    rest = _read(db, known[-1].number + 1 if known else 0)
     overlaps = (live_blocks.c.last_time >= start) & (live_blocks.c.first_time < end)
     packed = db.execute(
         select(live_blocks.c.data, live_blocks.c.labels).where(overlaps).order_by(live_blocks.c.number)
@@ -94,10 +94,10 @@ def between(db: Connection, start: int, end: int, agents: Collection[str] | None
     return Traffic({name: column[:count] for name, column in columns.items()}, list(places), _merged(seen))
 
 
-def _read(db: Connection, first_id: int, end_id: int | None) -> _Block:
+def _read(db: Connection, number: int) -> _Block:
     names = (*_NUMBERS, *_TEXTS, "is_sample")
     query = select(*(live_turns.c[name] for name in names)).where(
-        live_turns.c.id >= first_id, true() if end_id is None else live_turns.c.id < end_id
+        live_turns.c.id.between(number * SIZE, (number + 1) * SIZE - 1)
     )
     rows = db.execute(query.order_by(live_turns.c.id)).all()
     turns, places = np.zeros(len(rows), _LAYOUT), {"": 0}
