@@ -117,6 +117,9 @@ class Broker:
 
 def _leave_alone_once_lost(channel: Any) -> None:
     """Celery 5.7 crashes if it returns or acknowledges a message over a lost connection. It comes again."""
-    acknowledge = channel.basic_ack
-    channel.basic_ack = lambda *given, **options: channel.closed or acknowledge(*given, **options)
+
+    def unless_closed(settle: Callable[..., None]) -> Callable[..., object]:
+        return lambda *given, **options: channel.closed or settle(*given, **options)
+
+    channel.basic_ack, channel.basic_reject = map(unless_closed, (channel.basic_ack, channel.basic_reject))
     channel.qos.restore_at_shutdown = False
