@@ -187,8 +187,8 @@ class Browser:
         self._page.get_by_text("to keep them comparable").click()
         yield self._rest()
         self._on.button("Score")
-        self._sees("Scoring the stored answers")
-        self._on.until(self._page.locator("button:enabled", has_text="All figures"))
+        self._on.until(self._page.locator("h1", has_text="scored again"))
+        self._on.until(self._page.locator(".ec-heading").get_by_text("Finished"))
 
     def export_run(self, run: int, kind: str) -> Any:
         yield from self._download(f"runs?run={run}", _WORKBOOK if kind == "xlsx" else kind.upper())
