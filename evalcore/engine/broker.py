@@ -118,7 +118,7 @@ class Broker:
 def _leave_alone_once_lost(channel: Any) -> None:
     """Celery 5.7 crashes if it returns or acknowledges a message over a lost connection. It comes again."""
 
-    def unless_closed(settle: Callable[..., None]) -> Callable[..., object]:
+    def unless_closed(settle: Callable[..., object]) -> Callable[..., object]:
         return lambda *given, **options: channel.closed or settle(*given, **options)
 
     channel.basic_ack, channel.basic_reject = map(unless_closed, (channel.basic_ack, channel.basic_reject))
