@@ -176,9 +176,9 @@ def annotate(db: Connection, run_id: int, label: str, note: str) -> None:
     _update(db, runs.c.id == run_id, label=label, note=note, edits=runs.c.edits + 1)
 
 
-def request_stop(db: Connection, run_id: int) -> None:
-    _update(db, (runs.c.id == run_id) & runs.c.status.in_(_OPEN), stop_requested=True)
-    end_unclaimed(db, [run_id], "stopped")
+def request_stop(db: Connection, run_ids: Sequence[int]) -> None:
+    _update(db, runs.c.id.in_(run_ids) & runs.c.status.in_(_OPEN), stop_requested=True)
+    end_unclaimed(db, run_ids, "stopped")
 
 
 def end_unclaimed(db: Connection, run_ids: Sequence[int], status: Status, message: str = "") -> None:

@@ -52,8 +52,7 @@ def dispatch(home: Home, ids: list[int], executor: str | None, watcher: Watcher 
 
     def stop() -> None:
         with home.database.write() as db:
-            for run_id in ids:
-                runs.request_stop(db, run_id)
+            runs.request_stop(db, ids)
 
     if ids and executor is None:
         send(home, ids)

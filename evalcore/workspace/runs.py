@@ -170,8 +170,7 @@ class Runs:
     def stop(self, *wanted: Run | int) -> None:
         """Calls in flight are finished and kept."""
         with self._database.write() as db:
-            for run in wanted:
-                runs.request_stop(db, run_id_of(run))
+            runs.request_stop(db, list(map(run_id_of, wanted)))
 
     def annotate(self, run: Run | int, label: str = "", note: str = "") -> None:
         with self._database.write() as db:
