@@ -7,8 +7,11 @@ from evalcore.domain.benchmarks import Benchmark, Start
 from evalcore.domain.boards import default_runs
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
+from evalcore.scorers import title_of
 from evalcore.ui import text
+from evalcore.ui.appearance import STATUSES
 from evalcore.ui.benchmark_form import show_benchmark_form
+from evalcore.ui.comparison import show_outcome
 from evalcore.ui.dataset_detail import size_text
 from evalcore.ui.run_actions import raise_budget
 from evalcore.ui.run_list import failures, live, run_table
@@ -30,6 +33,19 @@ from evalcore.ui.starting import estimate_tile, has_choices, start, start_form
 from evalcore.ui.table import Cell, Column, record_table
 
 
+def latest_round(runs: list[Run]) -> Cell:
+    if not runs:
+        return Cell("Not run yet")
+    latest = [run for run in runs if run.round_id == runs[0].round_id]
+    started = text.moment(latest[0].created_at)
+    if open_ends := [run for run in latest if run.status != "finished"]:
+        return Cell(STATUSES[open_ends[0].status][0], started, STATUSES[open_ends[0].status][1])
+    rates = " · ".join(
+        figures.percent(run.summary.pass_rate) + "*" * bool(run.summary.left_out) for run in latest
+    )
+    return Cell(rates, started + " · * not all decided" * any(run.summary.left_out for run in latest))
+
+
 def show_list(benchmarks: list[Benchmark]) -> None:
     actions = header(
         "Benchmarks", "Saved recipes: a dataset, the tracks to test, and the metrics that score them."
@@ -44,17 +60,21 @@ def show_list(benchmarks: list[Benchmark]) -> None:
         go("benchmarks", view="new")
     datasets = {one.id: Cell(one.name, size_text(one)) for one in workspace().datasets.all()}
     tracks = {one.id: one.name for one in workspace().tracks.all()}
+    runs = workspace().runs.all()
     rows = {
         str(one.id): [
             Cell(one.name, one.description),
             datasets[one.dataset_id],
             Cell(" · ".join(tracks[track] for track in one.track_ids)),
+            latest_round([run for run in runs if run.benchmark_id == one.id]),
         ]
         for one in benchmarks
     }
     if rows and (
         picked := record_table(
-            "Benchmarks", [Column("Benchmark", 4), Column("Dataset", 2), Column("Tracks", 3)], rows
+            "Benchmarks",
+            [Column("Benchmark", 4), Column("Dataset", 2), Column("Tracks", 3), Column("Latest round", 2.4)],
+            rows,
         )
     ):
         go("benchmarks", benchmark=picked)
@@ -73,12 +93,16 @@ def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
                 partial(workspace().benchmarks.delete, benchmark),
                 partial(go, "benchmarks", "Benchmark deleted."),
             )
-        if runs and st.button("Compare", icon=":material/compare_arrows:"):
+        if runs and st.button(
+            "Compare", icon=":material/compare_arrows:", type="primary" if runs[1:] else "secondary"
+        ):
             go_to_comparison(default_runs(runs))
         if active and st.button("Stop", icon=":material/stop:"):
             workspace().runs.stop(*active)
             done("Stopping. Answers already asked for are kept.")
-        is_starting = not active and st.button("Start", icon=":material/play_arrow:", type="primary")
+        is_starting = not active and st.button(
+            "Start", icon=":material/play_arrow:", type="secondary" if runs[1:] else "primary"
+        )
     with st.container(), problems():
         is_just_saved = st.session_state.pop("start benchmark", False)
         if is_starting or is_just_saved:
@@ -99,7 +123,7 @@ def show_benchmark(benchmark: Benchmark) -> None:
     show_actions(benchmark, runs)
     dataset, settings = workspace().datasets.get(benchmark.dataset_id), benchmark.settings
     tracks = {one.id: one.name for one in workspace().tracks.all()}
-    metrics = {one.id: one.spec.name for one in workspace().metrics.all()}
+    metrics = {one.id: title_of(one.spec) for one in workspace().metrics.all()}
     only = ", ".join([*settings.categories, *settings.tags])
     budget = f"Budget: {figures.dollars(settings.budget)}" if settings.budget else ""
     with problems():
@@ -127,6 +151,7 @@ def show_benchmark(benchmark: Benchmark) -> None:
         latest = [run for run in runs if run.round_id == runs[0].round_id]
         failures(latest)
         raise_budget(latest)
+        show_outcome(default_runs(runs))
     key = f"runs of {benchmark.id}"
     shown = runs[page_offset(key) :][:PAGE_SIZE]
     live(shown, run_table)

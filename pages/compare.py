@@ -19,10 +19,11 @@ REPORTS = {
     "md": "Markdown, for a pull request",
 }
 ALL = "all"
+MANY_RUNS = 5
 MARKS = {
     "better": ":green[▲]",
     "worse": ":red[▼]",
-    "no_clear_difference": ":gray[=]",
+    "no_clear_difference": ":gray[≈]",
     "incomplete": ":orange[!]",
 }
 
@@ -120,7 +121,9 @@ def pick_candidate(board: Board) -> Comparison | None:
         run_id: f"{MARKS[one.leading_outcome]} {text.plain(one.names[1])}" for run_id, one in by_id.items()
     }
     key, named = f"focus {[*labels]} {visit()}", st.query_params.get("focus")
-    st.session_state.setdefault(key, named if named in labels else next(iter(by_id)))
+    # Among many runs the first question is which is best, and the first two may be the worst.
+    usual = ALL if len(board.entries) >= MANY_RUNS else next(iter(by_id))
+    st.session_state.setdefault(key, named if named in labels else usual)
     chosen = st.pills(
         "Candidate",
         labels,

@@ -6,7 +6,7 @@ import streamlit as st
 from evalcore.domain.documents import DocumentInfo
 from evalcore.domain.text import count_of
 from evalcore.ui import text
-from evalcore.ui.attachments import upload
+from evalcore.ui.document_choice import upload
 from evalcore.ui.session import PAGE_SIZE, confirm, done, go, header, page_offset, pager, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
@@ -33,7 +33,7 @@ def folder_picker(label: str, current: str = "") -> str:
 
 
 def show_document(info: DocumentInfo) -> None:
-    with header(info.name, f"{info.id} · {math.ceil(info.size / 1024):,} KB"):
+    with header(info.name, f"{math.ceil(info.size / 1024):,} KB"):
         if st.button("Delete", icon=":material/delete:"):
             confirm(
                 "Delete this document?",
@@ -66,7 +66,7 @@ def contents(one: DocumentInfo) -> Cell:
 
 def show_library() -> None:
     actions = header(
-        "Documents", "Files that cases are given as context. Attach them in a dataset's grid or case form."
+        "Documents", "Files that cases are given as context. Attach them as you import, or in a dataset."
     )
     with st.container(horizontal=True):
         target = folder_picker("Upload to folder")
@@ -100,12 +100,12 @@ def show_library() -> None:
     matching = [one for one in every if folder in (None, one.folder)]
     key = f"documents {folder}"
     rows = {
-        one.id: [Cell(one.name), Cell(one.folder), contents(one), Cell(one.id)]
+        one.id: [Cell(one.name), Cell(one.folder), contents(one)]
         for one in matching[page_offset(key) :][:PAGE_SIZE]
     }
     if picked := record_table(
         "Documents",
-        [Column("Document", 3), Column("Folder", 1.5), Column("Contents", 3), Column("Doc id", 2.2)],
+        [Column("Document", 3), Column("Folder", 1.5), Column("Contents", 3)],
         rows,
     ):
         go("documents", document=picked)

@@ -5,10 +5,11 @@ import streamlit as st
 from evalcore.domain.boards import default_runs
 from evalcore.domain.runs import Run
 from evalcore.ui import text
-from evalcore.ui.comparison import analysed, show_summary
+from evalcore.ui.comparison import show_outcome
 from evalcore.ui.quick_start import show_quick_start
+from evalcore.ui.releases import show_alarms
 from evalcore.ui.run_list import failures, live, run_table
-from evalcore.ui.session import go, go_to_comparison, has_role, header, workspace
+from evalcore.ui.session import go, go_to_comparison, has_role, header, time_zone, workspace
 
 LATEST_BENCHMARKS = 3
 
@@ -60,11 +61,10 @@ def show_latest(of_benchmark: list[Run]) -> None:
         st.subheader(text.plain(latest[0].benchmark), anchor=False)
         label = "See what changed" if compared[1:] else "See the result"
         if st.button(label, icon=":material/compare_arrows:", type="primary", key=f"compare {latest[0].id}"):
-            go_to_comparison(compared)
+            go_to_comparison(compared) if compared[1:] else go("runs", run=compared[0].id)
     with st.container():
         failures(latest)
-        if compared[1:] and all(run.status == "finished" for run in compared):
-            show_summary(analysed(compared).board)
+        show_outcome(compared)
     live(latest, partial(run_table, key=f"runs {latest[0].id}"))
 
 
@@ -84,7 +84,7 @@ def show_overview(runs: list[Run]) -> None:
 
 
 header("Home", "Is this model or prompt better than that one, and what broke?")
-every = workspace().runs.all()
+alarms, every = st.container(), workspace().runs.all()
 is_editor = has_role("editor")
 if not (is_editor and show_quick_start(is_prominent=not every)):
     if every:
@@ -94,3 +94,7 @@ if not (is_editor and show_quick_start(is_prominent=not every)):
         show_first_steps()
     else:
         text.empty_state("No results yet", "They appear here when an editor has run a benchmark.")
+# Last, so that the results do not wait for the traffic to be read.
+if is_editor:
+    with alarms:
+        show_alarms(workspace().traffic.bad_releases(time_zone()), only_open=True)

@@ -3,7 +3,7 @@ from typing import get_args
 import streamlit as st
 
 from evalcore.domain.metrics import Metric
-from evalcore.scorers import catalogue
+from evalcore.scorers import catalogue, title_of
 from evalcore.scorers.base import Group, Means
 from evalcore.scorers.custom_judge import CustomJudge
 from evalcore.ui.appearance import options_text
@@ -12,8 +12,7 @@ from evalcore.ui.session import go, header, linked, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
 INTRODUCTIONS: dict[Group, str] = {
-    "Evaluative": "Is the answer right? With two or more iterations, "
-    "every run also shows flaky cases, pass@k and pass^k.",
+    "Evaluative": "Is the answer right? With two or more iterations, every run also shows its flaky cases.",
     "Operational": "Every run shows these figures and takes people's ratings. "
     "Set one up to make it a pass rule.",
     "Custom": "Your own judges and numbers.",
@@ -24,7 +23,7 @@ def show_saved(metrics: list[Metric]) -> None:
     benchmarks = workspace().benchmarks.all()
     rows: dict[str, list[Cell | str]] = {
         str(metric.id): [
-            Cell(metric.spec.name, metric.spec.options.get("description", "")),
+            Cell(title_of(metric.spec), metric.spec.options.get("description", "")),
             Cell(catalogue()[metric.spec.type].title, catalogue()[metric.spec.type].group),
             options_text(metric.spec) or "Defaults",
             ", ".join(benchmark.name for benchmark in benchmarks if metric.id in benchmark.metric_ids),
@@ -65,7 +64,8 @@ def show_list(metrics: list[Metric]) -> None:
         if st.button("New judge", icon=":material/add:", type="primary"):
             go("metrics", type=CustomJudge.key)
     saved = f"Saved ({len(metrics):,})"
-    *tabs, of_saved = st.tabs([*INTRODUCTIONS, saved], default=saved if "saved" in st.query_params else None)
+    is_sought = "saved" in st.query_params or any(one.spec.type == CustomJudge.key for one in metrics)
+    *tabs, of_saved = st.tabs([*INTRODUCTIONS, saved], default=saved if is_sought else None)
     for tab, group in zip(tabs, INTRODUCTIONS, strict=True):
         with tab:
             show_group(group)
@@ -75,7 +75,7 @@ def show_list(metrics: list[Metric]) -> None:
 
 every = workspace().metrics.all()
 if chosen := linked("metric", every, "metric"):
-    show_metric_form(chosen.spec.type, chosen)
+    show_metric_form(chosen.spec.type, chosen, linked("run", workspace().runs.all(), "run"))
 elif st.query_params.get("type") in catalogue():
     show_metric_form(st.query_params["type"], None)
 else:

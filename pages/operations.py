@@ -1,7 +1,6 @@
 import math
 from functools import partial
 from typing import Any
-from zoneinfo import available_timezones
 
 import streamlit as st
 
@@ -10,23 +9,21 @@ from evalcore.domain.errors import AccessError
 from evalcore.domain.operations import RANGES, TITLES, Operations
 from evalcore.domain.text import count_of, quoted
 from evalcore.ui import text, traffic_tables
-from evalcore.ui.session import go, has_role, header, workspace
+from evalcore.ui.releases import show_alarms, show_release
+from evalcore.ui.session import go, has_role, header, time_zone, time_zones, workspace
 from evalcore.ui.traffic_charts import show_days
 from evalcore.ui.traffic_forms import add_traffic, delete_traffic, show_ways_in
-
-
-@st.cache_resource(show_spinner=False)
-def time_zones() -> list[str]:
-    return sorted(available_timezones())
 
 
 def linked_operations() -> Operations:
     """The address holds the choices, so that the page is a link to these figures."""
     wanted = st.query_params
     days = next((days for days in RANGES if str(days) == wanted.get("days")), 30)
-    zone = next(one for one in (wanted.get("zone"), st.context.timezone, "UTC") if one in time_zones())
     figures_of = partial(
-        workspace().traffic.operations, days=days, time_zone=str(zone), with_evaluation="evaluation" in wanted
+        workspace().traffic.operations,
+        days=days,
+        time_zone=time_zone(wanted.get("zone")),
+        with_evaluation="evaluation" in wanted,
     )
     try:
         return figures_of(wanted.get("agent"))
@@ -80,8 +77,7 @@ def show_notices(operations: Operations) -> None:
             if has_role("admin") and st.button("Remove the sample data"):
                 count = workspace().traffic.delete(sample=True)
                 go("operations", f"Removed {count_of(count, 'sample turn')}.")
-    for release in [one for one in operations.releases if one.outcome == "rose"][:3]:
-        text.notice(release.sentence, "bad")
+    show_alarms(operations.releases)
     if operations.one_user_note:
         text.notice(operations.one_user_note, "warn")
 
@@ -97,7 +93,7 @@ def against_before(now: float | None, before: float | None, shown: str, *, is_ra
     return f"{step} from {shown}"
 
 
-def show_figures(operations: Operations) -> None:
+def show_traffic_figures(operations: Operations) -> None:
     now, before = operations.totals, operations.previous
     names = ("turns", "users", "error_rate", "cost_per_turn", "cost", "median_latency_ms")
     text.tiles(
@@ -109,45 +105,53 @@ def show_figures(operations: Operations) -> None:
                     getattr(now, name), getattr(before, name), earlier, is_rate=name == "error_rate"
                 )
                 if before.turns
-                else "no turns before",
+                else "",
             )
             for title, name, figure, earlier in zip(TITLES, names, now.texts, before.texts, strict=True)
         ]
     )
-    text.muted(
-        f"Against the {operations.scope.days} days before. Today is not over yet. {operations.unpriced_note}"
+    against = (
+        f"Against the {operations.scope.days} days before{'' if before.turns else ', which had no turns'}"
     )
+    text.muted(f"{against}. Today is not over yet. {operations.unpriced_note}")
 
 
-actions = header("Operations", "How your agents do on real traffic. What was said is never stored.")
-operations = linked_operations()
-if not (operations.known_agents or operations.scope.with_evaluation):
-    if actions.button("See what evaluating costs"):
-        reopen(evaluation=1)
-    whose = "" if has_role("admin") else " You see the agents that have the name of a track of yours."
-    text.empty_state(
-        "No traffic yet", f"Send turns in any of these ways. Turns in the Playground count too.{whose}"
-    )
-    show_ways_in()
-else:
-    if actions.button("Add traffic", icon=":material/add:"):
-        add_traffic()
-    if operations.known_agents and actions.button("Delete turns", icon=":material/delete:"):
-        delete_traffic(operations.known_agents)
-    show_controls(operations)
-    with st.container():
-        show_notices(operations)
-    show_figures(operations)
-    if operations.totals.turns or operations.evaluation:
-        show_days(operations)
-    else:
+def show_overview(operations: Operations) -> None:
+    actions = header("Operations", "How your agents do on real traffic. What was said is never stored.")
+    if not (operations.known_agents or operations.scope.with_evaluation):
+        if actions.button("See what evaluating costs"):
+            reopen(evaluation=1)
+        whose = "" if has_role("admin") else " You see the agents that have the name of a track of yours."
         text.empty_state(
-            "No turns in this range",
-            "Choose a longer one. Turns dated after today show when their day comes.",
+            "No traffic yet", f"Send turns in any of these ways. Turns in the Playground count too.{whose}"
         )
-    if operations.evaluation:
-        traffic_tables.show_evaluation(operations)
-    traffic_tables.show_versions(operations)
-    traffic_tables.show_trouble(operations)
-    if picked := traffic_tables.show_agents(operations):
-        reopen(agent=picked)
+        show_ways_in()
+    else:
+        if actions.button("Add traffic", icon=":material/add:"):
+            add_traffic()
+        if operations.known_agents and actions.button("Delete turns", icon=":material/delete:"):
+            delete_traffic(operations.known_agents)
+        show_controls(operations)
+        with st.container():
+            show_notices(operations)
+        show_traffic_figures(operations)
+        if operations.totals.turns or operations.evaluation:
+            show_days(operations)
+        else:
+            text.empty_state(
+                "No turns in this range",
+                "Choose a longer one. Turns dated after today show when their day comes.",
+            )
+        if operations.evaluation:
+            traffic_tables.show_evaluation(operations)
+        traffic_tables.show_versions(operations)
+        traffic_tables.show_trouble(operations)
+        if picked := traffic_tables.show_agents(operations):
+            reopen(agent=picked)
+
+
+found = linked_operations()
+if st.query_params.get("view") == "release" and found.scope.agent and found.releases:
+    show_release(found, found.releases[0])
+else:
+    show_overview(found)

@@ -1,13 +1,16 @@
 import streamlit as st
 
 from evalcore.domain.results import Turn
+from evalcore.domain.text import excerpt
 from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, TrackVersion, track_colour
 from evalcore.ui import text
-from evalcore.ui.conversation import dataset_choice, show_reply, show_usage
+from evalcore.ui.case_actions import dataset_choice
+from evalcore.ui.conversation import show_reply, show_usage
 from evalcore.ui.session import centred, done, go, header, problems, workspace
 from evalcore.workspace.playground import Chat, columns_used, rule_for
 
 MOST_SIDES = 2
+OPENINGS = 4
 
 
 @st.dialog("Capture this turn", width="medium")
@@ -61,6 +64,29 @@ def show_chat(side: str, track: Track, chat: Chat, message: str | None) -> None:
         text.bubble("user", message)
 
 
+def offer_openings(track: Track) -> None:
+    """Inputs from the track's benchmark, each with its context."""
+    benchmark = next((one for one in workspace().benchmarks.all() if track.id in one.track_ids), None)
+    sample = workspace().cases.sample(workspace().datasets.get(benchmark.dataset_id)) if benchmark else []
+    steps = [
+        case.steps[0]
+        for case in sample
+        if case.steps[0].input and not (case.mission or case.steps[0].documents)
+    ]
+    if steps:
+        st.caption("Type a message below, or start with one of its cases:")
+    for at, step in enumerate(steps[:: len(steps) // OPENINGS or 1][:OPENINGS]):
+        values = {f"value {name}": value for name, value in step.variables.items()}
+        chosen = values | {"opening": step.input, "value context": step.context}
+        st.button(
+            text.plain(excerpt(step.input, 110)),
+            f"opening {at}",
+            icon=":material/chat:",
+            on_click=st.session_state.update,
+            args=(chosen,),
+        )
+
+
 def send(chats: dict[str, Chat], message: str) -> None:
     with st.spinner("Waiting for the answer"):
         st.session_state["chat errors"] = workspace().playground.say_to_all(chats, message)
@@ -90,6 +116,9 @@ if not versions:
 if actions.button("Start over", icon=":material/restart_alt:"):
     st.session_state.pop("chats", None)
     st.session_state.pop("chat errors", None)
+if asked_for := st.query_params.pop("track", None):
+    st.session_state["sides"] = [side for side, (track, _) in versions.items() if str(track.id) == asked_for]
+    st.session_state.pop("chat sides", None)
 remembered = [side for side in st.session_state.get("sides", list(labels)[:1]) if side in labels]
 sides = st.session_state["sides"] = st.multiselect(
     "Tracks",
@@ -111,10 +140,12 @@ chats: dict[str, Chat] = {
     side: st.session_state.setdefault("chats", {}).setdefault(side, Chat(versions[side][1].spec))
     for side in sides
 }
-typed = st.chat_input("Your message", disabled=not sides)
+typed = st.chat_input("Your message", disabled=not sides) or st.session_state.pop("opening", None)
 for side, column in zip(sides, st.columns(len(sides), gap="large") if sides else (), strict=True):
     chats[side].spec, chats[side].source, chats[side].values = versions[side][1].spec, versions[side], values
     with column:
         show_chat(side, versions[side][0], chats[side], typed)
 if typed:
     send(chats, typed)
+elif sides and not any(chat.turns for chat in chats.values()):
+    offer_openings(versions[sides[0]][0])

@@ -1,8 +1,10 @@
 import streamlit as st
 
 from evalcore.domain.runs import Run
+from evalcore.scorers import scorer_for
 from evalcore.ui import text
-from evalcore.ui.review import show_judge_check, show_queue
+from evalcore.ui.judge_check import show_judge_check
+from evalcore.ui.review_queue import show_queue
 from evalcore.ui.run_list import run_labels
 from evalcore.ui.session import centred, go, header, linked, workspace
 
@@ -11,7 +13,10 @@ MODES = {"queue": "Decide cases", "check": "Check the judge"}
 
 def show_review(runs: list[Run], run: Run) -> None:
     """The address holds the run and the mode, so that a link opens the same queue."""
-    labels, mode = run_labels(runs), "check" if st.query_params.get("mode") == "check" else "queue"
+    labels, mode = run_labels(runs), st.query_params.get("mode")
+    if mode not in MODES:
+        is_judged = any(scorer_for(spec).judges for spec in run.plan.metrics)
+        mode = st.query_params["mode"] = "check" if is_judged and not run.summary.needs_review else "queue"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Review", anchor=False, width=110)
         run_id = st.selectbox(

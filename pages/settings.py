@@ -3,6 +3,7 @@ from functools import partial
 import streamlit as st
 
 from evalcore.domain.connections import Connection
+from evalcore.domain.tracks import LOCAL_MODELS
 from evalcore.ui import text
 from evalcore.ui.connection_form import connection_form, offered_models
 from evalcore.ui.field_inputs import rows_input
@@ -107,6 +108,10 @@ def show_settings() -> None:
         "Connections", [Column("Connection", 2), Column("Where", 3), Column("Key", 1.5)], rows
     ):
         go("settings", connection=picked)
+    text.block(
+        "Embedded models, which run on this machine and are downloaded when first used",
+        "\n".join(LOCAL_MODELS),
+    )
     st.space()
     if workspace().access.email:
         show_members()

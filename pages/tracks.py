@@ -3,6 +3,7 @@ import streamlit as st
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks import ModelTrack, Track, track_colour
 from evalcore.ui import text
+from evalcore.ui.benchmark_form import untested
 from evalcore.ui.session import centred, go, has_role, header, linked, workspace
 from evalcore.ui.sharing import show_others_track
 from evalcore.ui.table import Cell, Column, record_table
@@ -30,7 +31,9 @@ def cells(track: Track) -> list[Cell]:
     return [
         name,
         Cell(spec.model, place),
-        Cell(spec.prompt, spec.system and f"System: {spec.system}"),
+        Cell(spec.system, "" if spec.prompt == "{input}" else spec.prompt)
+        if spec.system
+        else Cell(spec.prompt),
         version,
     ]
 
@@ -60,12 +63,22 @@ def show_list(tracks: list[Track]) -> None:
             "Add two that differ in one thing, such as the model or the prompt, to see what it changes.",
         )
         actions = centred()
-    if has_role("admin") and actions.button("Litmus template", icon=":material/upload:"):
+    if has_role("admin") and actions.button(
+        "Import from Litmus",
+        icon=":material/upload:",
+        type="tertiary",
+        help="A template from the testing tool Litmus.",
+    ):
         go("tracks", view="litmus")
     if actions.button("Models × prompts", icon=":material/grid_view:"):
         go("tracks", view="matrix")
     if actions.button("New track", icon=":material/add:", type="primary"):
         go("tracks", view="new")
+    if (new := untested(tracks)) and workspace().datasets.all():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            text.notice(f"{count_of(len(new), 'track is', 'tracks are')} in no benchmark yet.")
+            if st.button(f"Benchmark {'them' if new[1:] else 'it'}", icon=":material/play_arrow:"):
+                go("benchmarks", view="new")
     columns = [Column("Track", 2.6), Column("Answers from", 3), Column("Prompt", 4), Column("Version", 1.5)]
     rows = {str(track.id): cells(track) for track in tracks}
     if tracks and (email := workspace().access.email):

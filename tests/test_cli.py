@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from evalcore import InputError
-from evalcore.domain.editing import Cell
+from evalcore.domain.editing import CellAddress
 from evalcore.workspace.demo import prepare_demo
 
 BENCHMARK = """
@@ -133,7 +133,7 @@ def test_files_do_not_overwrite_each_other_or_work_done_in_the_app(workspace, be
     assert [run.summary.passed for run in workspace.run("capitals")] == [2, 1]
 
     (dataset,) = workspace.datasets.all()
-    workspace.cases.set_cell(dataset, workspace.cases.all(dataset)[0].id, Cell(0, "title"), "", "Mine")
+    workspace.cases.set_cell(dataset, workspace.cases.all(dataset)[0].id, CellAddress(0, "title"), "", "Mine")
     workspace.run(benchmark_file)
     assert workspace.cases.all(dataset)[0].title == "Mine"
 

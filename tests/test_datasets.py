@@ -5,8 +5,9 @@ from aiohttp import web
 
 from evalcore import ConflictError, InputError
 from evalcore.domain.datasets import CaseFilter, ReadOptions
-from evalcore.domain.editing import Cell
+from evalcore.domain.editing import CellAddress
 from evalcore.domain.fields import Field, Schema
+from evalcore.domain.results import ResultFilter
 from evalcore.formats.link import download_address
 from tests.helpers import echo_cases, pairs, rows_of
 from tests.provider import completion
@@ -41,8 +42,8 @@ def test_importing_again_keeps_what_the_file_has_no_column_for(workspace, write)
     workspace.datasets.import_file(path)
     case_id = workspace.cases.all("a")[0].id
     workspace.cases.attach("a", case_id, [workspace.documents.add(write("p.txt", "policy")).id])
-    workspace.cases.set_cell("a", case_id, Cell(0, "expected"), "", "typed")
-    workspace.cases.set_cell("a", case_id, Cell(0, "category"), "", "Returns")
+    workspace.cases.set_cell("a", case_id, CellAddress(0, "expected"), "", "typed")
+    workspace.cases.set_cell("a", case_id, CellAddress(0, "category"), "", "Returns")
     edited = workspace.cases.all("a")
     workspace.datasets.import_file(path)
     assert workspace.cases.all("a") == edited
@@ -60,15 +61,15 @@ def test_a_stale_preview_or_edit_is_refused(workspace, write):
     workspace.datasets.import_file(path)
     preview, _ = workspace.datasets.preview_file(path, "a", ReadOptions())
     stale = workspace.cases.get("a", "1")
-    workspace.cases.set_cell("a", "1", Cell(0, "expected"), "a", "theirs")
+    workspace.cases.set_cell("a", "1", CellAddress(0, "expected"), "a", "theirs")
 
     with pytest.raises(ConflictError):
         workspace.datasets.store(preview)
     with pytest.raises(ConflictError):
         workspace.cases.save("a", stale.case.but(title="mine"), stale.version)
     with pytest.raises(ConflictError, match=r"theirs.*mine"):
-        workspace.cases.set_cell("a", "1", Cell(0, "expected"), "a", "mine")
-    workspace.cases.set_cell("a", "1", Cell(0, "input"), "q", "another cell")
+        workspace.cases.set_cell("a", "1", CellAddress(0, "expected"), "a", "mine")
+    workspace.cases.set_cell("a", "1", CellAddress(0, "input"), "q", "another cell")
     assert ids_by_content(workspace, "a") == {("another cell", "theirs"): "1"}
 
 
@@ -76,7 +77,7 @@ def test_editing_and_deleting_leave_past_runs_whole(workspace, run, provider):
     workspace.cases.append("d", echo_cases(3))
     (past,) = run("d", provider.track())
     rows = rows_of(workspace, past)
-    workspace.cases.set_cell("d", "0", Cell(0, "input"), "q0", "edited")
+    workspace.cases.set_cell("d", "0", CellAddress(0, "input"), "q0", "edited")
     workspace.cases.delete("d", ["1"])
     with pytest.raises(InputError, match="benchmark 'test'"):
         workspace.datasets.delete("d")
@@ -130,7 +131,7 @@ def test_fill_expected_takes_only_empty_cells_and_marks_them(workspace, run, pro
         ],
     )
     (source,) = run("d", provider.track())
-    workspace.cases.set_cell("d", "edited", Cell(0, "input"), "c", "another question")
+    workspace.cases.set_cell("d", "edited", CellAddress(0, "input"), "c", "another question")
 
     assert workspace.cases.fill_expected("d", source) == 2
     empty, given, edited = (case.steps[0].expected for case in workspace.cases.all("d"))
@@ -141,7 +142,7 @@ def test_fill_expected_takes_only_empty_cells_and_marks_them(workspace, run, pro
     )
     assert (given.answers, given.generated, edited.answers) == (("mine",), ("tool_calls",), ())
 
-    workspace.cases.set_cell("d", "empty", Cell(0, "expected"), "said", "checked")
+    workspace.cases.set_cell("d", "empty", CellAddress(0, "expected"), "said", "checked")
     assert workspace.cases.get("d", "empty").case.steps[0].expected.generated == ("tool_calls",)
 
 
@@ -149,7 +150,7 @@ def test_a_result_becomes_a_case(workspace, run, provider):
     (source,) = run(
         [{"input": "q", "expected": "other", "context": "c"}], provider.track(prompt="{input}{context}")
     )
-    (result,) = workspace.runs.page(source).items
+    ((result,),) = workspace.runs.page(source, ResultFilter()).items
     target = workspace.datasets.create("kept")
     for expect_answer in (False, True):
         workspace.cases.add_result(target, source, result, expect_answer=expect_answer)

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from evalcore.domain.datasets import ROLES
+from evalcore.domain.datasets import COLUMN_ROLES
 from evalcore.domain.tracks import parse_track
 from evalcore.formats.benchmark_file import read_benchmark_file
 from evalcore.formats.cells import plain
@@ -64,7 +64,7 @@ def test_the_judge_examples():
 
 
 def test_every_column_role_is_documented():
-    assert [role for role in ROLES if f"`{role}`" not in page("docs/datasets.md")] == []
+    assert [role for role in COLUMN_ROLES if f"`{role}`" not in page("docs/datasets.md")] == []
 
 
 def test_the_ci_example(cli, write, tmp_path):

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from evalcore import InputError, StorageError, Workspace
+from evalcore.domain.results import ResultFilter
 from evalcore.formats.reader import Source
 from tests import servers, team
 from tests.helpers import echo_cases, free_port, png, rows_of
@@ -67,7 +68,7 @@ def test_any_text_is_stored_as_it_is(workspace, run, provider):
     provider.answer = lambda body: AWKWARD
     (ended,) = run(echo_cases(1), provider.track())
     assert rows_of(workspace, ended)[0]["output"] == AWKWARD
-    assert workspace.runs.page(ended, search="NUL\0").total == 1
+    assert workspace.runs.page(ended, ResultFilter(search="NUL\0")).total == 1
 
 
 def test_a_new_dataset_is_not_taken_for_an_empty_one(workspace, postgres, database):

@@ -19,8 +19,9 @@ from evalcore.api.admission import Admission
 from evalcore.api.guard import AccessGuard
 from evalcore.api.rest import api_routes
 from evalcore.domain.datasets import CaseFilter, ReadOptions
-from evalcore.domain.editing import Cell
+from evalcore.domain.editing import CellAddress
 from evalcore.domain.fields import Schema
+from evalcore.domain.results import ResultFilter
 from evalcore.domain.tracks import parse_track
 from evalcore.formats.reader import Source
 from evalcore.workspace.playground import Chat
@@ -100,13 +101,14 @@ ACTIONS = {
     "cases.all": ("editor", lambda x: ["cases"]),
     "cases.page": ("editor", lambda x: [x.dataset, CaseFilter(), 0, 10]),
     "cases.labels": ("editor", lambda x: [x.dataset]),
+    "cases.sample": ("editor", lambda x: [x.dataset]),
     "cases.get": ("editor", lambda x: ["cases", "fr"]),
     "cases.append": ("editor", lambda x: ["cases", [{"input": "Peru"}]]),
     "cases.append_json": ("editor", lambda x: ["cases", b'[{"input": "Peru"}]']),
     "cases.add": ("editor", lambda x: ["cases", x.case.case.but(id="new")]),
     "cases.add_result": ("editor", lambda x: ["cases", x.run, x.conversation, {"expect_answer": True}]),
     "cases.save": ("editor", lambda x: ["cases", x.case.case.but(title="New"), x.case.version]),
-    "cases.set_cell": ("editor", lambda x: ["cases", "fr", Cell(0, "input"), "France", "Spain"]),
+    "cases.set_cell": ("editor", lambda x: ["cases", "fr", CellAddress(0, "input"), "France", "Spain"]),
     "cases.duplicate": ("editor", lambda x: ["cases", ["fr"]]),
     "cases.delete": ("editor", lambda x: ["cases", ["fr"]]),
     "cases.attach": ("editor", lambda x: ["cases", "fr", [x.document]]),
@@ -153,7 +155,8 @@ ACTIONS = {
     "runs.standings": ("viewer", lambda x: [[x.run]]),
     "runs.same_answers": ("viewer", lambda x: [x.run]),
     "runs.effects": ("viewer", lambda x: [1]),
-    "runs.page": ("viewer", lambda x: [x.run]),
+    "runs.page": ("viewer", lambda x: [x.run, ResultFilter()]),
+    "runs.failing_cases": ("editor", lambda x: [1]),
     "runs.records": ("viewer", lambda x: [1, None, 0, 10]),
     "runs.of_case": ("viewer", lambda x: [1, "fr"]),
     "runs.first_error": ("viewer", lambda x: [x.run]),
@@ -172,6 +175,10 @@ ACTIONS = {
     "runs.undo": ("editor", lambda x: [1]),
     "runs.delete": ("editor", lambda x: [1]),
     "comparing.analyse": ("viewer", lambda x: [1, 2]),
+    "comparing.frame": ("viewer", lambda x: [1, 2]),
+    "reviews.agreement": ("editor", lambda x: [1]),
+    "reviews.disputed": ("editor", lambda x: [x.run]),
+    "traffic.bad_releases": ("editor", lambda x: []),
     "comparing.stamp": ("viewer", lambda x: [x.run]),
     "comparing.cases": ("viewer", lambda x: [x.analysis, x.comparison, Filter()]),
     "comparing.answers": ("viewer", lambda x: [x.comparison, []]),

@@ -1,12 +1,13 @@
 """Setting any number of runs against a baseline."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from evalcore.analysis.comparison import compare
 from evalcore.analysis.outcomes import Members, Outcomes
 from evalcore.analysis.pairing import Pairing
-from evalcore.analysis.statistics import wilson
+from evalcore.analysis.statistics import paired_test, wilson
 from evalcore.domain.boards import Board, Entry, Milestone
 from evalcore.domain.comparisons import names_of
 from evalcore.domain.runs import Run
@@ -35,8 +36,28 @@ def analyse(db: Transaction, baseline: Run, candidates: Sequence[Run]) -> Analys
             )
         rate, cases = run.summary.pass_rate, int((outcomes[run.id].decided > 0).sum())
         interval = wilson(rate, cases) if rate is not None and cases else None
-        entries.append(Entry(run, names[run.id], interval, cases, comparison))
-    return Analysis(Board(entries, _history(db, baseline)), pairings)
+        fields = Panel(run.plan.metrics).fields(run.plan.layout, run.summary.metrics)
+        entries.append(Entry(run, names[run.id], interval, cases, comparison, fields))
+    board = Board(entries, _history(db, baseline))
+    return Analysis(replace(board, is_behind=_behind_leader(db, board, outcomes)), pairings)
+
+
+def _behind_leader(db: Transaction, board: Board, outcomes: dict[int, Outcomes]) -> dict[int, bool]:
+    """The best run is wrongly put behind only by one of its own tests, so their number is the correction."""
+    leader, *others = ranked = [entry.run for entry in board.ranked]
+    is_alike = not (board.caveat or any(one.unlike_metrics for one in board.comparisons))
+    if not (others[1:] and is_alike and all(run.is_complete for run in ranked)):
+        return {}
+    found = {}
+    for run in others:
+        pairing = Pairing(db, outcomes[run.id], outcomes[leader.id])
+        if not pairing.paired.any():
+            return {}
+        test = paired_test(
+            pairing.gains[pairing.paired], pairing.scales[pairing.paired], len(board.comparisons)
+        )
+        found[run.id] = test.outcome == "better"
+    return found
 
 
 def _history(db: Transaction, baseline: Run) -> list[Milestone]:

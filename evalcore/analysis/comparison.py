@@ -8,8 +8,10 @@ import numpy as np
 from evalcore.analysis.outcomes import Flags
 from evalcore.analysis.pairing import Filter, Pairing
 from evalcore.analysis.statistics import Floats, PairedTest, cases_needed, mean_test, paired_test, share_test
-from evalcore.domain.comparisons import Comparison, Group, MetricChange, Outcome, Preference
+from evalcore.domain.comparisons import Comparison, Group
 from evalcore.domain.figures import Unit
+from evalcore.domain.metric_changes import MetricChange, Outcome
+from evalcore.domain.preferences import Preference
 from evalcore.domain.runs import Run
 from evalcore.scorers.pairwise import CONSISTENT, LOSS, PREFERENCE, WIN
 from evalcore.scorers.panel import Panel
@@ -139,7 +141,7 @@ def _metric_changes(
             )
         else:
             first, second = means[0][scored], means[1][scored]
-        changes.append(_change(name, unit, first, second, rivals, is_reversed))
+        changes.append(_change((name, panel.title_of(name)), unit, first, second, rivals, is_reversed))
         if panel.scorers[figure.metric].group != "Operational":
             scale = 1 if unit == "share" else max(np.abs(one[scored]).max() for one in means) or 1
             falls = (means[0] - means[1]) * (-1 if is_reversed else 1) / scale
@@ -163,19 +165,28 @@ def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[Metri
             first, second = pairing.both(*(side.usage(db, column) for side in sides))
             known: Flags = pairing.comparable & ~np.isnan(first + second)
             if (first + second)[known].any():
-                changes.append(_change(name, unit, first[known], second[known], rivals, True))
+                changes.append(
+                    _change((name, f"Mean {name.lower()}"), unit, first[known], second[known], rivals, True)
+                )
     return changes
 
 
 def _change(
-    name: str, unit: Unit, first: Floats, second: Floats, rivals: int, is_reversed: bool
+    name_and_title: tuple[str, str], unit: Unit, first: Floats, second: Floats, rivals: int, is_reversed: bool
 ) -> MetricChange:
     is_share = unit == "share" or (unit == "number" and bool(np.isin([first, second], (0, 1)).all()))
     test = (share_test if is_share else mean_test)(second - first, rivals)
     outcome: Outcome = _REVERSED.get(test.outcome, test.outcome) if is_reversed else test.outcome
     interval = test.interval if len(first) > 1 or is_share else None
     return MetricChange(
-        name, unit, float(first.mean()), float(second.mean()), len(first), interval, test.p_value, outcome
+        *name_and_title,
+        unit,
+        float(first.mean()),
+        float(second.mean()),
+        len(first),
+        interval,
+        test.p_value,
+        outcome,
     )
 
 

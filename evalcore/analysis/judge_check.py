@@ -39,7 +39,7 @@ def sample_of(db: Transaction, run: Run) -> Sample:
     rate = float((ruled == per_case.VERDICTS.index("pass")).mean())
     corrected = corrected_rate(rate, len(np.unique(positions)), labelled, false_passes, false_fails)
     return Sample(
-        JudgeCheck(len(order), rate, true_passes, true_fails, false_passes, false_fails, *corrected),
+        JudgeCheck(true_passes, false_passes, false_fails, true_fails, len(order), rate, *corrected),
         following,
     )
 

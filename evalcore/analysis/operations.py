@@ -13,6 +13,7 @@ import orjson
 from evalcore.analysis.statistics import ALPHA, Integers, rate_change_p
 from evalcore.analysis.turns import Turns, grouped
 from evalcore.domain.operations import (
+    RECENT_ISSUES,
     Day,
     Evaluation,
     Issue,
@@ -21,24 +22,20 @@ from evalcore.domain.operations import (
     Release,
     Scope,
     Totals,
-    Version,
+    VersionTraffic,
+    version_number,
 )
 from evalcore.domain.runs import Run
 from evalcore.store import runs, tracks, traffic, traffic_blocks
 from evalcore.store.database import Transaction
 
-RECENT_ISSUES = 100
 _THREADS = 2
 
 
 def operations(db: Transaction, scope: Scope, now: datetime, only: Collection[str] | None) -> Operations:
     """`only` leaves out every other agent."""
-    zone = ZoneInfo(scope.time_zone)
-    today = now.astimezone(zone).date()
-    dates = [today + timedelta(days=offset) for offset in range(1 - 2 * scope.days, 2)]
-    # From each day's own midnight, as days are 23 or 25 hours long when the clocks change.
-    bounds = np.array([round(datetime.combine(day, time(), zone).timestamp() * 1000) for day in dates])
-    turns = Turns(traffic_blocks.between(db, int(bounds[0]), int(bounds[-1]), only), zone)
+    turns, dates, bounds = _loaded(db, scope, now, only)
+    today = dates[-2]
     in_range, is_own = turns["time"] >= bounds[scope.days], turns.is_of(scope.agent)
     rows, shown = np.flatnonzero(in_range & is_own), dates[scope.days : -1]
     published = _published(db, turns, scope.agent)
@@ -61,6 +58,7 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Collection[st
                 for one in of_agent[1:]
                 if shown[0] <= one.time.date() <= today
             ],
+            error_codes=turns.error_codes(rows),
             failed_calls=turns.failed_calls(rows),
             feedback=turns.feedback(rows),
             issues=_issues(db, turns, rows),
@@ -71,6 +69,24 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Collection[st
             agents=agents.result(),
             releases=releases.result(),
         )
+
+
+def releases(db: Transaction, scope: Scope, now: datetime, only: Collection[str] | None) -> list[Release]:
+    """As `operations` gives them, without the time that its other figures take."""
+    turns, _, _ = _loaded(db, scope, now, only)
+    return _releases(turns, _published(db, turns, scope.agent), 2 * scope.days)
+
+
+def _loaded(
+    db: Transaction, scope: Scope, now: datetime, only: Collection[str] | None
+) -> tuple[Turns, list[date], Integers]:
+    """The turns of the range and the period before it, their days and tomorrow, and when each begins."""
+    zone = ZoneInfo(scope.time_zone)
+    today = now.astimezone(zone).date()
+    dates = [today + timedelta(days=offset) for offset in range(1 - 2 * scope.days, 2)]
+    # From each day's own midnight, as days are 23 or 25 hours long when the clocks change.
+    bounds = np.array([round(datetime.combine(day, time(), zone).timestamp() * 1000) for day in dates])
+    return Turns(traffic_blocks.between(db, int(bounds[0]), int(bounds[-1]), only), zone), dates, bounds
 
 
 def _days(turns: Turns, rows: Integers, shown: Sequence[date], midnights: Integers) -> list[Day]:
@@ -92,24 +108,20 @@ def _agents(turns: Turns, rows: Integers) -> dict[str, Totals]:
     return {turns.labels[code]: turns.totals(own) for code, own in busiest_first}
 
 
-def _number_of(version: str) -> str:
-    return version.lower().removeprefix("v")
-
-
 def _published(db: Transaction, turns: Turns, only: str | None) -> dict[str, list[Publish]]:
     """Each agent's live versions in order. A track of its name knows when; else the first live turn tells."""
     dates = tracks.publish_dates(db)
     found: defaultdict[str, dict[str, Publish]] = defaultdict(dict)
     for agent, version, first_live, _ in turns.seen:
         if version and first_live and only in (None, agent):
-            when = min(filter(None, [dates.get((agent, _number_of(version))), turns.moment(first_live)]))
+            when = min(filter(None, [dates.get((agent, version_number(version))), turns.moment(first_live)]))
             found[agent].setdefault(version, Publish(agent, version, when.astimezone(turns.zone)))
     return {agent: sorted(own.values(), key=lambda one: one.time) for agent, own in found.items()}
 
 
 def _versions(
     turns: Turns, rows: Integers, published: dict[str, list[Publish]], every_run: Sequence[Run]
-) -> list[Version]:
+) -> list[VersionTraffic]:
     dates = {(one.agent, one.version): one.time for own in published.values() for one in own}
     found = []
     for agent_code, of_agent in grouped(rows, turns["agent"][rows]):
@@ -122,10 +134,10 @@ def _versions(
                 if run.track == agent
                 and not run.is_judging
                 and version
-                and (str(run.version) == _number_of(version) or run.label == version)
+                and (str(run.version) == version_number(version) or run.label == version)
             )
             when = dates.get((agent, version)) if stage == "live" else None
-            found.append(Version(agent, version, stage, when, turns.totals(own), run_ids))
+            found.append(VersionTraffic(agent, version, stage, when, turns.totals(own), run_ids))
     return sorted(
         found,
         key=lambda one: (
@@ -148,7 +160,10 @@ def _releases(turns: Turns, published: dict[str, list[Publish]], days: int) -> l
             p_value = rate_change_p(*map(turns.clustered, sides))
             is_higher = new.errors * old.turns > old.errors * new.turns
             outcome: Any = "no_clear_change" if p_value >= ALPHA else "rose" if is_higher else "fell"
-            found.append(Release(turns.labels[code], names[1], names[0], new, old, days, p_value, outcome))
+            codes = turns.error_codes(sides[1])
+            found.append(
+                Release(turns.labels[code], names[1], names[0], new, old, days, p_value, outcome, codes)
+            )
     return sorted(found, key=lambda one: (one.outcome != "rose", one.agent))
 
 

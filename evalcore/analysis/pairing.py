@@ -24,6 +24,7 @@ class Filter(NamedTuple):
     # "category" or "tag", and its name.
     label: tuple[str, str] | None = None
     only_flaky: bool = False
+    only_still_failing: bool = False
     # A run that judged the pairs, and the value that it must have given.
     judged: tuple[int, str, float] | None = None
 
@@ -52,6 +53,9 @@ class Pairing:
         self.gains = self.passed[1] * self.decided[0] - self.passed[0] * self.decided[1]
         self.scales = self.decided[0] * self.decided[1]
         self.is_flaky = np.logical_or(*self.both(before.is_flaky, after.is_flaky))
+        self.still_fails = (
+            self.paired & (self.passed[0] < self.decided[0]) & (self.passed[1] < self.decided[1])
+        )
         self.kinds = self.order = np.zeros(0, dtype=np.int64)
 
     def both(self, before: NDArray[T], after: NDArray[T]) -> tuple[NDArray[T], NDArray[T]]:
@@ -91,6 +95,8 @@ class Pairing:
         sides = (self.before, self.after)
         if wanted.only_flaky:
             keep &= self.is_flaky
+        if wanted.only_still_failing:
+            keep &= self.still_fails
         if wanted.search.strip():
             found = (
                 np.isin(side.members.positions, per_case.holding(db, side.run, wanted.search))

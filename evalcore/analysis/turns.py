@@ -66,6 +66,11 @@ class Turns:
         users = self["user"].take(rows)
         return float(np.unique(users[users > 0], return_counts=True)[1].max(initial=0) / max(1, len(rows)))
 
+    def error_codes(self, rows: Integers) -> list[tuple[str, int]]:
+        counts = np.bincount(self["error_code"].take(rows), minlength=1)
+        found = [(self.labels[code], int(counts[code])) for code in np.flatnonzero(counts[1:]) + 1]
+        return sorted(found, key=lambda one: (-one[1], one[0]))
+
     def failed_calls(self, rows: Integers) -> list[tuple[str, str, int]]:
         counts: Counter[tuple[str, str]] = Counter()
         sets = np.bincount(self["failed_calls"][rows], minlength=1)

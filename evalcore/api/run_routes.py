@@ -70,6 +70,12 @@ def resume_run(workspace: Place, run: int, body: Resumption | None = None) -> Js
     return _record(workspace, *workspace.runs.resume(run, budget=body.budget if body else None))
 
 
+@router.post("/runs/{run}/restart", tags=["Runs"], status_code=202)
+def restart_run(workspace: Place, run: int) -> Json:
+    """Queues a new run of the same track version on the same cases."""
+    return _record(workspace, workspace.runs.restart(run))
+
+
 @router.post("/runs/{run}/score", tags=["Runs"], status_code=202)
 def score_run_again(workspace: Place, run: int, body: Scoring | None = None) -> Json:
     """Queues a new run that scores this one's answers."""

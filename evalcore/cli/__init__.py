@@ -26,7 +26,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except EvalcoreError as error:
-            say(f"Error: {error}")
+            say(f"Error: {error}" + (error.option and f" The option for that is --{error.option}."))
             ctx.exit(BAD_INPUT)
 
 
@@ -50,6 +50,7 @@ for command in (
     runs.score,
     runs.undo,
     runs.export,
+    runs.delete,
     comparing.compare,
     comparing.report,
     traffic.ingest,

@@ -26,13 +26,21 @@ def dataset() -> None:
 @click.option("--encoding", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
 @click.option("--header-row", type=click.IntRange(0), help="The row that names the columns; 0 for none.")
 @click.option("--missions/--no-missions", default=None, help="Read each input as a mission's goal.")
-@click.option("--dry-run", is_flag=True, help="Show what would change, and store nothing.")
+@click.option("--field", "fields", metavar="COLUMN", multiple=True, help="It holds an expected field.")
+@click.option(
+    "--line-item", "line_items", metavar="COLUMN", multiple=True, help="It is part of a row's line item."
+)
+@click.option(
+    "--attach", metavar="FILE", multiple=True, help="A document for the rows that name it, else for all."
+)
+@click.option("--dry-run", is_flag=True, help="Show what would change, and store no case.")
 def import_(
     file: str,
     name: str | None,
     input_column: str | None,
     expected: str | None,
     others: tuple[str, ...],
+    attach: tuple[str, ...],
     dry_run: bool,
     **choices: object,
 ) -> None:
@@ -43,10 +51,11 @@ def import_(
     options = ReadOptions.parse(
         {"columns": {role: column for role, column in given.items() if column is not None}, **choices}
     )
-    datasets = evalcore.Workspace().datasets
-    preview, name = datasets.preview_file(file, name, options)
+    workspace = evalcore.Workspace()
+    options = options.but(attachments=[workspace.documents.add(path).id for path in attach])
+    preview, name = workspace.datasets.preview_file(file, name, options)
     if not dry_run:
-        datasets.store(preview, name)
+        workspace.datasets.store(preview, name)
     imported = preview.imported
     say(
         "Columns: "

@@ -26,6 +26,18 @@ fail_under_option = click.option(
 junit_option = click.option(
     "--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML to this file."
 )
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["regression", "worse"]),
+    help="Exit with 1 on any regression, or when a candidate is clearly worse.",
+)
+report_option = click.option(
+    "--report",
+    "reports",
+    type=click.Path(dir_okay=False, path_type=Path),
+    multiple=True,
+    help="Also write a report to FILE.html, .md, .xlsx or .csv. Can be repeated.",
+)
 format_option = click.option(
     "--format",
     "file_format",
@@ -70,10 +82,11 @@ def format_for(file_format: str | None, output: Path | None) -> str:
 
 
 def deliver(content: bytes, output: Path | None) -> None:
-    if output is None:
+    if output is None or str(output) == "-":
         click.echo(content, nl=False)
         return
     try:
+        output.parent.mkdir(parents=True, exist_ok=True)
         output.write_bytes(content)
     except OSError as error:
         raise InputError(f"{output} cannot be written: {error.strerror}.") from None

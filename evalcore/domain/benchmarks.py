@@ -27,6 +27,8 @@ class Settings(Value):
     categories: tuple[str, ...] = ()
     variables: dict[Name, str] = Field(default_factory=dict)
     simulator: ModelSpec | None = None
+    # For every mission, in place of its own.
+    max_turns: int | None = Field(default=None, ge=1, le=200)
     # A run is green only if it has a case of each.
     required_kinds: tuple[str, ...] = (PLAIN,)
 

@@ -2,20 +2,33 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from evalcore.domain.comparisons import OUTCOME_WORDS, Comparison
+from evalcore.domain.comparisons import Comparison, Gate
 from evalcore.domain.figures import UNKNOWN, in_unit, percent
+from evalcore.domain.metric_changes import OUTCOME_WORDS, Outcome
 from evalcore.domain.runs import Run
-from evalcore.domain.text import count_of, excerpt
-from evalcore.domain.tracks import ModelTrack
+from evalcore.domain.summaries import FieldTotal
+from evalcore.domain.text import count_of, excerpt, listed
+from evalcore.domain.tracks import PAIRED_WITH, ModelTrack
 
 Expense = Literal["cost", "latency"]
 
 # A saving of under 2% does not make up for passing fewer cases.
 _ABOUT_AS_MUCH = 1.02
+_NOTABLY_MORE = 1.2
+_NAMED_RIVALS = 2
+# In words. It takes less room than it would save.
+_SHORT_OPENING = 2
+_TALLIED: dict[Outcome, str] = {
+    "better": "better",
+    "worse": "worse",
+    "no_clear_difference": "not clearly different",
+    "incomplete": "incomplete",
+}
+_SAVINGS: dict[Expense, str] = {"cost": "cheapest", "latency": "fastest"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +40,7 @@ class Entry:
     cases: int
     # None for the baseline.
     comparison: Comparison | None
+    fields: list[FieldTotal]
 
     @property
     def rate(self) -> float | None:
@@ -54,7 +68,8 @@ class Entry:
 
 class Grid(NamedTuple):
     models: list[str]
-    prompts: list[str]
+    # Each prompt's name, and how it begins to differ from the others.
+    prompts: list[tuple[str, str]]
     # By model and prompt.
     cells: dict[tuple[int, int], Entry]
 
@@ -78,6 +93,8 @@ class Board:
     # The baseline first.
     entries: list[Entry]
     history: list[Milestone]
+    # By run id, whether the leader is ahead of it by more than chance. Of three or more complete, like runs.
+    is_behind: dict[int, bool] = field(default_factory=dict)
 
     @property
     def baseline(self) -> Run:
@@ -116,27 +133,74 @@ class Board:
                 f"{first.name} passes {percent(first.rate)} (95% interval {first.interval_text}, "
                 f"over {count_of(first.cases, 'case')}).{left_out and f' Not counted: {left_out}.'}"
             )
+        return f"{self._lead} {self._advice}".strip() or self._tally
+
+    @property
+    def details(self) -> str:
+        """What backs up the sentence of several candidates."""
+        return self._tally if self.comparisons[1:] and self._lead else ""
+
+    def gate_outcome(self, gate: Gate | None, least_pass_rate: float | None) -> tuple[bool, str] | None:
+        if gate is None and least_pass_rate is None:
+            return None
+        objections = dict.fromkeys(one.objection(gate, least_pass_rate) for one in self.comparisons)
+        if failed := " ".join(filter(None, objections)):
+            return False, f"The gate failed. {failed}"
+        met = [
+            {"regression": "no case regressed", "worse": "no candidate is clearly worse", None: ""}[gate],
+            "" if least_pass_rate is None else f"at least {least_pass_rate:.1%} pass",
+        ]
+        return True, f"The gate passed: {' and '.join(filter(None, met))}."
+
+    def standing_of(self, entry: Entry) -> str:
+        """Against the run with the highest pass rate."""
+        if entry.run.id not in self.is_behind:
+            return "Highest" if self.is_behind else ""
+        return "▼ Clearly behind" if self.is_behind[entry.run.id] else "Too close to call"
+
+    @property
+    def _tally(self) -> str:
         outcomes = Counter(comparison.leading_outcome for comparison in self.comparisons)
-        words = {
-            "better": "better",
-            "worse": "worse",
-            "no_clear_difference": "not clearly different",
-            "incomplete": "incomplete",
-        }
         tally = ", ".join(
-            f"{count} {words[outcome]}"
-            for outcome, count in sorted(outcomes.items(), key=lambda one: [*words].index(one[0]))
+            f"{outcomes[outcome]} {words}" for outcome, words in _TALLIED.items() if outcomes[outcome]
         )
-        against = f"Against the baseline ({self.entries[0].name}): {tally}."
+        return f"Against the baseline ({self.entries[0].name}): {tally}."
+
+    @property
+    def _lead(self) -> str:
+        first = self.ranked[0]
         if self.caveat or first.rate is None or not first.run.is_complete:
-            return against
+            return ""
         complete = [entry for entry in self.entries if entry.run.is_complete]
         leaders = [entry.name for entry in complete if entry.rate == first.rate]
         among = "" if len(complete) == len(self.entries) else " among the complete runs"
         verb = "has" if len(leaders) == 1 else "share"
-        return (
-            f"{' and '.join(leaders)} {verb} the highest pass rate{among}, {percent(first.rate)}. {against}"
-        )
+        return f"{listed(leaders)} {verb} the highest pass rate{among}, {percent(first.rate)}."
+
+    @property
+    def _advice(self) -> str:
+        """Whether the lead is clear and, if not, which of the close runs is cheaper or faster."""
+        if not self.is_behind:
+            return ""
+        leader, *others = self.ranked
+        if not (close := [entry for entry in others if not self.is_behind[entry.run.id]]):
+            return "It is clearly ahead of all the others."
+        names = [f"{entry.name} ({percent(entry.rate)})" for entry in close if entry.rate != leader.rate]
+        named = listed(names) if len(names) <= _NAMED_RIVALS else f"{len(names)} other runs"
+        said = f"The gap to {named} could be chance." if names else ""
+        for kind, word in _SAVINGS.items():
+            spent = {entry: cost for entry in (leader, *close) if (cost := entry.expense(kind)) is not None}
+            if len(spent) > len(close) and max(spent.values()) > min(spent.values()) * _NOTABLY_MORE:
+                best = min(spent, key=spent.__getitem__)
+                return f"{said} Of these {len(spent)}, {best.name} is the {word}.".strip()
+        return said
+
+    @property
+    def fields(self) -> dict[str, list[FieldTotal | None]]:
+        """Each output field in each run, by its title. The most often wrong come first."""
+        own = [{one.full_title: one for one in entry.fields} for entry in self.entries]
+        rows = {title: [of_run.get(title) for of_run in own] for of_run in own for title in of_run}
+        return dict(sorted(rows.items(), key=lambda row: -sum(one.wrong for one in row[1] if one)))
 
     def priced(self, kind: Expense) -> list[tuple[Entry, float, bool]]:
         """Each run with a known expense, and whether it is efficient: no other is as good on both counts."""
@@ -173,7 +237,20 @@ class Board:
                 model = f"{model} ({entry.name})"
             models += [model] * (model not in models)
             cells[models.index(model), column] = entry
-        return Grid(models, _told_apart(prompts), cells) if len(cells) > 1 else None
+        names = [
+            _prompt_name([entry.run.track for (_, at), entry in cells.items() if at == column])
+            or f"Prompt {column + 1}"
+            for column in range(len(prompts))
+        ]
+        return (
+            Grid(models, [*zip(names, _told_apart(prompts), strict=True)], cells) if len(cells) > 1 else None
+        )
+
+
+def _prompt_name(tracks: Sequence[str]) -> str:
+    """Of tracks that are named as pairs of a prompt and a model are."""
+    names = {track.partition(PAIRED_WITH)[0] if PAIRED_WITH in track else "" for track in tracks}
+    return names.pop() if len(names) == 1 else ""
 
 
 def _told_apart(prompts: Sequence[tuple[str, str]]) -> list[str]:
@@ -182,6 +259,7 @@ def _told_apart(prompts: Sequence[tuple[str, str]]) -> list[str]:
         f"{system} {'' if system and prompt == '{input}' else prompt}".split() for system, prompt in prompts
     ]
     shared = next((at for at, same in enumerate(zip(*words, strict=False)) if len(set(same)) > 1), 0)
+    shared *= shared > _SHORT_OPENING
     return [f"{'…' * bool(shared)}{excerpt(' '.join(one[shared:]), 40)}" for one in words]
 
 
@@ -191,7 +269,8 @@ def default_runs(runs: Sequence[Run], baseline: Run | None = None, candidate: Ru
     That is a whole round, against the pinned run or else its first track. A round of one track is set
     against the run before it.
     """
-    anchor = candidate or baseline or runs[0]
+    counts = Counter(run.benchmark for run in runs)
+    anchor = candidate or baseline or next((run for run in runs if counts[run.benchmark] > 1), runs[0])
     of_round = [run for run in runs if run.round_id == anchor.round_id]
     related = [run for run in runs if run.benchmark == anchor.benchmark and run.id != anchor.id]
     if baseline is None:

@@ -18,7 +18,7 @@ from evalcore.domain.text import composed
 
 
 @dataclass(frozen=True)
-class Pairing:
+class CallPair:
     """An expected call, and the call that answers it, if any."""
 
     expected: ToolCall
@@ -68,14 +68,14 @@ class CallMatch:
         self._answers = {
             row: column for rows, columns in places.values() for row, column in self._paired(rows, columns)
         }
-        self.pairings = [
-            Pairing(call, made[self._answers[at]] if at in self._answers else None, case_sensitive)
+        self.pairs = [
+            CallPair(call, made[self._answers[at]] if at in self._answers else None, case_sensitive)
             for at, call in enumerate(expected)
         ]
         taken = set(self._answers.values())
         self.extra = [call for at, call in enumerate(made) if at not in taken]
         self.matched = len(taken)
-        self.with_arguments = [pairing for pairing in self.pairings if pairing.expected.arguments]
+        self.with_arguments = [pair for pair in self.pairs if pair.expected.arguments]
 
     @property
     def has_right_names(self) -> bool:
@@ -108,11 +108,11 @@ class CallMatch:
 
     def _merit(self, row: int, column: int) -> float:
         """Keys count first, then whole agreement, then likeness, then standing in the same place."""
-        pairing = Pairing(self._expected[row], self._made[column], self._case_sensitive)
+        pair = CallPair(self._expected[row], self._made[column], self._case_sensitive)
         nearness = -1e-8 * (row - column) ** 2
-        if not pairing.expected.arguments:
+        if not pair.expected.arguments:
             return nearness
-        return 1e4 * pairing.key_recall + 10 * (not pairing.wrong_keys) + pairing.similarity + nearness
+        return 1e4 * pair.key_recall + 10 * (not pair.wrong_keys) + pair.similarity + nearness
 
 
 def _is_same(wanted: Any, given: Any, case_sensitive: bool) -> bool:

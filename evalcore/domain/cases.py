@@ -1,6 +1,7 @@
 """Cases: what is asked, with what context, and what is expected back."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
@@ -14,6 +15,7 @@ from evalcore.domain.value import Value
 
 PLAIN = "plain"
 BUILT_IN_KINDS = (PLAIN, "details missing", "should decline")
+_MADE_ID = re.compile(r"[0-9a-f]{12}-\d+|automatic-\w+")
 _KINDS_BY_KEY = {name_key(kind): kind for kind in BUILT_IN_KINDS}
 
 
@@ -50,20 +52,28 @@ class Expected(Value):
 
     @property
     def text(self) -> str:
-        """The expectation in words, a part on each line."""
+        """The expectation in words, a part on each line, as judges are given it."""
+        return self._described(fields_text(self.fields))
+
+    @property
+    def readable(self) -> str:
+        """The same for people, with no JSON."""
+        return self._described(readable_fields(self.fields))
+
+    @property
+    def line(self) -> str:
+        return self.readable.replace(":\n  ", ": ").replace("\n", " · ")
+
+    def _described(self, fields: str) -> str:
         calls = ", ".join(call.name for call in self.tool_calls or ()) or "none"
         parts = [
             " | ".join(self.answers),
-            fields_text(self.fields),
+            fields,
             f"Must contain: {', '.join(self.phrases)}" if self.phrases else "",
             f"Tool calls: {calls}" if self.tool_calls is not None else "",
             f"Sub-agents: {', '.join(self.sub_agents)}" if self.sub_agents else "",
         ]
         return "\n".join(filter(None, parts))
-
-    @property
-    def line(self) -> str:
-        return self.text.replace("\n", " · ")
 
 
 class Step(Value):
@@ -183,6 +193,21 @@ def field_text(value: FieldValue) -> str:
 
 def fields_text(fields: dict[str, FieldValue]) -> str:
     return "\n".join(f"{name}: {field_text(value)}" for name, value in fields.items())
+
+
+def readable_fields(fields: dict[str, FieldValue]) -> str:
+    def readable(value: FieldValue) -> str:
+        if isinstance(value, str):
+            return f" {value}"
+        lines = (one if isinstance(one, str) else ", ".join(map(" ".join, one.items())) for one in value)
+        return "".join(f"\n  {line}" for line in lines)
+
+    return "\n".join(f"{name}:{readable(value)}" for name, value in fields.items())
+
+
+def own_id(case_id: str) -> str:
+    """Empty for an id that Evalcore made up, which tells a reader nothing."""
+    return "" if _MADE_ID.fullmatch(case_id) else case_id
 
 
 def _given(step: Step) -> list[object]:

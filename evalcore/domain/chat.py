@@ -11,8 +11,13 @@ import orjson
 
 from evalcore.domain.cases import Message, ToolCall
 from evalcore.domain.errors import InputError
+from evalcore.domain.text import name_key, quoted
 
 _ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "developer": "system"}
+# As `name_key` gives them.
+_NAME_KEYS = ("name", "tool", "toolname", "function", "functionname", "fn")
+_ARGUMENT_KEYS = ("arguments", "args", "kwargs", "parameters", "params", "input", "inputs", "toolinput")
+_OTHER_KEYS = ("result", "output", "response", "error", "metadata")
 _REASONING_START = re.compile(r"\s*<(think|thinking|reasoning)>")
 _REASONING_END = re.compile(r"</(think|thinking|reasoning)>")
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -64,19 +69,33 @@ def tool_call_of(call: object) -> ToolCall:
         return ToolCall(name=call)
     if isinstance(call, dict) and isinstance(call.get("function"), dict):
         call = call["function"]
-    if not isinstance(call, dict) or not isinstance(call.get("name"), str):
+    parts = {name_key(str(key)): value for key, value in call.items()} if isinstance(call, dict) else {}
+    name = next((parts[key] for key in _NAME_KEYS if isinstance(parts.get(key), str)), None)
+    if name is None:
         raise InputError('A tool call looks like {"name": "get_order", "arguments": {"id": 7}}.')
-    spellings = ("arguments", "args", "kwargs", "parameters", "input")
-    given: Any = next((call[key] for key in spellings if call.get(key)), {})
+    given = _arguments_in(parts)
     try:
         arguments = json.loads(given) if isinstance(given, str) else given
     except (ValueError, RecursionError):
         arguments = None
     if not isinstance(arguments, dict):
         # Models do write broken arguments, and that is a result worth keeping.
-        return ToolCall(name=call["name"], arguments={"raw": given}, error_code="invalid_arguments")
-    outcome = {key: call[key] for key in ("result", "error_code") if isinstance(call.get(key), str)}
-    return ToolCall(name=call["name"], arguments=arguments, **outcome)
+        return ToolCall(name=name, arguments={"raw": given}, error_code="invalid_arguments")
+    outcome: dict[str, Any] = {
+        key: held for key in ("result", "error_code") if isinstance(held := parts.get(name_key(key)), str)
+    }
+    return ToolCall(name=name, arguments=arguments, **outcome)
+
+
+def _arguments_in(parts: Mapping[str, Any]) -> Any:
+    if known := [parts[key] for key in _ARGUMENT_KEYS if key in parts]:
+        return next(filter(None, known), {})
+    # Taken for a call without arguments, it would be blamed for lacking them.
+    if unknown := [
+        key for key, value in parts.items() if isinstance(value, dict) and value and key not in _OTHER_KEYS
+    ]:
+        raise InputError(f"It has no 'arguments', and {quoted(unknown)} may or may not hold them.")
+    return {}
 
 
 def calls_of(message: Mapping[str, Any]) -> list[ToolCall]:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from evalcore.domain.figures import Unit, change_in_unit, in_unit, p_value, percent, points
+from evalcore.domain.figures import p_value, percent, points
+from evalcore.domain.metric_changes import MetricChange, Outcome
+from evalcore.domain.preferences import Preference
 from evalcore.domain.results import Conversation
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
@@ -15,7 +17,6 @@ from evalcore.domain.text import count_of
 Change = Literal["regression", "error", "score_drop", "fix", "edited"]
 # What else a case can be, which is listed only on request.
 Rest = Literal["unchanged", "undecided", "added", "removed"]
-Outcome = Literal["better", "worse", "no_clear_difference", "incomplete"]
 Gate = Literal["regression", "worse"]
 
 CHANGE_WORDS: dict[Change | Rest, str] = {
@@ -29,17 +30,7 @@ CHANGE_WORDS: dict[Change | Rest, str] = {
     "added": "Added",
     "removed": "Removed",
 }
-OUTCOME_WORDS: dict[Outcome, str] = {
-    "better": "▲ Better",
-    "worse": "▼ Worse",
-    "no_clear_difference": "No clear difference",
-    "incomplete": "! Incomplete",
-}
 _LARGE_GAP = 0.1
-_EXPENSE_WORDS: dict[Unit, dict[Outcome, str]] = {
-    "dollars": {"better": "Costs less", "worse": "Costs more"},
-    "milliseconds": {"better": "Faster", "worse": "Slower"},
-}
 
 
 class ChangedCase(NamedTuple):
@@ -56,51 +47,6 @@ class ChangedCase(NamedTuple):
 Pair = tuple[ChangedCase, list[Conversation], list[Conversation]]
 
 
-@dataclass(frozen=True)
-class MetricChange:
-    """A figure in each run, over the unedited cases that both have it for."""
-
-    name: str
-    unit: Unit
-    baseline: float
-    candidate: float
-    cases: int
-    # None with a single case.
-    interval: tuple[float, float] | None
-    p_value: float
-    outcome: Outcome
-
-    @property
-    def change(self) -> float:
-        return self.candidate - self.baseline
-
-    @property
-    def texts(self) -> tuple[str, str, str, str]:
-        """The two figures, the change and its interval."""
-        steps = (self.change, *(self.interval or ()))
-        change, *limits = (change_in_unit(step, self.unit) for step in steps)
-        # A cost or a time is easier to weigh as a share of what it was.
-        if self.unit in _EXPENSE_WORDS and self.baseline:
-            change, *limits = (f"{points(step / self.baseline)}%" for step in steps)
-        interval = " to ".join(limit.removesuffix(" points") for limit in limits) or "–"
-        return in_unit(self.baseline, self.unit), in_unit(self.candidate, self.unit), change, interval
-
-    @property
-    def verdict(self) -> str:
-        return _EXPENSE_WORDS.get(self.unit, {}).get(self.outcome, OUTCOME_WORDS[self.outcome])
-
-    @property
-    def scaled(self) -> tuple[float, float, float]:
-        """The lower limit, the change and the upper limit on a scale of its own, from -1 to 1."""
-        low, high = self.interval or (self.change, self.change)
-        # Or a sure but tiny change would look as large as any other.
-        reach = max(abs(low), abs(high), abs(self.baseline) / 10) or 1
-        return low / reach, self.change / reach, high / reach
-
-    def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name not in ("name", "unit")}
-
-
 class Group(NamedTuple):
     """The compared cases of one category or tag."""
 
@@ -115,54 +61,6 @@ class Group(NamedTuple):
     @property
     def title(self) -> str:
         return self.name if self.kind == "category" else f"Tag: {self.name}"
-
-
-@dataclass(frozen=True)
-class Preference:
-    """What a judge made of each pair of answers, asked in both orders. Counts are cases."""
-
-    # The run that holds its rulings.
-    run: Run
-    wins: int
-    ties: int
-    losses: int
-    # Those whose answers differ, which are all that the judge sees.
-    asked: int
-    # Those on which it ruled differently in the two orders. They count as ties.
-    flipped: int
-    errors: int
-    p_value: float
-    outcome: Outcome
-
-    @property
-    def judged(self) -> int:
-        return self.wins + self.ties + self.losses
-
-    @property
-    def consistency(self) -> float | None:
-        return 1 - self.flipped / self.asked if self.asked else None
-
-    @property
-    def problem(self) -> str:
-        errors = (total.first_error for total in self.run.summary.metrics.values() if total.first_error)
-        return self.run.message or next(
-            errors, "" if self.judged else "The runs have no answered case in common."
-        )
-
-    def sentence(self, baseline: str, candidate: str) -> str:
-        reading = {
-            "no_clear_difference": "That could be chance",
-            "incomplete": "The cases that it has not judged could change that",
-        }.get(self.outcome, "That is more than chance would explain")
-        return (
-            f"A judge prefers {candidate} on {count_of(self.wins, 'case')} "
-            f"and {baseline} on {self.losses:,}, "
-            f"with {count_of(self.ties, 'tie')}. {reading} ({p_value(self.p_value)})."
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        names = ("wins", "ties", "losses", "flipped", "errors", "consistency", "p_value", "outcome")
-        return {name: getattr(self, name) for name in names} | {"cost": self.run.evaluation_cost}
 
 
 @dataclass(frozen=True)
@@ -195,6 +93,9 @@ class Comparison:
     groups: list[Group]
     preference: Preference | None
 
+    def __repr__(self) -> str:
+        return f"<Comparison: {self.sentence}>"
+
     @cached_property
     def counts(self) -> Counter[Change | Rest]:
         return Counter(case.change for case in self.cases)
@@ -206,6 +107,10 @@ class Comparison:
     @property
     def fixes(self) -> int:
         return self.counts["fix"]
+
+    @property
+    def is_of_metrics(self) -> bool:
+        return self.baseline.answers_id == self.candidate.answers_id and self.baseline.id != self.candidate.id
 
     @property
     def leading_outcome(self) -> Outcome:
@@ -223,7 +128,7 @@ class Comparison:
             return [*self.metrics, *self.usage]
         rates = (self.baseline_rate, self.candidate_rate)
         rate = MetricChange(
-            "Pass rate", "share", *rates, self.paired, self.interval, self.p_value, self.outcome
+            "Pass rate", "Pass rate", "share", *rates, self.paired, self.interval, self.p_value, self.outcome
         )
         return [rate, *self.metrics, *self.usage]
 
@@ -236,6 +141,14 @@ class Comparison:
             if self.baseline.is_active or self.candidate.is_active:
                 return "No case is finished in both runs yet."
             return f"{candidate} cannot be compared with {baseline}: no unedited case is decided in both."
+        if self.is_of_metrics:
+            return (
+                f"These are the same answers, scored twice: "
+                f"{percent(self.candidate_rate)} pass in {candidate}, "
+                f"and {percent(self.baseline_rate)} in {baseline}. "
+                f"Now passing: {self.fixes:,}. "
+                f"Now failing: {self.regressions:,}. That compares the scoring, not the track."
+            )
         gap = (
             "A gap this small"
             if abs(self.difference or 0) < _LARGE_GAP
@@ -276,7 +189,9 @@ class Comparison:
         open_ends = "; ".join(
             f"{name} has {run.summary.left_out}" for name, run in runs.items() if run.summary.left_out
         )
-        by_people = sum(run.summary.decided_by_people for run in runs.values())
+        by_people = " and ".join(
+            f"{count:,} in {name}" for name, run in runs.items() if (count := run.summary.decided_by_people)
+        )
         is_open = not (self.paired or self.preference) and all(
             run.summary.needs_review for run in runs.values()
         )
@@ -287,8 +202,8 @@ class Comparison:
             else self.left_out and f"Not compared: {self.left_out}.",
             "" if self.preference and not self.paired else open_ends and f"{open_ends}.",
             "Review the cases, or let a pairwise judge compare the answers." if is_open else "",
-            f"People gave {by_people:,} of the verdicts, in place of the metrics." if by_people else "",
-            unlike if self.unlike_metrics else "",
+            f"Verdicts that people gave in place of the metrics: {by_people}." if by_people else "",
+            unlike if self.unlike_metrics and not self.is_of_metrics else "",
             self.preference.sentence(*self.names) if self.preference and is_judged_too else "",
         ]
         return [part for part in parts if part]
@@ -315,8 +230,17 @@ class Comparison:
                 f"{self.names[1]} passes {percent(self.candidate.summary.pass_rate)}, "
                 f"under {least_pass_rate:.1%}."
             )
-        is_tripped = self.regressions if gate == "regression" else self.outcome == "worse"
-        return self.sentence if gate and (is_tripped or self.outcome == "incomplete") else None
+        if gate == "regression" and self.regressions:
+            return (
+                f"{self.names[1]} has {count_of(self.regressions, 'regression')}, and the gate allows none."
+            )
+        if gate == "worse" and self.outcome == "worse":
+            return f"{self.names[1]} is worse than {self.names[0]} by more than chance would explain."
+        return (
+            f"The comparison is incomplete. {self.sentence}"
+            if gate and self.outcome == "incomplete"
+            else None
+        )
 
     def passes(self, gate: Gate | None) -> bool:
         return self.objection(gate) is None

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from evalcore.domain.cases import Case
 from evalcore.domain.fields import Schema
+from evalcore.domain.text import count_of
 from evalcore.domain.value import Value
 
 # What a column can mean. These are also the column names that an export writes.
-Role = Literal[
+ColumnRole = Literal[
     "id",
     "conversation",
     "step",
@@ -36,23 +37,33 @@ Role = Literal[
     "trial",
     "trials",
 ]
-ROLES: tuple[Role, ...] = get_args(Role)
+COLUMN_ROLES: tuple[ColumnRole, ...] = get_args(ColumnRole)
 
 
 class ReadOptions(Value):
     """What the user decided about a file. Whatever is left out is worked out from the file."""
 
     # An empty name says that no column has that role.
-    columns: dict[Role, str] = Field(default_factory=dict)
+    columns: dict[ColumnRole, str] = Field(default_factory=dict)
     sheet: str | None = None
     encoding: str | None = None
     # Counted from 1; 0 says that there is no header.
     header_row: int | None = Field(default=None, ge=0)
     missions: bool | None = None
+    # Columns that each hold an expected field, and those that make up its line items, one to a row.
+    fields: tuple[str, ...] = ()
+    line_items: tuple[str, ...] = ()
+    # Ids of documents that come with the file. Where its rows name none, every case gets them all.
+    attachments: tuple[str, ...] = ()
     # Columns that hold recorded answers, which settles a tie for the expected column.
     recorded: tuple[str, ...] = ()
     # False where no metric reads one: a recorded column named "answer" is then not taken for it.
     needs_expected: bool = True
+
+    @field_validator("fields", "line_items", "attachments", mode="before")
+    @classmethod
+    def _one_or_many(cls, names: object) -> object:
+        return (names,) if isinstance(names, str) else names
 
 
 class Link(Value):
@@ -66,7 +77,7 @@ class Layout(Value):
     fields: Schema = Schema()
     variables: tuple[str, ...] = ()
     # The names that mapped columns had in the file, so that prompts can still use them.
-    columns: dict[Role, str] = Field(default_factory=dict)
+    columns: dict[ColumnRole, str] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -81,6 +92,9 @@ class Dataset:
     blocked: int
     revision: int
     updated_at: datetime
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name!r}: {count_of(self.size, 'case')}>"
 
 
 @dataclass(frozen=True)

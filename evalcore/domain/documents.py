@@ -1,7 +1,11 @@
 """Documents: uploaded files that cases use as context."""
 
 import hashlib
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
+
+_ID = re.compile(r"doc-[0-9a-f]{20}")
 
 
 @dataclass(frozen=True)
@@ -36,3 +40,9 @@ class Document:
 def document_id(content: bytes) -> str:
     # The prefix keeps a spreadsheet from reading an id such as 12e45 as a number.
     return "doc-" + hashlib.sha256(content).hexdigest()[:20]
+
+
+def with_names(text: str, names_of: Callable[[list[str]], dict[str, str]]) -> str:
+    """An input's text as people read it, with its files' names in place of their ids."""
+    names = names_of(ids) if (ids := _ID.findall(text)) else {}
+    return _ID.sub(lambda found: names.get(found[0], found[0]), text) if names else text

@@ -24,20 +24,20 @@ CellPart = Literal[
 
 
 @dataclass(frozen=True)
-class Cell:
+class CellAddress:
     step: int
     part: CellPart
     variable: str = ""
 
 
-def cell_value(case: Case, cell: Cell) -> str | bool:
+def cell_value(case: Case, cell: CellAddress) -> str | bool:
     """`expected` is the first accepted answer; the form has the rest."""
     step = case.steps[cell.step]
     match cell.part:
         case "input":
             return step.text
         case "expected":
-            return step.expected.text if step.expected.fields else "".join(step.expected.answers[:1])
+            return step.expected.line if step.expected.fields else "".join(step.expected.answers[:1])
         case "phrases":
             return "; ".join(step.expected.phrases)
         case "context":
@@ -51,7 +51,7 @@ def cell_value(case: Case, cell: Cell) -> str | bool:
     return str(getattr(case, cell.part))
 
 
-def with_cell(case: Case, cell: Cell, value: str | bool) -> Case:
+def with_cell(case: Case, cell: CellAddress, value: str | bool) -> Case:
     step, text = case.steps[cell.step], str(value)
     if (cell.part == "input" and step.fields) or (cell.part == "expected" and step.expected.fields):
         raise InputError("This cell holds several fields. Open the case to edit them.")

@@ -4,6 +4,11 @@
 class EvalcoreError(Exception):
     """The base of every error that is shown without a traceback."""
 
+    def __init__(self, message: str = "", *, option: str = "") -> None:
+        """`option` is the command's option that settles it."""
+        super().__init__(message)
+        self.option = option
+
 
 class InputError(EvalcoreError):
     """Something the user gave cannot be used. Nothing was stored."""

@@ -52,7 +52,7 @@ class Field(Value):
                 raise InputError(f"Field '{self.name}' takes {wanted}.")
             if isinstance(part, dict):
                 check_values(self.columns, part)
-            elif not _fits(self.type, part.strip()):
+            elif not fits(self.type, part.strip()):
                 wanted = {"boolean": "true or false", "date": "a date such as 2026-03-31"}.get(
                     self.type, "a number"
                 )
@@ -120,7 +120,7 @@ def _refuse_repeats(fields: tuple[Field, ...]) -> None:
         raise ValueError("Two fields have the same name")
 
 
-def _fits(kind: FieldType, text: str) -> bool:
+def fits(kind: FieldType, text: str) -> bool:
     if kind == "number":
         return bool(_NUMBER.fullmatch(text))
     if kind == "boolean":

@@ -13,8 +13,14 @@ from evalcore.domain.value import Value
 
 Record = dict[str, Any]
 
+RECENT_ISSUES = 100
 RANGES = (7, 30, 90)
 TITLES = ("Turns", "Users", "Error rate", "Cost per turn", "Total cost", "Typical time")
+
+
+def version_number(version: str) -> str:
+    """Senders write a track's version 3 as `3` or `v3`."""
+    return version.lower().removeprefix("v")
 
 
 class Scope(Value):
@@ -87,7 +93,7 @@ class Day(NamedTuple):
     draft: int
 
 
-class Version(NamedTuple):
+class VersionTraffic(NamedTuple):
     agent: str
     version: str
     stage: Literal["live", "draft"]
@@ -115,6 +121,8 @@ class Release(NamedTuple):
     days: int
     p_value: float
     outcome: Literal["rose", "fell", "no_clear_change"]
+    # Of the newest version: each code and its count, the commonest first.
+    error_codes: list[tuple[str, int]]
 
     @property
     def sentence(self) -> str:
@@ -164,8 +172,9 @@ class Operations:
     previous: Totals
     days: list[Day]
     publishes: list[Publish]
-    versions: list[Version]
+    versions: list[VersionTraffic]
     releases: list[Release]
+    error_codes: list[tuple[str, int]]
     # A tool, an error code and a count.
     failed_calls: list[tuple[str, str, int]]
     # Up or down, a reason and a count.
@@ -175,6 +184,11 @@ class Operations:
     # The share of the turns that the busiest user has.
     top_user_share: float
     evaluation: list[Evaluation]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Operations over {self.scope.days} days: {dict(zip(TITLES, self.totals.texts, strict=True))}>"
+        )
 
     @property
     def one_user_note(self) -> str:
@@ -209,6 +223,7 @@ class Operations:
                 | one.totals.to_dict()
                 for one in self.versions
             ],
+            "error_codes": [{"error_code": code, "count": count} for code, count in self.error_codes],
             "failed_tool_calls": [
                 dict(zip(("tool", "error_code", "count"), one, strict=True)) for one in self.failed_calls
             ],

@@ -1,5 +1,6 @@
 """Figures over the iterations of a case."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -11,6 +12,7 @@ from evalcore.domain.text import composed, count_of
 
 # Every k up to this, and then the largest.
 _LISTED_K = 10
+FLAKY = "flaky_cases"
 
 
 def distinct(answers: Sequence[str]) -> Counter[str]:
@@ -38,10 +40,8 @@ def reliability(cases: Mapping[tuple[int, int], int]) -> dict[str, Figure]:
     if most < 2:
         return {}
     flaky = sum(count for (decided, passed), count in cases.items() if 0 < passed < decided)
-    found = {
-        "flaky_cases": Figure(value=flaky, unit="count", basis="both passed and failed", is_headline=True)
-    }
-    for sign, wording in (("@", "at least one of"), ("^", "all of")):
+    found = {FLAKY: Figure(value=flaky, unit="count", basis="both passed and failed", is_headline=True)}
+    for sign in "@^":
         for k in sorted({*range(1, min(most, _LISTED_K) + 1), most}):
             enough = {key: count for key, count in cases.items() if key[0] >= k}
             chances = sum(
@@ -54,6 +54,14 @@ def reliability(cases: Mapping[tuple[int, int], int]) -> dict[str, Figure]:
                 for (decided, passed), count in enough.items()
             )
             size = sum(enough.values())
-            basis = f"{wording} {k} pass, over {count_of(size, 'case')}"
+            basis = f"pass{sign}{k}, over {count_of(size, 'case')}"
             found[f"pass{sign}{k}"] = Figure(value=chances / size, basis=basis, is_headline=k == most)
     return found
+
+
+def reliability_title(name: str) -> str | None:
+    if found := re.fullmatch(r"pass([@^])(\d+)", name):
+        return (
+            f"Passes at least once in {found[2]}" if found[1] == "@" else f"Passes {found[2]} of {found[2]}"
+        )
+    return "Flaky cases" if name == FLAKY else None

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -18,6 +18,8 @@ Decision = Literal["pass", "fail"]
 Key = tuple[int, int]
 
 RATINGS = range(1, 6)
+# Among a reply's extras: why earlier attempts at an agent's turn failed.
+RETRIED = "retried_after"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,18 @@ class Turn:
     number: int
     input: str
     reply: Reply
+
+
+class ResultFilter(NamedTuple):
+    verdict: Verdict | None = None
+    search: str = ""
+    # Of cases that both passed and failed.
+    is_flaky: bool = False
+    is_retried: bool = False
+    # Where a person's verdict differs from the metrics'.
+    is_disputed: bool = False
+    # The name of a yes-or-no value that is no.
+    wrong: str | None = None
 
 
 class Review(Value):
@@ -104,10 +118,24 @@ class Conversation:
         return self.turns[-1].reply.output if self.turns and not self.error else None
 
     @property
+    def is_retried(self) -> bool:
+        return any(RETRIED in (turn.reply.extras or {}) for turn in self.turns)
+
+    @property
+    def telling_turn(self) -> int:
+        """The place of the first turn that failed, or else of the last."""
+        failed = [score.turn for score in self.scores if score.passed is False]
+        return min(failed, default=len(self.turns) + bool(self.error) or 1) - 1
+
+    @property
     def reason(self) -> str:
         """Why the conversation has its verdict."""
         if self.review.verdict:
             return f"A person's verdict. {self.review.comment or ''}".strip()
+        return self.scorer_reason
+
+    @property
+    def scorer_reason(self) -> str:
         if self.error:
             return self.error
         deciding = [score for score in self.scores if score.decides]
@@ -116,8 +144,8 @@ class Conversation:
             "fail": [score for score in deciding if score.passed is False],
             "error": [score for score in deciding if score.status == "error"],
             "needs_review": [score for score in deciding if score.status == "undecided"] or deciding,
-        }[self.verdict]
-        is_placed = len(self.turns) > 1 and not self.case.mission and self.verdict in ("fail", "error")
+        }[self.scorer_verdict]
+        is_placed = len(self.turns) > 1 and not self.case.mission and self.scorer_verdict in ("fail", "error")
         reasons = (f"Turn {score.turn}: {score.reason}" if is_placed else score.reason for score in causes)
         return " ".join(dict.fromkeys(reasons)) or "No metric has a pass rule."
 
@@ -132,7 +160,9 @@ class Conversation:
 
 def most_telling(conversations: Sequence[Conversation]) -> Conversation:
     """The iteration that went wrong is the one worth reading first."""
-    return min(conversations, key=lambda one: (one.verdict == "pass", one.verdict != "fail"))
+    return min(
+        conversations, key=lambda one: (one.verdict == "pass", one.verdict != "fail", not one.is_retried)
+    )
 
 
 def _over_turns(scores: Sequence[Score]) -> float | str | None:

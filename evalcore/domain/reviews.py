@@ -10,25 +10,25 @@ Queue = Literal["undecided", "failed", "passed", "reviewed"]
 
 
 @dataclass(frozen=True)
-class JudgeCheck:
-    """Counts are of the labelled sample. Rates are over all that the scorers decided."""
+class Agreement:
+    """People's verdicts against the metrics', on the conversations that both decided."""
 
-    population: int
-    scorer_rate: float
     true_passes: int
-    true_fails: int
     false_passes: int
     false_fails: int
-    corrected_rate: float
-    interval: tuple[float, float]
+    true_fails: int
 
     @property
     def labels(self) -> int:
         return self.true_passes + self.true_fails + self.false_passes + self.false_fails
 
     @property
+    def agreed(self) -> int:
+        return self.true_passes + self.true_fails
+
+    @property
     def agreement(self) -> float:
-        return (self.true_passes + self.true_fails) / self.labels
+        return self.agreed / self.labels
 
     @property
     def kappa(self) -> float | None:
@@ -37,12 +37,24 @@ class JudgeCheck:
         by_chance = by_scorers * (self.labels - by_person) + by_person * (self.labels - by_scorers)
         return 1 - (self.false_passes + self.false_fails) * self.labels / by_chance if by_chance else None
 
+
+@dataclass(frozen=True)
+class JudgeCheck(Agreement):
+    """On a random sample that was decided blind. The rates are over all that the metrics decided."""
+
+    population: int
+    scorer_rate: float
+    corrected_rate: float
+    interval: tuple[float, float]
+
     @property
     def sentence(self) -> str:
         low, high = map(percent, self.interval)
         return (
-            f"The metrics pass {percent(self.scorer_rate)}. Going by {count_of(self.labels, 'blind label')}, "
-            f"a person would pass {percent(self.corrected_rate)} (95% interval {low} to {high})."
+            f"The metrics pass {percent(self.scorer_rate)}. "
+            f"Going by {count_of(self.labels, 'blind verdict')}, "
+            f"a person would pass {percent(self.corrected_rate)} of cases like these "
+            f"(95% interval {low} to {high})."
         )
 
     def to_dict(self) -> dict[str, Any]:

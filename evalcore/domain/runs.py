@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import Any, Literal
 
 from evalcore.domain.benchmarks import Plan
+from evalcore.domain.figures import percent
 from evalcore.domain.summaries import Summary
-from evalcore.domain.text import name_key, quoted
+from evalcore.domain.text import listed, name_key, quoted
 from evalcore.domain.tracks import RecordedTrack, TrackSpec
 
 Status = Literal["queued", "running", "stopping", "finished", "stopped", "paused", "failed", "interrupted"]
@@ -46,6 +47,11 @@ class Run:
     started_by: str | None
     # Whether it only holds a pairwise judge's rulings.
     is_judging: bool
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        outcome = f"{self.status}, {percent(summary.pass_rate)} ({summary.counts_text})"
+        return f"<Run {self.id}, {self.name} on {self.benchmark}: {outcome}>"
 
     @property
     def answers_id(self) -> int:
@@ -127,6 +133,7 @@ class Run:
             "median_latency_ms": summary.median_latency_ms,
             "p95_latency_ms": summary.p95_latency_ms,
             "cut_off": summary.cut_off,
+            "retried": summary.retried,
             "rating": summary.rating,
             "decided_by_people": summary.decided_by_people,
             "scored_from": self.origin_id,
@@ -159,7 +166,7 @@ class Standing:
             return f"{verdict} It was scored with other metrics than its benchmark has."
         if self.changed == ("dataset",):
             return f"{verdict} Out of date: its cases are not those that the benchmark has now."
-        parts = " and ".join(filter(None, [", ".join(self.changed[:-1]), self.changed[-1]]))
+        parts = listed(self.changed)
         verb = "has" if len(self.changed) == 1 and parts != "metrics" else "have"
         return f"{verdict} Out of date: the {parts} {verb} changed since."
 

@@ -1,6 +1,6 @@
 """A run's totals."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
@@ -25,6 +25,26 @@ class MetricSummary(Value):
     first_error: str | None = None
     # An expected label, a given one, and on how many turns.
     confusion: tuple[tuple[str, str, int], ...] = ()
+
+
+class FieldTotal(NamedTuple):
+    """How often an output field, or a column of its line items, was wrong. Counts are conversations."""
+
+    # Of its value in the scores.
+    name: str
+    title: str
+    # The field whose column it is.
+    of: str
+    wrong: int
+    scored: int
+
+    @property
+    def accuracy(self) -> float:
+        return 1 - self.wrong / self.scored
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.of}: {self.title}" if self.of else self.title
 
 
 def pass_rate(passed: int, failed: int) -> float | None:
@@ -55,6 +75,8 @@ class Summary(Value):
     median_latency_ms: float | None = None
     p95_latency_ms: float | None = None
     cut_off: int = 0
+    # Turns that an agent answered only when it was asked again.
+    retried: int = 0
 
     @property
     def all_figures(self) -> dict[str, Figure]:
@@ -79,6 +101,10 @@ class Summary(Value):
         if self.input_tokens is None or self.output_tokens is None:
             return None
         return self.input_tokens + self.output_tokens
+
+    @property
+    def counts_text(self) -> str:
+        return ", ".join(filter(None, [f"{self.passed:,} passed, {self.failed:,} failed", self.left_out]))
 
     @property
     def left_out(self) -> str:

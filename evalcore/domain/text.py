@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
+from difflib import get_close_matches
 
 _SEPARATORS = re.compile(r"[\s_\-]+")
 
@@ -23,6 +24,15 @@ def count_of(count: int, noun: str, plural: str = "") -> str:
 
 def quoted(names: Iterable[object]) -> str:
     return ", ".join(f"'{name}'" for name in names)
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    alike = get_close_matches(typed, sorted(known), 2)
+    return f" Did you mean {' or '.join(map(repr, alike))}?" if alike else ""
 
 
 def excerpt(text: str, length: int = 80) -> str:

@@ -14,7 +14,12 @@ from evalcore.domain.requests import Environment, Request, is_literal_secret, te
 from evalcore.domain.tools import Tool
 from evalcore.domain.value import Name, Value
 
+# Between the prompt and the model in the name of a track that pairs them.
+PAIRED_WITH = " on "
 LOCAL_PREFIX = "local/"
+# The embedded models that the app offers. Only the last calls tools.
+TOOL_MODEL = "ibm-granite/granite-4.0-350m"
+LOCAL_MODELS = ("HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct", TOOL_MODEL)
 SHORTEST_NOTE = 10
 DEFAULT_TIMEOUT = 300.0
 # No red or green, which mean fail and pass. All of them show on light and dark pages.
@@ -127,6 +132,9 @@ class AgentTrack(_Track):
     after: Request | None = None
     answer: str = ""
     tool_calls: str | None = None
+    # Within one call, for a shape that is none of the usual ones.
+    call_name: str | None = None
+    call_arguments: str | None = None
     sub_agents: str | None = None
     context: str | None = None
     input_tokens: str | None = None
@@ -237,6 +245,10 @@ class Track:
     sharing: Sharing
     # Those under which it had traffic, which stays its own.
     former_names: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        version = f"v{self.published.number}{' with a draft' * bool(self.draft)}"
+        return f"<Track {self.name!r} {version}: {self.published.spec.summary}>"
 
     @property
     def label(self) -> str:

@@ -1,6 +1,6 @@
 """The base of all domain values, and validation whose messages a user can act on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Self, TypeVar
 
@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from evalcore.domain import limits
 from evalcore.domain.errors import InputError
+from evalcore.domain.text import did_you_mean
 
 T = TypeVar("T")
 
@@ -30,11 +31,24 @@ class Value(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise InputError(f"{subject}: {explain(error)}" if subject else explain(error)) from None
+            known = {
+                *cls.model_fields,
+                *(
+                    name
+                    for one in cls.model_fields.values()
+                    for name in getattr(one.annotation, "model_fields", ())
+                ),
+            }
+            said = explain_problems(error.errors(), known)
+            raise InputError(f"{subject}: {said}" if subject else said) from None
 
     def but(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
         return self.parse({**self.__dict__, **changes})
+
+    def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
+        """Without the defaults, which would bury what was set."""
+        return [(name, getattr(self, name)) for name in self.model_dump(exclude_defaults=True)]
 
     def stored(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
@@ -51,21 +65,17 @@ class Page(Generic[T]):
     total: int
 
 
-def explain(error: ValidationError) -> str:
-    return explain_problems(error.errors())
-
-
-def explain_problems(problems: Sequence[Mapping[str, Any]]) -> str:
+def explain_problems(problems: Sequence[Mapping[str, Any]], options: Collection[str] = ()) -> str:
     # Values are left out on purpose: a mistyped option may hold a key.
-    return " ".join(_explain_one(problem) for problem in problems[:3])
+    return " ".join(_explain_one(problem, options) for problem in problems[:3])
 
 
-def _explain_one(problem: Mapping[str, Any]) -> str:
+def _explain_one(problem: Mapping[str, Any], options: Collection[str]) -> str:
     place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
     if problem["type"] == "model_type" and place:
         return f"'{place}' should be an object with named values."
     if problem["type"] == "extra_forbidden":
-        return f"'{place}' is not a known option."
+        return f"'{place}' is not a known option.{did_you_mean(place, options)}"
     if problem["type"] in ("missing", "string_too_short"):
         return f"'{place}' is required."
     message = str(problem["msg"]).rstrip(".")

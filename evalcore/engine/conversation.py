@@ -75,9 +75,8 @@ class Conversations:
     def _user(self, pending: Pending) -> User:
         case, simulator = pending.case, self._run.plan.settings.simulator
         if case.mission and simulator and not isinstance(self._run.spec, RecordedTrack):
-            return SimulatedUser(
-                case.steps[0], case.mission.max_turns, pending.turns, simulator, self._helpers
-            )
+            limit = self._run.plan.settings.max_turns or case.mission.max_turns
+            return SimulatedUser(case.steps[0], limit, pending.turns, simulator, self._helpers)
         return ScriptedUser(self._track.script(case, pending.key[1]))
 
     async def _converse(self, pending: Pending, user: User) -> list[Turn]:

@@ -62,6 +62,8 @@ def estimate(
         extra = automatic_cases(tools_of(spec), {})
         conversations += work.trials if is_recorded else (work.cases + len(extra)) * plan.settings.iterations
         for case, share in [*((case, weight) for case in work.sample), *((case, 1.0) for case in extra)]:
+            if case.mission and plan.settings.max_turns:
+                case = case.but(mission={"max_turns": plan.settings.max_turns})
             times = share * (case.trial_count if is_recorded else plan.settings.iterations)
             length = _add_turns(
                 tally, None if is_recorded else name, spec, plan, case, times, work.document_sizes

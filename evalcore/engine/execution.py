@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from evalcore.domain.errors import BudgetError, EvalcoreError, OutageError, StorageError
 from evalcore.domain.runs import Run, Status
-from evalcore.domain.tracks import ModelTrack
+from evalcore.domain.tracks import ModelTrack, RecordedTrack
 from evalcore.engine.conversation import Conversations
 from evalcore.engine.helpers import Helpers
 from evalcore.engine.ledger import StoredLedger
@@ -163,6 +163,8 @@ class _Execution:
             self._recorder.message = "Loading the model. The first time, it is downloaded."
         with self._halt.interruptible():
             await track.prepare()
+            if not isinstance(self._run.spec, RecordedTrack):
+                await self._scoring.prepare()
         self._recorder.message = ""
         return track
 

@@ -24,7 +24,8 @@ from evalcore.scorers.own_number import PythonFunction
 from evalcore.scorers.panel import Panel
 from evalcore.scorers.trial import staged
 from evalcore.store import effects, runs
-from evalcore.tracks.agent import AgentResponder, merged
+from evalcore.tracks.agent import AgentResponder
+from evalcore.tracks.agent_reply import merged
 from evalcore.tracks.base import Ask, Responder
 from evalcore.tracks.toolbox import Toolbox
 

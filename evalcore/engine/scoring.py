@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from itertools import groupby
 
 from evalcore.domain.automatic import check_handling
@@ -24,6 +25,11 @@ class Scoring:
         self._scene = Scene(helpers, run.plan, run.spec.system if isinstance(run.spec, ModelTrack) else "")
         self.over_iterations = self._panel.over_iterations
         self._per_turn = [metric for metric in self._panel.specs if metric not in self.over_iterations]
+
+    async def prepare(self) -> None:
+        """An import on the event loop would be counted in the time of every answer that is in flight."""
+        for name in {name for scorer in self._panel.scorers.values() for name in scorer.libraries}:
+            await asyncio.to_thread(import_module, name)
 
     async def add_missing(self, scores: list[Score], pending: Pending, turns: Sequence[Turn]) -> None:
         """Those that it already has are not paid for again."""

@@ -6,7 +6,7 @@ from typing import Protocol
 from evalcore.domain.cases import Expected, Step
 from evalcore.domain.errors import CallError
 from evalcore.domain.results import Turn
-from evalcore.domain.text import count_of
+from evalcore.domain.text import count_of, name_key
 from evalcore.domain.tracks import ModelSpec
 from evalcore.scorers.answer import Helpers
 
@@ -42,6 +42,8 @@ class SimulatedUser:
         self, goal: Step, max_turns: int, stored: Sequence[Turn], simulator: ModelSpec, helpers: Helpers
     ) -> None:
         self._goal = goal
+        personas = (text for name, text in goal.variables.items() if name_key(name) == "persona")
+        self._persona = "".join(f"\n\nWho you are: {text}" for text in personas)
         self._max_turns = max_turns
         self._stored = stored
         self._simulator = simulator
@@ -68,7 +70,7 @@ class SimulatedUser:
 
     async def _write(self, turns: Sequence[Turn]) -> str:
         messages = [
-            {"role": "system", "content": _PART.format(goal=self._goal.text)},
+            {"role": "system", "content": _PART.format(goal=self._goal.text) + self._persona},
             {"role": "user", "content": "Hello, how can I help you?"},
         ]
         for turn in turns:

@@ -1,23 +1,30 @@
 """Benchmark files: a dataset, tracks and metrics in YAML."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from evalcore.domain.benchmarks import Settings
-from evalcore.domain.datasets import ROLES, ReadOptions
+from evalcore.domain.datasets import COLUMN_ROLES, ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.tracks import RecordedTrack, TrackSpec, parse_track
 from evalcore.domain.value import Name
 from evalcore.formats.cells import plain
 from evalcore.formats.reader import Source
-from evalcore.formats.table import decode, text_of
+from evalcore.formats.table import checked, decode, text_of
 from evalcore.formats.yaml_text import load_yaml
+
+_PROMPTS = ("system", "prompt", "rubric", "guidelines")
+# As promptfoo writes it.
+_FILE_LINK = re.compile(r"file://(.+)")
+_FILE_NAME = re.compile(r"[\w.~/\\-]+\.(txt|md|prompt|j2|jinja2?)")
 
 
 class DatasetEntry(ReadOptions):
-    """A file with how to read it, or the name of a dataset in the workspace."""
+    """A file with how to read it, or the name of a dataset in the workspace. `attachments` are paths here."""
 
     file: str | None = None
     name: str | None = None
@@ -29,8 +36,8 @@ class DatasetEntry(ReadOptions):
             return {"file": str(data)}
         if not isinstance(data, dict):
             return data
-        columns = {role: data[role] or "" for role in ROLES if role in data}
-        return {"columns": columns} | {key: value for key, value in data.items() if key not in ROLES}
+        columns = {role: data[role] or "" for role in COLUMN_ROLES if role in data}
+        return {"columns": columns} | {key: value for key, value in data.items() if key not in COLUMN_ROLES}
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
@@ -86,3 +93,23 @@ def read_benchmark_file(path: Path) -> BenchmarkFile:
         return BenchmarkFile.parse({"name": path.stem} | plain(document))
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
+
+
+def with_prompt_files(entry: Any, folder: Path) -> Any:
+    """A track's or a metric's entry, with each prompt that it gives as a file read in."""
+    if not isinstance(entry, Mapping):
+        return entry
+    return {key: _prompt(key, value, folder) if key in _PROMPTS else value for key, value in entry.items()}
+
+
+def _prompt(key: str, value: Any, folder: Path) -> Any:
+    if isinstance(value, str) and (link := _FILE_LINK.fullmatch(value)):
+        value = {"file": link[1]}
+    if isinstance(value, dict) and value.keys() == {"file"}:
+        text = decode(Source.of_file(folder / Path(str(value["file"])).expanduser()).data)
+        return checked("\n".join(text.splitlines()).rstrip("\n"))
+    if isinstance(value, str) and _FILE_NAME.fullmatch(value):
+        raise InputError(
+            f"'{key}' would be the text '{value}'. To read that file, write {key}: {{file: {value}}}"
+        )
+    return value

@@ -13,13 +13,16 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.fields import FALSE_WORDS, TRUE_WORDS
 from evalcore.domain.text import excerpt
 from evalcore.formats.structured import clean, too_deep
-from evalcore.formats.table import Cell, Literal, text_of
+from evalcore.formats.table import Cell, JsonLiteral, text_of
 from evalcore.formats.yaml_text import plain_scalar
 
 # Sentences hold commas, so lists of them are split at semicolons; a backslash keeps a separator.
 _BETWEEN_TEXTS = re.compile(r"(?<!\\);|\r\n|[\r\n]")
 _BETWEEN_NAMES = re.compile(r"(?<!\\)[,;]|\r\n|[\r\n]")
-_TOOL_NAME = re.compile(r"[\w.\-]+")
+_WRITTEN_CALL = re.compile(r"""([\w.\-]++)(?: *\(((?:"[^"]*+"|[^()"])*+)\))?""")
+_WRITTEN_CALLS = re.compile(rf"[\s,;]*+(?:{_WRITTEN_CALL.pattern}(?:[^\S\r\n]*+(?:[,;\r\n][\s,;]*+|\Z)))*+")
+# Up to the next comma that stands outside quotes and before a name.
+_ARGUMENT = re.compile(r"""((?:"[^"]*"|[^,]|,(?!\s*[\w.\-]+\s*=))++),?""")
 _NO_CALL = ("none", "no call", "no tool")
 _NOT_STATED = ("nan", "null", "n/a", "-", "")
 
@@ -33,7 +36,9 @@ def structure(cell: Cell) -> Any:
         return None
     try:
         try:
-            return clean(json.loads(text, parse_float=Literal, parse_int=Literal, parse_constant=str), 1)
+            return clean(
+                json.loads(text, parse_float=JsonLiteral, parse_int=JsonLiteral, parse_constant=str), 1
+            )
         except ValueError:
             with warnings.catch_warnings(action="ignore"):
                 return structure(json.dumps(ast.literal_eval(text)))
@@ -86,11 +91,7 @@ def tool_calls(cell: Cell) -> tuple[ToolCall, ...] | None:
         word = text_of(cell).strip().casefold()
         if word in _NO_CALL + _NOT_STATED:
             return () if word in _NO_CALL else None
-        held = texts(cell, names=True)
-        if not all(_TOOL_NAME.fullmatch(name) for name in held):
-            raise InputError(
-                'Give tool names, or calls such as {"name": "get_order", "arguments": {"id": 7}}.'
-            )
+        return _written_calls(text_of(cell))
     calls = tuple(
         tool_call_of(call) for call in plain(held if isinstance(held, list) else [held]) if call != {}
     )
@@ -99,15 +100,30 @@ def tool_calls(cell: Cell) -> tuple[ToolCall, ...] | None:
     return calls
 
 
+def _written_calls(text: str) -> tuple[ToolCall, ...]:
+    if not _WRITTEN_CALLS.fullmatch(text):
+        raise InputError(
+            "Give tool names, calls such as get_order(id=7, city=Oslo), "
+            'or JSON such as {"name": "get_order", "arguments": {"id": 7}}.'
+        )
+    return tuple(tool_call_typed(*call) for call in _WRITTEN_CALL.findall(text))
+
+
 def tool_call_typed(name: str, arguments: str) -> ToolCall:
     """A call from a form, whose arguments are JSON or pairs such as `id=7, city=Oslo`."""
     held = structure(arguments)
     if held is None:
-        pairs = [part.partition("=") for part in re.split(r",(?=\s*[\w.\-]+\s*=)", arguments) if part.strip()]
+        pairs = [part.partition("=") for part in _ARGUMENT.findall(arguments) if part.strip()]
         if all(sign for _, sign, _ in pairs):
-            held = {key.strip(): plain_scalar(value.strip()) for key, _, value in pairs}
+            held = {key.strip(): _argument(value.strip()) for key, _, value in pairs}
     if not (name.strip() and isinstance(held, dict)):
         raise InputError(
             "A tool call needs the tool's name. Write its arguments as id=7, city=Oslo, or in JSON."
         )
     return ToolCall(name=name.strip(), arguments=plain(held))
+
+
+def _argument(typed: str) -> Cell | None:
+    is_quoted = (len(typed) > 1 and typed[0] == typed[-1] in "'\"") or typed[:1] + typed[-1:] in ("“”", "‘’")
+    held: Cell | None = typed[1:-1] if is_quoted else structure(typed)
+    return plain_scalar(typed) if held is None else held

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from evalcore.domain.cases import PLAIN, Case, Step
-from evalcore.domain.datasets import ROLES, Dataset, Layout
+from evalcore.domain.datasets import COLUMN_ROLES, Dataset, Layout
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import FieldValue
 from evalcore.domain.text import quoted
@@ -140,7 +140,7 @@ def _columns(rows: list[dict[str, str]], layout: Layout) -> list[str]:
         *([] if layout.fields.inputs else ["input"]),
         *([] if layout.fields.outputs else ["expected"]),
     }
-    built_in = [role for role in ROLES if role in used or role in always]
+    built_in = [role for role in COLUMN_ROLES if role in used or role in always]
     return list(
         dict.fromkeys(
             [*built_in, *_field_headers(layout).values(), *map(variable_header, layout.variables), *used]

@@ -6,8 +6,8 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.fields import FIELD_TYPES, Field, FieldValue, Schema
 from evalcore.domain.text import quoted
 from evalcore.formats import cells
-from evalcore.formats.mapping import Mapping
-from evalcore.formats.table import Cell, Literal, Table, text_of
+from evalcore.formats.mapping import ColumnMapping
+from evalcore.formats.table import Cell, JsonLiteral, Table, text_of
 
 
 def type_text(field: Field) -> str:
@@ -30,7 +30,7 @@ def parse_columns(text: str) -> tuple[Field, ...]:
     )
 
 
-def schema_of(table: Table, mapping: Mapping, known: Schema) -> Schema:
+def schema_of(table: Table, mapping: ColumnMapping, known: Schema) -> Schema:
     """Types come from the file's schema, else the header, else the dataset, else the values."""
     stated = Schema.parse(table.about["schema"], "The file's schema") if "schema" in table.about else None
     sides = {"input": {}, "expected": {}} if stated is None else _by_side(stated)
@@ -84,7 +84,7 @@ def _inferred(name: str, values: Sequence[object]) -> Field:
         ]
         return Field.parse({"name": name, "type": "items", "columns": columns})
     kinds = {
-        "text" if not isinstance(item, Literal) else "boolean" if item in ("true", "false") else "number"
+        "text" if not isinstance(item, JsonLiteral) else "boolean" if item in ("true", "false") else "number"
         for item in items
     }
     return Field.parse(

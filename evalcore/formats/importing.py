@@ -12,8 +12,9 @@ from evalcore.domain.fields import Schema
 from evalcore.domain.packed import PackedCase
 from evalcore.domain.text import count_of
 from evalcore.formats import cells, promptfoo
+from evalcore.formats.attachments import attached
 from evalcore.formats.field_columns import schema_of
-from evalcore.formats.mapping import MISSION_FLAG, Mapping
+from evalcore.formats.mapping import MISSION_FLAG, ColumnMapping
 from evalcore.formats.steps import Draft, RowReader
 from evalcore.formats.table import Row, Table, text_of, too_many_cases
 
@@ -38,14 +39,22 @@ class Imported:
     example_documents: list[str]
 
 
-def cases_of(table: Table, mapping: Mapping, library: Sequence[DocumentInfo], schema: Schema) -> Imported:
+def cases_of(
+    table: Table,
+    mapping: ColumnMapping,
+    library: Sequence[DocumentInfo],
+    schema: Schema,
+    attachments: Sequence[str] = (),
+) -> Imported:
     """`schema` is that of the dataset being imported into, for fields that state no type."""
     if not table.rows:
         raise InputError("The file has no cases: there is nothing below its header.")
     mapping.refuse_if_undecided(table)
     schema = schema_of(table, mapping, schema)
+    has_files = any(field.type == "file" for field in schema.inputs)
+    mapping, library, for_every_case, on_documents = attached(table, mapping, library, attachments, has_files)
     reader = RowReader(table, mapping, schema, library)
-    builder = _Builder(reader, mapping, table)
+    builder = _Builder(reader, mapping, table, for_every_case)
     groups = _groups(table, mapping)
     if len(groups) > limits.CASES and "trial" not in mapping.columns:
         raise too_many_cases()
@@ -68,7 +77,7 @@ def cases_of(table: Table, mapping: Mapping, library: Sequence[DocumentInfo], sc
         *(column for column, _ in reader.not_carried),
         *in_trials,
     ]
-    notes = table.notes + promptfoo.notes_on(reader.not_carried)
+    notes = [*table.notes, *on_documents, *promptfoo.notes_on(reader.not_carried)]
     if spaced:
         notes.append(f"No-break spaces are sent to the model as they are, in {count_of(spaced, 'input')}.")
     if mapping.missions:
@@ -78,13 +87,13 @@ def cases_of(table: Table, mapping: Mapping, library: Sequence[DocumentInfo], sc
         cases=cases,
         layout=Layout(fields=schema, variables=tuple(dict.fromkeys(variables)), columns=mapping.columns),
         notes=notes,
-        covers=frozenset(mapping.columns),
+        covers=frozenset([*mapping.columns, *["documents"] * bool(for_every_case)]),
         description=text_of(table.about.get("description")),
         example_documents=[text_of(one) for one in examples] if isinstance(examples, list) else [],
     )
 
 
-def _groups(table: Table, mapping: Mapping) -> list[list[Row]]:
+def _groups(table: Table, mapping: ColumnMapping) -> list[list[Row]]:
     """The rows of each conversation, wherever in the file they stand."""
     columns = mapping.columns
     shared = columns.get("conversation") or ("step" in columns and columns.get("id")) or None
@@ -112,8 +121,11 @@ def _groups(table: Table, mapping: Mapping) -> list[list[Row]]:
 
 
 class _Builder:
-    def __init__(self, reader: RowReader, mapping: Mapping, table: Table) -> None:
+    def __init__(
+        self, reader: RowReader, mapping: ColumnMapping, table: Table, documents: Sequence[str]
+    ) -> None:
         self._reader = reader
+        self._documents = documents
         self._missions = mapping.missions
         self._max_turns = table.about.get("mission_duration")
 
@@ -122,6 +134,8 @@ class _Builder:
         if len(rows) > 1 and all("step" in found for _, found, _ in rows):
             rows = sorted(rows, key=lambda read: read[1]["step"])
         draft: Draft = {"steps": [step for _, _, steps in rows for step in steps]}
+        if self._documents:
+            draft["steps"][0]["documents"] = self._documents
         for _, found, _ in reversed(rows):
             draft.update({label: found[label] for label in _LABELS if found.get(label)})
         ids = {found["id"] for _, found, _ in rows if found.get("id")}
@@ -140,7 +154,7 @@ class _Builder:
             raise InputError(f"{self._reader.place(first_row)}: {error}") from None
 
 
-def _with_own_ids(built: Iterable[Built], reader: RowReader, mapping: Mapping) -> Iterator[Case]:
+def _with_own_ids(built: Iterable[Built], reader: RowReader, mapping: ColumnMapping) -> Iterator[Case]:
     seen: dict[str, Row] = {}
     for row, _, case in built:
         if case.id and (other := seen.setdefault(case.id, row)) is not row:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from evalcore.domain.cases import own_id
 from evalcore.domain.comparisons import Comparison, Gate, Pair
 from evalcore.domain.results import Conversation, most_telling
 from evalcore.domain.runs import Run
@@ -26,7 +27,8 @@ def of_runs(runs: Iterable[tuple[Run, Iterable[Conversation]]]) -> bytes:
     def tests(run: Run, conversations: Iterable[Conversation]) -> list[_Test]:
         found = [
             _Test(
-                one.case.id + (f" #{one.iteration}" if run.iterations_of(one.case.trial_count) > 1 else ""),
+                _name(one.case.id, one)
+                + (f" #{one.iteration}" if run.iterations_of(one.case.trial_count) > 1 else ""),
                 _PROBLEMS.get(one.verdict),
                 one.reason,
                 "" if one.verdict == "pass" else _details(one, {"Answer": one}),
@@ -59,10 +61,24 @@ def of_comparisons(
             last, problem = [*shown.values()][-1:], _OF_CHANGES.get(case.change)
             message = f"{case.change.capitalize()}. {last[0].reason if last else ''}".strip()
             tests.append(
-                _Test(case.case_id, problem, message, _details(last[0], shown) if last and problem else "")
+                _Test(
+                    _name(case.case_id, *last),
+                    problem,
+                    message,
+                    _details(last[0], shown) if last and problem else "",
+                )
             )
         suites.append((f"{comparison.names[1]} against {comparison.names[0]}", tests))
     return _document(suites)
+
+
+def _name(case_id: str, *answered: Conversation) -> str:
+    """An id that Evalcore made up keeps the name unique, after the input that a reader knows the case by."""
+    return (
+        case_id
+        if own_id(case_id) or not answered
+        else f"{excerpt(answered[0].case.steps[0].text, 60)} [{case_id}]"
+    )
 
 
 def _details(conversation: Conversation, answers: dict[str, Conversation]) -> str:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from evalcore.domain.datasets import ROLES, ReadOptions, Role
+from evalcore.domain.datasets import COLUMN_ROLES, ColumnRole, ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt, name_key, quoted
 from evalcore.formats import promptfoo
@@ -13,22 +13,22 @@ from evalcore.formats.table import Table, text_of
 
 MISSION_FLAG = "is_mission"
 _MISSION_INPUTS = ("goal", "mission")
-_ALPACA: dict[Role, str] = {"input": "instruction", "context": "input", "expected": "output"}
+_ALPACA: dict[ColumnRole, str] = {"input": "instruction", "context": "input", "expected": "output"}
 _LITMUS_COLUMNS = {"query", "response"}
 # A wrong guess for one of these changes results, so a tie is put to the user.
-_ASKED: tuple[Role, ...] = ("input", "expected")
+_ASKED: tuple[ColumnRole, ...] = ("input", "expected")
 
 
 @dataclass(frozen=True)
-class Mapping:
-    columns: dict[Role, str]
+class ColumnMapping:
+    columns: dict[ColumnRole, str]
     # Each field column's side, the field's name, and the type that its header states.
-    fields: dict[str, tuple[Role, str, str | None]]
+    fields: dict[str, tuple[ColumnRole, str, str | None]]
     # From column to variable name.
     variables: dict[str, str]
     missions: bool
     # The roles that the user has to settle, with the columns that could fill each.
-    undecided: dict[Role, list[str]]
+    undecided: dict[ColumnRole, list[str]]
 
     def refuse_if_undecided(self, table: Table) -> None:
         found = f"The file has the columns {quoted(excerpt(name, 40) for name in table.columns)}."
@@ -36,13 +36,11 @@ class Mapping:
             doubt = (
                 f"Each of {quoted(candidates)} could be" if candidates else "No column has a usual name for"
             )
-            raise InputError(
-                f"{doubt} the {role} column. Choose it (on the command line, with --{role}). {found}"
-            )
+            raise InputError(f"{doubt} the {role} column. Choose it. {found}", option=role)
 
 
-def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> Mapping:
-    columns: dict[Role, str] = {}
+def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> ColumnMapping:
+    columns: dict[ColumnRole, str] = {}
     fields = {name: field for name in table.columns if (field := field_of(name))}
     for role, wanted in options.columns.items():
         if not wanted:
@@ -52,7 +50,7 @@ def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> Mapp
         elif role in _ASKED and (inner := [name for name in table.columns if name.startswith(f"{wanted}.")]):
             fields |= {name: (role, name.removeprefix(f"{wanted}."), None) for name in inner}
         else:
-            raise InputError(f"There is no column '{wanted}'. The file has {quoted(table.columns)}.")
+            raise _no_column(table, wanted)
     if columns.get("input", 0) == columns.get("expected"):
         raise InputError(f"'{columns['input']}' cannot be both the input and the expected column.")
     # With a column picked out of an object, the object's other fields are just further columns.
@@ -67,8 +65,8 @@ def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> Mapp
             for role, name in _ALPACA.items()
             if role not in options.columns and name not in columns.values()
         }
-    undecided: dict[Role, list[str]] = {}
-    for role in ROLES:
+    undecided: dict[ColumnRole, list[str]] = {}
+    for role in COLUMN_ROLES:
         if role in options.columns or role in columns:
             continue
         free = [name for name in table.columns if name not in columns.values()]
@@ -101,7 +99,17 @@ def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> Mapp
         if name not in taken and not promptfoo.is_assertion(name)
     }
     missions = _holds_missions(table, columns, file_name) if options.missions is None else options.missions
-    return Mapping(columns, fields, variables, missions, undecided)
+    return ColumnMapping(columns, fields, variables, missions, undecided)
+
+
+def column_named(table: Table, wanted: str) -> str:
+    if column := _find(table, wanted):
+        return column
+    raise _no_column(table, wanted)
+
+
+def _no_column(table: Table, wanted: str) -> InputError:
+    return InputError(f"There is no column '{wanted}'. The file has {quoted(table.columns)}.")
 
 
 def _find(table: Table, wanted: str) -> str | None:
@@ -112,9 +120,9 @@ def _find(table: Table, wanted: str) -> str | None:
 
 
 def _candidates(
-    role: Role,
+    role: ColumnRole,
     free: list[str],
-    fields: dict[str, tuple[Role, str, str | None]],
+    fields: dict[str, tuple[ColumnRole, str, str | None]],
     table: Table,
     options: ReadOptions,
 ) -> list[str]:
@@ -141,7 +149,7 @@ def _candidates(
     return plain if is_only_column else [name for name in plain if role_of(name.rpartition(".")[2]) == role]
 
 
-def _can_be_ids(table: Table, columns: dict[Role, str]) -> bool:
+def _can_be_ids(table: Table, columns: dict[ColumnRole, str]) -> bool:
     """A column with a name like `question_id` may well repeat, and is then not the case's id."""
     if is_own_name(columns["id"]) or columns.keys() & {"conversation", "trial", "step"}:
         return True
@@ -149,7 +157,7 @@ def _can_be_ids(table: Table, columns: dict[Role, str]) -> bool:
     return len(set(ids)) == len(ids)
 
 
-def _holds_missions(table: Table, columns: dict[Role, str], file_name: str) -> bool:
+def _holds_missions(table: Table, columns: dict[ColumnRole, str], file_name: str) -> bool:
     if (
         name_key(columns.get("input", "")) in _MISSION_INPUTS
         or table.about.get("template_type") == "Test Mission"

@@ -3,10 +3,10 @@
 import re
 from functools import lru_cache
 
-from evalcore.domain.datasets import ROLES, Role
+from evalcore.domain.datasets import COLUMN_ROLES, ColumnRole
 from evalcore.domain.text import name_key
 
-_USUAL: dict[Role, str] = {
+_USUAL: dict[ColumnRole, str] = {
     "id": "case_id question_id task_id test_id",
     "conversation": "conversation_id dialogue dialog dialogue_id dialog_id",
     "step": "turn turn_number step_number",
@@ -26,7 +26,7 @@ _USUAL: dict[Role, str] = {
     "block": "blocked",
     "max_turns": "mission_duration",
 }
-_OWN_NAMES = {name_key(role): role for role in ROLES}
+_OWN_NAMES = {name_key(role): role for role in COLUMN_ROLES}
 _USUAL_NAMES = {name_key(name): role for role, names in _USUAL.items() for name in names.split()}
 
 VARIABLE_PREFIX = "variables."
@@ -34,7 +34,7 @@ _FIELD = re.compile(r"(?P<side>inputs?|expected|outputs?)\.(?P<name>[^()]+?)\s*(
 
 
 @lru_cache(maxsize=4096)
-def role_of(column: str) -> Role | None:
+def role_of(column: str) -> ColumnRole | None:
     # promptfoo's own columns start with two underscores, and mean only what is listed for them.
     if column.startswith("__") != (
         name_key(column).startswith("metadata:") or name_key(column) == "description"
@@ -47,7 +47,7 @@ def is_own_name(column: str) -> bool:
     return role_of(column) is not None and name_key(column) in _OWN_NAMES
 
 
-def field_of(column: str) -> tuple[Role, str, str | None] | None:
+def field_of(column: str) -> tuple[ColumnRole, str, str | None] | None:
     """For a column such as `expected.total (number)`: its side, its name and its type."""
     if match := _FIELD.fullmatch(column):
         return (

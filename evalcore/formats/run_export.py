@@ -6,12 +6,12 @@ from typing import Any
 
 import orjson
 
-from evalcore.domain.call_matching import CallMatch
 from evalcore.domain.repeats import hamming_distance
-from evalcore.domain.results import Conversation, total_of
+from evalcore.domain.results import RETRIED, Conversation, total_of
 from evalcore.domain.runs import Run
 from evalcore.formats.dataset_export import expected_value, refuse_unknown
 from evalcore.formats.sheets import write_sheet
+from evalcore.formats.task_columns import OVER_ITERATIONS, TASK_COLUMNS, task_columns
 from evalcore.scorers.panel import Panel
 
 Record = dict[str, Any]
@@ -20,20 +20,8 @@ _AS_JSON = {bool, list, dict}
 _FIRST = ("case_id", "iteration", "input", "expected", "output", "verdict")
 _LAST = ("reason", "category", "latency_ms", "input_tokens", "output_tokens", "cost", "cut_off")
 _OPTIONAL = (
-    *("tool_calls", "turns", "ended", "automatic", "context", "outputs", "sub_agents", "note"),
+    *("tool_calls", "turns", "ended", "automatic", "context", "outputs", "sub_agents", "note", RETRIED),
     *("reasons", "judge_cost", "scorer_verdict", "verdict_by", "rating", "comment"),
-)
-# The columns of AI Hub's task output, so that what reads that can read this.
-_OVER_ITERATIONS = ("cosine_variance", "hamming_distance")
-_TASK_COLUMNS = (
-    "expected_ai_response",
-    "expected_tool_call_output",
-    "is_function_call_actual",
-    "match_function_call",
-    "match_function_name",
-    "match_raw_names",
-    "match_cosine_similarity_values",
-    *_OVER_ITERATIONS,
 )
 
 
@@ -47,7 +35,7 @@ def result_records(run: Run, conversations: Iterable[Conversation]) -> Iterator[
         distance = hamming_distance([one.last_words for one in of_case if not one.error])
         for conversation in of_case:
             record = _record(conversation)
-            record |= _task_columns(conversation, record["scores"].get(cosine))
+            record |= task_columns(conversation, record["scores"].get(cosine))
             # Without the model, only equal answers have a known variance.
             record["cosine_variance"] = record["scores"].get(variance, 0.0 if distance == 0 else None)
             record["hamming_distance"] = distance
@@ -102,49 +90,11 @@ def _reasons(conversation: Conversation) -> dict[str, str]:
     return {metric: reason for metric, (_, reason) in found.items()}
 
 
-def _task_columns(conversation: Conversation, cosine: float | None) -> Record:
-    steps = conversation.case.steps
-    # Where a script leaves tool use open, its calls are neither right nor wrong.
-    lead_in = len(conversation.turns) - len(steps)
-    checked = [
-        (at, step.expected.tool_calls)
-        for at, step in enumerate(steps)
-        if step.expected.tool_calls is not None
-    ]
-    expected = [call for _, calls in checked for call in calls]
-    found = dict.fromkeys(_TASK_COLUMNS) | {
-        "expected_ai_response": expected_value(steps[-1]),
-        "expected_tool_call_output": [call.plain() for call in expected] if checked else None,
-    }
-    if conversation.error:
-        return found
-    found["is_function_call_actual"] = any(turn.reply.tool_calls for turn in conversation.turns)
-    found["match_cosine_similarity_values"] = cosine
-    if checked:
-        turns = [
-            turn for at, _ in checked for turn in conversation.turns[at and at + lead_in : at + lead_in + 1]
-        ]
-        made = [call for turn in turns for call in turn.reply.tool_calls]
-        match = CallMatch(expected, made)
-        keys_agree = (
-            one.made and one.made.arguments.keys() == one.expected.arguments.keys()
-            for one in match.with_arguments
-        )
-        found["match_function_call"] = int(bool(expected) == bool(made))
-        found["match_function_name"] = int(match.has_right_names)
-        if match.with_arguments:
-            found |= {
-                "match_raw_names": int(all(keys_agree)),
-                "match_cosine_similarity_values": match.similarity,
-            }
-    return found
-
-
 def flat_results(run: Run, conversations: Iterable[Conversation]) -> tuple[list[str], list[Record]]:
     """The columns and rows, with a column for each metric's value."""
     summary, types = run.summary, {spec.name: spec.type for spec in run.plan.metrics}
-    reserved = {*_FIRST, *_LAST, *_OPTIONAL, *_TASK_COLUMNS} - {
-        name for name in _OVER_ITERATIONS if types.get(name) == name
+    reserved = {*_FIRST, *_LAST, *_OPTIONAL, *TASK_COLUMNS} - {
+        name for name in OVER_ITERATIONS if types.get(name) == name
     }
     headers = {
         name: f"score {name}" if name in reserved else name
@@ -157,7 +107,7 @@ def flat_results(run: Run, conversations: Iterable[Conversation]) -> tuple[list[
         scores = record.pop("scores")
         rows.append(record | {headers[name]: value for name, value in scores.items() if name in headers})
     optional = [name for name in _OPTIONAL if any(name in row for row in rows)]
-    return list(dict.fromkeys([*_FIRST, *headers.values(), *_LAST, *optional, *_TASK_COLUMNS])), rows
+    return list(dict.fromkeys([*_FIRST, *headers.values(), *_LAST, *optional, *TASK_COLUMNS])), rows
 
 
 def export_run(run: Run, conversations: Iterable[Conversation], file_format: str) -> bytes:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from evalcore.domain.chat import content_of, exchanges_of, is_transcript, role_of
-from evalcore.domain.datasets import Role
+from evalcore.domain.datasets import ColumnRole
 from evalcore.domain.documents import DocumentInfo
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Schema
 from evalcore.domain.text import name_key
 from evalcore.formats import cells, promptfoo
 from evalcore.formats.field_columns import value_of
-from evalcore.formats.mapping import Mapping
+from evalcore.formats.mapping import ColumnMapping
 from evalcore.formats.table import Cell, Row, Table, text_of
 
 # A step or a case before validation.
@@ -52,7 +52,7 @@ def _whole_number(cell: Cell) -> int:
 
 class RowReader:
     def __init__(
-        self, table: Table, mapping: Mapping, schema: Schema, library: Sequence[DocumentInfo]
+        self, table: Table, mapping: ColumnMapping, schema: Schema, library: Sequence[DocumentInfo]
     ) -> None:
         self._unit = table.unit
         self._mapping = mapping
@@ -67,7 +67,7 @@ class RowReader:
         for document in library:
             for key in (document.id, document.name):
                 self._library[name_key(key)].append(document.id)
-        readers: dict[Role, Callable[[Cell], Any]] = {
+        readers: dict[ColumnRole, Callable[[Cell], Any]] = {
             **dict.fromkeys(("id", "conversation", "trial", "title", "kind", "category", "source"), _label),
             **dict.fromkeys(("tags", "sub_agents", "generated"), _names),
             **dict.fromkeys(("accepted_answers", "phrases"), cells.texts),

@@ -13,10 +13,9 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.text import composed, name_key, quoted
 from evalcore.formats.names import role_of
 from evalcore.formats.table import (
-    CHOOSE_SHEET,
     Cell,
     ChoiceNeededError,
-    Literal,
+    JsonLiteral,
     Row,
     Table,
     checked,
@@ -83,9 +82,7 @@ def table_of_document(document: object, options: ReadOptions) -> Table:
             lists and (not is_one_case or (len(document) == 1 and lists[0] in ("questions", "prompts")))
         ):
             if len(chosen or lists) > 1:
-                raise ChoiceNeededError(
-                    f"Several lists could hold the cases: {quoted(lists)}. {CHOOSE_SHEET}", lists
-                )
+                raise ChoiceNeededError(f"Several lists could hold the cases: {quoted(lists)}.", lists)
             table.sheets, table.sheet = lists, (chosen or lists)[0]
             records = document[table.sheet]
             table.about = {key: clean(value, 2) for key, value in document.items() if key not in lists}
@@ -109,15 +106,15 @@ def _transposed(document: dict[str, Any]) -> list[dict[str, Any]] | None:
     return None
 
 
-def number_literal(written: str) -> Literal:
+def number_literal(written: str) -> JsonLiteral:
     """As written, but 1e-05 is how a program spells 0.00001, not how anyone typed it."""
     if (
         "e" in written.lower()
         and len(written) < 40
         and abs(int(written.lower().partition("e")[2])) <= _LARGEST_EXPANDED_EXPONENT
     ):
-        return Literal(format(Decimal(written), "f"))
-    return Literal(written)
+        return JsonLiteral(format(Decimal(written), "f"))
+    return JsonLiteral(written)
 
 
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -133,7 +130,7 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _json_values(text: str) -> Iterator[tuple[int, object]]:
     decoder = json.JSONDecoder(
         parse_float=number_literal,
-        parse_int=Literal,
+        parse_int=JsonLiteral,
         parse_constant=str,
         object_pairs_hook=unique_keys,
         strict=False,
@@ -234,7 +231,7 @@ def clean(value: Any, depth: int) -> Any:
     if isinstance(value, str):
         return checked(value)
     if isinstance(value, bool):
-        return Literal("true" if value else "false")
+        return JsonLiteral("true" if value else "false")
     if value is not None and depth > limits.NESTING:
         raise too_deep()
     if isinstance(value, list):

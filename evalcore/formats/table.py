@@ -18,10 +18,8 @@ Cell = str | list[Any] | dict[str, Any]
 # A row that is written to CSV or XLSX.
 SheetRow = Mapping[str, str | float | None]
 
-CHOOSE_SHEET = "Choose one (on the command line, with --sheet)."
 
-
-class Literal(str):
+class JsonLiteral(str):
     """A JSON number or boolean, kept as the text it was written in."""
 
     __slots__ = ()
@@ -52,7 +50,7 @@ class ChoiceNeededError(InputError):
     """The file has several sheets or lists that could hold the cases."""
 
     def __init__(self, message: str, sheets: list[str]) -> None:
-        super().__init__(message)
+        super().__init__(f"{message} Choose one.", option="sheet")
         self.sheets = sheets
 
 

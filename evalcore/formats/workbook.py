@@ -17,7 +17,7 @@ from evalcore.domain.text import name_key, quoted
 from evalcore.formats.archives import open_archive
 from evalcore.formats.grid import HEAD_ROWS, GridRow, known_names, table_of
 from evalcore.formats.number_formats import shown
-from evalcore.formats.table import CHOOSE_SHEET, ChoiceNeededError, Table
+from evalcore.formats.table import ChoiceNeededError, Table
 
 # openpyxl's streaming mode reports neither of these, so they are looked up in the sheet's XML.
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
@@ -75,9 +75,7 @@ def _choose(sheets: dict[str, Any], options: ReadOptions) -> str:
     ]
     candidates = with_cases or filled or list(sheets)[:1]
     if len(candidates) > 1:
-        raise ChoiceNeededError(
-            f"Several sheets could hold the cases: {quoted(candidates)}. {CHOOSE_SHEET}", list(sheets)
-        )
+        raise ChoiceNeededError(f"Several sheets could hold the cases: {quoted(candidates)}.", list(sheets))
     return candidates[0]
 
 

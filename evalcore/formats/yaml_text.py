@@ -9,7 +9,7 @@ import yaml
 from evalcore.domain import limits
 from evalcore.domain.errors import InputError
 from evalcore.formats.structured import too_deep, unique_keys
-from evalcore.formats.table import Literal, too_many_cases
+from evalcore.formats.table import JsonLiteral, too_many_cases
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON_LITERAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|true|false")
@@ -36,10 +36,13 @@ def load_yaml(text: str) -> Any:
             raise too_deep() from None
         mark = error.problem_mark
         place = f"Line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        raise InputError(
-            f"{place}This is not valid YAML ({error.problem}). "
-            f"Put quotes around text that holds : or starts with {{."
-        ) from None
+        is_at_tab = mark and "\t" in "".join(text.splitlines()[mark.line :][:1])[: mark.column + 1]
+        remedy = (
+            "Indent with spaces, not tabs."
+            if is_at_tab
+            else "Put quotes around text that holds : or starts with {."
+        )
+        raise InputError(f"{place}This is not valid YAML ({error.problem}). {remedy}") from None
     except (yaml.YAMLError, UnicodeError):
         raise InputError("The file holds a control character, which YAML does not allow.") from None
     documents = [document for document in documents if document is not None]
@@ -113,7 +116,7 @@ class _Reader:
 def plain_scalar(text: str) -> str | None:
     if text in _NOTHING:
         return None
-    return Literal(text) if _JSON_LITERAL.fullmatch(text) else text
+    return JsonLiteral(text) if _JSON_LITERAL.fullmatch(text) else text
 
 
 def _mapping(items: list[Any], event: Any) -> dict[str, Any]:

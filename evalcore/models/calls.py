@@ -42,9 +42,16 @@ class Caller:
         self._may_repeat = may_repeat
 
     async def call(
-        self, attempt: Callable[[], Awaitable[T]], redactor: Redactor, halt: Halt
+        self,
+        attempt: Callable[[], Awaitable[T]],
+        redactor: Redactor,
+        halt: Halt,
+        retried: list[str] | None = None,
     ) -> tuple[T, float]:
-        """The outcome, and the seconds that its attempt took: no queueing, no earlier attempts."""
+        """The outcome, and the seconds that its attempt took: no queueing, no earlier attempts.
+
+        `retried` is told of each earlier attempt's failure, other than a rate limit.
+        """
         failures: Counter[FailureKind] = Counter()
         successes_before = self._pacer.successes
         while True:
@@ -67,6 +74,8 @@ class Caller:
                     raise FatalCallError(message) from None
                 if is_last or not (self._may_repeat or failure.kind in _NOT_TAKEN):
                     raise (RejectedError if failure.kind == "rejected" else CallError)(message) from None
+                if retried is not None and failure.kind != "refused":
+                    retried.append(message)
             finally:
                 self._pacer.release()
             with halt.interruptible():

@@ -1,19 +1,25 @@
 """The transport for `local/<name>`: a transformers model in this process, run in batches."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
 from typing import Any
 
+from evalcore.domain.chat import calls_of, json_in
 from evalcore.domain.errors import InputError
+from evalcore.domain.requests import as_text
 from evalcore.domain.text import quoted
-from evalcore.domain.tracks import LOCAL_PREFIX
+from evalcore.domain.tracks import LOCAL_PREFIX, TOOL_MODEL
 from evalcore.models import compute
 from evalcore.models.transport import Endpoint, Json, TransportError
 
 BATCH_SIZE = 32
 DEFAULT_MAX_TOKENS = 256
-_PARAMETERS = ("temperature", "top_p", "max_tokens", "stop")
+_PARAMETERS = ("temperature", "top_p", "max_tokens", "stop", "tools")
+# How Granite, Qwen and Hermes write a call.
+_CALL_TAG = "<tool_call>"
+_CALL = re.compile(rf"{_CALL_TAG}(.*?)</tool_call>", re.S)
 # Bounds a batch's memory when its prompts are long.
 _BATCH_TOKENS = 16_384
 
@@ -35,6 +41,7 @@ class _Generator:
         self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
         # In 16 bits an answer would depend on which other cases share its batch.
         self._model: Any = speed_up(AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, **source))
+        self.calls_tools = _CALL_TAG in str(self._tokenizer.chat_template)
         ends = self._model.generation_config.eos_token_id or self._tokenizer.eos_token_id
         self._ends = set(ends) if isinstance(ends, list) else {ends}
         self._window: int = getattr(self._model.config, "max_position_embeddings", _BATCH_TOKENS)
@@ -51,7 +58,7 @@ class _Generator:
         prompts: dict[int, list[int]] = {}
         for index, request in enumerate(requests):
             try:
-                prompts[index] = self._encode(request["messages"], new_tokens)
+                prompts[index] = self._encode(request, new_tokens)
             except Exception as error:
                 replies[index] = {"rejected": str(error)}
         for group in _groups(prompts, new_tokens):
@@ -59,11 +66,12 @@ class _Generator:
             replies.update(zip(group, answers, strict=True))
         return [replies[index] for index in range(len(requests))]
 
-    def _encode(self, messages: list[Json], new_tokens: int) -> list[int]:
+    def _encode(self, request: Json, new_tokens: int) -> list[int]:
+        messages = list(map(_for_template, request["messages"]))
         if any(not isinstance(message["content"], str) for message in messages):
             raise ValueError("Embedded models do not take images")
         tokens: list[int] = self._tokenizer.apply_chat_template(
-            messages, add_generation_prompt=True, return_dict=False
+            messages, tools=request.get("tools"), add_generation_prompt=True, return_dict=False
         )
         if len(tokens) + new_tokens > self._window:
             raise ValueError(
@@ -105,6 +113,31 @@ class _Generator:
         }
 
 
+def _for_template(message: Json) -> Json:
+    """A template takes a call's arguments as an object, and a text in every message."""
+    calls = [
+        {"type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+        for call in calls_of(message)
+    ]
+    return message | {"content": message.get("content") or "", "tool_calls": calls} if calls else message
+
+
+def with_calls(text: str) -> Json:
+    """The message in a model's text. What is no readable call stays text, where it can be seen."""
+    calls: list[Json] = []
+
+    def taken(block: re.Match[str]) -> str:
+        call = json_in(block[1])
+        if not (isinstance(call, dict) and isinstance(call.get("name"), str)):
+            return block[0]
+        function = {"name": call["name"], "arguments": as_text(call.get("arguments", {}))}
+        calls.append({"id": f"call{len(calls)}", "type": "function", "function": function})
+        return ""
+
+    said = _CALL.sub(taken, text)
+    return {"role": "assistant", "content": said.strip() if calls else said, "tool_calls": calls}
+
+
 def _groups(prompts: dict[int, list[int]], new_tokens: int) -> Iterator[list[int]]:
     """Prompts of similar length together, as every prompt is padded to its group's longest."""
     group: list[int] = []
@@ -120,6 +153,7 @@ def _groups(prompts: dict[int, list[int]], new_tokens: int) -> Iterator[list[int
 class LocalTransport:
     def __init__(self, endpoint: Endpoint) -> None:
         self._name = endpoint.model.removeprefix(LOCAL_PREFIX)
+        self._calls_tools = False
         self._batcher: compute.Batcher[Json, Json] | None = None
 
     async def check(self, parameters: Json) -> None:
@@ -128,11 +162,19 @@ class LocalTransport:
 
     async def prepare(self) -> None:
         generator = await compute.load(_Generator, await compute.version_of(self._name))
-        self._batcher = compute.Batcher(generator.answer, BATCH_SIZE)
+        self._batcher, self._calls_tools = (
+            compute.Batcher(generator.answer, BATCH_SIZE),
+            generator.calls_tools,
+        )
 
     async def send(self, request: Json) -> Json:
         assert self._batcher, "prepare() comes first"
+        if "tools" in request and not self._calls_tools:
+            raise TransportError("fatal", f"This model cannot call tools. One that can is {TOOL_MODEL}.")
         reply = await self._batcher.submit(request)
         if "rejected" in reply:
             raise TransportError("rejected", reply["rejected"])
+        if "tools" in request:
+            (choice,) = reply["choices"]
+            choice["message"] = with_calls(choice["message"]["content"])
         return reply

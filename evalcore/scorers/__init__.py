@@ -2,13 +2,14 @@
 
 import importlib
 import pkgutil
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.text import quoted, unused_name
+from evalcore.domain.text import did_you_mean, quoted, unused_name
 from evalcore.scorers.base import Scorer
 
 
@@ -39,8 +40,17 @@ def _scorer(stored: str) -> Scorer:
 
 def _parsed(spec: MetricSpec) -> Scorer:
     if spec.type not in catalogue():
-        raise InputError(f"There is no metric type '{spec.type}'. There are {quoted(catalogue())}.")
+        raise InputError(
+            f"There is no metric type '{spec.type}'.{did_you_mean(spec.type, catalogue())} "
+            f"There are {quoted(sorted(catalogue()))}."
+        )
     return catalogue()[spec.type].parse(spec.options, f"Metric '{spec.name}'")
+
+
+def title_of(spec: MetricSpec) -> str:
+    """Its name or, where that is only the type's, the type's title."""
+    unnamed = re.fullmatch(rf"{spec.type}(?:_(\d+))?", spec.name)
+    return f"{catalogue()[spec.type].title} {unnamed[1] or ''}".strip() if unnamed else spec.name
 
 
 def completed(spec: MetricSpec) -> MetricSpec:

@@ -56,10 +56,12 @@ class Scorer(Value):
     group: ClassVar[Group] = "Evaluative"
     means: ClassVar[Means] = "No model"
     unit: ClassVar[Unit] = "share"
-    # Parts that go by a well-known name, where the others are called metric.part.
-    known_as: ClassVar[tuple[str, ...]] = ()
+    # Parts that go by a well-known name, where the others are called metric.part, and their titles.
+    known_as: ClassVar[Mapping[str, str]] = {}
     # Whether its scores' texts are counted, as pairs of an expected and a given label.
     has_confusion: ClassVar[bool] = False
+    # Modules that it imports on first use.
+    libraries: ClassVar[tuple[str, ...]] = ()
     is_listed: ClassVar[bool] = True
 
     report_only: bool = Field(
@@ -96,8 +98,19 @@ class Scorer(Value):
     def unit_of(self, part: str) -> Unit:
         return self.unit
 
+    def is_yes_or_no(self, part: str) -> bool:
+        return part == MAIN and self.unit == "share"
+
     def is_lower_better(self, part: str) -> bool:
         return False
+
+    def title_of(self, part: str) -> str:
+        """What pages and reports call a further value."""
+        return self.known_as.get(part, part)
+
+    def checked_fields(self, layout: Layout) -> Mapping[str, Sequence[str]]:
+        """The parts that say whether an output field is right, each with those of its columns."""
+        return {}
 
     def check(self, layout: Layout, outputs: frozenset[str] | None) -> None:
         """Raise InputError if no case of such a dataset could be scored.
@@ -114,11 +127,21 @@ class Scorer(Value):
             part: Figure(
                 value=total.mean,
                 unit=self.unit_of(part),
-                basis="pooled over the run" if total.is_pooled else f"mean of {total.scored:,} scored",
+                basis=self._basis(part, total),
                 is_headline=part == MAIN,
             )
             for part, total in totals.items()
         }
+
+    def _basis(self, part: str, total: MetricSummary) -> str:
+        if total.is_pooled:
+            return "over the whole run"
+        is_partial = self.is_yes_or_no(part) and (total.mean or 0) * total.scored > total.ones + 1e-6
+        return (
+            f"mean over turns; {total.ones:,} of {total.scored:,} on every turn"
+            if is_partial
+            else f"mean of {total.scored:,} scored"
+        )
 
 
 def pass_at(default: float | None, description: str, low: float | None = 0, high: float | None = 1) -> Any:

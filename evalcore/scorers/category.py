@@ -51,6 +51,9 @@ class Category(TextScorer):
         named = set(mentions) - {""}
         return named.pop() if len(named) == 1 else ""
 
+    def title_of(self, part: str) -> str:
+        return "mean F1" if part == "macro_f1" else part.replace("f1.", "F1 of ", 1)
+
     def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
         found = super().figures(totals)
         expected: Counter[str] = Counter()

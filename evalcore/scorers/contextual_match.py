@@ -15,6 +15,7 @@ class ContextualMatch(Judged, TextScorer):
         "The chance that the answer says what the expected one does, minding numbers, dates and negation."
     )
     needs = "An expected answer, in English unless a judge decides."
+    libraries = ("evalcore.scorers.language.matching",)
     example = {
         "input": "How long does a refund take?",
         "expected": "Refunds take 5 business days.",

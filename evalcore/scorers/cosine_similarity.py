@@ -17,7 +17,7 @@ class CosineSimilarity(TextScorer):
     example = {"expected": "Delivery is free.", "answer": "We do not charge for shipping."}
     means = "Local model"
     unit = "number"
-    known_as = ("avg_cosine_similarity",)
+    known_as = {"avg_cosine_similarity": "Mean cosine similarity"}
 
     threshold: float | None = pass_at(0.85, "The lowest similarity that passes.", low=-1)
     model: Name = embedding_model()

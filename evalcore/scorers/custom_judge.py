@@ -63,6 +63,9 @@ class CustomJudge(Judged):
     def unit_of(self, part: str) -> Unit:
         return "share" if any((one.name, one.type) == (part, "boolean") for one in self.outputs) else "number"
 
+    def is_yes_or_no(self, part: str) -> bool:
+        return self.unit_of(part) == "share"
+
     def is_lower_better(self, part: str) -> bool:
         return any((one.name, one.passes) == (part, "low") for one in self.outputs)
 
@@ -86,7 +89,7 @@ class CustomJudge(Judged):
         found = super().figures(own)
         for output in numbers:
             total = own[output.name]
-            counted = {"value": total.ones, "unit": "count", "basis": f"true, of {total.scored:,} scored"}
+            counted = {"value": total.ones, "unit": "count", "basis": f"yes, of {total.scored:,} scored"}
             found[output.name] = found[output.name].but(
                 is_headline=True, **counted if output.is_counted else {}
             )

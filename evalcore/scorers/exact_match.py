@@ -15,7 +15,7 @@ class ExactMatch(TextScorer):
     title = "Exact match"
     summary = "Passes when the answer is the same text as an accepted answer."
     example = {"expected": "Paris", "answer": "paris"}
-    known_as = ("num_exact_matches",)
+    known_as = {"num_exact_matches": "Exact matches"}
 
     case_sensitive: bool = Field(
         default=True, title="Mind letter case", description="'Paris' and 'paris' differ."

@@ -1,7 +1,8 @@
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import orjson
@@ -10,16 +11,21 @@ from pydantic import Field
 from evalcore.domain import fields
 from evalcore.domain.cases import field_text
 from evalcore.domain.chat import json_in
+from evalcore.domain.datasets import Layout
 from evalcore.domain.fields import FALSE_WORDS, TRUE_WORDS, FieldValue
+from evalcore.domain.line_matching import LineMatch, Reader
+from evalcore.domain.metrics import Figure
 from evalcore.domain.requests import as_text
-from evalcore.domain.text import composed, excerpt, name_key, quoted
+from evalcore.domain.summaries import MetricSummary
+from evalcore.domain.text import composed, count_of, excerpt, name_key, quoted
 from evalcore.scorers.answer import Answer
-from evalcore.scorers.base import Measure, NotApplicableError, Result, pass_at
+from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, pass_at
 from evalcore.scorers.extraction import comparable
 from evalcore.scorers.language.numbers import lone_number
 
 # Only spellings that cannot be misread: 03/04/2026 is two different days.
 _DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%Y-%m-%dT00:00:00")
+_RIGHT = "As expected."
 _UNTYPED = fields.Field(name="any")
 
 
@@ -28,6 +34,7 @@ class FieldMatch(Measure):
     title = "Field match"
     summary = "The share of expected output fields that are right. Lists and line items may be in any order."
     needs = "Cases with output fields."
+    libraries = ("scipy.optimize",)
     example = {
         "expected_fields": '{"supplier": "Acme", "tags": ["paid", "urgent"]}',
         "answer": '{"supplier": "ACME", "tags": ["urgent"]}',
@@ -45,36 +52,55 @@ class FieldMatch(Measure):
         outputs = (answer.reply.extras or {}).get("outputs", {})
         given = _by_key(outputs) | _by_key(in_answer if isinstance(in_answer, dict) else {})
         known = {field.name: field for field in answer.scene.plan.layout.fields.outputs}
-        parts = []
+        parts: list[Result] = []
+        of_columns: list[Result] = []
         for name, wanted in expected.items():
-            found = given.get(name_key(name))
-            is_right = self._is_same(known.get(name, _UNTYPED), wanted, found)
+            field, found = known.get(name, _UNTYPED), given.get(name_key(name))
+            if items := [item for item in wanted if isinstance(item, dict)]:
+                lines = LineMatch(items, _listed(found), self._readers(field, items))
+                parts.append(Result(float(not lines.faults), " ".join(lines.faults) or _RIGHT, name))
+                of_columns += [
+                    Result(
+                        float(not count), f"Wrong in {count_of(count, 'line')}." if count else _RIGHT, part
+                    )
+                    for column, count in lines.wrong.items()
+                    if (part := f"{name}.{column}") not in expected
+                ]
+                continue
+            is_right = self._is_same(field, wanted, found)
             got = "nothing" if found is None else f"'{excerpt(as_text(found))}'"
-            reason = "As expected." if is_right else f"Got {got}, expected '{excerpt(field_text(wanted))}'."
-            parts.append(Result(float(is_right), reason, part=name))
+            reason = _RIGHT if is_right else f"Got {got}, expected '{excerpt(field_text(wanted))}'."
+            parts.append(Result(float(is_right), reason, name))
         wrong = [part.part for part in parts if not part.value]
         reason = f"Wrong or missing: {quoted(wrong)}." if wrong else "Every field is as expected."
         share = (len(parts) - len(wrong)) / len(parts)
-        return [Result(share, reason if given else "The answer holds no JSON object."), *parts]
+        return [Result(share, reason if given else "The answer holds no JSON object."), *parts, *of_columns]
+
+    def is_yes_or_no(self, part: str) -> bool:
+        return part != MAIN
+
+    def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
+        found = super().figures(totals)
+        return found | {
+            MAIN: found[MAIN].but(basis=f"share of right fields, mean of {totals[MAIN].scored:,}")
+        }
+
+    def checked_fields(self, layout: Layout) -> Mapping[str, Sequence[str]]:
+        return {
+            field.name: [f"{field.name}.{column.name}" for column in field.columns]
+            for field in layout.fields.outputs
+        }
+
+    def _readers(self, field: fields.Field, items: Sequence[dict[str, str]]) -> dict[str, Reader]:
+        """Only the columns that the case fills in are checked."""
+        types = {column.name: column.type for column in field.columns}
+        return {name: partial(self._plain, types.get(name, "text")) for item in items for name in item}
 
     def _is_same(self, field: fields.Field, wanted: FieldValue, found: Any) -> bool:
         if isinstance(wanted, str):
             return self._plain(field.type, wanted) == self._plain(field.type, found)
-        if isinstance(found, str) and found.lstrip().startswith("["):
-            with suppress(orjson.JSONDecodeError):
-                found = orjson.loads(found)
-        items = found if isinstance(found, list) else [] if found in (None, "") else [found]
-        # Only the columns that the case fills in are checked.
-        columns = sorted({name for item in wanted if isinstance(item, dict) for name in item})
-        types = {column.name: column.type for column in field.columns}
-
-        def plain(item: Any) -> Hashable:
-            if not (columns and isinstance(item, dict)):
-                return self._plain(field.type, item)
-            cells = _by_key(item)
-            return tuple(self._plain(types.get(name, "text"), cells.get(name_key(name))) for name in columns)
-
-        return Counter(map(plain, wanted)) == Counter(map(plain, items))
+        plain = partial(self._plain, field.type)
+        return Counter(map(plain, wanted)) == Counter(map(plain, _listed(found)))
 
     def _plain(self, kind: str, value: object) -> Hashable:
         text = " ".join(composed(as_text(value)).split())
@@ -86,6 +112,13 @@ class FieldMatch(Measure):
             with suppress(ValueError):
                 return datetime.strptime(f"{text.replace(',', '')}+0000", f"{spelling}%z").date()
         return comparable(text, self.case_sensitive)
+
+
+def _listed(found: Any) -> list[Any]:
+    if isinstance(found, str) and found.lstrip().startswith("["):
+        with suppress(orjson.JSONDecodeError):
+            found = orjson.loads(found)
+    return found if isinstance(found, list) else [] if found in (None, "") else [found]
 
 
 def _by_key(values: Mapping[str, Any]) -> dict[str, Any]:

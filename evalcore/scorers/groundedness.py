@@ -17,6 +17,7 @@ class Groundedness(Judged, TextScorer):
     title = "Groundedness"
     summary = "Whether each sentence of the answer follows from the context. It names those that do not."
     needs = "Context, documents or retrieved context, in English unless a judge decides."
+    libraries = ("evalcore.scorers.language.support",)
     example = {
         "context": "Returns are accepted for 30 days. Sale items cannot be returned.",
         "answer": "You have 30 days to send things back. Sale items can be returned.",
@@ -53,6 +54,9 @@ class Groundedness(Judged, TextScorer):
             Result(min(chances), "\n".join(unsupported) or count),
             Result(1 - len(unsupported) / len(claims), count, part="sentences"),
         ]
+
+    def title_of(self, part: str) -> str:
+        return "sentences supported"
 
     def unit_of(self, part: str) -> Unit:
         return "share" if part else self.unit

@@ -6,8 +6,9 @@ from evalcore.domain.datasets import Layout
 from evalcore.domain.errors import EvalcoreError, FatalCallError, InputError, JudgeError
 from evalcore.domain.figures import Unit
 from evalcore.domain.metrics import Figure, MetricSpec, Reuse, Rule, Score
-from evalcore.domain.summaries import MetricSummary
-from evalcore.scorers import are_alike, scorer_for
+from evalcore.domain.repeats import reliability_title
+from evalcore.domain.summaries import FieldTotal, MetricSummary
+from evalcore.scorers import are_alike, scorer_for, title_of
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import MAIN, NotApplicableError, Result, UndecidedError
 
@@ -36,6 +37,42 @@ class Panel:
             return metric
         return part if self._owners.get(part) == metric else f"{metric}.{part}"
 
+    def title_of(self, name: str) -> str:
+        """What pages and reports call a value or figure. Exports and the API use its name."""
+        if name in self.specs:
+            return title_of(self.specs[name])
+        if name in self._owners:
+            return self.scorers[self._owners[name]].title_of(name)
+        for metric in sorted(self.specs, key=len, reverse=True):
+            if name.startswith(f"{metric}."):
+                return f"{self.title_of(metric)}: {self.scorers[metric].title_of(_part(metric, name))}"
+        return reliability_title(name) or name.replace("_", " ").capitalize()
+
+    def fields(self, layout: Layout, totals: Mapping[str, MetricSummary]) -> list[FieldTotal]:
+        """The output fields, most often wrong first, each followed by its line items' columns."""
+
+        def ranked(metric: str, parts: Iterable[str], of: str = "") -> list[tuple[str, FieldTotal]]:
+            found = [
+                (
+                    part,
+                    FieldTotal(
+                        name, part.removeprefix(of and f"{of}."), of, total.scored - total.ones, total.scored
+                    ),
+                )
+                for part in parts
+                if (total := totals.get(name := self.name_of(metric, part))) and total.scored
+            ]
+            return sorted(found, key=lambda one: -one[1].wrong)
+
+        for metric, scorer in self.scorers.items():
+            if columns := scorer.checked_fields(layout):
+                return [
+                    one
+                    for part, field in ranked(metric, columns)
+                    for one in (field, *(column for _, column in ranked(metric, columns[part], part)))
+                ]
+        return []
+
     def rule_of(self, metric: str, name: str) -> Rule | None:
         rules = self._rules.get(metric, {})
         return next((rule for part, rule in rules.items() if self.name_of(metric, part) == name), None)
@@ -43,6 +80,9 @@ class Panel:
     def unit_of(self, metric: str, name: str) -> Unit:
         """The automatic cases' check is no scorer, and gives yes or no."""
         return self.scorers[metric].unit_of(_part(metric, name)) if metric in self.scorers else "share"
+
+    def is_yes_or_no(self, metric: str, name: str) -> bool:
+        return metric not in self.scorers or self.scorers[metric].is_yes_or_no(_part(metric, name))
 
     def is_lower_better(self, metric: str, name: str) -> bool:
         return self.scorers[metric].is_lower_better(_part(metric, name))

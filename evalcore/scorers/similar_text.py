@@ -14,6 +14,7 @@ class SimilarText(TextScorer):
     key = "similar_text"
     title = "Similar text"
     summary = "How few characters must change to turn the answer into an accepted one, from 0 to 1."
+    libraries = ("rapidfuzz.distance",)
     example = {"expected": "12 Harbour Street", "answer": "12 Harbor Street"}
     unit = "number"
 

@@ -1,20 +1,18 @@
 """The metrics that suit what some cases expect, as a starting point for the user."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from evalcore.domain.cases import Case
 from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.packed import PackedCase
 from evalcore.scorers import parse_metrics
 from evalcore.scorers.language.numbers import lone_number
 
-_SAMPLED_CASES = 500
 _MOST_LABELS = 30
 _LABEL_WORDS = 3
 
 
-def suggested_metrics(cases: Sequence[PackedCase]) -> list[MetricSpec]:
-    sample = (packed.case for packed in cases[:: len(cases) // _SAMPLED_CASES + 1])
+def suggested_metrics(sample: Iterable[Case]) -> list[MetricSpec]:
     steps = [step for case in sample if not case.mission for step in case.steps]
     answers = [answer.strip() for step in steps for answer in step.expected.answers]
     entries: list[str | dict[str, Any]] = [_for_answers(answers)] if answers else []

@@ -24,11 +24,19 @@ class ToolCalls(Measure):
         "Passes when the expected tools are called with the expected arguments, and the sub-agents used."
     )
     needs = "Expected tool calls or sub-agents."
+    libraries = ("scipy.optimize",)
     example = {
         "expected_calls": '[{"name": "get_weather", "arguments": {"city": "Oslo", "days": 3}}]',
         "calls": '[{"name": "get_weather", "arguments": {"city": "Oslo"}}]',
     }
-    known_as = (*_POOLED, "argument_similarity", "tool_order", "sub_agents")
+    known_as = {
+        "f1_func_calling": "Calls when it should (F1)",
+        "f1_func_names": "Calls the right tool (F1)",
+        "avg_recall_keys": "Arguments supplied",
+        "argument_similarity": "Likeness of arguments",
+        "tool_order": "Calls in order",
+        "sub_agents": "Sub-agents used",
+    }
 
     arguments: Literal["values", "keys", "ignore"] = Field(
         default="values",
@@ -76,19 +84,19 @@ class ToolCalls(Measure):
         return [Result(float(not faults), " ".join(faults) or right), *parts]
 
     def _faults(self, match: CallMatch) -> Iterator[str]:
-        for pairing in match.pairings:
-            name, made = pairing.expected.name, pairing.made
+        for pair in match.pairs:
+            name, made = pair.expected.name, pair.made
             if made is None:
                 yield f"{name} was not called."
                 continue
             if made.error_code == "invalid_arguments" and self.arguments != "ignore":
                 yield f"The arguments of {name} are not valid."
-            if pairing.missing_keys and self.arguments != "ignore":
-                yield f"{name} lacks {quoted(pairing.missing_keys)}."
-            for key in pairing.wrong_keys if self.arguments == "values" else ():
-                got, wanted = (excerpt(as_text(call.arguments[key])) for call in (made, pairing.expected))
+            if pair.missing_keys and self.arguments != "ignore":
+                yield f"{name} lacks {quoted(pair.missing_keys)}."
+            for key in pair.wrong_keys if self.arguments == "values" else ():
+                got, wanted = (excerpt(as_text(call.arguments[key])) for call in (made, pair.expected))
                 yield f"{name} has {key} '{got}', expected '{wanted}'."
-        if match.extra and not (self.allow_extra and match.pairings):
+        if match.extra and not (self.allow_extra and match.pairs):
             yield f"Not expected: {quoted(dict.fromkeys(call.name for call in match.extra))}."
         if self.ordered and match.in_order < match.matched:
             yield "The calls are not in the expected order."
@@ -120,7 +128,7 @@ def _measured(match: CallMatch, expected: int, made: int) -> Iterator[Result]:
         share = 2 * match.matched / (made + expected)
         yield Result(share, f"{counts}, {match.matched} matched.", "f1_func_names", weight=made + expected)
     if checked := match.with_arguments:
-        recall = fmean(pairing.key_recall for pairing in checked)
+        recall = fmean(pair.key_recall for pair in checked)
         yield Result(recall, "The share of expected keys supplied.", "avg_recall_keys", weight=len(checked))
         yield Result(
             match.similarity, "How alike the values are.", "argument_similarity", weight=len(checked)

@@ -10,11 +10,12 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, Table, exists, fu
 
 from evalcore.domain.cases import Case, ToolCall
 from evalcore.domain.metrics import Score
-from evalcore.domain.results import UNREVIEWED, Conversation, Key, Reply, Review, Turn, Verdict
+from evalcore.domain.results import UNREVIEWED, Conversation, Key, Reply, ResultFilter, Review, Turn
 from evalcore.domain.runs import Run
 from evalcore.domain.value import Page
 from evalcore.store.batches import scores_at
 from evalcore.store.cases import holds_text
+from evalcore.store.summaries import IS_RETRIED
 from evalcore.store.tables import OPEN, at, cases, conversations, round_cases, same_key, scores, turns
 
 _CASES_AT_ONCE = 500
@@ -87,28 +88,37 @@ def undecided_after(db: Connection, run: Run, metrics: Sequence[str], position: 
 
 
 def count_done(db: Connection, run_id: int) -> int:
-    return db.execute(select(func.count()).select_from(_done(run_id).subquery())).scalar_one()
+    return _count(db, _done(run_id))
 
 
-def page(
-    db: Connection, run: Run, verdict: Verdict | None, search: str, offset: int, size: int
-) -> Page[Conversation]:
-    query = _done(run.id)
-    if verdict:
-        query = query.where(conversations.c.verdict == verdict)
-    if search.strip():
-        said = turns.c.output.icontains(search.strip(), autoescape=True)
-        in_case = exists().where(
-            *_of_round(run), round_cases.c.position == conversations.c.position, holds_text(search)
-        )
+def page(db: Connection, run: Run, wanted: ResultFilter, offset: int, size: int) -> Page[Conversation]:
+    query = _matching(run, wanted)
+    rows = db.execute(_in_order(query).offset(offset).limit(size)).all()
+    return Page(_conversations(db, run, rows), _count(db, query))
+
+
+def page_of_cases(
+    db: Connection, run: Run, wanted: ResultFilter, offset: int, size: int
+) -> Page[list[Conversation]]:
+    """The cases with a matching conversation, each with all its iterations."""
+    query = _positions(run, wanted)
+    if wanted.search.strip():
         # Searching reads every text, so it is done once for the count and the page.
-        matching = query.where(or_(in_case, exists().where(*_same_conversation(turns), said)))
-        keys = db.execute(_in_order(matching.with_only_columns(*_KEY))).all()
-        shown = [tuple(key) for key in keys[offset:][:size]]
-        rows = db.execute(_in_order(query.where(at(conversations, [key[0] for key in shown])))).all()
-        return Page(_conversations(db, run, [row for row in rows if row[:2] in shown]), len(keys))
-    total = db.execute(select(func.count()).select_from(query.subquery())).scalar_one()
-    return Page(_conversations(db, run, db.execute(_in_order(query).offset(offset).limit(size)).all()), total)
+        found = db.scalars(query).all()
+        shown, total = found[offset:][:size], len(found)
+    else:
+        shown, total = db.scalars(query.offset(offset).limit(size)).all(), _count(db, query)
+    return Page(list(by_position(db, run, shown).values()), total)
+
+
+def case_ids(db: Connection, run: Run, wanted: ResultFilter) -> list[str]:
+    """Without the automatic cases, which are in no dataset."""
+    query = select(cases.c.case_id).where(
+        *_of_round(run),
+        round_cases.c.only_for_run.is_(None),
+        round_cases.c.position.in_(_positions(run, wanted)),
+    )
+    return list(db.scalars(query.order_by(round_cases.c.position)))
 
 
 def at_positions(db: Connection, run: Run, positions: Sequence[int]) -> list[Conversation]:
@@ -151,6 +161,46 @@ def _done(run_id: int) -> Select[Any]:
     names = ("position", "iteration", "error", "ended", "scorer_verdict", *_REVIEW)
     query = select(*(conversations.c[name] for name in names))
     return query.where(conversations.c.run_id == run_id, conversations.c.verdict != OPEN)
+
+
+def _count(db: Connection, query: Select[Any]) -> int:
+    return db.execute(select(func.count()).select_from(query.order_by(None).subquery())).scalar_one()
+
+
+def _matching(run: Run, wanted: ResultFilter) -> Select[Any]:
+    query = _done(run.id)
+    if wanted.verdict:
+        query = query.where(conversations.c.verdict == wanted.verdict)
+    if wanted.is_disputed:
+        ruled = conversations.c.scorer_verdict
+        query = query.where(ruled.in_(["pass", "fail"]), conversations.c.person_verdict != ruled)
+    if wanted.is_flaky:
+        decided = conversations.alias()
+        query = query.where(
+            conversations.c.position.in_(
+                select(decided.c.position)
+                .where(decided.c.run_id == run.id, decided.c.verdict.in_(["pass", "fail"]))
+                .group_by(decided.c.position)
+                .having(func.min(decided.c.verdict) != func.max(decided.c.verdict))
+            )
+        )
+    if wanted.is_retried:
+        query = query.where(exists().where(*_same_conversation(turns), IS_RETRIED))
+    if wanted.wrong:
+        query = query.where(
+            exists().where(*_same_conversation(scores), scores.c.name == wanted.wrong, scores.c.value < 1)
+        )
+    if search := wanted.search.strip():
+        in_case = exists().where(
+            *_of_round(run), round_cases.c.position == conversations.c.position, holds_text(search)
+        )
+        said = turns.c.output.icontains(search, autoescape=True)
+        query = query.where(or_(in_case, exists().where(*_same_conversation(turns), said)))
+    return query
+
+
+def _positions(run: Run, wanted: ResultFilter) -> Select[Any]:
+    return _matching(run, wanted).with_only_columns(_KEY[0]).distinct().order_by(_KEY[0])
 
 
 def _of_round(run: Run) -> list[ColumnElement[bool]]:

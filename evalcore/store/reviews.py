@@ -1,11 +1,12 @@
 """What people said about conversations, and the queues of those that wait for them."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from sqlalchemy import ColumnElement, Connection, and_, or_, select, true, tuple_
 
 from evalcore.domain.results import Key, Review
-from evalcore.domain.reviews import Queue
+from evalcore.domain.reviews import Agreement, Queue
 from evalcore.store.summaries import count_where
 from evalcore.store.tables import OPEN, conversations
 
@@ -33,6 +34,15 @@ def sizes(db: Connection, run_id: int) -> dict[Queue, int]:
         select(*map(count_where, _QUEUES.values())).where(*_reviewable(run_id))
     ).one()
     return dict(zip(_QUEUES, counts, strict=True))
+
+
+def agreement(db: Connection, run_id: int) -> Agreement:
+    pairs = (
+        count_where((conversations.c.scorer_verdict == ruled) & (conversations.c.person_verdict == given))
+        for ruled, given in product(("pass", "fail"), repeat=2)
+    )
+    counts: Sequence[int] = db.execute(select(*pairs).where(*_reviewable(run_id))).one()
+    return Agreement(*counts)
 
 
 def next_in(db: Connection, run_id: int, queue: Queue, after: Key | None) -> Key | None:

@@ -32,7 +32,7 @@ _UNSPENT = {"spent": 0.0, "evaluation_cost": 0.0, "label": "", "note": "", "is_p
 
 
 @dataclass(frozen=True)
-class Recipe:
+class NextRound:
     """A benchmark as it would start now."""
 
     benchmark: Benchmark
@@ -42,18 +42,18 @@ class Recipe:
     versions: Sequence[tuple[Track, TrackVersion]]
 
 
-def create(db: Connection, recipe: Recipe, executor: str | None, by: str | None) -> list[int]:
+def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | None) -> list[int]:
     """The runs are queued for `executor`, or else for the app's worker."""
-    plan, chosen = recipe.plan, recipe.selection.conditions()
+    plan, chosen = upcoming.plan, upcoming.selection.conditions()
     round_id = insert_row(
         db,
         rounds,
-        benchmark_id=recipe.benchmark.id,
-        benchmark_name=recipe.benchmark.name,
-        dataset_name=recipe.dataset.name,
-        dataset_revision=recipe.dataset.revision,
+        benchmark_id=upcoming.benchmark.id,
+        benchmark_name=upcoming.benchmark.name,
+        dataset_name=upcoming.dataset.name,
+        dataset_revision=upcoming.dataset.revision,
         kinds="\n".join(db.scalars(select(cases.c.kind).where(*chosen).distinct())),
-        case_stamp=stored_cases.stamp(db, recipe.selection),
+        case_stamp=stored_cases.stamp(db, upcoming.selection),
         plan=plan.stored(),
         budget=plan.settings.budget,
         created_at=now(),
@@ -64,12 +64,12 @@ def create(db: Connection, recipe: Recipe, executor: str | None, by: str | None)
         select(func.count(), func.sum(cases.c.trials), func.max(cases.c.position)).where(*chosen)
     ).one()
     run_ids = []
-    for track, version in recipe.versions:
+    for track, version in upcoming.versions:
         tools = tools_of(version.spec)
         examples = {
             tool.name: case
             for tool in tools
-            if tool.writes and (case := stored_cases.calling(db, recipe.selection, tool.name))
+            if tool.writes and (case := stored_cases.calling(db, upcoming.selection, tool.name))
         }
         extra = automatic_cases(tools, examples)
         run_id = insert_row(

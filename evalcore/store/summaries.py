@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Float, case, func, select
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.metrics import Figure
 from evalcore.domain.repeats import reliability
+from evalcore.domain.results import RETRIED
 from evalcore.domain.runs import Run
 from evalcore.domain.summaries import CONFUSED_WITH, MetricSummary, Summary, quantile
 from evalcore.scorers.panel import Panel
@@ -17,6 +18,8 @@ from evalcore.store.tables import conversations, scores, turns
 _MOST_CLASSES = 500
 _STRAY_LABELS = 5
 _OTHER = "(other)"
+# Within a JSON text the quotes would be escaped, so only the key matches.
+IS_RETRIED = turns.c.extras.contains(f'"{RETRIED}":[', autoescape=True)
 
 
 def of_run(db: Connection, run_id: int, total: int, plan: Plan) -> Summary:
@@ -106,7 +109,8 @@ def _usage(db: Connection, run_id: int) -> dict[str, Any]:
         for name in ("input_tokens", "output_tokens", "cost")
     )
     own = turns.c.run_id == run_id
-    usage = db.execute(select(*sums, count_where(turns.c.cut_off).label("cut_off")).where(own)).one()
+    counts = (count_where(turns.c.cut_off).label("cut_off"), count_where(IS_RETRIED).label("retried"))
+    usage = db.execute(select(*sums, *counts).where(own)).one()
     latencies = sorted(db.scalars(select(turns.c.latency_ms).where(own, turns.c.latency_ms.is_not(None))))
     return usage._asdict() | {
         "median_latency_ms": quantile(latencies, 0.5),

@@ -1,21 +1,20 @@
 """An agent behind HTTP."""
 
-from functools import partial, reduce
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 from evalcore.domain import prompts
 from evalcore.domain.benchmarks import Plan
-from evalcore.domain.chat import tool_call_of
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.requests import KEY, Request, as_text, at_path
-from evalcore.domain.results import Reply, token_count
+from evalcore.domain.results import RETRIED, Reply
 from evalcore.domain.text import excerpt
 from evalcore.domain.tracks import AgentTrack
 from evalcore.models.calls import Caller
 from evalcore.models.halt import Halt
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import TransportError
+from evalcore.tracks.agent_reply import merged, read_reply
 from evalcore.tracks.base import Ask, Responder
 from evalcore.tracks.messages import context_text, plain_history, with_context
 from evalcore.tracks.servers import Servers
@@ -57,14 +56,15 @@ class AgentResponder(Responder):
             await self._servers.check(request)
 
     async def reply(self, ask: Ask, halt: Halt) -> Reply:
-        events, seconds, note = await self.exchange(ask, halt)
-        return read_reply(self._spec, events, seconds, note)
+        return read_reply(self._spec, *await self.exchange(ask, halt))
 
-    async def exchange(self, ask: Ask, halt: Halt) -> tuple[list[Any], float, str]:
-        """The main reply's events with secrets hidden, its seconds, and a note if the last request failed."""
+    async def exchange(self, ask: Ask, halt: Halt) -> tuple[list[Any], float, dict[str, Any]]:
+        """The main reply's events with secrets hidden, its seconds, and what went wrong on the way."""
         if any(document.image for document in ask.documents):
             raise CallError("An HTTP agent cannot be given an image.")
         replies: dict[str, Any] = {}
+        # The agent is what is being tested, so a failure that a retry hid is still a finding.
+        retried: list[str] = []
         secrets = [self._servers.locate(request).key for request in self._spec.requests]
         value_of = partial(self._value, ask, replies)
 
@@ -81,7 +81,7 @@ class AgentResponder(Responder):
                         raise TransportError("transient", f"The stream ended in an error: {as_text(event)}")
                 return events
 
-            return await self._callers[request.home].call(attempt, Redactor(secrets), halt)
+            return await self._callers[request.home].call(attempt, Redactor(secrets), halt, retried)
 
         if self._spec.before:
             replies["before"] = merged((await send(self._spec.before, halt))[0])
@@ -93,7 +93,7 @@ class AgentResponder(Responder):
                 await send(self._spec.after, Halt())
             except CallError as error:
                 note = f"The request after this turn failed. {error}"
-        return Redactor(secrets).everywhere(events), seconds, note
+        return Redactor(secrets).everywhere(events), seconds, {"note": note, RETRIED: retried}
 
     def _value(self, ask: Ask, replies: dict[str, Any], name: str) -> object:
         step = ask.steps[-1]
@@ -121,73 +121,3 @@ def _paths(value: Any, path: str = "") -> list[str]:
     if not isinstance(value, dict):
         return [f"{{{path[1:]}}}"]
     return [found for key, item in value.items() for found in _paths(item, f"{path}.{key}")]
-
-
-def merged(events: list[Any]) -> Any:
-    """A stream's events laid over each other, with the texts at each place joined."""
-
-    def join(old: Any, new: Any) -> Any:
-        if isinstance(old, dict) and isinstance(new, dict):
-            return old | {key: join(old.get(key), value) for key, value in new.items()}
-        if isinstance(old, list) and isinstance(new, list):
-            return [*map(join, old, new), *old[len(new) :], *new[len(old) :]]
-        return old + new if isinstance(old, str) and isinstance(new, str) else old if new is None else new
-
-    return reduce(join, events, None)
-
-
-def _joined(values: list[Any]) -> str:
-    """Most streams send pieces. Some repeat all that came before, in each event or in the last."""
-    *earlier, last = list(map(as_text, values)) or [""]
-    is_growing = all(
-        len(new) > len(old) and new.startswith(old) for old, new in pairwise([*filter(None, earlier), last])
-    )
-    return (
-        last
-        if len(set(earlier)) > 1 and (last == "".join(earlier) or (is_growing and len(earlier) > 2))
-        else "".join([*earlier, last])
-    )
-
-
-def _whole_calls(items: list[Any]) -> list[Any]:
-    """An OpenAI-style stream sends each call in fragments that share an index."""
-    fragments: dict[object, list[Any]] = {}
-    for at, item in enumerate(items):
-        index = item.get("index") if isinstance(item, dict) else None
-        fragments.setdefault(index if isinstance(index, int) else str(at), []).append(item)
-    return [merged(parts) for parts in fragments.values()]
-
-
-def read_reply(spec: AgentTrack, events: list[Any], seconds: float, note: str) -> Reply:
-    def found(path: str | None) -> list[Any]:
-        return (
-            [] if path is None else [value for event in events if (value := at_path(event, path)) is not None]
-        )
-
-    def items(path: str | None) -> list[Any]:
-        return [item for value in found(path) for item in (value if isinstance(value, list) else [value])]
-
-    def last(path: str | None) -> Any:
-        return next(reversed(found(path)), None)
-
-    try:
-        calls = tuple(map(tool_call_of, _whole_calls(items(spec.tool_calls))))
-    except InputError as error:
-        raise CallError(f"What stands at '{spec.tool_calls}' is no tool call. {error}") from None
-    if not (found(spec.answer) or calls):
-        raise CallError(f"The reply has nothing at '{spec.answer}': {excerpt(as_text(merged(events)), 200)}")
-    outputs = {name: _joined(found(path)) for name, path in spec.outputs.items() if found(path)}
-    extras = {"context": [as_text(item) for item in items(spec.context)], "outputs": outputs, "note": note}
-    extras["sub_agents"] = [
-        as_text(item.get("name", item) if isinstance(item, dict) else item) for item in items(spec.sub_agents)
-    ]
-    cost = last(spec.cost)
-    return Reply(
-        output=_joined(found(spec.answer)),
-        tool_calls=calls,
-        extras={name: value for name, value in extras.items() if value},
-        input_tokens=token_count(last(spec.input_tokens)),
-        output_tokens=token_count(last(spec.output_tokens)),
-        cost=float(cost) if isinstance(cost, int | float) and cost >= 0 else None,
-        latency_ms=seconds * 1000,
-    )

@@ -16,7 +16,7 @@ from evalcore.domain.tracks import ModelTrack
 from evalcore.models.halt import Halt
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import TransportError
-from evalcore.tracks.agent import merged
+from evalcore.tracks.agent_reply import merged
 from evalcore.tracks.base import Ask
 from evalcore.tracks.servers import Servers
 

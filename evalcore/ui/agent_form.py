@@ -1,10 +1,12 @@
 """An HTTP agent: its requests, and picking the fields of its reply by clicking them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import streamlit as st
 
+from evalcore.domain.errors import InputError
 from evalcore.domain.requests import as_text
 from evalcore.domain.text import count_of, unused_name
 from evalcore.domain.tracks import DEFAULT_TIMEOUT, AgentTrack
@@ -13,11 +15,13 @@ from evalcore.ui.connection_form import add_connection_button
 from evalcore.ui.request_form import read_typed, request_inputs
 from evalcore.ui.session import problems, workspace
 from evalcore.ui.table import Cell, Column, record_table
-from evalcore.workspace.playground import Chat, columns_used
+from evalcore.workspace.playground import Chat, calls_in, columns_used
 
 _PARTS = {
     "answer": "Answer",
     "tool_calls": "Tool calls",
+    "call_name": "A call's name",
+    "call_arguments": "A call's arguments",
     "sub_agents": "Sub-agents used",
     "context": "Retrieved context",
     "input_tokens": "Input tokens",
@@ -25,11 +29,12 @@ _PARTS = {
     "cost": "Cost",
     "outputs": "Further output",
 }
+_OF_A_CALL = ("call_name", "call_arguments")
 _ITEMS_SHOWN = 3
 _FIRST_BODY = {"query": "{query}", "history": "{history}", "conversation_id": "{conversation_id}"}
 
 
-def agent_options(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
+def agent_inputs(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
     if is_fresh or "agent paths" not in st.session_state:
         st.session_state["agent paths"] = (
             spec.model_dump(include=set(_PARTS), exclude_none=True) if spec else {"outputs": {}}
@@ -38,6 +43,7 @@ def agent_options(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
     paths: dict[str, Any] = st.session_state["agent paths"]
     form, trial = st.columns([6, 5], gap="large")
     with form:
+        add_connection_button("agent", for_models=False)
         options: dict[str, Any] = {
             "http": request_inputs(spec.http if spec else None, "main", "the request", body=_FIRST_BODY)
         }
@@ -45,7 +51,6 @@ def agent_options(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
             "Placeholders: {query} {history} {messages} {conversation_id} "
             "{context}, any column, and {key} for the connection's key."
         )
-        add_connection_button("agent", for_models=False)
         for part, label, hint in (
             (
                 "before",
@@ -70,6 +75,7 @@ def agent_options(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
     with trial, st.container(border=True):
         _test_request(options)
         _pick_fields(paths)
+        _show_calls(options | paths)
     return options | paths
 
 
@@ -105,7 +111,12 @@ def _nodes(value: Any, path: str, label: str, depth: int) -> Iterator[tuple[str,
 
 def _pick_fields(paths: dict[str, Any]) -> None:
     uses = {path: f"Output '{name}'" for name, path in paths["outputs"].items()}
-    uses |= {paths[part]: label for part, label in _PARTS.items() if part != "outputs" and part in paths}
+    first_call = f"{paths.get('tool_calls')}.0."
+    uses |= {
+        first_call * (part in _OF_A_CALL) + paths[part]: label
+        for part, label in _PARTS.items()
+        if part != "outputs" and part in paths
+    }
     if "agent reply" not in st.session_state:
         picked = "; ".join(f"{label}: {path or 'the whole reply'}" for path, label in uses.items())
         text.muted(
@@ -113,7 +124,12 @@ def _pick_fields(paths: dict[str, Any]) -> None:
         )
         return
     part = st.pills(
-        "Click the field that holds", _PARTS, default="answer", format_func=_PARTS.__getitem__, required=True
+        "Click the field that holds",
+        _PARTS,
+        default="answer",
+        format_func=_PARTS.__getitem__,
+        required=True,
+        wrap=True,
     )
     rows = {
         f"${path}": [name, Cell(content), Cell(uses[path], tone="info") if path in uses else Cell("")]
@@ -122,8 +138,29 @@ def _pick_fields(paths: dict[str, Any]) -> None:
     if clicked := record_table(
         "Reply", [Column("Field", 3), Column("Holds", 4), Column("Used as", 3)], rows, narrow=True
     ):
-        _toggle(paths, part, clicked[1:])
-        st.rerun()
+        with problems():
+            _toggle(paths, part, _within_call(paths, clicked[1:]) if part in _OF_A_CALL else clicked[1:])
+            st.rerun()
+
+
+def _within_call(paths: dict[str, Any], path: str) -> str:
+    calls = paths.get("tool_calls")
+    if calls is None or not (found := re.fullmatch(rf"{re.escape(calls)}\.?(?:-?\d+\.)?(.+)", path)):
+        raise InputError(
+            "First click the list that holds the tool calls, and then a field of one of its calls."
+        )
+    return found[1]
+
+
+def _show_calls(options: dict[str, Any]) -> None:
+    if "tool_calls" not in options or "agent reply" not in st.session_state:
+        return
+    with problems():
+        calls = calls_in(st.session_state["agent reply"], AgentTrack.parse(read_typed(options)))
+        if not calls:
+            text.muted("This reply has no tool call. Send a message that needs one, to see how it is read.")
+        for call in calls:
+            text.block(f"Read as a call of {call.name}, with", as_text(call.arguments))
 
 
 def _toggle(paths: dict[str, Any], part: str, path: str) -> None:

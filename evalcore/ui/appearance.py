@@ -1,11 +1,12 @@
 """The colours and words with which tracks, statuses and verdicts look the same on every page."""
 
-from evalcore.domain.comparisons import Change, Outcome, Rest
+from evalcore.domain.comparisons import Change, Rest
+from evalcore.domain.metric_changes import Outcome
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.results import Verdict
-from evalcore.domain.runs import Status
+from evalcore.domain.runs import Standing, Status
 from evalcore.domain.text import excerpt
-from evalcore.scorers import scorer_for
+from evalcore.scorers import scorer_for, title_of
 from evalcore.scorers.base import MAIN
 from evalcore.ui.text import Tone
 
@@ -15,6 +16,7 @@ VERDICTS: dict[Verdict, tuple[str, Tone]] = {
     "error": ("! Error", "warn"),
     "needs_review": ("? Needs review", "neutral"),
 }
+MARKS = {verdict: label[0] for verdict, (label, _) in VERDICTS.items()}
 STATUSES: dict[Status, tuple[str, Tone]] = {
     "queued": ("Queued", "neutral"),
     "running": ("Running", "info"),
@@ -38,6 +40,14 @@ OUTCOME_TONES: dict[Outcome, Tone] = {
     "no_clear_difference": "neutral",
     "incomplete": "warn",
 }
+
+
+def standing_tone(standing: Standing) -> Tone:
+    return "warn" if standing.changed else "good" if standing.run.is_green else "neutral"
+
+
+def metric_text(spec: MetricSpec) -> str:
+    return " · ".join(filter(None, [title_of(spec), excerpt(options_text(spec), 60)]))
 
 
 def options_text(spec: MetricSpec) -> str:

@@ -1,5 +1,6 @@
 """Creating and editing a benchmark."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
@@ -7,11 +8,22 @@ import streamlit as st
 from evalcore.domain.benchmarks import Benchmark, Settings
 from evalcore.domain.cases import BUILT_IN_KINDS
 from evalcore.domain.datasets import Dataset
+from evalcore.domain.errors import InputError
+from evalcore.domain.text import unused_name
+from evalcore.domain.tracks import Track
+from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.ui import text
 from evalcore.ui.field_inputs import rows_input
 from evalcore.ui.metric_choice import metrics_choice
 from evalcore.ui.model_choice import helper_choice
 from evalcore.ui.session import centred, go, header, problems, workspace
+
+_ALL_MUST_PASS = "A case passes when it passes every metric."
+
+
+def untested(tracks: Sequence[Track]) -> list[int]:
+    used = {track_id for benchmark in workspace().benchmarks.all() for track_id in benchmark.track_ids}
+    return sorted(track.id for track in tracks if track.id not in used and not track.benchmark)
 
 
 def show_benchmark_form(benchmark: Benchmark | None) -> None:
@@ -20,21 +32,25 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
         "Past runs keep what they ran with." if benchmark else "",
     )
     datasets = {one.id: one for one in workspace().datasets.all()}
-    tracks = {one.id: one.label for one in workspace().tracks.all()}
+    every_track = workspace().tracks.all()
+    tracks = {one.id: one.label for one in every_track}
     if not (datasets and tracks):
         text.empty_state(
             "A benchmark needs a dataset and a track",
             "The dataset holds the cases, and a track is what answers them.",
         )
-        if centred().button("Add a track" if datasets else "Import a dataset", type="primary"):
-            go("tracks" if datasets else "datasets", view="new" if datasets else "import")
+        with centred():
+            if datasets and st.button("Models × prompts", icon=":material/grid_view:"):
+                go("tracks", view="matrix")
+            if st.button("Add a track" if datasets else "Import a dataset", type="primary"):
+                go("tracks" if datasets else "datasets", view="new" if datasets else "import")
         return
     is_starting, is_saving = actions.button("Save and start", type="primary"), actions.button("Save")
     if actions.button("Cancel"):
         go("benchmarks", benchmark=benchmark and benchmark.id)
     messages = st.container()
     recipe, running = st.columns(2, gap="large")
-    wanted = str(benchmark.dataset_id) if benchmark else st.query_params.get("dataset")
+    wanted = str(benchmark.dataset_id) if benchmark else st.query_params.get("dataset", str(max(datasets)))
     with recipe:
         name = st.text_input(
             "Benchmark name", benchmark.name if benchmark else "", placeholder="The dataset's name"
@@ -50,19 +66,32 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
         track_ids = st.multiselect(
             "Tracks",
             tracks,
-            benchmark.track_ids if benchmark else None,
+            benchmark.track_ids if benchmark else untested(every_track) or [*tracks] * (len(tracks) == 1),
             tracks.__getitem__,
             help="The first is the baseline.",
             wrap=True,
         )
-        held = workspace().metrics.of(benchmark) if benchmark else []
-        metrics = metrics_choice(held, "A case passes when it passes every metric.")
+        if benchmark:
+            metrics = metrics_choice(workspace().metrics.of(benchmark), _ALL_MUST_PASS)
+        else:
+            sample = workspace().cases.sample(dataset)
+            metrics = metrics_choice(
+                suggested_metrics(sample),
+                f"Suggested from what the cases expect. {_ALL_MUST_PASS}",
+                key=f"metrics for {dataset.id}",
+                has_missions=any(case.mission for case in sample),
+            )
     with running:
         settings = _settings(benchmark.settings if benchmark else Settings(), dataset)
     if is_starting or is_saving:
         with messages, problems():
+            if metrics is None:
+                raise InputError("Choose the judge's model.")
+            if settings.get("simulator", {}).get("model") == "":
+                raise InputError("Choose the simulator's model, which plays the user in missions.")
+            taken = {one.name for one in workspace().benchmarks.all() if one != benchmark}
             stored = workspace().benchmarks.save(
-                name.strip() or dataset.name,
+                name.strip() or unused_name(dataset.name, taken),
                 description=description,
                 dataset_id=dataset.id,
                 track_ids=track_ids,
@@ -72,6 +101,7 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
             )
             # Started from its own page, so that a refusal leaves it saved and says why there.
             st.session_state["start benchmark"] = is_starting
+            st.session_state["results when started"] = is_starting and len(track_ids) == 1 and stored.id
             go("benchmarks", "" if is_starting else "Benchmark saved.", benchmark=stored.id)
 
 
@@ -97,7 +127,7 @@ def _settings(settings: Settings, dataset: Dataset) -> dict[str, Any]:
             "Calls at once", 1, 1024, settings.concurrency, placeholder="Adapts to the provider"
         )
         chosen["pause"] = st.number_input(
-            "Pause between rows (seconds)", 0.0, 3600.0, float(settings.pause), 0.1, "%g"
+            "Pause after each turn (seconds)", 0.0, 3600.0, float(settings.pause), 0.1, "%g"
         )
     with st.container(horizontal=True):
         for part, known in (("categories", labels.categories), ("tags", labels.tags)):
@@ -109,16 +139,25 @@ def _settings(settings: Settings, dataset: Dataset) -> dict[str, Any]:
                 placeholder="All",
                 select_all=False,
             )
-    chosen["required_kinds"] = st.multiselect(
-        "Kinds of case that a green run needs",
-        list(dict.fromkeys([*BUILT_IN_KINDS, *labels.kinds, *settings.required_kinds])),
-        settings.required_kinds,
-        placeholder="None",
-        select_all=False,
-    )
     if labels.has_missions:
         chosen["simulator"] = helper_choice(settings.simulator, "simulator")
-        st.caption("The simulator plays the user in missions. Add the Mission success metric to judge them.")
+        chosen["max_turns"] = st.number_input(
+            "Most turns in a mission", 1, 200, settings.max_turns, placeholder="Each mission's own"
+        )
+        st.caption("The simulator plays the user in missions, and the Mission success metric judges them.")
+    with st.expander(
+        "When a run counts as green", expanded=settings.required_kinds != Settings().required_kinds
+    ):
+        st.caption(
+            "A run is green when every case passes, and it has at least one case of each of these kinds."
+        )
+        chosen["required_kinds"] = st.multiselect(
+            "Kinds of case that a green run needs",
+            list(dict.fromkeys([*BUILT_IN_KINDS, *labels.kinds, *settings.required_kinds])),
+            settings.required_kinds,
+            placeholder="None",
+            select_all=False,
+        )
     with st.expander("Variables for prompts", expanded=bool(settings.variables)):
         columns = {
             "name": st.column_config.TextColumn("Name"),

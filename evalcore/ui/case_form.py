@@ -15,7 +15,7 @@ from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.text import excerpt
 from evalcore.formats.cells import tool_call_typed
 from evalcore.ui import text
-from evalcore.ui.attachments import library, upload
+from evalcore.ui.document_choice import library, upload
 from evalcore.ui.field_inputs import fields_input, list_input, rows_input
 from evalcore.ui.session import go, header, problems, workspace
 

@@ -10,11 +10,12 @@ import streamlit as st
 from evalcore.domain.benchmarks import Start
 from evalcore.domain.cases import Case, Expected, Step, documents_at
 from evalcore.domain.datasets import CaseFilter, Dataset, SavedCase
-from evalcore.domain.editing import Cell, CellPart, cell_value
+from evalcore.domain.editing import CellAddress, CellPart, cell_value
 from evalcore.domain.errors import EvalcoreError
 from evalcore.domain.text import count_of
 from evalcore.ui import text
-from evalcore.ui.attachments import attach_dialog
+from evalcore.ui.conversation import input_text
+from evalcore.ui.document_choice import attach_dialog
 from evalcore.ui.session import PAGE_SIZE, confirm, done, go, page_offset, pager, problems, workspace
 from evalcore.ui.starting import start_form
 
@@ -119,10 +120,10 @@ def _quick_add(dataset: Dataset) -> None:
             done("Case added.")
 
 
-def _cell(step: int, column: str) -> Cell:
+def _cell(step: int, column: str) -> CellAddress:
     part: Any
     part, _, variable = column.partition(":")
-    return Cell(step, part, variable)
+    return CellAddress(step, part, variable)
 
 
 def _also(case: Case, index: int, names: dict[str, str]) -> str:
@@ -131,7 +132,7 @@ def _also(case: Case, index: int, names: dict[str, str]) -> str:
     parts = [
         case.mission and "mission",
         len(case.steps) > 1 and f"step {index + 1} of {len(case.steps)}",
-        *(f"📎 {names.get(one, one)}" for one in documents_at(case.steps, index)),
+        *(names.get(one, one) for one in documents_at(case.steps, index)),
         expected.generated and "generated",
         expected.answers[1:] and f"{len(expected.answers)} answers",
         expected.tool_calls is not None and count_of(len(expected.tool_calls), "tool call"),
@@ -148,6 +149,7 @@ def _editor(dataset: Dataset, items: list[SavedCase]) -> list[tuple[str, int]]:
     values = [
         {"selected": False, "open": ":material/edit:", "also": _also(case, index, names)}
         | {column: cell_value(case, _cell(index, column)) for column in (*_PARTS, *variables)}
+        | {"input": input_text(case.steps[index])}
         for case, index in rows
     ]
     identities = [(case.id, index) for case, index in rows]
@@ -257,7 +259,7 @@ def _actions(dataset: Dataset, selected: list[tuple[str, int]]) -> None:
             cases.duplicate(dataset, ids)
             _reset_editor()
             done(f"Duplicated {count_of(len(ids), 'case')}.")
-    if st.button("Documents", icon=":material/attach_file:", type="tertiary", disabled=not ids):
+    if st.button("Documents", icon=":material/attach_file:", type="tertiary"):
         attach_dialog(dataset, selected)
     if st.button("Delete", icon=":material/delete:", type="tertiary", disabled=not ids, key="delete cases"):
         counted = count_of(len(ids), "case")

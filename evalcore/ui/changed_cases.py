@@ -7,13 +7,15 @@ import streamlit as st
 
 from evalcore.analysis.board import Analysis
 from evalcore.analysis.pairing import KINDS, Filter
+from evalcore.domain.cases import own_id
 from evalcore.domain.comparisons import CHANGE_WORDS, Change, ChangedCase, Comparison, Rest
 from evalcore.domain.figures import in_unit
 from evalcore.domain.results import Conversation, most_telling
 from evalcore.scorers.pairwise import PREFERENCE
 from evalcore.ui import text
-from evalcore.ui.appearance import CHANGE_TONES
-from evalcore.ui.conversation import chosen_iteration, close_case, input_summary, show_answers, show_case
+from evalcore.ui.appearance import CHANGE_TONES, MARKS
+from evalcore.ui.case_actions import chosen_iteration, close_case, show_answers
+from evalcore.ui.conversation import answer_at, input_summary, show_case, telling_step
 from evalcore.ui.session import PAGE_SIZE, page_offset, pager, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
@@ -26,9 +28,9 @@ _FILTERS: dict[str, tuple[Change | Rest, ...]] = {
     "Edited": ("edited",),
     "Unchanged": ("unchanged",),
     "Not compared": ("undecided", "added", "removed"),
+    "Still failing": KINDS,
     "Flaky": KINDS,
 }
-_MARKS = {"pass": "✓", "fail": "✕", "error": "!", "needs_review": "?"}
 _OFFERED_GROUPS = 500
 
 
@@ -39,13 +41,15 @@ def show_cases(analysis: Analysis, comparison: Comparison) -> None:
     )
     counts = {name: sum(map(pairing.count, kinds)) for name, kinds in _FILTERS.items()}
     counts["Flaky"] = int(pairing.is_flaky.sum())
+    counts["Still failing"] = int(pairing.still_fails.sum())
+    is_unmended = comparison.candidate.is_draft and counts["Still failing"] and not counts["All changes"]
     groups = {group.title: (group.kind, group.name) for group in comparison.groups[:_OFFERED_GROUPS]}
     with st.container(horizontal=True, vertical_alignment="center"):
         shown = st.segmented_control(
             "Show",
             [name for name, count in counts.items() if count or name == "All changes"],
             format_func=lambda name: f"{name} {counts[name]:,}",
-            default="All changes",
+            default="Still failing" if is_unmended else "All changes",
             required=True,
             label_visibility="collapsed",
             key=f"shown {pair} {counts}",
@@ -67,7 +71,9 @@ def show_cases(analysis: Analysis, comparison: Comparison) -> None:
         )
     # A search is for a case, whether it changed or not.
     kinds = KINDS if search.strip() and shown == "All changes" else _FILTERS[shown]
-    wanted = Filter(kinds, search, groups[group] if group else None, shown == "Flaky")
+    wanted = Filter(
+        kinds, search, groups[group] if group else None, shown == "Flaky", shown == "Still failing"
+    )
     show_page(
         analysis, comparison, wanted, comparison.no_changes_text if wanted == Filter() else "No case matches."
     )
@@ -86,11 +92,12 @@ def show_page(analysis: Analysis, comparison: Comparison, wanted: Filter, if_emp
 def case_table(comparison: Comparison, listed: Sequence[ChangedCase], *, pickable: bool = True) -> str | None:
     rows: dict[str, list[Cell | str]] = {}
     for changed, before, after in workspace().comparing.answers(comparison, listed):
-        case = next((one.case for one in (*after, *before)), None)
+        known = [*after, *before] if changed.change != "fix" else [*before, *after]
+        at = telling_step(first := most_telling(known)) if known else 0
         asked = (
-            [Cell(*input_summary(case)), Cell(case.steps[-1].expected.line)]
-            if case
-            else [Cell(changed.case_id), Cell("")]
+            [Cell(*input_summary(first.case, at)), Cell(first.case.steps[at].expected.line)]
+            if known
+            else [Cell(own_id(changed.case_id) or "Not finished"), Cell("")]
         )
         change = Cell(
             CHANGE_WORDS[changed.change],
@@ -98,19 +105,20 @@ def case_table(comparison: Comparison, listed: Sequence[ChangedCase], *, pickabl
             CHANGE_TONES.get(changed.change, "neutral"),
         )
         answers = (
-            _answer(side, comparison if changed.change == "score_drop" else None) for side in (before, after)
+            _answer(side, at, comparison if changed.change == "score_drop" else None)
+            for side in (before, after)
         )
         rows[changed.case_id] = [change, *asked, *answers]
     columns = [
         Column("Change", 1.5),
         Column("Input", 2.7),
-        Column("Expected", 2),
+        Column("Expected", 2, is_optional=True),
         *(Column(name, 3) for name in comparison.names),
     ]
     return record_table("Changed cases", columns, rows, pickable=pickable)
 
 
-def _answer(conversations: Sequence[Conversation], scored_in: Comparison | None) -> Cell:
+def _answer(conversations: Sequence[Conversation], at: int, scored_in: Comparison | None) -> Cell:
     """With `scored_in`, its scores stand in place of the reason."""
     if not conversations:
         return Cell("", "No result")
@@ -124,9 +132,9 @@ def _answer(conversations: Sequence[Conversation], scored_in: Comparison | None)
             for one in scored_in.metrics
         }
         reason = ", ".join(
-            f"{one.name} {in_unit(sum(own) / len(own), one.unit)}" for one, own in numbers.items() if own
+            f"{one.title} {in_unit(sum(own) / len(own), one.unit)}" for one, own in numbers.items() if own
         )
-    return Cell(shown.output or shown.calls_text, f"{share}{_MARKS[shown.verdict]} {reason}")
+    return Cell(answer_at(shown, at), f"{share}{MARKS[shown.verdict]} {reason}")
 
 
 @st.dialog("Case", width="large", position="right", on_dismiss=close_case)

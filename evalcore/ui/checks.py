@@ -11,30 +11,37 @@ from evalcore.scorers.panel import Panel
 from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS
 
+_FLAGS: dict[bool, tuple[str, text.Tone]] = {True: ("✓", "good"), False: ("✕", "bad")}
 
-def show_checks(scores: Sequence[Score], metrics: Sequence[MetricSpec]) -> None:
+
+def show_checks(scores: Sequence[Score], metrics: Sequence[MetricSpec], *, is_brief: bool = False) -> None:
+    """`is_brief` leaves out the details of what passed."""
     if not scores:
         return
     panel = Panel(metrics)
-    bodies = (_rows(list(own), panel) for _, own in groupby(scores, lambda score: score.metric))
+    bodies = (_rows(list(own), panel, is_brief) for _, own in groupby(scores, lambda score: score.metric))
     st.html(
         '<table class="ec-checks" aria-label="What was checked"><thead><tr><th>What was checked</th>'
         f"<th>Value</th><th>Passes</th><th></th></tr></thead>{''.join(bodies)}</table>"
     )
 
 
-def _rows(scores: Sequence[Score], panel: Panel) -> str:
+def _rows(scores: Sequence[Score], panel: Panel, is_brief: bool) -> str:
     """A judge's variables stand side by side and share its reason. Other further values are details."""
     leading = [score for score in scores if score.name == score.metric] or scores
     costs = [score.cost for score in scores if score.cost]
     reason = leading[0].reason + (f" (Judging cost {figures.dollars(sum(costs))}.)" if costs else "")
     rows = [_row(score, panel) for score in leading if score.value is not None or not score.text]
     rows += [
-        _note(f"{score.name}: {score.text}", "") for score in leading if score.value is None and score.text
+        _note(f"{panel.title_of(score.name)}: {score.text}", "")
+        for score in leading
+        if score.value is None and score.text
     ]
     rows.append(_note(reason, "ec-sub"))
-    for score in (score for score in scores if score not in leading):
-        part, value = score.name.removeprefix(f"{score.metric}."), text.escaped(_value(score, panel))
+    for score in (score for score in scores if score not in leading and not (is_brief and leading[0].passed)):
+        part = panel.title_of(score.name).removeprefix(f"{panel.title_of(score.metric)}: ")
+        is_flag = _is_flag(score, panel)
+        value = text.badge_html(*_FLAGS[bool(score.value)]) if is_flag else text.escaped(_value(score, panel))
         rows.append(
             f'<tr class="ec-part ec-sub"><td>{text.escaped(part)}</td><td>{value}</td>'
             f'<td colspan="2">{text.escaped(score.reason)}</td></tr>'
@@ -42,7 +49,13 @@ def _rows(scores: Sequence[Score], panel: Panel) -> str:
     return f"<tbody>{''.join(rows)}</tbody>"
 
 
+def _is_flag(score: Score, panel: Panel) -> bool:
+    return score.value in (0, 1) and panel.is_yes_or_no(score.metric, score.name)
+
+
 def _value(score: Score, panel: Panel) -> str:
+    if _is_flag(score, panel):
+        return "Yes" if score.value else "No"
     unit = panel.unit_of(score.metric, score.name)
     # A share's threshold is typed as a fraction, so its value is shown as one.
     if score.value is not None and (unit == "share" or (unit == "number" and score.value % 1 == 0)):
@@ -65,5 +78,12 @@ def _row(score: Score, panel: Panel) -> str:
     unit, rule = panel.unit_of(score.metric, score.name), panel.rule_of(score.metric, score.name)
     value = _value(score, panel)
     limit = f"{rule} ms" if rule and unit == "milliseconds" else rule or "–"
-    cells = (f"<b>{text.escaped(score.name)}</b>", text.escaped(value), limit, text.badge_html(*state))
+    if rule and panel.is_yes_or_no(score.metric, score.name) and rule.passes(1) != rule.passes(0):
+        limit = "if yes" if rule.passes(1) else "if no"
+    cells = (
+        f"<b>{text.escaped(panel.title_of(score.name))}</b>",
+        text.escaped(value),
+        limit,
+        text.badge_html(*state),
+    )
     return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"

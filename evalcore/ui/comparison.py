@@ -12,13 +12,14 @@ from evalcore.domain.comparisons import Comparison
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.ui import comparison_charts, text
-from evalcore.ui.appearance import OUTCOME_TONES
+from evalcore.ui.appearance import OUTCOME_TONES, standing_tone
 from evalcore.ui.changed_cases import case_drawer, case_table, show_cases
 from evalcore.ui.metric_choice import offer_scoring
 from evalcore.ui.overview import show_history, show_leaderboard
 from evalcore.ui.pairwise import show_pairwise
 from evalcore.ui.run_figures import show_figures
-from evalcore.ui.session import PAGE_SIZE, has_role, page_offset, pager, visit, workspace
+from evalcore.ui.session import PAGE_SIZE, go, has_role, page_offset, pager, visit, workspace
+from evalcore.ui.versions import offer_publishing
 
 _PRESENTED_CASES = 3
 _PRESENTED_SIZE = 20
@@ -34,16 +35,20 @@ def _analysed(run_ids: tuple[int, ...], stamp: object) -> Analysis:
 
 
 def show_verdict(comparison: Comparison) -> None:
-    text.notice(
-        " ".join(comparison.details), OUTCOME_TONES[comparison.leading_outcome], lead=comparison.sentence
-    )
+    tone = "neutral" if comparison.is_of_metrics else OUTCOME_TONES[comparison.leading_outcome]
+    text.notice(" ".join(comparison.details), tone, lead=comparison.sentence)
 
 
 def show_summary(board: Board) -> None:
     if len(board.comparisons) == 1:
         show_verdict(board.comparisons[0])
     else:
-        text.notice("", "info", lead=board.sentence)
+        text.notice(board.details, "info", lead=board.sentence)
+
+
+def show_outcome(compared: Sequence[Run]) -> None:
+    if compared[1:] and all(run.status == "finished" for run in compared):
+        show_summary(analysed(compared).board)
 
 
 def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
@@ -58,7 +63,14 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
     else:
         show_verdict(comparison)
         with st.container():
-            if (
+            if comparison.candidate.is_draft and not comparison.candidate.is_active:
+                _show_draft(comparison.candidate)
+            if comparison.is_of_metrics:
+                if has_role("editor") and st.button(
+                    "See which agrees more with people", icon=":material/rate_review:"
+                ):
+                    go("review", run=comparison.candidate.id, mode="check")
+            elif (
                 comparison.unlike_metrics
                 and has_role("editor")
                 and st.button("Score them with the same metrics", icon=":material/balance:")
@@ -93,6 +105,13 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
                 show()
     if comparison and (case_id := st.query_params.get("case")):
         case_drawer(comparison, case_id)
+
+
+def _show_draft(run: Run) -> None:
+    (standing,) = workspace().runs.standings([run])
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text.notice(f"{run.name}: {standing.sentence}", standing_tone(standing))
+        offer_publishing(run)
 
 
 def show_presentation(analysis: Analysis, comparison: Comparison | None) -> None:

@@ -85,7 +85,7 @@ def metric_changes(comparison: Comparison, size: int = 14) -> None:
         _add_range(figure, row, change.scaled, colour, size)
         old, new, step, interval = (label_of(part, 40) for part in change.texts)
         outcome = f'<span style="color:{colour}">{change.verdict}</span>'
-        rows.append([label_of(change.name, 26), old, new, f"<b>{step}</b>", interval, outcome])
+        rows.append([label_of(change.title, 26), old, new, f"<b>{step}</b>", interval, outcome])
     columns = [(0, "left"), (0.29, "right"), (0.42, "right"), (0.72, "right"), (0.86, "right"), (1, "right")]
     is_short = max(map(len, comparison.names)) * size <= 22 * 14
     names = comparison.names if is_short else ("Baseline", "Candidate")
@@ -110,6 +110,9 @@ def leaderboard(board: Board, size: int = 14) -> None:
                 size,
             )
         colour = _OUTCOME_COLOURS[entry.comparison.leading_outcome] if entry.comparison else GREY
+        if board.is_behind:
+            colour = _OUTCOME_COLOURS["worse"] if board.is_behind.get(entry.run.id) else GREY
+        standing = board.standing_of(entry) or entry.standing
         usage = [entry.expense_text("cost"), entry.expense_text("latency")]
         summary = entry.run.summary
         rows.append(
@@ -119,11 +122,14 @@ def leaderboard(board: Board, size: int = 14) -> None:
                 entry.interval_text,
                 f"{summary.total - summary.passed - summary.failed:,}",
                 *(label_of(cell, 20) if is_timed else "–" for cell in usage),
-                f'<span style="color:{colour}">{entry.standing}</span>' if board.comparisons else "",
+                f'<span style="color:{colour}">{standing}</span>' if board.comparisons else "",
             ]
         )
     columns = [(0, "left"), *((x, "right") for x in (0.27, 0.6, 0.685, 0.78, 0.865, 1))]
-    header = ["", "Pass rate", "95% interval", "Undecided", "Cost of a case", "Typical time", ""]
+    header = ["", "Pass rate", "95% interval", "Undecided", "Cost of a case", "Typical time"]
+    header.append(
+        "Against the highest" if board.is_behind else "Against the baseline" * bool(board.comparisons)
+    )
     limits = [limit for entry in board.entries for limit in entry.interval or ()] or [0, 1]
     x_axis = {
         "domain": [0.29, 0.48],
@@ -189,12 +195,23 @@ def model_prompt_map(grid: Grid) -> None:
         (
             "",
             [
-                f"<b>Prompt {at}</b><br>{label_of(prompt, 90 // len(grid.prompts))}"
-                for at, prompt in enumerate(grid.prompts, 1)
+                f"<b>{label_of(name, 24)}</b><br>{label_of(prompt, 90 // len(grid.prompts))}"
+                for name, prompt in grid.prompts
             ],
         ),
         ("", [label_of(model, 40) for model in grid.models]),
         "Pass rate by model and prompt",
+    )
+
+
+def field_map(board: Board) -> None:
+    rows = board.fields
+    heat_map(
+        [[one.accuracy if one else None for one in row] for row in rows.values()],
+        [[figures.percent(one.accuracy) if one else "" for one in row] for row in rows.values()],
+        ("", [label_of(entry.name, 120 // len(board.entries)) for entry in board.entries]),
+        ("", [label_of(title, 40) for title in rows]),
+        "Right, by output field",
     )
 
 

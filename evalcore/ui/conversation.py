@@ -6,68 +6,59 @@ from collections.abc import Sequence
 import streamlit as st
 
 from evalcore.domain import figures
-from evalcore.domain.cases import Case, Step, ToolCall, fields_text
+from evalcore.domain.cases import Case, Step, ToolCall, fields_text, own_id, readable_fields
+from evalcore.domain.chat import json_in
 from evalcore.domain.differences import marked
-from evalcore.domain.results import RATINGS, Conversation, Reply, Turn, most_telling
+from evalcore.domain.documents import with_names
+from evalcore.domain.results import RATINGS, RETRIED, Conversation, Reply, Turn
 from evalcore.domain.runs import Run
 from evalcore.domain.tracks import track_colour
 from evalcore.tracks.base import document_ids_for
 from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS
 from evalcore.ui.checks import show_checks
-from evalcore.ui.session import done, has_role, problems, workspace
+from evalcore.ui.session import workspace
 
 
-def input_summary(case: Case) -> tuple[str, str]:
-    """A case's first input, and a line about it."""
+def input_text(step: Step) -> str:
+    return step.input or with_names(readable_fields(step.fields), workspace().documents.names)
+
+
+def input_summary(case: Case, at: int = 0) -> tuple[str, str]:
+    """A step's input, and a line about the case."""
+    asked = input_text(case.steps[at])
     if case.trouble:
-        return case.steps[0].text, f"Added automatically: {case.title.lower()}"
-    shape = "Mission" if case.mission else f"{len(case.steps)} steps" if len(case.steps) > 1 else ""
-    return case.steps[0].text, " · ".join(filter(None, [case.title, case.category, shape]))
+        return asked, f"Added automatically: {case.title.lower()}"
+    shape = f"step {at + 1} of {len(case.steps)}" if case.steps[1:] else "Mission" * bool(case.mission)
+    name = case.title or (own_id(case.id) if case.steps[1:] else "")
+    return asked, " · ".join(filter(None, [name, case.category, shape]))
+
+
+def telling_step(conversation: Conversation) -> int:
+    """Of a script, the step that failed. A table's row shows its input, expectation and answer."""
+    steps = conversation.case.steps
+    is_scripted = not conversation.case.mission and len(conversation.turns) <= len(steps)
+    return min(conversation.telling_turn, len(steps) - 1) if is_scripted else len(steps) - 1
+
+
+def answer_at(conversation: Conversation, at: int) -> str:
+    if at < len(conversation.case.steps) - 1 and at < len(conversation.turns):
+        return conversation.turns[at].reply.output or conversation.calls_text
+    return conversation.output or conversation.calls_text
 
 
 def show_case(case: Case, run: Run) -> None:
     """The first input with its context. Later inputs stand in each run's transcript."""
-    text.muted(" · ".join(filter(None, [f"Case {case.id}", case.title, case.category, ", ".join(case.tags)])))
-    text.block("Goal" if case.mission else "Input", case.steps[0].text)
+    if labels := " · ".join(filter(None, [own_id(case.id), case.title, case.category, ", ".join(case.tags)])):
+        text.muted(labels)
+    text.block("Goal" if case.mission else "Input", input_text(case.steps[0]))
     _show_given(case.steps[:1], run)
     if len(case.steps) == 1:
         _show_expected(case.steps[0])
 
 
-def _title(run: Run, name: str) -> str:
+def title_html(run: Run, name: str) -> str:
     return f"<b>{text.dot_html(track_colour(run.colour))}{text.escaped(name)}</b>"
-
-
-def chosen_iteration(name: str, conversations: Sequence[Conversation]) -> Conversation | None:
-    if len(conversations) < 2:
-        return next(iter(conversations), None)
-    by_number = {one.iteration: one for one in conversations}
-    number: int = st.selectbox(
-        "Iteration",
-        by_number,
-        index=conversations.index(most_telling(conversations)),
-        format_func=lambda number: f"{number}: {VERDICTS[by_number[number].verdict][0]}",
-        key=f"iteration {name} {conversations[0].case.id}",
-    )
-    return by_number[number]
-
-
-def show_answers(
-    run: Run, name: str, conversation: Conversation | None, other: Conversation | None = None
-) -> None:
-    """Words that the `other` conversation's answers lack are marked."""
-    if conversation is None:
-        st.html(_title(run, name))
-        text.muted("This run has no result for the case.")
-        return
-    show_conversation(run, name, conversation, other=other)
-    if not has_role("editor"):
-        return
-    with st.container(horizontal=True):
-        if not conversation.error:
-            _offer_review(run, name, conversation)
-        _offer_as_case(run, name, conversation)
 
 
 def show_conversation(
@@ -80,9 +71,11 @@ def show_conversation(
 ) -> None:
     """Blind, it shows nothing that the metrics or a person made of it."""
     badge = "" if is_blind else text.badge_html(*VERDICTS[conversation.verdict])
-    st.html(f'<div class="ec-line">{_title(run, name)}{badge}</div>')
+    st.html(f'<div class="ec-line">{title_html(run, name)}{badge}</div>')
     if not is_blind:
         _show_review(conversation)
+        if conversation.turns[1:] and conversation.scorer_verdict == "fail":
+            text.notice(conversation.scorer_reason, "warn")
     for turn in conversation.turns:
         rival = (
             other.turns[turn.number - 1].reply.output if other and turn.number <= len(other.turns) else None
@@ -121,7 +114,8 @@ def _show_given(steps: Sequence[Step], run: Run) -> None:
 def _show_expected(step: Step) -> None:
     if step.expected.text:
         text.block(
-            "Expected (generated from a run)" if step.expected.generated else "Expected", step.expected.text
+            "Expected (generated from a run)" if step.expected.generated else "Expected",
+            step.expected.readable,
         )
     for call in (call for call in step.expected.tool_calls or () if call.arguments):
         text.muted(f"{call.name} with {json.dumps(call.arguments, ensure_ascii=False)}")
@@ -145,7 +139,7 @@ def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool,
         for score in conversation.scores
         if score.turn == turn.number and not (hides_skipped and score.status == "skipped")
     ]
-    show_checks([] if is_blind else scores, run.plan.metrics)
+    show_checks([] if is_blind else scores, run.plan.metrics, is_brief=is_dialogue)
 
 
 def show_reply(reply: Reply, is_dialogue: bool = True, rival: str | None = None) -> None:
@@ -160,10 +154,14 @@ def show_reply(reply: Reply, is_dialogue: bool = True, rival: str | None = None)
         text.block("Retrieved context", "\n\n".join(extras["context"]))
     if extras.get("sub_agents"):
         text.muted(f"Sub-agents: {', '.join(extras['sub_agents'])}")
-    if extras.get("outputs"):
+    # A model's output fields are its answer over again.
+    if extras.get("outputs") and not (
+        isinstance(said := json_in(reply.output), dict) and said.keys() == extras["outputs"].keys()
+    ):
         text.block("Outputs", fields_text(extras["outputs"]))
+    retried = [f"An attempt failed, and the request was sent again. {one}" for one in extras.get(RETRIED, ())]
     for warning in filter(
-        None, [reply.cut_off and "The token limit cut this answer off.", extras.get("note")]
+        None, [reply.cut_off and "The token limit cut this answer off.", extras.get("note"), *retried]
     ):
         text.notice(str(warning), "warn")
 
@@ -171,7 +169,12 @@ def show_reply(reply: Reply, is_dialogue: bool = True, rival: str | None = None)
 def show_usage(reply: Reply) -> None:
     if reply.latency_ms is not None:
         tokens = f"tokens in: {figures.whole(reply.input_tokens)}, out: {figures.whole(reply.output_tokens)}"
-        text.muted(f"{figures.duration(reply.latency_ms)} · {tokens} · cost: {figures.dollars(reply.cost)}")
+        known = [
+            figures.duration(reply.latency_ms),
+            "" if reply.input_tokens is None and reply.output_tokens is None else tokens,
+            "" if reply.cost is None else f"cost: {figures.dollars(reply.cost)}",
+        ]
+        text.muted(" · ".join(filter(None, known)))
 
 
 def _show_call(call: ToolCall) -> None:
@@ -185,53 +188,3 @@ def _show_call(call: ToolCall) -> None:
     )
     title = f'<div class="ec-line">{text.badge_html(*state)}<b>{text.escaped(call.name)}</b></div>'
     st.html(f'<div class="ec-call">{title}<div class="ec-sub">{text.escaped(details)}</div></div>')
-
-
-def dataset_choice(key: str) -> str | None:
-    names = [dataset.name for dataset in workspace().datasets.all() if not dataset.link]
-    return st.selectbox(
-        "Dataset",
-        names,
-        None,
-        accept_new_options=True,
-        placeholder="Choose one, or type a new name",
-        key=f"target {key}",
-    )
-
-
-def _offer_review(run: Run, name: str, conversation: Conversation) -> None:
-    review, key = conversation.review, f"{name} {conversation.key}"
-    verdicts = {None: "As the metrics say", "pass": "Pass", "fail": "Fail"}
-    with (
-        st.popover("Give your verdict", icon=":material/rate_review:", type="tertiary", key=f"review {name}"),
-        st.form(f"review form {key}", border=False),
-    ):
-        verdict = st.radio(
-            "Verdict", verdicts, [*verdicts].index(review.verdict), verdicts.__getitem__, horizontal=True
-        )
-        rating = st.segmented_control("Rating", RATINGS, default=review.rating)
-        comment = st.text_input("Comment", review.comment or "").strip()
-        if st.form_submit_button("Save", type="primary"):
-            with problems():
-                workspace().reviews.save(
-                    run, conversation, verdict=verdict, rating=rating, comment=comment or None
-                )
-                done("Saved.")
-
-
-def _offer_as_case(run: Run, name: str, conversation: Conversation) -> None:
-    with st.popover(
-        "Add to a dataset", icon=":material/playlist_add:", type="tertiary", key=f"capture {name}"
-    ):
-        target = dataset_choice(name)
-        expect_answer = st.checkbox("Expect this answer from now on", key=f"expect {name}")
-        if st.button("Add case", type="primary", disabled=not target, key=f"add {name}") and target:
-            with problems():
-                dataset = workspace().datasets.find_or_create(target)
-                workspace().cases.add_result(dataset, run, conversation, expect_answer=expect_answer)
-                close_case()
-                done(f"Added to {dataset.name}.")
-
-
-def close_case() -> None:
-    st.query_params.pop("case", None)

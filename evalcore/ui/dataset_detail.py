@@ -7,8 +7,8 @@ import streamlit as st
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.text import count_of
 from evalcore.ui import text
-from evalcore.ui.attachments import library, upload
 from evalcore.ui.case_grid import show_case_grid
+from evalcore.ui.document_choice import library, upload
 from evalcore.ui.downloads import export_menu
 from evalcore.ui.field_inputs import schema_editor
 from evalcore.ui.run_list import run_labels

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 import streamlit as st
 
@@ -26,9 +26,10 @@ _HOW_TO_WRITE = (
     "Say what to judge and what each value means, and insert the Agent Response. For example:\n\n"
     "Rate how much empathy the response shows.\n\nCustomer: {input}\nResponse: {response}"
 )
+_TYPES = {"number": "Number", "boolean": "Yes or no", "text": "Text"}
 _PASSES = {
     "number": {"high": "High", "low": "Low", "any": "No rule"},
-    "boolean": {"high": "True", "low": "False", "any": "No rule"},
+    "boolean": {"high": "Yes", "low": "No", "any": "No rule"},
 }
 
 _inserter = st.components.v2.component(
@@ -46,8 +47,6 @@ def judge_inputs(scorer: type[Judged], saved: dict[str, Any]) -> dict[str, Any]:
     if is_optional and not st.toggle("Ask a judge model in place of the local one", held is not None):
         return {"prompt": prompt}
     options: dict[str, Any] = {"judge": helper_choice(held, "judge")}
-    if options["judge"]["model"].startswith("local/"):
-        st.caption("The embedded models are too weak to judge. Add a connection to a stronger one.")
     options["prompt"] = st.text_area(
         _PROMPT, prompt, height=200 if scorer is CustomJudge else 330, placeholder=_HOW_TO_WRITE
     )
@@ -74,12 +73,11 @@ def _variables(saved: list[Output]) -> list[dict[str, Any]]:
 
 
 def _variable(key: str, output: Output, remove: Callable[[], None]) -> dict[str, Any]:
-    types = get_args(Output.model_fields["type"].annotation)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         given: dict[str, Any] = {
             "name": st.text_input("Variable name", output.name, key=f"name {key}", width=160),
             "type": st.selectbox(
-                "Type", types, types.index(output.type), str.capitalize, f"type {key}", width=120
+                "Type", _TYPES, [*_TYPES].index(output.type), _TYPES.__getitem__, f"type {key}", width=130
             ),
             "description": st.text_input("What it means", output.description, key=f"meaning {key}"),
         }
@@ -100,7 +98,7 @@ def _variable(key: str, output: Output, remove: Callable[[], None]) -> dict[str,
             f"passes {given['type']} {key}",
         )
         if given["type"] == "boolean":
-            summaries = {"count": "Count of true", "average": "Share of true"}
+            summaries = {"count": "Count of yes", "average": "Share of yes"}
             given["summary"] = st.selectbox(
                 "Run summary",
                 summaries,

@@ -1,12 +1,15 @@
 """Configuring a metric, and trying it on an example. The form is built from the scorer's options."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from evalcore.domain.metrics import Metric
-from evalcore.scorers import catalogue
+from evalcore.domain.errors import InputError
+from evalcore.domain.metrics import Metric, MetricSpec
+from evalcore.domain.runs import Run
+from evalcore.scorers import catalogue, title_of
 from evalcore.scorers.base import Scorer
 from evalcore.scorers.custom_judge import CustomJudge
 from evalcore.scorers.judging import Judged
@@ -14,6 +17,7 @@ from evalcore.scorers.own_number import PythonFunction
 from evalcore.scorers.trial import LABELS
 from evalcore.ui import text
 from evalcore.ui.checks import show_checks
+from evalcore.ui.judge_check import show_disagreements
 from evalcore.ui.judge_form import judge_inputs
 from evalcore.ui.option_inputs import option_input
 from evalcore.ui.session import confirm, go, header, problems, workspace
@@ -31,14 +35,17 @@ metrics:
   - {type: function, name: brevity, function: "checks.py:brevity"}"""
 
 
-def show_metric_form(metric_type: str, metric: Metric | None) -> None:
+def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = None) -> None:
+    """With a `run`, saving also scores that again, and goes back to its check."""
     scorer, metrics = catalogue()[metric_type], workspace().metrics
     needs = scorer.needs[0].lower() + scorer.needs[1:]
-    actions = header(metric.spec.name if metric else scorer.title, scorer.group)
-    is_saving = scorer is not PythonFunction and actions.button("Save metric", type="primary")
+    actions = header(title_of(metric.spec) if metric else scorer.title, scorer.group)
+    is_saving = scorer is not PythonFunction and actions.button(
+        "Save and score again" if run else "Save metric", type="primary"
+    )
     if actions.button("Cancel"):
-        go("metrics", saved=metric and 1)
-    if metric and actions.button("Delete", icon=":material/delete:"):
+        go("review", run=run.id, mode="check") if run else go("metrics", saved=metric and 1)
+    if metric and not run and actions.button("Delete", icon=":material/delete:"):
         confirm(
             "Delete this metric?",
             "Past runs keep their scores.",
@@ -53,20 +60,33 @@ def show_metric_form(metric_type: str, metric: Metric | None) -> None:
         )
         return
     messages = st.container()
-    form, trial = st.columns([3, 2], gap="large")
+    form, trial = st.columns(2 if run else [3, 2], gap="large")
     with form:
-        first_name = "" if scorer is CustomJudge else metric_type
-        name = st.text_input(
-            "Metric name", metric.spec.name if metric else first_name, placeholder="Such as Empathy"
-        )
+        held = metric.spec.name if metric and metric.spec.name != metric_type else ""
+        hint = "Such as Empathy" if scorer is CustomJudge else scorer.title
+        name = st.text_input("Metric name", held, placeholder=hint).strip() or metric_type
         options = _options(scorer, metric.spec.options if metric else {})
+    if metric and run:
+        with messages, suppress(InputError):
+            specs = _in_place_of(metric, metric_spec(metric_type, name, options), run)
+            estimate = workspace().runs.estimate_scoring(run, metrics=specs)
+            if estimate.calls:
+                text.muted(
+                    f"Scoring again makes {estimate.calls_text}. Estimated cost: {estimate.cost_text}."
+                )
     if is_saving:
         with messages, problems():
-            if metric:
-                metrics.update(metric, metric_spec(metric_type, name, options))
-            else:
+            if not metric:
                 metrics.create(metric_type, name, **options)
+            else:
+                metrics.update(metric, spec := metric_spec(metric_type, name, options))
+            if metric and run:
+                (scored,) = workspace().runs.score_again(run, metrics=_in_place_of(metric, spec, run))
+                go("review", run=scored.id, mode="check")
             go("metrics", "Metric saved. Add it to a benchmark, or score a run again with it.", saved=1)
+    if run:
+        with trial:
+            show_disagreements(run, is_beside_form=True)
     with trial, st.form("trial"):
         st.markdown("**Try it on an example**")
         example = {
@@ -79,8 +99,13 @@ def show_metric_form(metric_type: str, metric: Metric | None) -> None:
                     "Scoring" + ". The first time, models are downloaded." * (scorer.means == "Local model")
                 ),
             ):
-                spec = metric_spec(metric_type, name or metric_type, options)
+                spec = metric_spec(metric_type, name, options)
                 show_checks(metrics.try_on(spec, **example), [spec])
+
+
+def _in_place_of(metric: Metric, spec: MetricSpec, run: Run) -> list[MetricSpec]:
+    others = [one for one in run.plan.metrics if one.name not in (metric.spec.name, spec.name)]
+    return [*others, spec]
 
 
 def _options(scorer: type[Scorer], saved: dict[str, Any]) -> dict[str, Any]:

@@ -4,11 +4,10 @@ from typing import Any
 
 import streamlit as st
 
-from evalcore.domain.tracks import LOCAL_PREFIX, ModelSpec
+from evalcore.domain.tracks import LOCAL_MODELS, LOCAL_PREFIX, ModelSpec
 from evalcore.ui.connection_form import add_connection_button, offered_models
 from evalcore.ui.session import visit, workspace
 
-LOCAL_MODELS = ("HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct")
 # Connection names have no outer space, so these two can never be one.
 HERE, _AS_IN_FILE = " here", " file"
 
@@ -28,13 +27,16 @@ def model_options(place: str, model: str) -> dict[str, Any]:
     return {"connection": place, "model": model}
 
 
-def model_choice(spec: ModelSpec | None, role: str = "model") -> dict[str, Any]:
+def model_choice(
+    spec: ModelSpec | None, role: str = "model", *, offers_connection: bool = True
+) -> dict[str, Any]:
     """The options that name the model. `model` is empty until one is chosen."""
     places = model_places()
     if spec:
         current = HERE if spec.is_local else spec.connection or _AS_IN_FILE
     else:
-        current = st.session_state.get("added connection") or list(places)[-1]
+        added = st.session_state.get("added connection")
+        current = added if added in places else list(places)[-1]
     if current == _AS_IN_FILE:
         places[current] = "As its file says"
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -44,7 +46,8 @@ def model_choice(spec: ModelSpec | None, role: str = "model") -> dict[str, Any]:
             list(places).index(current) if current in places else 0,
             places.__getitem__,
         )
-        add_connection_button(role)
+        if offers_connection:
+            add_connection_button(role)
     label = "Model" if role == "model" else f"{role.capitalize()} model"
     if spec and place == _AS_IN_FILE:
         # An address and an environment variable are set only in files, and stay together.
@@ -67,6 +70,8 @@ def model_choice(spec: ModelSpec | None, role: str = "model") -> dict[str, Any]:
     )
     if not chosen:
         return {"model": ""}
+    if place == HERE and role != "model":
+        st.caption(f"The embedded models are too weak to be a {role}. Add a connection to a stronger one.")
     # A price from a file belongs to the model that it was given for.
     return model_options(place, chosen) | ({"price": spec.price} if spec and chosen == held else {})
 

@@ -12,7 +12,7 @@ from evalcore.ui.model_choice import model_choice
 from evalcore.ui.session import problems, visit, workspace
 
 
-def model_options(spec: ModelTrack | None) -> dict[str, Any]:
+def model_inputs(spec: ModelTrack | None) -> dict[str, Any]:
     form, preview = st.columns([3, 2], gap="large")
     with form:
         options = model_choice(spec) | prompt_inputs(spec, f"track {visit()}") | _parameters(spec)

@@ -10,7 +10,7 @@ _EXPENSES: dict[Expense, str] = {"cost": "the cost of a case", "latency": "typic
 
 def show_leaderboard(board: Board, *, with_sentence: bool) -> None:
     if with_sentence and len(board.comparisons) > 1:
-        st.text(board.sentence)
+        st.text(f"{board.sentence} {board.details}")
     comparison_charts.leaderboard(board)
     if board.caveat:
         text.notice(board.caveat, "warn")
@@ -23,6 +23,9 @@ def show_leaderboard(board: Board, *, with_sentence: bool) -> None:
                     entry.name for entry, _, is_efficient in board.priced(kind) if is_efficient
                 )
                 text.muted(f"Efficient (ringed), as no other run is as good on both counts: {efficient}.")
+    if board.fields:
+        st.markdown("**Right, by output field**")
+        comparison_charts.field_map(board)
     if grid := board.grid:
         st.markdown("**Pass rate by model and prompt**")
         comparison_charts.model_prompt_map(grid)

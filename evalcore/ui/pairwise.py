@@ -8,7 +8,8 @@ import streamlit as st
 from evalcore.analysis.board import Analysis
 from evalcore.analysis.pairing import KINDS, Filter
 from evalcore.domain import figures
-from evalcore.domain.comparisons import Comparison, Preference
+from evalcore.domain.comparisons import Comparison
+from evalcore.domain.preferences import Preference
 from evalcore.domain.runs import Run
 from evalcore.domain.tracks import ModelSpec
 from evalcore.scorers.pairwise import CONSISTENT, PREFERENCE, USUAL_CRITERIA, Pairwise
@@ -16,7 +17,7 @@ from evalcore.ui import text
 from evalcore.ui.changed_cases import show_page
 from evalcore.ui.model_choice import helper_choice
 from evalcore.ui.run_actions import raise_budget
-from evalcore.ui.run_list import live, progress_text
+from evalcore.ui.run_list import live, show_progress
 from evalcore.ui.session import done, has_role, problems, workspace
 
 _LISTS = {
@@ -49,8 +50,6 @@ def _show_form(comparison: Comparison, saved: dict[str, Any]) -> None:
     model, question = st.columns(2, gap="large")
     with model:
         judge = helper_choice(ModelSpec.parse(saved["judge"]) if saved else None, "judge")
-        if judge["model"].startswith("local/"):
-            st.caption("The embedded models are too weak to judge. Add a connection to a stronger one.")
     with question, problems():
         criteria = st.text_area(
             "What makes an answer better", saved.get("criteria", USUAL_CRITERIA), height=90
@@ -68,7 +67,7 @@ def _show_form(comparison: Comparison, saved: dict[str, Any]) -> None:
 
 def _show_progress(runs: Sequence[Run]) -> None:
     run = runs[0]
-    st.progress(run.summary.done / run.summary.total, text.plain(progress_text(run)))
+    show_progress(runs)
     if has_role("editor") and st.button("Stop", icon=":material/stop:"):
         workspace().runs.stop(run)
         done("Stopping. Rulings already asked for are kept.")

@@ -9,12 +9,14 @@ from evalcore.domain.tracks import RecordedTrack
 from evalcore.formats.reader import EXTENSIONS, Source
 from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.ui import text
-from evalcore.ui.importer import forget_file, read_cases, show_cases
+from evalcore.ui.column_choice import forget_file, read_cases
+from evalcore.ui.importer import show_preview_table
 from evalcore.ui.metric_choice import metrics_choice
 from evalcore.ui.session import go, problems, workspace
 from evalcore.workspace.datasets import Preview
 
 _SHOWN_CASES = 3
+_SAMPLED_CASES = 500
 
 
 def show_quick_start(*, is_prominent: bool) -> bool:
@@ -30,29 +32,44 @@ def show_quick_start(*, is_prominent: bool) -> bool:
     with problems():
         if preview := read_cases(file.file_id, Source(file.name, file.getvalue())):
             _show_choices(PurePath(file.name).stem, preview, file.file_id)
+            show_preview_table(preview, _SHOWN_CASES)
     return True
 
 
 def _show_choices(name: str, preview: Preview, identity: str) -> None:
     imported = preview.imported
-    show_cases(preview, _SHOWN_CASES)
     if imported.notes:
-        text.notice("\n".join(imported.notes), "warn")
+        text.notice("\n".join(imported.notes))
     tracks = {
         one.id: one.label
         for one in workspace().tracks.all()
         if not isinstance(one.published.spec, RecordedTrack)
     }
     offered: list[str | int] = [*imported.layout.variables, *tracks]
+    if expected := not imported.layout.variables and imported.layout.columns.get("expected"):
+        text.muted(f"If '{expected}' holds answers that you want scored, set Expected to (none).")
     if not offered:
         text.notice(
             "The file has no further column with answers, and there is no track yet to get some from."
         )
-        if st.button("Import it, and add a track", type="primary"):
+    else:
+        _show_start(name, preview, identity, offered, tracks)
+    if not tracks:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if offered:
+                st.caption("Or get answers from a model or an agent:", width="content")
+            is_single = st.button("Import it, and add a track", type="secondary" if offered else "primary")
+            is_matrix = st.button("Import it, and pair models with prompts", icon=":material/grid_view:")
+        if is_single or is_matrix:
             workspace().datasets.store(preview, workspace().datasets.unused_name(name))
             forget_file()
-            go("tracks", "Imported. Now say what to test.", view="new")
-        return
+            go("tracks", "Imported. Now say what to test.", view="new" if is_single else "matrix")
+
+
+def _show_start(
+    name: str, preview: Preview, identity: str, offered: list[str | int], tracks: dict[int, str]
+) -> None:
+    imported = preview.imported
     picked = st.pills(
         "What to compare: columns with answers, or tracks. The first that you pick is the baseline.",
         offered,
@@ -64,23 +81,27 @@ def _show_choices(name: str, preview: Preview, identity: str) -> None:
         ),
         wrap=True,
     )
-    suggested = suggested_metrics(imported.cases)
+    suggested = suggested_metrics(
+        one.case for one in imported.cases[:: len(imported.cases) // _SAMPLED_CASES + 1]
+    )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         metrics = metrics_choice(
             suggested, "Suggested from what the cases expect.", key=f"{identity} {suggested}"
         )
         is_starting = st.button(
-            f"Run {count_of(len(imported.cases), 'case')}", type="primary", disabled=not picked
+            f"Run {count_of(len(imported.cases), 'case')}",
+            type="primary",
+            disabled=not picked or metrics is None,
         )
-    if not metrics:
+    if metrics == []:
         st.caption(
             "With no metric, you decide the cases on the Review page, "
             "or a pairwise judge compares the answers."
         )
-    if is_starting:
+    if is_starting and metrics is not None:
         with st.spinner("Storing"):
             benchmark = workspace().quick_benchmark(name, preview, picked, metrics)
         forget_file()
         # Started from its own page, which shows a price first, or says why it cannot start.
-        st.session_state.update({"start benchmark": True, "compare when started": benchmark.id})
+        st.session_state.update({"start benchmark": True, "results when started": benchmark.id})
         go("benchmarks", benchmark=benchmark.id)

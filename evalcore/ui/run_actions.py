@@ -1,39 +1,31 @@
-"""What can be done with a run, and what a Live run wrote."""
+"""What can be done with a run."""
 
-import json
 from functools import partial
 
 import streamlit as st
 
+from evalcore.domain.benchmarks import Start
+from evalcore.domain.errors import InputError
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
-from evalcore.domain.tools import Effect
 from evalcore.domain.tracks import AgentTrack, ModelTrack, may_write
 from evalcore.ui import text
 from evalcore.ui.appearance import STATUSES
 from evalcore.ui.downloads import export_menu
+from evalcore.ui.effects import show_effects
 from evalcore.ui.metric_choice import offer_scoring
 from evalcore.ui.session import (
-    PAGE_SIZE,
     confirm,
     done,
     go,
     has_role,
     header,
-    page_offset,
-    pager,
     problems,
     workspace,
 )
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.starting import start_form
 
-_EFFECTS: dict[str, tuple[str, text.Tone]] = {
-    "created": ("Created", "info"),
-    "sent": ("Unknown", "warn"),
-    "refused": ("Refused", "neutral"),
-    "stayed": ("Stayed", "bad"),
-    "undone": ("Undone", "good"),
-}
+_RUN_FAILURES = "Run the failures again"
 
 
 def show_run_header(run: Run) -> None:
@@ -65,7 +57,15 @@ def show_run_header(run: Run) -> None:
         if st.button("Compare", icon=":material/compare_arrows:"):
             go("compare", candidate=run.id)
         export_menu(f"{run.benchmark} {run.name}", partial(runs.export, run))
-        at_rest = ["Score again", "Check the judge", *(["Restart"] if may_call else []), "Delete"]
+        has_failures = run.benchmark_id and run.track_id and run.summary.failed + run.summary.errors
+        repeats = [*[_RUN_FAILURES] * bool(has_failures), "Restart"] * may_call
+        at_rest = [
+            "Score again",
+            "Check the judge",
+            *repeats,
+            *["Open the track"] * bool(run.track_id),
+            "Delete",
+        ]
         choices = ["Review", "Label and note", *([] if run.is_active else at_rest)]
         action = st.menu_button("More", choices) if is_editor else None
     if action in ("Review", "Check the judge"):
@@ -77,6 +77,10 @@ def show_run_header(run: Run) -> None:
             if one.round_id == run.round_id and one.id != run.id and not one.is_active
         ]
         offer_scoring([run, *others])
+    if action == _RUN_FAILURES:
+        _run_failures(run)
+    if action == "Open the track":
+        go("tracks", track=run.track_id)
     if action == "Label and note":
         _annotate(run)
     if action == "Delete":
@@ -110,7 +114,7 @@ def show_run_header(run: Run) -> None:
             and isinstance(run.spec, ModelTrack)
             and run.spec.test_environment
         ):
-            _show_effects(run, run.spec.test_environment.label)
+            show_effects(run, run.spec.test_environment.label)
 
 
 def raise_budget(of_round: list[Run]) -> None:
@@ -130,6 +134,16 @@ def raise_budget(of_round: list[Run]) -> None:
             done("Resumed.")
 
 
+@st.dialog(_RUN_FAILURES)
+def _run_failures(run: Run) -> None:
+    st.caption("The cases that failed or ended in an error, with the track and the cases as they are now.")
+    with problems():
+        if not (case_ids := workspace().runs.failing_cases(run)):
+            raise InputError("Only automatic cases failed, and those are part of every run. Restart it.")
+        choices = Start(case_ids=tuple(case_ids), track_ids=(run.track_id or 0,), drafts=run.is_draft)
+        start_form([one for one in workspace().benchmarks.all() if one.id == run.benchmark_id], choices)
+
+
 @st.dialog("Label and note")
 def _annotate(run: Run) -> None:
     with st.form("annotation", border=False):
@@ -141,41 +155,3 @@ def _annotate(run: Run) -> None:
             with problems():
                 workspace().runs.annotate(run, label, note)
                 done("Saved.")
-
-
-def _effect_cells(effect: Effect) -> list[Cell | str]:
-    label, tone = _EFFECTS["stayed" if effect.note else effect.state]
-    return [
-        Cell(label, tone=tone),
-        effect.tool,
-        json.dumps(effect.arguments, ensure_ascii=False),
-        Cell(effect.result, effect.note),
-    ]
-
-
-def _show_effects(run: Run, environment: str) -> None:
-    effects = workspace().runs.effects(run)
-    left = sum(effect.may_remain for effect in effects)
-    title = (
-        f"What this run created in {text.plain(environment)}: "
-        f"{count_of(left, 'record')} left of {len(effects):,} sent"
-    )
-    with st.expander(title, expanded=bool(left), key="effects"):
-        if has_role("editor") and st.button(
-            "Undo everything", icon=":material/undo:", disabled=not left or run.is_active
-        ):
-            with st.spinner("Undoing"):
-                stayed = workspace().runs.undo(run)
-            done(f"{count_of(len(stayed), 'record')} stayed." if stayed else "Everything was undone.")
-        rows = {
-            str(effect.id): _effect_cells(effect)
-            for effect in effects[page_offset("effects page") :][:PAGE_SIZE]
-        }
-        if rows:
-            record_table(
-                "Created records",
-                [Column("State", 1), Column("Tool", 1.5), Column("Arguments", 3), Column("Result", 3)],
-                rows,
-                pickable=False,
-            )
-        pager("effects page", len(effects), "calls")

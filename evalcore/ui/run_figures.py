@@ -1,21 +1,26 @@
 """A run's figures: the main ones as tiles, and all of them with any confusion matrix one click down."""
 
+from collections.abc import Mapping
+
 import streamlit as st
 
 from evalcore.domain import figures
+from evalcore.domain.metrics import Figure
+from evalcore.domain.repeats import FLAKY
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
+from evalcore.domain.tracks import RecordedTrack
+from evalcore.scorers.panel import Panel
 from evalcore.ui import text
-from evalcore.ui.run_list import counts_text
-from evalcore.ui.table import Column, record_table
+from evalcore.ui.table import Cell, Column, record_table
 
 _MOST_TILES = 10
+_TILES_IN_A_ROW = 8
 
 
 def show_figures(run: Run) -> None:
     summary = run.summary
-    every = summary.all_figures
-    main = [name for name, figure in every.items() if figure.is_headline][:_MOST_TILES]
+    every, panel = summary.all_figures, Panel(run.plan.metrics)
     split = "" if summary.tokens is None else f"{summary.input_tokens:,} in, {summary.output_tokens:,} out"
     helping = (
         "" if run.evaluation_cost == 0 else f"judges and simulator: {figures.dollars(run.evaluation_cost)}"
@@ -30,26 +35,53 @@ def show_figures(run: Run) -> None:
         if summary.rating
         else []
     )
+    by_people = f"; people decided {summary.decided_by_people:,}" * bool(summary.decided_by_people)
+    usage = [
+        ("Tokens", figures.whole(summary.tokens), split),
+        ("Cost", figures.dollars(summary.cost), helping),
+        ("Typical time", figures.duration(summary.median_latency_ms), slow),
+    ]
+    if isinstance(run.spec, RecordedTrack):
+        usage = [("Cost of judging", figures.dollars(run.evaluation_cost), "")] if helping else []
+    main = _tiled(every, _TILES_IN_A_ROW - 1 - len(rating) - len(usage))
     text.tiles(
         [
-            ("Pass rate", figures.percent(summary.pass_rate), counts_text(run)),
-            *((name, every[name].text, every[name].basis) for name in main),
+            (
+                "Pass rate so far" if summary.unfinished else "Pass rate",
+                figures.percent(summary.pass_rate),
+                run.summary.counts_text + by_people,
+            ),
+            *((panel.title_of(name), every[name].text, every[name].basis) for name in main),
             *rating,
-            ("Tokens", figures.whole(summary.tokens), split),
-            ("Cost", figures.dollars(summary.cost), helping),
-            ("Typical time", figures.duration(summary.median_latency_ms), slow),
+            *usage,
         ]
     )
 
 
+def _tiled(every: Mapping[str, Figure], room: int) -> list[str]:
+    """Each metric's own figure and the flaky cases, and as many further ones as keep the cases on screen."""
+    headlines = [name for name, figure in every.items() if figure.is_headline]
+    first = [name for name in headlines if name.startswith(every[name].metric or FLAKY)]
+    further = [name for name in headlines if name not in first][: max(0, room - len(first))]
+    return [name for name in headlines if name in first or name in further][:_MOST_TILES]
+
+
 def show_all_figures(run: Run) -> None:
+    panel = Panel(run.plan.metrics)
     confusions = {name: total.confusion for name, total in run.summary.metrics.items() if total.confusion}
     for name, confusion in confusions.items():
         from evalcore.ui.charts import confusion_matrix
 
-        st.markdown(f"**Confusion matrix of {text.plain(name)}**")
+        st.markdown(f"**Confusion matrix of {text.plain(panel.title_of(name))}**")
         confusion_matrix(name, confusion)
-    rows = {name: [name, one.text, one.basis] for name, one in run.summary.all_figures.items()}
+    rows: dict[str, list[Cell | str]] = {
+        name: [
+            Cell(title := panel.title_of(name), f"In exports: {name}" * (name != title)),
+            one.text,
+            one.basis,
+        ]
+        for name, one in run.summary.all_figures.items()
+    }
     summary = run.summary
     operational = {
         "Latency, median": (figures.duration(summary.median_latency_ms), "over answers"),
@@ -58,12 +90,13 @@ def show_all_figures(run: Run) -> None:
         "Tokens out": (figures.whole(summary.output_tokens), "in all"),
         "Cost of the track": (figures.dollars(summary.cost), "in all"),
         "Cost of judges and simulator": (figures.dollars(run.evaluation_cost), "in all"),
-        "Errors": (figures.whole(summary.errors), f"of {count_of(summary.total, 'conversation')}"),
-        "People's rating": (
+        "Errors": (figures.whole(summary.errors), f"of {summary.total:,}"),
+    }
+    if summary.rated:
+        operational["People's rating"] = (
             figures.in_unit(summary.rating, "number"),
             f"mean of {summary.rated:,}, from 1 to 5",
-        ),
-    }
+        )
     rows |= {f" {name}": [name, *cells] for name, cells in operational.items()}
     columns = [Column("Figure", 3), Column("Value", 1, numeric=True), Column("Basis", 4)]
     record_table("All figures", columns, rows, pickable=False)

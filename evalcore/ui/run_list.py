@@ -7,7 +7,9 @@ import streamlit as st
 
 from evalcore.domain import figures
 from evalcore.domain.runs import Run, Standing
+from evalcore.domain.text import listed
 from evalcore.domain.tracks import track_colour
+from evalcore.scorers.panel import Panel
 from evalcore.ui import text
 from evalcore.ui.appearance import GREEN, STATUSES
 from evalcore.ui.session import go, workspace
@@ -37,6 +39,7 @@ def run_table(runs: Sequence[Run], *, key: str = "runs", with_benchmark: bool = 
         Column("Track", 3),
         Column("Status", 2.3),
         Column("Pass rate", 2.6),
+        Column("Scores", 2.4, is_optional=True),
         Column("Tokens", 1, numeric=True),
         Column("Cost", 1, numeric=True),
         Column("Typical time", 1.2, numeric=True),
@@ -76,11 +79,27 @@ def progress_text(run: Run) -> str:
     )
 
 
-def counts_text(run: Run) -> str:
-    summary = run.summary
-    return ", ".join(
-        filter(None, [f"{summary.passed:,} passed, {summary.failed:,} failed", summary.left_out])
-    )
+def show_progress(runs: Sequence[Run]) -> None:
+    st.progress(runs[0].summary.done / runs[0].summary.total, text.plain(progress_text(runs[0])))
+
+
+def rate_text(run: Run) -> str:
+    """Failures often take longest to score, so an early rate can be far too high."""
+    is_early = run.summary.unfinished and run.summary.pass_rate is not None
+    return figures.percent(run.summary.pass_rate) + " so far" * bool(is_early)
+
+
+def _scores(run: Run) -> list[str]:
+    """Means such as a judge's, which the pass rate does not already tell."""
+    panel = Panel(run.plan.metrics)
+    return [
+        f"{panel.title_of(name)}: {figure.text}"
+        for name, figure in run.summary.figures.items()
+        if figure.is_headline
+        and figure.unit == "number"
+        and figure.value is not None
+        and name.startswith(figure.metric)
+    ]
 
 
 def _cells(standing: Standing, with_benchmark: bool) -> list[Cell | str]:
@@ -88,10 +107,11 @@ def _cells(standing: Standing, with_benchmark: bool) -> list[Cell | str]:
     summary, colour = run.summary, track_colour(run.colour)
     label, tone = GREEN if run.is_green and not standing.changed else STATUSES[run.status]
     outdated = (
-        f"{'Was green. ' if run.is_green else ''}Out of date: {', '.join(standing.changed)}"
+        f"{'Was green. ' if run.is_green else ''}Out of date: {listed(standing.changed)} changed"
         if standing.changed
         else ""
     )
+    first, second, *_ = *_scores(run), "", ""
     usage = [
         figures.whole(summary.tokens),
         figures.dollars(summary.cost),
@@ -106,11 +126,12 @@ def _cells(standing: Standing, with_benchmark: bool) -> list[Cell | str]:
             bar=summary.done / summary.total if run.is_active else None,
         ),
         Cell(
-            figures.percent(summary.pass_rate),
-            counts_text(run),
+            rate_text(run),
+            run.summary.counts_text,
             bar=summary.pass_rate or 0,
             bar_colour=colour,
         ),
+        Cell(first, second),
         *(usage if summary.done else ["–"] * 3),
         Cell(text.moment(run.created_at), (run.started_by or "").partition("@")[0]),
     ]

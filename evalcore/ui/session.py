@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn, Protocol, TypeVar
+from zoneinfo import available_timezones
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -34,6 +35,15 @@ def workspace() -> Workspace:
 def has_role(role: Role) -> bool:
     """For leaving out controls. The workspace does the refusing."""
     return workspace().access.has(role)
+
+
+@st.cache_resource(show_spinner=False)
+def time_zones() -> list[str]:
+    return sorted(available_timezones())
+
+
+def time_zone(wanted: str | None = None) -> str:
+    return str(next(one for one in (wanted, st.context.timezone, "UTC") if one in time_zones()))
 
 
 def go(page: str, message: str = "", **parameters: object) -> NoReturn:

@@ -5,7 +5,7 @@ import streamlit as st
 from evalcore.domain.tracks import Track, differences, outline
 from evalcore.ui import text
 from evalcore.ui.session import go, header, problems, workspace
-from evalcore.ui.versions import show_history
+from evalcore.ui.versions import history_drawer
 
 
 def people_text(track: Track) -> str:
@@ -34,7 +34,7 @@ def share_track(track: Track) -> None:
 def show_others_track(track: Track) -> None:
     with header(track.name, people_text(track)):
         if st.button("History", icon=":material/history:"):
-            show_history(track)
+            history_drawer(track)
     text.notice(
         "You can use this track in benchmarks and the Playground. "
         f"To change it, ask {track.sharing.owner or 'an admin'} to make you a co-editor."

@@ -17,8 +17,9 @@ _PROPOSAL, _LIVE = "Proposal", "Live"
 def start(benchmark: Benchmark, choices: Start) -> NoReturn:
     with st.spinner("Checking the tracks"):
         runs = workspace().runs.start(benchmark.id, choices)
-    if st.session_state.pop("compare when started", None) == benchmark.id:
-        go_to_comparison(runs)
+    is_for_results = st.session_state.pop("results when started", None) == benchmark.id
+    if is_for_results or choices.case_ids or choices.track_ids:
+        go_to_comparison(runs) if runs[1:] else go("runs", run=runs[0].id)
     go("benchmarks", "Started. It keeps running if you close this tab.", benchmark=benchmark.id)
 
 
@@ -36,6 +37,13 @@ def has_choices(benchmark: Benchmark) -> bool:
     return any(
         _has_own_draft(track) or may_write(track.latest.spec) for track in tracks_of(benchmark, Start())
     )
+
+
+def needs_asking(benchmark: Benchmark, choices: Start) -> bool:
+    """Nothing that may write or has a known price starts before that has been on the screen."""
+    tracks = tracks_of(benchmark, choices)
+    may_matter = any(may_write(one.spec) for track in tracks for one in (track.published, track.latest))
+    return may_matter or bool(workspace().runs.estimate(benchmark.id, choices).cost)
 
 
 def estimate_tile(estimate: Estimate) -> tuple[str, str, str]:
@@ -59,9 +67,9 @@ def start_form(benchmarks: Sequence[Benchmark], choices: Start) -> None:
         for version in (track.published, track.latest if choices.drafts else track.published)
     ]
     if any(map(may_write, specs)):
-        choices = choices.but(
-            live=st.segmented_control("Mode", [_PROPOSAL, _LIVE], default=_PROPOSAL, required=True) == _LIVE
-        )
+        mode = st.segmented_control("Mode", [_PROPOSAL, _LIVE], default=_PROPOSAL, required=True)
+        choices = choices.but(live=mode == _LIVE)
+        st.caption("Proposal asks only what would be created or sent. Live really does it.")
         labels = {
             spec.test_environment.label
             for spec in specs
@@ -84,7 +92,7 @@ def start_form(benchmarks: Sequence[Benchmark], choices: Start) -> None:
         estimate = workspace().runs.estimate(benchmark.id, choices)
         text.tiles(
             [
-                ("To run", count_of(estimate.conversations, "conversation"), benchmark.name),
+                ("To run", count_of(estimate.conversations, "conversation"), "cases × tracks × iterations"),
                 estimate_tile(estimate),
             ]
         )

@@ -24,6 +24,8 @@ class Column:
     label: str
     width: float = 1
     numeric: bool = False
+    # Left out when no row has anything in it.
+    is_optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,18 @@ def record_table(
     narrow: bool = False,
 ) -> str | None:
     """`rows` go by id. Returns the id of a row that was just clicked."""
+    contents = {row_id: list(map(_content, cells)) for row_id, cells in rows.items()}
+    shown = [
+        at
+        for at, column in enumerate(columns)
+        if not column.is_optional or any(cells[at]["text"] for cells in contents.values())
+    ]
     data = {
         "label": label,
         "pickable": pickable,
         "narrow": narrow,
-        "columns": [vars(column) for column in columns],
-        "rows": [[row_id, [_content(cell) for cell in cells]] for row_id, cells in rows.items()],
+        "columns": [vars(columns[at]) for at in shown],
+        "rows": [[row_id, [cells[at] for at in shown]] for row_id, cells in contents.items()],
     }
     # Streamlit reserves double underscores in a component's key.
     result = _component(data=data, key=(key or label).replace("_", "-"), on_picked_change=lambda: None)

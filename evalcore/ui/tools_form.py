@@ -15,7 +15,7 @@ _CANNED, _CALLED = "A canned result", "An HTTP call"
 _FIRST_SCHEMA = {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}
 
 
-def tool_options(spec: ModelTrack | None, is_fresh: bool) -> dict[str, Any]:
+def tools_inputs(spec: ModelTrack | None, is_fresh: bool) -> dict[str, Any]:
     if is_fresh or "tools" not in st.session_state:
         st.session_state["tools"] = {uuid.uuid4().hex: tool for tool in (spec.tools if spec else ())}
     held: dict[str, Tool | None] = st.session_state["tools"]

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from evalcore.domain.errors import InputError
-from evalcore.domain.text import count_of
+from evalcore.domain.text import count_of, unused_name
 from evalcore.domain.tracks import (
     AgentTrack,
     FunctionTrack,
@@ -18,14 +18,15 @@ from evalcore.domain.tracks import (
     parse_track,
 )
 from evalcore.ui import text
-from evalcore.ui.agent_form import agent_options
-from evalcore.ui.model_form import model_options
+from evalcore.ui.agent_form import agent_inputs
+from evalcore.ui.model_form import model_inputs
 from evalcore.ui.request_form import read_typed
 from evalcore.ui.session import confirm, go, header, problems, visit, workspace
 from evalcore.ui.sharing import people_text, share_track
-from evalcore.ui.tools_form import tool_options
-from evalcore.ui.versions import show_draft_bar, show_history
+from evalcore.ui.tools_form import tools_inputs
+from evalcore.ui.versions import RUN_WHEN_SAVED, history_drawer, show_draft_bar
 
+_TRY = "Try it in the Playground"
 _KINDS = {ModelTrack: "A model with a prompt", AgentTrack: "An HTTP agent", RecordedTrack: "Recorded answers"}
 
 
@@ -67,12 +68,23 @@ def show_track(current: Track) -> None:
         f"Published: v{track.published.number}. "
         "Saving changes a draft, which benchmarks run only when asked.",
     ):
-        is_saving = st.button("Save draft", type="primary", disabled=isinstance(spec, FunctionTrack))
+        is_editable = not isinstance(spec, FunctionTrack)
+        is_running = st.button(
+            "Save and run",
+            type="primary",
+            disabled=not is_editable,
+            help="The draft, against the published version.",
+        )
+        is_saving = st.button("Save draft", disabled=not is_editable) or is_running
         if st.button("History", icon=":material/history:"):
-            show_history(track)
+            history_drawer(track)
         if is_team and workspace().access.may_share(current) and st.button("Share", icon=":material/group:"):
             share_track(current)
-        if st.button("Delete", icon=":material/delete:"):
+        is_chatty = isinstance(spec, ModelTrack | AgentTrack)
+        action = st.menu_button("More", [*(_TRY, "Duplicate") * is_chatty, "Delete"])
+        if action == _TRY:
+            go("playground", track=track.id)
+        if action == "Delete":
             consequence = f"{track.name} and its versions are deleted. Its past runs stay."
             confirm(
                 "Delete this track?",
@@ -81,6 +93,10 @@ def show_track(current: Track) -> None:
                 partial(go, "tracks", "Track deleted."),
             )
     messages = st.container()
+    if action == "Duplicate":
+        with messages, problems():
+            name = unused_name(track.name, {one.name for one in tracks.all()})
+            go("tracks", "Duplicated.", track=tracks.create(name, **spec.plain()).id)
     with st.container():
         if is_team:
             text.muted(people_text(current))
@@ -101,6 +117,7 @@ def show_track(current: Track) -> None:
     if is_saving:
         with messages, problems():
             saved = tracks.save_draft(track, parse_track(_complete(options)), name)
+            st.session_state[RUN_WHEN_SAVED] = is_running and saved.draft and track.id
             go(
                 "tracks",
                 "Draft saved." if saved.draft else "Saved. It is the same as the published version.",
@@ -117,7 +134,7 @@ def _is_unsaved(options: dict[str, Any], saved: TrackSpec) -> bool:
 
 def _options(kind: type, spec: Any, is_fresh: bool) -> dict[str, Any]:
     if kind is AgentTrack:
-        return agent_options(spec, is_fresh)
+        return agent_inputs(spec, is_fresh)
     if kind is RecordedTrack:
         columns = [
             spec.recorded,
@@ -126,9 +143,9 @@ def _options(kind: type, spec: Any, is_fresh: bool) -> dict[str, Any]:
         return {"recorded": st.selectbox("Column with answers", list(dict.fromkeys(columns)), width=380)}
     model, tools = st.tabs(["Model and prompt", "Tools"])
     with model:
-        options = model_options(spec)
+        options = model_inputs(spec)
     with tools:
-        return options | tool_options(spec, is_fresh)
+        return options | tools_inputs(spec, is_fresh)
 
 
 def _complete(options: dict[str, Any]) -> dict[str, Any]:

@@ -58,6 +58,12 @@ def _daily(
     *,
     is_bars: bool = False,
 ) -> None:
+    known = [value for _, _, values in series for value in values if value is not None]
+    if not (any(known) if is_bars else known):
+        with st.container(height=_HEIGHT, border=False):
+            st.markdown(f"**{title}**")
+            st.caption("The turns in this range give none.")
+        return
     dates = [one.day for one in operations.days]
     dots = {"mode": "lines+markers", "cliponaxis": False}
     traces = [

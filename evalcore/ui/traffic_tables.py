@@ -6,7 +6,8 @@ from functools import partial
 import streamlit as st
 
 from evalcore.domain import figures
-from evalcore.domain.operations import TITLES, Operations
+from evalcore.domain.operations import RECENT_ISSUES, TITLES, Issue, Operations
+from evalcore.domain.text import count_of
 from evalcore.formats.sheets import write_sheet
 from evalcore.ui import text
 from evalcore.ui.session import go, page_offset, pager
@@ -74,14 +75,14 @@ def show_versions(operations: Operations) -> None:
             Cell(one.stage.capitalize(), tone="info" if one.stage == "live" else "neutral"),
             f"{one.published_at.day} {one.published_at:%b %Y}" if one.published_at else "–",
             *one.totals.texts,
-            f"Open {len(one.run_ids):,} →" if one.run_ids else "None",
+            f"{count_of(len(one.run_ids), 'run')} →" if one.run_ids else "None",
         ]
         for one in versions
     ]
     columns = [
         Column("Version", 2.4),
         Column("Stage", 0.9),
-        Column("Published", 1.2),
+        Column("Live from", 1.2),
         *_FIGURES,
         Column("Benchmark runs", 1.4, numeric=True),
     ]
@@ -91,7 +92,11 @@ def show_versions(operations: Operations) -> None:
 
 
 def show_trouble(operations: Operations) -> None:
-    calls, feedback = st.columns(2, gap="large")
+    errors, calls, feedback = st.columns([2, 3, 3], gap="medium")
+    with errors:
+        _heading(operations, "Errors", "error_codes")
+        codes = [[code, f"{count:,}"] for code, count in operations.error_codes]
+        _table(operations, "Errors", [Column("Code", 2), Column("Count", 1, True)], codes)
     with calls:
         _heading(operations, "Failed tool calls", "failed_tool_calls")
         rows = [[tool, code, f"{count:,}"] for tool, code, count in operations.failed_calls]
@@ -120,7 +125,12 @@ def show_trouble(operations: Operations) -> None:
             [Column("Rating", 1.2), Column("Reason", 3), Column("Count", 1, True)],
             ratings,
         )
-    _heading(operations, "Recent issues", "recent_issues")
+    is_capped = len(operations.issues) == RECENT_ISSUES
+    _heading(operations, "Recent issues" + f": the last {RECENT_ISSUES}" * is_capped, "recent_issues")
+    show_issues(operations, operations.issues)
+
+
+def show_issues(operations: Operations, listed: Sequence[Issue]) -> None:
     issues: list[list[Cell | str]] = [
         [
             f"{one.time.day} {one.time:%b, %H:%M:%S}",
@@ -130,18 +140,18 @@ def show_trouble(operations: Operations) -> None:
             one.code,
             "Start a case →",
         ]
-        for one in operations.issues
+        for one in listed
     ]
     columns = [
         Column("Time", 1.4),
         Column("Kind", 1.4),
         Column("Agent", 2.6),
-        Column("Tool", 1.6),
+        Column("Tool", 1.6, is_optional=True),
         Column("Code or reason", 2),
         Column("", 1.2, True),
     ]
     if (picked := _table(operations, "Recent issues", columns, issues, pickable=True)) is not None:
-        start_case(operations.issues[picked])
+        start_case(listed[picked])
 
 
 def show_agents(operations: Operations) -> str | None:

@@ -6,10 +6,14 @@ from typing import NoReturn
 import streamlit as st
 
 from evalcore.domain.benchmarks import Start
+from evalcore.domain.runs import Run, Standing
 from evalcore.domain.tracks import SHORTEST_NOTE, Track, TrackSpec, TrackVersion, differences, outline
 from evalcore.ui import text
-from evalcore.ui.session import confirm, go, problems, workspace
-from evalcore.ui.starting import start_form
+from evalcore.ui.appearance import standing_tone
+from evalcore.ui.session import confirm, go, has_role, problems, workspace
+from evalcore.ui.starting import needs_asking, start, start_form
+
+RUN_WHEN_SAVED = "run the draft of"
 
 
 def _reopen(track: Track, message: str) -> NoReturn:
@@ -30,11 +34,7 @@ def show_draft_bar(track: Track, draft: TrackVersion, is_unsaved: bool) -> None:
             f"v{draft.number}.{' Save your changes to run or publish it.' if is_unsaved else ''}",
             "warn",
         )
-        if (
-            st.button("Run against published", icon=":material/play_arrow:", disabled=is_unsaved)
-            and not is_unsaved
-        ):
-            _run_draft(track)
+        is_asked = st.button("Run against published", icon=":material/play_arrow:", disabled=is_unsaved)
         if st.button("Publish", icon=":material/publish:", disabled=is_unsaved) and not is_unsaved:
             _publish(track, draft)
         if st.button("Discard"):
@@ -49,16 +49,56 @@ def show_draft_bar(track: Track, draft: TrackVersion, is_unsaved: bool) -> None:
                 then,
             )
 
+    if (is_asked and not is_unsaved) or st.session_state.pop(RUN_WHEN_SAVED, None) == track.id:
+        with problems():
+            _run_draft(track)
+    if standing := _last_run(track, draft):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            _show_standing(standing)
+            if st.button("Open that run"):
+                go("runs", run=standing.run.id)
 
-@st.dialog("Run the draft against the published version")
+
+def offer_publishing(run: Run) -> None:
+    """Beside the results of a draft, for as long as it is the track's draft."""
+    tracks = workspace().tracks.all() if run.is_draft and has_role("editor") else []
+    for track in (one for one in tracks if one.id == run.track_id and workspace().access.may_edit(one)):
+        if track.draft and track.draft.spec == run.spec:
+            if st.button("Edit the draft", icon=":material/edit:"):
+                go("tracks", track=track.id)
+            if st.button(
+                "Publish", icon=":material/publish:", type="primary" if run.is_green else "secondary"
+            ):
+                _publish(track, track.draft)
+
+
+def _last_run(track: Track, draft: TrackVersion) -> Standing | None:
+    own = [run for run in workspace().runs.all() if (run.track_id, run.spec) == (track.id, draft.spec)]
+    return next(iter(workspace().runs.standings(own[:1])), None)
+
+
+def _show_standing(standing: Standing) -> None:
+    run = standing.run
+    outcome = "It is still running." if run.is_active else standing.sentence
+    text.notice(f"Its last run, on {run.benchmark}. {outcome}", standing_tone(standing))
+
+
 def _run_draft(track: Track) -> None:
-    benchmarks = sorted(workspace().benchmarks.all(), key=lambda one: track.id not in one.track_ids)
-    start_form(benchmarks, Start(drafts=True, track_ids=(track.id,)))
+    benchmarks, choices = workspace().benchmarks.all(), Start(drafts=True, track_ids=(track.id,))
+    own = [one for one in benchmarks if track.id in one.track_ids]
+    if len(own) == 1 and not needs_asking(own[0], choices):
+        start(own[0], choices)
+    others = [one for one in benchmarks if one not in own]
+    st.dialog("Run the draft against the published version")(start_form)([*own, *others], choices)
 
 
 @st.dialog("Publish the draft", width="medium")
 def _publish(track: Track, draft: TrackVersion) -> None:
     _show_differences(track.published.spec, draft.spec)
+    if standing := _last_run(track, draft):
+        _show_standing(standing)
+    else:
+        text.notice("This draft has not been run.", "warn")
     with st.form("publish", border=False):
         note = st.text_input("What changed?", placeholder=f"At least {SHORTEST_NOTE} characters")
         if st.form_submit_button(f"Publish v{draft.number}", type="primary"):
@@ -68,7 +108,7 @@ def _publish(track: Track, draft: TrackVersion) -> None:
 
 
 @st.dialog("History", width="medium", position="right")
-def show_history(track: Track) -> None:
+def history_drawer(track: Track) -> None:
     versions, may_edit = workspace().tracks.versions(track), workspace().access.may_edit(track)
     for version, before in zip(versions, [*versions[1:], None], strict=True):
         with st.container(horizontal=True, vertical_alignment="center"):

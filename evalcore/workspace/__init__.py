@@ -110,6 +110,9 @@ class Workspace:
         self.home.database.close()
         self.home.cache.close()
 
+    def __repr__(self) -> str:
+        return f"<Workspace at {self.home.database.place}>"
+
     def __enter__(self) -> Self:
         return self
 

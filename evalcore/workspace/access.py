@@ -22,7 +22,10 @@ C = TypeVar("C", bound=type)
 class Access:
     """With no `email` nothing is refused: it is one analyst, or someone who holds the database itself."""
 
-    def __init__(self, database: Database, first_admin: str | None, email: str | None = None) -> None:
+    def __init__(
+        self, database: Database, first_admin: str | None, is_in_app: bool, email: str | None = None
+    ) -> None:
+        self._is_in_app = is_in_app
         self._database = database
         self.first_admin = first_admin
         self.email = email
@@ -48,8 +51,12 @@ class Access:
             return self.email
         with self._database.read() as db:
             is_team = self.first_admin or members.listed(db)
+        if not is_team:
+            return None
+        if self._is_in_app:
+            return "someone who was not signed in"
         try:
-            return f"{getpass.getuser()} (command line)" if is_team else None
+            return f"{getpass.getuser()} (command line)"
         except (KeyError, OSError):
             return "the command line"
 

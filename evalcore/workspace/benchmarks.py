@@ -15,8 +15,9 @@ from evalcore.store import benchmarks, datasets, metrics, tracks
 from evalcore.store.database import Transaction
 from evalcore.workspace.access import needs
 from evalcore.workspace.datasets import Datasets
+from evalcore.workspace.documents import Documents
 from evalcore.workspace.home import Home, valid_name
-from evalcore.workspace.metrics import read_metrics, with_function
+from evalcore.workspace.metrics import read_metrics, with_files
 
 
 @needs("editor", viewer=("all", "find"))
@@ -111,7 +112,7 @@ class Benchmarks:
         """Save a file's recipe under its name, in place of what an earlier load saved."""
         self._home.access.require("admin")
         signature = self._home.access.signature
-        file = file.but(tracks=[with_function(entry, folder) for entry in file.tracks])
+        file = file.but(tracks=[with_files(entry, folder) for entry in file.tracks])
         track_specs, metric_specs = file.track_specs(), read_metrics(file.metrics, folder)
         earlier = self.find(file.name)
         if earlier and not earlier.from_file:
@@ -124,7 +125,9 @@ class Benchmarks:
             dataset = self._datasets.get(entry.name or "")
         else:
             is_needed = not metric_specs or any(scorer_for(spec).uses_expected for spec in metric_specs)
-            options = file.read_options().but(needs_expected=is_needed)
+            paths = (folder / Path(path).expanduser() for path in entry.attachments)
+            added = [Documents(self._home).add(path).id for path in paths]
+            options = file.read_options().but(needs_expected=is_needed, attachments=added)
             dataset = self._datasets.mirror(folder / Path(entry.file).expanduser(), entry.name, options)
         with self._database.write() as db:
             earlier = benchmarks.find(db, file.name)

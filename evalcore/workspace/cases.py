@@ -11,7 +11,7 @@ from evalcore.domain.cases import Case, Step, documents_at
 from evalcore.domain.changes import IdGiver
 from evalcore.domain.datasets import CaseFilter, Dataset, ReadOptions, SavedCase
 from evalcore.domain.editing import (
-    Cell,
+    CellAddress,
     case_of_result,
     cell_value,
     filled_from,
@@ -58,6 +58,11 @@ class Cases:
     def labels(self, dataset: Dataset) -> cases.Labels:
         with self._database.read() as db:
             return cases.labels(db, dataset.id)
+
+    def sample(self, dataset: Dataset) -> list[Case]:
+        """A few hundred at most, spread over those that are not blocked."""
+        with self._database.read() as db:
+            return cases.workload(db, cases.Selection(dataset.id)).sample
 
     def get(self, dataset: DatasetKey, case_id: str) -> SavedCase:
         with self._database.read() as db:
@@ -111,7 +116,7 @@ class Cases:
             _replace(db, found, [(saved, case)])
 
     def set_cell(
-        self, dataset: DatasetKey, case_id: str, cell: Cell, seen: str | bool, value: str | bool
+        self, dataset: DatasetKey, case_id: str, cell: CellAddress, seen: str | bool, value: str | bool
     ) -> str | bool:
         """Change one cell, unless someone else has changed it from `seen`. Returns it as stored."""
         with self._database.write() as db:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from evalcore.domain.benchmarks import Estimate
 from evalcore.domain.comparisons import ChangedCase, Comparison, Gate, Pair
 from evalcore.domain.differences import set_up_changes
+from evalcore.domain.documents import with_names
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.runs import Run
@@ -19,10 +20,13 @@ from evalcore.store.inserting import chunks
 from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.dispatch import Watcher
+from evalcore.workspace.documents import Documents
 from evalcore.workspace.home import Home
 from evalcore.workspace.runs import Runs, run_id_of
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from evalcore.analysis.board import Analysis
     from evalcore.analysis.pairing import Filter
 
@@ -124,12 +128,28 @@ class Comparing:
             self._runs.score_again(second, metrics=[metric], watcher=watcher, against=first)
 
     def report(
-        self, baseline: Run | int, *candidates: Run | int, file_format: str = "html", with_text: bool = True
+        self,
+        baseline: Run | int,
+        *candidates: Run | int,
+        file_format: str = "html",
+        with_text: bool = True,
+        fail_on: Gate | None = None,
+        fail_under: float | None = None,
     ) -> bytes:
         """As html, md, xlsx or csv. Without text, it has no inputs, answers, reasons or prompts."""
         from evalcore.workspace.reporting import report
 
-        return report(self, self.analyse(baseline, *candidates), file_format, with_text)
+        analysis = self.analyse(baseline, *candidates)
+        gate = analysis.board.gate_outcome(fail_on, fail_under)
+        return report(self, analysis, file_format, with_text, self._named, gate)
+
+    def frame(self, baseline: Run | int, *candidates: Run | int) -> "pd.DataFrame":
+        """A row for each case and candidate, regressions first, as in the CSV report."""
+        import pandas as pd
+
+        from evalcore.workspace.reporting import case_records
+
+        return pd.DataFrame(case_records(self, self.analyse(baseline, *candidates), self._named))
 
     def junit(
         self, analysis: "Analysis", gate: Gate | None = None, least_pass_rate: float | None = None
@@ -137,6 +157,9 @@ class Comparing:
         from evalcore.workspace.reporting import gate_results
 
         return gate_results(self, analysis, gate, least_pass_rate)
+
+    def _named(self, text: str) -> str:
+        return with_names(text, Documents(self._home).names)
 
 
 def _pairwise(baseline: Run, judge: Judge, criteria: str | None) -> MetricSpec:

@@ -1,17 +1,19 @@
 """Datasets: creating, importing, linking, exporting and deleting them."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalcore.domain import limits
 from evalcore.domain.changes import Changes, plan_changes
-from evalcore.domain.datasets import Dataset, Link, ReadOptions, Role
+from evalcore.domain.datasets import ColumnRole, Dataset, Link, ReadOptions
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.fields import Schema
 from evalcore.domain.text import unused_name
 from evalcore.formats.dataset_export import export_dataset
+from evalcore.formats.field_sheets import with_fields
 from evalcore.formats.importing import Imported, cases_of
 from evalcore.formats.mapping import map_columns
 from evalcore.formats.reader import Source, read_table
@@ -20,6 +22,7 @@ from evalcore.store import benchmarks, cases, datasets, documents
 from evalcore.store.database import Transaction
 from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
+from evalcore.workspace.documents import Documents
 from evalcore.workspace.home import Home, valid_name
 
 DatasetKey = Dataset | int | str
@@ -98,11 +101,18 @@ class Datasets:
         encoding: str | None = None,
         header_row: int | None = None,
         missions: bool | None = None,
+        fields: Sequence[str] = (),
+        line_items: Sequence[str] = (),
+        attachments: Sequence[str | os.PathLike[str]] = (),
         **columns: str,
     ) -> Dataset:
         """Import a file, or with an http(s) address link to it. `columns` are such as `input="question"`."""
         choices = {"sheet": sheet, "encoding": encoding, "header_row": header_row, "missions": missions}
-        return self.store(*self.preview_file(path, name, ReadOptions.parse({"columns": columns, **choices})))
+        options = ReadOptions.parse(
+            {"columns": columns, "fields": fields, "line_items": line_items, **choices}
+        )
+        added = [Documents(self._home).add(file).id for file in attachments]
+        return self.store(*self.preview_file(path, name, options.but(attachments=added)))
 
     def preview_file(
         self, path: str | os.PathLike[str] | Source, name: str | None, options: ReadOptions
@@ -140,14 +150,14 @@ class Datasets:
         """A `mirror` or a link takes the file as it is; otherwise cases keep what it has no column for."""
         with self._database.read() as db, in_bulk():
             into = datasets.get(db, into.id) if into else None
+            table = with_fields(table, options)
             mapping = map_columns(table, options, file_name)
-            imported = cases_of(
-                table, mapping, documents.listed(db), into.layout.fields if into else Schema()
-            )
+            schema = into.layout.fields if into else Schema()
+            imported = cases_of(table, mapping, documents.listed(db), schema, options.attachments)
             existing = cases.every_packed(db, into.id) if into else ()
             changes = plan_changes(existing, imported.cases, None if mirror or url else imported.covers)
         # The columns are pinned, so that one renamed in the source is an error and not a new guess.
-        pinned: dict[Role, str] = {
+        pinned: dict[ColumnRole, str] = {
             role: name for role, name in mapping.columns.items() if role in ("input", "expected")
         }
         link = (
@@ -215,7 +225,8 @@ class Datasets:
             table = self.read(source, options)
             # Benchmarks that read one file in the same way share its dataset.
             expected = map_columns(table, options).columns.get("expected")
-            origin = f"{path.resolve()} {options.but(recorded=(), needs_expected=True).stored()} {expected}"
+            way = options.but(recorded=(), needs_expected=True, attachments=()).stored()
+            origin = f"{path.resolve()} {way} {expected}"
             while True:
                 with self._database.read() as db:
                     into, taken = datasets.mirroring(db, origin), {one.name for one in datasets.listed(db)}
@@ -224,7 +235,11 @@ class Datasets:
                 with suppress(ConflictError):
                     return self.store(preview, unused_name(name or path.stem, taken), origin)
         except InputError as error:
-            raise InputError(f"{path.name}: {error}") from None
+            way = (
+                error.option
+                and f" Name it under 'dataset', as in {{file: {path.name}, {error.option}: ...}}."
+            )
+            raise InputError(f"{path.name}: {error}{way}") from None
 
 
 def _fetched(url: str) -> Source:

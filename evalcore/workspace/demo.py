@@ -1,4 +1,4 @@
-"""The sample benchmark and traffic of `evalcore demo`."""
+"""The sample benchmarks and traffic of `evalcore demo`."""
 
 from datetime import UTC, datetime
 
@@ -10,19 +10,21 @@ from evalcore.workspace.bundle import SAMPLES
 from evalcore.workspace.dispatch import send
 from evalcore.workspace.sample_traffic import sample_turns
 
-_BENCHMARK = SAMPLES / "support-assistant.yaml"
+_BENCHMARKS = (SAMPLES / "support-assistant.yaml", SAMPLES / "order-desk.yaml")
 
 
 def prepare_demo(workspace: Workspace) -> None:
-    """Queue the sample's runs once. Later calls only retry runs that failed, as on a lost download."""
+    """Queue the samples' runs once. Later calls only retry runs that failed, as on a lost download."""
     if not workspace.traffic.operations(days=1).sample_agents:
         workspace.traffic.add_entries(entries_in(list(sample_turns(datetime.now(UTC)))), is_sample=True)
-    name = read_benchmark_file(_BENCHMARK).name
-    earlier = [run for run in workspace.runs.all() if run.benchmark == name]
-    if not earlier:
-        benchmark = workspace.benchmarks.find(name) or workspace.benchmarks.resolve(_BENCHMARK)
-        workspace.runs.queue_for_worker(benchmark.id)
-    again = [run.id for run in earlier if run.can_resume and run.status != "stopped"]
+    again = []
+    for file in _BENCHMARKS:
+        name = read_benchmark_file(file).name
+        earlier = [run for run in workspace.runs.all() if run.benchmark == name]
+        if not earlier:
+            benchmark = workspace.benchmarks.find(name) or workspace.benchmarks.resolve(file)
+            workspace.runs.queue_for_worker(benchmark.id)
+        again += [run.id for run in earlier if run.can_resume and run.status != "stopped"]
     with workspace.home.database.write() as db:
         for run_id in again:
             runs.requeue(db, run_id, None)

@@ -77,11 +77,11 @@ class Home:
         self.secrets = Secrets(self.path / "secrets.json")
         self.cache = Cache(self.path / "cache.db")
         self.has_worker = has_worker
-        self.access = Access(self.database, None if path else first_admin())
+        self.access = Access(self.database, None if path else first_admin(), has_worker)
 
     def acting_as(self, email: str | None) -> "Home":
         theirs = copy(self)
-        theirs.access = Access(self.database, self.access.first_admin, email)
+        theirs.access = Access(self.database, self.access.first_admin, self.has_worker, email)
         return theirs
 
     def own_secret(self, name: str) -> str:

@@ -8,6 +8,7 @@ from evalcore.domain.benchmarks import Benchmark
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import Metric, MetricSpec, Score
 from evalcore.engine.jobs import TryMetric
+from evalcore.formats.benchmark_file import with_prompt_files
 from evalcore.scorers import parse_metrics
 from evalcore.store import benchmarks, metrics
 from evalcore.tracks.function import function_track
@@ -21,14 +22,17 @@ def metric_spec(metric_type: str, name: str | None, options: dict[str, Any]) -> 
     return parse_metrics([{"type": metric_type, "name": name, **options}])[0]
 
 
-def with_function(entry: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """A track's or a metric's entry, with its function loaded. `folder` is what a path is relative to."""
-    return {**entry, **(function_track(entry["function"], folder).plain() if entry.get("function") else {})}
+def with_files(entry: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A track's or a metric's entry, with its prompts and its function loaded from `folder`."""
+    return {
+        **with_prompt_files(entry, folder),
+        **(function_track(entry["function"], folder).plain() if entry.get("function") else {}),
+    }
 
 
 def read_metrics(entries: Sequence[MetricEntry], folder: Path) -> list[MetricSpec]:
     """For files and Python, which alone may name code."""
-    return parse_metrics([with_function(one, folder) if isinstance(one, Mapping) else one for one in entries])
+    return parse_metrics([with_files(one, folder) if isinstance(one, Mapping) else one for one in entries])
 
 
 @needs("editor")
@@ -46,7 +50,7 @@ class Metrics:
 
     def create(self, metric_type: str, name: str | None = None, **options: Any) -> Metric:
         spec = metric_spec(
-            metric_type, name, with_function(options, Path.cwd()) if self._home.loads_code else options
+            metric_type, name, with_files(options, Path.cwd()) if self._home.loads_code else options
         )
         self._home.access.require_reach(spec)
         with self._home.database.write() as db:

@@ -18,6 +18,7 @@ from evalcore.domain.tracks import AgentTrack, Track, TrackSpec, TrackVersion
 from evalcore.engine.jobs import PlayTurn, ProbeAgent, parse_reply
 from evalcore.store import tracks
 from evalcore.tracks.agent import own_placeholder
+from evalcore.tracks.agent_reply import read_reply
 from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home
 from evalcore.workspace.traffic import Traffic
@@ -59,6 +60,11 @@ def columns_used(spec: TrackSpec) -> list[str]:
             name for name in names if not (built_in.knows(name) or (is_agent and own_placeholder(name)))
         )
     )
+
+
+def calls_in(reply: Any, spec: AgentTrack) -> tuple[ToolCall, ...]:
+    """The calls that a run would find in a reply."""
+    return read_reply(spec.but(answer=""), [reply]).tool_calls
 
 
 def rule_for(call: ToolCall) -> str:

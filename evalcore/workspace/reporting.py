@@ -1,6 +1,7 @@
 """Gathering what each kind of report lists."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from evalcore.analysis.board import Analysis
 from evalcore.analysis.pairing import KINDS, Filter
@@ -9,7 +10,7 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.text import quoted
 from evalcore.formats import junit
 from evalcore.formats.report import Report, Section, html, markdown
-from evalcore.formats.report.spreadsheet import write_spreadsheet
+from evalcore.formats.report.spreadsheet import case_rows, write_spreadsheet
 from evalcore.scorers.pairwise import PREFERENCE, RULINGS
 from evalcore.workspace.collector import in_bulk
 
@@ -20,10 +21,21 @@ _FORMATS = ("html", "md", "xlsx", "csv")
 _FEWEST_CASES = 5
 
 
-def report(comparing: "Comparing", analysis: Analysis, file_format: str, with_text: bool) -> bytes:
-    comparisons = analysis.board.comparisons
+def check_format(file_format: str) -> None:
     if file_format not in _FORMATS:
         raise InputError(f"A report is one of {quoted(_FORMATS)}, not '{file_format}'.")
+
+
+def report(
+    comparing: "Comparing",
+    analysis: Analysis,
+    file_format: str,
+    with_text: bool,
+    named: Callable[[str], str],
+    gate: tuple[bool, str] | None,
+) -> bytes:
+    comparisons = analysis.board.comparisons
+    check_format(file_format)
     if file_format == "csv" and not comparisons:
         raise InputError(
             "A CSV report lists compared cases, so it needs two runs. Export a single run instead."
@@ -31,11 +43,19 @@ def report(comparing: "Comparing", analysis: Analysis, file_format: str, with_te
     limit = {"html": html.LISTED_CASES, "md": markdown.LISTED_CASES}.get(file_format)
     most = limit and max(_FEWEST_CASES, limit // max(1, len(comparisons)))
     sections = [_section(comparing, analysis, comparison, most) for comparison in comparisons]
-    content = Report(analysis.board, sections, with_text)
+    content = Report(analysis.board, sections, with_text, named, gate)
     with in_bulk():
         if file_format in ("html", "md"):
             return html.write_html(content) if file_format == "html" else markdown.write_markdown(content)
         return write_spreadsheet(content, file_format)
+
+
+def case_records(
+    comparing: "Comparing", analysis: Analysis, named: Callable[[str], str]
+) -> list[dict[str, Any]]:
+    sections = [_section(comparing, analysis, comparison, None) for comparison in analysis.board.comparisons]
+    with in_bulk():
+        return list(case_rows(Report(analysis.board, sections, True, named, None)))
 
 
 def _section(comparing: "Comparing", analysis: Analysis, comparison: Comparison, most: int | None) -> Section:

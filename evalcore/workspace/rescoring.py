@@ -7,6 +7,7 @@ from pathlib import Path
 from evalcore.domain.benchmarks import Estimate, Plan
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.metrics import MetricSpec, Reuse
+from evalcore.domain.results import ResultFilter
 from evalcore.domain.runs import Run
 from evalcore.engine.estimate import estimate_scoring
 from evalcore.scorers import parse_metrics
@@ -21,7 +22,7 @@ _SAMPLED = 200
 
 
 @dataclass(frozen=True)
-class Job:
+class Rescoring:
     """Runs of one round, which stay together in the new one."""
 
     runs: list[Run]
@@ -37,7 +38,7 @@ class Job:
 
 def planned(
     home: Home, db: Transaction, run_ids: Sequence[int], entries: Sequence[MetricEntry] | None
-) -> list[Job]:
+) -> list[Rescoring]:
     by_round: dict[int, list[Run]] = {}
     for run in (runs.get(db, run_id) for run_id in sorted(set(run_ids))):
         by_round.setdefault(run.round_id, []).append(_at_rest(run))
@@ -45,7 +46,7 @@ def planned(
     if entries is not None:
         given = read_metrics(entries, Path.cwd()) if home.loads_code else parse_metrics(entries)
         home.access.require_reach(*given)
-    jobs = []
+    rescorings = []
     for of_round in by_round.values():
         first = of_round[0]
         if not (specs := _benchmark_metrics(db, first) if given is None else given):
@@ -56,16 +57,18 @@ def planned(
         ]
         paid = {one.metric for run in of_round for one in _reusable(plan, run)}
         new = [spec for spec in specs if spec.name not in (*kept, *paid)]
-        samples = (results.page(db, run, None, "", 0, _SAMPLED) for run in of_round)
-        jobs.append(
-            job := Job(of_round, plan, kept, [estimate_scoring(home.runtime(), new, one) for one in samples])
+        samples = (results.page(db, run, ResultFilter(), 0, _SAMPLED) for run in of_round)
+        rescorings.append(
+            one_round := Rescoring(
+                of_round, plan, kept, [estimate_scoring(home.runtime(), new, one) for one in samples]
+            )
         )
-        check_scoring(plan, [run.spec for run in of_round], total([job]))
-    return jobs
+        check_scoring(plan, [run.spec for run in of_round], total([one_round]))
+    return rescorings
 
 
-def total(jobs: Sequence[Job]) -> Estimate:
-    parts = [estimate for job in jobs for estimate in job.estimates]
+def total(rescorings: Sequence[Rescoring]) -> Estimate:
+    parts = [estimate for one_round in rescorings for estimate in one_round.estimates]
     return Estimate(
         sum(part.conversations for part in parts),
         sum(part.calls for part in parts),
@@ -76,14 +79,14 @@ def total(jobs: Sequence[Job]) -> Estimate:
 
 
 def queue(
-    db: Transaction, job: Job, executor: str | None, against: Run | None, by: str | None
+    db: Transaction, one_round: Rescoring, executor: str | None, against: Run | None, by: str | None
 ) -> dict[int, int]:
     """The new run's id by the old one's."""
-    sources = [_at_rest(runs.get(db, run.id)) for run in job.runs]
-    new_ids = rounds.repeat(db, sources, job.plan, executor, by)
+    sources = [_at_rest(runs.get(db, run.id)) for run in one_round.runs]
+    new_ids = rounds.repeat(db, sources, one_round.plan, executor, by)
     for source, run_id in zip(sources, new_ids, strict=True):
-        rounds.take_answers(db, source, run_id, job.kept, against)
-        rounds.reuse_scores(db, source, run_id, _reusable(job.plan, source))
+        rounds.take_answers(db, source, run_id, one_round.kept, against)
+        rounds.reuse_scores(db, source, run_id, _reusable(one_round.plan, source))
     return {source.id: run_id for source, run_id in zip(sources, new_ids, strict=True)}
 
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from evalcore.domain.errors import ConflictError, InputError, NotFoundError
 from evalcore.domain.metrics import Score
-from evalcore.domain.results import Conversation, Decision, Key, Review
-from evalcore.domain.reviews import JudgeCheck, Queue
+from evalcore.domain.results import Conversation, Decision, Key, ResultFilter, Review
+from evalcore.domain.reviews import Agreement, JudgeCheck, Queue
 from evalcore.domain.runs import Run
+from evalcore.domain.value import Page
 from evalcore.scorers.base import UndecidedError
 from evalcore.scorers.operational import Rating
 from evalcore.scorers.panel import Panel
@@ -59,6 +60,16 @@ class Reviews:
             found = runs.get(db, run_id_of(run))
             sample = _sample(db, found)
             return sample.check, results.at_key(db, found, sample.following)
+
+    def agreement(self, run: Run | int) -> Agreement:
+        """Over every verdict that people gave. They chose those cases, so it is no estimate for the rest."""
+        with self._database.read() as db:
+            return reviews.agreement(db, run_id_of(run))
+
+    def disputed(self, run: Run, offset: int = 0, size: int = 50) -> Page[Conversation]:
+        """The conversations on which a person and the metrics disagree."""
+        with self._database.read() as db:
+            return results.page(db, run, ResultFilter(is_disputed=True), offset, size)
 
     def label(self, run: Run | int, conversation: Conversation, verdict: Decision) -> None:
         """Give the sample's next conversation a blind label, or correct one. It is also its verdict."""

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from evalcore.domain.benchmarks import Estimate, Settings, Start
 from evalcore.domain.errors import ConflictError, InputError
-from evalcore.domain.results import Conversation, Verdict
+from evalcore.domain.results import Conversation, ResultFilter, Verdict
 from evalcore.domain.runs import Run, Standing
 from evalcore.domain.tools import Effect
 from evalcore.domain.value import Page
 from evalcore.engine.jobs import CheckTracks, UndoRun
 from evalcore.formats import junit
-from evalcore.formats.run_export import export_run, flat_results, result_records
+from evalcore.formats.run_export import export_run, result_records
 from evalcore.store import (
     benchmarks,
     cases,
@@ -31,14 +33,16 @@ from evalcore.workspace.dispatch import Watcher, dispatch, executor_for, send
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.metrics import MetricEntry
 from evalcore.workspace.standing import standings
-from evalcore.workspace.starting import checked_estimate, estimate_of, named_specs, recipe_of
+from evalcore.workspace.starting import checked_estimate, estimate_of, named_specs, next_round
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def run_id_of(run: Run | int) -> int:
-    return run.id if isinstance(run, Run) else run
+    if not isinstance(run, Run | Integral):
+        raise InputError(f"A run is given as the run or its id, not as {type(run).__name__}.")
+    return run.id if isinstance(run, Run) else int(run)
 
 
 @needs(
@@ -74,7 +78,7 @@ class Runs:
 
     def estimate(self, benchmark_id: int, start: Start | None = None) -> Estimate:
         with self._database.read() as db:
-            return estimate_of(self._home, db, recipe_of(self._home, db, benchmark_id, start or Start()))
+            return estimate_of(self._home, db, next_round(self._home, db, benchmark_id, start or Start()))
 
     def start(
         self, benchmark_id: int, start: Start | None = None, watcher: Watcher | None = None
@@ -108,18 +112,21 @@ class Runs:
         With `against`, the new runs are a pairwise judge's, and show only in comparisons with that run.
         """
         with self._database.read() as db:
-            jobs = rescoring.planned(self._home, db, list(map(run_id_of, wanted)), metrics)
-        for job in jobs:
-            self._home.do(CheckTracks(tracks=(), plan=job.to_check))
+            rescorings = rescoring.planned(self._home, db, list(map(run_id_of, wanted)), metrics)
+        for one_round in rescorings:
+            self._home.do(CheckTracks(tracks=(), plan=one_round.to_check))
         if watcher:
             # A pairwise judge is not asked about equal answers.
-            watcher.estimated(replace(rescoring.total(jobs), is_limit=against is not None))
-        executor, by = executor_for(self._home, [], [job.plan for job in jobs]), self._home.access.signature
+            watcher.estimated(replace(rescoring.total(rescorings), is_limit=against is not None))
+        executor, by = (
+            executor_for(self._home, [], [one_round.plan for one_round in rescorings]),
+            self._home.access.signature,
+        )
         with self._database.write() as db:
             new_ids = {
                 old: new
-                for job in jobs
-                for old, new in rescoring.queue(db, job, executor, against, by).items()
+                for one_round in rescorings
+                for old, new in rescoring.queue(db, one_round, executor, against, by).items()
             }
         ended = {run.id: run for run in dispatch(self._home, list(new_ids.values()), executor, watcher)}
         return [ended[new_ids[run_id_of(run)]] for run in wanted]
@@ -199,10 +206,18 @@ class Runs:
         self._home.cache.clear()
 
     def page(
-        self, run: Run, verdict: Verdict | None = None, search: str = "", offset: int = 0, size: int = 50
-    ) -> Page[Conversation]:
+        self, run: Run, wanted: ResultFilter, offset: int = 0, size: int = 50
+    ) -> Page[list[Conversation]]:
+        """The cases with a matching conversation, each with all its iterations."""
         with self._database.read() as db:
-            return results.page(db, run, verdict, search, offset, size)
+            return results.page_of_cases(db, run, wanted, offset, size)
+
+    def failing_cases(self, run: Run | int) -> list[str]:
+        """The ids of the cases that failed or ended in an error."""
+        with self._database.read() as db:
+            found = runs.get(db, run_id_of(run))
+            failing = (results.case_ids(db, found, ResultFilter(verdict)) for verdict in ("fail", "error"))
+            return list(dict.fromkeys(chain(*failing)))
 
     def records(
         self, run: Run | int, verdict: Verdict | None, offset: int, size: int
@@ -210,7 +225,7 @@ class Runs:
         """A page of the export's rows."""
         with self._database.read() as db:
             found = runs.get(db, run_id_of(run))
-            page = results.page(db, found, verdict, "", offset, size)
+            page = results.page(db, found, ResultFilter(verdict), offset, size)
             # Some columns are of all a case's iterations, which may not all be on the page.
             whole = results.at_positions(db, found, [one.position for one in page.items])
         wanted = {one.key for one in page.items}
@@ -237,14 +252,14 @@ class Runs:
             found = [runs.get(db, run_id_of(run)) for run in of]
             return junit.of_runs((run, results.every(db, run)) for run in found)
 
-    def frame(self, run: Run | int) -> "pd.DataFrame":
-        """A row for each conversation, as in the CSV export."""
-        import pandas as pd
+    def frame(self, first: Run | int | Sequence[Run | int], *more: Run | int) -> "pd.DataFrame":
+        """A row for each conversation of these runs."""
+        from evalcore.formats.run_frame import frame_of
 
         with self._database.read() as db, in_bulk():
-            found = runs.get(db, run_id_of(run))
-            columns, rows = flat_results(found, results.every(db, found))
-        return pd.DataFrame(rows, columns=columns)
+            wanted = [*(first if isinstance(first, Sequence) else [first]), *more]
+            found = [runs.get(db, run_id_of(run)) for run in wanted]
+            return frame_of((run, list(results.every(db, run))) for run in found)
 
     def _queue(
         self, benchmark_id: int, start: Start, watcher: Watcher | None, *, for_worker: bool = False
@@ -254,16 +269,16 @@ class Runs:
             dataset_id = benchmarks.get(db, benchmark_id).dataset_id
         self._datasets.refresh(dataset_id)
         with self._database.read() as db:
-            recipe = recipe_of(self._home, db, benchmark_id, start)
-            estimate = checked_estimate(self._home, db, recipe)
-        self._home.do(CheckTracks(tracks=named_specs(recipe), plan=recipe.plan))
+            upcoming = next_round(self._home, db, benchmark_id, start)
+            estimate = checked_estimate(self._home, db, upcoming)
+        self._home.do(CheckTracks(tracks=named_specs(upcoming), plan=upcoming.plan))
         if watcher:
             watcher.estimated(estimate)
         with self._database.write() as db:
-            current = recipe_of(self._home, db, benchmark_id, start)
-            if (current.plan, current.versions) != (recipe.plan, recipe.versions):
+            current = next_round(self._home, db, benchmark_id, start)
+            if (current.plan, current.versions) != (upcoming.plan, upcoming.versions):
                 raise ConflictError("The benchmark changed while it was starting. Start it again.")
-            if current.dataset.revision != recipe.dataset.revision:
+            if current.dataset.revision != upcoming.dataset.revision:
                 checked_estimate(self._home, db, current)
             specs = [spec for _, spec in named_specs(current)]
             executor = None if for_worker else executor_for(self._home, specs, [current.plan])

@@ -11,11 +11,11 @@ from evalcore.scorers.panel import Panel
 from evalcore.store import benchmarks, cases, datasets, documents, metrics, tracks
 from evalcore.store.cases import Selection
 from evalcore.store.database import Transaction
-from evalcore.store.rounds import Recipe
+from evalcore.store.rounds import NextRound
 from evalcore.workspace.home import Home
 
 
-def recipe_of(home: Home, db: Transaction, benchmark_id: int, start: Start) -> Recipe:
+def next_round(home: Home, db: Transaction, benchmark_id: int, start: Start) -> NextRound:
     may_edit = home.access.editable()
     benchmark = benchmarks.get(db, benchmark_id)
     dataset, settings = datasets.get(db, benchmark.dataset_id), benchmark.settings
@@ -34,15 +34,17 @@ def recipe_of(home: Home, db: Transaction, benchmark_id: int, start: Start) -> R
     )
     # Cases that were picked by hand are run whatever the benchmark's filter says.
     selection = Selection(dataset.id, case_ids=start.case_ids) if start.case_ids else Selection.of(benchmark)
-    return Recipe(benchmark, dataset, selection, plan, versions)
+    return NextRound(benchmark, dataset, selection, plan, versions)
 
 
-def named_specs(recipe: Recipe) -> tuple[tuple[str, TrackSpec], ...]:
-    return tuple((track.name, version.spec) for track, version in recipe.versions)
+def named_specs(upcoming: NextRound) -> tuple[tuple[str, TrackSpec], ...]:
+    return tuple((track.name, version.spec) for track, version in upcoming.versions)
 
 
-def estimate_of(home: Home, db: Transaction, recipe: Recipe) -> Estimate:
-    return estimate(home.runtime(), recipe.plan, named_specs(recipe), cases.workload(db, recipe.selection))
+def estimate_of(home: Home, db: Transaction, upcoming: NextRound) -> Estimate:
+    return estimate(
+        home.runtime(), upcoming.plan, named_specs(upcoming), cases.workload(db, upcoming.selection)
+    )
 
 
 def check_scoring(plan: Plan, specs: Sequence[TrackSpec], estimated: Estimate) -> None:
@@ -56,18 +58,18 @@ def check_scoring(plan: Plan, specs: Sequence[TrackSpec], estimated: Estimate) -
     Panel(plan.metrics).check(plan.layout, None if is_open else frozenset(outputs))
 
 
-def checked_estimate(home: Home, db: Transaction, recipe: Recipe) -> Estimate:
-    """The estimate of a recipe whose cases can be run. Both come from one pass over the cases."""
-    dataset, selection, settings = recipe.dataset, recipe.selection, recipe.plan.settings
+def checked_estimate(home: Home, db: Transaction, upcoming: NextRound) -> Estimate:
+    """The estimate of a round whose cases can be run. Both come from one pass over the cases."""
+    dataset, selection, settings = upcoming.dataset, upcoming.selection, upcoming.plan.settings
     if unknown := set(selection.case_ids) - cases.by_ids(db, dataset.id, selection.case_ids).keys():
         raise InputError(f"The dataset has no case {quoted(sorted(unknown))}.")
     work = cases.workload(db, selection)
     if not work.cases:
         cause = ": they are blocked, or left out by the benchmark's filter" if dataset.size else ""
         raise InputError(f"The dataset '{dataset.name}' has no cases to run{cause}.")
-    estimated = estimate(home.runtime(), recipe.plan, named_specs(recipe), work)
-    check_scoring(recipe.plan, [spec for _, spec in named_specs(recipe)], estimated)
-    answering = [spec for _, spec in named_specs(recipe) if not isinstance(spec, RecordedTrack)]
+    estimated = estimate(home.runtime(), upcoming.plan, named_specs(upcoming), work)
+    check_scoring(upcoming.plan, [spec for _, spec in named_specs(upcoming)], estimated)
+    answering = [spec for _, spec in named_specs(upcoming) if not isinstance(spec, RecordedTrack)]
     if answering and work.missions and not settings.simulator:
         raise InputError(
             f"The dataset has {count_of(work.missions, 'mission')}. "

@@ -11,7 +11,15 @@ from evalcore.domain.datasets import Dataset
 from evalcore.domain.errors import AccessError, ConflictError, InputError
 from evalcore.domain.members import Sharing, valid_email
 from evalcore.domain.text import unused_name
-from evalcore.domain.tracks import SHORTEST_NOTE, ModelTrack, Track, TrackSpec, TrackVersion, parse_track
+from evalcore.domain.tracks import (
+    PAIRED_WITH,
+    SHORTEST_NOTE,
+    ModelTrack,
+    Track,
+    TrackSpec,
+    TrackVersion,
+    parse_track,
+)
 from evalcore.store import benchmarks, documents, tracks
 from evalcore.store.database import Transaction
 from evalcore.tracks.base import Ask, document_ids_for
@@ -65,11 +73,11 @@ class Tracks:
         """A track for each pair of a model and a named prompt variant. Returns how many."""
         short = [str(model["model"]).rpartition("/")[2] for model in models]
         names = [
-            name if short.count(name) == 1 else f"{name} on {model.get('connection') or 'this machine'}"
+            name if short.count(name) == 1 else f"{name} at {model.get('connection') or 'this machine'}"
             for name, model in zip(short, models, strict=True)
         ]
         pairs = [
-            (f"{name}, {variant}", model | prompt)
+            (f"{variant}{PAIRED_WITH}{name}", model | prompt)
             for name, model in zip(names, models, strict=True)
             for variant, prompt in variants.items()
         ]

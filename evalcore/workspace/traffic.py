@@ -10,7 +10,7 @@ from typing import Any
 from evalcore.domain import limits
 from evalcore.domain.connections import Price
 from evalcore.domain.errors import AccessError, InputError
-from evalcore.domain.operations import Operations, Scope
+from evalcore.domain.operations import Operations, Release, Scope
 from evalcore.domain.traces import Pricing
 from evalcore.domain.traffic import Receipt
 from evalcore.formats.reader import Source
@@ -70,6 +70,14 @@ class Traffic:
         own = self._home.access.require_agent(scope.agent)
         with self._home.database.read() as db:
             return operations(db, scope, now or datetime.now(UTC), own)
+
+    def bad_releases(self, time_zone: str = "UTC") -> list[Release]:
+        """The agents' newest versions that raised their error rate, as the usual range of days shows it."""
+        from evalcore.analysis.operations import releases
+
+        scope, own = Scope.parse({"time_zone": time_zone}), self._home.access.agents()
+        with self._home.database.read() as db:
+            return [one for one in releases(db, scope, datetime.now(UTC), own) if one.outcome == "rose"]
 
     def delete(
         self,

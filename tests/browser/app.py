@@ -85,6 +85,37 @@ class User:
         (within or self.page).locator("input[type=file]").set_input_files(file)
         self.settle()
 
+    def upload_all(self, files, within):
+        held = [
+            {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+            for name, data in files.items()
+        ]
+        within.locator("input[type=file]").set_input_files(held)
+        self.settle()
+
+    def pick(self, label, *options):
+        """Among pills."""
+        for option in options:
+            self.click(option, within=self.page.get_by_test_id("stButtonGroup").filter(has_text=label))
+
+    def menu(self, item):
+        self.click("More")
+        self.page.get_by_role("menuitem", name=item).click()
+        self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.settle()
+
+    def download(self, name):
+        with self.page.expect_download() as download:
+            self.click(name)
+        return download.value.path().read_bytes()
+
+    def tile(self, name):
+        return self.page.get_by_role("group", name=name, exact=True)
+
     def rows(self, table):
         return self.page.get_by_role("table", name=table, exact=True).locator("tbody tr")
 

@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -21,9 +22,15 @@ def port():
 
 
 @pytest.fixture
-def app(home, tmp_path, port):
+def program():
+    """EVALCORE_TEST_PYTHON names the Python of another installation, such as one from a wheel."""
+    return [os.environ.get("EVALCORE_TEST_PYTHON", sys.executable), "-m", "evalcore"]
+
+
+@pytest.fixture
+def app(home, tmp_path, port, program):
     log = tmp_path / "app.log"
-    command = [sys.executable, "-m", "evalcore", "serve", "--no-browser", "--port", str(port)]
+    command = [*program, "serve", "--no-browser", "--port", str(port)]
     with log.open("w") as output, serving(command, port, stdout=output, stderr=output) as url:
         yield url
     assert "Traceback" not in log.read_text(), log.read_text()

@@ -1,6 +1,6 @@
 """A comparison to hand over: as HTML, Markdown or a spreadsheet."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from evalcore.domain.boards import Board
@@ -27,3 +27,7 @@ class Report:
     sections: list[Section]
     # Without it there are no inputs, answers, reasons or prompts.
     with_text: bool
+    # Gives an input's files their names in place of their ids.
+    named: Callable[[str], str]
+    # Whether the gate was passed, and the sentence that says so.
+    gate: tuple[bool, str] | None

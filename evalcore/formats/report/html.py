@@ -9,12 +9,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from evalcore.domain import figures
 from evalcore.domain.boards import Board, Expense
+from evalcore.domain.cases import own_id, readable_fields
 from evalcore.domain.comparisons import CHANGE_WORDS
 from evalcore.domain.differences import Piece, marked
 from evalcore.domain.results import Conversation, most_telling
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks import track_colour
 from evalcore.formats.report import Report
+from evalcore.scorers import title_of
+from evalcore.scorers.panel import Panel
 
 # Shared among the candidates.
 LISTED_CASES = 200
@@ -37,13 +40,19 @@ def write_html(report: Report) -> bytes:
         "answers": _answers,
         "scatter": _scatter,
         "CHANGE_WORDS": CHANGE_WORDS,
+        "panel": Panel,
+        "readable_input": lambda step: _shortened(step.input or report.named(readable_fields(step.fields))),
+        "own_id": own_id,
     }
+    environment.globals.update(helpers)
+    environment.filters["title_of"] = title_of
+    ranks = {entry.run.id: rank for rank, entry in enumerate(report.board.ranked)}
     page = environment.get_template("report.html.jinja").render(
         board=report.board,
-        sections=report.sections,
+        sections=sorted(report.sections, key=lambda section: ranks[section.comparison.candidate.id]),
         with_text=report.with_text,
+        gate=report.gate,
         today=datetime.now(UTC),
-        **helpers,
     )
     return page.encode(errors="replace")
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from evalcore.domain.cases import own_id
 from evalcore.domain.comparisons import CHANGE_WORDS
 from evalcore.domain.figures import percent
 from evalcore.domain.results import most_telling
@@ -11,6 +12,7 @@ from evalcore.formats.report import Report, Section
 
 LISTED_CASES = 20
 _CELL_LENGTH = 140
+_DIFF_LINES, _DIFF_WIDTH = 40, 400
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]")
 # Links, mentions and emoji are found after escapes are read, so an invisible joiner breaks them up.
 _LINKED = re.compile(r"(?<=[:@#])(?=\S)|(?<=www)(?=\.)")
@@ -18,7 +20,10 @@ _LINKED = re.compile(r"(?<=[:@#])(?=\S)|(?<=www)(?=\.)")
 
 def write_markdown(report: Report) -> bytes:
     board = report.board
-    lines = [f"## {_text(board.baseline.benchmark)}", "", f"**{_text(board.sentence)}**", ""]
+    lines = [f"## {_text(board.baseline.benchmark)}", ""]
+    if report.gate:
+        lines += [f"### {'✓' if report.gate[0] else '✕'} {_text(report.gate[1])}", ""]
+    lines += [f"**{_text(board.sentence)}** {_text(board.details)}".rstrip(), ""]
     if len(board.comparisons) != 1:
         rows = [
             [_text(one.name), percent(one.rate), one.interval_text, one.standing, one.run.summary.left_out]
@@ -29,30 +34,37 @@ def write_markdown(report: Report) -> bytes:
     for section in report.sections:
         if len(report.sections) > 1:
             lines += [f"### {_text(section.comparison.names[1])}", "", _text(section.comparison.sentence), ""]
-        lines += _section(section, report.with_text)
+        lines += _section(section, report)
     return "\n".join(lines).encode()
 
 
-def _section(section: Section, with_text: bool) -> Iterator[str]:
+def _section(section: Section, report: Report) -> Iterator[str]:
     comparison, names = section.comparison, list(map(_text, section.comparison.names))
     yield from (_text(" ".join(comparison.details)), "")
-    rows = [[_text(one.name), *one.texts, one.verdict] for one in comparison.figures]
+    rows = [[_text(one.title), *one.texts, one.verdict] for one in comparison.figures]
     yield from _table(["", *names, "Change", "95% interval", ""], rows)
+    for title, lines in section.set_up_changes.items() if report.with_text else ():
+        shown = [
+            excerpt(line, _DIFF_WIDTH) if line[:1] in "+-" else f" {excerpt(line, _DIFF_WIDTH)}"
+            for line in lines[:_DIFF_LINES]
+        ]
+        fence = "`" * max(3, 1 + _longest_ticks("".join(shown)))
+        yield from (f"{title}:", "", f"{fence}diff", *shown, *["…"] * (len(lines) > _DIFF_LINES), fence, "")
+    pairs = list(section.pairs)
+    has_ids = not report.with_text or any(own_id(case.case_id) for case, _, _ in pairs)
     rows = []
-    for case, *sides in section.pairs:
-        shown = [most_telling(side) if side else None for side in sides]
-        asked = next((one.case.steps[0].text for one in reversed(shown) if one), "")
-        texts = (
-            [asked, *((one.output or one.error or "") if one else "" for one in shown)] if with_text else []
-        )
-        rows.append(
-            [
-                ("Judge's loss" if section.lists_losses else CHANGE_WORDS[case.change])
-                + " (flaky)" * case.is_flaky,
-                *map(_code, [case.case_id, *texts]),
-            ]
-        )
-    yield from _table(["Change", "Case", *(["Input", *names] if with_text else [])], rows)
+    for case, *sides in pairs:
+        shown_sides = [most_telling(side) if side else None for side in sides]
+        last = next((one for one in reversed(shown_sides) if one), None)
+        texts = [
+            report.named(last.case.steps[0].text) if last else "",
+            *((one.output or one.error or "") if one else "" for one in shown_sides),
+            last.reason if last else "",
+        ]
+        change = "Judge's loss" if section.lists_losses else CHANGE_WORDS[case.change]
+        cells = [*[case.case_id] * has_ids, *texts * report.with_text]
+        rows.append([change + " (flaky)" * case.is_flaky, *map(_code, cells)])
+    yield from _table(["Change", *["Case"] * has_ids, *["Input", *names, "Why"] * report.with_text], rows)
     if hidden := section.total - len(rows):
         yield from (f"And {count_of(hidden, 'more case')}.", "")
 
@@ -72,5 +84,9 @@ def _text(text: str) -> str:
 def _code(text: str) -> str:
     """In a code span nothing is markup but the table's own bar, and a backslash before one."""
     line = excerpt(text, _CELL_LENGTH).replace("\\|", "\\\u2060|").replace("|", "\\|")
-    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    fence = "`" * (1 + _longest_ticks(line))
     return f"{fence} {line} {fence}" if len(fence) > 1 else f"`{line}`" if line else ""
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

@@ -15,7 +15,7 @@ _SIDES = ("baseline", "candidate")
 
 
 def write_spreadsheet(report: Report, file_format: str) -> bytes:
-    rows = list(_case_rows(report))
+    rows = list(case_rows(report))
     columns = list(dict.fromkeys(name for row in rows for name in row)) or list(_CASE_COLUMNS)
     if file_format == "csv":
         return write_sheet(columns, rows, file_format)
@@ -50,7 +50,7 @@ def write_spreadsheet(report: Report, file_format: str) -> bytes:
     return write_workbook(sheets | ({"Cases": (columns, rows)} if rows else {}))
 
 
-def _case_rows(report: Report) -> Iterator[Record]:
+def case_rows(report: Report) -> Iterator[Record]:
     for section in report.sections:
         names = [one.name for one in section.comparison.metrics]
         for changed, *sides in section.pairs:
@@ -65,7 +65,7 @@ def _case_rows(report: Report) -> Iterator[Record]:
                 row["judge"] = section.rulings.get(changed.case_id)
             if report.with_text:
                 row |= {
-                    "input": case and case.steps[0].text,
+                    "input": case and report.named(case.steps[0].text),
                     "expected": case and case.steps[-1].expected.text,
                 }
             for prefix, side in zip(_SIDES, sides, strict=True):

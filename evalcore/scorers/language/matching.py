@@ -154,7 +154,8 @@ class _Checker:
                 "cosine": float(vectors[0] @ vectors[1]),
             }
         reason = (
-            f"Against '{excerpt(expected)}': {recall:.0%} of its key words, "
-            f"entailment {inference.entailment:.2f}, contradiction {inference.contradiction:.2f}."
+            f"It has {recall:.0%} of the key words of '{excerpt(expected)}'. "
+            f"A local model finds it {inference.entailment:.0%} likely to say the same, "
+            f"and {inference.contradiction:.0%} likely to contradict it."
         )
         return weighed(fit, features, reason)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from evalcore.domain import limits
-from evalcore.domain.datasets import Dataset
+from evalcore.domain.datasets import CaseFilter, Dataset
 from evalcore.domain.documents import DocumentInfo
 from evalcore.domain.text import count_of
 from evalcore.formats.documents import EXTENSIONS
@@ -44,12 +44,26 @@ def upload(label: str, key: str, folder: str = "") -> list[DocumentInfo]:
     return [added[file.file_id] for file in files if file.file_id in added]
 
 
-@st.dialog("Documents for the ticked rows", width="medium")
+def document_choice(key: str) -> list[str]:
+    uploaded = [document.id for document in upload("Upload", f"files {key}")]
+    labels = {one: label for one, label in library().items() if one not in uploaded}
+    chosen = (
+        st.multiselect("From the library", labels, format_func=labels.__getitem__, key=key) if labels else []
+    )
+    return [*chosen, *uploaded]
+
+
+@st.dialog("Documents", width="medium")
 def attach_dialog(dataset: Dataset, rows: Sequence[tuple[str, int]]) -> None:
-    labels = library()
-    chosen = st.multiselect("From the library", labels, format_func=labels.__getitem__)
-    chosen += [document.id for document in upload("Or upload", "attached files")]
-    following = st.checkbox("Also every case that follows, in dataset order")
+    """With no rows, it is for every case."""
+    st.text(
+        f"For the {count_of(len(rows), 'ticked row')}."
+        if rows
+        else f"For all {count_of(dataset.size, 'case')}."
+    )
+    chosen = document_choice("attached")
+    following = not rows or st.checkbox("Also every case that follows, in dataset order")
+    rows = rows or [(workspace().cases.page(dataset, CaseFilter(), 0, 1).items[0].case.id, 0)]
     st.caption(
         "In a conversation, a document carries down to the later steps. "
         f"A row takes up to {limits.DOCUMENTS_PER_STEP}."

@@ -1,0 +1,98 @@
+"""What `run` and `compare` do with a comparison: show it, write its files, and hold it to the gate."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import evalcore
+from evalcore.cli.output import (
+    deliver,
+    say,
+    show,
+    show_table,
+)
+from evalcore.domain.figures import percent
+from evalcore.domain.text import count_of, excerpt
+
+if TYPE_CHECKING:
+    from evalcore.analysis.board import Analysis
+    from evalcore.domain.comparisons import Comparison, Gate
+
+CASES_SHOWN = 20
+
+
+class Gating(NamedTuple):
+    fail_on: "Gate | None"
+    fail_under: float | None
+    junit: Path | None
+    reports: Sequence[Path]
+
+    @property
+    def is_set(self) -> bool:
+        return self.fail_on is not None or self.fail_under is not None
+
+    def check(self) -> None:
+        """Before anything is paid for."""
+        from evalcore.workspace.reporting import check_format
+
+        for path in self.reports:
+            check_format(report_format(path))
+
+    def write_reports(self, workspace: "evalcore.Workspace", run_ids: Sequence[int]) -> None:
+        for path in self.reports:
+            report = workspace.comparing.report(
+                *run_ids,
+                file_format=report_format(path),
+                fail_on=self.fail_on,
+                fail_under=self.fail_under,
+            )
+            deliver(report, path)
+
+    def is_passed_by(self, workspace: "evalcore.Workspace", analysis: "Analysis") -> bool:
+        """Writes the files and says why."""
+        board = analysis.board
+        if self.junit:
+            deliver(workspace.comparing.junit(analysis, self.fail_on, self.fail_under), self.junit)
+        self.write_reports(workspace, [entry.run.id for entry in board.entries])
+        if outcome := board.gate_outcome(self.fail_on, self.fail_under):
+            say(outcome[1])
+            return outcome[0]
+        objections = dict.fromkeys(filter(None, (one.objection(None) for one in board.comparisons)))
+        for objection in objections:
+            say(f"Not green: {objection}")
+        return not objections
+
+
+def report_format(path: Path) -> str:
+    suffix = path.suffix.lower().lstrip(".")
+    return {"htm": "html", "markdown": "md"}.get(suffix, suffix or "html")
+
+
+def show_comparison(workspace: "evalcore.Workspace", comparison: "Comparison", most: int | None) -> None:
+    for line in (comparison.sentence, *comparison.details):
+        show(line)
+    if (preference := comparison.preference) and preference.asked:
+        show(
+            f"The order changed the judge's mind on {count_of(preference.flipped, 'case')} "
+            f"({percent(preference.consistency)} consistent)."
+        )
+    if comparison.figures:
+        show("")
+        show_table(
+            ["", *comparison.names, "Change", "95% interval"],
+            [[one.title, *one.texts] for one in comparison.figures],
+        )
+    if listed := comparison.cases[:most]:
+        rows = [
+            [
+                case.change + " (flaky)" * case.is_flaky,
+                case.case_id,
+                "".join(excerpt(one.case.steps[0].text, 70) for one in (after or before)[:1]),
+            ]
+            for case, before, after in workspace.comparing.answers(comparison, listed)
+        ]
+        show("")
+        show_table(["Change", "Case", "Input"], rows)
+    if hidden := len(comparison.cases) - len(listed):
+        show(f"... and {hidden:,} more. Add --all to list them.")
+    show("")

@@ -1,0 +1,136 @@
+"""What commands say about runs that have ended, and their exit status."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import evalcore
+from evalcore.cli.gate import CASES_SHOWN, Gating, show_comparison
+from evalcore.cli.output import (
+    NOT_GREEN,
+    deliver,
+    say,
+    show,
+    show_json,
+    show_table,
+)
+from evalcore.domain import figures
+from evalcore.domain.text import count_of, excerpt, quoted
+
+if TYPE_CHECKING:
+    from evalcore.domain.runs import Run
+
+
+def conclude(
+    workspace: "evalcore.Workspace",
+    ended: Sequence["Run"],
+    as_json: bool,
+    fail_under: float | None,
+    junit: Path | None,
+) -> None:
+    show_runs(workspace, ended, as_json)
+    if junit:
+        deliver(workspace.runs.junit(*ended), junit)
+    shown = {
+        name: None for one in ended for name, figure in one.summary.all_figures.items() if figure.is_headline
+    }
+    if shown and not as_json:
+        every = [one.summary.all_figures for one in ended]
+        show("")
+        show_table(
+            ["Metric", *(one.name for one in ended)],
+            [[name, *(own[name].text if name in own else "–" for own in every)] for name in shown],
+        )
+    for one in ended:
+        _say_trouble(workspace, one)
+        if fail_under is not None and not one.meets(fail_under):
+            say(
+                f"{one.name} fails the gate of {fail_under:.1%}: "
+                f"{one.summary.left_out or figures.percent(one.summary.pass_rate)}."
+            )
+    if not all(one.is_complete if fail_under is None else one.meets(fail_under) for one in ended):
+        sys.exit(NOT_GREEN)
+
+
+def conclude_compared(
+    workspace: "evalcore.Workspace", ended: Sequence["Run"], as_json: bool, gating: Gating
+) -> None:
+    analysis = workspace.comparing.analyse(*ended)
+    comparisons = analysis.board.comparisons
+    if as_json:
+        records = [standing.to_dict() for standing in workspace.runs.standings(ended)]
+        show_json({"runs": records, "comparisons": [one.to_dict() for one in comparisons]})
+    else:
+        show_runs(workspace, ended, False)
+        show("")
+        for comparison in comparisons:
+            show_comparison(workspace, comparison, CASES_SHOWN)
+    for one in ended:
+        _say_trouble(workspace, one)
+    if not gating.is_passed_by(workspace, analysis):
+        sys.exit(NOT_GREEN)
+
+
+def _say_trouble(workspace: "evalcore.Workspace", one: "Run") -> None:
+    from evalcore.domain.results import ResultFilter
+
+    score_errors = [metric.first_error for metric in one.summary.metrics.values() if metric.first_error]
+    if one.can_resume:
+        cause = one.message or workspace.runs.first_error(one) or "".join(score_errors[:1])
+        say(f"{one.name}: {one.summary.left_out or one.status}. {cause}".rstrip())
+        say(f"Continue with: evalcore resume {one.id}{' --budget DOLLARS' if one.status == 'paused' else ''}")
+    if one.summary.cut_off:
+        say(f"{one.name}: {count_of(one.summary.cut_off, 'answer')} cut off by the token limit.")
+    if one.summary.retried:
+        say(f"{one.name}: {count_of(one.summary.retried, 'turn')} failed and had to be sent again.")
+    if one.summary.needs_review and one.plan.metrics:
+        ((first, *_),) = workspace.runs.page(one, ResultFilter("needs_review"), 0, 1).items
+        unused = quoted(one.plan.layout.variables)
+        hint = (
+            f" Columns that are not read as expected: {unused}."
+            if unused and not first.case.steps[-1].expected.text
+            else ""
+        )
+        say(
+            f"{one.name}: no metric could decide {one.summary.needs_review:,} of {one.summary.total:,}, "
+            f"such as '{excerpt(first.case.steps[0].text, 60)}'. {first.reason}{hint}"
+        )
+
+
+def show_runs(workspace: "evalcore.Workspace", shown: Sequence["Run"], as_json: bool) -> None:
+    standings = workspace.runs.standings(shown)
+    if as_json:
+        show_json({"runs": [standing.to_dict() for standing in standings]})
+        return
+    rows = []
+    for one, changed in ((standing.run, standing.changed) for standing in standings):
+        summary = one.summary
+        counts = (summary.passed, summary.failed, summary.errors, summary.needs_review, summary.unfinished)
+        rows.append(
+            [
+                str(one.id),
+                one.benchmark,
+                one.name,
+                one.status + ", green" * one.is_green + ", out of date" * bool(changed),
+                figures.percent(summary.pass_rate),
+                *(f"{count:,}" for count in counts),
+                figures.dollars(summary.cost),
+            ]
+        )
+    show_table(
+        [
+            "Run",
+            "Benchmark",
+            "Track",
+            "Status",
+            "Pass rate",
+            "Passed",
+            "Failed",
+            "Errors",
+            "To review",
+            "Unfinished",
+            "Cost",
+        ],
+        rows,
+    )

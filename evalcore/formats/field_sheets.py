@@ -1,0 +1,107 @@
+"""A spreadsheet of an extractor's expected results: a column for each field, and a row for each line item."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evalcore.domain.datasets import ReadOptions
+from evalcore.domain.errors import InputError
+from evalcore.domain.fields import Field, FieldType, fits
+from evalcore.domain.text import count_of, excerpt
+from evalcore.formats.field_columns import type_text
+from evalcore.formats.mapping import column_named, map_columns
+from evalcore.formats.table import Cell, Row, Table, text_of
+from evalcore.scorers.language.numbers import lone_number
+
+LINE_ITEMS = "line items"
+# A code, not an amount: it starts with a zero, or has more digits than a number keeps.
+_CODE = re.compile(r"0\d.*|.*\d{16}.*")
+
+
+def with_fields(table: Table, options: ReadOptions) -> Table:
+    """The same cases, with the columns that the user chose as `expected.NAME` and a row for each case."""
+    own = [column_named(table, name) for name in dict.fromkeys(options.fields)]
+    of_items = [column_named(table, name) for name in dict.fromkeys(options.line_items)]
+    if not (own or of_items):
+        return table
+    for name in {*own} & {*of_items}:
+        raise InputError(f"'{name}' is chosen both as a field and as a column of the line items.")
+    rest = [name for name in table.columns if name not in (*own, *of_items)]
+    fields = {name: _field(table, name) for name in own}
+    headers = {name: _header(field) for name, field in fields.items()}
+    rows, listed = table.rows, list(fields.values())
+    if of_items:
+        columns = {name: _field(table, name) for name in of_items}
+        listed.append(Field.parse({"name": LINE_ITEMS, "type": "items", "columns": [*columns.values()]}))
+        headers[""] = _header(listed[-1])
+        rows = _folded(replace(table, columns=rest), options, columns, own)
+    notes = [f"Expected fields: {', '.join(f'{one.name} ({type_text(one)})' for one in listed)}."]
+    if of_items:
+        notes.append(
+            f"The {count_of(len(table.rows), 'row')} are the lines of {count_of(len(rows), 'case')}."
+        )
+    renamed = [
+        Row(row.number, {headers.get(name, name): cell for name, cell in row.cells.items()}) for row in rows
+    ]
+    return replace(table, columns=[*rest, *headers.values()], rows=renamed, notes=table.notes + notes)
+
+
+def _header(field: Field) -> str:
+    return f"expected.{field.name} ({type_text(field)})"
+
+
+def _field(table: Table, column: str) -> Field:
+    """Typed by its values, so that 86.50 is 86.5 and 007 is not 7."""
+    values = {text_of(row.cells.get(column)).strip() for row in table.rows} - {""}
+    kind: FieldType = "text"
+    if values and all(fits("date", one) and "-" in one for one in values):
+        kind = "date"
+    elif values and all(
+        fits("number", one) and lone_number(one) is not None and not _CODE.fullmatch(one) for one in values
+    ):
+        kind = "number"
+    return Field.parse({"name": " ".join(re.sub(r"[(){},:]", " ", column).split()), "type": kind})
+
+
+def _folded(
+    table: Table, options: ReadOptions, columns: dict[str, Field], fields: Sequence[str]
+) -> list[Row]:
+    """A case's input may be repeated on each of its rows, or stand only on the first."""
+    mapping = map_columns(table, options)
+    mapping.refuse_if_undecided(table)
+    inputs = [name for name, (side, _, _) in mapping.fields.items() if side == "input"]
+    inputs += [mapping.columns[role] for role in ("input", "context", "documents") if role in mapping.columns]
+    naming = [mapping.columns["id"]] if "id" in mapping.columns else inputs
+    # Any other column may differ from line to line, and then keeps every line's text.
+    single = {*fields, *mapping.fields, *mapping.columns.values()}
+    cases: dict[tuple[str, ...], list[Row]] = {}
+    current: list[Row] = []
+    for row in table.rows:
+        name = tuple(text_of(row.cells.get(column)).strip() for column in naming)
+        if any(name) or not cases:
+            current = cases.setdefault(name, [])
+        current.append(row)
+    return [_case_row(rows, columns, single, table.unit) for rows in cases.values()]
+
+
+def _case_row(rows: Sequence[Row], columns: dict[str, Field], single: set[str], unit: str) -> Row:
+    held: dict[str, dict[str, Row]] = {}
+    items = []
+    for row in rows:
+        filled = {name: text for name, cell in row.cells.items() if (text := text_of(cell).strip())}
+        if item := {field.name: filled.pop(name) for name, field in columns.items() if name in filled}:
+            items.append(item)
+        for name, text in filled.items():
+            held.setdefault(name, {}).setdefault(text, row)
+    cells: dict[str, Cell] = {"": items} if items else {}
+    for name, texts in held.items():
+        (first, first_row), *others = texts.items()
+        if others and name in single:
+            other, other_row = others[0]
+            raise InputError(
+                f"{unit}s {first_row.number} and {other_row.number} belong to one case, but '{name}' is "
+                f"'{excerpt(first, 40)}' in one and '{excerpt(other, 40)}' in the other. "
+                "If it differs from line to line, make it a column of the line items."
+            )
+        cells[name] = "\n".join(texts) if others else first_row.cells[name]
+    return Row(rows[0].number, cells)

@@ -1,0 +1,103 @@
+"""Reading an agent's reply, whole or streamed, by the paths of its track."""
+
+from collections.abc import Mapping
+from functools import reduce
+from itertools import pairwise
+from typing import Any
+
+from evalcore.domain.cases import ToolCall
+from evalcore.domain.chat import tool_call_of
+from evalcore.domain.errors import CallError, InputError
+from evalcore.domain.requests import as_text, at_path
+from evalcore.domain.results import Reply, token_count
+from evalcore.domain.text import excerpt
+from evalcore.domain.tracks import AgentTrack
+
+
+def merged(events: list[Any]) -> Any:
+    """A stream's events laid over each other, with the texts at each place joined."""
+
+    def join(old: Any, new: Any) -> Any:
+        if isinstance(old, dict) and isinstance(new, dict):
+            return old | {key: join(old.get(key), value) for key, value in new.items()}
+        if isinstance(old, list) and isinstance(new, list):
+            return [*map(join, old, new), *old[len(new) :], *new[len(old) :]]
+        return old + new if isinstance(old, str) and isinstance(new, str) else old if new is None else new
+
+    return reduce(join, events, None)
+
+
+def _joined(values: list[Any]) -> str:
+    """Most streams send pieces. Some repeat all that came before, in each event or in the last."""
+    *earlier, last = list(map(as_text, values)) or [""]
+    is_growing = all(
+        len(new) > len(old) and new.startswith(old) for old, new in pairwise([*filter(None, earlier), last])
+    )
+    return (
+        last
+        if len(set(earlier)) > 1 and (last == "".join(earlier) or (is_growing and len(earlier) > 2))
+        else "".join([*earlier, last])
+    )
+
+
+def _whole_calls(items: list[Any]) -> list[Any]:
+    """An OpenAI-style stream sends each call in fragments that share an index."""
+    fragments: dict[object, list[Any]] = {}
+    for at, item in enumerate(items):
+        index = item.get("index") if isinstance(item, dict) else None
+        fragments.setdefault(index if isinstance(index, int) else str(at), []).append(item)
+    return [merged(parts) for parts in fragments.values()]
+
+
+def _call(spec: AgentTrack, item: Any) -> ToolCall:
+    if not isinstance(item, dict):
+        return tool_call_of(item)
+    paths = {"name": spec.call_name, "arguments": spec.call_arguments}
+    picked = {part: at_path(item, path) for part, path in paths.items() if path}
+    if item.get("result") is not None:
+        picked["result"] = as_text(item["result"])
+    return tool_call_of(item | picked)
+
+
+def read_reply(
+    spec: AgentTrack, events: list[Any], seconds: float = 0, remarks: Mapping[str, Any] | None = None
+) -> Reply:
+    def found(path: str | None) -> list[Any]:
+        return (
+            [] if path is None else [value for event in events if (value := at_path(event, path)) is not None]
+        )
+
+    def items(path: str | None) -> list[Any]:
+        return [item for value in found(path) for item in (value if isinstance(value, list) else [value])]
+
+    def last(path: str | None) -> Any:
+        return next(reversed(found(path)), None)
+
+    try:
+        calls = tuple(_call(spec, item) for item in _whole_calls(items(spec.tool_calls)))
+    except InputError as error:
+        raise CallError(
+            f"What stands at '{spec.tool_calls}' cannot be read as a tool call. {error} "
+            "In the track, pick the fields that hold a call's name and its arguments."
+        ) from None
+    if not (found(spec.answer) or calls):
+        raise CallError(f"The reply has nothing at '{spec.answer}': {excerpt(as_text(merged(events)), 200)}")
+    outputs = {name: _joined(found(path)) for name, path in spec.outputs.items() if found(path)}
+    extras = {
+        "context": [as_text(item) for item in items(spec.context)],
+        "outputs": outputs,
+        **(remarks or {}),
+    }
+    extras["sub_agents"] = [
+        as_text(item.get("name", item) if isinstance(item, dict) else item) for item in items(spec.sub_agents)
+    ]
+    cost = last(spec.cost)
+    return Reply(
+        output=_joined(found(spec.answer)),
+        tool_calls=calls,
+        extras={name: value for name, value in extras.items() if value},
+        input_tokens=token_count(last(spec.input_tokens)),
+        output_tokens=token_count(last(spec.output_tokens)),
+        cost=float(cost) if isinstance(cost, int | float) and cost >= 0 else None,
+        latency_ms=seconds * 1000,
+    )

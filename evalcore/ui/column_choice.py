@@ -1,0 +1,195 @@
+"""Asking how a file is to be read: its sheet, its columns, and the documents that come with it."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import streamlit as st
+
+from evalcore.domain.datasets import ColumnRole, Dataset, ReadOptions
+from evalcore.domain.errors import InputError
+from evalcore.domain.text import count_of
+from evalcore.formats.mapping import ColumnMapping, map_columns
+from evalcore.formats.reader import Source
+from evalcore.formats.structured import list_paths
+from evalcore.formats.table import ChoiceNeededError, Table, text_of
+from evalcore.ui import text
+from evalcore.ui.document_choice import document_choice
+from evalcore.ui.session import workspace
+from evalcore.ui.table import Column, record_table
+from evalcore.workspace.datasets import Preview
+
+T = TypeVar("T")
+
+_MAIN_ROLES: dict[ColumnRole, str] = {
+    "input": "Input",
+    "expected": "Expected",
+    "context": "Context",
+    "category": "Category",
+    "id": "Case id",
+}
+_MORE_ROLES: dict[ColumnRole, str] = {
+    "accepted_answers": "More accepted answers",
+    "phrases": "Required phrases",
+    "tool_calls": "Expected tool calls",
+    "sub_agents": "Expected sub-agents",
+    "documents": "Documents",
+    "conversation": "Conversation",
+    "step": "Step number",
+    "trial": "Trial",
+    "title": "Title",
+    "kind": "Kind",
+    "tags": "Tags",
+    "source": "Source",
+    "block": "Block",
+}
+_SHOWN_ROWS = 5
+_MOST_FIELD_COLUMNS = 40
+
+
+def forget_file() -> None:
+    st.session_state.pop("import", None)
+
+
+def remembered(slot: str, key: object, make: Callable[[], T]) -> T:
+    """A large file is read once for each set of choices, not on every rerun."""
+    memory = st.session_state.setdefault("import", {})
+    if slot not in memory or memory[slot][0] != key:
+        with st.spinner("Reading"):
+            memory[slot] = (key, make())
+    value: T = memory[slot][1]
+    return value
+
+
+def read_cases(
+    identity: str, source: Source, url: str | None = None, into: Dataset | None = None
+) -> Preview | None:
+    """Asks about the sheet and the columns. None until the answers give cases."""
+    sheets, main, of_fields, more = (
+        st.container(),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+        st.container(),
+        st.expander("More columns and options"),
+    )
+    with more, st.container(horizontal=True, vertical_alignment="bottom"):
+        header_row = st.number_input(
+            "Header row",
+            0,
+            60,
+            None,
+            placeholder="Found automatically",
+            help="0 if no row names the columns.",
+            key=f"header {identity}",
+        )
+        encoding = st.text_input(
+            "Encoding",
+            placeholder="Found automatically",
+            help="Such as cp1251 or shift_jis.",
+            key=f"encoding {identity}",
+        )
+        missions_place = st.container()
+    if st.session_state.get(f"headless {identity}"):
+        header_row = 0
+    options = ReadOptions(
+        header_row=header_row,
+        encoding=encoding.strip() or None,
+        sheet=st.session_state.get(f"sheet {identity}"),
+    )
+    try:
+        table = remembered("table", (identity, options), lambda: workspace().datasets.read(source, options))
+    except ChoiceNeededError as choice:
+        sheets.selectbox(
+            "Which sheet holds the cases?", choice.sheets, index=None, key=f"sheet {identity}", width=400
+        )
+        return None
+    if len(table.sheets) > 1:
+        sheets.selectbox(
+            "Which sheet holds the cases?",
+            table.sheets,
+            table.sheets.index(table.sheet or ""),
+            key=f"sheet {identity}",
+            width=400,
+        )
+    guess, names = remembered(
+        "guess",
+        (identity, options),
+        lambda: (map_columns(table, options, source.name), table.columns + list_paths(table)),
+    )
+    scope = f"{identity} {table.sheet} {header_row}"
+    if table.unit == "Row" and (header_row == 0 or not guess.columns):
+        sheets.checkbox("The first row is a case, not column names", key=f"headless {identity}")
+    with main:
+        columns = _choose_columns(_MAIN_ROLES, guess, names, scope)
+        with (
+            st.popover("Add documents", icon=":material/attach_file:", key=f"documents {identity}"),
+            st.container(width=440),
+        ):
+            st.caption("Every case is given all of them, unless the file's rows name their own.")
+            attachments = document_choice(f"with {identity}")
+    with more, st.grid(5):
+        columns |= _choose_columns(_MORE_ROLES, guess, names, scope)
+    missions = missions_place.checkbox(
+        "Each input is a mission's goal", guess.missions, key=f"missions {scope}"
+    )
+    used = {**guess.columns, **columns}
+    with of_fields:
+        spare = [name for name in table.columns if name not in (*used.values(), *guess.fields)]
+        is_open = table.unit == "Row" and used.get("input") and not used.get("expected")
+        fields = _choose_fields(spare, scope) if is_open and 1 < len(spare) <= _MOST_FIELD_COLUMNS else {}
+    options = options.but(columns=columns, missions=missions, attachments=attachments, **fields)
+    try:
+        key = (identity, options, into and into.revision)
+        preview = remembered(
+            "preview", key, lambda: workspace().datasets.preview(table, options, source.name, into, url)
+        )
+    except InputError as error:
+        text.notice(str(error), "warn" if guess.undecided.keys() - columns.keys() else "bad")
+        _show_rows(table)
+        return None
+    return preview
+
+
+def _choose_columns(
+    roles: dict[ColumnRole, str], guess: ColumnMapping, names: list[str], scope: str
+) -> dict[ColumnRole, str]:
+    """Only what the user decided, so that the rest is still worked out from the file."""
+    chosen: dict[ColumnRole, str] = {}
+    for role, label in roles.items():
+        choices, guessed = ["", *names], guess.columns.get(role, "")
+        has_fields = any(side == role for side, _, _ in guess.fields.values())
+        index = None if role in guess.undecided else choices.index(guessed)
+        nothing = "(its fields)" if has_fields else "(none)"
+        column = st.selectbox(
+            label,
+            choices,
+            index,
+            lambda name, nothing=nothing: name or nothing,
+            key=f"{role} {scope}",
+            placeholder="Choose a column",
+        )
+        if column is not None and (column != guessed or role in guess.undecided):
+            chosen[role] = column
+    return chosen
+
+
+def _choose_fields(names: list[str], scope: str) -> dict[str, list[str]]:
+    labels = {
+        "fields": "For an extractor: the columns that hold its expected fields",
+        "line_items": "With a row for each line item: the columns of the line",
+    }
+    chosen = {}
+    for column, (part, label) in zip(st.columns(2), labels.items(), strict=True):
+        picked = column.pills(
+            label, names, selection_mode="multi", format_func=text.plain, key=f"{part} {scope}", wrap=True
+        )
+        chosen[part] = [name for name in names if name in picked]
+    return chosen
+
+
+def _show_rows(table: Table) -> None:
+    names = table.columns[:8]
+    rows = {
+        str(at): [text_of(row.cells.get(name)) for name in names]
+        for at, row in enumerate(table.rows[:_SHOWN_ROWS])
+    }
+    st.caption(f"The start of the file, with {len(names)} of its {count_of(len(table.columns), 'column')}:")
+    record_table("Rows", [Column(name) for name in names], rows, pickable=False)

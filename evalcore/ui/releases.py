@@ -1,0 +1,76 @@
+"""A release that raised the error rate: the alarm, and what there is to know and do about it."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from evalcore.domain.figures import percent
+from evalcore.domain.operations import Operations, Release, version_number
+from evalcore.domain.tracks import Track, differences
+from evalcore.ui import text
+from evalcore.ui.session import go, header, problems, workspace
+from evalcore.ui.table import Column, record_table
+from evalcore.ui.traffic_forms import track_of
+from evalcore.ui.traffic_tables import show_issues
+
+_MOST_ALARMS = 3
+_MOST_CODES = 6
+
+
+def show_alarms(releases: Sequence[Release], *, only_open: bool = False) -> None:
+    for release in [one for one in releases if one.outcome == "rose"][:_MOST_ALARMS]:
+        track = track_of(release.agent)
+        is_mended = track and _is_superseded(release, track)
+        if is_mended and only_open:
+            continue
+        with st.container(horizontal=True, vertical_alignment="center"):
+            since = f" Since then v{track.published.number} was published." if track and is_mended else ""
+            text.notice(release.sentence + since, "neutral" if is_mended else "bad")
+            if st.button("Look into it", f"release of {release.agent}"):
+                go("operations", **st.query_params.to_dict() | {"agent": release.agent, "view": "release"})
+
+
+def _is_superseded(release: Release, track: Track) -> bool:
+    number = version_number(release.version)
+    return number.isdecimal() and int(number) < track.published.number
+
+
+def show_release(operations: Operations, release: Release) -> None:
+    track = track_of(release.agent)
+    with header(f"{release.agent} {release.version}", "What this release changed, and how it fails."):
+        if st.button("All its figures", icon=":material/monitoring:"):
+            go("operations", **{name: value for name, value in st.query_params.items() if name != "view"})
+        if track and st.button("Fix it in a draft", icon=":material/edit:", type="primary"):
+            go("tracks", track=track.id)
+    text.notice(release.sentence, "bad" if release.outcome == "rose" else "neutral")
+    changed, failing = st.columns([3, 2], gap="large")
+    with changed:
+        st.subheader(f"What changed since {text.plain(release.earlier_version)}", anchor=False)
+        _show_change(release, track)
+    with failing:
+        st.subheader("Its commonest errors", anchor=False)
+        rows = {
+            code: [code, f"{count:,}", percent(count / release.totals.turns)]
+            for code, count in release.error_codes[:_MOST_CODES]
+        }
+        columns = [Column("Code", 2), Column("Turns", 1, True), Column("Of its turns", 1.2, True)]
+        record_table("Commonest errors", columns, rows, pickable=False, narrow=True)
+    st.subheader("Its latest issues", anchor=False)
+    show_issues(operations, [one for one in operations.issues if one.version == release.version])
+
+
+def _show_change(release: Release, track: Track | None) -> None:
+    versions = {str(one.number): one for one in workspace().tracks.versions(track)} if track else {}
+    old, new = (versions.get(version_number(name)) for name in (release.earlier_version, release.version))
+    if not (track and old and new):
+        st.caption("This shows here when a track has the agent's name, and versions with these numbers.")
+        return
+    text.muted(new.note)
+    text.diff(differences(old.spec, new.spec))
+    hint = "It takes the place of the current draft." if track.draft else None
+    if old.spec != track.published.spec and st.button(
+        f"Make v{old.number} the draft", icon=":material/undo:", help=hint
+    ):
+        with problems():
+            workspace().tracks.restore(track, old.number)
+            go("tracks", f"The draft is now what v{old.number} was.", track=track.id)

@@ -1,0 +1,115 @@
+"""Deciding cases one after another."""
+
+import streamlit as st
+
+from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.results import RATINGS, Conversation
+from evalcore.domain.reviews import Queue
+from evalcore.domain.runs import Run
+from evalcore.domain.text import count_of
+from evalcore.ui import text
+from evalcore.ui.review_parts import DECISIONS, Cursor, back_button, cursor_for, show_pair
+from evalcore.ui.session import centred, go, workspace
+
+_QUEUES: dict[Queue, str] = {
+    "undecided": "Undecided",
+    "failed": "Failed",
+    "passed": "Passed",
+    "reviewed": "Reviewed",
+}
+
+
+def show_queue(run: Run) -> None:
+    reviews = workspace().reviews
+    sizes = reviews.sizes(run)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        # The counts stand apart, as a change in the labels would reset the control.
+        queue: Queue = st.segmented_control(
+            "Queue",
+            _QUEUES,
+            default="undecided",
+            format_func=_QUEUES.__getitem__,
+            required=True,
+            label_visibility="collapsed",
+        )
+        left = count_of(sizes[queue], "case")
+        text.muted(f"{left} in this queue · The run has {run.summary.counts_text}")
+    cursor = cursor_for(f"{run.id} {queue}")
+    conversation = reviews.get(run, cursor.shown) if cursor.shown else None
+    conversation = conversation or reviews.next_in(run, queue, cursor.behind[-1] if cursor.behind else None)
+    if conversation is None:
+        explanation = "You can still go through the failed or passed cases, or check the judge."
+        text.empty_state(f"No {queue} case is left", explanation if queue == "undecided" else "")
+        with centred():
+            back_button(cursor)
+            if st.button("Open the run", type="primary"):
+                go("runs", run=run.id)
+        return
+    cursor.shown = conversation.key
+    _queue_controls(run, conversation, cursor)
+    show_pair(run, conversation, is_blind=False)
+
+
+def _queue_controls(run: Run, conversation: Conversation, cursor: Cursor) -> None:
+    name, review = f"{run.id} {conversation.key} {len(cursor.behind)}", conversation.review
+
+    def save(moves_on: bool = False, **changes: object) -> None:
+        try:
+            comment = st.session_state.get(f"comment {name}", review.comment or "").strip() or None
+            if changes or comment != review.comment:
+                workspace().reviews.save(run, conversation, comment=comment, **changes)
+        except EvalcoreError as error:
+            cursor.problem = str(error)
+            return
+        if moves_on:
+            cursor.advance(conversation.key)
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        for verdict, (icon, shortcut) in DECISIONS.items():
+            st.button(
+                verdict.capitalize(),
+                f"{verdict} {name}",
+                icon=icon,
+                shortcut=shortcut,
+                type="primary" if review.verdict == verdict else "secondary",
+                on_click=save,
+                kwargs={"moves_on": True, "verdict": verdict},
+            )
+        back_button(cursor)
+        st.button("Skip", f"skip {name}", shortcut="Right", on_click=save, args=(True,))
+        with st.container(
+            horizontal=True, vertical_alignment="center", gap="xxsmall", width="content", key="ratings"
+        ):
+            st.caption("Rating", width="content")
+            for rating in RATINGS:
+                st.button(
+                    str(rating),
+                    f"rating {rating} {name}",
+                    shortcut=str(rating),
+                    type="primary" if review.rating == rating else "secondary",
+                    on_click=save,
+                    kwargs={"rating": None if review.rating == rating else rating},
+                )
+        st.text_input(
+            "Comment",
+            review.comment or "",
+            key=f"comment {name}",
+            placeholder="Comment (M)",
+            label_visibility="collapsed",
+            on_change=save,
+        )
+        if review.verdict:
+            st.button(
+                "Take back",
+                f"undo {name}",
+                type="tertiary",
+                shortcut="U",
+                on_click=save,
+                kwargs={"verdict": None},
+            )
+    _comment_keys(key="comment keys")
+
+
+_comment_keys = st.components.v2.component(
+    "comment_keys", js=(text.ASSETS / "comment.js").read_text(encoding="utf-8")
+)
