@@ -1,7 +1,7 @@
 PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo serve test lint
+.PHONY: demo serve test lint docs
 
 demo: .venv/installed
 	$(BIN)/evalcore demo $(ARGS)
@@ -17,6 +17,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m evalcore.scorers.reference > docs/metric-types.md
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Evalcore needs Python 3.11 or newer.')"

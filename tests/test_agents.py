@@ -196,3 +196,49 @@ def test_a_litmus_template_becomes_a_track_a_dataset_and_a_judge(workspace, writ
     )
     assert all(text in provider.prompts[0] for text in ("Compare with", "It is Paris.", '"Paris"'))
     assert [path.name for path in home.iterdir() if KEY.encode() in path.read_bytes()] == ["secrets.json"]
+
+
+@pytest.mark.parametrize(
+    ("call", "paths"),
+    [
+        ({"name": "find", "params": {"id": 7}, "result": {"ok": True}}, {}),
+        ({"toolName": "find", "toolInput": '{"id": 7}', "result": {"ok": True}}, {}),
+        (
+            {"x": {"do": "find"}, "with": {"id": 7}, "result": {"ok": True}},
+            {"call_name": "x.do", "call_arguments": "with"},
+        ),
+    ],
+)
+def test_calls_in_an_agent_s_own_shape(call, paths, workspace, run, provider):
+    provider.serve = lambda _: {"text": "ok", "calls": [call]}
+    (ended,) = run(echo_cases(1), agent(provider, tool_calls="calls", **paths))
+    assert rows_of(workspace, ended)[0]["tool_calls"] == [
+        {"name": "find", "arguments": {"id": 7}, "result": '{"ok":true}'}
+    ]
+
+
+def test_arguments_under_an_unknown_key_are_an_error_and_no_fail(workspace, run, provider):
+    provider.serve = lambda _: {"text": "ok", "calls": [{"name": "find", "payload": {"id": 7}}]}
+    (ended,) = run(
+        [{"input": "q", "tool_calls": "find(id=7)"}],
+        agent(provider, tool_calls="calls"),
+        metrics=["tool_calls"],
+    )
+    (row,) = rows_of(workspace, ended)
+    assert (row["verdict"], "'payload'" in row["reason"]) == ("error", True)
+
+
+@pytest.mark.both_databases
+def test_a_failure_that_a_retry_hid_is_kept_but_a_rate_limit_is_not(workspace, run, provider):
+    firsts = {"q0": refusal(500, "db timeout"), "q1": refusal(429, **{"Retry-After": "0"})}
+    provider.serve = lambda call: (
+        firsts.pop(call.body["q"]) if call.body["q"] in firsts else {"text": call.body["q"]}
+    )
+    (ended,) = run(echo_cases(3), agent(provider))
+    first, *others = rows_of(workspace, ended)
+    assert (ended.summary.passed, ended.to_dict()["retried"], "db timeout" in first["retried_after"][0]) == (
+        3,
+        1,
+        True,
+    )
+    assert not any("retried_after" in row for row in others)

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -320,3 +322,19 @@ def test_a_number_field_is_only_a_number(workspace, run):
     schema = {"outputs": [{"name": "total", "type": "number"}]}
     rows = rows_of(workspace, *run({"schema": schema, "cases": cases}, RECORDED, metrics=["field_match"]))
     assert {row["input"]: row["verdict"] for row in rows} == said
+
+
+def test_a_metric_s_libraries_are_loaded_before_any_answer_is_timed(write):
+    code = """
+import sys, evalcore
+def track(text):
+    return str("scipy.optimize" in sys.modules)
+cases = {"dataset": "c.csv", "name": "b", "tracks": [{"function": track}], "metrics": "tool_calls"}
+workspace = evalcore.Workspace()
+print(workspace.runs.of_case(workspace.run(cases)[0], "a")[0].output)
+"""
+    write("c.csv", "id,input\na,q\n")
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+        == "True\n"
+    )

@@ -152,12 +152,12 @@ def test_one_file_can_be_run_several_times_at_once(workspace, benchmark_file):
 def test_preparing_the_demo_twice_duplicates_nothing(workspace):
     for _ in range(2):
         prepare_demo(workspace)
-    assert [(run.status, run.summary.total) for run in workspace.runs.all()] == [("queued", 40)] * 4
-    assert [len(kind.all()) for kind in (workspace.datasets, workspace.tracks, workspace.metrics)] == [
-        1,
-        4,
-        2,
+    assert [(run.status, run.summary.total) for run in workspace.runs.all()] == [
+        ("queued", 12),
+        *[("queued", 40)] * 4,
     ]
+    kinds = (workspace.datasets, workspace.tracks, workspace.metrics, workspace.documents)
+    assert [len(kind.all()) for kind in kinds] == [2, 5, 4, 1]
 
 
 @pytest.mark.parametrize(
@@ -174,3 +174,92 @@ def test_heavy_libraries_stay_out_of_help_and_pages(module, heavy):
     ).stdout.split()
     assert module in loaded
     assert not set(heavy.split()) & set(loaded)
+
+
+def gated(write, **more):
+    write("cases.csv", "input,expected,old,new\nq,yes,yes,no\nr,yes,yes,yes\n")
+    recipe = {
+        "dataset": "cases.csv",
+        "tracks": [{"recorded": "old"}, {"recorded": "new"}],
+        "metrics": "contains",
+    }
+    return write("gate.yaml", recipe | more)
+
+
+def test_a_run_s_gate_is_on_its_candidates(cli, write):
+    result = cli("run", gated(write), "--fail-on", "worse", "--fail-under", 0.5, "--json")
+    found = json.loads(result.stdout)
+    assert ([one["id"] for one in found["runs"]], found["comparisons"][0]["regressions"]) == ([1, 2], 1)
+    assert "The gate passed: no candidate is clearly worse and at least 50.0% pass." in result.stderr
+    assert (
+        "passes 50.0%, under 60.0%"
+        in cli("run", "gate.yaml", "--fail-on", "worse", "--fail-under", 0.6, status=1).stderr
+    )
+
+
+def test_a_gate_that_could_not_work_is_refused_before_anything_runs(cli, write, workspace):
+    cli("run", gated(write), "--report", "report.pdf", status=2)
+    assert (
+        "has only one"
+        in cli("run", gated(write, tracks=[{"recorded": "old"}]), "--fail-on", "worse", status=2).stderr
+    )
+    assert workspace.runs.all() == []
+    cli("run", "gate.yaml")
+    assert "could not fail" in cli("compare", 1, 1, "--fail-on", "regression", status=2).stderr
+
+
+def test_a_gate_on_an_old_run_says_so_and_runs_can_be_deleted(cli, write, workspace):
+    cli("run", gated(write))
+    cli("run", gated(write, metrics="exact_match"))
+    assert (
+        "Run 2 is out of date: its metrics changed since."
+        in cli("compare", 1, 2, "--fail-on", "worse").stderr
+    )
+    cli("delete", 1, 99, status=2)
+    cli("delete", 1, 2)
+    assert [one.id for one in workspace.runs.all()] == [3, 4]
+
+
+@pytest.mark.parametrize("system", [{"file": "prompts/a.txt"}, "file://prompts/a.txt"])
+def test_a_prompt_is_read_from_its_file_however_that_was_saved(system, cli, write, tmp_path, provider):
+    (tmp_path / "prompts").mkdir()
+    write("prompts/a.txt", "\ufeffBe kind.\r\nSay café.\r\n".encode("utf-16-le"))
+    cli("run", gated(write, tracks=[provider.track(system=system)]))
+    assert provider.requests[0]["messages"][0]["content"] == "Be kind.\nSay café."
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"tracks": [{"model": "m", "system": "a.txt"}]}, "write system: {file: a.txt}"),
+        ({"tracks": [{"model": "m", "system": {"file": "gone.txt"}}]}, "gone.txt cannot be read"),
+        ({"tracks": [{"model": "m", "system_prompt": "Hi"}]}, "'system'"),
+        ({"tracks": [{"model": "m", "temprature": 0}]}, "Did you mean 'temperature'"),
+        ({"metrics": "contain"}, "Did you mean 'contains'"),
+    ],
+)
+def test_a_slip_in_a_benchmark_file_is_named(change, said, cli, write):
+    assert said in cli("run", gated(write, **change), status=2).stderr
+
+
+def test_an_expected_column_that_was_not_found_is_named(cli, write):
+    file = gated(write)
+    write("cases.csv", "input,gold_reply,old,new\nq,yes,yes,no\n")
+    assert "Columns that are not read as expected: 'gold_reply'" in cli("run", file).stderr
+
+
+def test_a_frame_has_what_applies_and_the_cases_own_columns(workspace, run):
+    cases = [
+        {"input": "a", "expected": "1", "said": "1", "tags": "x, y", "cost": "high"},
+        {"input": "b", "expected": "1", "said": "2"},
+        {"input": "c", "said": "2"},
+    ]
+    frame = workspace.runs.frame(run(cases, {"recorded": "said"}))
+    assert frame.passed.tolist()[:2] == [True, False]
+    assert (frame.passed.mean(), str(frame.cost.dtype), frame.tags[0], frame["case cost"][0]) == (
+        0.5,
+        "float64",
+        ["x", "y"],
+        "high",
+    )
+    assert not {"match_raw_names", "hamming_distance", "title"} & set(frame.columns)

@@ -200,7 +200,30 @@ def test_a_board_ranks_runs_and_marks_the_efficient_ones(workspace, run, provide
     }
     # Six fixes alone give p = 0.031, which three candidates make 0.094.
     assert (board.comparisons[0].p_value, board.comparisons[0].outcome) == (3 / 32, "no_clear_difference")
-    assert board.sentence.endswith("1 better, 2 not clearly different.")
+    assert board.details.endswith("1 better, 2 not clearly different.")
+    assert board.sentence.endswith("100.0%. It is clearly ahead of all the others.")
+
+
+def test_a_lead_that_could_be_chance_names_the_cheaper_rival(workspace, run, provider):
+    passing = {"dear": 20, "cheap": 14, "poor": 13}
+    provider.answer = lambda body: (
+        (asked := body["messages"][-1]["content"]) * (int(asked[1:]) < passing[body["model"]])
+    )
+    prices = {"dear": 10, "cheap": 2, "poor": 1}
+    tracks = [
+        provider.track(name, model=name, price={"input": price, "output": price})
+        for name, price in prices.items()
+    ]
+    board = workspace.comparing.analyse(*run(echo_cases(20), *tracks)).board
+    # For two rivals, six losses give p = 2 × 2 / 64 and seven p = 2 × 2 / 128.
+    assert [board.standing_of(entry) for entry in board.ranked] == [
+        "Highest",
+        "Too close to call",
+        "▼ Clearly behind",
+    ]
+    assert board.sentence.endswith(
+        "The gap to cheap v1 (70.0%) could be chance. Of these 2, cheap v1 is the cheapest."
+    )
 
 
 def test_the_baseline_is_the_pinned_run_or_the_round_s_first_or_the_run_before(workspace, run):

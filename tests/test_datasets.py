@@ -216,3 +216,28 @@ def test_a_google_sheet_s_link_becomes_the_export_of_its_tab():
     sheet = "https://docs.google.com/spreadsheets/d/1a-B_c"
     assert download_address(f"{sheet}/edit?usp=sharing") == f"{sheet}/export?format=csv"
     assert download_address(f"{sheet}/edit?gid=42#gid=42") == f"{sheet}/export?format=csv&gid=42"
+
+
+@pytest.mark.parametrize(
+    ("cell", "calls"),
+    [
+        ("find, book", [("find", {}), ("book", {})]),
+        ("find(id=7, code=007); book()", [("find", {"id": 7, "code": "007"}), ("book", {})]),
+        (
+            'send(to="Oslo (west), no=1", n=[1, 2])\nlog',
+            [("send", {"to": "Oslo (west), no=1", "n": [1, 2]}), ("log", {})],
+        ),
+        ("find (city=“New York”)", [("find", {"city": "New York"})]),
+    ],
+)
+def test_tool_calls_as_people_type_them(cell, calls, workspace):
+    (case,) = workspace.cases.append("d", [{"input": "q", "tool_calls": cell}])
+    assert [(call.name, call.arguments) for call in case.steps[0].expected.tool_calls] == calls
+
+
+@pytest.mark.parametrize(
+    "cell", ["find the order", "find(7)", "find(id=7", "a(" * 50_000], ids=lambda cell: cell[:15]
+)
+def test_what_is_no_tool_call_is_refused(cell, workspace):
+    with pytest.raises(InputError, match=r"id=7, city=Oslo"):
+        workspace.cases.append("d", [{"input": "q", "tool_calls": cell}])

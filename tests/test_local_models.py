@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from evalcore import InputError
+from evalcore.models.local import with_calls
 from evalcore.scorers.embedding import EMBEDDING_MODEL
 from tests.helpers import rows_of
 
@@ -130,3 +131,15 @@ def test_a_packed_layer_is_the_layer_that_it_replaces():
     with torch.inference_mode():
         assert torch.allclose(packed(values), layer(values), atol=1e-5)
         assert torch.equal(packed.weight, layer.weight)
+
+
+def test_a_model_that_cannot_call_tools_fails_its_run(run):
+    (ended,) = run([{"input": "Hi"}], {"model": f"local/{SMALL}", "tools": [{"name": "find"}]})
+    assert (ended.status, "cannot call tools" in ended.message) == ("failed", True)
+
+
+def test_calls_are_taken_from_a_model_s_text_and_broken_ones_stay_in_it():
+    call = '<tool_call>\n{"name": "find", "arguments": {"id": 7}}\n</tool_call>'
+    message = with_calls(f"One moment. {call}<tool_call>oops</tool_call>")
+    assert message["content"] == "One moment. <tool_call>oops</tool_call>"
+    assert [one["function"] for one in message["tool_calls"]] == [{"name": "find", "arguments": '{"id":7}'}]

@@ -88,3 +88,13 @@ def test_a_resumed_mission_goes_on_from_its_stored_turns(workspace, mission, pro
 def test_missions_need_a_simulator(run, provider):
     with pytest.raises(InputError, match="simulator"):
         run([MISSION], provider.track())
+
+
+def test_a_persona_reaches_only_the_simulator_and_a_benchmark_can_limit_all_missions(run, provider):
+    provider.answer = lambda body: "More."
+    simulator = {"model": "user", "base_url": provider.url}
+    run([MISSION | {"Persona": "A hurried courier"}], provider.track(), simulator=simulator, max_turns=2)
+    assert [(body["model"], "hurried courier" in str(body)) for body in provider.requests] == [
+        ("user", True),
+        ("stand-in", False),
+    ] * 2

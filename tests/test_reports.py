@@ -72,7 +72,7 @@ def test_a_report_can_leave_out_all_case_text(report, name):
 def test_markdown_keeps_answers_in_code_and_names_escaped(report):
     text = report("r.md").decode()
     (row,) = (line for line in text.splitlines() if "Regression" in line)
-    assert row.endswith(f"| `` {HOSTILE.replace('|', chr(92) + '|')} `` |")
+    assert f"| `` {HOSTILE.replace('|', chr(92) + '|')} `` | `Got " in row
     assert "<b>" not in text.replace("\\<", "")
 
 

@@ -138,3 +138,15 @@ def test_the_interval_does_not_collapse_when_no_label_disagrees():
     estimate, (low, high) = corrected_rate(0.8, 100_000, 30, 0, 0)
     # With none in 30, a share of mistakes of 1 - 0.05 ** (1 / 30) = 0.095 is still plausible.
     assert (estimate, low < 0.8 - 0.095, high > 0.8 + 0.095) == (0.8, True, True)
+
+
+@pytest.mark.both_databases
+def test_verdicts_from_anywhere_give_an_agreement_and_its_disputes(workspace, run):
+    cases = [{"id": str(at), "input": "q", "expected": "a", "said": said} for at, said in enumerate("aaabba")]
+    (ended,) = run([*cases, {"id": "6", "input": "open", "said": "a"}], {"recorded": "said"})
+    for case_id, verdict in zip("012346", ["pass", "fail", "fail", "pass", "fail", "pass"], strict=True):
+        workspace.reviews.save(ended, workspace.runs.of_case(ended, case_id)[0], verdict=verdict)
+    found = workspace.reviews.agreement(ended)
+    assert (found.true_passes, found.false_passes, found.false_fails, found.true_fails) == (1, 2, 1, 1)
+    assert [one.case.id for one in workspace.reviews.disputed(ended).items] == ["1", "2", "3"]
+    assert workspace.reviews.sample(ended)[0] is None

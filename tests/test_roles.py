@@ -261,6 +261,7 @@ ROUTES = {
     "GET /runs/{run}/export": ("viewer", "/runs/1/export"),
     "POST /runs/{run}/stop": ("editor", "/runs/1/stop"),
     "POST /runs/{run}/resume": ("editor", "/runs/1/resume"),
+    "POST /runs/{run}/restart": ("editor", "/runs/1/restart"),
     "POST /runs/{run}/score": ("editor", "/runs/1/score"),
     "DELETE /runs/{run}": ("editor", "/runs/1"),
     "GET /comparisons": ("viewer", "/comparisons?baseline=1&candidate=2"),

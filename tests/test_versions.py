@@ -74,4 +74,9 @@ def test_a_matrix_makes_a_track_for_each_pair_or_none(workspace):
     with pytest.raises(InputError, match="already exists"):
         workspace.tracks.create_matrix([{"model": "local/new"}, *models], variants)
     made = [(one.name, one.published.spec.system) for one in workspace.tracks.all()]
-    assert made == [("a, bare", ""), ("a, kind", "Be kind."), ("b, bare", ""), ("b, kind", "Be kind.")]
+    assert made == [
+        ("bare on a", ""),
+        ("kind on a", "Be kind."),
+        ("bare on b", ""),
+        ("kind on b", "Be kind."),
+    ]

@@ -39,7 +39,7 @@ def serve(port: int | None, host: str, no_browser: bool) -> None:
 @click.command()
 @_server_options
 def demo(port: int | None, host: str, no_browser: bool) -> None:
-    """Open the app and evaluate two small local models on sample data."""
+    """Open the app and evaluate three small local models on sample data."""
     from evalcore.workspace.demo import prepare_demo
 
     port = _free_port(host, port)

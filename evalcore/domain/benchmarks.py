@@ -18,7 +18,7 @@ class Settings(Value):
     iterations: int = Field(default=1, ge=1, le=1000)
     # The most calls in flight on each connection. None adapts to the provider.
     concurrency: int | None = Field(default=None, ge=1, le=1024)
-    # Seconds between rows. Without `concurrency`, the rows then go one at a time.
+    # Seconds after each turn. Without `concurrency`, the cases then go one at a time.
     pause: float = Field(default=0, ge=0, le=3600)
     # US dollars for a round: its tracks, judges and simulator together.
     budget: float | None = Field(default=None, gt=0)

@@ -10,6 +10,7 @@ from evalcore.domain.fields import Field, FieldType, fits
 from evalcore.domain.text import count_of, excerpt
 from evalcore.formats.field_columns import type_text
 from evalcore.formats.mapping import column_named, map_columns
+from evalcore.formats.names import LINE_ITEM_PREFIX, is_line_item
 from evalcore.formats.table import Cell, Row, Table, text_of
 from evalcore.scorers.language.numbers import lone_number
 
@@ -22,6 +23,7 @@ def with_fields(table: Table, options: ReadOptions) -> Table:
     """The same cases, with the columns that the user chose as `expected.NAME` and a row for each case."""
     own = [column_named(table, name) for name in dict.fromkeys(options.fields)]
     of_items = [column_named(table, name) for name in dict.fromkeys(options.line_items)]
+    of_items = of_items or [name for name in table.columns if table.unit == "Row" and is_line_item(name)]
     if not (own or of_items):
         return table
     for name in {*own} & {*of_items}:
@@ -60,7 +62,9 @@ def _field(table: Table, column: str) -> Field:
         fits("number", one) and lone_number(one) is not None and not _CODE.fullmatch(one) for one in values
     ):
         kind = "number"
-    return Field.parse({"name": " ".join(re.sub(r"[(){},:]", " ", column).split()), "type": kind})
+    return Field.parse(
+        {"name": " ".join(re.sub(r"[(){},:]", " ", LINE_ITEM_PREFIX.sub("", column)).split()), "type": kind}
+    )
 
 
 def _folded(

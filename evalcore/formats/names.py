@@ -29,6 +29,7 @@ _USUAL: dict[ColumnRole, str] = {
 _OWN_NAMES = {name_key(role): role for role in COLUMN_ROLES}
 _USUAL_NAMES = {name_key(name): role for role, names in _USUAL.items() for name in names.split()}
 
+LINE_ITEM_PREFIX = re.compile(r"line[ _]items?\.(?=.)", re.I)
 VARIABLE_PREFIX = "variables."
 _FIELD = re.compile(r"(?P<side>inputs?|expected|outputs?)\.(?P<name>[^()]+?)\s*(?:\((?P<type>.*)\))?", re.I)
 
@@ -58,8 +59,16 @@ def field_of(column: str) -> tuple[ColumnRole, str, str | None] | None:
     return None
 
 
+def is_line_item(column: str) -> bool:
+    return bool(LINE_ITEM_PREFIX.match(column))
+
+
 def variable_header(name: str) -> str:
     """The header under which a variable is read back as one."""
     is_taken = role_of(name) or role_of(name.rpartition(".")[2]) or field_of(name)
-    is_reserved = name.startswith(("__", VARIABLE_PREFIX, "evalcore_")) or name_key(name) == "ismission"
+    is_reserved = (
+        name.startswith(("__", VARIABLE_PREFIX, "evalcore_"))
+        or name_key(name) == "ismission"
+        or is_line_item(name)
+    )
     return VARIABLE_PREFIX + name if is_taken or is_reserved else name

@@ -45,7 +45,7 @@ class UndecidedError(Exception):
 
 
 class Scorer(Value):
-    """A scorer's fields are its options. They drive the form, the YAML and the docs."""
+    """A scorer's fields are its options. They and its docstring drive the form, the YAML and the docs."""
 
     key: ClassVar[str]
     title: ClassVar[str]

@@ -18,6 +18,12 @@ _WRAPPING = " \t\n.!\"'“”‘’`*"
 
 
 class Category(TextScorer):
+    """1 if the answer's label is the expected one, regardless of case, quotes and a final dot, so the run's
+    figure is accuracy. For each expected class, `category.f1.CLASS` is 2 × right / (expected + given),
+    counted over turns, and `category.macro_f1` is their mean. **All figures** on the run's page has the
+    confusion matrix. With over 500 classes there is only accuracy.
+    """
+
     key = "category"
     title = "Category"
     summary = "For classifiers: accuracy, F1 for each class and a confusion matrix."
@@ -28,8 +34,8 @@ class Category(TextScorer):
     labels: tuple[str, ...] = Field(
         default=(),
         title="Labels",
-        description="With these, an answer may be a sentence that names exactly one. "
-        "Without, it is the label.",
+        description="With these, an answer may be a sentence that names exactly one, "
+        "other than after a 'not'. Without, it is the label.",
     )
 
     async def score(self, answer: Answer) -> list[Result]:

@@ -30,6 +30,12 @@ class _Consistency(Limit):
 
 
 class HammingDistance(_Consistency):
+    """The mean, over all pairs of a case's iterations, of the share of character positions at which their
+    last answers differ. Positions past the shorter answer differ, and an answer with no text is taken by
+    its tool calls. It is 0 when all are the same, and skipped with one iteration. It is scored when the
+    run's last answer is in, and has no pass rule by default.
+    """
+
     key = "hamming_distance"
     title = "Hamming distance"
     summary = "The share of character positions at which a case's answers differ. 0 when all are the same."
@@ -39,6 +45,8 @@ class HammingDistance(_Consistency):
 
 
 class CosineVariance(_Consistency):
+    """The mean of 1 − cosine over all pairs of a case's last answers. Otherwise as `hamming_distance`."""
+
     key = "cosine_variance"
     title = "Cosine variance"
     summary = "How far apart in meaning a case's answers are, by a local model. 0 when all are the same."

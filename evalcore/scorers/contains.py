@@ -12,6 +12,11 @@ _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 class Contains(TextScorer):
+    """1 if the answer holds all, any or none of the phrases, else 0. They are the case's required phrases,
+    and its accepted answers, which count as one phrase; `none` looks for the answers only in a case that
+    has no phrases. Curly quotes and the kind of space make no difference.
+    """
+
     key = "contains"
     title = "Contains"
     summary = "Passes when the answer holds all, any or none of the phrases."

@@ -9,6 +9,25 @@ from evalcore.scorers.judging import Judged, prompt_of
 
 
 class ContextualMatch(Judged, TextScorer):
+    """The chance that the answer says what the closest accepted answer does. Without a judge it reads
+    English only, with the embedding model of `cosine_similarity` and the entailment model
+    `MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli` (370 MB, downloaded on first use). Given a `model`, a
+    judge gives 1 or 0 instead.
+
+    1. Both texts are reduced to word stems, with the spellings of numbers, units, dates, times and
+       contractions made alike: two weeks are 14 days, and 5 pm is 17:00.
+    2. It is 0 if a number, date or time has given way to another, if one text negates wording that the
+       other has, or if one says yes and the other no.
+    3. It is 1 if the answer holds the expected words in a row, with no doubt, qualifier, "but" or rival
+       figure beside them.
+    4. Otherwise it is 1 / (1 + e^−(bias + Σ weight × feature)). The features are word overlap, a missing
+       figure, a negation or swapped word, and the log-odds of entailment and contradiction, given the
+       question. A short phrase also uses the cosine. An expected answer of several sentences gets its
+       weakest sentence's value.
+
+    An answer that holds the expected words among several guesses passes. Where that is a risk, use a judge.
+    """
+
     key = "contextual_match"
     title = "Contextual match"
     summary = (

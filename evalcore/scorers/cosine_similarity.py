@@ -11,6 +11,13 @@ from evalcore.scorers.extraction import TextScorer
 
 
 class CosineSimilarity(TextScorer):
+    """The cosine between the embeddings of the answer and of the closest accepted answer; its mean is also
+    given as `avg_cosine_similarity`. A text longer than the model reads is embedded in pieces, whose
+    vectors are averaged by length. Each distinct text is embedded once, and remembered for later runs.
+    Similar wording scores high even when a number or a "not" differs: use `contextual_match` where that
+    matters.
+    """
+
     key = "cosine_similarity"
     title = "Cosine similarity"
     summary = "How close the answer is in topic and wording to an accepted one, up to 1."

@@ -14,6 +14,19 @@ from evalcore.scorers.judging import PLACEHOLDERS, Judged, meant
 
 
 class CustomJudge(Judged):
+    """Your own judge. One call gives all its variables, which are named `METRIC.VARIABLE` in results. Saved
+    on the Metrics page, it can be used in any benchmark. Each of `outputs` has these keys:
+
+    - `name`, `description`: Both are told to the judge.
+    - `type` (by default number): `number`, `boolean` or `text`.
+    - `minimum`, `maximum` (by default 1, 5): A number's range.
+    - `passes` (by default high): `high` (true), `low` (false), or `any` for no pass rule. A text has none.
+    - `threshold`: By default three quarters of the way to the good end, such as 4 on 1 to 5.
+    - `summary`: The run's figure: a number's `average`; a boolean's `count` of conversations that are true
+      on every turn, or its `average`.
+    - `choices`: The only texts that a text may be.
+    """
+
     key = "judge"
     title = "Your own judge"
     summary = (
@@ -28,9 +41,15 @@ class CustomJudge(Judged):
     }
     group = "Custom"
 
-    description: str = Field(default="", title="Description")
+    description: str = Field(
+        default="", title="Description", description="Shown in the list of saved metrics."
+    )
     outputs: tuple[Output, ...] = Field(
-        default=(Output(name="score"),), min_length=1, max_length=20, title="Variables"
+        default=(Output(name="score"),),
+        min_length=1,
+        max_length=20,
+        title="Variables",
+        description="Up to 20. By default one number, named score.",
     )
 
     @field_validator("prompt")

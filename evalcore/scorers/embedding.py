@@ -14,6 +14,7 @@ def embedding_model() -> Any:
     return Field(
         default=EMBEDDING_MODEL,
         title="Embedding model",
-        description="A sentence-transformers model's name or folder. The default reads English only.",
+        description="A sentence-transformers model's name or folder. "
+        f"The default reads English only; for other languages, take {MULTILINGUAL_MODEL}.",
         json_schema_extra={"offered": [EMBEDDING_MODEL, MULTILINGUAL_MODEL]},
     )

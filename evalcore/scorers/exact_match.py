@@ -11,6 +11,10 @@ from evalcore.scorers.extraction import TextScorer, comparable
 
 
 class ExactMatch(TextScorer):
+    """1 if the answer is an accepted answer, else 0. `num_exact_matches` counts the conversations that match
+    on every scored turn.
+    """
+
     key = "exact_match"
     title = "Exact match"
     summary = "Passes when the answer is the same text as an accepted answer."

@@ -30,6 +30,17 @@ _UNTYPED = fields.Field(name="any")
 
 
 class FieldMatch(Measure):
+    """Right fields / expected fields, read from the JSON object in the answer or from an agent's outputs.
+    `field_match.FIELD` is each field's own accuracy. Numbers, booleans and dates are compared by value
+    where the dataset types them so, and all else as text, so `007` is not `7`. A date must be ISO or name
+    its month. Repeated values and line items may be in any order, but each must be there as often as
+    expected. Fields, and columns of line items, that the case does not fill in are not checked.
+
+    A line that differs is paired with the expected line that shares most of its cells, and at least half.
+    `field_match.FIELD.COLUMN` is 1 if that column is right in every paired line. Other lines are missing or
+    not expected, which makes only the field itself wrong.
+    """
+
     key = "field_match"
     title = "Field match"
     summary = "The share of expected output fields that are right. Lists and line items may be in any order."

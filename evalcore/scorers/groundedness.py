@@ -13,6 +13,22 @@ _EVEN = 0.5
 
 
 class Groundedness(Judged, TextScorer):
+    """The chance that the answer's weakest sentence follows from the case's context, its documents and the
+    context that the track retrieved. The reason quotes each unsupported sentence, and
+    `groundedness.sentences` is the share that is supported. Without a judge it reads English only, with
+    the models of `contextual_match`. Given a `model`, a judge gives 1 or 0 instead.
+
+    1. Headings, greetings, offers of help, citation marks and admissions of not knowing are set aside. An
+       answer with nothing else, or a case with no context, is skipped.
+    2. The context, of any length, is split into sentences. For each of the answer's, the evidence is the
+       nearest by embedding and up to three that cover its words.
+    3. A sentence is 0 if it has a number, date or time that its evidence lacks or has in another place, or
+       if only one of the two negates the same wording. A figure that the answer worked out itself is
+       therefore unsupported.
+    4. Otherwise it is a logistic function of entailment, contradiction, word overlap, cosine, a
+       swapped word and speaking in the first person.
+    """
+
     key = "groundedness"
     title = "Groundedness"
     summary = "Whether each sentence of the answer follows from the context. It names those that do not."

@@ -7,6 +7,10 @@ from evalcore.scorers.judging import Judged, prompt_of
 
 
 class MissionSuccess(Judged, Measure):
+    """1 or 0, once for the conversation: whether the transcript reached the expected result, or else the
+    goal.
+    """
+
     key = "mission_success"
     title = "Mission success"
     summary = "A judge reads the whole conversation, and passes it if it reached the expected result."

@@ -10,6 +10,15 @@ from evalcore.scorers.language.numbers import Number, numbers_in
 
 
 class NumberMatch(TextScorer):
+    """1 if |answer − expected| ≤ max(`tolerance`, `relative_tolerance` × |expected|), in exact arithmetic.
+    An answer with no number fails.
+
+    It reads signs, currency signs, an amount in brackets as negative (`($5.00)`), thousands separators
+    (`1,200`, `1 200`, `1.234,5`, `1,00,000`), a decimal comma (`12,5`), fractions (`1/2`, `2½`), exponents,
+    the suffixes k, M, B and bn, and the words thousand to trillion. `1,234` is 1234 and `1.234` is a little
+    over 1. A percent sign is ignored. Dates, times and numbers in words are not read as numbers.
+    """
+
     key = "number_match"
     title = "Number match"
     summary = "Passes when the number in the answer equals the expected one, however it is written."

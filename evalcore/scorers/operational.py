@@ -62,6 +62,8 @@ class Cost(_Usage):
 
 
 class Errors(_Usage):
+    """Failed tool calls, plus 1 for a cut-off answer. A turn with no answer is an error, never a fail."""
+
     key = "errors"
     title = "Errors"
     summary = (

@@ -34,13 +34,20 @@ class _OwnNumber(Measure):
 
 
 class ColumnValue(_OwnNumber):
+    """The number in a column, for each recorded trial where the file has trials. Yes, true and pass are 1;
+    no, false and fail are 0. An empty cell is skipped, and other text is an error. A column is the same
+    for every track, so give each recorded track that has its own scores its own benchmark.
+    """
+
     key = "column"
     title = "Number from a column"
     summary = "A score that you already have, such as a reward beside recorded answers."
     needs = "A column of numbers or of yes and no, or an agent's output that holds one."
     example = {"cell": "0.8"}
 
-    column: Name = Field(title="Column", description="An agent's output of this name is taken first.")
+    column: Name = Field(
+        title="Column", description="An agent's or function's output of this name is taken first."
+    )
 
     async def score(self, answer: Answer) -> list[Result]:
         outputs = (answer.reply.extras or {}).get("outputs", {})
@@ -63,14 +70,26 @@ class ColumnValue(_OwnNumber):
 
 
 class PythonFunction(_OwnNumber):
+    """The number or boolean that a Python function returns, alone or with a reason as a pair. None skips the
+    turn, and an exception is an error. It gets the answer and, if it has parameters of these names,
+    `input`, `expected`, `accepted`, `context`, `variables` and `tool_calls`. It is named and run as a
+    track's function is, and so never in the app.
+    """
+
     key = "function"
     title = "Python function"
     summary = "Your own code gives the number."
     needs = "A benchmark file or Python: nothing is run as code through the browser."
     example = {"input": "2 + 2", "expected": "4", "answer": "4"}
 
-    function: str = Field(pattern=r"^.+:[\w.<>]+$", title="Function")
-    source: str = Field(default="", title="Hash of its source")
+    function: str = Field(
+        pattern=r"^.+:[\w.<>]+$", title="Function", description="Such as checks.py:brevity."
+    )
+    source: str = Field(
+        default="",
+        title="Hash of its source",
+        description="Set by Evalcore, so that a change makes a different metric.",
+    )
 
     @property
     def code(self) -> FunctionTrack:

@@ -20,16 +20,21 @@ USUAL_CRITERIA = "The better response does what was asked, and is correct, helpf
 
 
 class Pairwise(Judged):
+    """The judge behind the Compare page's pairwise tab, which sets these options itself. Its prompt has
+    `{first}` and `{second}` in place of `{response}`.
+    """
+
     key = "pairwise"
     title = "Pairwise judge"
     summary = "A judge says which of two runs gave the better answer."
+    needs = "Two finished runs."
     example = {}
     is_listed = False
     unit = "number"
     prompt_options = ("criteria", "first", "second")
     skips_without = ()
 
-    against: int = Field(title="Baseline run")
+    against: int = Field(title="Baseline run", description="Its id.")
     criteria: str = Field(default=USUAL_CRITERIA, min_length=1, title="What makes an answer better")
     prompt: str = prompt_of(key)
 

@@ -18,6 +18,8 @@ class _Rated(Judged, Measure):
 
 
 class Correctness(_Rated):
+    """1 to 5: how correct the answer is, going by the expected one."""
+
     key = "correctness"
     title = "Correctness"
     summary = "A judge rates from 1 to 5 how correct the answer is, going by the expected one."
@@ -27,6 +29,8 @@ class Correctness(_Rated):
 
 
 class Faithfulness(_Rated):
+    """1 to 5: how well the answer keeps to your guidelines."""
+
     key = "faithfulness"
     title = "Faithfulness"
     summary = "A judge rates from 1 to 5 how well the answer keeps to your guidelines."
@@ -43,6 +47,10 @@ class Faithfulness(_Rated):
 
 
 class Relevance(_Rated):
+    """1 to 5: how well the answer fits the system prompt and the input. With no system prompt it goes by the
+    input.
+    """
+
     key = "relevance"
     title = "Relevance"
     summary = "A judge rates from 1 to 5 how well the answer fits the system prompt and the input."
@@ -66,6 +74,10 @@ class Relevance(_Rated):
 
 
 class Rubric(_Rated):
+    """1 to 5 against a rubric in your own words. The judge also sees the expected answer and the context, if
+    any.
+    """
+
     key = "rubric"
     title = "Rubric"
     summary = "A judge rates the answer from 1 to 5 against a rubric in your own words."

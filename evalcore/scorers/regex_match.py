@@ -11,6 +11,11 @@ from evalcore.scorers.extraction import TextScorer, comparable
 
 
 class RegexMatch(TextScorer):
+    """1 if the pattern matches as asked, else 0. A match that takes over a second is an error; after three
+    of those, the pattern gets 20 ms. A pattern whose nested counted repeats multiply to over 100,000 is
+    refused.
+    """
+
     key = "regex"
     title = "Regular expression"
     summary = "Passes when a pattern is found in the answer, is all of it, or is absent."
@@ -20,7 +25,7 @@ class RegexMatch(TextScorer):
     pattern: str | None = Field(
         default=None,
         title="Pattern",
-        description="Left empty, each case's expected answer is its pattern.",
+        description="In Python's syntax. Left empty, each case's accepted answers are its patterns.",
         examples=[r"ORD-\d{6}"],
     )
     match: Literal["anywhere", "whole", "nowhere"] = Field(

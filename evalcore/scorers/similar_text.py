@@ -11,6 +11,10 @@ _LONGEST = 100_000
 
 
 class SimilarText(TextScorer):
+    """1 − edits / the longer text's length, by Levenshtein distance to the closest accepted answer. Two
+    texts of over 100,000 characters are an error.
+    """
+
     key = "similar_text"
     title = "Similar text"
     summary = "How few characters must change to turn the answer into an accepted one, from 0 to 1."

@@ -18,6 +18,28 @@ _HANDOVERS = ("", "transferto", "handoffto", "delegateto")
 
 
 class ToolCalls(Measure):
+    """1 if every expected call was made with its expected arguments, no other call was made, and every
+    expected sub-agent was used. A case that expects an empty list of calls passes only with none; one
+    that says nothing of tools is skipped. In a mission, the expectation covers the whole conversation.
+
+    Calls are paired by name, each once. Among calls of one name, the pairs that agree best are taken, so
+    their order does not matter. Further arguments are allowed, and an expected call without arguments
+    accepts any. `7` equals `"7"` and `7.0`, but not `"007"`; lists keep their order. A sub-agent counts as
+    used if the track reports it, or calls a tool of its name, with or without `transfer_to_`,
+    `handoff_to_` or `delegate_to_` before it.
+
+    - `f1_func_calling`: Pooled over the run's turns: 2 TP / (2 TP + FP + FN), where a positive is a turn
+      with any call.
+    - `f1_func_names`: Pooled: 2 × paired calls / (calls made + calls expected).
+    - `avg_recall_keys`: Over all expected calls that have arguments: the share of their keys supplied, 0
+      for a call that is missing or wrong. Empty where there are none.
+    - `argument_similarity`: Over the same calls, the mean for their values: 1 if equal, 0 if missing or a
+      wrong number, else the cosine of their counts of letter triples.
+    - `tool_order`: With two or more expected calls: the most that came in the expected order / calls
+      expected. Calls that a model made in one message have no order.
+    - `sub_agents`: Used / expected.
+    """
+
     key = "tool_calls"
     title = "Tool calls"
     summary = (

@@ -17,6 +17,10 @@ _FENCED = re.compile(r"```[\w]*\s(.*)```", re.S)
 
 
 class ValidJson(TextScorer):
+    """1 if the whole answer is JSON and fits the schema, else 0. `json_schema` may be written `schema`.
+    A `$ref` to an address is an error, and is never fetched.
+    """
+
     key = "valid_json"
     title = "Valid JSON"
     summary = "Passes when the answer is JSON and, if you give a schema, fits it."
@@ -24,7 +28,10 @@ class ValidJson(TextScorer):
     example = {"answer": '{"total": 12.5,}'}
 
     json_schema: dict[str, Any] | None = Field(
-        default=None, alias="schema", title="JSON schema", description="It can refer only to its own parts."
+        default=None,
+        alias="schema",
+        title="JSON schema",
+        description="Draft 2020-12 unless it names another. It can refer only to its own parts.",
     )
     allow_fence: bool = Field(
         default=False, title="Allow a code fence", description="Around the whole answer, as chat models add."

@@ -9,6 +9,7 @@ from evalcore.domain.datasets import ColumnRole, Dataset, ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of
 from evalcore.formats.mapping import ColumnMapping, map_columns
+from evalcore.formats.names import is_line_item
 from evalcore.formats.reader import Source
 from evalcore.formats.structured import list_paths
 from evalcore.formats.table import ChoiceNeededError, Table, text_of
@@ -133,7 +134,8 @@ def read_cases(
     used = {**guess.columns, **columns}
     with of_fields:
         spare = [name for name in table.columns if name not in (*used.values(), *guess.fields)]
-        is_open = table.unit == "Row" and used.get("input") and not used.get("expected")
+        is_settled = used.get("expected") or any(map(is_line_item, spare))
+        is_open = table.unit == "Row" and used.get("input") and not is_settled
         fields = _choose_fields(spare, scope) if is_open and 1 < len(spare) <= _MOST_FIELD_COLUMNS else {}
     options = options.but(columns=columns, missions=missions, attachments=attachments, **fields)
     try:

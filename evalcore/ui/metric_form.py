@@ -14,6 +14,7 @@ from evalcore.scorers.base import Scorer
 from evalcore.scorers.custom_judge import CustomJudge
 from evalcore.scorers.judging import Judged
 from evalcore.scorers.own_number import PythonFunction
+from evalcore.scorers.reference import description_of
 from evalcore.scorers.trial import LABELS
 from evalcore.ui import text
 from evalcore.ui.checks import show_checks
@@ -53,6 +54,8 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
             partial(go, "metrics", "Metric deleted.", saved=1),
         )
     st.text(f"{scorer.summary} It needs {needs}")
+    if scorer.__doc__ and scorer is not CustomJudge:
+        st.expander("How it is worked out").markdown(description_of(scorer))
     if scorer is PythonFunction:
         text.block(
             "Function" if metric else "For example",

@@ -51,14 +51,14 @@ def test_two_models_from_a_spreadsheet_to_their_regressions(user, provider, new_
 
     user.go_to("Benchmarks")
     user.click("New benchmark")
-    user.choose("Tracks", "Old", "New")
-    user.choose("Metrics", "exact_match · Mind letter case: no")
+    user.page.get_by_role("combobox", name="Metrics").press("Backspace")
+    user.choose("Metrics", "Exact match · Mind letter case: no")
     user.click("Save and start")
     expect(user.rows("Runs")).to_contain_text(["2 passed, 1 failed"] * 2)
 
     user.click("Compare")
     user.sees("It fixes 1 case and breaks 1")
-    expect(user.page.locator(".js-plotly-plot")).to_contain_text("exact_match")
+    expect(user.page.locator(".js-plotly-plot")).to_contain_text("Exact match")
     expect(user.rows("Changed cases")).to_contain_text(["▼ RegressionJapan", "▲ FixPeru"])
     user.rows("Changed cases").first.click()
     expect(user.page.get_by_role("dialog")).to_contain_text("Got 'Kyoto', expected 'Tokyo'")
@@ -87,8 +87,8 @@ def test_gsm8k_in_the_browser(public_data, user):
     user.fill("Extract", "A: *(.*)")
     user.click("Save metric")
     user.open("benchmarks?view=new")
-    user.choose("Tracks", *models)
-    user.choose("Metrics", "number_match · Extract")
+    user.page.get_by_role("combobox", name="Metrics").press("Backspace")
+    user.choose("Metrics", "Number match · Extract")
     user.click("Save and start")
     expect(user.rows("Runs")).to_contain_text(
         [f"{count} passed, {1319 - count:,} failed" for count in (515, 458, 286, 742)]

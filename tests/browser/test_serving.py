@@ -111,7 +111,7 @@ def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path):
     ) as url:
         user = User(browser.new_page(), url)
         user.open()
-        expect(user.rows("Runs")).to_have_count(4)
+        expect(user.rows("Runs")).to_have_count(5)
         # The page has the bundled theme's text size, so the bundled configuration was found.
         expect(user.page.locator("html")).to_have_css("font-size", "15px")
         user.open("datasets?dataset=1&view=import")
@@ -121,8 +121,14 @@ def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path):
         user.click("Remove the sample data")
         user.sees("No traffic yet")
         user.open()
-        expect(user.rows("Runs")).to_contain_text(["Finished"] * 4, timeout=420_000)
+        expect(user.rows("Runs")).to_contain_text(["Finished"] * 5, timeout=420_000)
         user.click("See what changed")
         expect(user.rows("Changed cases").first).to_contain_text("Regression")
+        user.open("runs?run=5&case=stock")
+        expect(user.page.locator(".ec-bubble.ec-user").last).to_have_text("And what does it cost?")
+        user.open("runs?run=5&case=late")
+        user.sees("Documents: delivery-policy.md")
+        # The model samples, so it is not known in which conversation it calls a tool.
+        assert '"result":' in user.page.request.get(f"{url}/api/v1/runs/5/rows").text()
         user.page.close()
     assert list(empty.iterdir()) == []

@@ -55,11 +55,10 @@ def test_a_draft_is_run_compared_published_and_restored(user, workspace, provide
     user.open("tracks?track=1")
     user.fill("Prompt", "{input}!")
     user.click("Save draft")
+    user.click("Publish")
+    user.sees("This draft has not been run.")
+    user.press("Escape")
     user.click("Run against published")
-    user.sees("6 calls")
-    user.click("Start now")
-    expect(user.rows("Runs")).to_contain_text(["3 passed", "3 failed"])
-    user.click("Compare")
     user.sees("ours v2 (draft) passes 0.0% against ours v1's 100.0%")
 
     user.open("tracks?track=1")
@@ -67,6 +66,7 @@ def test_a_draft_is_run_compared_published_and_restored(user, workspace, provide
     expect(user.page.get_by_role("button", name="Publish", exact=False).last).to_be_disabled()
     user.fill("Prompt", "{input}!")
     user.click("Publish")
+    user.sees("Not green: 3 failed.")
     user.fill("What changed?", "short")
     user.click("Publish v2")
     user.sees("10 characters or more")
@@ -80,6 +80,17 @@ def test_a_draft_is_run_compared_published_and_restored(user, workspace, provide
     user.click("Delete", within=user.page.get_by_role("dialog"))
     expect(user.page.get_by_label("Prompt", exact=True)).to_have_value("{input}!")
 
+    user.menu("Duplicate")
+    expect(user.page.locator("h1")).to_have_text("ours (2)")
+    user.open("runs?run=2")
+    user.menu("Run the failures again")
+    user.sees("3 conversations")
+    user.click("Start now")
+    expect(user.page.locator("h1")).to_have_text("ours v2")
+    user.rows("Cases").first.click()
+    user.click("Edit the case")
+    expect(user.page.get_by_label("Input", exact=True)).to_have_value("q0")
+
 
 def test_a_matrix_of_models_and_prompts(user, workspace, provider):
     workspace.connections.add("Ours", address=provider.url)
@@ -92,7 +103,7 @@ def test_a_matrix_of_models_and_prompts(user, workspace, provider):
     user.sees("Say q0")
     user.click("Save 4 tracks")
     expect(user.rows("Tracks")).to_contain_text(
-        ["small, prompt 1", "small, prompt 2", "large, prompt 1", "large, prompt 2"]
+        ["prompt 1 on small", "prompt 2 on small", "prompt 1 on large", "prompt 2 on large"]
     )
 
 
@@ -181,15 +192,14 @@ def test_a_mission_is_set_up_run_and_read_as_a_chat(user, workspace, provider):
     workspace.connections.add("Ours", address=provider.url)
     workspace.tracks.create("ours", model="small", connection="Ours")
     workspace.cases.append("d", [{"id": "m", "goal": "Book a repair", "expected_result": "It is booked"}])
-    user.open("metrics?type=mission_success")
-    user.choose("Judge model", "large")
-    user.click("Save metric")
     user.open("benchmarks?view=new")
-    user.choose("Tracks", "ours")
-    user.choose("Metrics", "mission_success")
+    user.click("Save and start")
+    user.sees("Choose the judge's model.")
+    user.choose("Judge model", "large")
     user.choose("Simulator model", "large")
     user.click("Save and start")
-    expect(user.rows("Runs")).to_contain_text(["1 passed"])
+    user.sees("1 passed")
+
     user.open("runs?run=1&case=m")
     expect(user.page.locator(".ec-bubble")).to_have_text(
         ["I need a repair", "When?", "Friday", "Booked for Friday"]

@@ -1,0 +1,115 @@
+"""Spreadsheets of expected fields and line items, documents that come with them, and which field fails."""
+
+import json
+
+import pytest
+
+from evalcore import InputError
+from evalcore.domain.results import ResultFilter
+from evalcore.scorers.panel import Panel
+from tests.helpers import pdf, rows_of
+
+HEADER = "input,No,Due,Total (EUR),sku,qty,note\n"
+PICKS = {"fields": ["No", "Due", "Total (EUR)"], "line_items": ["sku", "qty"]}
+FIRST, SECOND = "one,007,2026-03-31,86.50,", "two,008,2026-04-01,5,"
+LAYOUTS = {
+    "repeated": f"{FIRST}A,2,x\n{FIRST}B,1,y\n{SECOND}C,4,\n",
+    "only on the first row": f"{FIRST}A,2,x\n,,,,B,1,y\n{SECOND}C,4,\n",
+    "only the fields repeated": f"{FIRST}A,2,x\n,007,,86.50 ,B,1,y\n{SECOND}C,4,\n",
+    "sorted by something else": f"{FIRST}A,2,x\n{SECOND}C,4,\n{FIRST}B,1,y\n",
+}
+
+
+@pytest.mark.parametrize("rows", LAYOUTS.values(), ids=LAYOUTS)
+def test_a_row_for_each_line_item_gives_a_case_for_each_invoice(rows, workspace, write):
+    dataset = workspace.datasets.import_file(write("i.csv", HEADER + rows), **PICKS)
+    first, second = (case.steps[0] for case in workspace.cases.all(dataset))
+    lines = [{"sku": "A", "qty": "2"}, {"sku": "B", "qty": "1"}]
+    assert first.expected.fields == {
+        "No": "007",
+        "Due": "2026-03-31",
+        "Total EUR": "86.50",
+        "line items": lines,
+    }
+    assert (first.input, first.variables, second.input) == ("one", {"note": "x\ny"}, "two")
+    assert [field.type for field in dataset.layout.fields.outputs] == ["text", "date", "number", "items"]
+
+
+@pytest.mark.parametrize(
+    ("picks", "said"),
+    [
+        (PICKS, "Rows 2 and 3 belong to one case, but 'No' is '007' in one and '008' in the other"),
+        ({"fields": "sku", "line_items": "sku"}, "both as a field and"),
+        ({"fields": "Vendor"}, "There is no column 'Vendor'"),
+    ],
+)
+def test_a_sheet_that_does_not_fit_is_refused(picks, said, workspace, write):
+    with pytest.raises(InputError, match=said):
+        workspace.datasets.import_file(write("i.csv", f"{HEADER}{FIRST}A,2,\n,008,,,B,1,\n"), **picks)
+    assert workspace.datasets.all() == []
+
+
+@pytest.mark.parametrize(
+    ("sheet", "given"),
+    [
+        ("input\nq\nr\n", [["a.pdf", "b.pdf"]] * 2),
+        ("input\nB.PDF\na.pdf\n", [["b.pdf"], ["a.pdf"]]),
+        ("input,scan\nq,b.pdf\nr,\n", [["b.pdf"], []]),
+        ("input,documents\nq,a.pdf\nr,\n", [["a.pdf"], []]),
+    ],
+)
+def test_documents_go_to_the_rows_that_name_them_or_else_to_all(sheet, given, cli, workspace, write):
+    workspace.documents.add(write("a.pdf", pdf("An older file of that name")))
+    files = [write(name, pdf(f"Text of {name}")) for name in ("a.pdf", "b.pdf")]
+    cli("dataset", "import", write("c.csv", sheet), "--attach", files[0], "--attach", files[1])
+    held = [case.steps[0].documents for case in workspace.cases.all("c")]
+    assert [[workspace.documents.get(one).text.split()[-1] for one in ids] for ids in held] == given
+
+
+def test_a_benchmark_file_follows_its_changed_document(workspace, write, provider):
+    write("c.csv", "input\nq\n")
+    file = write(
+        "b.yaml", {"dataset": {"file": "c.csv", "attachments": "policy.md"}, "tracks": [provider.track()]}
+    )
+    for policy in ("30 days", "45 days"):
+        write("policy.md", policy)
+        workspace.run(file)
+        assert policy in provider.prompts[-1]
+    assert (len(workspace.datasets.all()), "30 days" in provider.prompts[-1]) == (1, False)
+
+
+@pytest.mark.both_databases
+def test_the_wrong_column_of_the_wrong_line_is_named_and_counted(workspace, run):
+    a, b, c = ({"sku": sku, "qty": at, "price": 10 * at} for at, sku in enumerate("ABC", 1))
+    answers = [[c, a, b], [c, b | {"qty": 5}, a], [a, b], [a, b, c, {"sku": "Z", "qty": 9, "price": 9}], []]
+    cases = [
+        {"id": str(at), "input": "q", "expected": {"total": 60, "lines": [a, b, c]}}
+        | {"said": json.dumps({"total": 60, "lines": lines})}
+        for at, lines in enumerate(answers)
+    ]
+    (ended,) = run(cases, {"recorded": "said"}, metrics=["field_match"])
+    assert [row["verdict"] for row in rows_of(workspace, ended)] == ["pass", *["fail"] * 4]
+    reasons = [
+        next(
+            score.reason
+            for score in workspace.runs.of_case(ended, case)[0].scores
+            if score.name == "field_match.lines"
+        )
+        for case in "123"
+    ]
+    assert reasons == [
+        "Line 2 (B) has qty '5', expected '2'.",
+        "Missing: C, 3, 30.",
+        "Not expected: Z, 9, 9.",
+    ]
+    fields = Panel(ended.plan.metrics).fields(ended.plan.layout, ended.summary.metrics)
+    assert [(one.full_title, one.wrong, one.scored) for one in fields] == [
+        ("lines", 4, 5),
+        ("lines: qty", 1, 4),
+        ("lines: sku", 0, 4),
+        ("lines: price", 0, 4),
+        ("total", 0, 5),
+    ]
+    page = workspace.runs.page(ended, ResultFilter(wrong=fields[1].name))
+    assert [one.case.id for (one,) in page.items] == ["1"]
+    assert workspace.runs.failing_cases(ended) == ["1", "2", "3", "4"]
