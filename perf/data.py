@@ -54,6 +54,18 @@ def cases(count: int, seed: object = 0) -> list[Row]:
     return [case(number) for number in range(count)]
 
 
+def invoices(lines: int) -> list[Row]:
+    """A sheet with a row for each line item, four to an invoice."""
+    writer = Writer("invoices")
+
+    def row(number: int) -> Row:
+        head = {"input": f"{writer.words(20, 60)} {number}", "expected.vendor": writer.words(1, 3)}
+        line = {"line item.name": writer.words(1, 4), "line item.price": f"{writer.chance.random() * 99:.2f}"}
+        return (dict.fromkeys(head, "") if number % 4 else head) | line
+
+    return [row(number) for number in range(lines)]
+
+
 def echoed(count: int) -> list[Row]:
     """Cases that a server which repeats the question gets right."""
     writer = Writer("echo")

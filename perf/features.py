@@ -33,6 +33,8 @@ def files_and_results(workspace: Workspace, size: int, who: str) -> Iterator[Wor
             data.write(data.cases(size, "features"), file)
         yield f"Import {kind}", "import_dataset", (file, f"{who} {kind}")
     dataset, other = workspace.datasets.all()[:2]
+    sheet = data.write(data.invoices(size), Path("invoices.csv"))
+    yield "Import line items, as csv", "import_dataset", (sheet, f"{who} invoices")
     for kind in _EXPORTS:
         yield f"Export the dataset as {kind}", "export_dataset", (dataset.id, dataset.name, kind)
     saved = workspace.benchmarks.resolve(data.benchmark(who, {"name": dataset.name}, _RECORDED))

@@ -1,6 +1,7 @@
 """The same work through each interface. One that cannot do something has no such method."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
@@ -74,6 +75,9 @@ class CommandLine:
 
     def export_run(self, run: int, kind: str) -> None:
         evalcore("export", run, "-o", f"out.{kind}")
+
+    def delete_run(self, run: int) -> None:
+        evalcore("delete", run)
 
     def compare(self, baseline: int, candidate: int) -> None:
         evalcore("compare", baseline, candidate)
@@ -177,10 +181,10 @@ class Browser:
 
     def run(self, benchmark_id: int, name: str) -> Any:
         yield self._open(f"benchmarks?benchmark={benchmark_id}")
-        before = self._on.rows("Runs").count()
         self._on.button("Start")
-        self._on.until(self._on.rows("Runs").nth(before))
-        self._on.until(self._page.locator("button", has_text="Start"))
+        # One track's result is on its run's page.
+        self._on.until(self._page.get_by_text("Finished", exact=True))
+        self._on.until(self._page.locator("button", has_text=re.compile("Start$|Export")))
 
     def score_again(self, run: int) -> Any:
         self._more(run, "Score again")

@@ -99,8 +99,8 @@ def journey(page: Page) -> list[Step]:
         to("Review", lambda: text("No undecided case")),
         ("Review: failed cases", click("Failed"), lambda: text("What was checked")),
         ("Review: a verdict", lambda: page.keyboard.press("f"), lambda: back),
-        ("Review: check the judge", click("Check the judge"), lambda: text("of 30 labelled")),
-        ("Review: a blind label", lambda: page.keyboard.press("p"), lambda: back),
+        ("Review: check the judge", click("Check the judge"), lambda: text("of 30 given")),
+        ("Review: a blind verdict", lambda: page.keyboard.press("p"), lambda: back),
     ]
 
 

@@ -8,7 +8,7 @@ dataset:
 tracks:
   - name: Granite with tools
     model: local/ibm-granite/granite-4.0-350m
-    system: You work at the order desk of a bicycle shop. Be brief.
+    system: You are a helpful assistant of a bicycle shop. Call a tool only when you have its arguments; otherwise just reply.
     temperature: 0.7
     max_tokens: 64
     max_tool_rounds: 2

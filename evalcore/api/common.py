@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Protocol, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query, Request, Response
 
 from evalcore.domain.errors import InputError, NotFoundError
 from evalcore.domain.reach import has_own_address, is_code, parts_of
 from evalcore.domain.text import quoted
+from evalcore.domain.value import HasId
 from evalcore.workspace import Workspace
 
 Json = dict[str, Any]
@@ -22,13 +23,8 @@ _MEDIA_TYPES = {
 }
 
 
-class _Identified(Protocol):
-    @property
-    def id(self) -> int: ...
-
-
 T = TypeVar("T")
-R = TypeVar("R", bound=_Identified)
+R = TypeVar("R", bound=HasId)
 
 
 def _workspace(request: Request) -> Workspace:
@@ -51,7 +47,7 @@ class _Paging:
         return self.page(name, map(record, self.part(items)), len(items))
 
 
-Place = Annotated[Workspace, Depends(_workspace)]
+OpenWorkspace = Annotated[Workspace, Depends(_workspace)]
 Paging = Annotated[_Paging, Depends()]
 
 

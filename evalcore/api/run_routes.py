@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from evalcore.api.common import Json, Paging, Place, file
+from evalcore.api.common import Json, OpenWorkspace, Paging, file
 from evalcore.api.set_up_routes import benchmark_of, metric_specs
 from evalcore.domain.benchmarks import Start
 from evalcore.domain.results import Verdict
@@ -39,19 +39,19 @@ def _record(workspace: Workspace, run: Run | int) -> Json:
 
 
 @router.post("/benchmarks/{benchmark}/runs", tags=["Runs"], status_code=202)
-def start_benchmark(workspace: Place, benchmark: str, body: Start | None = None) -> Json:
+def start_benchmark(workspace: OpenWorkspace, benchmark: str, body: Start | None = None) -> Json:
     """Queues a run for each track."""
     return {"runs": _records(workspace, workspace.runs.start(benchmark_of(workspace, benchmark).id, body))}
 
 
 @router.get("/runs", tags=["Runs"])
-def list_runs(workspace: Place, paging: Paging, benchmark: str | None = None) -> Json:
+def list_runs(workspace: OpenWorkspace, paging: Paging, benchmark: str | None = None) -> Json:
     runs = workspace.runs.all(benchmark_of(workspace, benchmark).id if benchmark else None)
     return paging.page("runs", _records(workspace, paging.part(runs)), len(runs))
 
 
 @router.get("/runs/{run}", tags=["Runs"])
-def get_run(workspace: Place, run: int, wait: Annotated[float, Query(ge=0, le=60)] = 0) -> Json:
+def get_run(workspace: OpenWorkspace, run: int, wait: Annotated[float, Query(ge=0, le=60)] = 0) -> Json:
     """Its status and metrics. With `wait`, the reply comes when it ends or after that many seconds."""
     deadline = time.monotonic() + wait
     while time.monotonic() < deadline and workspace.runs.get(run).is_active:
@@ -60,53 +60,55 @@ def get_run(workspace: Place, run: int, wait: Annotated[float, Query(ge=0, le=60
 
 
 @router.post("/runs/{run}/stop", tags=["Runs"], status_code=202)
-def stop_run(workspace: Place, run: int) -> Json:
+def stop_run(workspace: OpenWorkspace, run: int) -> Json:
     workspace.runs.stop(workspace.runs.get(run))
     return _record(workspace, run)
 
 
 @router.post("/runs/{run}/resume", tags=["Runs"], status_code=202)
-def resume_run(workspace: Place, run: int, body: Resumption | None = None) -> Json:
+def resume_run(workspace: OpenWorkspace, run: int, body: Resumption | None = None) -> Json:
     return _record(workspace, *workspace.runs.resume(run, budget=body.budget if body else None))
 
 
 @router.post("/runs/{run}/restart", tags=["Runs"], status_code=202)
-def restart_run(workspace: Place, run: int) -> Json:
+def restart_run(workspace: OpenWorkspace, run: int) -> Json:
     """Queues a new run of the same track version on the same cases."""
     return _record(workspace, workspace.runs.restart(run))
 
 
 @router.post("/runs/{run}/score", tags=["Runs"], status_code=202)
-def score_run_again(workspace: Place, run: int, body: Scoring | None = None) -> Json:
+def score_run_again(workspace: OpenWorkspace, run: int, body: Scoring | None = None) -> Json:
     """Queues a new run that scores this one's answers."""
     metrics = metric_specs(workspace, body.metrics) if body and body.metrics is not None else None
     return _record(workspace, *workspace.runs.score_again(run, metrics=metrics))
 
 
 @router.delete("/runs/{run}", tags=["Runs"], status_code=204)
-def delete_run(workspace: Place, run: int) -> None:
+def delete_run(workspace: OpenWorkspace, run: int) -> None:
     workspace.runs.delete(run)
 
 
 @router.get("/runs/{run}/rows", tags=["Runs"])
-def list_rows(workspace: Place, run: int, paging: Paging, verdict: Verdict | None = None) -> Json:
+def list_rows(workspace: OpenWorkspace, run: int, paging: Paging, verdict: Verdict | None = None) -> Json:
     page = workspace.runs.records(run, verdict, paging.offset, paging.limit)
     return paging.page("rows", page.items, page.total)
 
 
 @router.get("/runs/{run}/export", tags=["Runs"])
-def export_run(workspace: Place, run: int, format: Literal["json", "csv", "xlsx"] = "json") -> Response:
+def export_run(
+    workspace: OpenWorkspace, run: int, format: Literal["json", "csv", "xlsx"] = "json"
+) -> Response:
     return file(workspace.runs.export(run, format), f"run-{run}", format)
 
 
 @router.get("/comparisons", tags=["Comparisons"])
-def compare(workspace: Place, baseline: int, candidate: Annotated[list[int], Query()]) -> Json:
+def compare(workspace: OpenWorkspace, baseline: int, candidate: Annotated[list[int], Query()]) -> Json:
     return {"comparisons": [one.to_dict() for one in workspace.compare(baseline, *dict.fromkeys(candidate))]}
 
 
 @router.get("/comparisons/report", tags=["Comparisons"])
 def report(
-    workspace: Place,
+    workspace: OpenWorkspace,
     baseline: int,
     candidate: Annotated[list[int] | None, Query()] = None,
     format: Literal["html", "md", "csv", "xlsx"] = "html",

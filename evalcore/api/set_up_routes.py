@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body
 from pydantic import Field
 
-from evalcore.api.common import Json, Paging, Place, found, refuse_own_access
+from evalcore.api.common import Json, OpenWorkspace, Paging, found, refuse_own_access
 from evalcore.api.data_routes import dataset_of
 from evalcore.domain.benchmarks import Benchmark, Settings
 from evalcore.domain.connections import Connection, Price
@@ -129,12 +129,12 @@ def metric_specs(workspace: Workspace, entries: list[Any]) -> list[MetricSpec]:
 
 
 @router.get("/connections", tags=["Connections"])
-def list_connections(workspace: Place, paging: Paging) -> Json:
+def list_connections(workspace: OpenWorkspace, paging: Paging) -> Json:
     return paging.of("connections", workspace.connections.all(), _connection)
 
 
 @router.post("/connections", tags=["Connections"], status_code=201)
-def add_connection(workspace: Place, body: NewConnection) -> Json:
+def add_connection(workspace: OpenWorkspace, body: NewConnection) -> Json:
     workspace.connections.add(
         body.name,
         address=body.address,
@@ -147,99 +147,99 @@ def add_connection(workspace: Place, body: NewConnection) -> Json:
 
 
 @router.delete("/connections/{name:path}", tags=["Connections"], status_code=204)
-def delete_connection(workspace: Place, name: str) -> None:
+def delete_connection(workspace: OpenWorkspace, name: str) -> None:
     workspace.connections.delete(name)
 
 
 @router.get("/tracks", tags=["Tracks"])
-def list_tracks(workspace: Place, paging: Paging) -> Json:
+def list_tracks(workspace: OpenWorkspace, paging: Paging) -> Json:
     return paging.of("tracks", workspace.tracks.all(), _track)
 
 
 @router.post("/tracks", tags=["Tracks"], status_code=201)
-def create_track(workspace: Place, body: TrackBody) -> Json:
+def create_track(workspace: OpenWorkspace, body: TrackBody) -> Json:
     """A name, and the options of a track in a benchmark file."""
     return _track(workspace.tracks.create(str(body.get("name") or ""), **_track_spec(body).plain()))
 
 
 @router.get("/tracks/{track}", tags=["Tracks"])
-def get_track(workspace: Place, track: str) -> Json:
+def get_track(workspace: OpenWorkspace, track: str) -> Json:
     return _track(track_of(workspace, track))
 
 
 @router.put("/tracks/{track}/draft", tags=["Tracks"])
-def save_draft(workspace: Place, track: str, body: TrackBody) -> Json:
+def save_draft(workspace: OpenWorkspace, track: str, body: TrackBody) -> Json:
     return _track(
         workspace.tracks.save_draft(track_of(workspace, track), _track_spec(body), body.get("name"))
     )
 
 
 @router.post("/tracks/{track}/publish", tags=["Tracks"])
-def publish_draft(workspace: Place, track: str, body: Publication) -> Json:
+def publish_draft(workspace: OpenWorkspace, track: str, body: Publication) -> Json:
     return _track(workspace.tracks.publish(track_of(workspace, track), body.note))
 
 
 @router.put("/tracks/{track}/sharing", tags=["Tracks"])
-def share_track(workspace: Place, track: str, body: NewSharing) -> Json:
+def share_track(workspace: OpenWorkspace, track: str, body: NewSharing) -> Json:
     return _track(workspace.tracks.share(track_of(workspace, track), **body.model_dump()))
 
 
 @router.delete("/tracks/{track}", tags=["Tracks"], status_code=204)
-def delete_track(workspace: Place, track: str) -> None:
+def delete_track(workspace: OpenWorkspace, track: str) -> None:
     workspace.tracks.delete(track_of(workspace, track))
 
 
 @router.get("/metrics", tags=["Metrics"])
-def list_metrics(workspace: Place, paging: Paging) -> Json:
+def list_metrics(workspace: OpenWorkspace, paging: Paging) -> Json:
     return paging.of("metrics", workspace.metrics.all(), _metric)
 
 
 @router.post("/metrics", tags=["Metrics"], status_code=201)
-def create_metric(workspace: Place, body: MetricBody) -> Json:
+def create_metric(workspace: OpenWorkspace, body: MetricBody) -> Json:
     """As a metric in a benchmark file."""
     (spec,) = metric_specs(workspace, [body])
     return _metric(workspace.metrics.create(spec.type, spec.name, **spec.options))
 
 
 @router.get("/metrics/{metric}", tags=["Metrics"])
-def get_metric(workspace: Place, metric: str) -> Json:
+def get_metric(workspace: OpenWorkspace, metric: str) -> Json:
     return _metric(_metric_of(workspace, metric))
 
 
 @router.put("/metrics/{metric}", tags=["Metrics"])
-def update_metric(workspace: Place, metric: str, body: MetricBody) -> Json:
+def update_metric(workspace: OpenWorkspace, metric: str, body: MetricBody) -> Json:
     held = _metric_of(workspace, metric)
     workspace.metrics.update(held, *metric_specs(workspace, [{"name": held.spec.name} | body]))
     return _metric(_metric_of(workspace, held.id))
 
 
 @router.delete("/metrics/{metric}", tags=["Metrics"], status_code=204)
-def delete_metric(workspace: Place, metric: str) -> None:
+def delete_metric(workspace: OpenWorkspace, metric: str) -> None:
     workspace.metrics.delete(_metric_of(workspace, metric))
 
 
 @router.get("/benchmarks", tags=["Benchmarks"])
-def list_benchmarks(workspace: Place, paging: Paging) -> Json:
+def list_benchmarks(workspace: OpenWorkspace, paging: Paging) -> Json:
     return paging.of("benchmarks", workspace.benchmarks.all(), _benchmark)
 
 
 @router.post("/benchmarks", tags=["Benchmarks"], status_code=201)
-def create_benchmark(workspace: Place, body: NewBenchmark) -> Json:
+def create_benchmark(workspace: OpenWorkspace, body: NewBenchmark) -> Json:
     return _saved(workspace, body, None)
 
 
 @router.get("/benchmarks/{benchmark}", tags=["Benchmarks"])
-def get_benchmark(workspace: Place, benchmark: str) -> Json:
+def get_benchmark(workspace: OpenWorkspace, benchmark: str) -> Json:
     return _benchmark(benchmark_of(workspace, benchmark))
 
 
 @router.put("/benchmarks/{benchmark}", tags=["Benchmarks"])
-def update_benchmark(workspace: Place, benchmark: str, body: NewBenchmark) -> Json:
+def update_benchmark(workspace: OpenWorkspace, benchmark: str, body: NewBenchmark) -> Json:
     return _saved(workspace, body, benchmark_of(workspace, benchmark))
 
 
 @router.delete("/benchmarks/{benchmark}", tags=["Benchmarks"], status_code=204)
-def delete_benchmark(workspace: Place, benchmark: str) -> None:
+def delete_benchmark(workspace: OpenWorkspace, benchmark: str) -> None:
     workspace.benchmarks.delete(benchmark_of(workspace, benchmark))
 
 
@@ -251,7 +251,7 @@ def _saved(workspace: Workspace, body: NewBenchmark, replacing: Benchmark | None
         dataset_id=dataset_of(workspace, body.dataset).id,
         track_ids=[track_of(workspace, key).id for key in body.tracks],
         metric_specs=metric_specs(workspace, body.metrics),
-        settings=Settings(**{name: getattr(body, name) for name in Settings.model_fields}),
+        settings=body.settings,
         replacing=replacing,
     )
     return _benchmark(saved)

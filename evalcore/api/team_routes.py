@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from evalcore.api.common import Json, Paging, Place
+from evalcore.api.common import Json, OpenWorkspace, Paging
 from evalcore.domain.members import Member, Role
 from evalcore.domain.value import Value
 
@@ -14,16 +14,16 @@ class Membership(Value):
 
 
 @router.get("/members")
-def list_members(workspace: Place, paging: Paging) -> Json:
+def list_members(workspace: OpenWorkspace, paging: Paging) -> Json:
     return paging.of("members", workspace.members.all(), Member._asdict)
 
 
 @router.put("/members/{email}")
-def set_member(workspace: Place, email: str, body: Membership) -> Json:
+def set_member(workspace: OpenWorkspace, email: str, body: Membership) -> Json:
     """Adds them, or changes their role."""
     return workspace.members.set(email, body.role)._asdict()
 
 
 @router.delete("/members/{email}", status_code=204)
-def remove_member(workspace: Place, email: str) -> None:
+def remove_member(workspace: OpenWorkspace, email: str) -> None:
     workspace.members.remove(email)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse
 
 from evalcore.api.bodies import plain_body
-from evalcore.api.common import Json, Place
+from evalcore.api.common import Json, OpenWorkspace
 from evalcore.domain.errors import InputError
 from evalcore.domain.traffic import Feedback, Receipt
 from evalcore.formats import otlp
@@ -49,7 +49,7 @@ def _answer(receipt: Receipt) -> Response:
 
 
 @router.post("/turns", openapi_extra=_takes([_TURN]))
-def send_turns(workspace: Place, body: RawBody) -> Response:
+def send_turns(workspace: OpenWorkspace, body: RawBody) -> Response:
     """A list of turns, or JSON Lines. Only `time` and `agent` are required. Invalid ones are named."""
     if not body.strip():
         raise InputError("The body is empty. Send a list of turns.")
@@ -59,7 +59,7 @@ def send_turns(workspace: Place, body: RawBody) -> Response:
 @router.post(
     "/feedback", openapi_extra=_takes([{"id": "turn-1", "feedback": "down", "feedback_reason": "Too slow"}])
 )
-def send_feedback(workspace: Place, body: RawBody) -> Response:
+def send_feedback(workspace: OpenWorkspace, body: RawBody) -> Response:
     """Feedback on turns that were sent earlier, by their id."""
     entries = (
         (place, {name: one.get(name) for name in Feedback.model_fields} if isinstance(one, dict) else one)
@@ -69,7 +69,7 @@ def send_feedback(workspace: Place, body: RawBody) -> Response:
 
 
 @traces_router.post("/traces")
-def send_traces(workspace: Place, request: Request, body: RawBody) -> Response:
+def send_traces(workspace: OpenWorkspace, request: Request, body: RawBody) -> Response:
     """OTLP over HTTP, as protobuf or JSON. It is also at /v1/traces, where exporters look for it."""
     is_json = "json" in request.headers.get("content-type", "")
     try:
@@ -89,7 +89,7 @@ def send_traces(workspace: Place, request: Request, body: RawBody) -> Response:
 
 @router.get("/operations")
 def operations(
-    workspace: Place,
+    workspace: OpenWorkspace,
     agent: str | None = None,
     days: int = 30,
     time_zone: str = "UTC",
@@ -100,7 +100,10 @@ def operations(
 
 @router.delete("/turns")
 def delete_turns(
-    workspace: Place, agent: str | None = None, user: str | None = None, older_than_days: int | None = None
+    workspace: OpenWorkspace,
+    agent: str | None = None,
+    user: str | None = None,
+    older_than_days: int | None = None,
 ) -> Json:
     """Those that meet every condition given."""
     return {"deleted": workspace.traffic.delete(agent=agent, user=user, older_than_days=older_than_days)}

@@ -32,6 +32,11 @@ class Settings(Value):
     # A run is green only if it has a case of each.
     required_kinds: tuple[str, ...] = (PLAIN,)
 
+    @property
+    def settings(self) -> "Settings":
+        """These alone, out of a file or a request that holds more."""
+        return Settings(**{name: getattr(self, name) for name in Settings.model_fields})
+
     @field_validator("tags", "categories", "required_kinds", mode="before")
     @classmethod
     def _one_label_or_many(cls, labels: object) -> object:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
@@ -87,3 +87,8 @@ def _explain_one(problem: Mapping[str, Any], options: Collection[str]) -> str:
         .partition(", unable to")[0]
     )
     return f"'{place}' is not valid. {message}." if place else f"{message}."
+
+
+class HasId(Protocol):
+    @property
+    def id(self) -> int: ...

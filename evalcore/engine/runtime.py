@@ -14,7 +14,7 @@ from evalcore.models.budget import Budget, Meter
 from evalcore.models.chat import ChatModel
 from evalcore.models.pool import ModelPool
 from evalcore.models.transport import Endpoint
-from evalcore.store import tracks
+from evalcore.store import connections
 from evalcore.store.database import Database
 from evalcore.store.secrets import Secrets
 from evalcore.tracks.agent import AgentResponder
@@ -97,7 +97,7 @@ class Runtime:
 
     def connection(self, name: str) -> Connection:
         with self.database.read() as db:
-            connection = tracks.saved_connections(db).get(name)
+            connection = connections.by_name(db).get(name)
         if connection is None:
             raise InputError(f"There is no connection '{name}'. Add it in Settings.")
         return connection

@@ -58,10 +58,6 @@ class BenchmarkFile(Settings):
     def _one_or_many(cls, entries: object) -> object:
         return [entries] if isinstance(entries, str | dict) else entries or ()
 
-    @property
-    def settings(self) -> Settings:
-        return Settings(**{name: getattr(self, name) for name in Settings.model_fields})
-
     def track_specs(self) -> dict[str, TrackSpec]:
         specs: dict[str, TrackSpec] = {}
         for number, entry in enumerate(self.tracks, 1):

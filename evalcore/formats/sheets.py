@@ -13,7 +13,7 @@ def write_sheet(columns: Sequence[str], rows: Sequence[SheetRow], file_format: s
         from evalcore.formats.xlsx_writing import write_workbook
 
         return write_workbook({"Sheet1": (columns, rows)})
-    return _delimited(columns, rows, "\t" if file_format == "tsv" else ",")
+    return _csv(columns, rows)
 
 
 def _line(cells: Sequence[object]) -> list[object]:
@@ -23,7 +23,7 @@ def _line(cells: Sequence[object]) -> list[object]:
     return line
 
 
-def _delimited(columns: Sequence[str], rows: Sequence[SheetRow], separator: str) -> bytes:
+def _csv(columns: Sequence[str], rows: Sequence[SheetRow]) -> bytes:
     lines = [_line(columns), *(_line(list(map(row.get, columns))) for row in rows)]
     if any(line[-1] for line in lines):
         lines[0][-1] = ESCAPED_COLUMN
@@ -32,6 +32,6 @@ def _delimited(columns: Sequence[str], rows: Sequence[SheetRow], separator: str)
             line.pop()
     text = io.StringIO()
     # Quoting every text keeps a spreadsheet that splits at semicolons from starting a formula there.
-    csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC).writerows(lines)
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(lines)
     # Without the byte-order mark, Excel reads the file as Windows-1252.
     return text.getvalue().encode("utf-8-sig")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalcore.models.compute import ModelVersion
-from evalcore.models.memo import Memo, Shelf
+from evalcore.models.memo import Cache, Memo
 
 Vector = NDArray[np.float32]
 
@@ -45,5 +45,5 @@ class _Encoder:
         return [(text[window[0][0] : window[-1][1]], len(window)) for window in windows]
 
 
-def embedder(name: str, shelf: Shelf) -> Memo[str, Vector]:
-    return Memo(_Encoder, name, lambda packed: np.frombuffer(packed, _PACKED), _BATCH_SIZE, shelf)
+def embedder(name: str, cache: Cache) -> Memo[str, Vector]:
+    return Memo(_Encoder, name, lambda packed: np.frombuffer(packed, _PACKED), _BATCH_SIZE, cache)

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalcore.domain.metrics import Inference
 from evalcore.models.compute import ModelVersion
-from evalcore.models.memo import Memo, Shelf
+from evalcore.models.memo import Cache, Memo
 
 # The weights of `contextual_match` and `groundedness` are fitted to this model's output.
 MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -49,8 +49,8 @@ class _CrossEncoder:
         return [_PACKED.pack(*found[at]) for at in range(len(pairs))]
 
 
-def memo(shelf: Shelf) -> Memo[Pair, Inference]:
+def memo(cache: Cache) -> Memo[Pair, Inference]:
     """Of pairs of a premise and a hypothesis."""
     return Memo(
-        _CrossEncoder, MODEL, lambda packed: Inference(*_PACKED.unpack(packed)), _GATHERED_PAIRS, shelf
+        _CrossEncoder, MODEL, lambda packed: Inference(*_PACKED.unpack(packed)), _GATHERED_PAIRS, cache
     )

@@ -17,7 +17,7 @@ R = TypeVar("R")
 _HELD_ITEMS = 10_000
 
 
-class Shelf(Protocol):
+class Cache(Protocol):
     """Keeps results between processes. It may lose any of them."""
 
     def get(self, key: bytes) -> bytes | None: ...
@@ -26,7 +26,7 @@ class Shelf(Protocol):
 
 
 class Memo(Generic[T, R]):
-    """The model is not even loaded while the shelf has every result."""
+    """The model is not even loaded while the cache has every result."""
 
     def __init__(
         self,
@@ -34,13 +34,13 @@ class Memo(Generic[T, R]):
         name: str,
         unpack: Callable[[bytes], R],
         batch_size: int,
-        shelf: Shelf,
+        cache: Cache,
     ) -> None:
         self._loader = loader
         self._name = name
         self._unpack = unpack
         self._batch_size = batch_size
-        self._shelf = shelf
+        self._cache = cache
         self._version: ModelVersion | None = None
         self._identifying = asyncio.Lock()
         self._batcher: Batcher[T, bytes] | None = None
@@ -48,7 +48,7 @@ class Memo(Generic[T, R]):
 
     async def of(self, items: Sequence[T]) -> list[R]:
         version = self._version or await self._identify()
-        found = [self._shelf.get(self._key(version, item)) if version.revision else None for item in items]
+        found = [self._cache.get(self._key(version, item)) if version.revision else None for item in items]
         futures = [
             self._future(item, self._batcher or await self._load(version))
             for item, known in zip(items, found, strict=True)
@@ -69,7 +69,7 @@ class Memo(Generic[T, R]):
         def work(items: list[T]) -> list[bytes]:
             results = model(items)
             if version.revision:
-                self._shelf.put(dict(zip((self._key(version, item) for item in items), results, strict=True)))
+                self._cache.put(dict(zip((self._key(version, item) for item in items), results, strict=True)))
             return results
 
         self._batcher = self._batcher or Batcher(work, self._batch_size)

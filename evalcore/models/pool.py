@@ -11,7 +11,7 @@ from evalcore.models.budget import Meter
 from evalcore.models.chat import ChatModel
 from evalcore.models.litellm_route import LitellmTransport
 from evalcore.models.local import BATCH_SIZE, LocalTransport
-from evalcore.models.memo import Memo, Shelf
+from evalcore.models.memo import Cache, Memo
 from evalcore.models.pacing import Pacer
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import Endpoint, Transport, TransportError, check_reachable
@@ -28,12 +28,12 @@ _LISTING_SECONDS = 15
 class ModelPool:
     """aiohttp and numpy are imported only by runs that need them."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
         self._session: ClientSession | None = None
         self._pacers: dict[object, Pacer] = {}
         self._embedders: dict[str, Memo[str, Vector]] = {}
-        self.entailment = entailment.memo(shelf)
+        self.entailment = entailment.memo(cache)
 
     def chat(self, spec: ModelSpec, endpoint: Endpoint, concurrency: int | None, meter: Meter) -> ChatModel:
         if endpoint.route == "local":
@@ -51,7 +51,7 @@ class ModelPool:
         if name not in self._embedders:
             from evalcore.models.embeddings import embedder
 
-            self._embedders[name] = embedder(name, self._shelf)
+            self._embedders[name] = embedder(name, self._cache)
         return self._embedders[name]
 
     async def list_models(self, endpoint: Endpoint) -> list[str]:

@@ -12,7 +12,8 @@ from sqlalchemy import Connection, bindparam, func, select
 from evalcore.domain.metrics import Score
 from evalcore.domain.results import Key, Turn, Verdict, verdict_of
 from evalcore.store.inserting import chunks, insert_rows
-from evalcore.store.tables import OPEN, at, conversations, scores, turns
+from evalcore.store.positions import at
+from evalcore.store.tables import OPEN, conversations, scores, turns
 
 SCORE_FIELDS = [one.name for one in fields(Score)]
 _STALE_BY = ("at_position", "at_iteration", "at_name", "at_turn")

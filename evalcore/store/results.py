@@ -15,8 +15,9 @@ from evalcore.domain.runs import Run
 from evalcore.domain.value import Page
 from evalcore.store.batches import scores_at
 from evalcore.store.cases import holds_text
+from evalcore.store.positions import at, same_key
 from evalcore.store.summaries import IS_RETRIED
-from evalcore.store.tables import OPEN, at, cases, conversations, round_cases, same_key, scores, turns
+from evalcore.store.tables import OPEN, cases, conversations, round_cases, scores, turns
 
 _CASES_AT_ONCE = 500
 _KEY = (conversations.c.position, conversations.c.iteration)

@@ -14,6 +14,7 @@ from evalcore.domain.tracks import RecordedTrack, Track, TrackVersion, tools_of
 from evalcore.store import cases as stored_cases
 from evalcore.store.cases import Selection
 from evalcore.store.inserting import insert_row, insert_rows
+from evalcore.store.positions import same_key
 from evalcore.store.runs import queued_for
 from evalcore.store.tables import (
     OPEN,
@@ -23,7 +24,6 @@ from evalcore.store.tables import (
     round_cases,
     rounds,
     runs,
-    same_key,
     scores,
     turns,
 )

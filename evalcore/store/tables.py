@@ -1,14 +1,11 @@
 """The tables. JSON is kept as text that domain values read and write."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import (
     BigInteger,
-    ColumnElement,
     ForeignKeyConstraint,
-    FromClause,
     Index,
     MetaData,
     UniqueConstraint,
@@ -19,25 +16,10 @@ from sqlmodel import Field, SQLModel
 _FRESH_IDS = {"sqlite_autoincrement": True}
 # In place of a verdict: the conversation is answered, and waits for some of its scores.
 OPEN = "open"
-# The mean step between positions.
-_CLOSE = 10
 
 
 def now() -> datetime:
     return datetime.now(UTC)
-
-
-def same_key(one: FromClause, other: FromClause) -> ColumnElement[bool]:
-    return (one.c.position == other.c.position) & (one.c.iteration == other.c.iteration)
-
-
-def at(table: FromClause, positions: Sequence[int]) -> ColumnElement[bool]:
-    """Close positions, as when a whole run is read, are one walk instead of many searches."""
-    if not positions or max(positions) - min(positions) >= _CLOSE * len(positions):
-        return table.c.position.in_(positions)
-    within = table.c.position.between(min(positions), max(positions))
-    is_unbroken = len(set(positions)) > max(positions) - min(positions)
-    return within if is_unbroken else within & table.c.position.in_(positions)
 
 
 def _reference(target: str, on_delete: Any, **options: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Tracks with their versions, and saved connections."""
+"""Tracks with their versions."""
 
 import json
 from datetime import datetime
@@ -6,12 +6,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 
-from evalcore.domain import connections as domain
 from evalcore.domain.errors import InputError, NotFoundError
 from evalcore.domain.members import Sharing
 from evalcore.domain.tracks import Track, TrackSpec, TrackVersion, parse_track
 from evalcore.store.inserting import insert_row
-from evalcore.store.tables import connections, live_turns, now, runs, track_versions, tracks
+from evalcore.store.tables import live_turns, now, runs, track_versions, tracks
 
 
 def listed(db: Connection, *conditions: ColumnElement[bool]) -> list[Track]:
@@ -106,20 +105,6 @@ def publish_draft(db: Connection, track_id: int, note: str, by: str | None) -> N
 
 def delete(db: Connection, track_id: int) -> None:
     db.execute(tracks.delete().where(tracks.c.id == track_id))
-
-
-def saved_connections(db: Connection) -> dict[str, domain.Connection]:
-    rows = db.execute(select(connections).order_by(connections.c.name))
-    return {row.name: domain.Connection.model_validate_json(row.body) for row in rows}
-
-
-def put_connection(db: Connection, connection: domain.Connection) -> None:
-    delete_connection(db, connection.name)
-    db.execute(connections.insert().values(name=connection.name, body=connection.stored()))
-
-
-def delete_connection(db: Connection, name: str) -> None:
-    db.execute(connections.delete().where(connections.c.name == name))
 
 
 def add_version(

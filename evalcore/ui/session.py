@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn, Protocol, TypeVar
+from typing import Any, NoReturn, TypeVar
 from zoneinfo import available_timezones
 
 import streamlit as st
@@ -12,17 +12,12 @@ from streamlit.delta_generator import DeltaGenerator
 from evalcore.domain.errors import EvalcoreError
 from evalcore.domain.members import Role
 from evalcore.domain.runs import Run
+from evalcore.domain.value import HasId
 from evalcore.ui import text
 from evalcore.workspace import Workspace
 from evalcore.workspace.served import workspace_for
 
-
-class _HasId(Protocol):
-    @property
-    def id(self) -> int: ...
-
-
-T = TypeVar("T", bound=_HasId)
+T = TypeVar("T", bound=HasId)
 
 PAGE_SIZE = 25
 

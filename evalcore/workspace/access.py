@@ -13,7 +13,7 @@ from evalcore.domain.reach import admin_choices
 from evalcore.domain.runs import Run
 from evalcore.domain.tracks import Track
 from evalcore.scorers import scorer_for
-from evalcore.store import benchmarks, members, metrics, tracks
+from evalcore.store import benchmarks, connections, members, metrics, tracks
 from evalcore.store.database import Database
 
 C = TypeVar("C", bound=type)
@@ -114,15 +114,15 @@ class Access:
         if self.has("admin"):
             return
         with self._database.read() as db:
-            connections = tracks.saved_connections(db)
-            if not (wanted := admin_choices(list(map(_opened, specs)), connections)):
+            known = connections.by_name(db)
+            if not (wanted := admin_choices(list(map(_opened, specs)), known)):
                 return
             saved = [
                 *(version.spec for track in tracks.listed(db) for version in (track.published, track.latest)),
                 *(_opened(metric.spec) for metric in metrics.listed(db)),
                 *(benchmark.settings for benchmark in benchmarks.listed(db)),
             ]
-        for choice in sorted(wanted.keys() - admin_choices(saved, connections).keys()):
+        for choice in sorted(wanted.keys() - admin_choices(saved, known).keys()):
             raise AccessError(f"Only an admin can {wanted[choice]}.")
 
 

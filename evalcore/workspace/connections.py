@@ -11,7 +11,7 @@ from evalcore.domain.tracks import ModelSpec
 from evalcore.engine.jobs import AskModel, ListModels
 from evalcore.engine.runtime import clean_key
 from evalcore.models.providers import chat_models
-from evalcore.store import benchmarks, metrics, tracks
+from evalcore.store import benchmarks, connections, metrics, tracks
 from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home
 
@@ -25,7 +25,7 @@ class Connections:
 
     def all(self) -> list[Connection]:
         with self._home.database.read() as db:
-            return list(tracks.saved_connections(db).values())
+            return list(connections.by_name(db).values())
 
     def get(self, name: str) -> Connection:
         return self._home.runtime().connection(name)
@@ -52,22 +52,22 @@ class Connections:
             }
         )
         with self._home.database.write() as db:
-            if connection.name in tracks.saved_connections(db):
+            if connection.name in connections.by_name(db):
                 raise InputError(
                     f"A connection named '{connection.name}' already exists. Choose another name."
                 )
-            tracks.put_connection(db, connection := self._with_key(connection, key))
+            connections.put(db, connection := self._with_key(connection, key))
         return connection
 
     def set_key(self, name: str, key: str) -> None:
         connection = self.get(name)
         with self._home.database.write() as db:
-            tracks.put_connection(db, self._with_key(connection, key))
+            connections.put(db, self._with_key(connection, key))
 
     def set_prices(self, name: str, prices: Mapping[str, object]) -> None:
         """For each model, `{"input": ..., "output": ...}` in dollars for a million tokens."""
         with self._home.database.write() as db:
-            tracks.put_connection(db, self.get(name).but(prices=prices))
+            connections.put(db, self.get(name).but(prices=prices))
 
     def delete(self, name: str) -> None:
         connection = self.get(name)
@@ -87,7 +87,7 @@ class Connections:
                 if ("connection", name) in texts_in(spec.plain())
             }:
                 raise InputError(f"This connection is used by {quoted(users)}. Change or delete that first.")
-            tracks.delete_connection(db, name)
+            connections.delete(db, name)
             self._with_key(connection, "")
 
     def models(self, name: str) -> list[str]:

@@ -16,7 +16,7 @@ from evalcore.domain.traffic import Receipt
 from evalcore.formats.reader import Source
 from evalcore.formats.turn_logs import Entry, entries_in, read_log
 from evalcore.models.providers import price_by_name
-from evalcore.store import tracks
+from evalcore.store import connections
 from evalcore.store.inserting import chunks
 from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
@@ -131,7 +131,7 @@ class Traffic:
         with self._home.database.read() as db:
             own = {
                 model: price
-                for one in tracks.saved_connections(db).values()
+                for one in connections.by_name(db).values()
                 for model, price in one.prices.items()
             }
 

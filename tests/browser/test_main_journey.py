@@ -51,7 +51,7 @@ def test_two_models_from_a_spreadsheet_to_their_regressions(user, provider, new_
 
     user.go_to("Benchmarks")
     user.click("New benchmark")
-    user.page.get_by_role("combobox", name="Metrics").press("Backspace")
+    user.page.get_by_role("button", name="Clear all").last.click()
     user.choose("Metrics", "Exact match · Mind letter case: no")
     user.click("Save and start")
     expect(user.rows("Runs")).to_contain_text(["2 passed, 1 failed"] * 2)
@@ -87,7 +87,7 @@ def test_gsm8k_in_the_browser(public_data, user):
     user.fill("Extract", "A: *(.*)")
     user.click("Save metric")
     user.open("benchmarks?view=new")
-    user.page.get_by_role("combobox", name="Metrics").press("Backspace")
+    user.page.get_by_role("button", name="Clear all").last.click()
     user.choose("Metrics", "Number match · Extract")
     user.click("Save and start")
     expect(user.rows("Runs")).to_contain_text(

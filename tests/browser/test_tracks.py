@@ -231,7 +231,7 @@ def test_selected_cases_a_raised_budget_a_label_and_a_restart(user, workspace, p
     user.click_cell(2, 17)
     user.click("Run only these")
     user.click("Start now")
-    expect(user.rows("Runs").first).to_contain_text("1 passed")
+    user.sees("1 passed")
 
     user.open("runs?run=2")
     for action in ("Label and note", "Restart"):
