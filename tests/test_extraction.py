@@ -113,3 +113,29 @@ def test_the_wrong_column_of_the_wrong_line_is_named_and_counted(workspace, run)
     page = workspace.runs.page(ended, ResultFilter(wrong=fields[1].name))
     assert [one.case.id for (one,) in page.items] == ["1"]
     assert workspace.runs.failing_cases(ended) == ["1", "2", "3", "4"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "given"),
+    [
+        *((day, "2026-03-25") for day in ("25.03.2026", "25/03/2026", "3/25/2026", "25-Mar-2026")),
+        ("March 4, 2026", "4.3.2026"),
+        ("1\u00a0286,50", 1286.5),
+        ("1\u202f286,50", 1286.5),
+    ],
+)
+def test_a_date_or_an_amount_is_compared_by_value_however_the_sheet_shows_it(typed, given, workspace, write):
+    answers = (json.dumps({"value": one}).replace('"', '""') for one in (given, "2026-04-03"))
+    sheet = "input,value,said\n" + "".join(f'q{at},"{typed}","{one}"\n' for at, one in enumerate(answers))
+    workspace.datasets.import_file(write("i.csv", sheet), fields=["value"])
+    (run,) = workspace.run(
+        {"name": "b", "dataset": {"name": "i"}, "tracks": [{"recorded": "said"}], "metrics": ["field_match"]}
+    )
+    assert [row["verdict"] for row in rows_of(workspace, run)] == ["pass", "fail"]
+
+
+def test_a_date_that_may_be_two_days_is_refused_or_stays_text(workspace, write):
+    with pytest.raises(InputError, match=r"Row 2.*'03/04/2026' may be 2026-03-04 or 2026-04-03"):
+        workspace.datasets.import_file(write("i.csv", "input,expected.due (date)\nq,03/04/2026\n"))
+    dataset = workspace.datasets.import_file(write("j.csv", "input,due\nq,03/04/2026\n"), fields=["due"])
+    assert dataset.layout.fields.outputs[0].type == "text"

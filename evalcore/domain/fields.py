@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from datetime import date
 from typing import Any, Literal, Self, get_args
 
 from pydantic import model_validator
 
+from evalcore.domain.dates import days_meant
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt, name_key
 from evalcore.domain.value import Name, Value
@@ -20,7 +20,7 @@ FieldValue = str | list[str] | list[dict[str, str]]
 TRUE_WORDS = frozenset({"true", "yes", "y", "1", "x", "wahr", "vrai"})
 FALSE_WORDS = frozenset({"false", "no", "n", "0", "", "falsch", "faux"})
 
-_NUMBER = re.compile(r"[-+−]?[$€£¥]? ?[-+−]?(\d[\d,.' ]*|\.\d+)([eE][-+]?\d+)? ?[%$€£¥]?")
+_NUMBER = re.compile(r"[-+−]?[$€£¥]? ?[-+−]?(\d[\d,.' \u00a0\u202f]*|\.\d+)([eE][-+]?\d+)? ?[%$€£¥]?")
 
 
 class Field(Value):
@@ -52,6 +52,10 @@ class Field(Value):
                 raise InputError(f"Field '{self.name}' takes {wanted}.")
             if isinstance(part, dict):
                 check_values(self.columns, part)
+            elif self.type == "date" and len(days := days_meant(part.strip())) > 1:
+                raise InputError(
+                    f"Field '{self.name}': '{part}' may be {days[0]} or {days[1]}. Write one of those."
+                )
             elif not fits(self.type, part.strip()):
                 wanted = {"boolean": "true or false", "date": "a date such as 2026-03-31"}.get(
                     self.type, "a number"
@@ -125,9 +129,4 @@ def fits(kind: FieldType, text: str) -> bool:
         return bool(_NUMBER.fullmatch(text))
     if kind == "boolean":
         return text.casefold() in TRUE_WORDS | FALSE_WORDS
-    if kind == "date":
-        try:
-            date.fromisoformat(text)
-        except ValueError:
-            return False
-    return True
+    return kind != "date" or len(days_meant(text)) == 1

@@ -56,7 +56,7 @@ def _field(table: Table, column: str) -> Field:
     """Typed by its values, so that 86.50 is 86.5 and 007 is not 7."""
     values = {text_of(row.cells.get(column)).strip() for row in table.rows} - {""}
     kind: FieldType = "text"
-    if values and all(fits("date", one) and "-" in one for one in values):
+    if values and all(fits("date", one) and not one.isdigit() for one in values):
         kind = "date"
     elif values and all(
         fits("number", one) and lone_number(one) is not None and not _CODE.fullmatch(one) for one in values

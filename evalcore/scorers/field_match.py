@@ -1,7 +1,6 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -12,6 +11,7 @@ from evalcore.domain import fields
 from evalcore.domain.cases import field_text
 from evalcore.domain.chat import json_in
 from evalcore.domain.datasets import Layout
+from evalcore.domain.dates import days_meant
 from evalcore.domain.fields import FALSE_WORDS, TRUE_WORDS, FieldValue
 from evalcore.domain.line_matching import LineMatch, Reader
 from evalcore.domain.metrics import Figure
@@ -23,8 +23,6 @@ from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, pas
 from evalcore.scorers.extraction import comparable
 from evalcore.scorers.language.numbers import lone_number
 
-# Only spellings that cannot be misread: 03/04/2026 is two different days.
-_DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%Y-%m-%dT00:00:00")
 _RIGHT = "As expected."
 _UNTYPED = fields.Field(name="any")
 
@@ -32,9 +30,9 @@ _UNTYPED = fields.Field(name="any")
 class FieldMatch(Measure):
     """Right fields / expected fields, read from the JSON object in the answer or from an agent's outputs.
     `field_match.FIELD` is each field's own accuracy. Numbers, booleans and dates are compared by value
-    where the dataset types them so, and all else as text, so `007` is not `7`. A date must be ISO or name
-    its month. Repeated values and line items may be in any order, but each must be there as often as
-    expected. Fields, and columns of line items, that the case does not fill in are not checked.
+    where the dataset types them so, and all else as text, so `007` is not `7`. A date must mean one day,
+    as `03/04/2026` does not. Repeated values and line items may be in any order, but each must be there as
+    often as expected. Fields, and columns of line items, that the case does not fill in are not checked.
 
     A line that differs is paired with the expected line that shares most of its cells, and at least half.
     `field_match.FIELD.COLUMN` is 1 if that column is right in every paired line. Other lines are missing or
@@ -119,9 +117,8 @@ class FieldMatch(Measure):
             return number
         if kind == "boolean" and text and text.casefold() in TRUE_WORDS | FALSE_WORDS:
             return text.casefold() in TRUE_WORDS
-        for spelling in _DATE_FORMATS if kind == "date" else ():
-            with suppress(ValueError):
-                return datetime.strptime(f"{text.replace(',', '')}+0000", f"{spelling}%z").date()
+        if kind == "date" and len(days := days_meant(text)) == 1:
+            return days[0]
         return comparable(text, self.case_sensitive)
 
 
