@@ -29,7 +29,8 @@ _NUMBER = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # LaTeX and typographic spellings of a thousands separator, and of a fraction.
-_GROUP_MARK = re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))")
+_GROUP_COMMA = re.compile(r"(?<=\d)(?:\{,\}|,\\!)(?=\d{3}(?!\d))")
+_GROUP_SPACE = re.compile(r"(?<=\d)(?:\\,|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))")
 _SPACED_GROUPS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?: \d{3})+(?!\d)")
 # A date or a time of day is no number, and neither is its last part.
 _DATE_OR_TIME = re.compile(
@@ -58,7 +59,7 @@ def split_at_numbers(text: str) -> Iterator[str | Number]:
     """The numbers of a text, and what stands between them."""
     # Each pass costs as much as finding the numbers, and few texts need one.
     if "\\" in text or "{" in text or not text.isascii():
-        text = _LATEX_FRACTION.sub(r"\1/\2", _GROUP_MARK.sub(",", text))
+        text = _LATEX_FRACTION.sub(r"\1/\2", _GROUP_SPACE.sub(" ", _GROUP_COMMA.sub(",", text)))
     text, end = _SPACED_GROUPS.sub(lambda match: match[0].replace(" ", ""), text), 0
     if not text.isascii():
         text = _VULGAR_FRACTION.sub(_as_plain_fraction, text)
