@@ -324,17 +324,18 @@ def test_a_number_field_is_only_a_number(workspace, run):
     assert {row["input"]: row["verdict"] for row in rows} == said
 
 
-def test_a_metric_s_libraries_are_loaded_before_any_answer_is_timed(write):
+@pytest.mark.parametrize(
+    ("metric", "library"), [("tool_calls", "scipy.optimize"), ("cosine_similarity", "sentence_transformers")]
+)
+def test_what_a_metric_needs_is_loaded_before_any_answer_is_timed(metric, library, write):
     code = """
 import sys, evalcore
 def track(text):
-    return str("scipy.optimize" in sys.modules)
-cases = {"dataset": "c.csv", "name": "b", "tracks": [{"function": track}], "metrics": "tool_calls"}
+    return str(sys.argv[2] in sys.modules)
+cases = {"dataset": "c.csv", "name": "b", "tracks": [{"function": track}], "metrics": sys.argv[1]}
 workspace = evalcore.Workspace()
 print(workspace.runs.of_case(workspace.run(cases)[0], "a")[0].output)
 """
-    write("c.csv", "id,input\na,q\n")
-    assert (
-        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-        == "True\n"
-    )
+    write("c.csv", "id,input,expected\na,q,r\n")
+    command = [sys.executable, "-c", code, metric, library]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "True\n"

@@ -164,6 +164,10 @@ class _Execution:
         with self._halt.interruptible():
             await track.prepare()
             if not isinstance(self._run.spec, RecordedTrack):
+                if self._scoring.has_local_model:
+                    self._recorder.message = (
+                        "Loading the metrics' models. The first time, they are downloaded."
+                    )
                 await self._scoring.prepare()
         self._recorder.message = ""
         return track

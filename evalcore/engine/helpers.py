@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
@@ -67,6 +68,13 @@ class Helpers:
 
     async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         return await self._computed(self._runtime.models.entailment, pairs)
+
+    async def load(self, embedder: str, *, entailment: bool = False) -> None:
+        models = self._runtime.models
+        with suppress(FatalCallError):
+            await models.embedder(embedder).load()
+            if entailment:
+                await models.entailment.load()
 
     async def call(self, function: FunctionTrack, answer: str, offered: Json) -> object:
         if function not in self._functions:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 from itertools import groupby
 
 from evalcore.domain.automatic import check_handling
@@ -26,10 +25,13 @@ class Scoring:
         self.over_iterations = self._panel.over_iterations
         self._per_turn = [metric for metric in self._panel.specs if metric not in self.over_iterations]
 
+    @property
+    def has_local_model(self) -> bool:
+        return any(one.means == "Local model" and not one.judges for one in self._panel.scorers.values())
+
     async def prepare(self) -> None:
-        """An import on the event loop would be counted in the time of every answer that is in flight."""
-        for name in {name for scorer in self._panel.scorers.values() for name in scorer.libraries}:
-            await asyncio.to_thread(import_module, name)
+        for scorer in self._panel.scorers.values():
+            await scorer.prepare(self._scene.helpers)
 
     async def add_missing(self, scores: list[Score], pending: Pending, turns: Sequence[Turn]) -> None:
         """Those that it already has are not paid for again."""

@@ -50,7 +50,7 @@ class Memo(Generic[T, R]):
         version = self._version or await self._identify()
         found = [self._cache.get(self._key(version, item)) if version.revision else None for item in items]
         futures = [
-            self._future(item, self._batcher or await self._load(version))
+            self._future(item, self._batcher or await self.load())
             for item, known in zip(items, found, strict=True)
             if not known
         ]
@@ -63,7 +63,8 @@ class Memo(Generic[T, R]):
             self._version = self._version or await compute.version_of(self._name)
             return self._version
 
-    async def _load(self, version: ModelVersion) -> Batcher[T, bytes]:
+    async def load(self) -> Batcher[T, bytes]:
+        version = await self._identify()
         model = await compute.load(self._loader, version)
 
         def work(items: list[T]) -> list[bytes]:

@@ -23,6 +23,9 @@ class Helpers(Protocol):
 
     async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]: ...
 
+    async def load(self, embedder: str, *, entailment: bool = False) -> None:
+        """Ahead of `embed` and `entail`, which say why if a model cannot be had."""
+
     async def call(self, function: FunctionTrack, answer: str, offered: Json) -> object: ...
 
     def rival(self, run_id: int, case: Case) -> Conversation | None:

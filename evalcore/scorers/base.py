@@ -1,8 +1,10 @@
 """What a scorer is."""
 
+import asyncio
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
@@ -15,7 +17,7 @@ from evalcore.domain.results import Conversation
 from evalcore.domain.summaries import MetricSummary
 from evalcore.domain.tracks import ModelSpec
 from evalcore.domain.value import Value
-from evalcore.scorers.answer import Answer
+from evalcore.scorers.answer import Answer, Helpers
 
 Group = Literal["Evaluative", "Operational", "Custom"]
 Means = Literal["No model", "Local model", "Judge model", "Iterations"]
@@ -117,6 +119,11 @@ class Scorer(Value):
 
         `outputs` are the further outputs that the tracks give, or None where that is not known.
         """
+
+    async def prepare(self, helpers: Helpers) -> None:
+        """Loads what `score` needs. Later, that would count in the time of every answer in flight."""
+        for name in self.libraries:
+            await asyncio.to_thread(import_module, name)
 
     @abstractmethod
     async def score(self, answer: Answer) -> Sequence[Result]: ...

@@ -4,7 +4,7 @@ from evalcore.domain.metrics import Figure
 from evalcore.domain.summaries import MetricSummary
 from evalcore.domain.tracks import LOCAL_PREFIX
 from evalcore.domain.value import Name
-from evalcore.scorers.answer import Answer
+from evalcore.scorers.answer import Answer, Helpers
 from evalcore.scorers.base import MAIN, Result, pass_at
 from evalcore.scorers.embedding import DIGITS, embedding_model
 from evalcore.scorers.extraction import TextScorer
@@ -28,6 +28,9 @@ class CosineSimilarity(TextScorer):
 
     threshold: float | None = pass_at(0.85, "The lowest similarity that passes.", low=-1)
     model: Name = embedding_model()
+
+    async def prepare(self, helpers: Helpers) -> None:
+        await helpers.load(self.model.removeprefix(LOCAL_PREFIX))
 
     async def score(self, answer: Answer) -> list[Result]:
         accepted = self.required_answers(answer)

@@ -3,9 +3,9 @@ from pydantic import Field
 from evalcore.domain.figures import Unit
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks import ModelSpec
-from evalcore.scorers.answer import Answer
+from evalcore.scorers.answer import Answer, Helpers
 from evalcore.scorers.base import NotApplicableError, Result, pass_at
-from evalcore.scorers.embedding import DIGITS
+from evalcore.scorers.embedding import DIGITS, EMBEDDING_MODEL
 from evalcore.scorers.extraction import TextScorer
 from evalcore.scorers.judging import Judged, prompt_of
 
@@ -44,6 +44,11 @@ class Groundedness(Judged, TextScorer):
     threshold: float | None = pass_at(_EVEN, "The lowest chance that passes. A judge gives 1 or 0.")
     judge: ModelSpec | None = Field(default=None, title="Judge")
     prompt: str = prompt_of(key)
+
+    async def prepare(self, helpers: Helpers) -> None:
+        if not self.judge:
+            await super().prepare(helpers)
+            await helpers.load(EMBEDDING_MODEL, entailment=True)
 
     async def score(self, answer: Answer) -> list[Result]:
         if not (sources := answer.sources):
