@@ -5,9 +5,11 @@ import streamlit as st
 from evalcore.domain import figures
 from evalcore.domain.benchmarks import Benchmark, Start
 from evalcore.domain.boards import default_runs
+from evalcore.domain.datasets import Dataset
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.scorers import title_of
+from evalcore.scorers.suggestion import missing_metrics
 from evalcore.ui import text
 from evalcore.ui.appearance import STATUSES
 from evalcore.ui.benchmark_form import show_benchmark_form
@@ -118,6 +120,17 @@ def ask_how_to_start(benchmark: Benchmark) -> None:
     start_form([benchmark], Start())
 
 
+def offer_missing_metrics(benchmark: Benchmark, dataset: Dataset) -> None:
+    missing = missing_metrics(workspace().cases.sample(dataset), workspace().metrics.of(benchmark))
+    if missing and not benchmark.from_file:
+        titles = " and ".join(map(title_of, missing))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            text.notice(f"Some cases expect what only {titles} would check, so that is not checked.", "warn")
+            if st.button(f"Add {titles}"):
+                workspace().benchmarks.add_metrics(benchmark, missing)
+                done("Benchmark saved.")
+
+
 def show_benchmark(benchmark: Benchmark) -> None:
     runs = workspace().runs.all(benchmark.id)
     show_actions(benchmark, runs)
@@ -144,6 +157,8 @@ def show_benchmark(benchmark: Benchmark) -> None:
                 estimate_tile(workspace().runs.estimate(benchmark.id)),
             ]
         )
+    with st.container(), problems():
+        offer_missing_metrics(benchmark, dataset)
     if not runs:
         text.empty_state("Not run yet", "Start it, and each track's run appears here.")
         return

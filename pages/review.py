@@ -6,7 +6,7 @@ from evalcore.ui import text
 from evalcore.ui.judge_check import show_judge_check
 from evalcore.ui.review_queue import show_queue
 from evalcore.ui.run_list import run_labels
-from evalcore.ui.session import centred, go, header, linked, workspace
+from evalcore.ui.session import LAST_OPENED_RUN, centred, go, header, linked, workspace
 
 MODES = {"queue": "Decide cases", "check": "Check the judge"}
 
@@ -48,7 +48,8 @@ every = workspace().runs.all()
 with st.container():
     chosen = linked("run", every, "run")
 if every and (chosen or "run" not in st.query_params):
-    show_review(every, chosen or next((run for run in every if run.summary.needs_review), every[0]))
+    opened = [run for run in every if run.id == st.session_state.get(LAST_OPENED_RUN)]
+    show_review(every, chosen or [*opened, *(run for run in every if run.summary.needs_review), *every][0])
 else:
     header("Review")
     text.empty_state("Nothing to review", "The cases that no metric could decide wait here for your verdict.")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from evalcore.analysis.comparison import _change
 from evalcore.analysis.pairing import Filter
 from evalcore.domain.boards import default_runs
 from evalcore.domain.differences import marked
@@ -274,3 +275,52 @@ def test_a_run_of_chosen_cases_does_not_speak_for_the_benchmark(workspace, run):
     both = [*run(cases, {"recorded": "said"}), *workspace.run("test", case_ids=["yes"])]
     assert [one.changed for one in workspace.runs.standings(both)] == [(), ("dataset",)]
     assert [one.is_alike for one in workspace.comparing.analyse(*both).board.history] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        (20, 16, "Too small to count"),
+        (2000, 2150, "Too small to count"),
+        (2000, 2300, "Slower"),
+        (200, 140, "Faster"),
+    ],
+)
+def test_a_drift_in_time_is_no_change_however_steady(before, after, verdict):
+    times = np.linspace(-1, 1, 100)
+    change = _change(("time", "Time"), "milliseconds", times + before, times[::-1] + after, 1, True)
+    assert (change.verdict, change.p_value < 0.001) == (verdict, True)
+
+
+def test_the_interval_of_a_score_from_0_to_1_stays_within_what_is_possible():
+    change = _change(("s", "S"), "number", np.array([0.02, 0.9]), np.array([0.98, 0.5]), 1, False)
+    assert change.interval == (-1, 1)
+
+
+def test_a_failed_gate_gives_each_of_its_reasons(compared):
+    assert compared(["pf"] * 10 + ["pp"] * 10).objection("worse", 0.9) == (
+        "new v1 passes 50.0%, under 90.0%. new v1 is worse than old v1 by more than chance would explain."
+    )
+
+
+def test_no_leader_is_named_among_runs_that_were_not_scored_alike(workspace, run):
+    old, new, third = run(
+        recorded(["pp", "pf"]), {"recorded": "old"}, {"recorded": "new"}, {"name": "third", "recorded": "new"}
+    )
+    (other,) = workspace.runs.score_again(third, metrics=["valid_json"])
+    board = workspace.comparing.analyse(old, new, other).board
+    assert board.caveat.startswith("Not scored as the baseline was: third v1 (scored again).")
+    assert board.sentence.endswith("They were not all scored alike.")
+    assert "highest" not in board.sentence
+
+
+def test_a_draft_s_run_is_one_of_the_published_version_once_that_is_it(workspace, provider):
+    workspace.connections.add("Ours", address=provider.url)
+    track = workspace.tracks.create("t", connection="Ours", model="large")
+    workspace.cases.append("d", echo_cases(1))
+    workspace.benchmarks.save("b", dataset_id=1, track_ids=[track.id], metric_specs=[])
+    for system in ("Discarded.", "Kept."):
+        track = workspace.tracks.save_draft(track, track.published.spec.but(system=system))
+        workspace.run("b", drafts=True)
+    workspace.tracks.publish(track, "A system prompt")
+    assert {run.name for run in workspace.runs.all()} == {"t v1", "t v2 (draft)", "t v3"}

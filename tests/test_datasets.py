@@ -241,3 +241,10 @@ def test_tool_calls_as_people_type_them(cell, calls, workspace):
 def test_what_is_no_tool_call_is_refused(cell, workspace):
     with pytest.raises(InputError, match=r"id=7, city=Oslo"):
         workspace.cases.append("d", [{"input": "q", "tool_calls": cell}])
+
+
+def test_someone_s_question_is_the_input_but_a_system_prompt_is_not(workspace, write):
+    dataset = workspace.datasets.import_file(write("a.csv", "Notes,Customer Question\nold,Why?\n"))
+    assert workspace.cases.all(dataset)[0].steps[0].input == "Why?"
+    with pytest.raises(InputError, match="No column has a usual name for the input"):
+        workspace.datasets.import_file(write("b.csv", "System prompt,Asked\nBe kind.,Why?\n"))

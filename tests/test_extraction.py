@@ -1,10 +1,14 @@
 """Spreadsheets of expected fields and line items, documents that come with them, and which field fails."""
 
+import io
 import json
+from datetime import date
 
+import openpyxl
 import pytest
 
 from evalcore import InputError
+from evalcore.domain.datasets import ReadOptions
 from evalcore.domain.results import ResultFilter
 from evalcore.scorers.panel import Panel
 from tests.helpers import pdf, rows_of
@@ -134,8 +138,43 @@ def test_a_date_or_an_amount_is_compared_by_value_however_the_sheet_shows_it(typ
     assert [row["verdict"] for row in rows_of(workspace, run)] == ["pass", "fail"]
 
 
-def test_a_date_that_may_be_two_days_is_refused_or_stays_text(workspace, write):
-    with pytest.raises(InputError, match=r"Row 2.*'03/04/2026' may be 2026-03-04 or 2026-04-03"):
+def day_cells(number_format, *days):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["input", "due"])
+    for day in days:
+        workbook.active.append([f"q{day}", date(2026, 3, day)])
+        workbook.active.cell(workbook.active.max_row, 2).number_format = number_format
+    workbook.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "sheet", "as_shown"),
+    [
+        ("i.csv", "input,due\nq,05/03/2026\nr,25/03/2026\n", "5/3/2026"),
+        ("i.csv", "input,due\nq,3/5/2026\nr,3/25/2026\n", "03/05/2026"),
+        ("i.xlsx", day_cells("dd/mm/yyyy", 5, 6), "05/03/2026"),
+        ("i.xlsx", day_cells("m/d/yy", 5, 6), "3/5/26"),
+    ],
+    ids=["day first", "month first", "a workbook's", "a workbook's short ones"],
+)
+def test_a_column_settles_whether_its_days_come_first(name, sheet, as_shown, workspace, write):
+    dataset = workspace.datasets.import_file(write(name, sheet), fields=["due"])
+    exported = write("again.csv", workspace.datasets.export(dataset, "csv"))
+    assert workspace.datasets.import_file(exported).layout.fields == dataset.layout.fields
+
+    tracks = [
+        {"name": f"t{at}", "function": lambda text, day=day: json.dumps({"due": day})}
+        for at, day in enumerate(("2026-03-05", as_shown, "2026-05-03"))
+    ]
+    runs = workspace.run({"name": "b", "dataset": {"name": "i"}, "tracks": tracks, "metrics": "field_match"})
+    assert [rows_of(workspace, run)[0]["verdict"] for run in runs] == ["pass", "pass", "fail"]
+
+
+def test_a_date_that_may_be_two_days_is_refused_or_said_to_be_text(workspace, write):
+    with pytest.raises(InputError, match=r"Row 2.*'03/04/2026' may be 2026-03-04 or 2026-04-03.*date-dmy"):
         workspace.datasets.import_file(write("i.csv", "input,expected.due (date)\nq,03/04/2026\n"))
-    dataset = workspace.datasets.import_file(write("j.csv", "input,due\nq,03/04/2026\n"), fields=["due"])
-    assert dataset.layout.fields.outputs[0].type == "text"
+    file = write("j.csv", "input,due\nq,03/04/2026\n")
+    imported = workspace.datasets.preview_file(file, None, ReadOptions(fields=["due"]))[0].imported
+    assert imported.layout.fields.outputs[0].type == "text"
+    assert "In 'due' the day or the month may come first" in imported.notes[-1]

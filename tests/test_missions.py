@@ -98,3 +98,14 @@ def test_a_persona_reaches_only_the_simulator_and_a_benchmark_can_limit_all_miss
         ("user", True),
         ("stand-in", False),
     ] * 2
+
+
+def test_one_sheet_holds_questions_and_missions(workspace, write):
+    sheet = "conversation,input,goal,expected\na,Hi,,Hello\na,Bye,,Bye\nb,,Get a refund,It is refunded\n"
+    script, mission = workspace.cases.all(workspace.datasets.import_file(write("both.csv", sheet)))
+    assert ([step.input for step in script.steps], script.mission) == (["Hi", "Bye"], None)
+    assert (mission.steps[0].input, mission.mission.max_turns) == ("Get a refund", 10)
+    assert (mission.steps[0].expected.answers, mission.steps[0].variables) == (("It is refunded",), {})
+
+    (case,) = workspace.cases.all(workspace.datasets.import_file(write("a.csv", "input,goal\nHi,Greet\n")))
+    assert (case.mission, case.steps[0].variables) == (None, {"goal": "Greet"})

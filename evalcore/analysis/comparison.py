@@ -10,7 +10,7 @@ from evalcore.analysis.pairing import Filter, Pairing
 from evalcore.analysis.statistics import Floats, PairedTest, cases_needed, mean_test, paired_test, share_test
 from evalcore.domain.comparisons import Comparison, Group
 from evalcore.domain.figures import Unit
-from evalcore.domain.metric_changes import MetricChange, Outcome
+from evalcore.domain.metric_changes import MetricChange, Outcome, is_notably_longer
 from evalcore.domain.preferences import Preference
 from evalcore.domain.runs import Run
 from evalcore.scorers.pairwise import CONSISTENT, LOSS, PREFERENCE, WIN
@@ -177,12 +177,16 @@ def _change(
     is_share = unit == "share" or (unit == "number" and bool(np.isin([first, second], (0, 1)).all()))
     test = (share_test if is_share else mean_test)(second - first, rivals)
     outcome: Outcome = _REVERSED.get(test.outcome, test.outcome) if is_reversed else test.outcome
+    means = float(first.mean()), float(second.mean())
+    if unit == "milliseconds" and not is_notably_longer(max(means), min(means)):
+        outcome = "no_clear_difference"
     interval = test.interval if len(first) > 1 or is_share else None
+    if interval and unit == "number" and all(one.min() >= 0 and one.max() <= 1 for one in (first, second)):
+        interval = max(-1.0, interval[0]), min(1.0, interval[1])
     return MetricChange(
         *name_and_title,
         unit,
-        float(first.mean()),
-        float(second.mean()),
+        *means,
         len(first),
         interval,
         test.p_value,

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from evalcore.domain.comparisons import Comparison, Gate
 from evalcore.domain.figures import UNKNOWN, in_unit, percent
-from evalcore.domain.metric_changes import OUTCOME_WORDS, Outcome
+from evalcore.domain.metric_changes import OUTCOME_WORDS, Outcome, is_notably_longer
 from evalcore.domain.runs import Run
 from evalcore.domain.summaries import FieldTotal
 from evalcore.domain.text import count_of, excerpt, listed
@@ -19,7 +19,7 @@ Expense = Literal["cost", "latency"]
 # A saving of under 2% does not make up for passing fewer cases.
 _ABOUT_AS_MUCH = 1.02
 _NOTABLY_MORE = 1.2
-_NAMED_RIVALS = 2
+_NAMED_RIVALS = 3
 # In words. It takes less room than it would save.
 _SHORT_OPENING = 2
 _TALLIED: dict[Outcome, str] = {
@@ -113,11 +113,17 @@ class Board:
 
     @property
     def caveat(self) -> str:
-        if len({entry.run.case_stamp for entry in self.entries}) == 1:
+        if len({entry.run.case_stamp for entry in self.entries}) > 1:
+            return (
+                "These runs did not have the same cases, so their own pass rates do not compare. "
+                "The verdicts use only the cases that they share."
+            )
+        unlike = [one for one in self.comparisons if one.unlike_metrics]
+        if not unlike or all(one.is_of_metrics for one in self.comparisons):
             return ""
         return (
-            "These runs did not have the same cases, so their own pass rates do not compare. "
-            "The verdicts use only the cases that they share."
+            f"Not scored as the baseline was: {listed([one.names[1] for one in unlike])}. "
+            "A gap may come from the metrics, so score them again with the same ones."
         )
 
     @property
@@ -164,7 +170,8 @@ class Board:
         tally = ", ".join(
             f"{outcomes[outcome]} {words}" for outcome, words in _TALLIED.items() if outcomes[outcome]
         )
-        return f"Against the baseline ({self.entries[0].name}): {tally}."
+        doubt = " They were not all scored alike." * any(one.unlike_metrics for one in self.comparisons)
+        return f"Against the baseline ({self.entries[0].name}): {tally}.{doubt}"
 
     @property
     def _lead(self) -> str:
@@ -190,9 +197,11 @@ class Board:
         said = f"The gap to {named} could be chance." if names else ""
         for kind, word in _SAVINGS.items():
             spent = {entry: cost for entry in (leader, *close) if (cost := entry.expense(kind)) is not None}
-            if len(spent) > len(close) and max(spent.values()) > min(spent.values()) * _NOTABLY_MORE:
-                best = min(spent, key=spent.__getitem__)
-                return f"{said} Of these {len(spent)}, {best.name} is the {word}.".strip()
+            if len(spent) > len(close):
+                best, second = sorted(spent, key=spent.__getitem__)[:2]
+                is_ahead = spent[second] > spent[best] * _NOTABLY_MORE
+                if is_ahead and (kind == "cost" or is_notably_longer(spent[second], spent[best])):
+                    return f"{said} Of these {len(spent)}, {best.name} is the {word}.".strip()
         return said
 
     @property

@@ -142,12 +142,16 @@ class Comparison:
                 return "No case is finished in both runs yet."
             return f"{candidate} cannot be compared with {baseline}: no unedited case is decided in both."
         if self.is_of_metrics:
+            by_people = min(run.summary.decided_by_people for run in (self.baseline, self.candidate))
+            standing = f" People decided {by_people:,} in both, which the metrics cannot change." * bool(
+                by_people
+            )
             return (
                 f"These are the same answers, scored twice: "
                 f"{percent(self.candidate_rate)} pass in {candidate}, "
                 f"and {percent(self.baseline_rate)} in {baseline}. "
                 f"Now passing: {self.fixes:,}. "
-                f"Now failing: {self.regressions:,}. That compares the scoring, not the track."
+                f"Now failing: {self.regressions:,}.{standing} That compares the scoring, not the track."
             )
         gap = (
             "A gap this small"
@@ -202,7 +206,9 @@ class Comparison:
             else self.left_out and f"Not compared: {self.left_out}.",
             "" if self.preference and not self.paired else open_ends and f"{open_ends}.",
             "Review the cases, or let a pairwise judge compare the answers." if is_open else "",
-            f"Verdicts that people gave in place of the metrics: {by_people}." if by_people else "",
+            f"Verdicts that people gave in place of the metrics: {by_people}."
+            if by_people and not self.is_of_metrics
+            else "",
             unlike if self.unlike_metrics and not self.is_of_metrics else "",
             self.preference.sentence(*self.names) if self.preference and is_judged_too else "",
         ]
@@ -225,17 +231,19 @@ class Comparison:
         for name, run in zip(self.names, (self.baseline, self.candidate), strict=True):
             if not (run.meets(0) if is_gated else run.is_complete):
                 return f"{name} has {run.summary.left_out or 'not finished'}."
-        if least_pass_rate is not None and not self.candidate.meets(least_pass_rate):
-            return (
-                f"{self.names[1]} passes {percent(self.candidate.summary.pass_rate)}, "
-                f"under {least_pass_rate:.1%}."
-            )
-        if gate == "regression" and self.regressions:
-            return (
-                f"{self.names[1]} has {count_of(self.regressions, 'regression')}, and the gate allows none."
-            )
-        if gate == "worse" and self.outcome == "worse":
-            return f"{self.names[1]} is worse than {self.names[0]} by more than chance would explain."
+        baseline, candidate = self.names
+        is_under = least_pass_rate is not None and not self.candidate.meets(least_pass_rate)
+        rate = percent(self.candidate.summary.pass_rate)
+        objections = [
+            is_under and f"{candidate} passes {rate}, under {least_pass_rate:.1%}.",
+            gate == "regression"
+            and self.regressions
+            and f"{candidate} has {count_of(self.regressions, 'regression')}, and the gate allows none.",
+            gate == self.outcome == "worse"
+            and f"{candidate} is worse than {baseline} by more than chance would explain.",
+        ]
+        if found := " ".join(one for one in objections if isinstance(one, str)):
+            return found
         return (
             f"The comparison is incomplete. {self.sentence}"
             if gate and self.outcome == "incomplete"

@@ -6,12 +6,12 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import model_validator
 
-from evalcore.domain.dates import days_meant
+from evalcore.domain.dates import DATE_TYPES, days_meant
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt, name_key
 from evalcore.domain.value import Name, Value
 
-FieldType = Literal["text", "number", "boolean", "date", "file", "items"]
+FieldType = Literal["text", "number", "boolean", "date", "date-dmy", "date-mdy", "file", "items"]
 FIELD_TYPES: tuple[FieldType, ...] = get_args(FieldType)
 
 # Values stay the text that was typed. The type only says which texts are acceptable.
@@ -52,13 +52,14 @@ class Field(Value):
                 raise InputError(f"Field '{self.name}' takes {wanted}.")
             if isinstance(part, dict):
                 check_values(self.columns, part)
-            elif self.type == "date" and len(days := days_meant(part.strip())) > 1:
+            elif self.type == "date" and len(days := days_meant(part.strip(), self.type)) > 1:
                 raise InputError(
-                    f"Field '{self.name}': '{part}' may be {days[0]} or {days[1]}. Write one of those."
+                    f"Field '{self.name}': '{part}' may be {days[0]} or {days[1]}. "
+                    "Give it the type date-dmy if the day comes first, or else date-mdy."
                 )
             elif not fits(self.type, part.strip()):
-                wanted = {"boolean": "true or false", "date": "a date such as 2026-03-31"}.get(
-                    self.type, "a number"
+                wanted = {"boolean": "true or false", "number": "a number"}.get(
+                    self.type, "a date such as 2026-03-31"
                 )
                 raise InputError(f"Field '{self.name}' takes {wanted}, not '{excerpt(part)}'.")
 
@@ -94,7 +95,7 @@ def json_schema(fields: tuple[Field, ...]) -> dict[str, Any]:
 
     def of(field: Field) -> dict[str, Any]:
         kind = field.type if field.type in ("number", "boolean") else "string"
-        hint = {"description": "A date as YYYY-MM-DD"} if field.type == "date" else {}
+        hint = {"description": "A date as YYYY-MM-DD"} if field.type in DATE_TYPES else {}
         if field.columns or field.repeated:
             return {
                 "type": "array",
@@ -129,4 +130,4 @@ def fits(kind: FieldType, text: str) -> bool:
         return bool(_NUMBER.fullmatch(text))
     if kind == "boolean":
         return text.casefold() in TRUE_WORDS | FALSE_WORDS
-    return kind != "date" or len(days_meant(text)) == 1
+    return kind not in DATE_TYPES or len(days_meant(text, kind)) == 1

@@ -29,7 +29,7 @@ def dollars(cost: float | None) -> str:
         return UNKNOWN
     if 0 < cost < 0.0001:
         return "< $0.0001"
-    return f"${cost:,.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+    return f"${cost:,.4f}".removesuffix("00") if 0 < cost < 1 else f"${cost:,.2f}"
 
 
 def duration(milliseconds: float | None) -> str:

@@ -35,16 +35,15 @@ class LineMatch:
             for at in range(len(readers))
             if self._read[0][row][at] != self._read[1][other][at]
         ]
-        # By column, in how many lines. Empty if no line was found, as nothing is then known of the columns.
+        # Each column's faults. Empty if no line was found, as nothing is then known of the columns.
         self.wrong = {
-            name: sum(at == column for _, _, column in differences)
+            name: _first_few([self._difference(*one) for one in differences if one[2] == at])
             for at, name in enumerate(self._columns if len(missing) < len(wanted) else ())
         }
         faults = [self._difference(*one) for one in differences]
         faults += [f"Missing: {self._text(self._lines[0][row])}." for row in missing]
         faults += [f"Not expected: {self._text(self._lines[1][row])}." for row in extra]
-        more = len(faults) - _LISTED_FAULTS
-        self.faults = faults[:_LISTED_FAULTS] + [f"And {count_of(more, 'more fault')}."] * (more > 0)
+        self.faults = _first_few(faults)
 
     def _cells(self, line: Any) -> list[object]:
         if not isinstance(line, dict):
@@ -93,3 +92,8 @@ class LineMatch:
 
     def _text(self, line: Sequence[object]) -> str:
         return excerpt(", ".join(filter(None, map(as_text, line))))
+
+
+def _first_few(faults: list[str]) -> list[str]:
+    more = len(faults) - _LISTED_FAULTS
+    return faults[:_LISTED_FAULTS] + [f"And {count_of(more, 'more fault')}."] * (more > 0)

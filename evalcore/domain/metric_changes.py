@@ -17,6 +17,12 @@ _EXPENSE_WORDS: dict[Unit, dict[Outcome, str]] = {
     "dollars": {"better": "Costs less", "worse": "Costs more"},
     "milliseconds": {"better": "Faster", "worse": "Slower"},
 }
+# A run's times share the load of that moment, so a test over its cases takes a small drift for real.
+_NOTABLY_LONGER, _NOTABLE_MILLISECONDS = 1.1, 50
+
+
+def is_notably_longer(milliseconds: float, than: float) -> bool:
+    return milliseconds > max(than * _NOTABLY_LONGER, than + _NOTABLE_MILLISECONDS)
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,12 @@ class MetricChange:
 
     @property
     def verdict(self) -> str:
+        if (
+            self.outcome == "no_clear_difference"
+            and self.interval
+            and self.interval[0] * self.interval[1] > 0
+        ):
+            return "Too small to count"
         return _EXPENSE_WORDS.get(self.unit, {}).get(self.outcome, OUTCOME_WORDS[self.outcome])
 
     @property

@@ -214,7 +214,10 @@ def differences(old: Value, new: Value) -> list[str]:
 
 def _lines(value: Any, indent: str) -> Iterator[str]:
     for key, item in value.items() if isinstance(value, dict) else enumerate(value, 1):
-        if isinstance(item, dict | list):
+        if key == "price" and isinstance(item, dict):
+            # On one line, as a diff might show its parts without their heading.
+            yield f"{indent}price: {', '.join(f'{part} {amount}' for part, amount in item.items())}"
+        elif isinstance(item, dict | list):
             yield f"{indent}{key}:"
             yield from _lines(item, indent + "  ")
         elif "\n" in str(item):

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evalcore.domain.datasets import ReadOptions
+from evalcore.domain.dates import days_meant
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Field, FieldType, fits
 from evalcore.domain.text import count_of, excerpt
 from evalcore.formats.field_columns import type_text
 from evalcore.formats.mapping import column_named, map_columns
 from evalcore.formats.names import LINE_ITEM_PREFIX, is_line_item
-from evalcore.formats.table import Cell, Row, Table, text_of
+from evalcore.formats.table import Cell, Row, ShownDate, Table, text_of
 from evalcore.scorers.language.numbers import lone_number
 
 LINE_ITEMS = "line items"
+_ORDERED_DATES: tuple[FieldType, ...] = ("date-dmy", "date-mdy")
 # A code, not an amount: it starts with a zero, or has more digits than a number keeps.
 _CODE = re.compile(r"0\d.*|.*\d{16}.*")
 
@@ -29,11 +31,12 @@ def with_fields(table: Table, options: ReadOptions) -> Table:
     for name in {*own} & {*of_items}:
         raise InputError(f"'{name}' is chosen both as a field and as a column of the line items.")
     rest = [name for name in table.columns if name not in (*own, *of_items)]
-    fields = {name: _field(table, name) for name in own}
+    doubts: list[str] = []
+    fields = {name: _field(table, name, doubts) for name in own}
     headers = {name: _header(field) for name, field in fields.items()}
     rows, listed = table.rows, list(fields.values())
     if of_items:
-        columns = {name: _field(table, name) for name in of_items}
+        columns = {name: _field(table, name, doubts) for name in of_items}
         listed.append(Field.parse({"name": LINE_ITEMS, "type": "items", "columns": [*columns.values()]}))
         headers[""] = _header(listed[-1])
         rows = _folded(replace(table, columns=rest), options, columns, own)
@@ -45,19 +48,27 @@ def with_fields(table: Table, options: ReadOptions) -> Table:
     renamed = [
         Row(row.number, {headers.get(name, name): cell for name, cell in row.cells.items()}) for row in rows
     ]
-    return replace(table, columns=[*rest, *headers.values()], rows=renamed, notes=table.notes + notes)
+    return replace(
+        table, columns=[*rest, *headers.values()], rows=renamed, notes=table.notes + notes + doubts
+    )
 
 
 def _header(field: Field) -> str:
     return f"expected.{field.name} ({type_text(field)})"
 
 
-def _field(table: Table, column: str) -> Field:
+def _field(table: Table, column: str, notes: list[str]) -> Field:
     """Typed by its values, so that 86.50 is 86.5 and 007 is not 7."""
-    values = {text_of(row.cells.get(column)).strip() for row in table.rows} - {""}
+    cells = [row.cells.get(column) for row in table.rows]
+    values = {text_of(cell).strip() for cell in cells} - {""}
     kind: FieldType = "text"
-    if values and all(fits("date", one) and not one.isdigit() for one in values):
-        kind = "date"
+    if len(dates := _date_types(values, cells)) == 1:
+        kind = dates[0]
+    elif dates:
+        notes.append(
+            f"In '{column}' the day or the month may come first, so it is compared as text. "
+            "To compare dates, give it the type date-dmy or date-mdy in the dataset's Fields tab."
+        )
     elif values and all(
         fits("number", one) and lone_number(one) is not None and not _CODE.fullmatch(one) for one in values
     ):
@@ -65,6 +76,20 @@ def _field(table: Table, column: str) -> Field:
     return Field.parse(
         {"name": " ".join(re.sub(r"[(){},:]", " ", LINE_ITEM_PREFIX.sub("", column)).split()), "type": kind}
     )
+
+
+def _date_types(values: set[str], cells: Sequence[Cell | None]) -> list[FieldType]:
+    """One value, or a workbook's own date, settles the order for its whole column. Two types if none does."""
+    if not values or any(one.isdigit() for one in values):
+        return []
+    known = {(cell, cell.day) for cell in cells if isinstance(cell, ShownDate)}
+    orders = [
+        kind
+        for kind in _ORDERED_DATES
+        if all(fits(kind, one) for one in values)
+        and all(days_meant(text.strip(), kind) == (day,) for text, day in known)
+    ]
+    return ["date"] if len(orders) != 1 and all(fits("date", one) for one in values) else orders
 
 
 def _folded(

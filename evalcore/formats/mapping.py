@@ -12,8 +12,9 @@ from evalcore.formats.structured import add_path
 from evalcore.formats.table import Table, text_of
 
 MISSION_FLAG = "is_mission"
-_MISSION_INPUTS = ("goal", "mission")
+MISSION_INPUTS = ("goal", "mission")
 _ALPACA: dict[ColumnRole, str] = {"input": "instruction", "context": "input", "expected": "output"}
+_SOMEONE_S_QUESTION = re.compile(r"\w+[ _](question|query)", re.I)
 _LITMUS_COLUMNS = {"query", "response"}
 # A wrong guess for one of these changes results, so a tie is put to the user.
 _ASKED: tuple[ColumnRole, ...] = ("input", "expected")
@@ -146,7 +147,8 @@ def _candidates(
     is_only_column = len(plain) == 1 and (
         options.header_row is not None or table.unit != "Row" or len(plain) < len(free)
     )
-    return plain if is_only_column else [name for name in plain if role_of(name.rpartition(".")[2]) == role]
+    nested = [name for name in plain if role_of(name.rpartition(".")[2]) == role]
+    return plain if is_only_column else nested or list(filter(_SOMEONE_S_QUESTION.fullmatch, plain))
 
 
 def _can_be_ids(table: Table, columns: dict[ColumnRole, str]) -> bool:
@@ -159,7 +161,7 @@ def _can_be_ids(table: Table, columns: dict[ColumnRole, str]) -> bool:
 
 def _holds_missions(table: Table, columns: dict[ColumnRole, str], file_name: str) -> bool:
     if (
-        name_key(columns.get("input", "")) in _MISSION_INPUTS
+        name_key(columns.get("input", "")) in MISSION_INPUTS
         or table.about.get("template_type") == "Test Mission"
     ):
         return True

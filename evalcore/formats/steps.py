@@ -124,7 +124,10 @@ class RowReader:
             return _steps_of_messages(cell)
         said = [text_of(item) for item in cell] if isinstance(cell, list) else [text_of(cell)]
         if not said or not all(text.strip() for text in said):
-            raise InputError("The input is empty, though the row is not. Fill it in or remove the row.")
+            raise InputError(
+                "The input is empty, though the row is not. Fill it in or remove the row. "
+                "If it is a further line of an invoice or the like, choose the line items' columns."
+            )
         steps: list[Draft] = [{"input": text} for text in said]
         if len(steps) > 1 and len(found.get("expected", ())) == len(steps):
             for step, answer in zip(steps, found.pop("expected"), strict=True):

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 import orjson
@@ -23,6 +24,12 @@ class JsonLiteral(str):
     """A JSON number or boolean, kept as the text it was written in."""
 
     __slots__ = ()
+
+
+class ShownDate(str):
+    """A workbook's date as the sheet shows it, which alone may not tell the day."""
+
+    day: date
 
 
 @dataclass(slots=True)

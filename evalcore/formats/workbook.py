@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -17,7 +18,7 @@ from evalcore.domain.text import name_key, quoted
 from evalcore.formats.archives import open_archive
 from evalcore.formats.grid import HEAD_ROWS, GridRow, known_names, table_of
 from evalcore.formats.number_formats import shown
-from evalcore.formats.table import ChoiceNeededError, Table
+from evalcore.formats.table import ChoiceNeededError, ShownDate, Table
 
 # openpyxl's streaming mode reports neither of these, so they are looked up in the sheet's XML.
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
@@ -93,6 +94,10 @@ def _text(cell: Any) -> str:
     value = cell.value
     if value is None:
         return ""
+    if isinstance(value, datetime):
+        text = ShownDate(shown(value, cell.number_format))
+        text.day = value.date()
+        return text
     if not isinstance(value, str):
         return shown(value, cell.number_format)
     return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value) if "_x" in value else value

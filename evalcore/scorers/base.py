@@ -145,7 +145,7 @@ class Scorer(Value):
             return "over the whole run"
         is_partial = self.is_yes_or_no(part) and (total.mean or 0) * total.scored > total.ones + 1e-6
         return (
-            f"mean over turns; {total.ones:,} of {total.scored:,} on every turn"
+            f"mean share of turns; every turn in {total.ones:,} of {total.scored:,} conversations"
             if is_partial
             else f"mean of {total.scored:,} scored"
         )

@@ -11,13 +11,13 @@ from evalcore.domain import fields
 from evalcore.domain.cases import field_text
 from evalcore.domain.chat import json_in
 from evalcore.domain.datasets import Layout
-from evalcore.domain.dates import days_meant
+from evalcore.domain.dates import DATE_TYPES, days_meant
 from evalcore.domain.fields import FALSE_WORDS, TRUE_WORDS, FieldValue
 from evalcore.domain.line_matching import LineMatch, Reader
 from evalcore.domain.metrics import Figure
 from evalcore.domain.requests import as_text
 from evalcore.domain.summaries import MetricSummary
-from evalcore.domain.text import composed, count_of, excerpt, name_key, quoted
+from evalcore.domain.text import composed, excerpt, name_key, quoted
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, pass_at
 from evalcore.scorers.extraction import comparable
@@ -30,9 +30,10 @@ _UNTYPED = fields.Field(name="any")
 class FieldMatch(Measure):
     """Right fields / expected fields, read from the JSON object in the answer or from an agent's outputs.
     `field_match.FIELD` is each field's own accuracy. Numbers, booleans and dates are compared by value
-    where the dataset types them so, and all else as text, so `007` is not `7`. A date must mean one day,
-    as `03/04/2026` does not. Repeated values and line items may be in any order, but each must be there as
-    often as expected. Fields, and columns of line items, that the case does not fill in are not checked.
+    where the dataset types them so, and all else as text, so `007` is not `7`. `03/04/2026` is a date
+    only where the type says which comes first. Repeated values and line items may be in any order, but each
+    must be there as often as expected. Fields, and columns of line items, that the case does not fill in are
+    not checked.
 
     A line that differs is paired with the expected line that shares most of its cells, and at least half.
     `field_match.FIELD.COLUMN` is 1 if that column is right in every paired line. Other lines are missing or
@@ -69,10 +70,8 @@ class FieldMatch(Measure):
                 lines = LineMatch(items, _listed(found), self._readers(field, items))
                 parts.append(Result(float(not lines.faults), " ".join(lines.faults) or _RIGHT, name))
                 of_columns += [
-                    Result(
-                        float(not count), f"Wrong in {count_of(count, 'line')}." if count else _RIGHT, part
-                    )
-                    for column, count in lines.wrong.items()
+                    Result(float(not faults), " ".join(faults) or _RIGHT, part)
+                    for column, faults in lines.wrong.items()
                     if (part := f"{name}.{column}") not in expected
                 ]
                 continue
@@ -117,7 +116,7 @@ class FieldMatch(Measure):
             return number
         if kind == "boolean" and text and text.casefold() in TRUE_WORDS | FALSE_WORDS:
             return text.casefold() in TRUE_WORDS
-        if kind == "date" and len(days := days_meant(text)) == 1:
+        if kind in DATE_TYPES and len(days := days_meant(text, kind)) == 1:
             return days[0]
         return comparable(text, self.case_sensitive)
 

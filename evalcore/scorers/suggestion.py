@@ -10,6 +10,7 @@ from evalcore.scorers.language.numbers import lone_number
 
 _MOST_LABELS = 30
 _LABEL_WORDS = 3
+_ONLY_WAYS = {"contains", "field_match", "tool_calls"}
 
 
 def suggested_metrics(sample: Iterable[Case]) -> list[MetricSpec]:
@@ -25,6 +26,12 @@ def suggested_metrics(sample: Iterable[Case]) -> list[MetricSpec]:
     if not entries and any(step.context or step.documents for step in steps):
         entries.append("groundedness")
     return parse_metrics(entries)
+
+
+def missing_metrics(sample: Iterable[Case], held: Sequence[MetricSpec]) -> list[MetricSpec]:
+    """For the phrases, fields and tool calls that cases expect and no held metric looks at."""
+    types = {spec.type for spec in held}
+    return [spec for spec in suggested_metrics(sample) if spec.type in _ONLY_WAYS - types]
 
 
 def _for_answers(answers: Sequence[str]) -> str | dict[str, Any]:

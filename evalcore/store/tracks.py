@@ -99,6 +99,12 @@ def discard_draft(db: Connection, track: Track) -> None:
 
 
 def publish_draft(db: Connection, track_id: int, note: str, by: str | None) -> None:
+    """Its runs are then runs of the published version."""
+    number = select(track_versions.c.number).where(
+        track_versions.c.track_id == track_id, track_versions.c.state == "draft"
+    )
+    own = (runs.c.track_id == track_id) & runs.c.track_version.in_(number)
+    db.execute(runs.update().where(own).values(is_draft=False))
     _change_state(db, track_id, "published", state="superseded")
     _change_state(db, track_id, "draft", state="published", note=note, created_at=now(), published_by=by)
 

@@ -16,7 +16,7 @@ from evalcore.ui import text
 from evalcore.ui.field_inputs import rows_input
 from evalcore.ui.metric_choice import metrics_choice
 from evalcore.ui.model_choice import helper_choice
-from evalcore.ui.session import centred, go, header, problems, workspace
+from evalcore.ui.session import centred, go, header, problems, visit, workspace
 
 _ALL_MUST_PASS = "A case passes when it passes every metric."
 
@@ -24,6 +24,11 @@ _ALL_MUST_PASS = "A case passes when it passes every metric."
 def untested(tracks: Sequence[Track]) -> list[int]:
     used = {track_id for benchmark in workspace().benchmarks.all() for track_id in benchmark.track_ids}
     return sorted(track.id for track in tracks if track.id not in used and not track.benchmark)
+
+
+def _first_choice(tracks: Sequence[Track]) -> list[int]:
+    linked = [track.id for track in tracks if str(track.id) == st.query_params.get("track")]
+    return linked or untested(tracks) or [track.id for track in tracks if not tracks[1:]]
 
 
 def show_benchmark_form(benchmark: Benchmark | None) -> None:
@@ -66,10 +71,12 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
         track_ids = st.multiselect(
             "Tracks",
             tracks,
-            benchmark.track_ids if benchmark else untested(every_track) or [*tracks] * (len(tracks) == 1),
+            benchmark.track_ids if benchmark else _first_choice(every_track),
             tracks.__getitem__,
             help="The first is the baseline.",
             wrap=True,
+            # Or a track that is made elsewhere meanwhile would be picked unseen.
+            key=f"benchmark tracks {visit()}",
         )
         if benchmark:
             metrics = metrics_choice(workspace().metrics.of(benchmark), _ALL_MUST_PASS)

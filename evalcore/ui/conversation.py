@@ -1,7 +1,10 @@
 """A case, and what a run answered to it, in full."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from itertools import takewhile
+from operator import eq
 
 import streamlit as st
 
@@ -12,6 +15,7 @@ from evalcore.domain.differences import marked
 from evalcore.domain.documents import with_names
 from evalcore.domain.results import RATINGS, RETRIED, Conversation, Reply, Turn
 from evalcore.domain.runs import Run
+from evalcore.domain.text import count_of
 from evalcore.domain.tracks import track_colour
 from evalcore.tracks.base import document_ids_for
 from evalcore.ui import text
@@ -76,15 +80,29 @@ def show_conversation(
         _show_review(conversation)
         if conversation.turns[1:] and conversation.scorer_verdict == "fail":
             text.notice(conversation.scorer_reason, "warn")
+    same = _same_opening(conversation, other) if other else 0
+    folded = st.expander(f"The same in both: {count_of(same, 'turn')}") if same else nullcontext()
     for turn in conversation.turns:
         rival = (
             other.turns[turn.number - 1].reply.output if other and turn.number <= len(other.turns) else None
         )
-        _show_turn(run, conversation, turn, is_blind, rival)
+        with folded if turn.number <= same else nullcontext():
+            _show_turn(run, conversation, turn, is_blind, rival)
     if conversation.ended:
         text.muted(conversation.ended)
     if conversation.error:
         text.notice(conversation.error, "warn")
+
+
+def _same_opening(one: Conversation, other: Conversation) -> int:
+    """How many turns come before the two part. The last is always shown."""
+
+    def course(conversation: Conversation) -> Iterator[object]:
+        for turn in conversation.turns[:-1]:
+            verdicts = [score.passed for score in conversation.scores if score.turn == turn.number]
+            yield turn.input, turn.reply.output, turn.reply.tool_calls, verdicts
+
+    return sum(takewhile(bool, map(eq, course(one), course(other))))
 
 
 def _show_review(conversation: Conversation) -> None:

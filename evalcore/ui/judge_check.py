@@ -12,11 +12,11 @@ from evalcore.domain.results import Conversation, Decision
 from evalcore.domain.reviews import Agreement, JudgeCheck
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
-from evalcore.scorers import are_alike, title_of
+from evalcore.scorers import title_of
 from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS
 from evalcore.ui.conversation import input_summary
-from evalcore.ui.metric_choice import offer_scoring
+from evalcore.ui.metric_choice import offer_scoring, saved_metric
 from evalcore.ui.review_parts import DECISIONS, Cursor, back_button, cursor_for, show_pair
 from evalcore.ui.run_cases import case_drawer
 from evalcore.ui.run_list import live, show_progress
@@ -75,7 +75,8 @@ def show_judge_check(run: Run) -> None:
             ):
                 go("metrics", metric=metric.id, run=run.id)
         if following:
-            label = f"Give {_USUAL_SAMPLE} {'more ' * bool(given)}blind verdicts"
+            more = min(_USUAL_SAMPLE, run.summary.decided_by_metrics - given)
+            label = f"Give {count_of(more, 'more ' * bool(given) + 'blind verdict')}"
             st.button(label, on_click=st.session_state.update, args=({key: given + _USUAL_SAMPLE},))
         if cursor.behind:
             back_button(cursor)
@@ -151,14 +152,8 @@ def _show_agreement(check: JudgeCheck | None, overall: Agreement, earlier: str) 
 
 
 def _deciding(run: Run) -> list[Metric]:
-    """The saved metrics that gave the run's verdicts, also where they have been changed since."""
-    benchmark = workspace().benchmarks.find(run.benchmark_id or 0)
-    saved, found = workspace().metrics.all(), []
-    for spec in (spec for spec in run.plan.metrics if not spec.options.get("report_only")):
-        namesakes = [one for one in saved if (one.spec.name, one.spec.type) == (spec.name, spec.type)]
-        own = [one for one in namesakes if benchmark and one.id in benchmark.metric_ids]
-        found += [*own, *(one for one in namesakes if are_alike(one.spec, spec)), *namesakes][:1]
-    return found
+    specs = (spec for spec in run.plan.metrics if not spec.options.get("report_only"))
+    return [saved for spec in specs if (saved := saved_metric(run, spec))]
 
 
 def _show_scorings(run: Run, agreements: Sequence[tuple[Run, Agreement]]) -> None:
@@ -187,6 +182,11 @@ def _show_scorings(run: Run, agreements: Sequence[tuple[Run, Agreement]]) -> Non
     )
 
 
+def _asked(conversation: Conversation) -> str:
+    expected = conversation.case.steps[-1].expected.line
+    return f"To: {input_summary(conversation.case)[0]}" + (expected and f" · Expected: {expected}")
+
+
 def show_disagreements(run: Run, *, is_beside_form: bool = False) -> str | None:
     """Returns the id of a case that was just clicked."""
     key = f"disputed {run.id}"
@@ -197,7 +197,7 @@ def show_disagreements(run: Run, *, is_beside_form: bool = False) -> str | None:
     rows = {
         f"{one.iteration} {one.case.id}": [
             Cell(VERDICTS[one.verdict][0], one.review.comment or "", VERDICTS[one.verdict][1]),
-            Cell(one.output or one.calls_text, f"To: {input_summary(one.case)[0]}"),
+            Cell(one.output or one.calls_text, _asked(one)),
             Cell(VERDICTS[one.scorer_verdict][0], one.scorer_reason, VERDICTS[one.scorer_verdict][1]),
         ]
         for one in page.items

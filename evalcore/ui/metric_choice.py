@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.metrics import Metric, MetricSpec
 from evalcore.domain.runs import Run
 from evalcore.domain.text import unused_name
-from evalcore.scorers import catalogue, completed, parse_metrics
+from evalcore.scorers import are_alike, catalogue, completed, parse_metrics
 from evalcore.scorers.mission_success import MissionSuccess
 from evalcore.ui import text
 from evalcore.ui.appearance import metric_text
@@ -61,28 +61,53 @@ def metrics_choice(
     return [specs[one] for one in chosen]
 
 
+def saved_metric(run: Run, spec: MetricSpec) -> Metric | None:
+    """The saved metric that one of a run's came from, also where it has been changed since."""
+    benchmark = workspace().benchmarks.find(run.benchmark_id or 0)
+    namesakes = [
+        one for one in workspace().metrics.all() if (one.spec.name, one.spec.type) == (spec.name, spec.type)
+    ]
+    own = [one for one in namesakes if benchmark and one.id in benchmark.metric_ids]
+    return next(iter([*own, *(one for one in namesakes if are_alike(one.spec, spec)), *namesakes]), None)
+
+
+def _present_metrics(run: Run) -> Sequence[MetricSpec]:
+    """The benchmark's, unless the run was scored again with others."""
+    benchmark = workspace().benchmarks.find(run.benchmark_id or 0)
+    usual = workspace().metrics.of(benchmark) if benchmark else run.plan.metrics
+    if not run.origin_id or {spec.name for spec in run.plan.metrics} <= {spec.name for spec in usual}:
+        return usual
+    return [saved.spec if (saved := saved_metric(run, spec)) else spec for spec in run.plan.metrics]
+
+
+def with_round(run: Run) -> list[Run]:
+    """The run and, unless the user unticks them, the others of its round."""
+    others = [
+        one
+        for one in workspace().runs.all()
+        if one.round_id == run.round_id and one.id != run.id and not one.is_active
+    ]
+    named = others[0].name if len(others) == 1 else f"the {len(others)} other runs of its round"
+    is_wanted = others and st.checkbox(text.plain(f"Also score {named}, to keep them comparable"), True)
+    return [run, *others] if is_wanted else [run]
+
+
 @st.dialog("Score again", width="medium")
 def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
-    """The first run is the one that was asked for. The others are offered, unless they are being compared."""
+    """One run, with which the others of its round are offered, or those that are being compared."""
     st.caption(
         "The stored answers are scored as a new run, so the earlier scores stay. The track is not called, "
         "unchanged metrics are not paid for again, and people's verdicts carry over."
     )
-    benchmark = workspace().benchmarks.find(runs[0].benchmark_id or 0)
-    present = workspace().metrics.of(benchmark) if benchmark else runs[0].plan.metrics
+    present = _present_metrics(max(runs, key=lambda run: run.id) if is_comparing else runs[0])
     earlier = [spec for run in runs for spec in run.plan.metrics]
     metrics = metrics_choice(
-        present, "To begin with, those that the benchmark has now.", earlier, is_in_dialog=True
+        present, "To begin with, the run's, as they are saved now.", earlier, is_in_dialog=True
     )
     if metrics is None:
         return
-    others = ", ".join(run.name for run in runs[1:])
-    if (
-        others
-        and not is_comparing
-        and not st.checkbox(text.plain(f"Also {others}, to keep them comparable"), True)
-    ):
-        runs = runs[:1]
+    if not is_comparing:
+        runs = with_round(runs[0])
     with problems():
         estimate = workspace().runs.estimate_scoring(*runs, metrics=metrics)
         if estimate.calls:

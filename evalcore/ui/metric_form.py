@@ -20,6 +20,7 @@ from evalcore.ui import text
 from evalcore.ui.checks import show_checks
 from evalcore.ui.judge_check import show_disagreements
 from evalcore.ui.judge_form import judge_inputs
+from evalcore.ui.metric_choice import with_round
 from evalcore.ui.option_inputs import option_input
 from evalcore.ui.session import confirm, go, header, problems, workspace
 from evalcore.workspace.metrics import metric_spec
@@ -62,6 +63,7 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
             metric.spec.options["function"] if metric else _FUNCTION_EXAMPLE,
         )
         return
+    rescored = with_round(run) if run else []
     messages = st.container()
     form, trial = st.columns(2 if run else [3, 2], gap="large")
     with form:
@@ -72,7 +74,7 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
     if metric and run:
         with messages, suppress(InputError):
             specs = _in_place_of(metric, metric_spec(metric_type, name, options), run)
-            estimate = workspace().runs.estimate_scoring(run, metrics=specs)
+            estimate = workspace().runs.estimate_scoring(*rescored, metrics=specs)
             if estimate.calls:
                 text.muted(
                     f"Scoring again makes {estimate.calls_text}. Estimated cost: {estimate.cost_text}."
@@ -84,7 +86,7 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
             else:
                 metrics.update(metric, spec := metric_spec(metric_type, name, options))
             if metric and run:
-                (scored,) = workspace().runs.score_again(run, metrics=_in_place_of(metric, spec, run))
+                scored, *_ = workspace().runs.score_again(*rescored, metrics=_in_place_of(metric, spec, run))
                 go("review", run=scored.id, mode="check")
             go("metrics", "Metric saved. Add it to a benchmark, or score a run again with it.", saved=1)
     if run:

@@ -32,6 +32,8 @@ def show_quick_start(*, is_prominent: bool) -> bool:
     with problems():
         if preview := read_cases(file.file_id, Source(file.name, file.getvalue())):
             _show_choices(PurePath(file.name).stem, preview, file.file_id)
+            if (total := len(preview.imported.cases)) > _SHOWN_CASES:
+                text.muted(f"The first {_SHOWN_CASES} of {total:,} cases")
             show_preview_table(preview, _SHOWN_CASES)
     return True
 
@@ -46,24 +48,23 @@ def _show_choices(name: str, preview: Preview, identity: str) -> None:
         if not isinstance(one.published.spec, RecordedTrack)
     }
     offered: list[str | int] = [*imported.layout.variables, *tracks]
-    if expected := not imported.layout.variables and imported.layout.columns.get("expected"):
-        text.muted(f"If '{expected}' holds answers that you want scored, set Expected to (none).")
+    if expected := not offered and imported.layout.columns.get("expected"):
+        text.muted(f"If '{expected}' holds a model's answers and not the right ones, set Expected to (none).")
     if not offered:
         text.notice(
             "The file has no further column with answers, and there is no track yet to get some from."
         )
     else:
         _show_start(name, preview, identity, offered, tracks)
-    if not tracks:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            if offered:
-                st.caption("Or get answers from a model or an agent:", width="content")
-            is_single = st.button("Import it, and add a track", type="secondary" if offered else "primary")
-            is_matrix = st.button("Import it, and pair models with prompts", icon=":material/grid_view:")
-        if is_single or is_matrix:
-            workspace().datasets.store(preview, workspace().datasets.unused_name(name))
-            forget_file()
-            go("tracks", "Imported. Now say what to test.", view="new" if is_single else "matrix")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if offered:
+            st.caption(f"Or get answers from {'another' if tracks else 'a'} model or agent:", width="content")
+        is_single = st.button("Import it, and add a track", type="secondary" if offered else "primary")
+        is_matrix = st.button("Import it, and pair models with prompts", icon=":material/grid_view:")
+    if is_single or is_matrix:
+        workspace().datasets.store(preview, workspace().datasets.unused_name(name))
+        forget_file()
+        go("tracks", "Imported. Now say what to test.", view="new" if is_single else "matrix")
 
 
 def _show_start(

@@ -8,9 +8,9 @@ from evalcore.domain.figures import percent
 from evalcore.domain.operations import Operations, Release, version_number
 from evalcore.domain.tracks import Track, differences
 from evalcore.ui import text
+from evalcore.ui.issue_case import track_of
 from evalcore.ui.session import go, header, problems, workspace
 from evalcore.ui.table import Column, record_table
-from evalcore.ui.traffic_forms import track_of
 from evalcore.ui.traffic_tables import show_issues
 
 _MOST_ALARMS = 3

@@ -71,12 +71,7 @@ def show_run_header(run: Run) -> None:
     if action in ("Review", "Check the judge"):
         go("review", run=run.id, mode="queue" if action == "Review" else "check")
     if action == "Score again":
-        others = [
-            one
-            for one in runs.all()
-            if one.round_id == run.round_id and one.id != run.id and not one.is_active
-        ]
-        offer_scoring([run, *others])
+        offer_scoring([run])
     if action == _RUN_FAILURES:
         _run_failures(run)
     if action == "Open the track":

@@ -14,11 +14,12 @@ from evalcore.ui.run_actions import show_run_header
 from evalcore.ui.run_cases import case_drawer, show_cases
 from evalcore.ui.run_figures import show_figures
 from evalcore.ui.run_list import live, show_progress
-from evalcore.ui.session import go, has_role, workspace
+from evalcore.ui.session import LAST_OPENED_RUN, go, has_role, workspace
 from evalcore.ui.versions import offer_publishing
 
 
 def show_run(run: Run) -> None:
+    st.session_state[LAST_OPENED_RUN] = run.id
     show_run_header(run)
     live([run], _show_results)
     if case_id := st.query_params.get("case"):

@@ -22,9 +22,8 @@ def show_figures(run: Run) -> None:
     summary = run.summary
     every, panel = summary.all_figures, Panel(run.plan.metrics)
     split = "" if summary.tokens is None else f"{summary.input_tokens:,} in, {summary.output_tokens:,} out"
-    helping = (
-        "" if run.evaluation_cost == 0 else f"judges and simulator: {figures.dollars(run.evaluation_cost)}"
-    )
+    helpers = "judges and simulator" if run.plan.settings.simulator else "judges"
+    helping = "" if run.evaluation_cost == 0 else f"{helpers}: {figures.dollars(run.evaluation_cost)}"
     slow = (
         ""
         if summary.p95_latency_ms is None

@@ -19,6 +19,7 @@ from evalcore.workspace.served import workspace_for
 
 T = TypeVar("T", bound=HasId)
 
+LAST_OPENED_RUN = "last opened run"
 PAGE_SIZE = 25
 
 

@@ -47,17 +47,25 @@ def needs_asking(benchmark: Benchmark, choices: Start) -> bool:
 
 
 def estimate_tile(estimate: Estimate) -> tuple[str, str, str]:
-    unpriced = f"; no price for {', '.join(estimate.unpriced)}" if estimate.unpriced else ""
+    unpriced = f"; no price in Settings for {', '.join(estimate.unpriced)}" if estimate.unpriced else ""
     return "Estimated cost", estimate.cost_text, estimate.calls_text + unpriced
 
 
-def start_form(benchmarks: Sequence[Benchmark], choices: Start) -> None:
-    if not benchmarks:
+def _chosen(benchmarks: Sequence[Benchmark], choices: Start, is_foreign: bool) -> Benchmark | None:
+    if is_foreign or not benchmarks:
         text.notice("There is no benchmark for this yet. A benchmark says which cases and metrics to use.")
-        st.page_link("benchmarks.py", label="Create a benchmark", query_params={"view": "new"})
-        return
+        if st.button("Create a benchmark", type="primary"):
+            go("benchmarks", view="new", track=next(iter(choices.track_ids), None))
     by_name = {one.name: one for one in benchmarks}
-    benchmark = by_name[st.selectbox("Benchmark", by_name)] if benchmarks[1:] else benchmarks[0]
+    if benchmarks and is_foreign:
+        return by_name.get(st.selectbox("Or use the cases and metrics of", by_name, None) or "")
+    return by_name[st.selectbox("Benchmark", by_name, disabled=not benchmarks[1:])] if benchmarks else None
+
+
+def start_form(benchmarks: Sequence[Benchmark], choices: Start, *, is_foreign: bool = False) -> None:
+    """`is_foreign` where the benchmarks are those of other tracks, so that none is taken unasked."""
+    if not (benchmark := _chosen(benchmarks, choices, is_foreign)):
+        return
     tracks = tracks_of(benchmark, choices)
     if not choices.drafts and (drafted := [track.name for track in tracks if _has_own_draft(track)]):
         choices = choices.but(drafts=st.checkbox(f"Also run the draft of {text.plain(', '.join(drafted))}"))

@@ -1,20 +1,15 @@
-"""Getting traffic in, deleting it, and making a case of an issue."""
+"""Getting traffic in, and deleting it."""
 
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 import streamlit as st
 
-from evalcore.domain.cases import Case
-from evalcore.domain.operations import Issue
 from evalcore.domain.text import count_of
-from evalcore.domain.tracks import Track
 from evalcore.formats.reader import Source
 from evalcore.formats.turn_logs import EXTENSIONS
 from evalcore.ui import text
-from evalcore.ui.case_actions import dataset_choice
-from evalcore.ui.field_inputs import list_input
-from evalcore.ui.session import done, go, has_role, problems, workspace
+from evalcore.ui.session import done, has_role, problems, workspace
 
 
 def show_ways_in() -> None:
@@ -87,54 +82,3 @@ def delete_traffic(agents: list[str]) -> None:
                     agent=agent, user=user.strip() or None, older_than_days=age
                 )
                 done(f"Deleted {count_of(count, 'turn')}.")
-
-
-def track_of(agent: str) -> Track | None:
-    """The track with an agent's name, if this person may edit it. One made in the app comes first."""
-    namesakes = [
-        one for one in workspace().tracks.all() if one.name == agent and workspace().access.may_edit(one)
-    ]
-    return min(namesakes, key=lambda one: bool(one.benchmark), default=None)
-
-
-@st.dialog("Start a case from this issue", width="medium")
-def start_case(issue: Issue) -> None:
-    cause = " ".join(filter(None, [issue.tool, issue.code]))
-    text.block(
-        f"{issue.kind.capitalize()}: {cause}".rstrip(": "),
-        f"Turn {issue.turn_id} of {issue.agent} {issue.version}, at {issue.time:%Y-%m-%d %H:%M:%S %Z}",
-    )
-    st.caption("Evalcore does not store what was said. Find the turn in your own logs by its id.")
-    track = track_of(issue.agent)
-    benchmark = next(
-        (one for one in workspace().benchmarks.all() if track and track.id in one.track_ids), None
-    )
-    target = dataset_choice(
-        "issue", workspace().datasets.get(benchmark.dataset_id).name if benchmark else None
-    )
-    asked, expected = st.text_area("Input"), st.text_area("Expected", placeholder="Optional", height=68)
-    phrases = list_input("Phrases that must all appear", (), "issue phrases", names=False)
-    with st.container(horizontal=True):
-        is_fixing = track and st.button("Add it, and fix the track", type="primary", disabled=not target)
-        is_adding = st.button("Add case", type="secondary" if track else "primary", disabled=not target)
-    if target and (is_adding or is_fixing):
-        with problems():
-            step = {
-                "input": asked,
-                "expected": {"answers": [expected] if expected.strip() else [], "phrases": phrases},
-            }
-            labels = {
-                "title": f"From real traffic ({cause or issue.kind})",
-                "source": f"operations, turn {issue.turn_id}",
-            }
-            # Or a benchmark that takes only some cases would leave it out.
-            if benchmark:
-                labels["category"] = "".join(benchmark.settings.categories[:1])
-            case = Case.parse(
-                {"steps": [step], "tags": benchmark.settings.tags[:1] if benchmark else (), **labels}
-            )
-            dataset = workspace().datasets.find_or_create(target)
-            workspace().cases.add(dataset, case)
-            if track and is_fixing:
-                go("tracks", f"Added to {dataset.name}.", track=track.id)
-            done(f"Added to {dataset.name}.")

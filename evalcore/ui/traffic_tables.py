@@ -10,9 +10,9 @@ from evalcore.domain.operations import RECENT_ISSUES, TITLES, Issue, Operations
 from evalcore.domain.text import count_of
 from evalcore.formats.sheets import write_sheet
 from evalcore.ui import text
+from evalcore.ui.issue_case import start_case
 from evalcore.ui.session import go, page_offset, pager
 from evalcore.ui.table import Cell, Column, record_table
-from evalcore.ui.traffic_forms import start_case
 
 _ROWS = 10
 _FIGURES = [Column(title, 1.15, numeric=True) for title in TITLES]

@@ -88,8 +88,9 @@ def _run_draft(track: Track) -> None:
     own = [one for one in benchmarks if track.id in one.track_ids]
     if len(own) == 1 and not needs_asking(own[0], choices):
         start(own[0], choices)
-    others = [one for one in benchmarks if one not in own]
-    st.dialog("Run the draft against the published version")(start_form)([*own, *others], choices)
+    st.dialog("Run the draft against the published version")(start_form)(
+        own or benchmarks, choices, is_foreign=not own
+    )
 
 
 @st.dialog("Publish the draft", width="medium")

@@ -64,6 +64,19 @@ class Benchmarks:
             )
             return benchmarks.get(db, benchmark_id)
 
+    def add_metrics(self, benchmark: Benchmark, specs: Sequence[MetricSpec]) -> Benchmark:
+        with self._database.read() as db:
+            held = metrics.of_benchmark(db, benchmark := benchmarks.get(db, benchmark.id))
+        return self.save(
+            benchmark.name,
+            dataset_id=benchmark.dataset_id,
+            track_ids=benchmark.track_ids,
+            metric_specs=[*held, *specs],
+            description=benchmark.description,
+            settings=benchmark.settings,
+            replacing=benchmark,
+        )
+
     @staticmethod
     def check_names(specs: Sequence[MetricSpec]) -> None:
         if len({spec.name for spec in specs}) < len(specs):

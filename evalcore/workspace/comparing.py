@@ -149,7 +149,8 @@ class Comparing:
 
         from evalcore.workspace.reporting import case_records
 
-        return pd.DataFrame(case_records(self, self.analyse(baseline, *candidates), self._named))
+        records = case_records(self, self.analyse(baseline, *candidates), self._named)
+        return pd.DataFrame([record | {"flaky": record["flaky"] == "yes"} for record in records])
 
     def junit(
         self, analysis: "Analysis", gate: Gate | None = None, least_pass_rate: float | None = None

@@ -16,6 +16,7 @@ from evalcore.formats.dataset_export import export_dataset
 from evalcore.formats.field_sheets import with_fields
 from evalcore.formats.importing import Imported, cases_of
 from evalcore.formats.mapping import map_columns
+from evalcore.formats.mixed_missions import with_missions
 from evalcore.formats.reader import Source, read_table
 from evalcore.formats.table import Table
 from evalcore.store import benchmarks, cases, datasets, documents
@@ -150,7 +151,7 @@ class Datasets:
         """A `mirror` or a link takes the file as it is; otherwise cases keep what it has no column for."""
         with self._database.read() as db, in_bulk():
             into = datasets.get(db, into.id) if into else None
-            table = with_fields(table, options)
+            table = with_fields(with_missions(table, options), options)
             mapping = map_columns(table, options, file_name)
             schema = into.layout.fields if into else Schema()
             imported = cases_of(table, mapping, documents.listed(db), schema, options.attachments)

@@ -308,10 +308,7 @@ def test_from_a_bad_release_to_a_published_fix(user, workspace, provider):
     provider.answer = answer
     workspace.connections.add("Ours", address=provider.url)
     track = workspace.tracks.create("support", connection="Ours", model="large", system="Be helpful.")
-    dataset = workspace.datasets.create("questions")
-    workspace.cases.append(dataset, [{"input": "About shipping", "phrases": ["shipping"]}])
-    metrics = [workspace.metrics.create("contains").spec]
-    workspace.benchmarks.save("support", dataset_id=dataset.id, track_ids=[track.id], metric_specs=metrics)
+    workspace.cases.append("questions", [{"input": "About shipping", "phrases": ["shipping"]}])
     track = workspace.tracks.save_draft(track, track.published.spec.but(system="Answer in one word."))
     workspace.tracks.publish(track, "Shorter answers")
     now = datetime.now(UTC)
@@ -337,6 +334,7 @@ def test_from_a_bad_release_to_a_published_fix(user, workspace, provider):
     user.fill("Input", "About a refund")
     user.fill("Phrases that must all appear", "refund")
     user.click("Add it, and fix the track")
+    user.sees("The new benchmark questions runs it.")
 
     user.fill("System prompt", "Answer in one word, kindly.")
     user.click("Save and run")
@@ -349,7 +347,7 @@ def test_from_a_bad_release_to_a_published_fix(user, workspace, provider):
     user.sees("Green: every case passed.")
 
     user.click("Publish")
-    user.sees("Its last run, on support. Green: every case passed.")
+    user.sees("Its last run, on questions. Green: every case passed.")
     user.fill("What changed?", "Whole sentences again")
     user.click("Publish v4")
     user.sees("Published: v4")

@@ -63,3 +63,22 @@ def test_a_stored_run_is_scored_with_a_judge_and_overruled(user, workspace, run,
     user.open("review?run=2&mode=check")
     user.sees("The metrics agree with 0 of 1 verdict.")
     user.sees("not a blind, random sample")
+
+
+def test_an_improved_metric_scores_the_whole_round_and_stays_chosen(user, workspace, run):
+    cases = [{"input": f"q{at}", "expected": "yes", "old": "Yes, sure", "new": "yes"} for at in range(2)]
+    runs = run(cases, {"recorded": "old"}, {"recorded": "new"})
+    metric = workspace.metrics.create("contains", "Key word", case_sensitive=True)
+    _, scored = workspace.runs.score_again(*runs, metrics=[metric.spec])
+
+    user.open(f"metrics?metric={metric.id}&run={scored.id}")
+    user.sees("Also score old v1 (scored again)")
+    user.tick("Mind letter case")
+    user.click("Save and score again")
+    user.go_to("Home")
+    expect(user.rows("Runs")).to_contain_text(["2 passed"] * 2)
+
+    user.open("runs?run=5")
+    user.menu("Score again")
+    expect(user.page.get_by_role("dialog")).to_contain_text("Key word")
+    expect(user.page.get_by_role("dialog")).not_to_contain_text("Exact match")

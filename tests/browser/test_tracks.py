@@ -221,7 +221,7 @@ def test_selected_cases_a_raised_budget_a_label_and_a_restart(user, workspace, p
         }
     )
     user.open("benchmarks?benchmark=1")
-    expect(user.page.get_by_role("group", name="Estimated cost")).to_contain_text("about $0.06006 calls")
+    expect(user.page.get_by_role("group", name="Estimated cost")).to_contain_text("about $0.06" + "6 calls")
     user.click("Start")
     user.sees("Paused at budget")
     user.click("Raise and resume")
@@ -275,3 +275,31 @@ def test_a_connection_is_tested_and_priced_and_judges_a_litmus_template(user, wo
     user.sees("Evalcore cannot keep it from writing")
     user.click("Start now")
     expect(user.rows("Runs")).to_contain_text(["1 passed"])
+
+
+def test_a_draft_never_runs_unasked_on_the_benchmark_of_another_track(user, workspace, provider):
+    workspace.connections.add("Ours", address=provider.url)
+    other, own = (
+        workspace.tracks.create(name, connection="Ours", model="large") for name in ("other", "own")
+    )
+    workspace.cases.append("d", [{"input": "q", "expected": "q", "phrases": ["absent"]}])
+    metrics = [workspace.metrics.create("exact_match").spec]
+    workspace.benchmarks.save("theirs", dataset_id=1, track_ids=[other.id], metric_specs=metrics)
+    workspace.tracks.save_draft(own, own.published.spec.but(system="Be brief."))
+
+    user.open(f"tracks?track={own.id}")
+    user.click("Run against published")
+    user.sees("There is no benchmark for this yet.")
+    expect(user.page.get_by_role("button", name="Start now")).to_have_count(0)
+    user.click("Create a benchmark")
+    workspace.tracks.create("made meanwhile", connection="Ours", model="small")
+    user.fill("Iterations", "2")
+    user.click("Save")
+    user.sees("Not run yet")
+    assert workspace.benchmarks.find("d").track_ids == (own.id,)
+
+    user.open("benchmarks?benchmark=1")
+    user.sees("Some cases expect what only Contains would check")
+    user.click("Add Contains")
+    user.click("Start")
+    user.sees("1 failed")
