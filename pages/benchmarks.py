@@ -7,9 +7,9 @@ from evalcore.domain.benchmarks import Benchmark, Start
 from evalcore.domain.boards import default_runs
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.runs import Run
-from evalcore.domain.text import count_of
+from evalcore.domain.text import count_of, listed
 from evalcore.scorers import title_of
-from evalcore.scorers.suggestion import missing_metrics
+from evalcore.scorers.suggestion import CHECKED_BY, missing_metrics
 from evalcore.ui import text
 from evalcore.ui.appearance import STATUSES
 from evalcore.ui.benchmark_form import show_benchmark_form
@@ -123,9 +123,10 @@ def ask_how_to_start(benchmark: Benchmark) -> None:
 def offer_missing_metrics(benchmark: Benchmark, dataset: Dataset) -> None:
     missing = missing_metrics(workspace().cases.sample(dataset), workspace().metrics.of(benchmark))
     if missing and not benchmark.from_file:
-        titles = " and ".join(map(title_of, missing))
+        titles = listed([title_of(spec) for spec in missing])
+        unchecked = listed([CHECKED_BY[spec.type] for spec in missing])
         with st.container(horizontal=True, vertical_alignment="center"):
-            text.notice(f"Some cases expect what only {titles} would check, so that is not checked.", "warn")
+            text.notice(f"Some cases expect {unchecked}, which no metric checks.", "warn")
             if st.button(f"Add {titles}"):
                 workspace().benchmarks.add_metrics(benchmark, missing)
                 done("Benchmark saved.")

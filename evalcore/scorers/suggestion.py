@@ -10,7 +10,8 @@ from evalcore.scorers.language.numbers import lone_number
 
 _MOST_LABELS = 30
 _LABEL_WORDS = 3
-_ONLY_WAYS = {"contains", "field_match", "tool_calls"}
+# The metric types that alone check a kind of expectation.
+CHECKED_BY = {"contains": "phrases", "field_match": "fields", "tool_calls": "tool calls"}
 
 
 def suggested_metrics(sample: Iterable[Case]) -> list[MetricSpec]:
@@ -31,7 +32,7 @@ def suggested_metrics(sample: Iterable[Case]) -> list[MetricSpec]:
 def missing_metrics(sample: Iterable[Case], held: Sequence[MetricSpec]) -> list[MetricSpec]:
     """For the phrases, fields and tool calls that cases expect and no held metric looks at."""
     types = {spec.type for spec in held}
-    return [spec for spec in suggested_metrics(sample) if spec.type in _ONLY_WAYS - types]
+    return [spec for spec in suggested_metrics(sample) if spec.type in CHECKED_BY.keys() - types]
 
 
 def _for_answers(answers: Sequence[str]) -> str | dict[str, Any]:

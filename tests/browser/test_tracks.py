@@ -299,7 +299,7 @@ def test_a_draft_never_runs_unasked_on_the_benchmark_of_another_track(user, work
     assert workspace.benchmarks.find("d").track_ids == (own.id,)
 
     user.open("benchmarks?benchmark=1")
-    user.sees("Some cases expect what only Contains would check")
+    user.sees("Some cases expect phrases, which no metric checks.")
     user.click("Add Contains")
     user.click("Start")
     user.sees("1 failed")
