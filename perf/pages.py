@@ -1,6 +1,7 @@
 """Every page of a large workspace in Chromium: from a click until the whole page has been drawn."""
 
 import json
+import re
 import statistics
 import sys
 import time
@@ -20,6 +21,7 @@ from tests.provider import Provider
 Step = tuple[str, Callable[[], object], Callable[[], Locator]]
 
 _TRIES = 3
+_UNREPORTED = "On the way"
 _RECORDED = [{"recorded": "old"}, {"recorded": "new"}]
 _LARGE_RUNS = (199, 200)
 
@@ -54,6 +56,11 @@ def journey(page: Page) -> list[Step]:
     def close_drawer() -> None:
         page.keyboard.press("Escape")
         page.wait_for_url(lambda url: "case=" not in url)
+
+    def open_sample() -> None:
+        # Only the first time, as the check then opens on the sample that is begun.
+        for button in page.locator("button", has_text="blind verdicts").all():
+            button.click()
 
     drawer, back = page.get_by_role("dialog"), page.locator("button:enabled", has_text="Back")
     cases = page.get_by_role("table", name="Cases", exact=True)
@@ -99,7 +106,12 @@ def journey(page: Page) -> list[Step]:
         to("Review", lambda: text("No undecided case")),
         ("Review: failed cases", click("Failed"), lambda: text("What was checked")),
         ("Review: a verdict", lambda: page.keyboard.press("f"), lambda: back),
-        ("Review: check the judge", click("Check the judge"), lambda: text("of 30 given")),
+        (
+            "Review: check the judge",
+            click("Check the judge"),
+            lambda: text(re.compile("agree with| given$")).first,
+        ),
+        (_UNREPORTED, open_sample, lambda: text(re.compile(r"of \d+ given"))),
         ("Review: a blind verdict", lambda: page.keyboard.press("p"), lambda: back),
     ]
 
@@ -138,11 +150,13 @@ def measure() -> None:
         (writing,) = app.run(file)
         eventually(lambda: len(provider.requests) > 50_000, 300)
         # A run under way has no sample to check its judge on.
-        busy = walk(page, steps[:-2])
+        busy = walk(page, steps[:-3])
         assert app.runs.get(writing).is_active
         app.runs.stop(writing)
     heading("Page", "Median", "Slowest", "Median while a run writes", "Slowest")
     for (name, _, _), *both in zip_longest(steps, at_rest, busy):
+        if name == _UNREPORTED:
+            continue
         row(
             name,
             *(
