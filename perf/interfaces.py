@@ -1,7 +1,6 @@
 """The same work through each interface. One that cannot do something has no such method."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
@@ -181,10 +180,10 @@ class Browser:
 
     def run(self, benchmark_id: int, name: str) -> Any:
         yield self._open(f"benchmarks?benchmark={benchmark_id}")
+        before = self._on.rows("Runs").count()
         self._on.button("Start")
-        # One track's result is on its run's page.
-        self._on.until(self._page.get_by_text("Finished", exact=True))
-        self._on.until(self._page.locator("button", has_text=re.compile("Start$|Export")))
+        self._on.until(self._on.rows("Runs").nth(before))
+        self._on.until(self._page.locator("button", has_text="Start"))
 
     def score_again(self, run: int) -> Any:
         self._more(run, "Score again")
