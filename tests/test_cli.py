@@ -263,3 +263,12 @@ def test_a_frame_has_what_applies_and_the_cases_own_columns(workspace, run):
         "high",
     )
     assert not {"match_raw_names", "hamming_distance", "title"} & set(frame.columns)
+
+
+def test_a_plain_run_loads_no_library_of_statistics(write):
+    write("c.csv", "input,expected,said\nq,a,a\n")
+    write("b.yaml", {"dataset": "c.csv", "tracks": [{"recorded": "said"}], "metrics": "exact_match"})
+    command = [sys.executable, "-X", "importtime", "-m", "evalcore", "run", "b.yaml"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "sqlalchemy" in loaded
+    assert "numpy" not in loaded

@@ -33,9 +33,10 @@ class Gating(NamedTuple):
 
     def check(self) -> None:
         """Before anything is paid for."""
-        from evalcore.workspace.reporting import check_format
-
         for path in self.reports:
+            # Only then, as it loads SciPy.
+            from evalcore.workspace.reporting import check_format
+
             check_format(report_format(path))
 
     def write_reports(self, workspace: "evalcore.Workspace", run_ids: Sequence[int]) -> None:
