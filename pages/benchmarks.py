@@ -121,8 +121,9 @@ def ask_how_to_start(benchmark: Benchmark) -> None:
 
 
 def offer_missing_metrics(benchmark: Benchmark, dataset: Dataset) -> None:
-    missing = missing_metrics(workspace().cases.sample(dataset), workspace().metrics.of(benchmark))
-    if missing and not benchmark.from_file:
+    if benchmark.from_file:
+        return
+    if missing := missing_metrics(workspace().cases.sample(dataset), workspace().metrics.of(benchmark)):
         titles = listed([title_of(spec) for spec in missing])
         unchecked = listed([CHECKED_BY[spec.type] for spec in missing])
         with st.container(horizontal=True, vertical_alignment="center"):

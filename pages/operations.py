@@ -126,28 +126,28 @@ def show_overview(operations: Operations) -> None:
             "No traffic yet", f"Send turns in any of these ways. Turns in the Playground count too.{whose}"
         )
         show_ways_in()
+        return
+    if actions.button("Add traffic", icon=":material/add:"):
+        add_traffic()
+    if operations.known_agents and actions.button("Delete turns", icon=":material/delete:"):
+        delete_traffic(operations.known_agents)
+    show_controls(operations)
+    with st.container():
+        show_notices(operations)
+    show_traffic_figures(operations)
+    if operations.totals.turns or operations.evaluation:
+        show_days(operations)
     else:
-        if actions.button("Add traffic", icon=":material/add:"):
-            add_traffic()
-        if operations.known_agents and actions.button("Delete turns", icon=":material/delete:"):
-            delete_traffic(operations.known_agents)
-        show_controls(operations)
-        with st.container():
-            show_notices(operations)
-        show_traffic_figures(operations)
-        if operations.totals.turns or operations.evaluation:
-            show_days(operations)
-        else:
-            text.empty_state(
-                "No turns in this range",
-                "Choose a longer one. Turns dated after today show when their day comes.",
-            )
-        if operations.evaluation:
-            traffic_tables.show_evaluation(operations)
-        traffic_tables.show_versions(operations)
-        traffic_tables.show_trouble(operations)
-        if picked := traffic_tables.show_agents(operations):
-            reopen(agent=picked)
+        text.empty_state(
+            "No turns in this range",
+            "Choose a longer one. Turns dated after today show when their day comes.",
+        )
+    if operations.evaluation:
+        traffic_tables.show_evaluation(operations)
+    traffic_tables.show_versions(operations)
+    traffic_tables.show_trouble(operations)
+    if picked := traffic_tables.show_agents(operations):
+        reopen(agent=picked)
 
 
 found = linked_operations()

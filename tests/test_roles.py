@@ -144,6 +144,7 @@ ACTIONS = {
     "benchmarks.find": ("viewer", lambda x: ["capitals"]),
     "benchmarks.save": ("editor", lambda x: ["new", {"dataset_id": 1, "track_ids": [1], "metric_specs": []}]),
     "benchmarks.add_metrics": ("editor", lambda x: [x.benchmark, []]),
+    "benchmarks.unused_name": ("editor", lambda x: ["new"]),
     "benchmarks.delete": ("editor", lambda x: [x.benchmark]),
     "benchmarks.resolve": ("editor", lambda x: ["capitals"]),
     "benchmarks.resolve, a file": (

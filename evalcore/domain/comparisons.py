@@ -232,23 +232,19 @@ class Comparison:
             if not (run.meets(0) if is_gated else run.is_complete):
                 return f"{name} has {run.summary.left_out or 'not finished'}."
         baseline, candidate = self.names
-        is_under = least_pass_rate is not None and not self.candidate.meets(least_pass_rate)
-        rate = percent(self.candidate.summary.pass_rate)
-        objections = [
-            is_under and f"{candidate} passes {rate}, under {least_pass_rate:.1%}.",
-            gate == "regression"
-            and self.regressions
-            and f"{candidate} has {count_of(self.regressions, 'regression')}, and the gate allows none.",
-            gate == self.outcome == "worse"
-            and f"{candidate} is worse than {baseline} by more than chance would explain.",
-        ]
-        if found := " ".join(one for one in objections if isinstance(one, str)):
-            return found
-        return (
-            f"The comparison is incomplete. {self.sentence}"
-            if gate and self.outcome == "incomplete"
-            else None
-        )
+        found = []
+        if least_pass_rate is not None and not self.candidate.meets(least_pass_rate):
+            rate = percent(self.candidate.summary.pass_rate)
+            found.append(f"{candidate} passes {rate}, under {least_pass_rate:.1%}.")
+        if gate == "regression" and self.regressions:
+            found.append(
+                f"{candidate} has {count_of(self.regressions, 'regression')}, and the gate allows none."
+            )
+        if gate == self.outcome == "worse":
+            found.append(f"{candidate} is worse than {baseline} by more than chance would explain.")
+        if gate and self.outcome == "incomplete" and not found:
+            found.append(f"The comparison is incomplete. {self.sentence}")
+        return " ".join(found) or None
 
     def passes(self, gate: Gate | None) -> bool:
         return self.objection(gate) is None

@@ -9,7 +9,6 @@ from evalcore.domain.benchmarks import Benchmark, Settings
 from evalcore.domain.cases import BUILT_IN_KINDS
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.errors import InputError
-from evalcore.domain.text import unused_name
 from evalcore.domain.tracks import Track
 from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.ui import text
@@ -96,9 +95,8 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
                 raise InputError("Choose the judge's model.")
             if settings.get("simulator", {}).get("model") == "":
                 raise InputError("Choose the simulator's model, which plays the user in missions.")
-            taken = {one.name for one in workspace().benchmarks.all() if one != benchmark}
             stored = workspace().benchmarks.save(
-                name.strip() or unused_name(dataset.name, taken),
+                name.strip() or workspace().benchmarks.unused_name(dataset.name, benchmark),
                 description=description,
                 dataset_id=dataset.id,
                 track_ids=track_ids,

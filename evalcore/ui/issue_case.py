@@ -6,7 +6,6 @@ from evalcore.domain.benchmarks import Benchmark
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.operations import Issue
-from evalcore.domain.text import unused_name
 from evalcore.domain.tracks import Track
 from evalcore.scorers import title_of
 from evalcore.scorers.suggestion import missing_metrics, suggested_metrics
@@ -80,7 +79,7 @@ def _check_in(benchmark: Benchmark, case: Case) -> str:
 def _new_benchmark(track: Track, dataset: Dataset) -> str:
     benchmarks = workspace().benchmarks
     made = benchmarks.save(
-        unused_name(dataset.name, {one.name for one in benchmarks.all()}),
+        benchmarks.unused_name(dataset.name),
         dataset_id=dataset.id,
         track_ids=[track.id],
         metric_specs=suggested_metrics(workspace().cases.sample(dataset)),

@@ -17,7 +17,7 @@ from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS
 from evalcore.ui.conversation import input_summary
 from evalcore.ui.metric_choice import offer_scoring, saved_metric
-from evalcore.ui.review_parts import DECISIONS, Cursor, back_button, cursor_for, show_pair
+from evalcore.ui.review_parts import Cursor, back_button, cursor_for, decision_buttons, show_pair
 from evalcore.ui.run_cases import case_drawer
 from evalcore.ui.run_list import live, show_progress
 from evalcore.ui.session import centred, go, page_offset, pager, workspace
@@ -99,16 +99,7 @@ def _blind_controls(run: Run, conversation: Conversation, cursor: Cursor) -> Non
         except EvalcoreError as error:
             cursor.problem = str(error)
 
-    for verdict, (icon, shortcut) in DECISIONS.items():
-        st.button(
-            verdict.capitalize(),
-            f"{verdict} {run.id} {conversation.key}",
-            icon=icon,
-            shortcut=shortcut,
-            type="primary" if conversation.review.blind_verdict == verdict else "secondary",
-            on_click=give,
-            args=(verdict,),
-        )
+    decision_buttons(f"{run.id} {conversation.key}", conversation.review.blind_verdict, give)
     back_button(cursor)
 
 

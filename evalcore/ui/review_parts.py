@@ -1,5 +1,6 @@
 """What deciding cases and checking the judge share: moving through conversations, and showing one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import streamlit as st
@@ -10,7 +11,7 @@ from evalcore.ui import text
 from evalcore.ui.conversation import show_case, show_conversation
 from evalcore.ui.session import visit
 
-DECISIONS: dict[Decision, tuple[str, str]] = {
+_DECISIONS: dict[Decision, tuple[str, str]] = {
     "pass": (":material/check:", "P"),
     "fail": (":material/close:", "F"),
 }
@@ -39,6 +40,19 @@ def cursor_for(name: str) -> Cursor:
             text.notice(cursor.problem, "bad")
     cursor.problem = ""
     return cursor
+
+
+def decision_buttons(key: str, held: Decision | None, give: Callable[[Decision], None]) -> None:
+    for verdict, (icon, shortcut) in _DECISIONS.items():
+        st.button(
+            verdict.capitalize(),
+            f"{verdict} {key}",
+            icon=icon,
+            shortcut=shortcut,
+            type="primary" if held == verdict else "secondary",
+            on_click=give,
+            args=(verdict,),
+        )
 
 
 def back_button(cursor: Cursor) -> None:

@@ -8,7 +8,7 @@ from evalcore.domain.reviews import Queue
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.ui import text
-from evalcore.ui.review_parts import DECISIONS, Cursor, back_button, cursor_for, show_pair
+from evalcore.ui.review_parts import Cursor, back_button, cursor_for, decision_buttons, show_pair
 from evalcore.ui.session import centred, go, workspace
 
 _QUEUES: dict[Queue, str] = {
@@ -65,16 +65,7 @@ def _queue_controls(run: Run, conversation: Conversation, cursor: Cursor) -> Non
             cursor.advance(conversation.key)
 
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-        for verdict, (icon, shortcut) in DECISIONS.items():
-            st.button(
-                verdict.capitalize(),
-                f"{verdict} {name}",
-                icon=icon,
-                shortcut=shortcut,
-                type="primary" if review.verdict == verdict else "secondary",
-                on_click=save,
-                kwargs={"moves_on": True, "verdict": verdict},
-            )
+        decision_buttons(name, review.verdict, lambda verdict: save(moves_on=True, verdict=verdict))
         back_button(cursor)
         st.button("Skip", f"skip {name}", shortcut="Right", on_click=save, args=(True,))
         with st.container(

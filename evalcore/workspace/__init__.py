@@ -11,7 +11,6 @@ from evalcore.domain.comparisons import Comparison
 from evalcore.domain.members import valid_email
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.runs import Run
-from evalcore.domain.text import unused_name
 from evalcore.domain.tracks import ModelSpec
 from evalcore.formats.reader import Source
 from evalcore.workspace.benchmarks import Benchmarks
@@ -91,7 +90,7 @@ class Workspace:
         self.access.require_reach(*metrics)
         dataset = self.datasets.store(preview, self.datasets.unused_name(name))
         return self.benchmarks.save(
-            unused_name(dataset.name, {one.name for one in self.benchmarks.all()}),
+            self.benchmarks.unused_name(dataset.name),
             dataset_id=dataset.id,
             track_ids=[one if isinstance(one, int) else self.tracks.recording(one).id for one in tested],
             metric_specs=metrics,

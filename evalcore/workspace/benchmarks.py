@@ -7,7 +7,7 @@ from typing import Any
 from evalcore.domain.benchmarks import Benchmark, Settings
 from evalcore.domain.errors import InputError, NotFoundError
 from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.text import quoted
+from evalcore.domain.text import quoted, unused_name
 from evalcore.domain.tracks import TrackSpec
 from evalcore.formats.benchmark_file import BenchmarkFile, read_benchmark_file
 from evalcore.scorers import scorer_for
@@ -63,6 +63,9 @@ class Benchmarks:
                 from_file=False,
             )
             return benchmarks.get(db, benchmark_id)
+
+    def unused_name(self, name: str, replacing: Benchmark | None = None) -> str:
+        return unused_name(name, {one.name for one in self.all() if one != replacing})
 
     def add_metrics(self, benchmark: Benchmark, specs: Sequence[MetricSpec]) -> Benchmark:
         with self._database.read() as db:
