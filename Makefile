@@ -1,5 +1,12 @@
 PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
-BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
+# uv finds or downloads the Python that .python-version names. Where it is missing, the clone gets its own.
+OWN_UV := $(if $(shell uv --version 2>&1 | grep "^uv [0-9]"),,.uv/installed)
+UV := $(if $(OWN_UV),.uv/$(SCRIPTS)/uv,uv)
+
+# uv compiles nothing ahead, so without this every start would compile the libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo serve test lint docs
 
@@ -10,7 +17,7 @@ serve: .venv/installed
 	$(BIN)/evalcore serve $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -21,12 +28,17 @@ lint: .venv/installed-dev
 docs: .venv/installed
 	$(BIN)/python -m evalcore.scorers.reference > docs/metric-types.md
 
-.venv/installed: requirements.txt pyproject.toml
-	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Evalcore needs Python 3.11 or newer.')"
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -r requirements.txt -e .
-	$(BIN)/python -c "open('$@', 'w')"
+# From the folder above, as in this one pyenv would insist on the version in .python-version.
+.uv/installed:
+	cd .. && $(PYTHON) -m venv "$(CURDIR)/.uv"
+	.uv/$(SCRIPTS)/python -m pip install --quiet uv
+	touch $@
 
-.venv/installed-dev: .venv/installed requirements-dev.txt requirements-team.txt
-	$(BIN)/python -m pip install -r requirements-dev.txt
-	$(BIN)/python -c "open('$@', 'w')"
+.venv/installed: .python-version requirements.txt pyproject.toml | $(OWN_UV)
+	$(UV) venv --clear .venv
+	$(UV) pip install --python .venv -r requirements.txt -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt requirements-team.txt | $(OWN_UV)
+	$(UV) pip install --python .venv -r requirements-dev.txt
+	touch $@

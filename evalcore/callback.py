@@ -41,7 +41,7 @@ class _Sender:
         self._has_warned = False
         atexit.register(self.flush)
 
-    def __deepcopy__(self, memo: object) -> "_Sender":
+    def __deepcopy__(self, memo: object) -> _Sender:
         return self
 
     def add(self, turn: dict[str, Any]) -> None:

@@ -48,7 +48,7 @@ def install() -> None:
             [sys.executable, "-m", "venv", _INSTALLED / package],
             [_python(package), "-m", "pip", "install", "--quiet", package, "openai"],
         )
-    _once("node", ["micromamba", "create", "-qy", "-p", _NODE.parent, "-c", "conda-forge", "nodejs=24"])
+    _once("node", ["micromamba", "create", "-qy", "-p", _NODE.parent, "-c", "conda-forge", "nodejs=26"])
     _once(
         PROMPTFOO,
         [_NODE / "npm", "install", "-g", "--ignore-scripts", "--prefix", _INSTALLED / PROMPTFOO, PROMPTFOO],

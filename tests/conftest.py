@@ -11,6 +11,9 @@ from evalcore.cli import main
 from tests import servers
 from tests.provider import Provider
 
+# The tests keep every core busy, so further threads of torch would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -19,6 +22,16 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Run every test that can on PostgreSQL instead.")
+    parser.addoption(
+        "--full",
+        action="store_true",
+        help="Score the whole of each labelled set, and wait for the demo's end.",
+    )
+
+
+@pytest.fixture
+def is_full(request):
+    return request.config.getoption("full")
 
 
 def pytest_generate_tests(metafunc):

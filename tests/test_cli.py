@@ -153,11 +153,11 @@ def test_preparing_the_demo_twice_duplicates_nothing(workspace):
     for _ in range(2):
         prepare_demo(workspace)
     assert [(run.status, run.summary.total) for run in workspace.runs.all()] == [
-        ("queued", 12),
         *[("queued", 40)] * 4,
+        ("queued", 12),
     ]
     kinds = (workspace.datasets, workspace.tracks, workspace.metrics, workspace.documents)
-    assert [len(kind.all()) for kind in kinds] == [2, 5, 4, 1]
+    assert [len(kind.all()) for kind in kinds] == [3, 5, 3, 1]
 
 
 @pytest.mark.parametrize(

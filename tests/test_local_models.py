@@ -4,13 +4,18 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from copy import deepcopy
+from weakref import WeakSet
 
 import pytest
 
 from evalcore import InputError
+from evalcore.formats.benchmark_file import read_benchmark_file
+from evalcore.models import shelf
 from evalcore.models.local import with_calls
 from evalcore.scorers.embedding import EMBEDDING_MODEL
-from tests.helpers import rows_of
+from evalcore.workspace.bundle import SAMPLES
+from tests.helpers import eventually, rows_of
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -121,16 +126,65 @@ def test_a_damaged_cache_does_no_harm(run, home):
     assert scored.summary.passed == 1
 
 
-def test_a_packed_layer_is_the_layer_that_it_replaces():
+@pytest.mark.parametrize("stored_as", ["float32", "bfloat16", "float16"])
+def test_weights_stay_as_small_as_they_are_stored_and_give_what_32_bits_give(stored_as):
     import torch
 
-    from evalcore.models.kernels import speed_up
+    from evalcore.models.kernels import in_32_bits
 
-    layer, values = torch.nn.Linear(70, 33), torch.randn(2, 5, 70)
-    (packed,) = speed_up(torch.nn.Sequential(layer))
+    torch.manual_seed(1)
+    layers = (torch.nn.Embedding(50, 700), torch.nn.LayerNorm(700), torch.nn.Linear(700, 6100))
+    narrow, tokens = torch.nn.Sequential(*layers).to(getattr(torch, stored_as)), torch.randint(50, (3, 90))
+    wide, model = deepcopy(narrow).float(), in_32_bits(narrow)
     with torch.inference_mode():
-        assert torch.allclose(packed(values), layer(values), atol=1e-5)
-        assert torch.equal(packed.weight, layer.weight)
+        assert torch.allclose(model(tokens), wide(tokens), atol=1e-5)
+    assert torch.equal(model[2].weight, wide[2].weight)
+    assert str(layers[2].weight.dtype) == f"torch.{stored_as}"
+
+
+def test_few_models_are_kept_and_idle_ones_are_let_go(monkeypatch):
+    class Model:
+        def __init__(self, version):
+            self.name, self.itself = version.name, self
+            alive.add(self)
+            loads.append((version.name, len(alive)))
+
+    alive, loads, models = WeakSet(), [], shelf.Shelf(Model, most=2)
+    monkeypatch.setattr(shelf, "IDLE_SECONDS", 3)
+    for name in "abacb":
+        assert models.use(shelf.ModelVersion(name, None), lambda model: model.name) == name
+    assert loads == [("a", 1), ("b", 2), ("c", 2), ("b", 2)]
+    eventually(lambda: not alive)
+
+
+def test_the_demo_s_model_calls_a_tool_and_is_given_its_result(workspace):
+    recipe = read_benchmark_file(SAMPLES / "order-desk.yaml").plain()
+    recipe["dataset"] = {
+        "file": str(SAMPLES / "order-desk.csv"),
+        "attachments": [str(SAMPLES / "delivery-policy.md")],
+    }
+    recipe["tracks"][0]["temperature"], recipe["iterations"] = 0, 1
+    (row,) = rows_of(workspace, *workspace.run(recipe, case_ids=["status"]))
+    (call,) = row["tool_calls"]
+    assert (call["arguments"], "Friday" in call["result"], row["verdict"]) == (
+        {"order_id": "1042"},
+        True,
+        "pass",
+    )
+    assert [case.id for case in workspace.cases.all(1) if case.steps[0].documents] == ["late"]
+
+
+def test_the_demo_s_recorded_answers_get_the_verdicts_that_a_reader_gives(workspace):
+    """The wrong ones, model-labelled: refusals, invented steps and wrong figures."""
+    wrong = (
+        "returns-3 returns-4 returns-5 shipping-1 shipping-4 shipping-5 shipping-6 warranty-6 warranty-7 "
+        "billing-1 billing-8 workshop-8"
+    )
+    ended = workspace.run(SAMPLES / "two-prompts.yaml")
+    failed = [
+        [row["case_id"] for row in rows_of(workspace, run) if row["verdict"] != "pass"] for run in ended
+    ]
+    assert failed == [[], wrong.split()]
 
 
 def test_a_model_that_cannot_call_tools_fails_its_run(run):

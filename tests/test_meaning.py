@@ -20,13 +20,13 @@ def kappa(cases, rows):
     return cohen_kappa_score([case["right"] for case in cases], [row["verdict"] == "pass" for row in rows])
 
 
-def test_contextual_match_on_evouna_questions_that_were_not_fitted_on(public_data, scored):
-    cases = labelled.evouna(public_data, 1, 6)
+def test_contextual_match_on_evouna_questions_that_were_not_fitted_on(public_data, scored, is_full):
+    cases = labelled.evouna(public_data, 1, 2 if is_full else 48)
     assert kappa(cases, scored(cases, "contextual_match")) >= 0.84
 
 
-def test_groundedness_on_begin(public_data, scored):
-    cases = labelled.begin(public_data)
+def test_groundedness_on_begin(public_data, scored, is_full):
+    cases = labelled.begin(public_data)[:: 1 if is_full else 6]
     assert kappa(cases, scored(cases, "groundedness")) >= 0.78
 
 

@@ -3,7 +3,6 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -13,8 +12,7 @@ from sqlalchemy import create_engine
 from evalcore import InputError, StorageError, Workspace
 from evalcore.store import versions
 from evalcore.store.tables import metadata
-
-DATA = Path(__file__).with_name("data")
+from tests.saved_workspace import DATA, contents
 
 
 def dump(file):
@@ -22,12 +20,25 @@ def dump(file):
         return list(db.iterdump())
 
 
-@pytest.fixture
-def first_format(home):
+def restore(home, version):
     home.mkdir()
     with closing(sqlite3.connect(home / "evalcore.db")) as db:
-        db.executescript((DATA / "format-0001.sql").read_text(encoding="utf-8"))
+        db.executescript((DATA / f"format-{version}.sql").read_text(encoding="utf-8"))
     return home / "evalcore.db"
+
+
+def known_part(new, old):
+    """Without the keys that a later version added."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: known_part(new[key], value) for key, value in old.items()}
+    if isinstance(old, list) and isinstance(new, list):
+        return list(map(known_part, new, old, strict=True))
+    return new
+
+
+@pytest.fixture
+def first_format(home):
+    return restore(home, "0001")
 
 
 @pytest.mark.postgres
@@ -108,17 +119,13 @@ def test_a_damaged_database_is_named(home):
 
 @pytest.mark.both_databases
 def test_a_workspace_in_the_first_format_opens_whole(first_format, database, cli):
-    def holds(new, old):
-        if isinstance(old, dict):
-            return all(holds(new[key], value) for key, value in old.items())
-        return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
-
     if database:
         cli("copy-to-postgres")
     with Workspace() as workspace:
         old = workspace.runs.all()
         exports = [json.loads(workspace.runs.export(run)) for run in old]
-        assert holds(exports, json.loads((DATA / "format-0001.json").read_bytes()))
+        saved = json.loads((DATA / "format-0001.json").read_bytes())
+        assert known_part(exports, saved) == saved
         assert [(one.changed, sorted(one.run.kinds)) for one in workspace.runs.standings(old)] == [
             ((), ["details missing", "plain"])
         ] * 2
@@ -131,6 +138,17 @@ def test_a_workspace_in_the_first_format_opens_whole(first_format, database, cli
             "contains",
             "ruling",
         ]
+
+
+@pytest.mark.both_databases
+def test_a_workspace_in_format_0004_opens_whole(home, database, cli):
+    restore(home, "0004")
+    if database:
+        cli("copy-to-postgres")
+    saved = json.loads((DATA / "format-0004.json").read_bytes())
+    with Workspace() as workspace:
+        assert known_part(json.loads(json.dumps(contents(workspace))), saved) == saved
+        assert [run.status for run in workspace.run("capitals")] == ["finished"] * 2
 
 
 @pytest.mark.sqlite

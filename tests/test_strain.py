@@ -8,8 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import httpx
 import psutil
@@ -19,6 +18,7 @@ from aiohttp import web
 from evalcore import Workspace
 from evalcore.workspace.worker import supervised_worker
 from tests.helpers import echo_cases, eventually, rows_of
+from tests.provider import completion
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It sets the limits of another process")
 EVALCORE = [sys.executable, "-m", "evalcore"]
@@ -36,6 +36,18 @@ for number in itertools.count():
     print("turns", number, flush=True)
     recipe = {"name": name, "dataset": {"name": f"{name} {number}"}, "tracks": [{"recorded": "said"}]}
     print("run", workspace.run(recipe | {"metrics": ["exact_match"]})[0].id, flush=True)
+"""
+# Opens each workspace that it is told of, so that several processes do so at the same moment.
+OPENER = """
+import json, os, sys
+from evalcore import Workspace
+print("ready", flush=True)
+for settings in sys.stdin:
+    os.environ.update(json.loads(settings))
+    with Workspace() as workspace:
+        workspace.datasets.create(sys.argv[1])
+        names = sorted(dataset.name for dataset in workspace.datasets.all())
+        print(json.dumps([workspace.home.is_on_server, names]), flush=True)
 """
 
 
@@ -129,14 +141,24 @@ def test_the_worker_keeps_paid_answers_until_the_disk_has_room(home, provider, w
 
 
 @pytest.mark.both_databases
-def test_several_processes_can_open_a_new_workspace_at_once(home):
-    with ThreadPoolExecutor(8) as pool:
+def test_several_processes_can_open_a_new_workspace_at_once(request, home, database):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with ExitStack() as stack:
+        processes = [
+            stack.enter_context(subprocess.Popen([sys.executable, "-c", OPENER, str(number)], **pipes))
+            for number in range(4)
+        ]
+        assert [process.stdout.readline() for process in processes] == ["ready\n"] * 4
         for attempt in range(10):
-            opened = list(pool.map(Workspace, [home / str(attempt)] * 8))
-            for number, workspace in enumerate(opened):
-                workspace.datasets.create(str(number))
-                workspace.close()
-            assert len(opened[0].datasets.all()) == 8
+            settings = {"EVALCORE_HOME": str(home / str(attempt))}
+            if database:
+                settings["EVALCORE_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+            for process in processes:
+                print(json.dumps(settings), file=process.stdin)
+            seen = [json.loads(process.stdout.readline()) for process in processes]
+            assert {is_on_server for is_on_server, _ in seen} == {bool(database)}
+            # Whoever wrote last sees what all four wrote.
+            assert max((names for _, names in seen), key=len) == ["0", "1", "2", "3"]
 
 
 @pytest.mark.both_databases
@@ -192,7 +214,7 @@ def packed():
     return web.Response(body=body, content_type="application/json", headers={"Content-Encoding": "gzip"})
 
 
-@pytest.mark.parametrize("route", ["direct", "openai", "anthropic", "gemini", "agent"])
+@pytest.mark.parametrize("route", ["direct", "openai", "anthropic", "gemini", "azure", "ollama", "agent"])
 @pytest.mark.parametrize(
     ("reply", "timeout", "cause"),
     [
@@ -210,6 +232,8 @@ def test_a_reply_that_never_ends_or_is_huge_is_an_error(
         "openai": {"model": "openai/gpt-4o-mini", "api_base": provider.url},
         "anthropic": {"model": "anthropic/claude-sonnet-4-5", "api_base": provider.origin},
         "gemini": {"model": "gemini/gemini-2.5-flash", "api_base": provider.url},
+        "azure": {"model": "azure/ours", "api_base": provider.url},
+        "ollama": {"model": "ollama_chat/ours", "api_base": provider.url},
         "agent": {"name": "agent", "http": {"url": f"{provider.origin}/api/chat", "body": {"q": "{input}"}}},
     }[route]
     (row,) = rows_of(workspace, *run(echo_cases(1), track | {"timeout": timeout}))
@@ -217,14 +241,27 @@ def test_a_reply_that_never_ends_or_is_huge_is_an_error(
 
 
 def test_the_limit_on_replies_leaves_the_program_s_own_requests_alone(run, provider):
-    run(echo_cases(1), {"model": "openai/gpt-4o-mini", "api_base": provider.url})
-    provider.files["large"] = "x" * 17 * 2**20
+    track = {"model": "openai/gpt-4o-mini", "api_base": provider.url}
+    run(echo_cases(1), track)
+    litellm = sys.modules["litellm"]
+    provider.answer = lambda body: "x" * 17 * 2**20
+    reply = asyncio.run(
+        litellm.acompletion(**track, api_key="k", messages=[{"role": "user", "content": "q"}])
+    )
+    assert len(reply.choices[0].message.content) == 17 * 2**20
+    assert httpx.Response.aiter_bytes.__module__.startswith("httpx")
 
-    async def download():
-        async with httpx.AsyncClient(trust_env=False) as client:
-            return await client.get(f"{provider.origin}/files/large")
 
-    assert len(asyncio.run(download()).content) == 17 * 2**20
+def test_a_packed_reply_through_litellm_is_read(workspace, run, provider):
+    def answer(body):
+        response = completion("q0")
+        response.enable_compression(web.ContentCoding.gzip)
+        return response
+
+    provider.answer = answer
+    assert (
+        run(echo_cases(1), {"model": "openai/gpt-4o-mini", "api_base": provider.url})[0].summary.passed == 1
+    )
 
 
 def test_a_large_run_under_way_has_exact_counts_and_exact_figures_when_it_is_killed(

@@ -1,6 +1,7 @@
 """Real Celery workers, on real Redis and PostgreSQL."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -8,9 +9,11 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 
+import kombu
 import pytest
 
 from evalcore import StorageError, Workspace
+from evalcore.engine import broker
 from evalcore.store import runs
 from evalcore.store.executors import new_executor, process_of
 from evalcore.workspace.worker import supervised_worker
@@ -140,6 +143,19 @@ def test_a_worker_outlives_an_outage_of_redis_and_of_postgresql(
     postgres.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     eventually(lambda: all(run.status == "finished" for run in workspace.runs.all()))
     assert (worker.poll(), len(provider.requests)) == (None, 200)
+
+
+@pytest.mark.parametrize(("change", "returned"), [(lambda _: None, 1), (broker._leave_alone_once_lost, 0)])
+def test_kombu_can_still_be_kept_from_using_a_closed_channel(queue, change, returned):
+    with kombu.Connection(os.environ["EVALCORE_BROKER_URL"]) as connection:
+        change(channel := connection.channel())
+        waiting = connection.SimpleQueue("runs", channel=channel)
+        waiting.put(1)
+        message = waiting.get_nowait()
+        channel.close()
+        if not returned:
+            message.reject(requeue=True)
+        assert connection.default_channel.queue_declare("runs").message_count == returned
 
 
 def test_runs_that_share_a_budget_are_never_in_two_processes(workspace, benchmark):

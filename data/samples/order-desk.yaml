@@ -1,4 +1,4 @@
-# The second benchmark of `evalcore demo`. The shop, its orders and its tools' results are invented.
+# A benchmark that `evalcore demo` runs on this machine. The shop, its orders and its tools' results are invented.
 name: Order desk (sample)
 description: A small model with two tools, in short conversations that are each held twice.
 dataset:

@@ -1,25 +1,18 @@
-# The benchmark that `evalcore demo` runs. The shop and its policies are invented.
+# A benchmark that `evalcore demo` runs on this machine. The shop and its policies are invented.
 name: Support assistant (sample)
-description: Two sizes of SmolLM2 under two prompts, on sample questions to an invented bicycle shop.
+description: Two small models under one prompt, on sample questions to an invented bicycle shop.
 dataset:
   file: support-assistant.csv
   name: Bicycle shop support (sample)
 tracks:
-  - name: 360M, guided
+  - name: SmolLM2 360M
     model: local/HuggingFaceTB/SmolLM2-360M-Instruct
     <<: &guided
       system: You are the support assistant of a bicycle shop. Answer in one sentence, using the policy.
       prompt: "Policy: {context}\n\nCustomer: {input}\n\nWhat does the policy say about this?"
       max_tokens: 64
-  - name: 360M, bare
-    model: local/HuggingFaceTB/SmolLM2-360M-Instruct
-    max_tokens: 64
-  - name: 135M, guided
-    model: local/HuggingFaceTB/SmolLM2-135M-Instruct
+  - name: Granite 350M
+    model: local/ibm-granite/granite-4.0-350m
     <<: *guided
-  - name: 135M, bare
-    model: local/HuggingFaceTB/SmolLM2-135M-Instruct
-    max_tokens: 64
 metrics:
   - {type: contains, name: Key fact, look_for: phrases}
-  - {type: cosine_similarity, name: Similarity, report_only: true}

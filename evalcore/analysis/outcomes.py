@@ -27,13 +27,13 @@ class Members:
     tags: tuple[str, ...]
 
     @classmethod
-    def of(cls, db: Transaction, run: Run) -> "Members":
+    def of(cls, db: Transaction, run: Run) -> Members:
         """A round's cases never change, so they are read once for as long as any comparison holds them."""
         key = (run.round_id, run.created_at)
         return _in_use.get(key) or _in_use.setdefault(key, cls._read(db, run.round_id))
 
     @classmethod
-    def _read(cls, db: Transaction, round_id: int) -> "Members":
+    def _read(cls, db: Transaction, round_id: int) -> Members:
         numbers, texts = per_case.round_members(db, round_id)
         order = np.argsort(numbers[0])
         positions, versions, trials = (column[order].astype(np.int64) for column in numbers)

@@ -1,6 +1,6 @@
 """Pairing two runs by case id, and listing the pairs."""
 
-from typing import NamedTuple, TypeVar, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,6 @@ from evalcore.domain.differences import PromptColumns
 from evalcore.domain.value import Page
 from evalcore.store import cases, per_case
 from evalcore.store.database import Transaction
-
-T = TypeVar("T", bound=np.generic)
 
 KINDS: tuple[Change | Rest, ...] = (*get_args(Change), *get_args(Rest))
 
@@ -58,7 +56,7 @@ class Pairing:
         )
         self.kinds = self.order = np.zeros(0, dtype=np.int64)
 
-    def both(self, before: NDArray[T], after: NDArray[T]) -> tuple[NDArray[T], NDArray[T]]:
+    def both[T: np.generic](self, before: NDArray[T], after: NDArray[T]) -> tuple[NDArray[T], NDArray[T]]:
         """Two runs' arrays by row. Where a run lacks the case, it has a zero."""
         first, second = (np.append(values, np.zeros(1, values.dtype)) for values in (before, after))
         return first[self.in_first], second[self.in_second]
@@ -128,7 +126,7 @@ class Pairing:
             np.append(side.positions, -1)[at].tolist() for side, at in ((first, olds), (second, news))
         )
         kinds = map(KINDS.__getitem__, self.kinds[rows].tolist())
-        return list(map(ChangedCase, ids, kinds, *positions, self.is_flaky[rows].tolist()))
+        return list(map(ChangedCase, ids, kinds, *positions, self.is_flaky[rows].tolist(), strict=True))
 
     def _edited(self, db: Transaction) -> Flags:
         first, second = self.before.members, self.after.members

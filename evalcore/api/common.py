@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
 
@@ -23,10 +23,6 @@ _MEDIA_TYPES = {
 }
 
 
-T = TypeVar("T")
-R = TypeVar("R", bound=HasId)
-
-
 def _workspace(request: Request) -> Workspace:
     found: Workspace = request.app.state.workspace_for(request.headers)
     return found
@@ -37,13 +33,13 @@ class _Paging:
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0
     limit: Annotated[int, Query(ge=1, le=1000)] = 100
 
-    def part(self, items: Sequence[T]) -> Sequence[T]:
+    def part[T](self, items: Sequence[T]) -> Sequence[T]:
         return items[self.offset :][: self.limit]
 
     def page(self, name: str, records: Iterable[Json], total: int) -> Json:
         return {name: list(records), "total": total, "offset": self.offset, "limit": self.limit}
 
-    def of(self, name: str, items: Sequence[T], record: Callable[[T], Json]) -> Json:
+    def of[T](self, name: str, items: Sequence[T], record: Callable[[T], Json]) -> Json:
         return self.page(name, map(record, self.part(items)), len(items))
 
 
@@ -51,7 +47,7 @@ OpenWorkspace = Annotated[Workspace, Depends(_workspace)]
 Paging = Annotated[_Paging, Depends()]
 
 
-def found(noun: str, key: str | int, records: Sequence[R], name_of: Callable[[R], str]) -> R:
+def found[R: HasId](noun: str, key: str | int, records: Sequence[R], name_of: Callable[[R], str]) -> R:
     """By its id or its name."""
     matches = [one for one in records if str(one.id) == str(key) or name_of(one) == key]
     if len(matches) > 1:

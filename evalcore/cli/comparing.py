@@ -91,7 +91,7 @@ def report(run_ids: tuple[int, ...], output: Path, no_text: bool) -> None:
 
 
 def _judge(
-    workspace: "evalcore.Workspace",
+    workspace: evalcore.Workspace,
     baseline: int,
     candidates: tuple[int, ...],
     judge: str | None,

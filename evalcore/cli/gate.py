@@ -22,7 +22,7 @@ CASES_SHOWN = 20
 
 
 class Gating(NamedTuple):
-    fail_on: "Gate | None"
+    fail_on: Gate | None
     fail_under: float | None
     junit: Path | None
     reports: Sequence[Path]
@@ -39,7 +39,7 @@ class Gating(NamedTuple):
 
             check_format(report_format(path))
 
-    def write_reports(self, workspace: "evalcore.Workspace", run_ids: Sequence[int]) -> None:
+    def write_reports(self, workspace: evalcore.Workspace, run_ids: Sequence[int]) -> None:
         for path in self.reports:
             report = workspace.comparing.report(
                 *run_ids,
@@ -49,7 +49,7 @@ class Gating(NamedTuple):
             )
             deliver(report, path)
 
-    def is_passed_by(self, workspace: "evalcore.Workspace", analysis: "Analysis") -> bool:
+    def is_passed_by(self, workspace: evalcore.Workspace, analysis: Analysis) -> bool:
         """Writes the files and says why."""
         board = analysis.board
         if self.junit:
@@ -69,7 +69,7 @@ def report_format(path: Path) -> str:
     return {"htm": "html", "markdown": "md"}.get(suffix, suffix or "html")
 
 
-def show_comparison(workspace: "evalcore.Workspace", comparison: "Comparison", most: int | None) -> None:
+def show_comparison(workspace: evalcore.Workspace, comparison: Comparison, most: int | None) -> None:
     for line in (comparison.sentence, *comparison.details):
         show(line)
     if (preference := comparison.preference) and preference.asked:

@@ -31,11 +31,11 @@ class RunProgress:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def estimated(self, estimate: "Estimate") -> None:
+    def estimated(self, estimate: Estimate) -> None:
         if estimate.calls:
             say(f"This makes {estimate.calls_text}. Estimated cost: {estimate.cost_text}.")
 
-    def started(self, runs: Sequence["Run"]) -> None:
+    def started(self, runs: Sequence[Run]) -> None:
         self._runs = {run.id: run for run in runs}
         if not sys.stderr.isatty():
             for run in runs:

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 
 def conclude(
-    workspace: "evalcore.Workspace",
-    ended: Sequence["Run"],
+    workspace: evalcore.Workspace,
+    ended: Sequence[Run],
     as_json: bool,
     fail_under: float | None,
     junit: Path | None,
@@ -54,7 +54,7 @@ def conclude(
 
 
 def conclude_compared(
-    workspace: "evalcore.Workspace", ended: Sequence["Run"], as_json: bool, gating: Gating
+    workspace: evalcore.Workspace, ended: Sequence[Run], as_json: bool, gating: Gating
 ) -> None:
     analysis = workspace.comparing.analyse(*ended)
     comparisons = analysis.board.comparisons
@@ -72,7 +72,7 @@ def conclude_compared(
         sys.exit(NOT_GREEN)
 
 
-def _say_trouble(workspace: "evalcore.Workspace", one: "Run") -> None:
+def _say_trouble(workspace: evalcore.Workspace, one: Run) -> None:
     from evalcore.domain.results import ResultFilter
 
     score_errors = [metric.first_error for metric in one.summary.metrics.values() if metric.first_error]
@@ -98,7 +98,7 @@ def _say_trouble(workspace: "evalcore.Workspace", one: "Run") -> None:
         )
 
 
-def show_runs(workspace: "evalcore.Workspace", shown: Sequence["Run"], as_json: bool) -> None:
+def show_runs(workspace: evalcore.Workspace, shown: Sequence[Run], as_json: bool) -> None:
     standings = workspace.runs.standings(shown)
     if as_json:
         show_json({"runs": [standing.to_dict() for standing in standings]})

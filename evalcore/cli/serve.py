@@ -1,6 +1,8 @@
 """Commands that open the app."""
 
+import runpy
 import socket
+import sys
 import threading
 import time
 import webbrowser
@@ -39,7 +41,7 @@ def serve(port: int | None, host: str, no_browser: bool) -> None:
 @click.command()
 @_server_options
 def demo(port: int | None, host: str, no_browser: bool) -> None:
-    """Open the app and evaluate three small local models on sample data."""
+    """Open the app with a sample comparison, and run two small local models on sample data."""
     from evalcore.workspace.demo import prepare_demo
 
     port = _free_port(host, port)
@@ -72,9 +74,7 @@ def _free_port(host: str, wanted: int | None) -> int:
     raise InputError(f"Port {wanted or _DEFAULT_PORT} is in use. Choose another with --port.")
 
 
-def _serve(workspace: "evalcore.Workspace", host: str, port: int, no_browser: bool) -> None:
-    from streamlit.web.cli import main as streamlit
-
+def _serve(workspace: evalcore.Workspace, host: str, port: int, no_browser: bool) -> None:
     from evalcore.workspace.bundle import APP
     from evalcore.workspace.environment import sign_in
 
@@ -96,4 +96,5 @@ def _serve(workspace: "evalcore.Workspace", host: str, port: int, no_browser: bo
         "--server.headless=true",
         "--logger.hideWelcomeMessage=true",
     ]
-    streamlit.main(["run", str(APP), *options], prog_name="evalcore", standalone_mode=False)
+    sys.argv[1:] = ["run", str(APP), *options]
+    runpy.run_module("streamlit", run_name="__main__")

@@ -33,7 +33,7 @@ class Settings(Value):
     required_kinds: tuple[str, ...] = (PLAIN,)
 
     @property
-    def settings(self) -> "Settings":
+    def settings(self) -> Settings:
         """These alone, out of a file or a request that holds more."""
         return Settings(**{name: getattr(self, name) for name in Settings.model_fields})
 

@@ -30,7 +30,7 @@ class ToolCall(Value):
     parallel: bool = False
 
     @property
-    def as_expected(self) -> "ToolCall":
+    def as_expected(self) -> ToolCall:
         return ToolCall(name=self.name, arguments=self.arguments)
 
 

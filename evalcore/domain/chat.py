@@ -76,7 +76,7 @@ def tool_call_of(call: object) -> ToolCall:
     given = _arguments_in(parts)
     try:
         arguments = json.loads(given) if isinstance(given, str) else given
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         arguments = None
     if not isinstance(arguments, dict):
         # Models do write broken arguments, and that is a result worth keeping.

@@ -27,7 +27,7 @@ class Field(Value):
     name: Name
     type: FieldType = "text"
     repeated: bool = False
-    columns: tuple["Field", ...] = ()
+    columns: tuple[Field, ...] = ()
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -76,7 +76,7 @@ class Schema(Value):
             raise ValueError("Only an input field can be a file")
         return self
 
-    def joined(self, other: "Schema") -> "Schema":
+    def joined(self, other: Schema) -> Schema:
         """With those of the other's fields whose names are new."""
 
         def join(own: tuple[Field, ...], more: tuple[Field, ...]) -> tuple[Field, ...]:

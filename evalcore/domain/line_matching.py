@@ -69,7 +69,9 @@ class LineMatch:
             return [], missing, extra
         from scipy.optimize import linear_sum_assignment
 
-        agreeing = [[sum(map(eq, wanted[row], given[other])) for other in extra] for row in missing]
+        agreeing = [
+            [sum(map(eq, wanted[row], given[other], strict=True)) for other in extra] for row in missing
+        ]
         pairs = {
             missing[row]: extra[other]
             for row, other in zip(*linear_sum_assignment(agreeing, maximize=True), strict=True)

@@ -36,7 +36,7 @@ class Sharing(NamedTuple):
     def people(self) -> tuple[str, ...]:
         return (self.owner, *self.co_editors) if self.owner else self.co_editors
 
-    def without(self, email: str) -> "Sharing":
+    def without(self, email: str) -> Sharing:
         others = tuple(one for one in self.co_editors if one != email)
         return Sharing(None if self.owner == email else self.owner, others, self.draft_is_open)
 

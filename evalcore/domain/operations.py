@@ -36,7 +36,7 @@ class Scope(Value):
     def _is_known(cls, name: str) -> str:
         try:
             ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise ValueError("A time zone is named like Europe/Berlin or UTC") from None
         return name
 

@@ -33,7 +33,7 @@ class PackedCase(NamedTuple):
     def case(self) -> Case:
         return Case.model_validate_json(self.body)
 
-    def with_id(self, case_id: str) -> "PackedCase":
+    def with_id(self, case_id: str) -> PackedCase:
         return PackedCase(case_id, self.content)
 
 

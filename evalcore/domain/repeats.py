@@ -27,7 +27,7 @@ def hamming_distance(answers: Sequence[str]) -> float | None:
     total = sum(
         counts[one]
         * counts[other]
-        * (sum(map(ne, one, other)) + abs(len(one) - len(other)))
+        * (sum(map(ne, one, other, strict=False)) + abs(len(one) - len(other)))
         / max(len(one), len(other))
         for one, other in combinations(counts, 2)
     )

@@ -2,15 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, Protocol, Self, TypeVar
+from typing import Annotated, Any, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from evalcore.domain import limits
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import did_you_mean
-
-T = TypeVar("T")
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH)]
 
@@ -58,7 +56,7 @@ class Value(BaseModel):
 
 
 @dataclass(frozen=True)
-class Page(Generic[T]):
+class Page[T]:
     """One page of a long list, and how long the whole list is."""
 
     items: list[T]

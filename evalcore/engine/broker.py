@@ -71,7 +71,7 @@ class Broker:
         threading.Thread(target=loop.run_forever, daemon=True).start()
 
         @self._app.task(name=_TASK, bind=True, max_retries=None)
-        def take(task: "Task[Any, None]", run_id: int) -> None:
+        def take(task: Task[Any, None], run_id: int) -> None:
             try:
                 with self._database.read() as db:
                     is_free = run_id in runs.waiting_for_worker(db)
@@ -116,7 +116,10 @@ class Broker:
 
 
 def _leave_alone_once_lost(channel: Any) -> None:
-    """Celery 5.7 crashes if it returns or acknowledges a message over a lost connection. It comes again."""
+    """Celery 5.7 crashes if it returns or acknowledges a message over a lost connection. It comes again.
+
+    No setting prevents that, so this changes kombu's channel, which holds both to one minor version.
+    """
 
     def unless_closed(settle: Callable[..., object]) -> Callable[..., object]:
         return lambda *given, **options: channel.closed or settle(*given, **options)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from evalcore.domain.cases import Case
 from evalcore.domain.differences import PromptColumns
@@ -25,9 +25,6 @@ from evalcore.tracks.function import Code
 
 if TYPE_CHECKING:
     from evalcore.models.embeddings import Vector
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Helpers:
@@ -63,7 +60,7 @@ class Helpers:
                 return reply
         return (await chat.complete(messages, self._halt))[0]
 
-    async def embed(self, name: str, texts: Sequence[str]) -> list["Vector"]:
+    async def embed(self, name: str, texts: Sequence[str]) -> list[Vector]:
         return await self._computed(self._runtime.models.embedder(name), texts)
 
     async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
@@ -116,7 +113,7 @@ class Helpers:
                     self._takes_schema[chat] = False
         return self._takes_schema[chat]
 
-    async def _computed(self, memo: Memo[T, R], items: Sequence[T]) -> list[R]:
+    async def _computed[T, R](self, memo: Memo[T, R], items: Sequence[T]) -> list[R]:
         try:
             with self._halt.interruptible():
                 return await memo.of(items)

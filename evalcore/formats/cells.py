@@ -44,7 +44,7 @@ def structure(cell: Cell) -> Any:
                 return structure(json.dumps(ast.literal_eval(text)))
     except RecursionError:
         raise too_deep() from None
-    except (ValueError, SyntaxError, TypeError, MemoryError):
+    except ValueError, SyntaxError, TypeError, MemoryError:
         return None
 
 

@@ -27,7 +27,8 @@ class _QuotingError(InputError):
 
 
 def read_delimited(text: str, options: ReadOptions) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
+    # No higher than needed, as the reader holds a cell at four bytes a character.
+    csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_CHARACTERS))
     if _MARKDOWN_TABLE.match(text):
         return table_of(_markdown_rows(text), options)
     declared = _SEPARATOR_LINE.match(text)
@@ -59,7 +60,12 @@ def _rows(text: str, **dialect: Any) -> Iterator[GridRow]:
     try:
         for number, cells in enumerate(csv.reader(lines_of(text), **dialect), 1):
             yield number, cells
-    except csv.Error:
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise _QuotingError(
+                f"Row {number + 1} has a cell over the limit of {limits.megabytes(limits.CELL_BYTES)}, "
+                "or a quote that is not closed."
+            ) from None
         raise _QuotingError(
             f"Row {number + 1} has a quote that is not closed, or text after a closing quote. "
             'Inside a quoted cell, write a quote twice: "She said ""hi""".'

@@ -93,7 +93,9 @@ def _docx(data: bytes) -> str:
         if not part.is_linked_to_previous
     ]
     return "\n".join(
-        line for part in (document.element.body, *(one._element for one in margins)) for line in _lines(part)
+        line
+        for part in (document.element.body, *(one.part.element for one in margins))
+        for line in _lines(part)
     )
 
 

@@ -81,7 +81,7 @@ def traces_in(document: Any) -> dict[str, list[Span]]:
                     traces[_id(span["traceId"])].append(_span(span, shared))
     except KeyError as error:
         raise InputError(f"This is not OTLP: a span or attribute has no {error}.") from None
-    except (AttributeError, TypeError, ValueError, OverflowError):
+    except AttributeError, TypeError, ValueError, OverflowError:
         raise InputError("This is not OTLP: a list, an id or a time has the wrong form.") from None
     return traces
 

@@ -25,7 +25,7 @@ class Source:
     data: bytes
 
     @classmethod
-    def of_file(cls, path: Path, limit: int = limits.FILE_BYTES) -> "Source":
+    def of_file(cls, path: Path, limit: int = limits.FILE_BYTES) -> Source:
         try:
             refuse_over(path.stat().st_size, limit, path.name)
             with path.open("rb") as file:

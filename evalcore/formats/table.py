@@ -65,7 +65,7 @@ def decode(data: bytes, encoding: str | None = None) -> str:
     if encoding:
         try:
             return data.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             raise InputError(f"The file cannot be read in the encoding '{encoding}'.") from None
     # Valid UTF-8 is not put to the vote: with a few symbols, such as "°C ×", it would lose to cp1252.
     with suppress(UnicodeDecodeError):

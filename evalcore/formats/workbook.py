@@ -36,6 +36,7 @@ def read_workbook(data: bytes, options: ReadOptions) -> Table:
             workbook: Any = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheets = {sheet.title: sheet for sheet in workbook.worksheets}
             name = _choose(sheets, options)
+            # No public name gives a sheet's file, which holds openpyxl to one minor version.
             xml = archive.read(sheets[name]._worksheet_path)
             if b"</f>" in xml and (cell := _UNCALCULATED.search(xml)):
                 raise InputError(

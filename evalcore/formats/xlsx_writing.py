@@ -23,7 +23,7 @@ _CELL_UNITS = 32_767
 # Excel counts an emoji as two characters, so half the limit is always safe.
 _PIECE = _CELL_UNITS // 2
 _MOST_ROWS = 1_048_576
-_NO_ROWS = re.compile("<sheetData/>|<sheetData></sheetData>")
+_SHEET_DATA = re.compile("<sheetData>(.*)</sheetData>")
 # The format spells control characters as _x000D_, so an underscore that opens such a code is spelled too.
 _SPECIAL = re.compile(r"[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4})")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
@@ -34,11 +34,9 @@ def write_workbook(sheets: Mapping[str, Sheet]) -> bytes:
     empty, output = io.BytesIO(), io.BytesIO()
     with xlsxwriter.Workbook(empty, {"in_memory": True}) as workbook:
         # The text format keeps 007 and =A1 as typed when someone edits the cell.
-        styles = [
-            workbook.add_format(style)._get_xf_index() for style in ({"bold": True}, {"num_format": "@"})
-        ]
+        styles = [workbook.add_format(style) for style in ({"bold": True}, {"num_format": "@"})]
         for title, (columns, rows) in zip(sheets, fitted, strict=True):
-            _add_sheet(workbook, title, len(columns), len(rows))
+            _add_sheet(workbook, title, len(columns), len(rows), *styles)
     filling = {f"xl/worksheets/sheet{number}.xml": sheet for number, sheet in enumerate(fitted, 1)}
     with (
         zipfile.ZipFile(empty) as source,
@@ -48,24 +46,26 @@ def write_workbook(sheets: Mapping[str, Sheet]) -> bytes:
             if name not in filling:
                 archive.writestr(name, source.read(name))
                 continue
-            head, tail = _NO_ROWS.split(source.read(name).decode())
+            head, corners, tail = _SHEET_DATA.split(source.read(name).decode())
+            numbers = re.findall(r' s="(\d+)"', corners)
+            body = _rows(*filling[name], bold=numbers[0], as_text=numbers[-1])
             with io.TextIOWrapper(archive.open(name, "w"), "utf-8", newline="") as part:
-                part.writelines(
-                    chain([head, "<sheetData>"], _rows(*filling[name], *styles), ["</sheetData>", tail])
-                )
+                part.writelines(chain([head, "<sheetData>"], body, ["</sheetData>", tail]))
     return output.getvalue()
 
 
-def _add_sheet(workbook: Any, title: str, width: int, count: int) -> None:
+def _add_sheet(workbook: Any, title: str, width: int, count: int, bold: Any, as_text: Any) -> None:
     if count >= _MOST_ROWS:
         raise InputError(f"A worksheet holds {_MOST_ROWS - 1:,} rows at most. Export as CSV or JSON.")
     sheet = workbook.add_worksheet(title)
     sheet.set_column(0, width - 1, 28)
     sheet.freeze_panes(1, 0)
-    sheet.dim_rowmin, sheet.dim_rowmax, sheet.dim_colmin, sheet.dim_colmax = 0, count, 0, width - 1
+    # The corners give the sheet its size, and each style its number.
+    sheet.write_blank(count, width - 1, None, as_text)
+    sheet.write_blank(0, 0, None, bold)
 
 
-def _rows(columns: Sequence[str], rows: Sequence[SheetRow], bold: int, as_text: int) -> Iterator[str]:
+def _rows(columns: Sequence[str], rows: Sequence[SheetRow], bold: str, as_text: str) -> Iterator[str]:
     lettered = [(xl_col_to_name(at), name) for at, name in enumerate(columns)]
     for number, row in enumerate(chain([{name: name for name in columns}], rows), 1):
         opening = f' s="{as_text if number > 1 else bold}" t="inlineStr"><is><t xml:space="preserve">'

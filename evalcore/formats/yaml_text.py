@@ -43,7 +43,7 @@ def load_yaml(text: str) -> Any:
             else "Put quotes around text that holds : or starts with {."
         )
         raise InputError(f"{place}This is not valid YAML ({error.problem}). {remedy}") from None
-    except (yaml.YAMLError, UnicodeError):
+    except yaml.YAMLError, UnicodeError:
         raise InputError("The file holds a control character, which YAML does not allow.") from None
     documents = [document for document in documents if document is not None]
     if not documents:

@@ -5,7 +5,6 @@ import random
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from evalcore.domain.errors import CallError, FatalCallError, RejectedError
 from evalcore.domain.text import excerpt
@@ -14,8 +13,6 @@ from evalcore.models.halt import Halt
 from evalcore.models.pacing import Pacer, Ticket
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import FailureKind, TransportError
-
-T = TypeVar("T")
 
 _ATTEMPTS: dict[FailureKind, int] = {
     "refused": 40,
@@ -41,7 +38,7 @@ class Caller:
         self._timeout = timeout
         self._may_repeat = may_repeat
 
-    async def call(
+    async def call[T](
         self,
         attempt: Callable[[], Awaitable[T]],
         redactor: Redactor,
@@ -81,7 +78,7 @@ class Caller:
             with halt.interruptible():
                 await asyncio.sleep(wait)
 
-    async def _timed(self, attempt: Callable[[], Awaitable[T]], ticket: Ticket) -> tuple[T, float]:
+    async def _timed[T](self, attempt: Callable[[], Awaitable[T]], ticket: Ticket) -> tuple[T, float]:
         started = time.perf_counter()
         try:
             async with asyncio.timeout(self._timeout):

@@ -58,7 +58,7 @@ class ChatModel:
             response = await self._transport.send(request)
             try:
                 return self._parse(response)
-            except (LookupError, TypeError, AttributeError, InputError):
+            except LookupError, TypeError, AttributeError, InputError:
                 said = response.get("error") or response
                 raise TransportError("transient", f"The reply holds no chat answer: {said}") from None
 

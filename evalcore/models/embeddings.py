@@ -1,12 +1,13 @@
 """Sentence embeddings that cover a text of any length."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evalcore.models.compute import ModelVersion
 from evalcore.models.memo import Cache, Memo
+from evalcore.models.shelf import ModelVersion, Shelf
 
 Vector = NDArray[np.float32]
 
@@ -20,9 +21,9 @@ class _Encoder:
     def __init__(self, version: ModelVersion) -> None:
         from sentence_transformers import SentenceTransformer
 
-        from evalcore.models.kernels import speed_up
+        from evalcore.models.kernels import in_32_bits
 
-        self._model: Any = speed_up(
+        self._model: Any = in_32_bits(
             SentenceTransformer(version.name, revision=version.revision, device="cpu")
         )
         self._window: int = self._model.max_seq_length - _SPARE_TOKENS
@@ -45,5 +46,8 @@ class _Encoder:
         return [(text[window[0][0] : window[-1][1]], len(window)) for window in windows]
 
 
+_encoders: Shelf[Callable[[list[str]], list[bytes]]] = Shelf(_Encoder, most=2)
+
+
 def embedder(name: str, cache: Cache) -> Memo[str, Vector]:
-    return Memo(_Encoder, name, lambda packed: np.frombuffer(packed, _PACKED), _BATCH_SIZE, cache)
+    return Memo(_encoders, name, lambda packed: np.frombuffer(packed, _PACKED), _BATCH_SIZE, cache)

@@ -1,11 +1,12 @@
 """Whether one text follows from another, by a local cross-encoder."""
 
 import struct
+from collections.abc import Callable
 from typing import Any
 
 from evalcore.domain.metrics import Inference
-from evalcore.models.compute import ModelVersion
 from evalcore.models.memo import Cache, Memo
+from evalcore.models.shelf import ModelVersion, Shelf
 
 # The weights of `contextual_match` and `groundedness` are fitted to this model's output.
 MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -21,14 +22,11 @@ class _CrossEncoder:
     def __init__(self, version: ModelVersion) -> None:
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-        from evalcore.models.kernels import speed_up
+        from evalcore.models.kernels import in_32_bits
 
         self._tokenizer: Any = AutoTokenizer.from_pretrained(version.name, revision=version.revision)
-        # In a shorter type a result would depend on its batch, and equal answers could score apart.
-        self._model: Any = speed_up(
-            AutoModelForSequenceClassification.from_pretrained(
-                version.name, revision=version.revision, dtype="float32"
-            ).eval()
+        self._model: Any = in_32_bits(
+            AutoModelForSequenceClassification.from_pretrained(version.name, revision=version.revision)
         )
         self._labels = [self._model.config.label2id[label] for label in Inference._fields]
 
@@ -49,8 +47,9 @@ class _CrossEncoder:
         return [_PACKED.pack(*found[at]) for at in range(len(pairs))]
 
 
+_encoders: Shelf[Callable[[list[Pair]], list[bytes]]] = Shelf(_CrossEncoder, most=1)
+
+
 def memo(cache: Cache) -> Memo[Pair, Inference]:
     """Of pairs of a premise and a hypothesis."""
-    return Memo(
-        _CrossEncoder, MODEL, lambda packed: Inference(*_PACKED.unpack(packed)), _GATHERED_PAIRS, cache
-    )
+    return Memo(_encoders, MODEL, lambda packed: Inference(*_PACKED.unpack(packed)), _GATHERED_PAIRS, cache)

@@ -20,15 +20,29 @@ from evalcore.models.transport import (
 
 
 def open_session() -> aiohttp.ClientSession:
-    session = aiohttp.ClientSession(
+    return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         timeout=aiohttp.ClientTimeout(total=None),
         # Cookies would carry state from one case, or one connection, to the next.
         cookie_jar=aiohttp.DummyCookieJar(),
+        middlewares=[_only_once],
     )
-    # aiohttp would silently send a PUT or DELETE again after a lost connection.
-    session._retry_connection = False
-    return session
+
+
+async def _only_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """After these errors aiohttp would silently send a PUT or DELETE again."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _broken(error) from None
+
+
+def _broken(error: aiohttp.ClientError) -> TransportError:
+    return TransportError("transient", f"The connection broke ({type(error).__name__})")
 
 
 class HttpTransport:
@@ -96,7 +110,7 @@ class HttpTransport:
         except aiohttp.ClientConnectorError:
             raise TransportError("unreachable", f"Nothing answers at {self._address}") from None
         except aiohttp.ClientError as error:
-            raise TransportError("transient", f"The connection broke ({type(error).__name__})") from None
+            raise _broken(error) from None
         if response.status >= 300:
             raise failure_for(response.status, _detail(content), response.headers)
         return content, response.content_type

@@ -3,7 +3,6 @@
 import asyncio
 import importlib
 import os
-from collections.abc import AsyncIterator
 from contextlib import aclosing
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -20,6 +19,8 @@ _OLLAMA_ADDRESS = "http://localhost:11434"
 _OPTIONAL_SETTINGS = ("_API_BASE", "_API_VERSION")
 # These providers also find credentials in files and roles, which litellm's check does not see.
 _AMBIENT_CREDENTIALS = ("bedrock", "sagemaker", "vertex_ai")
+# These headers no longer hold once a reply is unpacked.
+_OF_THE_PACKED = (b"content-encoding", b"content-length")
 
 
 @cache
@@ -43,23 +44,33 @@ _current_call: ContextVar[_Call | None] = ContextVar("litellm call", default=Non
 
 
 def _limit_replies() -> None:
-    """litellm has no limit on a reply's size, and reads every provider's through this one method of httpx."""
-    response: Any = importlib.import_module("httpx").Response
-    unlimited = response.aiter_bytes
+    """litellm has no limit on a reply's size, nor a client option that reaches every provider.
 
-    async def limited(self: Any, *arguments: Any, **options: Any) -> AsyncIterator[bytes]:
-        size = 0
-        async with aclosing(unlimited(self, *arguments, **options)) as pieces:
-            async for piece in pieces:
-                size += len(piece)
-                # The program around Evalcore may use httpx too.
-                if size > limits.REPLY_BYTES and (call := _current_call.get()):
+    So this wraps its own transport, which is not public. That holds litellm to one minor version.
+    """
+    import httpx
+    from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport
+
+    unlimited = LiteLLMAiohttpTransport.handle_async_request
+
+    async def limited(self: Any, request: httpx.Request) -> httpx.Response:
+        response: httpx.Response = await unlimited(self, request)
+        # The program around Evalcore may use litellm too.
+        if not (call := _current_call.get()):
+            return response
+        content = bytearray()
+        async with aclosing(response):
+            async for piece in response.aiter_bytes():
+                content += piece
+                if len(content) > limits.REPLY_BYTES:
                     call.is_too_long = True
-                    await self.aclose()
                     raise too_long()
-                yield piece
+        headers = [
+            (name, value) for name, value in response.headers.raw if name.lower() not in _OF_THE_PACKED
+        ]
+        return httpx.Response(response.status_code, headers=headers, stream=httpx.ByteStream(bytes(content)))
 
-    response.aiter_bytes = limited
+    LiteLLMAiohttpTransport.handle_async_request = limited
 
 
 class LitellmTransport:
@@ -110,7 +121,7 @@ class LitellmTransport:
         reply: Json = response.model_dump(include={"choices", "usage"}, warnings=False)
         # litellm reports missing usage as zero tokens at no cost.
         if (reply.get("usage") or {}).get("total_tokens"):
-            reply["known_cost"] = response._hidden_params.get("response_cost") or None
+            reply["known_cost"] = response.hidden_params.get("response_cost") or None
         else:
             reply["usage"] = None
         return reply

@@ -1,7 +1,6 @@
 """The transport for `local/<name>`: a transformers model in this process, run in batches."""
 
 import re
-import threading
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +10,8 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.requests import as_text
 from evalcore.domain.text import quoted
 from evalcore.domain.tracks import LOCAL_PREFIX, TOOL_MODEL
-from evalcore.models import compute
+from evalcore.models.compute import Batcher, in_thread
+from evalcore.models.shelf import ModelVersion, Shelf, version_of
 from evalcore.models.transport import Endpoint, Json, TransportError
 
 BATCH_SIZE = 32
@@ -21,37 +21,29 @@ _PARAMETERS = ("temperature", "top_p", "max_tokens", "stop", "tools")
 _CALL_TAG = "<tool_call>"
 _CALL = re.compile(rf"{_CALL_TAG}(.*?)</tool_call>", re.S)
 # Bounds a batch's memory when its prompts are long.
-_BATCH_TOKENS = 16_384
-
-# torch already spreads one batch over the cores, and two at once only slow each other down.
-_generating = threading.Lock()
+_BATCH_TOKENS = 3072
+_USUAL_WINDOW = 16_384
 
 
 class _Generator:
-    def __init__(self, version: compute.ModelVersion) -> None:
-        import torch
+    def __init__(self, version: ModelVersion) -> None:
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
-        from evalcore.models.kernels import speed_up
+        from evalcore.models.kernels import in_32_bits
 
         name, source = version.name, {"revision": version.revision, "trust_remote_code": False}
         self._tokenizer: Any = AutoTokenizer.from_pretrained(name, padding_side="left", **source)
         if not self._tokenizer.chat_template:
             raise ValueError("It is not a chat model: it has no chat template.")
         self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
-        # In 16 bits an answer would depend on which other cases share its batch.
-        self._model: Any = speed_up(AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, **source))
+        self._model: Any = in_32_bits(AutoModelForCausalLM.from_pretrained(name, **source))
         self.calls_tools = _CALL_TAG in str(self._tokenizer.chat_template)
         ends = self._model.generation_config.eos_token_id or self._tokenizer.eos_token_id
         self._ends = set(ends) if isinstance(ends, list) else {ends}
-        self._window: int = getattr(self._model.config, "max_position_embeddings", _BATCH_TOKENS)
+        self._window: int = getattr(self._model.config, "max_position_embeddings", _USUAL_WINDOW)
 
     def answer(self, requests: list[Json]) -> list[Json]:
         """Answer requests that share their parameters."""
-        with _generating:
-            return self._answer(requests)
-
-    def _answer(self, requests: list[Json]) -> list[Json]:
         settings = requests[0]
         new_tokens = settings.get("max_tokens", DEFAULT_MAX_TOKENS)
         replies: dict[int, Json] = {}
@@ -113,6 +105,10 @@ class _Generator:
         }
 
 
+# Runs on different models take turns, a batch each. Loading one again takes far less than a batch.
+_generators = Shelf(_Generator, most=1)
+
+
 def _for_template(message: Json) -> Json:
     """A template takes a call's arguments as an object, and a text in every message."""
     calls = [
@@ -154,17 +150,18 @@ class LocalTransport:
     def __init__(self, endpoint: Endpoint) -> None:
         self._name = endpoint.model.removeprefix(LOCAL_PREFIX)
         self._calls_tools = False
-        self._batcher: compute.Batcher[Json, Json] | None = None
+        self._batcher: Batcher[Json, Json] | None = None
 
     async def check(self, parameters: Json) -> None:
         if unknown := parameters.keys() - set(_PARAMETERS):
             raise InputError(f"Embedded models take {quoted(_PARAMETERS)}, not {quoted(sorted(unknown))}.")
 
     async def prepare(self) -> None:
-        generator = await compute.load(_Generator, await compute.version_of(self._name))
-        self._batcher, self._calls_tools = (
-            compute.Batcher(generator.answer, BATCH_SIZE),
-            generator.calls_tools,
+        version = await version_of(self._name)
+        await in_thread(version.download)
+        self._calls_tools = await in_thread(lambda: _generators.use(version, lambda model: model.calls_tools))
+        self._batcher = Batcher(
+            lambda requests: _generators.use(version, lambda model: model.answer(requests)), BATCH_SIZE
         )
 
     async def send(self, request: Json) -> Json:

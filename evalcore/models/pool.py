@@ -47,7 +47,7 @@ class ModelPool:
         connection = (endpoint.address or endpoint.model.split("/")[0], endpoint.key, concurrency)
         return self._pacers.setdefault(connection, Pacer(concurrency))
 
-    def embedder(self, name: str) -> "Memo[str, Vector]":
+    def embedder(self, name: str) -> Memo[str, Vector]:
         if name not in self._embedders:
             from evalcore.models.embeddings import embedder
 
@@ -68,7 +68,7 @@ class ModelPool:
         if self._session:
             await self._session.close()
 
-    def http(self, endpoint: Endpoint) -> "HttpTransport":
+    def http(self, endpoint: Endpoint) -> HttpTransport:
         from evalcore.models.http import HttpTransport, open_session
 
         self._session = self._session or open_session()

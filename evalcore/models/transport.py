@@ -98,7 +98,7 @@ async def check_reachable(address: str) -> None:
     try:
         async with asyncio.timeout(_CONNECT_SECONDS):
             _, writer = await asyncio.open_connection(parts.hostname, port)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise InputError(
             f"Nothing answers at {address}. Check the address and that the server is running."
         ) from None

@@ -87,7 +87,7 @@ class Panel:
     def is_lower_better(self, metric: str, name: str) -> bool:
         return self.scorers[metric].is_lower_better(_part(metric, name))
 
-    def shared_with(self, other: "Panel") -> list[str]:
+    def shared_with(self, other: Panel) -> list[str]:
         """The metrics that give the same values under the same names in both."""
         return [
             name
@@ -99,7 +99,7 @@ class Panel:
             )
         ]
 
-    def reusable(self, earlier: "Panel", totals: Mapping[str, MetricSummary]) -> list[Reuse]:
+    def reusable(self, earlier: Panel, totals: Mapping[str, MetricSummary]) -> list[Reuse]:
         """The values of judges that differ from an earlier one only in name or pass rule."""
         shared, found = self.shared_with(earlier), []
         for metric, scorer in self.scorers.items():

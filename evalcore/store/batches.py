@@ -75,7 +75,7 @@ class Batch:
         self.amended[key] = missing
         self.done += 1
 
-    def take_back(self, earlier: "Batch") -> None:
+    def take_back(self, earlier: Batch) -> None:
         """One that could not be stored."""
         self.turns[:0] = earlier.turns
         self.conversations[:0] = earlier.conversations

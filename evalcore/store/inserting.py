@@ -2,22 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import batched, chain
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Boolean, Connection, Dialect, Table
-
-T = TypeVar("T")
 
 _ROWS_A_STATEMENT = 250
 
 
-def chunks(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+def chunks[T](items: Iterable[T], size: int = 5000) -> Iterator[tuple[T, ...]]:
     """Keeps a statement under the drivers' limit on parameters, and memory flat."""
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
+    return batched(items, size, strict=False)
 
 
 def insert_row(db: Connection, table: Table, **values: Any) -> int:

@@ -117,7 +117,9 @@ def _read(db: Connection, number: int) -> _Block:
     return _Block(
         turns,
         list(places),
-        _merged(list(map(Seen, columns["agent"], columns["version"], times, columns["is_sample"]))),
+        _merged(
+            list(map(Seen, columns["agent"], columns["version"], times, columns["is_sample"], strict=True))
+        ),
     )
 
 

@@ -21,7 +21,7 @@ def merged(events: list[Any]) -> Any:
         if isinstance(old, dict) and isinstance(new, dict):
             return old | {key: join(old.get(key), value) for key, value in new.items()}
         if isinstance(old, list) and isinstance(new, list):
-            return [*map(join, old, new), *old[len(new) :], *new[len(old) :]]
+            return [*map(join, old, new, strict=False), *old[len(new) :], *new[len(old) :]]
         return old + new if isinstance(old, str) and isinstance(new, str) else old if new is None else new
 
     return reduce(join, events, None)

@@ -86,7 +86,7 @@ class Code:
             await self._slots.acquire()
         started = time.perf_counter()
         try:
-            answer = await asyncio.wrap_future(in_thread(lambda: self._call(text, wanted)))
+            answer = await in_thread(lambda: self._call(text, wanted))
             return await answer if inspect.isawaitable(answer) else answer, time.perf_counter() - started
         except Exception as error:
             raise _failure(error) from None

@@ -65,7 +65,7 @@ def _answered_exchanges(cell: str) -> list[Exchange]:
     try:
         messages = orjson.loads(cell)
         exchanges = exchanges_of(messages) if is_transcript(messages) else []
-    except (orjson.JSONDecodeError, InputError):
+    except orjson.JSONDecodeError, InputError:
         return []
     return [exchange for exchange in exchanges if exchange.is_answered]
 
@@ -81,5 +81,5 @@ def _calls_in(cell: str) -> tuple[ToolCall, ...]:
             isinstance(item, dict) and item.keys() & {"function", "arguments", "args"} for item in items
         )
         return tuple(map(tool_call_of, items)) if is_calls else ()
-    except (orjson.JSONDecodeError, InputError):
+    except orjson.JSONDecodeError, InputError:
         return ()

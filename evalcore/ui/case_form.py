@@ -33,7 +33,7 @@ class _StepDraft:
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
-    def of(cls, step: Step) -> "_StepDraft":
+    def of(cls, step: Step) -> _StepDraft:
         calls = step.expected.tool_calls
         typed = [
             {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}

@@ -1,7 +1,6 @@
 """Asking how a file is to be read: its sheet, its columns, and the documents that come with it."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import streamlit as st
 
@@ -18,8 +17,6 @@ from evalcore.ui.document_choice import document_choice
 from evalcore.ui.session import workspace
 from evalcore.ui.table import Column, record_table
 from evalcore.workspace.datasets import Preview
-
-T = TypeVar("T")
 
 _MAIN_ROLES: dict[ColumnRole, str] = {
     "input": "Input",
@@ -51,7 +48,7 @@ def forget_file() -> None:
     st.session_state.pop("import", None)
 
 
-def remembered(slot: str, key: object, make: Callable[[], T]) -> T:
+def remembered[T](slot: str, key: object, make: Callable[[], T]) -> T:
     """A large file is read once for each set of choices, not on every rerun."""
     memory = st.session_state.setdefault("import", {})
     if slot not in memory or memory[slot][0] != key:

@@ -102,7 +102,7 @@ def _same_opening(one: Conversation, other: Conversation) -> int:
             verdicts = [score.passed for score in conversation.scores if score.turn == turn.number]
             yield turn.input, turn.reply.output, turn.reply.tool_calls, verdicts
 
-    return sum(takewhile(bool, map(eq, course(one), course(other))))
+    return sum(takewhile(bool, map(eq, course(one), course(other), strict=False)))
 
 
 def _show_review(conversation: Conversation) -> None:

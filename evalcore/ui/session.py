@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 from zoneinfo import available_timezones
 
 import streamlit as st
@@ -16,8 +16,6 @@ from evalcore.domain.value import HasId
 from evalcore.ui import text
 from evalcore.workspace import Workspace
 from evalcore.workspace.served import workspace_for
-
-T = TypeVar("T", bound=HasId)
 
 LAST_OPENED_RUN = "last opened run"
 PAGE_SIZE = 25
@@ -77,7 +75,7 @@ def show_flash() -> None:
         st.toast(text.plain(message), icon=":material/check_circle:")
 
 
-def linked(parameter: str, records: Iterable[T], noun: str) -> T | None:
+def linked[T: HasId](parameter: str, records: Iterable[T], noun: str) -> T | None:
     """The record that the address names. A link to one that is gone says so."""
     wanted = st.query_params.get(parameter)
     found = next((record for record in records if str(record.id) == wanted), None)

@@ -4,7 +4,7 @@ import getpass
 from collections.abc import Callable
 from functools import wraps
 from inspect import isfunction
-from typing import Any, TypeVar
+from typing import Any
 
 from evalcore.domain.errors import AccessError
 from evalcore.domain.members import Role, includes
@@ -15,8 +15,6 @@ from evalcore.domain.tracks import Track
 from evalcore.scorers import scorer_for
 from evalcore.store import benchmarks, connections, members, metrics, tracks
 from evalcore.store.database import Database
-
-C = TypeVar("C", bound=type)
 
 
 class Access:
@@ -57,7 +55,7 @@ class Access:
             return "someone who was not signed in"
         try:
             return f"{getpass.getuser()} (command line)"
-        except (KeyError, OSError):
+        except KeyError, OSError:
             return "the command line"
 
     def has(self, needed: Role) -> bool:
@@ -134,7 +132,7 @@ def _opened(spec: object) -> object:
     return scorer_for(spec) if isinstance(spec, MetricSpec) else spec
 
 
-def needs(usual: Role, **exceptions: tuple[str, ...]) -> Callable[[C], C]:
+def needs[C: type](usual: Role, **exceptions: tuple[str, ...]) -> Callable[[C], C]:
     """Checks the role before every public method of a class, so that a new one is never left open."""
     special: dict[str, Any] = {name: role for role, names in exceptions.items() for name in names}
 

@@ -42,7 +42,7 @@ class Comparing:
         self._database = home.database
         self._runs = all_runs
 
-    def analyse(self, baseline: Run | int, *candidates: Run | int) -> "Analysis":
+    def analyse(self, baseline: Run | int, *candidates: Run | int) -> Analysis:
         from evalcore.analysis.board import analyse
 
         with self._database.read() as db, in_bulk():
@@ -56,9 +56,9 @@ class Comparing:
 
     def cases(
         self,
-        analysis: "Analysis",
+        analysis: Analysis,
         comparison: Comparison,
-        wanted: "Filter",
+        wanted: Filter,
         offset: int = 0,
         size: int | None = None,
     ) -> Page[ChangedCase]:
@@ -143,7 +143,7 @@ class Comparing:
         gate = analysis.board.gate_outcome(fail_on, fail_under)
         return report(self, analysis, file_format, with_text, self._named, gate)
 
-    def frame(self, baseline: Run | int, *candidates: Run | int) -> "pd.DataFrame":
+    def frame(self, baseline: Run | int, *candidates: Run | int) -> pd.DataFrame:
         """A row for each case and candidate, regressions first, as in the CSV report."""
         import pandas as pd
 
@@ -153,7 +153,7 @@ class Comparing:
         return pd.DataFrame([record | {"flaky": record["flaky"] == "yes"} for record in records])
 
     def junit(
-        self, analysis: "Analysis", gate: Gate | None = None, least_pass_rate: float | None = None
+        self, analysis: Analysis, gate: Gate | None = None, least_pass_rate: float | None = None
     ) -> bytes:
         from evalcore.workspace.reporting import gate_results
 

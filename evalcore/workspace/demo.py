@@ -10,7 +10,9 @@ from evalcore.workspace.bundle import SAMPLES
 from evalcore.workspace.dispatch import send
 from evalcore.workspace.sample_traffic import sample_turns
 
-_BENCHMARKS = (SAMPLES / "support-assistant.yaml", SAMPLES / "order-desk.yaml")
+_LIVE = (SAMPLES / "order-desk.yaml", SAMPLES / "support-assistant.yaml")
+# It needs no model, so it is done at once. It is started last, as Home and Compare open on the newest.
+_RECORDED = SAMPLES / "two-prompts.yaml"
 
 
 def prepare_demo(workspace: Workspace) -> None:
@@ -18,7 +20,7 @@ def prepare_demo(workspace: Workspace) -> None:
     if not workspace.traffic.operations(days=1).sample_agents:
         workspace.traffic.add_entries(entries_in(list(sample_turns(datetime.now(UTC)))), is_sample=True)
     again = []
-    for file in _BENCHMARKS:
+    for file in (*_LIVE, _RECORDED):
         name = read_benchmark_file(file).name
         earlier = [run for run in workspace.runs.all() if run.benchmark == name]
         if not earlier:

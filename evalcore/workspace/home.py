@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from copy import copy
 from pathlib import Path
 from secrets import token_hex
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_data_path
 
@@ -31,7 +31,6 @@ from evalcore.workspace.environment import BROKER_URL, DATABASE_URL, first_admin
 if TYPE_CHECKING:
     from evalcore.engine.broker import Broker
 
-T = TypeVar("T")
 
 DATABASE_FILE = "evalcore.db"
 _JOB_SECONDS = 300
@@ -79,7 +78,7 @@ class Home:
         self.has_worker = has_worker
         self.access = Access(self.database, None if path else first_admin(), has_worker)
 
-    def acting_as(self, email: str | None) -> "Home":
+    def acting_as(self, email: str | None) -> Home:
         theirs = copy(self)
         theirs.access = Access(self.database, self.access.first_admin, self.has_worker, email)
         return theirs
@@ -100,7 +99,7 @@ class Home:
     def has_broker(self) -> bool:
         return self._broker_url is not None
 
-    def broker(self) -> "Broker":
+    def broker(self) -> Broker:
         if self._broker_url is None:
             raise InputError(
                 f"A worker takes runs from the queue that {BROKER_URL} names, and it is not set."
@@ -112,7 +111,7 @@ class Home:
     def runtime(self) -> Runtime:
         return Runtime(self.database, self.secrets, ModelPool(self.cache), runs_code=not self.has_worker)
 
-    def in_engine(
+    def in_engine[T](
         self, work: Callable[[Runtime], Awaitable[T]], on_interrupt: Callable[[], None] | None = None
     ) -> T:
         """Run on an event loop of its own, so that it also works inside a notebook's."""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def import_litmus(
-    workspace: "Workspace", file: str | Path | Source, judge: ModelSpec | dict[str, Any] | str
+    workspace: Workspace, file: str | Path | Source, judge: ModelSpec | dict[str, Any] | str
 ) -> Benchmark:
     source = file if isinstance(file, Source) else Source.of_file(Path(file))
     model, options = ModelSpec.parse(judge, "The judge"), ReadOptions()

@@ -27,7 +27,7 @@ def check_format(file_format: str) -> None:
 
 
 def report(
-    comparing: "Comparing",
+    comparing: Comparing,
     analysis: Analysis,
     file_format: str,
     with_text: bool,
@@ -51,14 +51,14 @@ def report(
 
 
 def case_records(
-    comparing: "Comparing", analysis: Analysis, named: Callable[[str], str]
+    comparing: Comparing, analysis: Analysis, named: Callable[[str], str]
 ) -> list[dict[str, Any]]:
     sections = [_section(comparing, analysis, comparison, None) for comparison in analysis.board.comparisons]
     with in_bulk():
         return list(case_rows(Report(analysis.board, sections, True, named, None)))
 
 
-def _section(comparing: "Comparing", analysis: Analysis, comparison: Comparison, most: int | None) -> Section:
+def _section(comparing: Comparing, analysis: Analysis, comparison: Comparison, most: int | None) -> Section:
     """With no limit it lists every case, changed or not."""
     judging = comparison.preference and comparison.preference.run.id
     ruled = {
@@ -77,7 +77,7 @@ def _section(comparing: "Comparing", analysis: Analysis, comparison: Comparison,
 
 
 def gate_results(
-    comparing: "Comparing", analysis: Analysis, gate: Gate | None, least_pass_rate: float | None
+    comparing: Comparing, analysis: Analysis, gate: Gate | None, least_pass_rate: float | None
 ) -> bytes:
     shared = Filter(tuple(kind for kind in KINDS if kind not in ("added", "removed")))
     listed = [

@@ -86,7 +86,7 @@ class Reviews:
             _saved(db, found, conversation, labelled, self._home.access.signature)
 
 
-def _sample(db: Transaction, run: Run) -> "Sample":
+def _sample(db: Transaction, run: Run) -> Sample:
     from evalcore.analysis.judge_check import sample_of
 
     if run.is_active:

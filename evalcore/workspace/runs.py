@@ -252,7 +252,7 @@ class Runs:
             found = [runs.get(db, run_id_of(run)) for run in of]
             return junit.of_runs((run, results.every(db, run)) for run in found)
 
-    def frame(self, first: Run | int | Sequence[Run | int], *more: Run | int) -> "pd.DataFrame":
+    def frame(self, first: Run | int | Sequence[Run | int], *more: Run | int) -> pd.DataFrame:
         """A row for each conversation of these runs."""
         from evalcore.formats.run_frame import frame_of
 

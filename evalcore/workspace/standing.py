@@ -30,7 +30,7 @@ def standings(db: Transaction, runs: Sequence[Run]) -> list[Standing]:
                 changed.append("dataset")
             now = sorted(metrics.of_benchmark(db, benchmark), key=lambda spec: spec.name)
             then = sorted(run.plan.metrics, key=lambda spec: spec.name)
-            if len(now) != len(then) or not all(map(are_alike, now, then)):
+            if len(now) != len(then) or not all(map(are_alike, now, then, strict=True)):
                 changed.append("metrics")
         found.append(Standing(run, tuple(changed)))
     return found

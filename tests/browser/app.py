@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.request import urlopen
 
 from playwright.sync_api import expect
@@ -14,24 +15,30 @@ expect.set_options(timeout=30_000)
 
 
 def chromium_path():
-    return os.environ.get("EVALCORE_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    # The shell draws the same pages with far less work.
+    names = ("chromium-headless-shell", "chromium", "google-chrome")
+    return os.environ.get("EVALCORE_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
 
 
-@contextmanager
-def serving(command, port, **options):
+def address_once_up(port, is_alive):
     url = f"http://127.0.0.1:{port}"
 
     def is_up():
-        assert process.poll() is None, "the app ended"
+        assert is_alive(), "the app ended"
         try:
             return urlopen(f"{url}/_stcore/health").status == 200
         except OSError:
             return False
 
+    eventually(is_up, 60)
+    return url
+
+
+@contextmanager
+def serving(command, port, **options):
     with subprocess.Popen(command, **options) as process:
         try:
-            eventually(is_up, 60)
-            yield url
+            yield address_once_up(port, lambda: process.poll() is None)
         finally:
             process.terminate()
 
@@ -39,6 +46,8 @@ def serving(command, port, **options):
 class User:
     def __init__(self, page, url):
         self.page, self.url = page, url
+        page.add_init_script(path=Path(__file__).with_name("at_rest.js"))
+        page.emulate_media(reduced_motion="reduce")
 
     def open(self, path=""):
         self.page.goto(f"{self.url}/{path}")
@@ -46,10 +55,7 @@ class User:
         self.settle()
 
     def settle(self):
-        """Wait until the page has been at rest for a moment."""
-        for _ in range(2):
-            self.page.wait_for_timeout(150)
-            self.page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+        self.page.wait_for_function("window.atRest?.().then(() => true)")
 
     def go_to(self, name):
         self.page.locator(".st-key-menu").get_by_role("link", name=name).click()
@@ -79,6 +85,9 @@ class User:
             self.settle()
             if self.page.get_by_role("listbox").count():
                 box.press("Escape")
+                # The box shrinks when it loses the focus, which would move a button from under a click.
+                box.blur()
+                self.settle()
 
     def upload(self, name, content, within=None):
         file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}

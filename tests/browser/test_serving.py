@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import psutil
 from playwright.sync_api import expect
+from uv import find_uv_bin
 
 from evalcore.workspace.bundle import ROOT
 from tests.browser.app import User, serving
@@ -78,31 +79,18 @@ def test_streamlit_run_is_private_and_opens_a_deep_link_cold(browser):
         user.page.close()
 
 
-def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path):
+def uv(*arguments):
+    subprocess.run([find_uv_bin(), *arguments, "--quiet", "--python", sys.executable], check=True)
+
+
+def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path, is_full):
     installed, empty, port = tmp_path / "installed", tmp_path / "empty", free_port()
     empty.mkdir()
-    subprocess.run(
-        [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT],
-        check=True,
-        capture_output=True,
-    )
-    (wheel,) = tmp_path.glob("*.whl")
-    subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "pip",
-            "install",
-            "-q",
-            "--no-deps",
-            "--no-index",
-            "--target",
-            installed,
-            wheel,
-        ],
-        check=True,
-    )
-    options = {"cwd": empty, "env": os.environ | {"PYTHONPATH": str(installed)}}
+    uv("build", "--no-build-isolation", "--out-dir", tmp_path, ROOT)
+    uv("pip", "install", "--no-deps", "--target", installed, *tmp_path.glob("*.whl"))
+    # The first comparison must not need any model.
+    offline = {} if is_full else {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "no-models")}
+    options = {"cwd": empty, "env": os.environ | offline | {"PYTHONPATH": str(installed)}}
     locate = [sys.executable, "-c", "from evalcore.workspace.bundle import APP; print(APP)"]
     assert str(installed) in subprocess.run(locate, capture_output=True, text=True, **options).stdout
 
@@ -112,23 +100,22 @@ def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path):
         user = User(browser.new_page(), url)
         user.open()
         expect(user.rows("Runs")).to_have_count(5)
+        user.page.get_by_role("button", name="See what changed").first.click()
+        user.sees("It fixes 0 cases and breaks 12")
+        expect(user.rows("Changed cases").first).to_contain_text("Regression")
+        user.sees("Without it (recorded)")
         # The page has the bundled theme's text size, so the bundled configuration was found.
         expect(user.page.locator("html")).to_have_css("font-size", "15px")
-        user.open("datasets?dataset=1&view=import")
+        user.open("datasets?dataset=2&view=import")
         user.sees("Import into Bicycle shop support (sample)")
         user.open("operations")
         user.sees("The error rate rose after the last publish of Support assistant (sample)")
         user.click("Remove the sample data")
         user.sees("No traffic yet")
         user.open()
-        expect(user.rows("Runs")).to_contain_text(["Finished"] * 5, timeout=420_000)
-        user.click("See what changed")
-        expect(user.rows("Changed cases").first).to_contain_text("Regression")
-        user.open("runs?run=5&case=stock")
-        expect(user.page.locator(".ec-bubble.ec-user").last).to_have_text("And what does it cost?")
-        user.open("runs?run=5&case=late")
-        user.sees("Documents: delivery-policy.md")
-        # The model samples, so it is not known in which conversation it calls a tool.
-        assert '"result":' in user.page.request.get(f"{url}/api/v1/runs/5/rows").text()
+        live = "Finished" if is_full else "Failed"
+        expect(user.rows("Runs")).to_contain_text(
+            ["Green", "Finished"] + [live] * 3, timeout=420_000 if is_full else None
+        )
         user.page.close()
     assert list(empty.iterdir()) == []

@@ -2,17 +2,20 @@
 
 import subprocess
 import sys
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
+from uv import find_uv_bin
 
 from tests import servers, team
 from tests.browser.app import User
 from tests.browser.test_api import request
 from tests.helpers import free_port
 from tests.team import email
+
+# It fails on later releases of authlib.
+MOCK = ("--with", "authlib<1.10", "oidc-provider-mock@0.4.8")
 
 
 @pytest.fixture
@@ -26,7 +29,8 @@ def port(monkeypatch):
         "OIDC_CLIENT_SECRET": "any",
     }.items():
         monkeypatch.setenv(f"EVALCORE_{name}", value)
-    command = [Path(sys.executable).with_name("oidc-provider-mock"), "--port", str(own_port)]
+    # In an environment of its own, so that it holds none of the product's libraries back.
+    command = [find_uv_bin(), "tool", "run", "--python", sys.executable, *MOCK, "--port", str(own_port)]
     with servers.running(command, lambda: servers.is_listening(own_port), stderr=subprocess.DEVNULL):
         yield app_port
 
@@ -45,7 +49,7 @@ def sign_in(browser, app, tmp_path):
         user.page.goto(f"{app}/{path}")
         user.page.get_by_role("link", name="Sign in").click()
         user.page.get_by_placeholder("sub").fill(email(person))
-        user.page.get_by_role("button", name="Authorize").click()
+        user.page.get_by_placeholder("sub").press("Enter")
         return user
 
     yield as_person

@@ -120,7 +120,7 @@ class Word(NamedTuple):
     def has_meaning(self) -> bool:
         return self.kind not in ("function", "negation", "pause")
 
-    def equals(self, other: "Word") -> bool:
+    def equals(self, other: Word) -> bool:
         if self.span and other.span:
             return self.span == other.span
         return self.key == other.key and (self.unit == other.unit or not (self.unit and other.unit))

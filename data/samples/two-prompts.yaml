@@ -1,0 +1,12 @@
+# The first comparison of `evalcore demo`. The shop and its policies are invented. The answers are real:
+# SmolLM2-360M-Instruct gave them, `guided` as in support-assistant.yaml, and `bare` with no prompt.
+name: Two prompts, recorded answers (sample)
+description: What SmolLM2 360M answered with a support prompt and without one. The answers were recorded earlier, and are scored here.
+dataset:
+  file: support-assistant.csv
+  name: Recorded support answers (sample)
+tracks:
+  - {name: With the prompt (recorded), recorded: guided}
+  - {name: Without it (recorded), recorded: bare}
+metrics:
+  - {type: contains, name: Key fact, look_for: phrases}

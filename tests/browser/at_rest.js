@@ -1,0 +1,65 @@
+// Lets a test wait for exactly as long as the page has something to do: a rerun, an upload or a debounce.
+(() => {
+  const RERUN_REQUEST = 11, SCRIPT_FINISHED = 6, FOR_ANOTHER_RERUN = 2, LONGEST_DEBOUNCE = 200;
+  const waiting = new Set();
+
+  // The top-level fields of a protobuf message, of which Streamlit's have only numbers and nested parts.
+  function fields(data) {
+    const bytes = new Uint8Array(data), found = {};
+    let at = 0;
+    function number() {
+      let value = 0;
+      for (let scale = 1; ; scale *= 128) {
+        value += (bytes[at] & 127) * scale;
+        if (!(bytes[at++] & 128)) return value;
+      }
+    }
+    while (at < bytes.length) {
+      const tag = number();
+      found[tag >> 3] = number();
+      if (tag & 2) at += found[tag >> 3];
+    }
+    return found;
+  }
+
+  window.WebSocket = class extends WebSocket {
+    constructor(...given) {
+      super(...given);
+      this.addEventListener("close", () => waiting.delete(this));
+      this.addEventListener("message", ({ data }) => {
+        const outcome = fields(data)[SCRIPT_FINISHED];
+        if (outcome !== undefined && outcome !== FOR_ANOTHER_RERUN) waiting.delete(this);
+      });
+    }
+    send(data) {
+      if (RERUN_REQUEST in fields(data)) waiting.add(this);
+      super.send(data);
+    }
+  };
+
+  window.XMLHttpRequest = class extends XMLHttpRequest {
+    send(body) {
+      waiting.add(this);
+      this.addEventListener("loadend", () => waiting.delete(this));
+      super.send(body);
+    }
+  };
+
+  const { setTimeout: start, clearTimeout: cancel } = window;
+  window.setTimeout = (work, delay = 0, ...given) => {
+    const timer = start(() => (waiting.delete(timer), work(...given)), delay);
+    if (delay <= LONGEST_DEBOUNCE) waiting.add(timer);
+    return timer;
+  };
+  window.clearTimeout = (timer) => (waiting.delete(timer), cancel(timer));
+
+  const BUSY = '[data-test-script-state]:not([data-test-script-state="notRunning"]), [data-testid="stSkeleton"]';
+  window.atRest = async () => {
+    const deadline = Date.now() + 30_000;
+    // Twice in a row, as React does some of its work after drawing.
+    for (let calm = 0; calm < 2; calm = waiting.size || document.querySelector(BUSY) ? 0 : calm + 1) {
+      if (Date.now() > deadline) throw new Error("The page does not come to rest.");
+      await new Promise((next) => start(next, 10));
+    }
+  };
+})();
