@@ -34,8 +34,10 @@ docs: .venv/installed
 	.uv/$(SCRIPTS)/python -m pip install --quiet uv
 	touch $@
 
-.venv/installed: .python-version requirements.txt pyproject.toml | $(OWN_UV)
+.venv/pyvenv.cfg: .python-version | $(OWN_UV)
 	$(UV) venv --clear .venv
+
+.venv/installed: .venv/pyvenv.cfg requirements.txt pyproject.toml | $(OWN_UV)
 	$(UV) pip install --python .venv -r requirements.txt -e .
 	touch $@
 

@@ -28,6 +28,20 @@ def evouna(public_data, start, step):
     ]
 
 
+def answer_matching(public_data, start, step):
+    """The even rows, from 0, were in view when the rules were written."""
+    lines = (public_data / "answer-matching" / "rated.jsonl").read_text(encoding="utf-8").splitlines()
+    return [
+        {
+            "input": row["question_text"],
+            "expected": row["answer"],
+            "answer": f"<answer>{row['response']}</answer>",
+            "right": row["rating_match"] >= 4,
+        }
+        for row in map(json.loads, lines[start::step])
+    ]
+
+
 def begin(public_data):
     with (public_data / "begin" / "begin_dev_wow.tsv").open(encoding="utf-8", newline="") as file:
         return [

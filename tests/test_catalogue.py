@@ -339,3 +339,17 @@ print(workspace.runs.of_case(workspace.run(cases)[0], "a")[0].output)
     write("c.csv", "id,input,expected\na,q,r\n")
     command = [sys.executable, "-c", code, metric, library]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "True\n"
+
+
+def test_a_function_metric_scores_again_when_its_module_changed(workspace, run, write):
+    metrics, code = (
+        [{"type": "function", "function": "checks.py:short"}],
+        "def short(answer):\n    return len(answer) < MOST\n",
+    )
+    write("checks.py", f"{code}MOST = 9\n")
+    (first,) = run([{"input": "q", "said": "four"}], RECORDED, metrics=metrics)
+    write("checks.py", f"{code}MOST = 2\n")
+    assert (first.summary.passed, workspace.runs.score_again(first, metrics=metrics)[0].summary.failed) == (
+        1,
+        1,
+    )

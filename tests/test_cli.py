@@ -157,7 +157,7 @@ def test_preparing_the_demo_twice_duplicates_nothing(workspace):
         ("queued", 12),
     ]
     kinds = (workspace.datasets, workspace.tracks, workspace.metrics, workspace.documents)
-    assert [len(kind.all()) for kind in kinds] == [3, 5, 3, 1]
+    assert [len(kind.all()) for kind in kinds] == [2, 5, 3, 1]
 
 
 @pytest.mark.parametrize(

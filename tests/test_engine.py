@@ -151,6 +151,7 @@ def test_the_app_s_worker_is_restarted_and_hands_runs_back_when_the_app_closes(h
                 "name": "b",
                 "dataset": str(write("c.json", echo_cases(300))),
                 "tracks": [provider.track()],
+                "metrics": [],
                 "concurrency": 2,
             }
         )

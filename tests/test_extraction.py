@@ -73,7 +73,12 @@ def test_documents_go_to_the_rows_that_name_them_or_else_to_all(sheet, given, cl
 def test_a_benchmark_file_follows_its_changed_document(workspace, write, provider):
     write("c.csv", "input\nq\n")
     file = write(
-        "b.yaml", {"dataset": {"file": "c.csv", "attachments": "policy.md"}, "tracks": [provider.track()]}
+        "b.yaml",
+        {
+            "dataset": {"file": "c.csv", "attachments": "policy.md"},
+            "tracks": [provider.track()],
+            "metrics": [],
+        },
     )
     for policy in ("30 days", "45 days"):
         write("policy.md", policy)

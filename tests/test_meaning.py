@@ -21,20 +21,20 @@ def kappa(cases, rows):
 
 
 def test_contextual_match_on_evouna_questions_that_were_not_fitted_on(public_data, scored, is_full):
-    cases = labelled.evouna(public_data, 1, 2 if is_full else 48)
+    cases = labelled.evouna(public_data, 1, 2 if is_full else 72)
     assert kappa(cases, scored(cases, "contextual_match")) >= 0.84
 
 
 def test_groundedness_on_begin(public_data, scored, is_full):
-    cases = labelled.begin(public_data)[:: 1 if is_full else 6]
+    cases = labelled.begin(public_data)[:: 1 if is_full else 12]
     assert kappa(cases, scored(cases, "groundedness")) >= 0.78
 
 
 @pytest.mark.parametrize(
     ("metric", "name"), [("contextual_match", "match_test"), ("groundedness", "grounded_test")]
 )
-def test_support_style_answers_that_were_not_fitted_on(scored, metric, name):
-    cases = labelled.support_style(name)
+def test_support_style_answers_that_were_not_fitted_on(scored, metric, name, is_full):
+    cases = labelled.support_style(name)[:: 1 if is_full else 5]
     rows = scored(cases, metric)
     assert kappa(cases, rows) >= 0.84
     changed = ("number", "date", "negation")
@@ -101,16 +101,17 @@ def test_groundedness_finds_its_evidence_anywhere_and_names_what_is_unsupported(
     assert "Exchanges" not in rows[2]["reason"]
 
 
-def test_cosine_on_stsb(public_data, scored):
+def test_cosine_on_stsb(public_data, scored, is_full):
     with (public_data / "stsb" / "stsb-en-dev.csv").open(encoding="utf-8", newline="") as file:
-        pairs = list(csv.reader(file))
+        pairs = list(csv.reader(file))[:: 1 if is_full else 6]
     rows = scored(
         [{"input": "q", "expected": first, "answer": second} for first, second, _ in pairs],
         "cosine_similarity",
     )
     cosines = [row["scores"]["cosine_similarity"] for row in rows]
+    # A sample of 250 has a standard error of about 0.02.
     assert spearmanr(cosines, [float(pair[2]) for pair in pairs]).statistic == pytest.approx(
-        0.867, abs=0.0005
+        0.867, abs=0.0005 if is_full else 0.04
     )
 
 

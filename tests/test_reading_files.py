@@ -276,7 +276,11 @@ BAD_FILES = {
     "header only": ("a.csv", "input,expected\n", "no cases"),
     "unknown columns": ("a.csv", "foo,bar\n1,2\n", "input column.*'foo', 'bar'"),
     "two inputs": ("a.csv", "question,prompt\n1,2\n", "'question', 'prompt' could be the input"),
-    "two answers": ("a.csv", "input,answer,target\n1,2,3\n", "'answer', 'target' could be the expected"),
+    "two answers": (
+        "a.csv",
+        "input,reference,target\n1,2,3\n",
+        "'reference', 'target' could be the expected",
+    ),
     "extra cell": ("a.csv", "input,expected\na,b\nc,d,e\n", "Row 3 has 3 cells"),
     "open quote": ("a.csv", 'input,expected\na,b\n"c,d\ne,f\n', "Row 3 has a quote"),
     "empty input": ("a.csv", "input,expected\na,b\n,c\n", "Row 3, column 'input': The input is empty"),

@@ -22,7 +22,12 @@ def test_a_person_s_verdict_overrides_the_scorer_s_which_stays(workspace, run):
     cases = [*answered("yes", "yep"), {"id": "open", "input": "Poem?", "said": "Roses."}]
     old, new = (run(cases, RECORDED)[0] for _ in range(2))
     reviews = workspace.reviews
-    assert reviews.sizes(new) == {"undecided": 1, "failed": 1, "passed": 1, "reviewed": 0}
+    assert [reviews.size(new, queue) for queue in ("undecided", "failed", "passed", "reviewed")] == [
+        1,
+        1,
+        1,
+        0,
+    ]
     reviews.save(new, reviews.next_in(new), verdict="pass", rating=5)
     overridden = reviews.save(
         new, reviews.next_in(new, "failed"), verdict="pass", rating=2, comment="Same thing"

@@ -191,7 +191,7 @@ ACTIONS = {
     "comparing.estimate_judging": ("editor", lambda x: [x.run, x.other_run, MODEL, {}]),
     "comparing.judge": ("editor", lambda x: [1, 2, MODEL, {}]),
     "reviews.sample": ("viewer", lambda x: [1]),
-    "reviews.sizes": ("editor", lambda x: [1]),
+    "reviews.size": ("editor", lambda x: [1, "unsure"]),
     "reviews.next_in": ("editor", lambda x: [x.run]),
     "reviews.get": ("editor", lambda x: [x.run, (0, 1)]),
     "reviews.save": ("editor", lambda x: [1, x.conversation, {"verdict": "fail"}]),

@@ -127,10 +127,10 @@ def test_a_workspace_in_the_first_format_opens_whole(first_format, database, cli
         saved = json.loads((DATA / "format-0001.json").read_bytes())
         assert known_part(exports, saved) == saved
         assert [(one.changed, sorted(one.run.kinds)) for one in workspace.runs.standings(old)] == [
-            ((), ["details missing", "plain"])
+            (("metrics",), ["details missing", "plain"])
         ] * 2
         again = workspace.run("capitals")
-        (comparison,) = workspace.compare(old[0], again[1])
+        (comparison,) = workspace.compare(*workspace.runs.score_again(old[0]), again[1])
         assert (comparison.regressions, comparison.fixes, comparison.unlike_metrics) == (1, 1, [])
         workspace.metrics.create("exact_match")
         assert [metric.spec.name for metric in workspace.metrics.all()] == [
@@ -153,6 +153,26 @@ def test_a_workspace_in_format_0004_opens_whole(home, database, cli):
 
 @pytest.mark.sqlite
 def test_a_command_leaves_everything_in_the_one_file(home, write):
-    recipe = {"dataset": str(write("c.csv", "input,expected,said\nq,a,a")), "tracks": [{"recorded": "said"}]}
+    recipe = {
+        "dataset": str(write("c.csv", "input,expected,said\nq,a,a")),
+        "tracks": [{"recorded": "said"}],
+        "metrics": "exact_match",
+    }
     subprocess.run([sys.executable, "-m", "evalcore", "run", write("b.yaml", recipe)], check=True)
     assert [file.name for file in home.iterdir()] == ["evalcore.db"]
+
+
+@pytest.mark.sqlite
+def test_scores_of_an_earlier_version_stay_and_are_not_taken_for_today_s(home):
+    restore(home, "0004")
+    with closing(sqlite3.connect(home / "evalcore.db")) as db, db:
+        spec = {"name": "n", "type": "number_match", "options": {"pick": "last", "tolerance": 2}}
+        db.execute("INSERT INTO metrics (spec) VALUES (?)", [json.dumps(spec)])
+    with Workspace() as workspace:
+        (again,) = workspace.runs.score_again(1)
+        # That version of `contains` found 5 in 15.
+        assert [workspace.runs.of_case(run, "five")[0].verdict for run in (1, again)] == ["pass", "fail"]
+        assert "contains" in workspace.compare(1, again)[0].unlike_metrics
+        assert "metrics" in workspace.runs.standings([workspace.runs.get(1)])[0].changed
+        options = workspace.metrics.all()[-1].spec.options
+        assert (options["pick"], options["tolerance"]) == ("final", 2)

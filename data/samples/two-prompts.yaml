@@ -4,7 +4,7 @@ name: Two prompts, recorded answers (sample)
 description: What SmolLM2 360M answered with a support prompt and without one. The answers were recorded earlier, and are scored here.
 dataset:
   file: support-assistant.csv
-  name: Recorded support answers (sample)
+  name: Bicycle shop support (sample)
 tracks:
   - {name: With the prompt (recorded), recorded: guided}
   - {name: Without it (recorded), recorded: bare}

@@ -26,6 +26,9 @@ def dataset() -> None:
 @click.option("--encoding", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
 @click.option("--header-row", type=click.IntRange(0), help="The row that names the columns; 0 for none.")
 @click.option("--missions/--no-missions", default=None, help="Read each input as a mission's goal.")
+@click.option(
+    "--first-choice", type=click.IntRange(0, 1), help="Where the expected values number the choices."
+)
 @click.option("--field", "fields", metavar="COLUMN", multiple=True, help="It holds an expected field.")
 @click.option(
     "--line-item", "line_items", metavar="COLUMN", multiple=True, help="It is part of a row's line item."
@@ -44,7 +47,7 @@ def import_(
     dry_run: bool,
     **choices: object,
 ) -> None:
-    """Import FILE (CSV, TSV, XLSX, JSON, JSON Lines or YAML), or link to an http(s) address."""
+    """Import FILE (CSV, TSV, XLSX, JSON, JSON Lines, YAML or Parquet), or link to an http(s) address."""
     from evalcore.domain.datasets import ReadOptions
 
     given = {"input": input_column, "expected": expected} | dict(pair.partition("=")[::2] for pair in others)

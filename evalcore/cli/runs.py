@@ -2,8 +2,9 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -29,6 +30,14 @@ from evalcore.cli.progress import RunProgress
 from evalcore.cli.run_output import conclude, conclude_compared, show_runs
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of
+
+if TYPE_CHECKING:
+    from evalcore.domain.metrics import MetricSpec
+
+
+def _say_suggested(metrics: Sequence[MetricSpec]) -> None:
+    if metrics:
+        say(f"The file names no metrics, so it is scored with: {', '.join(spec.type for spec in metrics)}.")
 
 
 @click.command()
@@ -56,7 +65,7 @@ def run(
 
     workspace, gating = evalcore.Workspace(), Gating(*map(options.pop, Gating._fields))
     gating.check()
-    saved, start = workspace.benchmarks.resolve(benchmark), Start.parse(options)
+    saved, start = workspace.benchmarks.resolve(benchmark, _say_suggested), Start.parse(options)
     if gating.fail_on and not saved.track_ids[1:]:
         has_draft = any(one.draft for one in workspace.tracks.all() if one.id in saved.track_ids)
         if not (start.drafts and has_draft):

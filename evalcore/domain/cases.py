@@ -9,6 +9,7 @@ import orjson
 from pydantic import Field, field_validator, model_validator
 
 from evalcore.domain import limits
+from evalcore.domain.choices import LETTERS, listed, options_in
 from evalcore.domain.fields import FieldValue
 from evalcore.domain.text import name_key
 from evalcore.domain.value import Value
@@ -79,6 +80,7 @@ class Expected(Value):
 class Step(Value):
     input: str = ""
     fields: dict[str, FieldValue] = Field(default_factory=dict)
+    choices: tuple[str, ...] = Field(default=(), max_length=len(LETTERS))
     history: tuple[Message, ...] = ()
     context: str = ""
     # Documents are kept as changes, so that they carry down to later steps by themselves.
@@ -90,8 +92,21 @@ class Step(Value):
     trials: tuple[dict[str, str], ...] = ()
 
     @property
-    def text(self) -> str:
+    def question(self) -> str:
         return self.input or fields_text(self.fields)
+
+    @property
+    def text(self) -> str:
+        """What a track is given."""
+        return (
+            f"{self.question}\n\n{listed(self.choices)}"
+            if self.choices and not options_in(self.input)
+            else self.question
+        )
+
+    @property
+    def options(self) -> Sequence[str]:
+        return self.choices or options_in(self.input)
 
     def variables_in(self, iteration: int) -> dict[str, str]:
         if iteration <= len(self.trials):
@@ -212,7 +227,16 @@ def own_id(case_id: str) -> str:
 
 def _given(step: Step) -> list[object]:
     history = [(message.role, message.content) for message in step.history]
-    return [step.input, step.fields, history, step.context, step.documents, step.removed_documents]
+    given: list[object] = [
+        step.input,
+        step.fields,
+        history,
+        step.context,
+        step.documents,
+        step.removed_documents,
+    ]
+    # Only where there are any, as ids and fingerprints that are stored must stay as they are.
+    return [*given, step.choices] if step.choices else given
 
 
 def _wanted(expected: Expected) -> list[object]:

@@ -53,7 +53,7 @@ _LIKENESSES: tuple[Callable[[PackedCase], object], ...] = (
     lambda one: one.content,
     lambda one: one.case.fingerprint(),
     lambda one: one.input_key or one.case.input_key(),
-    lambda one: tuple(step.text for step in one.case.steps),
+    lambda one: tuple(step.question for step in one.case.steps),
 )
 
 
@@ -106,7 +106,7 @@ def _keeping(old: Case, new: Case, covers: Container[str]) -> Case:
 def _keeping_step(old: Step, new: Step, covers: Container[str]) -> Step:
     if "documents" not in covers:
         new = new.model_copy(update={"documents": old.documents, "removed_documents": old.removed_documents})
-    if old.text != new.text:
+    if old.question != new.question:
         # What was expected of another question says nothing about this one.
         return new
     parts = [part for part in _EXPECTATIONS if part not in covers and not getattr(new.expected, part)]
@@ -116,4 +116,5 @@ def _keeping_step(old: Step, new: Step, covers: Container[str]) -> Step:
         update={part: getattr(old.expected, part) for part in parts} | {"generated": generated}
     )
     context = old.context if "context" not in covers else new.context
-    return new.model_copy(update={"expected": expected, "context": context})
+    choices = old.choices if "choices" not in covers else new.choices
+    return new.model_copy(update={"expected": expected, "context": context, "choices": choices})

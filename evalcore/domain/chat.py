@@ -11,6 +11,7 @@ import orjson
 
 from evalcore.domain.cases import Message, ToolCall
 from evalcore.domain.errors import InputError
+from evalcore.domain.reasoning import split
 from evalcore.domain.text import name_key, quoted
 
 _ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "developer": "system"}
@@ -18,8 +19,7 @@ _ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "developer": "
 _NAME_KEYS = ("name", "tool", "toolname", "function", "functionname", "fn")
 _ARGUMENT_KEYS = ("arguments", "args", "kwargs", "parameters", "params", "input", "inputs", "toolinput")
 _OTHER_KEYS = ("result", "output", "response", "error", "metadata")
-_REASONING_START = re.compile(r"\s*<(think|thinking|reasoning)>")
-_REASONING_END = re.compile(r"</(think|thinking|reasoning)>")
+_THINKING_PARTS = ("thinking", "reasoning", "redacted_thinking")
 _OBJECT_START = re.compile(r'\{\s*"')
 
 
@@ -30,6 +30,7 @@ class Exchange:
     history: list[Message]
     input: str
     said: list[str] = field(default_factory=list)
+    thought: list[str] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
 
     @property
@@ -58,9 +59,25 @@ def content_of(message: Mapping[str, Any]) -> str:
     content = message.get("content", message.get("value"))
     if not isinstance(content, list):
         return "" if content is None else str(content)
+    content = [part for part in content if not is_thinking(part)]
     if not all(isinstance(part, dict) and isinstance(part.get("text"), str) for part in content):
         raise InputError("A message has a part that is not text. Attach images as documents.")
     return "".join(part["text"] for part in content)
+
+
+def reasoning_of(message: Mapping[str, Any]) -> str:
+    """What a provider gives beside the content, or as parts of it."""
+    for key in ("reasoning_content", "reasoning", "thinking"):
+        if isinstance(text := message.get(key), str) and text:
+            return text
+    content = message.get("content")
+    parts = filter(is_thinking, content) if isinstance(content, list) else ()
+    held = (part.get("thinking") or part.get("reasoning") or part.get("text") for part in parts)
+    return "\n\n".join(content_of({"content": text}) for text in held if text)
+
+
+def is_thinking(part: object) -> bool:
+    return isinstance(part, dict) and (part.get("type") in _THINKING_PARTS or part.get("thought") is True)
 
 
 def tool_call_of(call: object) -> ToolCall:
@@ -119,7 +136,9 @@ def exchanges_of(messages: Sequence[Mapping[str, Any]]) -> list[Exchange]:
         elif role == "system" or (role == "assistant" and not exchanges):
             waiting.append(Message.parse({"role": role, "content": content}))
         elif role == "assistant":
-            exchanges[-1].said.extend([content] if content else [])
+            answer, thought = split(content)
+            exchanges[-1].said.extend(filter(None, [answer]))
+            exchanges[-1].thought.extend(filter(None, [reasoning_of(message), thought]))
             for call, read in zip(message.get("tool_calls") or (), calls_of(message), strict=True):
                 exchanges[-1].tool_calls.append(read)
                 call_id = call.get("id") if isinstance(call, dict) else None
@@ -134,13 +153,8 @@ def exchanges_of(messages: Sequence[Mapping[str, Any]]) -> list[Exchange]:
     return exchanges
 
 
-def json_in(answer: str) -> Any:
-    """The JSON object in a model's answer, past any reasoning block or code fence. Else None."""
-    # A draft inside a reasoning block that never ends is no answer.
-    if _REASONING_START.match(answer) and not _REASONING_END.search(answer):
-        return None
-    ended = None if answer.lstrip().startswith(("{", "```")) else _REASONING_END.search(answer)
-    text = answer[ended.end() :] if ended else answer
+def json_in(text: str) -> Any:
+    """The JSON object in a model's answer, past any code fence. Else None."""
     with suppress(orjson.JSONDecodeError):
         return orjson.loads(text[text.find("{") : text.rfind("}") + 1])
     # Other braces may stand around it, but a second object or a broken one leaves the meaning open.

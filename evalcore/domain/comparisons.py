@@ -201,6 +201,7 @@ class Comparison:
         )
         parts = [
             evidence if self.paired else "",
+            self._doubt,
             ""
             if self.preference and not self.paired
             else self.left_out and f"Not compared: {self.left_out}.",
@@ -213,6 +214,14 @@ class Comparison:
             self.preference.sentence(*self.names) if self.preference and is_judged_too else "",
         ]
         return [part for part in parts if part]
+
+    @property
+    def _doubt(self) -> str:
+        """Each verdict that turned would move the difference by one case, and its interval with it."""
+        unsure = self.baseline.summary.unsure + self.candidate.summary.unsure
+        if not (unsure and self.paired) or unsure < min(map(abs, self.interval)) * self.paired:
+            return ""
+        return f"This outcome may hang on {count_of(unsure, 'verdict')} that a local model was unsure of."
 
     @property
     def left_out(self) -> str:

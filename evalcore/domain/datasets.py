@@ -17,6 +17,7 @@ ColumnRole = Literal[
     "conversation",
     "step",
     "input",
+    "choices",
     "expected",
     "accepted_answers",
     "phrases",
@@ -50,6 +51,8 @@ class ReadOptions(Value):
     # Counted from 1; 0 says that there is no header.
     header_row: int | None = Field(default=None, ge=0)
     missions: bool | None = None
+    # Where the expected values number the choices: the number of the first.
+    first_choice: Literal[0, 1] | None = None
     # Columns that each hold an expected field, and those that make up its line items, one to a row.
     fields: tuple[str, ...] = ()
     line_items: tuple[str, ...] = ()

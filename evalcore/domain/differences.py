@@ -26,7 +26,10 @@ def set_up_changes(
 ) -> dict[str, list[str]]:
     """Diff lines for each part that differs. `specs` are the metrics that the runs do not share."""
     old, new = (
-        _Metrics(metrics={one.name: {"type": one.type, **one.options} for one in side}) for side in specs
+        _Metrics(
+            metrics={one.name: {"type": one.type, "version": one.version, **one.options} for one in side}
+        )
+        for side in specs
     )
     parts = {
         "Model, prompt and parameters": differences(baseline.spec, candidate.spec),

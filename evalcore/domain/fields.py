@@ -1,6 +1,5 @@
 """The typed input and output fields of automation cases."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, Literal, Self, get_args
 
@@ -8,6 +7,7 @@ from pydantic import model_validator
 
 from evalcore.domain.dates import DATE_TYPES, days_meant
 from evalcore.domain.errors import InputError
+from evalcore.domain.numbers import lone_number
 from evalcore.domain.text import excerpt, name_key
 from evalcore.domain.value import Name, Value
 
@@ -19,8 +19,6 @@ FieldValue = str | list[str] | list[dict[str, str]]
 
 TRUE_WORDS = frozenset({"true", "yes", "y", "1", "x", "wahr", "vrai"})
 FALSE_WORDS = frozenset({"false", "no", "n", "0", "", "falsch", "faux"})
-
-_NUMBER = re.compile(r"[-+−]?[$€£¥]? ?[-+−]?(\d[\d,.' \u00a0\u202f]*|\.\d+)([eE][-+]?\d+)? ?[%$€£¥]?")
 
 
 class Field(Value):
@@ -127,7 +125,7 @@ def _refuse_repeats(fields: tuple[Field, ...]) -> None:
 
 def fits(kind: FieldType, text: str) -> bool:
     if kind == "number":
-        return bool(_NUMBER.fullmatch(text))
+        return lone_number(text) is not None
     if kind == "boolean":
         return text.casefold() in TRUE_WORDS | FALSE_WORDS
     return kind not in DATE_TYPES or len(days_meant(text, kind)) == 1

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from operator import eq
+from itertools import count
 from typing import Any
 
+from evalcore.domain.errors import CallError
 from evalcore.domain.requests import as_text
 from evalcore.domain.text import count_of, excerpt, name_key
 
@@ -12,8 +13,8 @@ from evalcore.domain.text import count_of, excerpt, name_key
 Reader = Callable[[object], Hashable]
 
 _LISTED_FAULTS = 5
-# Pairing takes the product of the two counts. Beyond this, lines are only missing or extra.
-_MOST_PAIRS = 250_000
+# Pairing takes the product of the two counts in memory.
+_MOST_PAIRS = 25_000_000
 
 
 class LineMatch:
@@ -65,25 +66,38 @@ class LineMatch:
             else:
                 missing.append(row)
         extra = sorted(row for rows in places.values() for row in rows)
-        if not 0 < len(missing) * len(extra) <= _MOST_PAIRS:
+        if not (missing and extra):
             return [], missing, extra
-        from scipy.optimize import linear_sum_assignment
-
-        agreeing = [
-            [sum(map(eq, wanted[row], given[other], strict=True)) for other in extra] for row in missing
-        ]
-        pairs = {
-            missing[row]: extra[other]
-            for row, other in zip(*linear_sum_assignment(agreeing, maximize=True), strict=True)
-            # With under half of their cells alike, they are two different lines.
-            if 2 * agreeing[row][other] >= len(self._columns)
-        }
+        pairs = self._best_pairs(missing, extra)
         taken = set(pairs.values())
         return (
             [*pairs.items()],
             [row for row in missing if row not in pairs],
             [row for row in extra if row not in taken],
         )
+
+    def _best_pairs(self, missing: list[int], extra: list[int]) -> dict[int, int]:
+        import numpy as np
+        from scipy.optimize import linear_sum_assignment
+
+        if len(missing) * len(extra) > _MOST_PAIRS:
+            raise CallError(
+                f"{len(missing):,} expected and {len(extra):,} given lines differ, too many to pair."
+            )
+        codes: defaultdict[Hashable, int] = defaultdict(count().__next__)
+        wanted, given = (
+            np.array([[codes[cell] for cell in side[row]] for row in rows])
+            for side, rows in zip(self._read, (missing, extra), strict=True)
+        )
+        agreeing = np.zeros((len(missing), len(extra)), np.int16)
+        for column, other_column in zip(wanted.T, given.T, strict=True):
+            agreeing += column[:, None] == other_column
+        return {
+            missing[row]: extra[other]
+            for row, other in zip(*linear_sum_assignment(agreeing, maximize=True), strict=True)
+            # With under half of their cells alike, they are two different lines.
+            if 2 * agreeing[row, other] >= len(self._columns)
+        }
 
     def _difference(self, row: int, other: int, at: int) -> str:
         wanted, given = (

@@ -16,6 +16,8 @@ class MetricSpec(Value):
     name: Name
     type: str
     options: dict[str, Any] = Field(default_factory=dict)
+    # Of its scorer. Scores of different versions are not alike.
+    version: int = 1
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Score:
     weight: float | None = None
     # Dollars that its judge cost.
     cost: float | None = None
+    # The part of the answer that was checked, and where in the answer it starts.
+    final_answer: str | None = None
+    read_at: int | None = None
+    # A local model was in doubt.
+    unsure: bool = False
 
 
 class Rule(NamedTuple):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from evalcore.domain.cases import Case, Step, field_text
+from evalcore.domain.choices import LETTERS, listed
 from evalcore.domain.datasets import Layout
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import name_key, quoted
@@ -13,7 +14,7 @@ _NAME = r"(?=[\w .\-]*[^\W\d_])\w(?:[\w .\-]*\w)?"
 _BRACES = re.compile(rf"\{{\{{ *(?P<doubled>{_NAME}) *\}}\}}|\{{(?P<name>{_NAME})\}}")
 
 _CASE_PARTS = ("id", "title", "kind", "category", "tags", "source")
-_BUILT_IN = ("input", "context", *_CASE_PARTS)
+_BUILT_IN = ("input", "context", "choices", *_CASE_PARTS)
 _EXPECTATIONS = ("expected", "accepted_answers", "phrases", "tool_calls", "sub_agents")
 
 
@@ -51,6 +52,8 @@ class Placeholders:
         for role, column in layout.columns.items():
             if role in _BUILT_IN:
                 self._sources[name_key(column)] = ("part", role)
+        for letter in LETTERS if "choices" in layout.columns else ():
+            self._sources[name_key(letter)] = ("choice", letter)
         for field in layout.fields.inputs:
             self._sources[name_key(field.name)] = ("field", field.name)
         for variable in (*(constants or ()), *layout.variables):
@@ -80,12 +83,19 @@ class Placeholders:
     def means_context(self, name: str) -> bool:
         return self._sources.get(name_key(name)) == ("part", "context")
 
+    def means_choices(self, name: str) -> bool:
+        return self._sources.get(name_key(name)) in (("part", "choices"), ("choice", "A"))
+
     def value(self, name: str, case: Case, step: Step) -> str:
         origin, source = self._sources[name_key(name)]
         if origin == "variable":
             return step.variables_in(1).get(source) or self._constants.get(name_key(name), "")
         if origin == "field":
             return field_text(step.fields.get(source, ""))
+        if origin == "choice":
+            return dict(zip(LETTERS, step.choices, strict=False)).get(source, "")
+        if source == "choices":
+            return listed(step.choices)
         if source in ("input", "context"):
             return step.text if source == "input" else step.context
         return ", ".join(case.tags) if source == "tags" else str(getattr(case, source))

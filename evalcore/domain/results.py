@@ -20,6 +20,7 @@ Key = tuple[int, int]
 RATINGS = range(1, 6)
 # Among a reply's extras: why earlier attempts at an agent's turn failed.
 RETRIED = "retried_after"
+REASONING = "reasoning"
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +121,20 @@ class Conversation:
     @property
     def is_retried(self) -> bool:
         return any(RETRIED in (turn.reply.extras or {}) for turn in self.turns)
+
+    @property
+    def final_answer(self) -> str | None:
+        """What a metric read as the final answer of the last turn that it scored."""
+        read = [score for score in self.scores if score.final_answer is not None]
+        return max(read, key=lambda score: score.turn).final_answer if read else None
+
+    @property
+    def is_unsure(self) -> bool:
+        """Whether its verdict rests on a local model's doubtful score."""
+        if self.review.verdict or self.scorer_verdict not in ("pass", "fail"):
+            return False
+        failing = [score.unsure for score in self.scores if score.passed is False]
+        return all(failing) if failing else any(score.unsure for score in self.scores if score.passed)
 
     @property
     def telling_turn(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from evalcore.domain.figures import percent
 from evalcore.domain.text import count_of
 
-Queue = Literal["undecided", "failed", "passed", "reviewed"]
+Queue = Literal["undecided", "unsure", "failed", "passed", "reviewed"]
 
 
 @dataclass(frozen=True)

@@ -124,6 +124,7 @@ class Run:
             "failed": summary.failed,
             "errors": summary.errors,
             "needs_review": summary.needs_review,
+            "unsure": summary.unsure,
             "unfinished": summary.unfinished,
             "pass_rate": summary.pass_rate,
             "cost": summary.cost,

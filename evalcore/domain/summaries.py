@@ -59,6 +59,8 @@ class Summary(Value):
     failed: int = 0
     errors: int = 0
     needs_review: int = 0
+    # Of those that passed or failed, the ones that rest on a local model's doubtful score.
+    unsure: int = 0
     decided_by_metrics: int = 0
     decided_by_people: int = 0
     blind_labels: int = 0
@@ -104,7 +106,10 @@ class Summary(Value):
 
     @property
     def counts_text(self) -> str:
-        return ", ".join(filter(None, [f"{self.passed:,} passed, {self.failed:,} failed", self.left_out]))
+        decided = f"{self.passed:,} passed, {self.failed:,} failed" + f" ({self.unsure:,} unsure)" * bool(
+            self.unsure
+        )
+        return ", ".join(filter(None, [decided, self.left_out]))
 
     @property
     def left_out(self) -> str:

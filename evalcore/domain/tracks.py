@@ -1,7 +1,7 @@
 """Tracks and their versions."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, Self
@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from evalcore.domain.connections import Address, Price, VariableName
 from evalcore.domain.members import Sharing
 from evalcore.domain.requests import Environment, Request, is_literal_secret, texts_in
+from evalcore.domain.text import name_key
 from evalcore.domain.tools import Tool
 from evalcore.domain.value import Name, Value
 
@@ -170,10 +171,18 @@ class FunctionTrack(_Track):
 
 class RecordedTrack(_Track):
     recorded: Name
+    # The column with the passages that were retrieved for those answers.
+    retrieved: Name | None = None
 
     @property
     def summary(self) -> str:
         return f"Recorded answers in '{self.recorded}'"
+
+
+def retrieved_column(columns: Iterable[str]) -> str | None:
+    """By the names that Ragas and DeepEval give it."""
+    usual = ("retrievedcontexts", "retrievedcontext", "retrievalcontext")
+    return next((name for name in columns if name_key(name) in usual), None)
 
 
 TrackSpec = ModelTrack | AgentTrack | FunctionTrack | RecordedTrack

@@ -63,8 +63,13 @@ class Helpers:
     async def embed(self, name: str, texts: Sequence[str]) -> list[Vector]:
         return await self._computed(self._runtime.models.embedder(name), texts)
 
-    async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
-        return await self._computed(self._runtime.models.entailment, pairs)
+    async def entail(
+        self, pairs: Sequence[tuple[str, str]], *, multilingual: bool = False
+    ) -> list[Inference]:
+        models = self._runtime.models
+        return await self._computed(
+            models.multilingual_entailment if multilingual else models.entailment, pairs
+        )
 
     async def load(self, embedder: str, *, entailment: bool = False) -> None:
         models = self._runtime.models

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from evalcore.domain.automatic import check_handling
 from evalcore.domain.metrics import Score
+from evalcore.domain.reasoning import separated
 from evalcore.domain.results import Conversation, Key, Turn, steps_answered
 from evalcore.domain.runs import Run
 from evalcore.domain.tracks import ModelTrack
@@ -22,12 +23,13 @@ class Scoring:
     def __init__(self, run: Run, helpers: Helpers) -> None:
         self._panel = Panel(run.plan.metrics)
         self._scene = Scene(helpers, run.plan, run.spec.system if isinstance(run.spec, ModelTrack) else "")
+        self._is_of_stored_answers = run.origin_id is not None
         self.over_iterations = self._panel.over_iterations
         self._per_turn = [metric for metric in self._panel.specs if metric not in self.over_iterations]
 
     @property
     def has_local_model(self) -> bool:
-        return any(one.means == "Local model" and not one.judges for one in self._panel.scorers.values())
+        return any(one.is_local for one in self._panel.scorers.values())
 
     async def prepare(self) -> None:
         for scorer in self._panel.scorers.values():
@@ -36,6 +38,9 @@ class Scoring:
     async def add_missing(self, scores: list[Score], pending: Pending, turns: Sequence[Turn]) -> None:
         """Those that it already has are not paid for again."""
         case, kept = pending.case, {(score.metric, score.turn) for score in pending.scores or ()}
+        if self._is_of_stored_answers:
+            # Answers that were stored in format 0004 or before still hold their reasoning.
+            turns = [replace(turn, reply=separated(turn.reply)) for turn in turns]
         if case.trouble:
             scores.append(check_handling(case.trouble, turns))
             return

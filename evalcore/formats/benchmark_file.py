@@ -51,12 +51,13 @@ class BenchmarkFile(Settings):
     description: str = ""
     dataset: DatasetEntry
     tracks: tuple[dict[str, Any], ...] = Field(min_length=1)
-    metrics: tuple[str | dict[str, Any], ...] = ()
+    # None leaves them to be suggested.
+    metrics: tuple[str | dict[str, Any], ...] | None = None
 
     @field_validator("tracks", "metrics", mode="before")
     @classmethod
     def _one_or_many(cls, entries: object) -> object:
-        return [entries] if isinstance(entries, str | dict) else entries or ()
+        return [entries] if isinstance(entries, str | dict) else entries
 
     def track_specs(self) -> dict[str, TrackSpec]:
         specs: dict[str, TrackSpec] = {}

@@ -18,7 +18,7 @@ from evalcore.formats.sheets import write_sheet
 
 FORMATS = ("json", "csv", "xlsx")
 _NAME_LISTS = ("tags", "sub_agents", "generated", "documents", "removed_documents")
-_TEXT_LISTS = ("accepted_answers", "phrases")
+_TEXT_LISTS = ("accepted_answers", "phrases", "choices")
 
 
 def refuse_unknown(file_format: str) -> None:
@@ -73,6 +73,7 @@ def _labels(case: Case) -> dict[str, Any]:
 def _step_record(step: Step, layout: Layout) -> dict[str, Any]:
     expected = step.expected
     optional = {
+        "choices": step.choices,
         "accepted_answers": expected.fields and expected.answers,
         "phrases": expected.phrases,
         "sub_agents": expected.sub_agents,

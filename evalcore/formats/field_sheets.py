@@ -13,7 +13,6 @@ from evalcore.formats.field_columns import type_text
 from evalcore.formats.mapping import column_named, map_columns
 from evalcore.formats.names import LINE_ITEM_PREFIX, is_line_item
 from evalcore.formats.table import Cell, Row, ShownDate, Table, text_of
-from evalcore.scorers.language.numbers import lone_number
 
 LINE_ITEMS = "line items"
 _ORDERED_DATES: tuple[FieldType, ...] = ("date-dmy", "date-mdy")
@@ -69,9 +68,7 @@ def _field(table: Table, column: str, notes: list[str]) -> Field:
             f"In '{column}' the day or the month may come first, so it is compared as text. "
             "To compare dates, give it the type date-dmy or date-mdy in the dataset's Fields tab."
         )
-    elif values and all(
-        fits("number", one) and lone_number(one) is not None and not _CODE.fullmatch(one) for one in values
-    ):
+    elif values and all(fits("number", one) and not _CODE.fullmatch(one) for one in values):
         kind = "number"
     return Field.parse(
         {"name": " ".join(re.sub(r"[(){},:]", " ", LINE_ITEM_PREFIX.sub("", column)).split()), "type": kind}

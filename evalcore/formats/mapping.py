@@ -7,7 +7,7 @@ from evalcore.domain.datasets import COLUMN_ROLES, ColumnRole, ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt, name_key, quoted
 from evalcore.formats import promptfoo
-from evalcore.formats.names import VARIABLE_PREFIX, field_of, is_own_name, role_of
+from evalcore.formats.names import VARIABLE_PREFIX, field_of, is_own_name, role_of, surest
 from evalcore.formats.structured import add_path
 from evalcore.formats.table import Table, text_of
 
@@ -142,7 +142,7 @@ def _candidates(
     if unrecorded or (role == "expected" and not options.needs_expected):
         named = unrecorded
     if named or role != "input":
-        return named
+        return surest(named) if role == "expected" else named
     plain = [name for name in free if not name.startswith(("__", VARIABLE_PREFIX))]
     is_only_column = len(plain) == 1 and (
         options.header_row is not None or table.unit != "Row" or len(plain) < len(free)

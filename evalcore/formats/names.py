@@ -11,23 +11,32 @@ _USUAL: dict[ColumnRole, str] = {
     "conversation": "conversation_id dialogue dialog dialogue_id dialog_id",
     "step": "turn turn_number step_number",
     "input": "question query prompt inputs questions queries prompts user_input user_message user_query "
-    "utterance instruction problem turns messages conversations goal mission",
+    "utterance instruction problem turns messages conversations goal mission frage pregunta",
+    "choices": "options choices.text",
     "expected": "answer answers ideal target response expected_ai_response expected_output expected_answer "
     "expected_response expected_result ground_truth reference reference_answer gold gold_answer "
-    "golden_response correct_answer best_answer ideal_answer mission_result",
+    "golden_response correct_answer best_answer ideal_answer mission_result ground_truths answers.text answer_key "
+    "answer_index erwartete_antwort richtige_antwort antwort respuesta_esperada respuesta réponse_attendue réponse",
     "phrases": "required_phrases must_contain must_include",
     "tool_calls": "expected_tool_call_output expected_tool_calls expected_tool_call expected_tools",
     "sub_agents": "expected_sub_agents",
     "context": "contexts passage",
     "documents": "doc_id doc_ids document_id doc_name attachments",
     "title": "__description",
-    "category": "__metadata:category",
+    "category": "__metadata:category kategorie categoría catégorie",
     "tags": "filter tag __metadata:tags[] __metadata:tags",
     "block": "blocked",
     "max_turns": "mission_duration",
 }
 _OWN_NAMES = {name_key(role): role for role in COLUMN_ROLES}
 _USUAL_NAMES = {name_key(name): role for role, names in _USUAL.items() for name in names.split()}
+_RIGHT_ANSWER = re.compile(
+    r"(gold|golden|expected|ideal|reference|correct|true|target)(answer|response|output)s?"
+)
+# As often a model's own answer, so any other name for the expected one comes first.
+_EITHER_ANSWER = ("answer", "answers", "response", "antwort", "respuesta", "réponse")
+# LangSmith's CSV puts these before each key.
+_SIDE = re.compile(r"(?:(?P<input>inputs?)|(?P<expected>outputs?))_(.+)")
 
 LINE_ITEM_PREFIX = re.compile(r"line[ _]items?\.(?=.)", re.I)
 VARIABLE_PREFIX = "variables."
@@ -41,7 +50,18 @@ def role_of(column: str) -> ColumnRole | None:
         name_key(column).startswith("metadata:") or name_key(column) == "description"
     ):
         return None
-    return _OWN_NAMES.get(name_key(column)) or _USUAL_NAMES.get(name_key(column))
+    if role := _OWN_NAMES.get(name_key(column)) or _USUAL_NAMES.get(name_key(column)):
+        return role
+    if (side := _SIDE.fullmatch(column)) and role_of(side[3]) == ("input" if side["input"] else "expected"):
+        return role_of(side[3])
+    return "expected" if _RIGHT_ANSWER.fullmatch(name_key(column)) else None
+
+
+def surest(names: list[str]) -> list[str]:
+    """Of several that could be the expected column."""
+    # An index repeats what a letter or a text beside it says.
+    names = [name for name in names if name_key(name) != "answerindex"] or names
+    return [name for name in names if name_key(name) not in _EITHER_ANSWER] or names
 
 
 def is_own_name(column: str) -> bool:

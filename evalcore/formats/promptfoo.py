@@ -2,8 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
+from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt
+from evalcore.formats.table import text_of
 
 _COLUMN = re.compile(r"__expected\d*", re.I)
 _SETTING = re.compile(r"__(prefix|suffix|threshold|metric|config:.*)", re.I)
@@ -52,6 +55,39 @@ class Assertions:
             self.phrases += [phrase.strip() for phrase in value.split(",") if phrase.strip()]
         else:
             self.not_carried[column] = text
+
+
+def tests_of(configuration: dict[str, Any]) -> list[dict[str, Any]]:
+    """A configuration's tests, as the rows of promptfoo's own CSV."""
+    tests, shared = configuration["tests"], configuration.get("defaultTest")
+    if not (isinstance(tests, list) and all(isinstance(test, dict) for test in tests)):
+        raise InputError("This promptfoo configuration keeps its tests in another file. Import that one.")
+    rows = []
+    for test in tests:
+        parts = [shared, test] if isinstance(shared, dict) else [test]
+        if not all(
+            isinstance(part.get("vars", {}), dict) and isinstance(part.get("assert", []), list)
+            for part in parts
+        ):
+            raise InputError("A test's 'vars' or 'assert' are in another file. Write them into the test.")
+        row = {name: value for part in parts for name, value in part.get("vars", {}).items()}
+        assertions = [text for part in parts for one in part.get("assert", ()) for text in _spelled(one)]
+        row |= {f"__expected{number}": text for number, text in enumerate(assertions, 1)}
+        rows.append(row | ({"__description": test["description"]} if "description" in test else {}))
+    return rows
+
+
+def _spelled(assertion: Any) -> list[str]:
+    if not isinstance(assertion, dict):
+        return [text_of(assertion)]
+    # With a transform it checks something other than the answer, and so is not carried over.
+    kind, value = (
+        f"{'transformed-' * ('transform' in assertion)}{assertion.get('type')}",
+        assertion.get("value"),
+    )
+    if kind in _PHRASE_LIST_TYPES and isinstance(value, list):
+        return [f"contains: {text_of(phrase)}" for phrase in value]
+    return [f"{kind}: {text_of(value)}"]
 
 
 def is_assertion(column: str) -> bool:

@@ -12,7 +12,7 @@ from evalcore.formats.structured import read_json, table_of_document
 from evalcore.formats.table import Table, decode
 from evalcore.formats.yaml_text import load_yaml
 
-EXTENSIONS = ("csv", "tsv", "txt", "xlsx", "json", "jsonl", "ndjson", "yaml", "yml")
+EXTENSIONS = ("csv", "tsv", "txt", "xlsx", "json", "jsonl", "ndjson", "yaml", "yml", "parquet")
 
 _FENCE = re.compile(r"\s*```\w*[ \t]*(?:\r\n|\r|\n)")
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[\[{"])')
@@ -55,6 +55,10 @@ def read_table(source: Source, options: ReadOptions) -> Table:
         from evalcore.formats.workbook import read_workbook
 
         return read_workbook(source.data, options)
+    if source.data[:4] == source.data[-4:] == b"PAR1" or source.extension == "parquet":
+        from evalcore.formats.parquet import read_parquet
+
+        return read_parquet(source.data, options)
     if source.data.startswith(b"%PDF"):
         raise InputError("This is a PDF. Add it to the documents, and attach it to cases as context.")
     text = decode(source.data, options.encoding)

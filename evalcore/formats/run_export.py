@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from evalcore.domain.repeats import hamming_distance
-from evalcore.domain.results import RETRIED, Conversation, total_of
+from evalcore.domain.results import REASONING, RETRIED, Conversation, total_of
 from evalcore.domain.runs import Run
 from evalcore.formats.dataset_export import expected_value, refuse_unknown
 from evalcore.formats.sheets import write_sheet
@@ -20,6 +20,7 @@ _AS_JSON = {bool, list, dict}
 _FIRST = ("case_id", "iteration", "input", "expected", "output", "verdict")
 _LAST = ("reason", "category", "latency_ms", "input_tokens", "output_tokens", "cost", "cut_off")
 _OPTIONAL = (
+    *("final_answer", "unsure", REASONING),
     *("tool_calls", "turns", "ended", "automatic", "context", "outputs", "sub_agents", "note", RETRIED),
     *("reasons", "judge_cost", "scorer_verdict", "verdict_by", "rating", "comment"),
 )
@@ -61,6 +62,8 @@ def _record(conversation: Conversation) -> Record:
     }
     reasons = _reasons(conversation)
     optional = {
+        "final_answer": conversation.final_answer,
+        "unsure": conversation.is_unsure,
         "automatic": bool(conversation.case.trouble),
         "ended": conversation.ended,
         "reasons": list(reasons.values()) != [record["reason"]] and reasons,

@@ -10,7 +10,7 @@ from evalcore.domain.documents import DocumentInfo
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Schema
 from evalcore.domain.text import name_key
-from evalcore.formats import cells, promptfoo
+from evalcore.formats import cells, names, promptfoo
 from evalcore.formats.field_columns import value_of
 from evalcore.formats.mapping import ColumnMapping
 from evalcore.formats.table import Cell, Row, Table, text_of
@@ -35,6 +35,19 @@ def _answers(cell: Cell) -> list[str]:
 
 def _context(cell: Cell) -> str:
     return "\n\n".join(map(text_of, cell)) if isinstance(cell, list) else text_of(cell)
+
+
+def _passages(cell: Cell) -> str:
+    """Ragas's CSV spells a list of them."""
+    return _context(listed if isinstance(listed := cells.structure(cell), list) else cell)
+
+
+def _unwrapped(cell: Cell, role: ColumnRole) -> Cell:
+    """Langfuse's CSV holds JSON, such as {"question": "Why?"}."""
+    if isinstance(held := cells.structure(cell), dict) and len(held) == 1:
+        ((name, value),) = held.items()
+        return value if names.role_of(name) == role or name == "text" else cell
+    return held if is_transcript(held) else cell
 
 
 def _history(cell: Cell) -> list[Draft]:
@@ -67,21 +80,24 @@ class RowReader:
         for document in library:
             for key in (document.id, document.name):
                 self._library[name_key(key)].append(document.id)
+        is_langfuse = mapping.columns.get("expected") == "expectedOutput"
         readers: dict[ColumnRole, Callable[[Cell], Any]] = {
             **dict.fromkeys(("id", "conversation", "trial", "title", "kind", "category", "source"), _label),
             **dict.fromkeys(("tags", "sub_agents", "generated"), _names),
-            **dict.fromkeys(("accepted_answers", "phrases"), cells.texts),
+            **dict.fromkeys(("accepted_answers", "phrases", "choices"), cells.texts),
             **dict.fromkeys(("documents", "removed_documents"), self._documents),
             **dict.fromkeys(("step", "max_turns"), _whole_number),
-            "input": lambda cell: cell,
-            "expected": _answers,
+            "input": lambda cell: _unwrapped(cell, "input") if is_langfuse else cell,
+            "expected": lambda cell: _answers(_unwrapped(cell, "expected") if is_langfuse else cell),
             "tool_calls": cells.tool_calls,
-            "context": _context,
+            "context": _passages if name_key(mapping.columns.get("context", "")) == "contexts" else _context,
             "history": _history,
             "block": cells.flag,
             "trials": cells.records,
         }
         self._readers = [(role, column, readers[role]) for role, column in mapping.columns.items()]
+        # AI Hub leaves this cell empty where no call is right.
+        self._expects_calls = name_key(mapping.columns.get("tool_calls", "")) == "expectedtoolcalloutput"
         self.not_carried: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
 
     def place(self, row: Row, column: str | None = None) -> str:
@@ -96,6 +112,8 @@ class RowReader:
             for role, column, reader in self._readers:
                 if column in row.cells:
                     found[role] = reader(row.cells[column])
+            if self._expects_calls and found.get("tool_calls") is None:
+                found["tool_calls"] = ()
             for column, side, field in self._fields:
                 if column in row.cells and (value := value_of(field, row.cells[column])):
                     field.check(value)
@@ -110,6 +128,8 @@ class RowReader:
             )
         except InputError as error:
             raise InputError(f"{self.place(row, column)}: {error}") from None
+        if found.get("choices"):
+            steps[-1]["choices"] = found["choices"]
         if fields["input"]:
             steps[0]["fields"] = fields["input"]
         self._complete(row, found, steps, fields["expected"])

@@ -11,6 +11,7 @@ from evalcore.domain import limits
 from evalcore.domain.datasets import ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import composed, name_key, quoted
+from evalcore.formats import promptfoo
 from evalcore.formats.names import role_of
 from evalcore.formats.table import (
     Cell,
@@ -65,6 +66,17 @@ def _refuse_too_many(text: str) -> None:
 
 def table_of_document(document: object, options: ReadOptions) -> Table:
     table = Table([], [], "Entry")
+    if isinstance(document, dict) and "tests" in document and document.keys() & {"prompts", "providers"}:
+        document = promptfoo.tests_of(document)
+        table.notes.append(
+            "This is a promptfoo configuration. Its tests are read, and not its prompts or providers."
+        )
+    elif (
+        isinstance(document, list)
+        and document
+        and all(isinstance(one, dict) and {"vars", "assert"} <= one.keys() for one in document)
+    ):
+        document = promptfoo.tests_of({"tests": document})
     if isinstance(document, dict):
         document = _transposed(document) or document
     records = document if isinstance(document, list) else [document]

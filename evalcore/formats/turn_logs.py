@@ -9,12 +9,12 @@ import orjson
 
 from evalcore.domain.datasets import ReadOptions
 from evalcore.domain.errors import InputError
+from evalcore.domain.numbers import lone_number
 from evalcore.domain.text import name_key
 from evalcore.domain.traffic import NOTHING, LiveTurn
 from evalcore.formats.cells import plain, structure
 from evalcore.formats.reader import Source, read_table
 from evalcore.formats.table import decode, lines_of, text_of
-from evalcore.scorers.language.numbers import lone_number
 
 # Where a record stands, and the record or why it cannot be read.
 Entry = tuple[str, object]

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from evalcore.domain.chat import calls_of, content_of
+from evalcore.domain.chat import calls_of, content_of, reasoning_of
 from evalcore.domain.errors import InputError
+from evalcore.domain.reasoning import separated
 from evalcore.domain.requests import texts_in
 from evalcore.domain.results import Reply, token_count
 from evalcore.domain.tracks import ModelSpec
@@ -93,7 +94,7 @@ class ChatModel:
             latency_ms=measured["seconds"] * 1000 if "seconds" in measured else None,
             cut_off=choice.get("finish_reason") == "length",
         )
-        return reply, message
+        return separated(reply, reasoning_of(message)), message
 
     def _dearest(self, request: Json) -> float:
         """The most that a request can cost: no token is shorter than a byte."""

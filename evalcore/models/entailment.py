@@ -10,6 +10,7 @@ from evalcore.models.shelf import ModelVersion, Shelf
 
 # The weights of `contextual_match` and `groundedness` are fitted to this model's output.
 MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
 Pair = tuple[str, str]
 
@@ -47,9 +48,9 @@ class _CrossEncoder:
         return [_PACKED.pack(*found[at]) for at in range(len(pairs))]
 
 
-_encoders: Shelf[Callable[[list[Pair]], list[bytes]]] = Shelf(_CrossEncoder, most=1)
+_encoders: Shelf[Callable[[list[Pair]], list[bytes]]] = Shelf(_CrossEncoder, most=2)
 
 
-def memo(cache: Cache) -> Memo[Pair, Inference]:
+def memo(name: str, cache: Cache) -> Memo[Pair, Inference]:
     """Of pairs of a premise and a hypothesis."""
-    return Memo(_encoders, MODEL, lambda packed: Inference(*_PACKED.unpack(packed)), _GATHERED_PAIRS, cache)
+    return Memo(_encoders, name, lambda packed: Inference(*_PACKED.unpack(packed)), _GATHERED_PAIRS, cache)

@@ -33,7 +33,8 @@ class ModelPool:
         self._session: ClientSession | None = None
         self._pacers: dict[object, Pacer] = {}
         self._embedders: dict[str, Memo[str, Vector]] = {}
-        self.entailment = entailment.memo(cache)
+        self.entailment = entailment.memo(entailment.MODEL, cache)
+        self.multilingual_entailment = entailment.memo(entailment.MULTILINGUAL_MODEL, cache)
 
     def chat(self, spec: ModelSpec, endpoint: Endpoint, concurrency: int | None, meter: Meter) -> ChatModel:
         if endpoint.route == "local":

@@ -54,13 +54,20 @@ def title_of(spec: MetricSpec) -> str:
 
 
 def completed(spec: MetricSpec) -> MetricSpec:
-    """With every option spelled out, so that a run's record holds when a default changes."""
-    return spec.but(options=_parsed(spec).model_dump(mode="json"))
+    """With every option and today's version spelled out, so that a run's record holds when they change."""
+    scorer = _parsed(spec)
+    return spec.but(options=scorer.model_dump(mode="json"), version=scorer.version)
+
+
+def as_set(spec: MetricSpec) -> MetricSpec:
+    """Without what is left to the defaults, so that a saved metric follows them."""
+    return MetricSpec(name=spec.name, type=spec.type, options=_parsed(spec).plain())
 
 
 def are_alike(first: MetricSpec, second: MetricSpec) -> bool:
     """Also where one was saved before its type had all of today's options."""
-    return first == second or (first.name == second.name and scorer_for(first) == scorer_for(second))
+    is_namesake = (first.name, first.version) == (second.name, second.version)
+    return first == second or (is_namesake and scorer_for(first) == scorer_for(second))
 
 
 def parse_metrics(entries: Sequence[str | Mapping[str, Any] | MetricSpec]) -> list[MetricSpec]:

@@ -21,7 +21,9 @@ class Helpers(Protocol):
 
     async def embed(self, name: str, texts: Sequence[str]) -> list[Any]: ...
 
-    async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]: ...
+    async def entail(
+        self, pairs: Sequence[tuple[str, str]], *, multilingual: bool = False
+    ) -> list[Inference]: ...
 
     async def load(self, embedder: str, *, entailment: bool = False) -> None:
         """Ahead of `embed` and `entail`, which say why if a model cannot be had."""

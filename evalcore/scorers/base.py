@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -26,6 +26,18 @@ Means = Literal["No model", "Local model", "Judge model", "Iterations"]
 MAIN = ""
 
 
+class Span(NamedTuple):
+    """A part of an answer."""
+
+    text: str
+    start: int = 0
+
+    def part(self, start: int, end: int | None = None) -> Span:
+        """Without outer whitespace."""
+        text = self.text[start:end]
+        return Span(text.strip(), self.start + start + len(text) - len(text.lstrip()))
+
+
 @dataclass(frozen=True, slots=True)
 class Result:
     value: float | None
@@ -36,6 +48,9 @@ class Result:
     cost: float | None = None
     # Fails whatever the threshold is, as when there is nothing to measure.
     is_void: bool = False
+    # What was taken for the final answer.
+    read: Span | None = None
+    unsure: bool = False
 
 
 class NotApplicableError(Exception):
@@ -50,6 +65,8 @@ class Scorer(Value):
     """A scorer's fields are its options. They and its docstring drive the form, the YAML and the docs."""
 
     key: ClassVar[str]
+    # Raised whenever the same answer may get another score.
+    version: ClassVar[int] = 1
     title: ClassVar[str]
     summary: ClassVar[str]
     needs: ClassVar[str] = "An expected answer."
@@ -76,6 +93,11 @@ class Scorer(Value):
     def judges(self) -> tuple[ModelSpec, ...]:
         """The chat models that it calls, which are checked and priced before a run."""
         return ()
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it runs a local model."""
+        return self.means == "Local model"
 
     @property
     @abstractmethod
@@ -172,5 +194,5 @@ class Limit(Measure):
         return True
 
 
-def yes_or_no(is_yes: bool, reason: str) -> list[Result]:
-    return [Result(float(is_yes), reason)]
+def yes_or_no(is_yes: bool, reason: str, read: Span | None = None) -> list[Result]:
+    return [Result(float(is_yes), reason, read=read)]

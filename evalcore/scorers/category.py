@@ -7,10 +7,11 @@ from pydantic import Field
 
 from evalcore.domain.metrics import Figure
 from evalcore.domain.summaries import CONFUSED_WITH, MetricSummary
-from evalcore.domain.text import excerpt
+from evalcore.domain.text import excerpt, quoted
 from evalcore.scorers.answer import Answer
-from evalcore.scorers.base import MAIN, Result
+from evalcore.scorers.base import MAIN, Result, UndecidedError
 from evalcore.scorers.extraction import TextScorer, comparable
+from evalcore.scorers.language.final import Reading
 
 NO_LABEL = "(no label)"
 _DENIAL = r"(?:not|no|non|never|neither|nor|\w+n['’]t)[ -](?:(?:an?|very|really|about) )?"
@@ -35,12 +36,15 @@ class Category(TextScorer):
         default=(),
         title="Labels",
         description="With these, an answer may be a sentence that names exactly one, "
-        "other than after a 'not'. Without, it is the label.",
+        "other than after a 'not'. Without, it must open with the label, or state it as its final answer.",
     )
 
     async def score(self, answer: Answer) -> list[Result]:
         accepted = [_label(text) for text in self.required_answers(answer)]
-        given = self._named_in(_label(self.given(answer) or ""))
+        named = self._named(self.given(answer) or "", accepted)
+        if named[1:] and set(named) & set(accepted):
+            raise UndecidedError(f"It is not clear which of {quoted(named)} the answer means.")
+        given = named[0] if len(named) == 1 else ""
         expected = given if given in accepted else accepted[0]
         pair = CONFUSED_WITH.join(
             excerpt(label.replace("→", "->")) for label in (expected, given or NO_LABEL)
@@ -48,14 +52,29 @@ class Category(TextScorer):
         reason = f"Got '{excerpt(given)}'" if given else "The answer names no single label"
         return [Result(float(given == expected), f"{reason}, expected '{excerpt(expected)}'.", text=pair)]
 
-    def _named_in(self, text: str) -> str:
-        labels = sorted(map(_label, self.labels), key=len, reverse=True)
-        if not labels or text in labels:
-            return text
+    def _named(self, text: str, accepted: list[str]) -> list[str]:
+        """The labels that an answer may mean."""
+        labels = sorted({*map(_label, self.labels), *accepted}, key=len, reverse=True)
+        if _label(text) in labels:
+            return [_label(text)]
         # The longest first, so that "not spam" is not also read as "spam".
-        mentions = re.findall(rf"(?<!\w)(?:({'|'.join(map(re.escape, labels))})|{_DENIAL}\w+)(?!\w)", text)
-        named = set(mentions) - {""}
-        return named.pop() if len(named) == 1 else ""
+        names = "|".join(map(re.escape, labels))
+        reading = Reading(text)
+        stated = [_label(span.text) for span in reading.stated()]
+        # A label that stands alone before a mark is the answer, whatever words follow.
+        for part in (*stated, _label(text)):
+            if opening := re.match(
+                rf"({names})[*\"'”’]*(?:$|[.!:;，。]|,(?! ?(?:{names})\W*(?:,|$| or ))| [-–—(])", part
+            ):
+                return [opening[1]]
+        if not self.labels:
+            return [_label(text)]
+        for part in (*stated, *(_label(span.text) for span in reading.emphasised()[::-1]), _label(text)):
+            mentions = re.findall(rf"(?<!\w)(?:({names})(?<!\bno)|{_DENIAL}\w+|(no)(?! \w))(?!\w)", part)
+            if named := [one for one in dict.fromkeys(map("".join, mentions)) if one in labels]:
+                # Offering several is no answer.
+                return [] if named[1:] and re.search(rf"({names})\W* ?(or|/) ?\W*({names})", part) else named
+        return []
 
     def title_of(self, part: str) -> str:
         return "mean F1" if part == "macro_f1" else part.replace("f1.", "F1 of ", 1)

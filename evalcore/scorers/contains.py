@@ -1,6 +1,7 @@
-import re
+from functools import lru_cache
 from typing import Literal
 
+import regex
 from pydantic import Field, field_validator
 
 from evalcore.domain.text import composed, excerpt, quoted
@@ -9,12 +10,19 @@ from evalcore.scorers.base import NotApplicableError, Result, yes_or_no
 from evalcore.scorers.extraction import TextScorer, comparable
 
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+# Of a script that puts spaces between its words and does not join particles to them.
+_LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}\p{Armenian}\p{Georgian}\p{Devanagari}]"
+_SHORTEST_STEM = 4
 
 
 class Contains(TextScorer):
     """1 if the answer holds all, any or none of the phrases, else 0. They are the case's required phrases,
     and its accepted answers, which count as one phrase; `none` looks for the answers only in a case that
     has no phrases. Curly quotes and the kind of space make no difference.
+
+    A phrase is not found inside a number or another word: 5 is not in 15 or 5.5, nor "no" in "know". A word
+    of four letters or more may take an ending of up to three, as "refunds" does. Scripts that have no spaces,
+    such as Chinese, match anywhere.
     """
 
     key = "contains"
@@ -40,7 +48,7 @@ class Contains(TextScorer):
         default=False, title="Mind letter case", description="'Paris' and 'paris' differ."
     )
     whole_words: bool = Field(
-        default=False, title="Whole words only", description="'5' is not found in '15'."
+        default=False, title="Whole words only", description="'refund' is not found in 'refunds'."
     )
 
     @field_validator("phrases", mode="before")
@@ -76,6 +84,21 @@ class Contains(TextScorer):
 
     def _holds(self, text: str, wanted: str) -> bool:
         wanted = self._plain(wanted)
-        if self.whole_words:
-            return re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", text) is not None
-        return wanted in text
+        return wanted in text and _standing_alone(wanted, self.whole_words).search(text) is not None
+
+
+@lru_cache(maxsize=1024)
+def _standing_alone(phrase: str, is_whole: bool) -> regex.Pattern[str]:
+    start = end = ""
+    if phrase[:1].isdecimal():
+        start = rf"(?<!\d|\d[.,]|(?<!\w)\.{f'|{_LETTER}' * is_whole})"
+    elif regex.match(_LETTER, phrase):
+        start = f"(?<!{_LETTER})"
+    if phrase[-1:].isdecimal():
+        end = rf"(?:[.,]00?)?(?!\d|[.,]\d{f'|{_LETTER}' * is_whole})"
+    elif word := regex.search(f"{_LETTER}+$", phrase):
+        longest = 0 if is_whole or len(word[0]) < _SHORTEST_STEM else 3
+        # "Cats" and "days" are still those words, but "its" and "yes" are not "it" and "ye".
+        plural = "s?" * (len(word[0]) == _SHORTEST_STEM - 1 and not is_whole)
+        end = f"{plural}{_LETTER}{{0,{longest}}}(?!{_LETTER})"
+    return regex.compile(start + regex.escape(phrase) + end)

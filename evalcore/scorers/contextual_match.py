@@ -1,31 +1,35 @@
-from pydantic import Field
+from functools import partial
 
-from evalcore.domain.tracks import ModelSpec
-from evalcore.scorers.answer import Answer, Helpers
-from evalcore.scorers.base import Result, pass_at
-from evalcore.scorers.embedding import DIGITS, EMBEDDING_MODEL
-from evalcore.scorers.extraction import TextScorer
-from evalcore.scorers.judging import Judged, prompt_of
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import Result
+from evalcore.scorers.embedding import DIGITS
+from evalcore.scorers.judging import prompt_of
+from evalcore.scorers.language.final import Reading
+from evalcore.scorers.local_first import LocalOrJudged
 
 
-class ContextualMatch(Judged, TextScorer):
-    """The chance that the answer says what the closest accepted answer does. Without a judge it reads
-    English only, with the embedding model of `cosine_similarity` and the entailment model
+class ContextualMatch(LocalOrJudged):
+    """The chance that the [final answer](metrics.md#the-final-answer) says what the closest accepted answer
+    does. Without a judge it uses the embedding model of `cosine_similarity` and the entailment model
     `MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli` (370 MB, downloaded on first use). Given a `model`, a
     judge gives 1 or 0 instead.
 
-    1. Both texts are reduced to word stems, with the spellings of numbers, units, dates, times and
+    1. Where both texts are little more than figures, each expected one must be given, in any unit that
+       `number_match` converts. If the input has figures to calculate with, a result within 1% is 0.7.
+    2. Otherwise both are reduced to word stems, with the spellings of numbers, units, dates, times and
        contractions made alike: two weeks are 14 days, and 5 pm is 17:00.
-    2. It is 0 if a number, date or time has given way to another, if one text negates wording that the
-       other has, or if one says yes and the other no.
-    3. It is 1 if the answer holds the expected words in a row, with no doubt, qualifier, "but" or rival
+    3. It is 0 if a number, date or time has given way to another, if one text negates wording that the
+       other has, if one says yes and the other no, or if the expected name is one of three or more guesses.
+    4. It is 1 if the answer holds the expected words in a row, with no doubt, qualifier, "but" or rival
        figure beside them.
-    4. Otherwise it is 1 / (1 + e^−(bias + Σ weight × feature)). The features are word overlap, a missing
+    5. Otherwise it is 1 / (1 + e^−(bias + Σ weight × feature)). The features are word overlap, a missing
        figure, a negation or swapped word, and the log-odds of entailment and contradiction, given the
        question. A short phrase also uses the cosine. An expected answer of several sentences gets its
-       weakest sentence's value.
+       weakest sentence's value, and an explanation in other words stays between 0.25 and 0.75.
 
-    An answer that holds the expected words among several guesses passes. Where that is a risk, use a judge.
+    In other languages, the expected figures must be given, and then
+    `MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7` (580 MB) decides. Its pass is unsure unless the
+    answer holds the expected words.
     """
 
     key = "contextual_match"
@@ -33,24 +37,15 @@ class ContextualMatch(Judged, TextScorer):
     summary = (
         "The chance that the answer says what the expected one does, minding numbers, dates and negation."
     )
-    needs = "An expected answer, in English unless a judge decides."
+    needs = "An expected answer."
     libraries = ("evalcore.scorers.language.matching",)
     example = {
         "input": "How long does a refund take?",
         "expected": "Refunds take 5 business days.",
         "answer": "You will have your money back within five working days.",
     }
-    means = "Local model"
-    unit = "number"
 
-    threshold: float | None = pass_at(0.5, "The lowest chance that passes. A judge gives 1 or 0.")
-    judge: ModelSpec | None = Field(default=None, title="Judge")
     prompt: str = prompt_of(key)
-
-    async def prepare(self, helpers: Helpers) -> None:
-        if not self.judge:
-            await super().prepare(helpers)
-            await helpers.load(EMBEDDING_MODEL, entailment=True)
 
     async def score(self, answer: Answer) -> list[Result]:
         given = self.given(answer)
@@ -59,9 +54,21 @@ class ContextualMatch(Judged, TextScorer):
         accepted = self.required_answers(answer)
         if given is None:
             return self.nothing_extracted()
-        if self.judge:
-            return self.as_main(await self.ruling(answer, response=given, expected=" | ".join(accepted)))
-        from evalcore.scorers.language.matching import match
+        locally = partial(self._matched, answer, given, accepted)
+        return await self.decided(answer, locally, response=given, expected=" | ".join(accepted))
 
-        finding = await match(answer.turns[answer.turn - 1].input, accepted, given, answer.helpers)
-        return [Result(round(finding.chance, DIGITS), finding.reason)]
+    async def _matched(self, answer: Answer, given: str, accepted: list[str]) -> list[Result]:
+        from evalcore.scorers.language.matching import is_statement, match
+
+        read = None
+        if not self.extract:
+            accepted = [
+                stated.text if (stated := Reading(text).final(is_brief=True)) else text for text in accepted
+            ]
+            read = Reading(given).final(is_brief=not all(map(is_statement, accepted)))
+        question = answer.turns[answer.turn - 1].input
+        finding = await match(question, accepted, read.text if read else given, answer.helpers)
+        chance = round(finding.chance, DIGITS)
+        return [
+            Result(chance, finding.reason, read=read and self.placed(read, answer), unsure=finding.is_unsure)
+        ]

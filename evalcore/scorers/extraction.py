@@ -6,10 +6,12 @@ from evalcore.domain.cases import field_text
 from evalcore.domain.text import composed
 from evalcore.scorers import patterns
 from evalcore.scorers.answer import Answer
-from evalcore.scorers.base import Measure, NotApplicableError, Result
+from evalcore.scorers.base import Measure, NotApplicableError, Result, Span
 
 
 class TextScorer(Measure):
+    version = 2
+
     extract: str | None = Field(
         default=None,
         title="Extract",
@@ -49,6 +51,13 @@ class TextScorer(Measure):
             return self.part_of(answer.reply.output)
         text = (answer.reply.extras or {}).get("outputs", {}).get(self.output)
         return None if text is None else self.part_of(text)
+
+    def placed(self, part: Span, answer: Answer) -> Span:
+        """A part of what `given` gave, with its place in the whole answer."""
+        output = answer.reply.output
+        if self.extract:
+            return Span(part.text, max(0, output.rfind(part.text)))
+        return Span(part.text, part.start + len(output) - len(output.lstrip()))
 
     def accepted(self, answer: Answer) -> list[str]:
         expected = answer.step.expected

@@ -15,13 +15,13 @@ from evalcore.domain.dates import DATE_TYPES, days_meant
 from evalcore.domain.fields import FALSE_WORDS, TRUE_WORDS, FieldValue
 from evalcore.domain.line_matching import LineMatch, Reader
 from evalcore.domain.metrics import Figure
+from evalcore.domain.numbers import lone_number
 from evalcore.domain.requests import as_text
 from evalcore.domain.summaries import MetricSummary
 from evalcore.domain.text import composed, excerpt, name_key, quoted
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, pass_at
 from evalcore.scorers.extraction import comparable
-from evalcore.scorers.language.numbers import lone_number
 
 _RIGHT = "As expected."
 _UNTYPED = fields.Field(name="any")
@@ -37,10 +37,12 @@ class FieldMatch(Measure):
 
     A line that differs is paired with the expected line that shares most of its cells, and at least half.
     `field_match.FIELD.COLUMN` is 1 if that column is right in every paired line. Other lines are missing or
-    not expected, which makes only the field itself wrong.
+    not expected, which makes only the field itself wrong. More than 5,000 differing lines on each side are an
+    error.
     """
 
     key = "field_match"
+    version = 2
     title = "Field match"
     summary = "The share of expected output fields that are right. Lists and line items may be in any order."
     needs = "Cases with output fields."

@@ -1,22 +1,20 @@
-from pydantic import Field
+from functools import partial
 
 from evalcore.domain.figures import Unit
+from evalcore.domain.languages import ENGLISH, language_of
 from evalcore.domain.text import count_of
-from evalcore.domain.tracks import ModelSpec
-from evalcore.scorers.answer import Answer, Helpers
-from evalcore.scorers.base import NotApplicableError, Result, pass_at
-from evalcore.scorers.embedding import DIGITS, EMBEDDING_MODEL
-from evalcore.scorers.extraction import TextScorer
-from evalcore.scorers.judging import Judged, prompt_of
-
-_EVEN = 0.5
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import NotApplicableError, Result, UndecidedError
+from evalcore.scorers.embedding import DIGITS
+from evalcore.scorers.judging import prompt_of
+from evalcore.scorers.local_first import EVEN, LocalOrJudged
 
 
-class Groundedness(Judged, TextScorer):
+class Groundedness(LocalOrJudged):
     """The chance that the answer's weakest sentence follows from the case's context, its documents and the
     context that the track retrieved. The reason quotes each unsupported sentence, and
-    `groundedness.sentences` is the share that is supported. Without a judge it reads English only, with
-    the models of `contextual_match`. Given a `model`, a judge gives 1 or 0 instead.
+    `groundedness.sentences` is the share that is supported. Without a judge it reads English, with
+    the models of `contextual_match`, and any other language needs review. Given a `model`, a judge gives 1 or 0 instead.
 
     1. Headings, greetings, offers of help, citation marks and admissions of not knowing are set aside. An
        answer with nothing else, or a case with no context, is skipped.
@@ -38,17 +36,8 @@ class Groundedness(Judged, TextScorer):
         "context": "Returns are accepted for 30 days. Sale items cannot be returned.",
         "answer": "You have 30 days to send things back. Sale items can be returned.",
     }
-    means = "Local model"
-    unit = "number"
 
-    threshold: float | None = pass_at(_EVEN, "The lowest chance that passes. A judge gives 1 or 0.")
-    judge: ModelSpec | None = Field(default=None, title="Judge")
     prompt: str = prompt_of(key)
-
-    async def prepare(self, helpers: Helpers) -> None:
-        if not self.judge:
-            await super().prepare(helpers)
-            await helpers.load(EMBEDDING_MODEL, entailment=True)
 
     async def score(self, answer: Answer) -> list[Result]:
         if not (sources := answer.sources):
@@ -56,11 +45,14 @@ class Groundedness(Judged, TextScorer):
         given = self.given(answer)
         if given is None:
             return self.nothing_extracted()
-        if self.judge:
-            return self.as_main(await self.ruling(answer, response=given))
+        return await self.decided(answer, partial(self._supported, answer, given, sources), response=given)
+
+    async def _supported(self, answer: Answer, given: str, sources: list[str]) -> list[Result]:
         from evalcore.scorers.language.courtesy import claims_of
         from evalcore.scorers.language.support import support
 
+        if language_of(given, *sources[:2]) != ENGLISH:
+            raise UndecidedError("The local model reads English only. Give this metric a judge model.")
         if not (claims := claims_of(given)):
             raise NotApplicableError("The answer claims nothing.")
         findings = await support(claims, sources, answer.helpers)
@@ -68,11 +60,15 @@ class Groundedness(Judged, TextScorer):
         unsupported = [
             f"Unsupported: “{claim}” ({finding.reason})."
             for claim, finding, chance in zip(claims, findings, chances, strict=True)
-            if chance < (_EVEN if self.threshold is None else self.threshold)
+            if chance < (EVEN if self.threshold is None else self.threshold)
         ]
         count = f"{len(claims) - len(unsupported):,} of {count_of(len(claims), 'sentence')} supported."
         return [
-            Result(min(chances), "\n".join(unsupported) or count),
+            Result(
+                min(chances),
+                "\n".join(unsupported) or count,
+                unsure=min(findings, key=lambda one: one.chance).is_unsure,
+            ),
             Result(1 - len(unsupported) / len(claims), count, part="sentences"),
         ]
 

@@ -3,20 +3,27 @@ from typing import Literal
 
 from pydantic import Field
 
+from evalcore.domain.languages import ENGLISH, language_of
+from evalcore.domain.numbers import lone_number
 from evalcore.scorers.answer import Answer
-from evalcore.scorers.base import NotApplicableError, Result, yes_or_no
+from evalcore.scorers.base import NotApplicableError, Result, Span, UndecidedError, yes_or_no
 from evalcore.scorers.extraction import TextScorer
-from evalcore.scorers.language.numbers import Number, numbers_in
+from evalcore.scorers.language.final_number import final_numbers
+from evalcore.scorers.language.quantities import Quantity, quantities_in
 
 
 class NumberMatch(TextScorer):
-    """1 if |answer − expected| ≤ max(`tolerance`, `relative_tolerance` × |expected|), in exact arithmetic.
-    An answer with no number fails.
+    """1 if |answer − expected| ≤ max(`tolerance`, `relative_tolerance` × |expected|), in exact arithmetic,
+    for the number of the [final answer](metrics.md#the-final-answer). An answer with no number fails.
 
     It reads signs, currency signs, an amount in brackets as negative (`($5.00)`), thousands separators
     (`1,200`, `1 200`, `1.234,5`, `1,00,000`), a decimal comma (`12,5`), fractions (`1/2`, `2½`), exponents,
-    the suffixes k, M, B and bn, and the words thousand to trillion. `1,234` is 1234 and `1.234` is a little
-    over 1. A percent sign is ignored. Dates, times and numbers in words are not read as numbers.
+    and the suffixes k, M, B and bn. Dates and times are not numbers.
+
+    The language of the input and the answer decides what `1.234` and words such as "million" or "Milliarden"
+    mean. Numbers in words are read in English, German, Spanish, French, Italian, Dutch and Portuguese. Where
+    both sides have a unit of time, mass, length, volume, energy or power, or one has cents, the answer is
+    converted to the expected unit. `25%` is 25 or 0.25.
     """
 
     key = "number_match"
@@ -25,8 +32,8 @@ class NumberMatch(TextScorer):
     needs = "An expected answer with a number."
     example = {"expected": "1200", "answer": "That comes to $1,200.00."}
 
-    pick: Literal["last", "first"] = Field(
-        default="last", title="Number to check", description="Which one counts in a text with several."
+    pick: Literal["final", "last", "first"] = Field(
+        default="final", title="Number to check", description="Which one counts in a text with several."
     )
     tolerance: float = Field(
         default=0, ge=0, title="Tolerance", description="The largest difference that still passes."
@@ -39,25 +46,52 @@ class NumberMatch(TextScorer):
     )
 
     async def score(self, answer: Answer) -> list[Result]:
-        wanted = [number for text in self.required_answers(answer) if (number := self._number(text))]
+        accepted, given = self.required_answers(answer), self.given(answer)
+        question = answer.turns[answer.turn - 1].input
+        are_plain = all(text.isdecimal() for text in (*accepted, given or ""))
+        language = ENGLISH if are_plain else language_of(question, given or "")
+        wanted = [found for text in accepted if (found := self._expected(text, question, language))]
         if not wanted:
             raise NotApplicableError("The expected answer holds no number.")
-        part = self.given(answer)
-        if part is None:
-            return self.nothing_extracted()
-        given = self._number(part)
         if given is None:
-            return yes_or_no(False, "The answer holds no number.")
-        matched = next((number for number in wanted if self._is_close(given, number)), None)
-        return yes_or_no(bool(matched), f"Got {given.written}, expected {(matched or wanted[0]).written}.")
+            return self.nothing_extracted()
+        if not (readings := self._numbers(given, question, language)):
+            return yes_or_no(False, "The answer gives no number.")
+        verdicts = [{self._is_close(one, other) for one in readings for other in meant} for meant in wanted]
+        is_right = {True} in verdicts
+        meant = wanted[verdicts.index({True}) if is_right else 0]
+        got, expected = (
+            " or ".join(dict.fromkeys(one.number.written for one in side)) for side in (readings, meant)
+        )
+        if not is_right and any(True in found for found in verdicts):
+            raise UndecidedError(
+                f"It is not clear which numbers are meant: {got} against the expected {expected}."
+            )
+        read = Span(readings[0].number.written, readings[0].number.start)
+        return yes_or_no(is_right, f"Got {got}, expected {expected}.", self.placed(read, answer))
 
-    def _number(self, text: str) -> Number | None:
-        numbers = numbers_in(text)
-        return numbers[-1 if self.pick == "last" else 0] if numbers else None
+    def _expected(self, text: str, question: str, language: str) -> list[Quantity]:
+        found = self._numbers(text, question, language)
+        if (
+            language != ENGLISH
+            and lone_number(text) is not None
+            and found
+            and (other := found[0].number.elsewhere)
+        ):
+            # A bare 1.234 may have been typed in the language, or written by a program.
+            return [*found, found[0]._replace(number=found[0].number._replace(value=other))]
+        return found
 
-    def _is_close(self, given: Number, wanted: Number) -> bool:
-        if given.value == wanted.value:
+    def _numbers(self, text: str, question: str, language: str) -> list[Quantity]:
+        if self.pick == "final" and lone_number(text) is None:
+            return final_numbers(text, question, language)
+        found = quantities_in(text, language, spelled=False) or quantities_in(text, language)
+        return found[:1] if self.pick == "first" else found[-1:]
+
+    def _is_close(self, given: Quantity, wanted: Quantity) -> bool:
+        value = wanted.number.value
+        if given.equals(wanted) or (given.number.written, given.unit) == (wanted.number.written, wanted.unit):
             return True
         # Through str, so that a tolerance of 0.1 is a tenth and not the float nearest to it.
-        relative = Fraction(str(self.relative_tolerance)) * abs(wanted.value)
-        return abs(given.value - wanted.value) <= max(Fraction(str(self.tolerance)), relative)
+        allowed = max(Fraction(str(self.tolerance)), Fraction(str(self.relative_tolerance)) * abs(value))
+        return any(abs(one - value) <= allowed for one in given.beside(wanted))

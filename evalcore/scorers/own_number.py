@@ -10,12 +10,12 @@ from pydantic import Field
 from evalcore.domain.datasets import Layout
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.fields import FALSE_WORDS, TRUE_WORDS
+from evalcore.domain.numbers import lone_number
 from evalcore.domain.text import excerpt, name_key, quoted
 from evalcore.domain.tracks import FunctionTrack
 from evalcore.domain.value import Name
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Measure, NotApplicableError, Result, pass_at
-from evalcore.scorers.language.numbers import lone_number
 
 _YES_OR_NO = dict.fromkeys((*TRUE_WORDS, "pass"), 1.0) | dict.fromkeys((*FALSE_WORDS, "fail"), 0.0)
 

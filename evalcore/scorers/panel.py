@@ -103,7 +103,12 @@ class Panel:
         """The values of judges that differ from an earlier one only in name or pass rule."""
         shared, found = self.shared_with(earlier), []
         for metric, scorer in self.scorers.items():
-            same = (old for old, other in earlier.scorers.items() if other.question == scorer.question)
+            same = (
+                old
+                for old, other in earlier.scorers.items()
+                if (other.question, earlier.specs[old].version)
+                == (scorer.question, self.specs[metric].version)
+            )
             if metric in shared or not scorer.judges or (old := next(same, None)) is None:
                 continue
             for old_name in (name for name, total in totals.items() if total.metric == old):
@@ -123,6 +128,8 @@ class Panel:
         """Added one metric at a time, so that the caller has the earlier ones if the run halts."""
         for metric in metrics:
             try:
+                if self.specs[metric].version != self.scorers[metric].version:
+                    raise UndecidedError("This metric has changed since the run began. Score the run again.")
                 results = await self.scorers[metric].score(answer)
             except FatalCallError:
                 raise
@@ -153,6 +160,9 @@ class Panel:
             reason=result.reason,
             weight=result.weight,
             cost=result.cost,
+            final_answer=result.read and result.read.text,
+            read_at=result.read and result.read.start,
+            unsure=result.unsure,
         )
 
     def unscored(self, metric: str, turn: int, cause: Exception) -> Score:

@@ -8,11 +8,11 @@ from evalcore.domain.cases import Case, Expected, Message, Mission, Step, ToolCa
 from evalcore.domain.chat import tool_call_of
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.numbers import lone_number
 from evalcore.domain.requests import as_text
 from evalcore.domain.results import RATINGS, Reply, Turn
 from evalcore.domain.text import quoted
 from evalcore.scorers.answer import Answer, Helpers, Scene
-from evalcore.scorers.language.numbers import lone_number
 
 LABELS = {
     "system": "System prompt",

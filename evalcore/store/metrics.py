@@ -4,7 +4,7 @@ from sqlalchemy import Connection, select
 
 from evalcore.domain.benchmarks import Benchmark
 from evalcore.domain.metrics import Metric, MetricSpec
-from evalcore.scorers import are_alike, completed
+from evalcore.scorers import are_alike, as_set, completed
 from evalcore.store.inserting import insert_row
 from evalcore.store.tables import metrics
 
@@ -21,12 +21,12 @@ def of_benchmark(db: Connection, benchmark: Benchmark) -> list[MetricSpec]:
 
 
 def find_or_create(db: Connection, spec: MetricSpec) -> int:
-    same = next((metric for metric in listed(db) if are_alike(metric.spec, spec)), None)
-    return same.id if same else insert_row(db, metrics, spec=spec.stored())
+    same = next((metric for metric in listed(db) if are_alike(metric.spec, completed(spec))), None)
+    return same.id if same else insert_row(db, metrics, spec=as_set(spec).stored())
 
 
 def update(db: Connection, metric_id: int, spec: MetricSpec) -> None:
-    db.execute(metrics.update().where(metrics.c.id == metric_id).values(spec=spec.stored()))
+    db.execute(metrics.update().where(metrics.c.id == metric_id).values(spec=as_set(spec).stored()))
 
 
 def delete(db: Connection, metric_id: int) -> None:

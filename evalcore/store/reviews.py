@@ -7,13 +7,14 @@ from sqlalchemy import ColumnElement, Connection, and_, or_, select, true, tuple
 
 from evalcore.domain.results import Key, Review
 from evalcore.domain.reviews import Agreement, Queue
-from evalcore.store.summaries import count_where
+from evalcore.store.summaries import IS_UNSURE, count_where
 from evalcore.store.tables import OPEN, conversations
 
 _KEY = (conversations.c.position, conversations.c.iteration)
 _UNDECIDED = conversations.c.person_verdict.is_(None)
 _QUEUES: dict[Queue, ColumnElement[bool]] = {
     "undecided": conversations.c.verdict.in_(["needs_review", "error"]),
+    "unsure": IS_UNSURE,
     "failed": and_(conversations.c.verdict == "fail", _UNDECIDED),
     "passed": and_(conversations.c.verdict == "pass", _UNDECIDED),
     "reviewed": or_(~_UNDECIDED, conversations.c.rating.is_not(None), conversations.c.comment.is_not(None)),
@@ -29,11 +30,8 @@ def _reviewable(run_id: int) -> list[ColumnElement[bool]]:
     ]
 
 
-def sizes(db: Connection, run_id: int) -> dict[Queue, int]:
-    counts: Sequence[int] = db.execute(
-        select(*map(count_where, _QUEUES.values())).where(*_reviewable(run_id))
-    ).one()
-    return dict(zip(_QUEUES, counts, strict=True))
+def size(db: Connection, run_id: int, queue: Queue) -> int:
+    return db.scalar(select(count_where(_QUEUES[queue])).where(*_reviewable(run_id))) or 0
 
 
 def agreement(db: Connection, run_id: int) -> Agreement:

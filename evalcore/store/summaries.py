@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Float, case, func, select
+from sqlalchemy import ColumnElement, Connection, Float, and_, case, exists, func, select
 
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.metrics import Figure
@@ -12,6 +12,7 @@ from evalcore.domain.results import RETRIED
 from evalcore.domain.runs import Run
 from evalcore.domain.summaries import CONFUSED_WITH, MetricSummary, Summary, quantile
 from evalcore.scorers.panel import Panel
+from evalcore.store.positions import same_key
 from evalcore.store.tables import conversations, scores, turns
 
 # With more, the answers are not labels, and a matrix of them would be of no use.
@@ -21,6 +22,15 @@ _OTHER = "(other)"
 # Within a JSON text the quotes would be escaped, so only the key matches.
 IS_RETRIED = turns.c.extras.contains(f'"{RETRIED}":[', autoescape=True)
 
+_OF_CONVERSATION = same_key(scores, conversations)
+# As `Conversation.is_unsure` has it.
+IS_UNSURE = and_(
+    conversations.c.person_verdict.is_(None),
+    conversations.c.verdict.in_(["pass", "fail"]),
+    exists().where(_OF_CONVERSATION, scores.c.unsure, scores.c.passed.is_not(None)),
+    ~exists().where(_OF_CONVERSATION, ~scores.c.unsure, ~scores.c.passed),
+)
+
 
 def of_run(db: Connection, run_id: int, total: int, plan: Plan) -> Summary:
     panel = Panel(plan.metrics)
@@ -29,6 +39,7 @@ def of_run(db: Connection, run_id: int, total: int, plan: Plan) -> Summary:
         total=total,
         metrics=metrics,
         figures=panel.figures(metrics),
+        unsure=_unsure(db, run_id, panel),
         **_verdicts(db, run_id),
         **_usage(db, run_id),
     )
@@ -39,7 +50,12 @@ def after_review(db: Connection, run: Run) -> Summary:
     panel, metrics = Panel(run.plan.metrics), run.summary.metrics
     if rated := panel.of_type("rating"):
         metrics = metrics | _metrics(db, run.id, panel, scores.c.metric.in_(rated))
-    return run.summary.but(metrics=metrics, figures=panel.figures(metrics), **_verdicts(db, run.id))
+    return run.summary.but(
+        metrics=metrics,
+        figures=panel.figures(metrics),
+        unsure=_unsure(db, run.id, panel),
+        **_verdicts(db, run.id),
+    )
 
 
 def with_present_counts(db: Connection, run_id: int, earlier: Summary) -> Summary:
@@ -65,6 +81,12 @@ _COUNTS = [count_where(conversations.c.verdict == verdict).label(name) for name,
 
 def _counts(db: Connection, run_id: int) -> dict[str, Any]:
     return db.execute(select(*_COUNTS).where(conversations.c.run_id == run_id)).one()._asdict()
+
+
+def _unsure(db: Connection, run_id: int, panel: Panel) -> int:
+    if not any(scorer.is_local for scorer in panel.scorers.values()):
+        return 0
+    return db.scalar(select(count_where(IS_UNSURE)).where(conversations.c.run_id == run_id)) or 0
 
 
 def _verdicts(db: Connection, run_id: int) -> dict[str, Any]:

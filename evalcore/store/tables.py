@@ -9,6 +9,7 @@ from sqlalchemy import (
     Index,
     MetaData,
     UniqueConstraint,
+    false,
 )
 from sqlmodel import Field, SQLModel
 
@@ -283,6 +284,9 @@ class ScoreRow(Row, table=True):
     reason: str
     weight: float | None
     cost: float | None
+    final_answer: str | None
+    read_at: int | None
+    unsure: bool = Field(sa_column_kwargs={"server_default": false()})
 
 
 class EffectRow(Row, table=True):

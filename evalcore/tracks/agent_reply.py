@@ -6,8 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 from evalcore.domain.cases import ToolCall
-from evalcore.domain.chat import tool_call_of
+from evalcore.domain.chat import content_of, is_thinking, reasoning_of, tool_call_of
 from evalcore.domain.errors import CallError, InputError
+from evalcore.domain.reasoning import separated
 from evalcore.domain.requests import as_text, at_path
 from evalcore.domain.results import Reply, token_count
 from evalcore.domain.text import excerpt
@@ -92,8 +93,15 @@ def read_reply(
         as_text(item.get("name", item) if isinstance(item, dict) else item) for item in items(spec.sub_agents)
     ]
     cost = last(spec.cost)
-    return Reply(
-        output=_joined(found(spec.answer)),
+    # Reasoning stands beside the answer, or is a part of it.
+    beside = found(spec.answer.rpartition(".")[0]) if "." in spec.answer else events
+    thought = "".join(reasoning_of(message) for message in beside if isinstance(message, dict))
+    said = [
+        content_of({"content": value}) if isinstance(value, list) and any(map(is_thinking, value)) else value
+        for value in found(spec.answer)
+    ]
+    reply = Reply(
+        output=_joined(said),
         tool_calls=calls,
         extras={name: value for name, value in extras.items() if value},
         input_tokens=token_count(last(spec.input_tokens)),
@@ -101,3 +109,4 @@ def read_reply(
         cost=float(cost) if isinstance(cost, int | float) and cost >= 0 else None,
         latency_ms=seconds * 1000,
     )
+    return separated(reply, thought)

@@ -15,8 +15,9 @@ from typing import Any
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.chat import tool_call_of
 from evalcore.domain.errors import CallError, InputError
+from evalcore.domain.reasoning import separated
 from evalcore.domain.requests import as_text
-from evalcore.domain.results import Reply, token_count
+from evalcore.domain.results import REASONING, Reply, token_count
 from evalcore.domain.tracks import FunctionTrack
 from evalcore.models.compute import in_thread
 from evalcore.models.halt import Halt
@@ -30,8 +31,8 @@ Function = Callable[..., Any]
 _known: dict[FunctionTrack, Function] = {}
 
 
-def function_track(function: Function | str, folder: Path) -> FunctionTrack:
-    """`folder` is what a file's path is relative to."""
+def function_track(function: Function | str, folder: Path, *, with_module: bool = False) -> FunctionTrack:
+    """`folder` is what a file's path is relative to. `with_module` also notices a change beside the function."""
     if isinstance(function, str):
         place, _, name = function.rpartition(":")
         reference = f"{(folder / place).resolve()}:{name}" if place.endswith(".py") else function
@@ -41,6 +42,8 @@ def function_track(function: Function | str, folder: Path) -> FunctionTrack:
     source = ""
     with suppress(OSError, TypeError):
         source = hashlib.sha256(inspect.getsource(function).encode()).hexdigest()[:12]
+        if with_module:
+            source += f":{hashlib.sha256(Path(inspect.getfile(function)).read_bytes()).hexdigest()[:12]}"
     spec = FunctionTrack(function=reference, source=source)
     # Two closures share a name and a source, and must not be taken for each other.
     while _known.setdefault(spec, function) != function and not reference.rpartition(":")[0].endswith(".py"):
@@ -70,7 +73,10 @@ class Code:
     """A user's function, as a track or a metric calls it."""
 
     def __init__(self, spec: FunctionTrack, concurrency: int | None) -> None:
-        if spec not in _known and function_track(spec.function, Path.cwd()) != spec:
+        if (
+            spec not in _known
+            and function_track(spec.function, Path.cwd(), with_module=":" in spec.source) != spec
+        ):
             raise InputError(
                 "The function has changed since this version was saved. Run its benchmark file again."
             )
@@ -139,7 +145,7 @@ def _as_reply(answer: object, seconds: float) -> Reply:
         name: [items] if isinstance(items, str) else list(map(as_text, items))
         for name, items in lists.items()
     }
-    return Reply(
+    reply = Reply(
         output=as_text(parts.get("output")).encode(errors="replace").decode(),
         tool_calls=tuple(map(tool_call_of, parts.get("tool_calls", ()))),
         extras={name: value for name, value in extras.items() if value},
@@ -148,3 +154,4 @@ def _as_reply(answer: object, seconds: float) -> Reply:
         cost=None if parts.get("cost") is None else float(parts["cost"]),
         latency_ms=seconds * 1000,
     )
+    return separated(reply, as_text(parts.get(REASONING)))

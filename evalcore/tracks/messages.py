@@ -27,6 +27,7 @@ class MessageBuilder:
         self.output_schema = json_schema(outputs) if outputs and spec.structured_output else None
         self._used = prompts.placeholders(spec.system) + prompts.placeholders(spec.prompt)
         self._places_context = any(map(self._placeholders.means_context, self._used))
+        self._places_choices = any(map(self._placeholders.means_choices, self._used))
 
     def check(self) -> None:
         self._placeholders.check(self._spec.system)
@@ -87,7 +88,8 @@ class MessageBuilder:
         def value_of(name: str) -> str:
             if self._placeholders.means_context(name):
                 return context_text(step, documents)
-            return self._placeholders.value(name, case, step)
+            is_apart = self._places_choices and not (self._placeholders.means_choices(name) or len(name) == 1)
+            return self._placeholders.value(name, case, step.but(choices=()) if is_apart else step)
 
         return prompts.fill(template, value_of)
 

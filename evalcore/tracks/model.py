@@ -6,7 +6,7 @@ from evalcore.domain.benchmarks import Plan
 from evalcore.domain.cases import ToolCall
 from evalcore.domain.chat import json_in
 from evalcore.domain.requests import as_text
-from evalcore.domain.results import Reply, total_of
+from evalcore.domain.results import REASONING, Reply, total_of
 from evalcore.domain.tracks import ModelTrack
 from evalcore.models.chat import ChatModel, structured
 from evalcore.models.halt import Halt
@@ -69,6 +69,7 @@ class ModelResponder(Responder):
         totals = {
             name: total_of(replies, name) for name in ("input_tokens", "output_tokens", "cost", "latency_ms")
         }
-        return replace(
-            reply, tool_calls=tuple(calls), extras={"note": note} if reply.tool_calls else None, **totals
-        )
+        thoughts = (text for one in replies if (text := (one.extras or {}).get(REASONING)))
+        extras = {"note": reply.tool_calls and note, REASONING: "\n\n".join(thoughts)}
+        held = {name: value for name, value in extras.items() if value}
+        return replace(reply, tool_calls=tuple(calls), extras=held or None, **totals)

@@ -1,6 +1,9 @@
 """Answers that were given earlier and sit in a column: plain texts or whole conversations."""
 
+import ast
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 import orjson
@@ -10,9 +13,11 @@ from evalcore.domain.chat import Exchange, calls_of, exchanges_of, is_transcript
 from evalcore.domain.datasets import Layout
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.prompts import is_expectation
+from evalcore.domain.reasoning import separated
+from evalcore.domain.requests import as_text
 from evalcore.domain.results import Reply
 from evalcore.domain.text import name_key, quoted
-from evalcore.domain.tracks import RecordedTrack
+from evalcore.domain.tracks import RecordedTrack, retrieved_column
 from evalcore.models.halt import Halt
 from evalcore.tracks.base import Ask, Responder
 
@@ -22,6 +27,7 @@ class RecordedResponder(Responder):
         self._layout = layout
         alike = (name for name in layout.variables if name_key(name) == name_key(spec.recorded))
         self._column = spec.recorded if spec.recorded in layout.variables else next(alike, spec.recorded)
+        self._retrieved = spec.retrieved or retrieved_column(layout.variables)
 
     async def check(self) -> None:
         if is_expectation(self._column, self._layout):
@@ -30,9 +36,10 @@ class RecordedResponder(Responder):
                 "Recorded answers need a column of their own. "
                 "If nothing is expected, import it with no expected column."
             )
-        if self._column not in self._layout.variables:
-            others = quoted(self._layout.variables) or "none"
-            raise InputError(f"The dataset has no column '{self._column}'. Its further columns: {others}.")
+        for column in filter(None, (self._column, self._retrieved)):
+            if column not in self._layout.variables:
+                others = quoted(self._layout.variables) or "none"
+                raise InputError(f"The dataset has no column '{column}'. Its further columns: {others}.")
 
     def script(self, case: Case, iteration: int) -> Sequence[Step]:
         """A recorded conversation brings its own user; what the case expects applies to its end."""
@@ -50,9 +57,15 @@ class RecordedResponder(Responder):
     async def reply(self, ask: Ask, halt: Halt) -> Reply:
         if exchanges := self._transcript(ask.case, ask.iteration):
             exchange = exchanges[len(ask.turns)]
-            return Reply(exchange.output, tuple(exchange.tool_calls))
-        if answer := ask.steps[-1].variables_in(ask.iteration).get(self._column):
-            return Reply(answer, _calls_in(answer) if answer.lstrip()[:1] in "[{" else ())
+            return separated(
+                Reply(exchange.output, tuple(exchange.tool_calls)), "\n\n".join(exchange.thought)
+            )
+        cells = ask.steps[-1].variables_in(ask.iteration)
+        if answer := cells.get(self._column):
+            passages = _passages(cells.get(self._retrieved or "", ""))
+            reply = separated(Reply(answer, extras={"context": passages} if passages else None))
+            is_json = reply.output.lstrip().startswith(("[", "{"))
+            return replace(reply, tool_calls=_calls_in(reply.output)) if is_json else reply
         raise CallError(f"The case has no recorded answer in '{self._column}'.")
 
     def _transcript(self, case: Case, iteration: int) -> list[Exchange]:
@@ -68,6 +81,14 @@ def _answered_exchanges(cell: str) -> list[Exchange]:
     except orjson.JSONDecodeError, InputError:
         return []
     return [exchange for exchange in exchanges if exchange.is_answered]
+
+
+def _passages(cell: str) -> list[str]:
+    """A list in JSON or as pandas writes one, or else one passage."""
+    for read in (orjson.loads, ast.literal_eval) if cell.startswith("[") else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return [as_text(one.get("text", one) if isinstance(one, dict) else one) for one in read(cell)]
+    return [cell] if cell else []
 
 
 def _calls_in(cell: str) -> tuple[ToolCall, ...]:

@@ -215,6 +215,14 @@ def _step(dataset: Dataset, draft: _StepDraft, is_mission: bool, documents: dict
             step = step.but(
                 input=st.text_area("Goal" if is_mission else "Input", step.input, key=f"input {key}")
             )
+        if not is_mission:
+            shown = "\n".join(" ".join(choice.split()) for choice in step.choices)
+            hint = "For multiple choice: one on each line"
+            typed = st.text_area("Choices", shown, height="content", placeholder=hint, key=f"choices {key}")
+            if typed != shown:
+                step = step.model_copy(
+                    update={"choices": tuple(filter(None, map(str.strip, typed.splitlines())))}
+                )
     with wanted:
         expected = step.expected
         if schema.outputs:

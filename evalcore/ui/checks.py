@@ -74,7 +74,8 @@ def _row(score: Score, panel: Panel) -> str:
     elif score.status == "undecided" and score.decides:
         state = VERDICTS["needs_review"]
     elif score.passed is not None:
-        state = VERDICTS["pass" if score.passed else "fail"]
+        label, tone = VERDICTS["pass" if score.passed else "fail"]
+        state = (f"{label}, unsure", "warn") if score.unsure else (label, tone)
     unit, rule = panel.unit_of(score.metric, score.name), panel.rule_of(score.metric, score.name)
     value = _value(score, panel)
     limit = f"{rule} ms" if rule and unit == "milliseconds" else rule or "–"

@@ -26,6 +26,7 @@ _MAIN_ROLES: dict[ColumnRole, str] = {
     "id": "Case id",
 }
 _MORE_ROLES: dict[ColumnRole, str] = {
+    "choices": "Choices",
     "accepted_answers": "More accepted answers",
     "phrases": "Required phrases",
     "tool_calls": "Expected tool calls",
@@ -135,13 +136,21 @@ def read_cases(
         is_open = table.unit == "Row" and used.get("input") and not is_settled
         fields = _choose_fields(spare, scope) if is_open and 1 < len(spare) <= _MOST_FIELD_COLUMNS else {}
     options = options.but(columns=columns, missions=missions, attachments=attachments, **fields)
+    counting = f"first choice {scope}"
+    if counting in st.session_state:
+        label = "The number of the first choice"
+        options = options.but(first_choice=of_fields.segmented_control(label, (0, 1), key=counting))
     try:
         key = (identity, options, into and into.revision)
         preview = remembered(
             "preview", key, lambda: workspace().datasets.preview(table, options, source.name, into, url)
         )
     except InputError as error:
-        text.notice(str(error), "warn" if guess.undecided.keys() - columns.keys() else "bad")
+        if error.option == "first_choice" and counting not in st.session_state:
+            st.session_state[counting] = None
+            st.rerun()
+        is_asking = guess.undecided.keys() - columns.keys() or error.option == "first_choice"
+        text.notice(str(error), "warn" if is_asking else "bad")
         _show_rows(table)
         return None
     return preview

@@ -11,9 +11,11 @@ import streamlit as st
 from evalcore.domain import figures
 from evalcore.domain.cases import Case, Step, ToolCall, fields_text, own_id, readable_fields
 from evalcore.domain.chat import json_in
-from evalcore.domain.differences import marked
+from evalcore.domain.choices import listed
+from evalcore.domain.differences import Piece, marked
 from evalcore.domain.documents import with_names
-from evalcore.domain.results import RATINGS, RETRIED, Conversation, Reply, Turn
+from evalcore.domain.metrics import Score
+from evalcore.domain.results import RATINGS, REASONING, RETRIED, Conversation, Reply, Turn
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks import track_colour
@@ -123,6 +125,8 @@ def _show_given(steps: Sequence[Step], run: Run) -> None:
     step = steps[-1]
     for message in step.history:
         text.block(f"Given before it ({message.role})", message.content)
+    if step.choices:
+        text.block("Choices", listed(step.choices))
     if step.context:
         text.block("Context", step.context)
     if attached := document_ids_for(steps, run.plan.layout.fields):
@@ -148,7 +152,8 @@ def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool,
         if turn.number > 1:
             _show_given(steps[: turn.number], run)
         _show_expected(steps[turn.number - 1])
-    show_reply(reply, is_dialogue, rival)
+    read = (one for one in conversation.scores if one.turn == turn.number and one.read_at is not None)
+    show_reply(reply, is_dialogue, rival, None if is_blind else next(read, None))
     show_usage(reply)
     # In a dialogue, most metrics skip most turns.
     hides_skipped = is_dialogue and conversation.scorer_verdict != "needs_review"
@@ -160,14 +165,26 @@ def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool,
     show_checks([] if is_blind else scores, run.plan.metrics, is_brief=is_dialogue)
 
 
-def show_reply(reply: Reply, is_dialogue: bool = True, rival: str | None = None) -> None:
+def _marked_answer(answer: str, rival: str | None, read: Score | None) -> Sequence[Piece]:
+    """What was read as its final answer or, failing that, where it differs from the other run's."""
+    if read and read.final_answer and answer.startswith(read.final_answer, start := read.read_at or 0):
+        end = start + len(read.final_answer)
+        return [(answer[:start], False), (read.final_answer, True), (answer[end:], False)]
+    return marked(answer, rival)
+
+
+def show_reply(
+    reply: Reply, is_dialogue: bool = True, rival: str | None = None, read: Score | None = None
+) -> None:
+    extras = reply.extras or {}
+    if extras.get(REASONING):
+        text.folded("Reasoning", extras[REASONING])
     for call in reply.tool_calls:
         _show_call(call)
     if is_dialogue:
-        text.bubble("track", marked(reply.output, rival))
+        text.bubble("track", _marked_answer(reply.output, rival, read))
     else:
-        text.block("Answer", marked(reply.output, rival))
-    extras = reply.extras or {}
+        text.block("Answer", _marked_answer(reply.output, rival, read))
     if extras.get("context"):
         text.block("Retrieved context", "\n\n".join(extras["context"]))
     if extras.get("sub_agents"):

@@ -5,7 +5,7 @@ from pathlib import PurePath
 import streamlit as st
 
 from evalcore.domain.text import count_of
-from evalcore.domain.tracks import RecordedTrack
+from evalcore.domain.tracks import RecordedTrack, retrieved_column
 from evalcore.formats.reader import EXTENSIONS, Source
 from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.ui import text
@@ -47,7 +47,8 @@ def _show_choices(name: str, preview: Preview, identity: str) -> None:
         for one in workspace().tracks.all()
         if not isinstance(one.published.spec, RecordedTrack)
     }
-    offered: list[str | int] = [*imported.layout.variables, *tracks]
+    columns = imported.layout.variables
+    offered: list[str | int] = [*(name for name in columns if name != retrieved_column(columns)), *tracks]
     if expected := not offered and imported.layout.columns.get("expected"):
         text.muted(f"If '{expected}' holds a model's answers and not the right ones, set Expected to (none).")
     if not offered:
@@ -83,7 +84,8 @@ def _show_start(
         wrap=True,
     )
     suggested = suggested_metrics(
-        one.case for one in imported.cases[:: len(imported.cases) // _SAMPLED_CASES + 1]
+        (one.case for one in imported.cases[:: len(imported.cases) // _SAMPLED_CASES + 1]),
+        [one for one in picked if isinstance(one, str)],
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         metrics = metrics_choice(

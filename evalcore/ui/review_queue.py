@@ -13,6 +13,7 @@ from evalcore.ui.session import centred, go, workspace
 
 _QUEUES: dict[Queue, str] = {
     "undecided": "Undecided",
+    "unsure": "Unsure",
     "failed": "Failed",
     "passed": "Passed",
     "reviewed": "Reviewed",
@@ -21,18 +22,17 @@ _QUEUES: dict[Queue, str] = {
 
 def show_queue(run: Run) -> None:
     reviews = workspace().reviews
-    sizes = reviews.sizes(run)
     with st.container(horizontal=True, vertical_alignment="center"):
         # The counts stand apart, as a change in the labels would reset the control.
         queue: Queue = st.segmented_control(
             "Queue",
             _QUEUES,
-            default="undecided",
+            default="unsure" if st.query_params.get("queue") == "unsure" else "undecided",
             format_func=_QUEUES.__getitem__,
             required=True,
             label_visibility="collapsed",
         )
-        left = count_of(sizes[queue], "case")
+        left = count_of(reviews.size(run, queue), "case")
         text.muted(f"{left} in this queue · The run has {run.summary.counts_text}")
     cursor = cursor_for(f"{run.id} {queue}")
     conversation = reviews.get(run, cursor.shown) if cursor.shown else None

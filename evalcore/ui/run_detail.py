@@ -15,6 +15,7 @@ from evalcore.ui.run_cases import case_drawer, show_cases
 from evalcore.ui.run_figures import show_figures
 from evalcore.ui.run_list import live, show_progress
 from evalcore.ui.session import LAST_OPENED_RUN, go, has_role, workspace
+from evalcore.ui.unsure import offer_second_opinion
 from evalcore.ui.versions import offer_publishing
 
 
@@ -55,6 +56,8 @@ def _show_standing(run: Run) -> None:
             and st.button(f"Review {run.summary.needs_review:,}", type="primary")
         ):
             go("review", run=run.id, mode="queue")
+        if run.summary.unsure and has_role("editor"):
+            offer_second_opinion(run)
         if standing.changed == ("metrics",) and has_role("editor") and st.button("Score again"):
             offer_scoring([run])
         offer_publishing(run)

@@ -59,6 +59,13 @@ def block(label: str, text: str | Sequence[Piece]) -> None:
     st.html(f'<div class="ec-label">{escaped(label)}</div><div class="ec-text">{_content(text)}</div>')
 
 
+def folded(label: str, text: str) -> None:
+    st.html(
+        f'<details><summary class="ec-label">{escaped(label)}</summary>'
+        f'<div class="ec-text">{_content(text)}</div></details>'
+    )
+
+
 def bubble(speaker: Literal["user", "track"], text: str | Sequence[Piece]) -> None:
     st.html(
         f'<div class="ec-bubble ec-{speaker}" aria-label="{speaker}">'

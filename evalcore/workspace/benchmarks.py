@@ -1,6 +1,6 @@
 """Benchmarks: saved in the browser, or loaded from a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,16 @@ from evalcore.domain.text import quoted, unused_name
 from evalcore.domain.tracks import TrackSpec
 from evalcore.formats.benchmark_file import BenchmarkFile, read_benchmark_file
 from evalcore.scorers import scorer_for
-from evalcore.store import benchmarks, datasets, metrics, tracks
+from evalcore.scorers.suggestion import suggested_metrics
+from evalcore.store import benchmarks, cases, datasets, metrics, tracks
 from evalcore.store.database import Transaction
 from evalcore.workspace.access import needs
 from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.documents import Documents
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.metrics import read_metrics, with_files
+
+type Told = Callable[[list[MetricSpec]], object]
 
 
 @needs("editor", viewer=("all", "find"))
@@ -92,18 +95,21 @@ class Benchmarks:
         with self._database.write() as db:
             benchmarks.delete(db, benchmark.id)
 
-    def resolve(self, benchmark: str | Path | Mapping[str, Any]) -> Benchmark:
+    def resolve(
+        self, benchmark: str | Path | Mapping[str, Any], told: Told = lambda specs: None
+    ) -> Benchmark:
+        """`told` learns which metrics were suggested for a file that names none."""
         if isinstance(benchmark, Mapping):
-            return self._load(BenchmarkFile.parse(dict(benchmark)), Path.cwd())
+            return self._load(BenchmarkFile.parse(dict(benchmark)), Path.cwd(), told)
         return self._saved(benchmark) or self._load(
-            read_benchmark_file(Path(benchmark)), Path(benchmark).parent
+            read_benchmark_file(Path(benchmark)), Path(benchmark).parent, told
         )
 
     def metrics_of(self, benchmark: str | Path) -> list[MetricSpec]:
         """Of a saved benchmark, or of a file, which is only read."""
         if not (saved := self._saved(benchmark)):
             self._home.access.require("admin")
-            return read_metrics(read_benchmark_file(Path(benchmark)).metrics, Path(benchmark).parent)
+            return read_metrics(read_benchmark_file(Path(benchmark)).metrics or (), Path(benchmark).parent)
         with self._database.read() as db:
             return metrics.of_benchmark(db, saved)
 
@@ -124,12 +130,12 @@ class Benchmarks:
             f"'{benchmark}' is neither a file nor a saved benchmark. Saved benchmarks: {names}."
         )
 
-    def _load(self, file: BenchmarkFile, folder: Path) -> Benchmark:
+    def _load(self, file: BenchmarkFile, folder: Path, told: Told) -> Benchmark:
         """Save a file's recipe under its name, in place of what an earlier load saved."""
         self._home.access.require("admin")
         signature = self._home.access.signature
-        file = file.but(tracks=[with_files(entry, folder) for entry in file.tracks])
-        track_specs, metric_specs = file.track_specs(), read_metrics(file.metrics, folder)
+        file = file.but(tracks=[with_files(entry, folder, is_metric=False) for entry in file.tracks])
+        track_specs, metric_specs = file.track_specs(), read_metrics(file.metrics or (), folder)
         earlier = self.find(file.name)
         if earlier and not earlier.from_file:
             raise InputError(
@@ -145,6 +151,10 @@ class Benchmarks:
             added = [Documents(self._home).add(path).id for path in paths]
             options = file.read_options().but(needs_expected=is_needed, attachments=added)
             dataset = self._datasets.mirror(folder / Path(entry.file).expanduser(), entry.name, options)
+        if file.metrics is None:
+            with self._database.read() as db:
+                sample = cases.workload(db, cases.Selection(dataset.id)).sample
+            told(metric_specs := suggested_metrics(sample, file.read_options().recorded))
         with self._database.write() as db:
             earlier = benchmarks.find(db, file.name)
             benchmark_id = benchmarks.save(

@@ -82,7 +82,7 @@ class Comparing:
     def set_up_changes(self, comparison: Comparison) -> dict[str, list[str]]:
         old, new = (
             [
-                completed(spec)
+                completed(spec).but(version=spec.version)
                 for name, spec in Panel(run.plan.metrics).specs.items()
                 if name in comparison.unlike_metrics
             ]

@@ -12,6 +12,7 @@ from evalcore.domain.datasets import ColumnRole, Dataset, Link, ReadOptions
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.fields import Schema
 from evalcore.domain.text import unused_name
+from evalcore.formats.choice_columns import with_choices, with_letters
 from evalcore.formats.dataset_export import export_dataset
 from evalcore.formats.field_sheets import with_fields
 from evalcore.formats.importing import Imported, cases_of
@@ -102,6 +103,7 @@ class Datasets:
         encoding: str | None = None,
         header_row: int | None = None,
         missions: bool | None = None,
+        first_choice: int | None = None,
         fields: Sequence[str] = (),
         line_items: Sequence[str] = (),
         attachments: Sequence[str | os.PathLike[str]] = (),
@@ -110,7 +112,13 @@ class Datasets:
         """Import a file, or with an http(s) address link to it. `columns` are such as `input="question"`."""
         choices = {"sheet": sheet, "encoding": encoding, "header_row": header_row, "missions": missions}
         options = ReadOptions.parse(
-            {"columns": columns, "fields": fields, "line_items": line_items, **choices}
+            {
+                "columns": columns,
+                "fields": fields,
+                "line_items": line_items,
+                "first_choice": first_choice,
+                **choices,
+            }
         )
         added = [Documents(self._home).add(file).id for file in attachments]
         return self.store(*self.preview_file(path, name, options.but(attachments=added)))
@@ -152,7 +160,9 @@ class Datasets:
         with self._database.read() as db, in_bulk():
             into = datasets.get(db, into.id) if into else None
             table = with_fields(with_missions(table, options), options)
-            mapping = map_columns(table, options, file_name)
+            table, settled = with_choices(table, options)
+            mapping = map_columns(table, settled, file_name)
+            table = with_letters(table, mapping, options)
             schema = into.layout.fields if into else Schema()
             imported = cases_of(table, mapping, documents.listed(db), schema, options.attachments)
             existing = cases.every_packed(db, into.id) if into else ()

@@ -22,12 +22,10 @@ def metric_spec(metric_type: str, name: str | None, options: dict[str, Any]) -> 
     return parse_metrics([{"type": metric_type, "name": name, **options}])[0]
 
 
-def with_files(entry: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+def with_files(entry: Mapping[str, Any], folder: Path, *, is_metric: bool = True) -> dict[str, Any]:
     """A track's or a metric's entry, with its prompts and its function loaded from `folder`."""
-    return {
-        **with_prompt_files(entry, folder),
-        **(function_track(entry["function"], folder).plain() if entry.get("function") else {}),
-    }
+    code = entry.get("function") and function_track(entry["function"], folder, with_module=is_metric).plain()
+    return {**with_prompt_files(entry, folder), **(code or {})}
 
 
 def read_metrics(entries: Sequence[MetricEntry], folder: Path) -> list[MetricSpec]:

@@ -29,9 +29,9 @@ class Reviews:
         self._home = home
         self._database = home.database
 
-    def sizes(self, run: Run | int) -> dict[Queue, int]:
+    def size(self, run: Run | int, queue: Queue) -> int:
         with self._database.read() as db:
-            return reviews.sizes(db, run_id_of(run))
+            return reviews.size(db, run_id_of(run), queue)
 
     def next_in(self, run: Run, queue: Queue = "undecided", after: Key | None = None) -> Conversation | None:
         with self._database.read() as db:

@@ -15,6 +15,7 @@ from evalcore.domain.value import Page
 from evalcore.engine.jobs import CheckTracks, UndoRun
 from evalcore.formats import junit
 from evalcore.formats.run_export import export_run, result_records
+from evalcore.scorers import completed
 from evalcore.store import (
     benchmarks,
     cases,
@@ -93,7 +94,8 @@ class Runs:
     def restart(self, run: Run | int, watcher: Watcher | None = None) -> Run:
         """Run the same track version on the same cases again, in Proposal mode. The old run stays."""
         old = self.get(run)
-        plan, executor = old.plan.but(live=False), executor_for(self._home, [old.spec], [old.plan])
+        plan = old.plan.but(live=False, metrics=list(map(completed, old.plan.metrics)))
+        executor = executor_for(self._home, [old.spec], [plan])
         self._home.access.require_repeat(old, calls_track=True)
         self._home.do(CheckTracks(tracks=((old.track, old.spec),), plan=plan))
         with self._database.write() as db:

@@ -6,13 +6,25 @@ Each test still gets a process and a workspace of its own, so nothing that the a
 import multiprocessing
 import os
 from contextlib import contextmanager
+from functools import partial
 
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.browser.libraries"])
 
 
+@contextmanager
+def _as_it_is(worker, app_s_end, home):
+    """In place of the supervisor, which would start a new Python. test_engine.py and test_serving.py use that."""
+    try:
+        yield
+    finally:
+        os.close(app_s_end)
+        os.waitpid(worker, 0)
+
+
 def _run(arguments, environment, folder, log):
     from evalcore.cli import main
+    from evalcore.workspace import worker
 
     os.environ.clear()
     os.environ.update(environment)
@@ -20,6 +32,12 @@ def _run(arguments, environment, folder, log):
     with log.open("w") as output:
         for stream in (1, 2):
             os.dup2(output.fileno(), stream)
+    worker_s_end, app_s_end = os.pipe()
+    if (worker_id := os.fork()) == 0:
+        os.close(app_s_end)
+        os.dup2(worker_s_end, 0)
+        worker.main()
+    worker.supervised_worker = partial(_as_it_is, worker_id, app_s_end)
     main(arguments)
 
 

@@ -2,11 +2,13 @@
 
 import gc
 from importlib import import_module
+from tempfile import TemporaryDirectory
 
 for name in (
     "evalcore.analysis.board",
     "evalcore.api.rest",
-    "evalcore.workspace",
+    "evalcore.models.http",
+    "evalcore.workspace.worker",
     "pandas",
     "pyarrow",
     "streamlit.web.cli",
@@ -15,4 +17,11 @@ for name in (
 ):
     import_module(name)
 import_module("plotly.graph_objects").Figure([{"type": "bar"}, {"type": "scatter"}]).to_json()
+import_module("evalcore.scorers").catalogue()
+# Using a workspace builds the validators and compiles the statements.
+with TemporaryDirectory() as folder, import_module("evalcore").Workspace(folder) as workspace:
+    workspace.cases.append("d", [{"input": "q", "expected": "a", "said": "a"}])
+    workspace.run(
+        {"name": "b", "dataset": {"name": "d"}, "tracks": [{"recorded": "said"}], "metrics": "exact_match"}
+    )
 gc.freeze()

@@ -73,7 +73,9 @@ def test_a_pdf_reaches_the_model_on_the_right_rows(user, workspace, provider):
     workspace.cases.append(
         "d", [{"input": "before"}, {"input": "origin"}, {"id": "talk", "turns": ["one", "two", "three"]}]
     )
-    workspace.benchmarks.resolve({"name": "b", "dataset": {"name": "d"}, "tracks": [provider.track()]})
+    workspace.benchmarks.resolve(
+        {"name": "b", "dataset": {"name": "d"}, "tracks": [provider.track()], "metrics": []}
+    )
     provider.answer = lambda body: "ok"
     user.open("datasets?dataset=1")
     user.click_cell(1, TICK)

@@ -20,6 +20,7 @@ _SAME_WORD = 80
 _SHORTEST_FUZZY = 4
 # Beyond this the model's confidence says nothing more.
 _SUREST = 0.999
+_DOUBTFUL = 0.2
 
 
 class Finding(NamedTuple):
@@ -29,6 +30,10 @@ class Finding(NamedTuple):
     reason: str
     fit: str | None = None
     features: Features | None = None
+
+    @property
+    def is_unsure(self) -> bool:
+        return _DOUBTFUL < self.chance < 1 - _DOUBTFUL
 
 
 def weighed(fit: str, features: Features, reason: str) -> Finding:

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from evalcore.domain.languages import ENGLISH, language_of
 from evalcore.domain.text import excerpt
 from evalcore.scorers.answer import Helpers
 from evalcore.scorers.embedding import EMBEDDING_MODEL
 from evalcore.scorers.language import conflicts, mentions, stance
 from evalcore.scorers.language.evidence import Features, Finding, Index, log_odds, overlap, weighed
+from evalcore.scorers.language.figures import by_figures, respelled
+from evalcore.scorers.language.other_languages import matched
 from evalcore.scorers.language.sentences import sentences_of
 from evalcore.scorers.language.words import Word, Words, meaning_of, words_of
 
@@ -16,18 +19,33 @@ _VERBS = re.compile(
 )
 _ASIDE = re.compile(r"\([^()]*\)")
 _WHOLE_ANSWER = 400
+_UNSURE = 0.75
+_SAME_WORDS = 0.6
+_LONGEST_FACT = 6
+_MOST_SENTENCES = 20
+_GUESSES = re.compile(
+    r"(?:[A-Z][\w.'’-]*+ ?){1,4}+(?:, (?:[A-Z][\w.'’-]*+ ?){1,4}+){1,9},? ?or (?:[A-Z][\w.'’-]*+ ?){1,4}"
+)
 _LONGEST_QUESTION = 300
 
 
 async def match(question: str, accepted: Sequence[str], answer: str, helpers: Helpers) -> Finding:
     """Against the accepted answer that it comes closest to."""
-    sentences = sentences_of(answer)
-    said = _words_in(sentences)
-    if not said:
+    language = language_of(question, answer, *accepted[:3])
+    for text in accepted:
+        answer = respelled(answer, text, language)
+    by_figure = [by_figures(question, text, answer, language) for text in accepted]
+    if all(by_figure) or any(one and one.chance for one in by_figure):
+        return max(filter(None, by_figure), key=lambda finding: finding.chance)
+    if not (sentences := sentences_of(answer)):
         return Finding(float(answer in accepted), "The answer has no words.")
     # A question with a long text before it ends with what is asked.
     question = " ".join(sentences_of(question)[-3:])[-_LONGEST_QUESTION:]
-    checker = _Checker(question, sentences, said, helpers)
+    if language != ENGLISH:
+        others = [await matched(question, text, sentences, language, helpers) for text in accepted]
+        return max(others, key=lambda finding: finding.chance)
+    sentences = _bearing_on(accepted, sentences)
+    checker = _Checker(question, sentences, _words_in(sentences), helpers)
     phrases = [text for text in accepted if not is_statement(text)]
     findings = [await checker.phrase(phrases)] if phrases else []
     for statement in (text for text in accepted if is_statement(text)):
@@ -41,6 +59,16 @@ def is_statement(text: str) -> bool:
     text = _ASIDE.sub("", text).strip()
     length = len(text.split())
     return length >= (3 if _VERBS.search(text) or text.endswith(".") else 8)
+
+
+def _bearing_on(accepted: Sequence[str], sentences: list[str]) -> list[str]:
+    """Of a long answer, its opening, its close and what shares the expected words."""
+    if len(sentences) <= _MOST_SENTENCES:
+        return sentences
+    index, last = Index(sentences), len(sentences) - 1
+    claims = [claim for text in accepted for claim in sentences_of(text)]
+    places = {0, 1, last - 1, last, *(at for claim in claims for at in index.cover(claim, 3))}
+    return [sentences[at] for at in sorted(places)]
 
 
 def _words_in(sentences: Sequence[str]) -> Words:
@@ -69,6 +97,8 @@ class _Checker:
             wanted = words_of(text)
             if conflicts.only_negated(wanted, self._said):
                 refusal = refusal or f"The answer denies '{excerpt(text)}'."
+            elif self._is_one_of_guesses(text, phrases):
+                refusal = refusal or f"'{excerpt(text)}' is only one of several guesses."
             elif conflict := self._conflict(wanted):
                 refusal = refusal or conflict
             elif self._holds(text, wanted):
@@ -85,6 +115,8 @@ class _Checker:
         wanted, given = stance.opening(text), stance.opening(self._sentences[0])
         if wanted and given and wanted != given:
             return Finding(0.0, f"The answer says {given}, and the expected one {wanted}.")
+        if wanted and given and len(" ".join(self._sentences).split()) == 1:
+            return Finding(_UNSURE, f"The answer says {given} too, but nothing more.")
         claims = [one for one in sentences_of(text) if meaning_of(words_of(one))] or [text]
         if conflict := self._conflict(_words_in(claims)):
             return Finding(0.0, conflict)
@@ -102,6 +134,14 @@ class _Checker:
             # A letter such as the choice "A" is no article, and must stand as it is.
             return re.search(rf"(?<!\w){re.escape(text)}(?!\w)", " ".join(self._sentences)) is not None
         return mentions.is_plainly_given(wanted, self._said, self._asked)
+
+    def _is_one_of_guesses(self, text: str, accepted: Sequence[str]) -> bool:
+        said, name = " ".join(self._sentences), text.casefold()
+        lists = [found[0].casefold() for found in _GUESSES.finditer(said)]
+        rivals = [
+            one for one in lists if name in one and sum(other.casefold() in one for other in accepted) == 1
+        ]
+        return bool(rivals) and said.casefold().count(name) == sum(one.count(name) for one in rivals)
 
     def _conflict(self, wanted: Words) -> str | None:
         if word := conflicts.flipped(self._said, wanted):
@@ -158,4 +198,11 @@ class _Checker:
             f"A local model finds it {inference.entailment:.0%} likely to say the same, "
             f"and {inference.contradiction:.0%} likely to contradict it."
         )
-        return weighed(fit, features, reason)
+        finding = weighed(fit, features, reason)
+        # The model often errs on an explanation that is put in other words.
+        is_reworded = recall < _SAME_WORDS and len(meaning_of(wanted)) > _LONGEST_FACT
+        return (
+            finding._replace(chance=min(max(finding.chance, 1 - _UNSURE), _UNSURE))
+            if is_reworded
+            else finding
+        )

@@ -44,6 +44,20 @@ def _wording(text: str) -> list[tuple[str, object]]:
     return [(word.key, word.unit) for word in words_of(text) if word.kind != "pause"]
 
 
+def _frame(text: str) -> tuple[str, ...]:
+    """Its wording, with a gap for each number, date and time."""
+    return tuple("" if word.is_fact else word.key for word in words_of(text) if word.kind != "pause")
+
+
+@lru_cache(maxsize=64)
+def _twins(index: Index) -> dict[tuple[str, ...], list[str]]:
+    """A sentence that differs from a claim only in a figure refutes it, whatever a similar one says."""
+    found: dict[tuple[str, ...], list[str]] = {}
+    for sentence in index.sentences:
+        found.setdefault(_frame(sentence), []).append(sentence)
+    return found
+
+
 def _chance(finding: Finding) -> float:
     return finding.chance
 
@@ -52,6 +66,9 @@ async def _support(claim: str, index: Index, helpers: Helpers) -> Finding:
     said, chosen = words_of(claim), index.cover(claim, _MOST_SENTENCES)
     if chosen and _wording(claim) == _wording(index.sentences[chosen[0]]):
         return Finding(1.0, "")
+    for twin in _twins(index).get(_frame(claim), ()):
+        if changed := conflicts.changed_in_place(said, words_of(twin)):
+            return Finding(0.0, f"the context has '{changed[1].written}', not '{changed[0].written}'")
     own, *vectors = await helpers.embed(EMBEDDING_MODEL, [claim, *index.sentences])
     nearest = max(range(len(vectors)), key=lambda at: float(vectors[at] @ own))
     best = chosen[0] if chosen else nearest

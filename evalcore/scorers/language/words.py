@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import snowballstemmer
 
-from evalcore.scorers.language.numbers import SCALES, Number, split_at_numbers
+from evalcore.domain.numbers import Number, split_at_numbers
 
 
 def _listed(words: str) -> tuple[str, ...]:
@@ -20,13 +20,6 @@ _MONTHS = _listed("january february march april may june july august september o
 _WEEKDAYS = _listed("monday tuesday wednesday thursday friday saturday sunday")
 _DAYS = {spelling: day for day in _WEEKDAYS for spelling in (day, f"{day}s")}
 _DAYS |= {"mon": "monday", "tue": "tuesday", "thu": "thursday", "fri": "friday"}
-_SMALL = _listed(
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-    "sixteen seventeen eighteen nineteen"
-)
-_TENS = _listed("twenty thirty forty fifty sixty seventy eighty ninety")
-_SPELLED = {word: at for at, word in enumerate(_SMALL)} | {word: 10 * at for at, word in enumerate(_TENS, 2)}
-_MULTIPLIERS = {"dozen": 12, "hundred": 100, **SCALES}
 _ORDINALS = _listed("first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth")
 # These can stand for a number, but are as often just words.
 _LOOSE = {word: at for at, word in enumerate(_ORDINALS, 1)} | {"single": 1, "once": 1, "twice": 2, "half": 50}
@@ -133,13 +126,13 @@ Words = tuple[Word, ...]
 def words_of(text: str) -> Words:
     tokens = list(_tokens(text))
     words: list[Word] = []
-    at = 0
-    while at < len(tokens):
-        token, at = _with_spelled_number(tokens, at)
+    for at, token in enumerate(tokens, 1):
+        if token in ("a", "an") and tokens[at : at + 1] and tokens[at] in _SPANS:
+            token = Number(Fraction(1), token)
         if isinstance(token, Number):
             span = _span(token.value, tokens[at : at + 2])
             # Nothing is counted in "twice a day" or "one of them".
-            is_loose = token.written in ("a", "an") or (token.written == "one" and not span)
+            is_loose = token.written in ("a", "an") or (token.written.lower() == "one" and not span)
             unit = next((one for one in tokens[at : at + 2] if span and _is_time_unit(one)), None)
             unit = unit or next((one for one in tokens[at : at + 1] if one in _UNITS), None)
             written = f"{token.written} {unit}" if unit else token.written
@@ -195,29 +188,6 @@ def _clock(time: re.Match[str]) -> str:
     if time[3]:
         return f"{int(time[1]) % 12 + 12 * (time[3].lower() == 'p')}:{time[2] or '00'}"
     return f"{int(time[4]) % 24}:{time[5]}"
-
-
-def _with_spelled_number(tokens: list[str | Number], start: int) -> tuple[str | Number, int]:
-    """The token at `start`, or the number that is spelled out from there, and where the next begins."""
-    first, following = tokens[start], tokens[start + 1 : start + 2]
-    if isinstance(first, Number):
-        return first, start + 1
-    counts = first in ("a", "an") and following and (following[0] in _MULTIPLIERS or following[0] in _SPANS)
-    if first not in _SPELLED and not counts:
-        return first, start + 1
-    total, group, end = 0, _SPELLED.get(first, 1), start + 1
-    while end < len(tokens) and isinstance(token := tokens[end], str):
-        is_round = group % 100 == 0 and group + total > 0
-        if token in SCALES:
-            total, group = total + group * SCALES[token], 0
-        elif token in _MULTIPLIERS:
-            group *= _MULTIPLIERS[token]
-        elif token in _SPELLED and (is_round or (tokens[end - 1] in _TENS and _SPELLED[token] < 10)):
-            group += _SPELLED[token]
-        elif not (token == "and" and is_round and tokens[end + 1 : end + 2] and tokens[end + 1] in _SPELLED):
-            break
-        end += 1
-    return Number(Fraction(total + group), " ".join(map(str, tokens[start:end]))), end
 
 
 def _is_time_unit(token: str | Number) -> bool:

@@ -1,0 +1,36 @@
+"""The language of a text, which decides how its numbers and units are read."""
+
+import re
+from functools import cache
+from typing import Any
+
+ENGLISH = "en"
+
+# With more to choose from, a short text would be taken for a rare language.
+_KNOWN = "ar cs da de el en es fi fr he hi hu id it ja ko nb nl pl pt ro ru sv th tr uk vi zh"
+# Words of no other known language. They settle most English texts without loading the detector.
+_ENGLISH_WORD = re.compile(r"\b(the|what|how|which|who|and|with|that|this|are|you|does|answer)\b", re.I)
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_SAMPLE = 400
+_LEAST_CONFIDENCE = 0.3
+_LEAD_OVER_ENGLISH = 5
+
+
+def language_of(*texts: str) -> str:
+    """An ISO 639-1 code. English, unless the texts together are clearly in another language."""
+    words = " ".join(word for text in texts for word in _WORD.findall(text[:_SAMPLE]))
+    if words.isascii() and (
+        words.count(" ") < 2 or 12 * len(_ENGLISH_WORD.findall(words)) > words.count(" ")
+    ):
+        return ENGLISH
+    found = _detector().compute_language_confidence_values(words)
+    chances = {one.language.iso_code_639_1.name.lower(): one.value for one in found}
+    best = max(chances, key=chances.__getitem__)
+    return best if chances[best] > max(_LEAST_CONFIDENCE, _LEAD_OVER_ENGLISH * chances[ENGLISH]) else ENGLISH
+
+
+@cache
+def _detector() -> Any:
+    from lingua import IsoCode639_1, LanguageDetectorBuilder
+
+    return LanguageDetectorBuilder.from_iso_codes_639_1(*map(IsoCode639_1.from_str, _KNOWN.split())).build()

@@ -1,0 +1,103 @@
+"""Matching the figures of two texts, whatever their spelling, unit or rounding."""
+
+import re
+from fractions import Fraction
+
+from evalcore.domain.text import excerpt
+from evalcore.scorers.language.evidence import Finding
+from evalcore.scorers.language.quantities import Quantity, quantities_in
+
+# Two workings of one calculation differ by about this much through rounding.
+_ROUNDING = Fraction(1, 100)
+_YEARS = range(1000, 2100)
+_MARKUP = re.compile(r"\\(?:text|math)\w*|\^ ?\{?[-−]?\d+\}?|<sup>.*?</sup>|(?<![\w/])\(?[a-h]\)")
+_NAME_OR_DATE = re.compile(
+    r"[A-Z][a-z]{3,}(?![a-z]* ?(?::|is|=))|\d:\d|\d[-/.]\d+[-/.]\d|\d ?[ap]\.?m\b|\d(st|nd|rd|th)\b"
+)
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_HEDGE = re.compile(
+    r"\b(not|no|or|than|over(?<!\d over)|under|least|most|between)\b|n['’]t|[<>÷+]|\d ?[×*] ?(?!10)\d", re.I
+)
+_WORDS_A_FIGURE = 2
+_NEARLY = 0.7
+
+
+def by_figures(question: str, expected: str, answer: str, language: str) -> Finding | None:
+    """Where both are little more than figures. Otherwise None."""
+    wanted, given = _bare_figures(expected, language), _bare_figures(answer, language)
+    if not (wanted and given) or (len(given) > len(wanted) and not wanted[1:]):
+        return None
+    is_calculated = bool(quantities_in(question, language))
+    others = [one for one in wanted if not any(other.equals(one) for other in given)]
+    missing = [
+        one for one in others if not (is_calculated and any(_is_rounded(other, one) for other in given))
+    ]
+    if not missing:
+        # The words may be what differs, as in "$5 a month" and "$5 a week".
+        own, theirs = (
+            {word.lower()[:4] for word in _WORD.findall(_without_markup(text))} for text in (expected, answer)
+        )
+        if own - theirs and theirs - own:
+            return None
+        reason = f"The answer gives '{excerpt(expected)}'{', but for rounding' * bool(others)}."
+        return Finding(_NEARLY if others else 1.0, reason)
+    # It may be the same in a unit that is not known here, or a part may not have been asked for.
+    is_open = len(missing) < len(wanted) or any(_has_its_digits(other, missing[0]) for other in given)
+    reason = f"The answer has '{excerpt(answer)}' where '{missing[0].number.written}' is expected."
+    return Finding(1 - _NEARLY if is_open else 0.0, reason)
+
+
+def respelled(answer: str, expected: str, language: str) -> str:
+    """With each quantity that equals an expected one written as that is, such as 1500 g as 1.5 kg."""
+    wanted = [one for one in quantities_in(expected, language) if one.unit]
+    pieces, at = [], 0
+    for given in quantities_in(answer, language) if wanted else ():
+        if same := next(
+            (one for one in wanted if given.unit not in (None, one.unit) and given.equals(one)), None
+        ):
+            pieces += [answer[at : _start(given, answer)], expected[_start(same, expected) : same.end]]
+            at = given.end
+    return "".join([*pieces, answer[at:]])
+
+
+def _start(quantity: Quantity, text: str) -> int:
+    return quantity.number.start - text.endswith(tuple("$€£¥"), 0, quantity.number.start)
+
+
+def _without_markup(text: str) -> str:
+    """Powers of units, as in K^{-1}, and labels such as (a)."""
+    return _MARKUP.sub(lambda found: found[0] if text.endswith("10", 0, found.start()) else " ", text)
+
+
+def _bare_figures(text: str, language: str) -> list[Quantity]:
+    text = re.sub(r"^\s*- (?=\d)", "-", _without_markup(text))
+    found = quantities_in(text, language, spelled=False)
+    is_bare = len(_WORD.findall(text)) <= _WORDS_A_FIGURE * len(found)
+    return (
+        found
+        if is_bare
+        and not _HEDGE.search(text)
+        and ((found[1:] and "," in text) or not _NAME_OR_DATE.search(text))
+        else []
+    )
+
+
+def _is_rounded(given: Quantity, wanted: Quantity) -> bool:
+    value, digits = wanted.number.value, wanted.number.written
+    if digits.isdecimal() and value in _YEARS and given.number.written.isdecimal() and not wanted.unit:
+        return False
+    # A count is right or wrong, unless it is large.
+    if value.denominator == given.number.value.denominator == 1 and abs(value) < 1000:
+        return False
+    last_place = (
+        Fraction(1, 10 ** len(digits.partition(".")[2])) if re.fullmatch(r"-?[\d,]*\.?\d+", digits) else 0
+    )
+    allowed = max(_ROUNDING * abs(value), min(last_place / 2, abs(value) / 20))
+    return any(abs(one - value) <= allowed for one in given.beside(wanted))
+
+
+def _has_its_digits(given: Quantity, wanted: Quantity) -> bool:
+    if (given.unit and wanted.unit) or not (given.number.value and wanted.number.value):
+        return False
+    own, other = (abs(one.number.value) for one in (given, wanted))
+    return any(abs(own * Fraction(1000) ** power - other) <= _ROUNDING * other for power in range(-3, 4))

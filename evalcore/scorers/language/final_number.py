@@ -1,0 +1,66 @@
+"""The number that a text gives as its final answer."""
+
+import re
+from collections.abc import Sequence
+
+from evalcore.scorers.base import Span
+from evalcore.scorers.language.final import Reading, concludes
+from evalcore.scorers.language.quantities import Quantity, quantities_in
+
+_DENIAL = re.compile(
+    r"(\b(not|never|nicht|keine?|pas|no es|instead of|rather than)|n['’]t)( be| equal)?[\s*$€£]*$", re.I
+)
+_ALTERNATIVE = re.compile(r"[^\d.;]{0,15}\b(or|oder|ou|o)\b[\s*$€£]*", re.I)
+_EQUALS = re.compile(r"[=≈]|\\approx")
+# With more sentences than this an answer is working towards its result, which then comes last.
+_DIRECT_SENTENCES = 3
+
+
+def final_numbers(text: str, question: str, language: str) -> list[Quantity]:
+    """One if it is clear, and otherwise each that could be meant, the likeliest first."""
+    reading = Reading(text)
+    for stated in reading.stated():
+        if found := _results(stated, language):
+            is_open = found[1:] and _ALTERNATIVE.fullmatch(text, found[0].number.end, found[1].number.start)
+            return found if is_open else found[:1]
+    sentences = reading.sentences()
+    with_numbers = [(one, found) for one in sentences if (found := _results(one, language, spelled=False))]
+    with_numbers = with_numbers or [(one, found) for one in sentences if (found := _results(one, language))]
+    if not with_numbers:
+        return []
+    closing, _ = with_numbers[-1]
+    is_worked = len(with_numbers) > _DIRECT_SENTENCES or concludes(closing) or _EQUALS.search(text)
+    meant = [
+        one for sentence, _ in with_numbers[-1 if is_worked else 0 :] for one in _results(sentence, language)
+    ]
+    bold = [one for span in reading.emphasised() for one in _results(span, language)]
+    if in_bold := [one for one in meant if any(one.number.start == other.number.start for other in bold)]:
+        meant = in_bold
+    elif len(bold) == 1:
+        meant += bold
+    return _news(meant[::-1], question, language)
+
+
+def _results(span: Span, language: str, *, spelled: bool = True) -> list[Quantity]:
+    """Its numbers, less those that it denies or calculates with."""
+    start = max((sign.end() for sign in _EQUALS.finditer(span.text)), default=0)
+    found = [
+        one
+        for one in quantities_in(span.text, language, spelled=spelled)
+        if one.number.start >= start
+        and not _DENIAL.search(span.text, max(0, one.number.start - 20), one.number.start)
+    ]
+    # Beside other numbers, "one" or "ein" is more often just a word.
+    found = [
+        one for one in found if one.unit or not (one.number.is_spelled and one.number.value == 1)
+    ] or found
+    return [
+        one._replace(number=one.number._replace(start=span.start + one.number.start))
+        for one in (found[:1] if start else found)
+    ]
+
+
+def _news(found: Sequence[Quantity], question: str, language: str) -> list[Quantity]:
+    """Without the figures that only repeat the question's."""
+    asked = {one.number.value for one in quantities_in(question, language)} if found[1:] else set()
+    return [one for one in found if one.number.value not in asked] or list(found)

@@ -1,0 +1,42 @@
+"""Whether an answer in another language than English says what an expected one does."""
+
+from collections.abc import Sequence
+
+from rapidfuzz import fuzz
+
+from evalcore.domain.text import excerpt
+from evalcore.scorers.answer import Helpers
+from evalcore.scorers.language.evidence import Finding
+from evalcore.scorers.language.quantities import quantities_in
+
+_MOST_SENTENCES = 3
+_STATEMENT_WORDS = 3
+# Without the expected words, the model alone is never taken for sure.
+_SUREST_WITHOUT_THE_WORDS = 0.75
+
+
+async def matched(
+    question: str, expected: str, sentences: Sequence[str], language: str, helpers: Helpers
+) -> Finding:
+    closest = sorted(sentences, key=lambda one: -fuzz.partial_ratio(expected, one))[:_MOST_SENTENCES]
+    answer = " ".join(one for one in dict.fromkeys(sentences) if one in closest)
+    wanted, given, asked = (quantities_in(text, language) for text in (expected, answer, question))
+    # "Ein" and "un" are more often articles.
+    wanted = [one for one in wanted if one.unit or not (one.number.is_spelled and one.number.value == 1)]
+    missing = [one for one in wanted if not any(other.equals(one) for other in (*given, *asked))]
+    if missing:
+        return Finding(0.0 if given else 0.3, f"The answer does not give '{missing[0].number.written}'.")
+    plain, said = (text.casefold().strip(" .。") for text in (expected, answer))
+    if plain == said:
+        return Finding(1.0, "The answer is the expected one.")
+    is_statement = expected.endswith((".", "。")) and len(expected.split()) >= _STATEMENT_WORDS
+    pair = (f"{question} {answer}", expected if is_statement else f"{question} {expected}")
+    (inference,) = await helpers.entail([pair], multilingual=True)
+    chance = (
+        1 - inference.contradiction if plain in said else min(inference.entailment, _SUREST_WITHOUT_THE_WORDS)
+    )
+    return Finding(
+        chance,
+        f"A local model finds it {inference.entailment:.0%} likely to say '{excerpt(expected)}', "
+        f"and {inference.contradiction:.0%} likely to contradict it.",
+    )
