@@ -43,7 +43,7 @@ async def matched(example: Example, helpers: Helpers) -> Finding:
 
 
 async def grounded(example: Example, helpers: Helpers) -> Finding:
-    findings = await support(claims_of(example["answer"]), [example["context"]], helpers)
+    findings = await support(claims_of(example["answer"]), [example["context"]], helpers, example["input"])
     return min(findings, key=lambda finding: finding.chance, default=Finding(0.0, "It claims nothing."))
 
 

@@ -53,3 +53,21 @@ def begin(public_data):
             }
             for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
         ]
+
+
+def memerag(public_data, start, step):
+    """Each sentence on its own. The even questions, from 0, were in view when the method was chosen."""
+    return [
+        {
+            "input": row["query"],
+            "context": [passage["text"] for passage in row["context"]],
+            "answer": one["sentence"],
+            "right": one["factuality"] == "Supported",
+            "category": language,
+        }
+        for language in ("en", "de", "es")
+        for line in (public_data / "memerag" / f"{language}.jsonl").read_bytes().splitlines()[start::step]
+        for row in [json.loads(line)]
+        for one in row["answer"]
+        if one["factuality"] in ("Supported", "Not Supported")
+    ]

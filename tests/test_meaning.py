@@ -135,3 +135,35 @@ def test_cosine_variance_is_the_mean_distance_over_pairs(workspace, run, provide
     distance = 2 / 3 * (1 - row["scores"]["cosine_similarity"])
     found = [row["cosine_variance"] for row in rows_of(workspace, ended)]
     assert found == [0] * 3 + [pytest.approx(distance, abs=1e-4)] * 3
+
+
+def test_contextual_match_on_chat_models_final_answers(public_data, scored, is_full):
+    cases = labelled.answer_matching(public_data, 1, 2 if is_full else 8)
+    rows = scored(cases, "contextual_match")
+    sure = [(case, row) for case, row in zip(cases, rows, strict=True) if not row.get("unsure")]
+    assert kappa(*zip(*sure, strict=True)) >= 0.7
+    if is_full:
+        assert (kappa(cases, rows) >= 0.6, len(sure) / len(cases) >= 0.6) == (True, True)
+
+
+def test_groundedness_reads_german_and_leaves_what_it_cannot_judge_to_review(scored):
+    german = "Die Erstattung dauert vierzehn Tage und geht auf das Konto, von dem bezahlt wurde."
+    pairs = {
+        (german, "Die Erstattung geht auf das Konto, von dem bezahlt wurde."): "pass",
+        (german, "Die Erstattung dauert 30 Tage und geht auf das Konto."): "fail",
+        (german, "The refund is paid to the account that you paid from."): "needs_review",
+        ("退款需要十四天。", "退款需要三十天。"): "needs_review",
+    }
+    rows = scored(
+        [{"input": "?", "context": context, "answer": answer} for context, answer in pairs], "groundedness"
+    )
+    assert [row["verdict"] for row in rows] == list(pairs.values())
+
+
+def test_an_unsure_verdict_can_always_be_left_to_review(scored):
+    cases = [
+        {"input": "What is 1 / 0.0175?", "expected": "57.14", "answer": said}
+        for said in ("57.14", "57.5", "60")
+    ]
+    rows = scored(cases, {"type": "contextual_match", "when_unsure": "review"})
+    assert [row["verdict"] for row in rows] == ["pass", "needs_review", "fail"]

@@ -80,6 +80,10 @@ def _say_trouble(workspace: evalcore.Workspace, one: Run) -> None:
         cause = one.message or workspace.runs.first_error(one) or "".join(score_errors[:1])
         say(f"{one.name}: {one.summary.left_out or one.status}. {cause}".rstrip())
         say(f"Continue with: evalcore resume {one.id}{' --budget DOLLARS' if one.status == 'paused' else ''}")
+    if misfit := workspace.runs.misfit(one):
+        say(f"{one.name}: {misfit.sentence} Its type is {misfit.metric.type}.")
+    if one.summary.unsure:
+        say(f"{one.name}: a local model is unsure of {count_of(one.summary.unsure, 'verdict')}.")
     if one.summary.cut_off:
         say(f"{one.name}: {count_of(one.summary.cut_off, 'answer')} cut off by the token limit.")
     if one.summary.retried:

@@ -28,7 +28,7 @@ _NUMBER = re.compile(
           | (?<=\d\ )(?P<part>[1-7]/[2-8])(?![\d/]))
       | (?P<ratio>\d+(?:/|\ over\ )0*[1-9]\d*)(?![\d/]|[.,]\d)
       | (?P<grouped>[1-9]\d{{0,2}}(?:,\d\d)*(?:(?:[,'’]|\{{,\}}|,\\!)\d{{3}})+(?!\d)(?:\.\d+)?)  # 1,234.5
-      | (?P<comma>(?<![.,])[1-9]\d{{0,2}}(?:(?:[\ \u00a0\u2009\u202f]|\\,)\d{{3}})+(?!\d)(?:[.,]\d+)?  # 1 234,5
+      | (?P<comma>(?<![.,])[1-9]\d{{0,2}}(?:(?:[\ \u00a0\u2009\u202f]|\\,)\d{{3}})+(?!\d)(?:[.,]\d+)?
           | [1-9]\d{{0,2}}(?:\.\d{{3}})+,\d+                                                 # 1.234,5
           | [1-9]\d{{0,2}}(?:\.\d{{3}}){{2,}}(?![\d.]\d)                                     # 1.234.567
           | (?<!\d,)\d+,\d+(?![\d]|[.,]\d))                                                  # 12,5
@@ -105,7 +105,7 @@ def with_spelled(in_digits: list[Number], text: str, language: str) -> list[Numb
         return in_digits
     from text_to_num import Token, find_numbers
 
-    class Word(Token):
+    class Word(Token):  # type: ignore[misc]
         def __init__(self, match: re.Match[str]) -> None:
             self.match = match
 

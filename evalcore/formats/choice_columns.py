@@ -71,15 +71,15 @@ def with_letters(table: Table, mapping: ColumnMapping, options: ReadOptions) -> 
     fitting = [
         first for first in (0, 1) if all(0 <= int(value) - first < len(choices) for value, choices in pairs)
     ]
-    first = options.first_choice
-    if first is None and fitting[1:] and not is_from_zero:
+    given = options.first_choice
+    if given is None and fitting[1:] and not is_from_zero:
         raise InputError(
             f"'{expected}' numbers the choices, and nothing shows whether the first is 0 or 1. Say which.",
             option="first_choice",
         )
-    if first is None and not fitting:
+    if given is None and not fitting:
         return table
-    if (first := fitting[0] if first is None else first) not in fitting:
+    if (first := fitting[0] if given is None else given) not in fitting:
         raise InputError(
             f"'{expected}' has a number that is no choice's, counting from {first}.", option="first_choice"
         )

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from evalcore.domain import limits
 from evalcore.domain.datasets import ReadOptions
 from evalcore.domain.errors import InputError
+from evalcore.domain.numbers import lone_number
 from evalcore.domain.text import composed, count_of, excerpt, name_key
 from evalcore.formats.names import field_of, role_of
 from evalcore.formats.table import Cell, Row, Table, checked, too_many_cases
@@ -153,20 +154,15 @@ def _drop_totals(table: Table) -> None:
     """Only a last row that is labelled as a total and really is the sum of a column."""
     if len(table.rows) < 3:
         return
-    *body, last = table.rows
+    last = table.rows[-1]
     (_, label), *rest = last.cells.items() or [("", "")]
     if not rest or not _TOTAL.fullmatch(str(label).strip()):
         return
-    try:
-        sums = [
-            (
-                float(str(cell).replace(",", "")),
-                sum(float(str(row.cells.get(name, 0)).replace(",", "")) for row in body),
-            )
-            for name, cell in rest
-        ]
-    except ValueError:
+    columns = [[lone_number(str(row.cells.get(name, 0))) for row in table.rows] for name, _ in rest]
+    if any(number is None for column in columns for number in column):
         return
-    if all(abs(stated - summed) < 0.01 for stated, summed in sums):
+    if all(
+        abs(float(stated or 0) - sum(float(part or 0) for part in parts)) < 0.01 for *parts, stated in columns
+    ):
         table.rows.pop()
         table.notes.append(f"Row {last.number} holds the columns' totals, so it is left out.")

@@ -15,8 +15,9 @@ _USUAL: dict[ColumnRole, str] = {
     "choices": "options choices.text",
     "expected": "answer answers ideal target response expected_ai_response expected_output expected_answer "
     "expected_response expected_result ground_truth reference reference_answer gold gold_answer "
-    "golden_response correct_answer best_answer ideal_answer mission_result ground_truths answers.text answer_key "
-    "answer_index erwartete_antwort richtige_antwort antwort respuesta_esperada respuesta réponse_attendue réponse",
+    "golden_response correct_answer best_answer ideal_answer mission_result ground_truths answers.text "
+    "answer_key answer_index erwartete_antwort richtige_antwort antwort "
+    "respuesta_esperada respuesta réponse_attendue réponse",
     "phrases": "required_phrases must_contain must_include",
     "tool_calls": "expected_tool_call_output expected_tool_calls expected_tool_call expected_tools",
     "sub_agents": "expected_sub_agents",

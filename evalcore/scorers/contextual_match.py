@@ -28,8 +28,8 @@ class ContextualMatch(LocalOrJudged):
        weakest sentence's value, and an explanation in other words stays between 0.25 and 0.75.
 
     In other languages, the expected figures must be given, and then
-    `MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7` (580 MB) decides. Its pass is unsure unless the
-    answer holds the expected words.
+    `MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7` (580 MB) decides. Its pass is unsure unless
+    the answer holds the expected words.
     """
 
     key = "contextual_match"

@@ -9,28 +9,34 @@ from evalcore.scorers.embedding import DIGITS
 from evalcore.scorers.judging import prompt_of
 from evalcore.scorers.local_first import EVEN, LocalOrJudged
 
+_LANGUAGES = (ENGLISH, "de", "es", "fr", "it", "nl", "pt")
+_TOO_SHORT_TO_TELL = 40
+
 
 class Groundedness(LocalOrJudged):
     """The chance that the answer's weakest sentence follows from the case's context, its documents and the
     context that the track retrieved. The reason quotes each unsupported sentence, and
-    `groundedness.sentences` is the share that is supported. Without a judge it reads English, with
-    the models of `contextual_match`, and any other language needs review. Given a `model`, a judge gives 1 or 0 instead.
+    `groundedness.sentences` is the share that is supported. Without a judge it uses the models of
+    `contextual_match`, and reads English, German, Spanish, French, Italian, Dutch and Portuguese. Another
+    language, or an answer in a different one from its context, needs review. Given a `model`, a judge gives
+    1 or 0 instead.
 
-    1. Headings, greetings, offers of help, citation marks and admissions of not knowing are set aside. An
-       answer with nothing else, or a case with no context, is skipped.
-    2. The context, of any length, is split into sentences. For each of the answer's, the evidence is the
-       nearest by embedding and up to three that cover its words.
-    3. A sentence is 0 if it has a number, date or time that its evidence lacks or has in another place, or
-       if only one of the two negates the same wording. A figure that the answer worked out itself is
-       therefore unsupported.
-    4. Otherwise it is a logistic function of entailment, contradiction, word overlap, cosine, a
-       swapped word and speaking in the first person.
+    1. Headings, citation marks and, in English, greetings, offers of help and admissions of not knowing are
+       set aside. An answer with nothing else, or a case with no context, is skipped.
+    2. The context, of any length, is split into sentences. For each of the answer's, the evidence is up to
+       three that cover most of its four-letter runs, and in English, if they cover little, the nearest by
+       embedding.
+    3. A sentence is 0 if it has a figure that the context lacks, so a figure that the answer worked out
+       itself is unsupported. In English it is also 0 if its evidence has another figure in the same place,
+       or if only one of the two negates the same wording.
+    4. Otherwise it is a logistic function of entailment, contradiction, the share that is covered, words that
+       are nowhere in the context, a swapped word and speaking in the first person.
     """
 
     key = "groundedness"
     title = "Groundedness"
     summary = "Whether each sentence of the answer follows from the context. It names those that do not."
-    needs = "Context, documents or retrieved context, in English unless a judge decides."
+    needs = "Context, documents or retrieved context."
     libraries = ("evalcore.scorers.language.support",)
     example = {
         "context": "Returns are accepted for 30 days. Sale items cannot be returned.",
@@ -51,11 +57,20 @@ class Groundedness(LocalOrJudged):
         from evalcore.scorers.language.courtesy import claims_of
         from evalcore.scorers.language.support import support
 
-        if language_of(given, *sources[:2]) != ENGLISH:
-            raise UndecidedError("The local model reads English only. Give this metric a judge model.")
+        question = answer.turns[answer.turn - 1].input
+        language, of_sources = language_of(given, question), language_of(*sources[:3])
+        if language not in _LANGUAGES or of_sources not in _LANGUAGES:
+            raise UndecidedError(
+                "The local model cannot judge this language. Give this metric a judge model."
+            )
+        if language != of_sources and min(len(given), sum(map(len, sources))) > _TOO_SHORT_TO_TELL:
+            raise UndecidedError(
+                "The answer and its context are in different languages. Give this metric a judge model."
+            )
+        language = of_sources if language == ENGLISH else language
         if not (claims := claims_of(given)):
             raise NotApplicableError("The answer claims nothing.")
-        findings = await support(claims, sources, answer.helpers)
+        findings = await support(claims, sources, answer.helpers, question, language)
         chances = [round(finding.chance, DIGITS) for finding in findings]
         unsupported = [
             f"Unsupported: “{claim}” ({finding.reason})."

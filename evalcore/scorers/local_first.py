@@ -24,7 +24,7 @@ class LocalOrJudged(Judged, TextScorer):
     when_unsure: Literal["keep", "review", "judge"] = Field(
         default="keep",
         title="When the local model is unsure",
-        description="Keep its verdict and mark it, leave the case to Review, or ask the judge about only those.",
+        description="Keep its verdict and mark it, leave the case to Review, or ask the judge.",
     )
 
     @model_validator(mode="after")

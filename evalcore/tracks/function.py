@@ -32,7 +32,7 @@ _known: dict[FunctionTrack, Function] = {}
 
 
 def function_track(function: Function | str, folder: Path, *, with_module: bool = False) -> FunctionTrack:
-    """`folder` is what a file's path is relative to. `with_module` also notices a change beside the function."""
+    """`folder` is what a file's path is relative to. `with_module` notices any change in its module."""
     if isinstance(function, str):
         place, _, name = function.rpartition(":")
         reference = f"{(folder / place).resolve()}:{name}" if place.endswith(".py") else function

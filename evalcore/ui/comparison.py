@@ -14,7 +14,7 @@ from evalcore.domain.text import count_of
 from evalcore.ui import comparison_charts, text
 from evalcore.ui.appearance import OUTCOME_TONES, standing_tone
 from evalcore.ui.changed_cases import case_drawer, case_table, show_cases
-from evalcore.ui.metric_choice import offer_scoring
+from evalcore.ui.metric_choice import offer_scoring, show_misfit
 from evalcore.ui.overview import show_history, show_leaderboard
 from evalcore.ui.pairwise import show_pairwise
 from evalcore.ui.run_figures import show_figures
@@ -35,6 +35,8 @@ def _analysed(run_ids: tuple[int, ...], stamp: object) -> Analysis:
 
 
 def show_verdict(comparison: Comparison) -> None:
+    if show_misfit([comparison.baseline, comparison.candidate]):
+        return
     tone = "neutral" if comparison.is_of_metrics else OUTCOME_TONES[comparison.leading_outcome]
     text.notice(" ".join(comparison.details), tone, lead=comparison.sentence)
 
@@ -42,7 +44,7 @@ def show_verdict(comparison: Comparison) -> None:
 def show_summary(board: Board) -> None:
     if len(board.comparisons) == 1:
         show_verdict(board.comparisons[0])
-    else:
+    elif not show_misfit([entry.run for entry in board.entries]):
         text.notice(board.details, "info", lead=board.sentence)
 
 

@@ -9,7 +9,7 @@ from evalcore.domain.text import count_of
 from evalcore.scorers.panel import Panel
 from evalcore.ui import text
 from evalcore.ui.appearance import standing_tone
-from evalcore.ui.metric_choice import offer_scoring
+from evalcore.ui.metric_choice import offer_scoring, show_misfit
 from evalcore.ui.run_actions import show_run_header
 from evalcore.ui.run_cases import case_drawer, show_cases
 from evalcore.ui.run_figures import show_figures
@@ -38,6 +38,7 @@ def _show_results(runs: Sequence[Run]) -> None:
             st.caption("Cases appear here as they are answered and scored.")
             return
         if not run.is_active:
+            show_misfit([run])
             _show_standing(run)
         show_figures(run)
     show_cases(run)

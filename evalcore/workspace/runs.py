@@ -33,6 +33,7 @@ from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.dispatch import Watcher, dispatch, executor_for, send
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.metrics import MetricEntry
+from evalcore.workspace.misfit import Misfit, misfit_of
 from evalcore.workspace.standing import standings
 from evalcore.workspace.starting import checked_estimate, estimate_of, named_specs, next_round
 
@@ -52,6 +53,7 @@ def run_id_of(run: Run | int) -> int:
         "all",
         "get",
         "standings",
+        "misfit",
         "same_answers",
         "effects",
         "page",
@@ -141,6 +143,10 @@ class Runs:
         """Whether each is green, and what has changed since it ran."""
         with self._database.read() as db:
             return standings(db, of)
+
+    def misfit(self, run: Run) -> Misfit | None:
+        """A metric that would pass many of its answers, where nearly all fail."""
+        return misfit_of(self._home, run)
 
     def same_answers(self, run: Run) -> list[Run]:
         """The other runs that scored this run's answers, newest first."""

@@ -14,7 +14,7 @@ _forks.set_forkserver_preload(["tests.browser.libraries"])
 
 @contextmanager
 def _as_it_is(worker, app_s_end, home):
-    """In place of the supervisor, which would start a new Python. test_engine.py and test_serving.py use that."""
+    """In place of the supervisor, which would start a new Python. test_serving.py uses that."""
     try:
         yield
     finally:

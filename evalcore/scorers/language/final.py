@@ -12,8 +12,8 @@ _NOUN = r"(?:answer|antwort|respuesta|réponse|risposta|resposta|antwoord|отв
 _RIGHT_ONE = r"(?:correct|right|best|closest|final)\ (?:options?|choices?|answers|label|result)"
 _LEAD_IN = re.compile(
     rf"""
-      \b(?:{_NOUN}|{_RIGHT_ONE})(?:\ \w+){{0,4}}?[*_]*\ (?:is|are|ist|lautet|es|est|è|é|(?:would|must|should|will)\ be)\b
-        (?!\ not\b)
+      \b(?:{_NOUN}|{_RIGHT_ONE})(?:\ \w+){{0,4}}?[*_]*
+        \ (?:is|are|ist|lautet|es|est|è|é|(?:would|must|should|will)\ be)\b(?!\ not\b)
     | \b(?:{_NOUN}|{_RIGHT_ONE})(?:\ final\w?|\ correct\w?)?[*_]*\ ?[:：=]
     | ^[#*_ ]*(?:final\ )?{_NOUN}[*_ ]*$
     | 答案(?:是|为|為|[:：])
@@ -30,11 +30,12 @@ _BOLD = re.compile(r"\*\*(?=\S)([^*\n]{1,200})\*\*(?!:)(?<!:\*\*)")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|\*\*\s)|[。！？]|$)", re.M)
 _ASIDES = re.compile(
     r"""
-      (?:(?<=[\w.,;)\]])|(?<=[\w.,;)]\ ))(?<!\bis\ )(?<!\bare\ )\[\^?\d{1,3}(?:[,–-]\ ?\d{1,3})*\^?\]   # citations
+      (?:(?<=[\w.,;)\]])|(?<=[\w.,;)]\ ))(?<!\bis\ )(?<!\bare\ )
+        \[\^?\d{1,3}(?:[,–-]\ ?\d{1,3})*\^?\]   # citations
     | 【[^】\n]{1,40}】
     | \((?:see|cf|source|siehe|vgl|ver|voir|p\.|page|section)\b[^()\n]{0,80}\)
     | \b(?:section|chapter|page|step|table|figure|§)\ ?\d+(?:\.\d+)*
-    | <<[^<>\n]{1,200}>>|https?://\S+|^[#*\ ]*\d{1,2}[.)](?=\ +\D)                  # calculator notes, links, lists
+    | <<[^<>\n]{1,200}>>|https?://\S+|^[#*\ ]*\d{1,2}[.)](?=\ +\D)   # calculator notes, links, lists
     """,
     re.I | re.M | re.X,
 )

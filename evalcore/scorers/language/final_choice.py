@@ -9,20 +9,26 @@ from evalcore.domain.choices import LETTERS, plain_option
 from evalcore.scorers.base import Span
 from evalcore.scorers.language.final import Reading
 
-_DRESSING = r"(?:[\s*_$\"'“`:{]|\\(?:text\w*|math\w+|boxed)|\\[(\[]|\((?=[A-Z] ?[,&/])|(?i:option|choice|letter|therefore|clearly)\b)*"
+_DRESSING = (
+    r"(?:[\s*_$\"'“`:{]|\\(?:text\w*|math\w+|boxed)|\\[(\[]|\((?=[A-Z] ?[,&/])"
+    r"|(?i:option|choice|letter|therefore|clearly)\b)*"
+)
 # "A" and "I" are also words, so before another word they need a mark or a verb such as "is".
 _LETTER = (
     r"(?:[(\[](?P<closed>[A-Za-z])[)\]]|(?P<small>[a-z])(?=\)|\W*\Z)"
-    r"|(?P<bare>[B-HJ-Z]|[AI](?! (?!(?:is|or|and|because|since|as|seems|looks)\b)[a-z]))(?![A-Za-z\d'’^_/-]| ?=|\.[a-zA-Z]))"
+    r"|(?P<bare>[B-HJ-Z]|[AI](?! (?!(?:is|or|and|because|since|as|seems|looks)\b)[a-z]))"
+    r"(?![A-Za-z\d'’^_/-]| ?=|\.[a-zA-Z]))"
 )
 _OPENING = re.compile(_DRESSING + _LETTER)
 _FURTHER = re.compile(rf"[\s*)$]*(?:,? ?(?:or|and|oder|und|&|/)|,){_DRESSING}{_LETTER}")
 _NAMED = re.compile(
     r"(?<![\w)])\((?P<closed>[A-Z])\)|(?<![\w(])(?P<marked>[A-Z])\)"
-    r"|\b(?i:option|choice|answer|choose|pick|select|go with|it is|it['’]s) \**(?P<bare>[A-Z])(?![\w'’-]|(?<=[AI]) (?!is\b)[a-z])"
+    r"|\b(?i:option|choice|answer|choose|pick|select|go with|it is|it['’]s) "
+    r"\**(?P<bare>[A-Z])(?![\w'’-]|(?<=[AI]) (?!is\b)[a-z])"
 )
 _DENIED_BEFORE = re.compile(
-    r"(\b(not|nor|neither|unlike|eliminate|rule out|rather than|instead of)|n['’]t)( be| an?| the| option)*[\s*(]*$",
+    r"(\b(not|nor|neither|unlike|eliminate|rule out|rather than|instead of)|n['’]t)"
+    r"( be| an?| the| option)*[\s*(]*$",
     re.I,
 )
 _DENIED_AFTER = re.compile(

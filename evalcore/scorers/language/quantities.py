@@ -95,7 +95,7 @@ def _spellings(language: str) -> tuple[re.Pattern[str], dict[str, Unit]]:
     from babel.units import format_unit
 
     units = {name: Unit(kind, Fraction(factor)) for name, (kind, factor) in _FURTHER.items()}
-    listed = [(SHARE, "percent", "0.01")]
+    listed: list[tuple[str, ...]] = [(SHARE, "percent", "0.01")]
     listed += [(kind, *entry.split("=")) for kind, entries in _UNITS.items() for entry in entries.split()]
     for kind, unit, factor in listed:
         known_as = f"{ {'months': 'duration', SHARE: 'concentr'}.get(kind, kind) }-{unit}"

@@ -1,43 +1,70 @@
 """Whether each sentence of an answer follows from its sources."""
 
 import asyncio
+import math
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+from evalcore.domain.languages import ENGLISH
 from evalcore.scorers.answer import Helpers
 from evalcore.scorers.embedding import EMBEDDING_MODEL
 from evalcore.scorers.language import conflicts
-from evalcore.scorers.language.evidence import Features, Finding, Index, log_odds, overlap, weighed
-from evalcore.scorers.language.sentences import sentences_of
-from evalcore.scorers.language.words import meaning_of, words_of
+from evalcore.scorers.language.evidence import Features, Finding, log_odds, weighed
+from evalcore.scorers.language.passages import Passages
+from evalcore.scorers.language.quantities import quantities_in
+from evalcore.scorers.language.words import words_of
 
 _JOINT = re.compile(r", (?:and|but|while) |; ")
 _PERSONAL = frozenset({"i", "me", "my"})
-_MOST_SENTENCES = 3
-# With this much entailment from one sentence, no wider passage is tried.
-_SETTLED = 0.9
+_REFERS_BACK = re.compile(r"(It|Its|They|Their|This|These|That|He|She|His|Her)\b")
+# Below this share of shared wording, the claim may be a paraphrase of a sentence that was not found.
+_REWORDED = 0.4
+_SHORT_CONTEXT = 8
+
+
+class _Context(Passages):
+    @cached_property
+    def twins(self) -> dict[tuple[str, ...], list[str]]:
+        """A sentence that differs from a claim only in a figure refutes it, whatever a similar one says."""
+        found: dict[tuple[str, ...], list[str]] = {}
+        for sentence in (one for one in self.sentences if re.search(r"\d", one)):
+            found.setdefault(_frame(sentence), []).append(sentence)
+        return found
 
 
 @lru_cache(maxsize=64)
-def _index(sources: tuple[str, ...]) -> Index:
-    return Index(list(dict.fromkeys(sentence for source in sources for sentence in sentences_of(source))))
+def _context(sources: tuple[str, ...]) -> _Context:
+    return _Context(sources)
 
 
-async def support(claims: Sequence[str], sources: Sequence[str], helpers: Helpers) -> list[Finding]:
-    index = _index(tuple(sources))
-    if not index.sentences:
+async def support(
+    claims: Sequence[str],
+    sources: Sequence[str],
+    helpers: Helpers,
+    question: str = "",
+    language: str = ENGLISH,
+) -> list[Finding]:
+    context = _context(tuple(sources))
+    if not context.sentences:
         return [Finding(0.0, "The context has no words.")] * len(claims)
-    return list(await asyncio.gather(*(_whole_or_parts(claim, index, helpers) for claim in claims)))
 
+    async def whole_or_parts(claim: str) -> Finding:
+        """The model is poor at two facts in one sentence, so each clause gets a hearing of its own."""
+        whole, clauses = await _support(claim, context, helpers, question, language), _JOINT.split(claim)
+        if (
+            context.sentences[_SHORT_CONTEXT:]
+            or not 0 < whole.chance < 0.5
+            or len(clauses) < 2
+            or any(len(one.split()) < 3 for one in clauses)
+        ):
+            return whole
+        parts = await asyncio.gather(
+            *(_support(one, context, helpers, question, language) for one in clauses)
+        )
+        return max(whole, min(parts, key=_chance), key=_chance)
 
-async def _whole_or_parts(claim: str, index: Index, helpers: Helpers) -> Finding:
-    """The model is poor at two facts in one sentence, so each clause gets a hearing of its own."""
-    whole, clauses = await _support(claim, index, helpers), _JOINT.split(claim)
-    if not 0 < whole.chance < 0.5 or len(clauses) < 2 or any(len(clause.split()) < 3 for clause in clauses):
-        return whole
-    parts = [await _support(clause, index, helpers) for clause in clauses]
-    return max(whole, min(parts, key=_chance), key=_chance)
+    return list(await asyncio.gather(*map(whole_or_parts, claims)))
 
 
 def _wording(text: str) -> list[tuple[str, object]]:
@@ -49,51 +76,37 @@ def _frame(text: str) -> tuple[str, ...]:
     return tuple("" if word.is_fact else word.key for word in words_of(text) if word.kind != "pause")
 
 
-@lru_cache(maxsize=64)
-def _twins(index: Index) -> dict[tuple[str, ...], list[str]]:
-    """A sentence that differs from a claim only in a figure refutes it, whatever a similar one says."""
-    found: dict[tuple[str, ...], list[str]] = {}
-    for sentence in index.sentences:
-        found.setdefault(_frame(sentence), []).append(sentence)
-    return found
-
-
 def _chance(finding: Finding) -> float:
     return finding.chance
 
 
-async def _support(claim: str, index: Index, helpers: Helpers) -> Finding:
-    said, chosen = words_of(claim), index.cover(claim, _MOST_SENTENCES)
-    if chosen and _wording(claim) == _wording(index.sentences[chosen[0]]):
+async def _support(claim: str, context: _Context, helpers: Helpers, question: str, language: str) -> Finding:
+    places, share = context.cover(claim)
+    is_english = language == ENGLISH
+    if places and _wording(claim) == _wording(context.sentences[places[0]]):
         return Finding(1.0, "")
-    for twin in _twins(index).get(_frame(claim), ()):
-        if changed := conflicts.changed_in_place(said, words_of(twin)):
-            return Finding(0.0, f"the context has '{changed[1].written}', not '{changed[0].written}'")
-    own, *vectors = await helpers.embed(EMBEDDING_MODEL, [claim, *index.sentences])
-    nearest = max(range(len(vectors)), key=lambda at: float(vectors[at] @ own))
-    best = chosen[0] if chosen else nearest
-    source, passage = words_of(index.sentences[best]), index.joined([nearest, *chosen])
-    known = words_of(passage)
-    if new := conflicts.absent(said, known):
-        return Finding(0.0, f"the context does not give '{new[0].written}' for this")
-    if changed := conflicts.changed_in_place(said, known):
-        return Finding(0.0, f"the context has '{changed[1].written}', not '{changed[0].written}'")
-    if word := conflicts.flipped(said, source):
-        return Finding(0.0, f"only one of the two negates '{word.written}'")
+    if is_english and share < _REWORDED and context.sentences[1:]:
+        own, *vectors = await helpers.embed(EMBEDDING_MODEL, [claim, *context.sentences])
+        places = [max(range(len(vectors)), key=lambda at: float(vectors[at] @ own)), *places[:2]]
+    places = places or [0]
+    best = context.sentences[places[0]]
     # The sentence before often names what "it" is.
-    premises = list(dict.fromkeys([index.sentences[best], passage, index.joined([nearest - 1, nearest])]))
-    (inference,) = await helpers.entail([(premises[0], claim)])
-    if inference.entailment < _SETTLED:
-        inference = max(await helpers.entail([(premise, claim) for premise in premises]))
-    meant = meaning_of(said)
-    found = overlap(meant, words_of(" ".join(premises)))
+    premise = context.joined([*places, places[0] - 1] if _REFERS_BACK.match(best) else places)
+    if conflict := (
+        _conflict(claim, best, premise, context) if is_english else _new_figure(claim, context, language)
+    ):
+        return Finding(0.0, conflict)
+    (inference,) = await helpers.entail([(premise, claim)], multilingual=not is_english)
+    said, known = (
+        {word.key for word in words_of(text)} if is_english else set() for text in (claim, premise)
+    )
     features: Features = {
         "entailment": log_odds(inference.entailment),
         "contradiction": log_odds(inference.contradiction),
-        "overlap": found,
-        "swapped": float(conflicts.is_swapped(said, source)),
-        "cosine": float(vectors[nearest] @ own),
-        "personal": float(bool({word.key for word in said} & _PERSONAL - {word.key for word in known})),
+        "cover": share,
+        "new_words": math.log1p(context.new_words(claim, question)),
+        "swapped": float(is_english and conflicts.is_swapped(words_of(claim), words_of(best))),
+        "personal": float(bool(said & _PERSONAL - known)),
     }
     reason = (
         "the context contradicts it"
@@ -101,3 +114,28 @@ async def _support(claim: str, index: Index, helpers: Helpers) -> Finding:
         else "it does not follow from the context"
     )
     return weighed("support", features, reason)
+
+
+def _conflict(claim: str, best: str, premise: str, context: _Context) -> str | None:
+    said = words_of(claim)
+    elsewhere = conflicts.absent(said, words_of(premise))
+    if elsewhere and (new := conflicts.absent(elsewhere, *map(words_of, context.sentences))):
+        return f"the context does not give '{new[0].written}'"
+    has_figures = any(word.is_fact for word in said)
+    for source in (*context.twins.get(_frame(claim), ()), premise) if has_figures else ():
+        if changed := conflicts.changed_in_place(said, words_of(source)):
+            return f"the context has '{changed[1].written}', not '{changed[0].written}'"
+    word = conflicts.flipped(said, words_of(best))
+    return f"only one of the two negates '{word.written}'" if word else None
+
+
+def _new_figure(claim: str, context: _Context, language: str) -> str | None:
+    if not (figures := quantities_in(claim, language, spelled=False)):
+        return None
+    known = quantities_in("\n".join(context.sentences), language)
+    new = (
+        one
+        for one in figures
+        if not any(other.equals(one) or other.number.written == one.number.written for other in known)
+    )
+    return next((f"the context does not give '{one.number.written}'" for one in new), None)

@@ -1,0 +1,63 @@
+"""Noticing that nearly every answer failed for its form alone, and finding the metric that fits."""
+
+from typing import NamedTuple
+
+from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.results import ResultFilter, steps_answered, verdict_of
+from evalcore.domain.runs import Run
+from evalcore.engine.helpers import Helpers
+from evalcore.engine.runtime import Runtime
+from evalcore.models.halt import Halt
+from evalcore.scorers import parse_metrics, scorer_for, title_of
+from evalcore.scorers.answer import Answer, Scene
+from evalcore.scorers.panel import Panel
+from evalcore.scorers.suggestion import suggested_metrics
+from evalcore.store import results
+from evalcore.workspace.home import Home
+
+_NEARLY_NONE = 0.1
+_FEWEST_FAILED = 5
+_SAMPLED = 50
+# Above what guessing among four options would pass.
+_LEAST_SHARE = 0.3
+_MINDING_FORM = {"exact_match", "similar_text", "category", "number_match"}
+
+
+class Misfit(NamedTuple):
+    metric: MetricSpec
+    passed: int
+    tried: int
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Nearly every answer fails, and many for their form alone: {title_of(self.metric)} "
+            f"passes {self.passed} of {self.tried} of them."
+        )
+
+
+def misfit_of(home: Home, run: Run) -> Misfit | None:
+    summary, types = run.summary, {spec.type for spec in run.plan.metrics}
+    if (
+        run.is_active
+        or summary.failed < _FEWEST_FAILED
+        or (summary.pass_rate or 0) > _NEARLY_NONE
+        or not types & _MINDING_FORM
+    ):
+        return None
+    with home.database.read() as db:
+        failed = results.page(db, run, ResultFilter("fail"), 0, _SAMPLED).items
+    suggested = [
+        spec for spec in suggested_metrics(one.case for one in failed)[:1] if not scorer_for(spec).is_local
+    ]
+    (metric,) = suggested or parse_metrics(["contains"])
+
+    async def passes(runtime: Runtime) -> int:
+        scene, panel, count = Scene(Helpers(runtime, Halt()), run.plan), Panel([metric]), 0
+        for one in failed:
+            answer = Answer(scene, one.case, steps_answered(one.case, one.turns), one.turns, len(one.turns))
+            count += verdict_of(await panel.scores(answer, [metric.name])) == "pass"
+        return count
+
+    passed = home.in_engine(passes)
+    return Misfit(metric, passed, len(failed)) if passed >= _LEAST_SHARE * len(failed) else None
