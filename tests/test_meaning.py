@@ -21,7 +21,7 @@ def kappa(cases, rows):
 
 
 def test_contextual_match_on_evouna_questions_that_were_not_fitted_on(public_data, scored, is_full):
-    cases = labelled.evouna(public_data, 1, 2 if is_full else 72)
+    cases = labelled.evouna(public_data, 1, 2 if is_full else 48)
     assert kappa(cases, scored(cases, "contextual_match")) >= 0.84
 
 

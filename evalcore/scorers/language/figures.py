@@ -52,12 +52,15 @@ def respelled(answer: str, expected: str, language: str) -> str:
     wanted = [one for one in quantities_in(expected, language) if one.unit]
     pieces, at = [], 0
     for given in quantities_in(answer, language) if wanted else ():
-        if same := next(
-            (one for one in wanted if given.unit not in (None, one.unit) and given.equals(one)), None
-        ):
+        if same := next((one for one in wanted if _is_converted(given, one)), None):
             pieces += [answer[at : _start(given, answer)], expected[_start(same, expected) : same.end]]
             at = given.end
     return "".join([*pieces, answer[at:]])
+
+
+def _is_converted(given: Quantity, wanted: Quantity) -> bool:
+    is_in_parts = " " in given.number.written
+    return bool(given.unit) and (given.unit != wanted.unit or is_in_parts) and given.equals(wanted)
 
 
 def _start(quantity: Quantity, text: str) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from evalcore.domain.languages import ENGLISH
 from evalcore.domain.numbers import Number, numbers_in
 
-SHARE, MONEY = "share", "money"
+SHARE, CENTS = "share", "cents"
 
 # By Unicode's names for kinds and units, each as a multiple of its kind's first. A month has no fixed
 # number of days, so it is a kind of its own.
@@ -23,10 +23,11 @@ _UNITS = {
 }
 # Spellings that Unicode's data lacks.
 _FURTHER = {"%": (SHARE, "0.01"), "percent": (SHARE, "0.01"), "per cent": (SHARE, "0.01")}
-_FURTHER |= dict.fromkeys(("cent", "cents", "¢", "ct"), (MONEY, "0.01"))
-_FURTHER |= dict.fromkeys(("dollar", "dollars", "usd", "$", "euro", "euros", "eur", "€"), (MONEY, "1"))
+_FURTHER |= dict.fromkeys(("cent", "cents", "¢", "ct"), (CENTS, "0.01"))
+_CURRENCIES = {"$": "dollar dollars usd", "€": "euro euros eur €", "£": "gbp £", "¥": "yen jpy"}
+_FURTHER |= {name: (sign, "1") for sign, names in _CURRENCIES.items() for name in names.split()}
 _FURTHER |= {"mins": ("duration", "60"), "hrs": ("duration", "3600"), "lbs": ("mass", "453.59237")}
-_CURRENCY_BEFORE = re.compile(r"[$€£¥] ?$")
+_CURRENCY_BEFORE = re.compile(r"([$€£¥]) ?$")
 _BETWEEN_PARTS = re.compile(r",? ?(\w{1,3} )?")
 
 
@@ -45,7 +46,12 @@ class Quantity(NamedTuple):
         """What it can be worth in the other's unit."""
         value, own, theirs = self.number.value, self.unit, other.unit
         if own and theirs:
-            return [value * own.factor / theirs.factor] if own.kind == theirs.kind else []
+            kinds = {own.kind, theirs.kind}
+            # Pounds are also money.
+            if kinds == {"£", "mass"}:
+                return [value]
+            is_alike = len(kinds) == 1 or (CENTS in kinds and bool(kinds & _CURRENCIES.keys()))
+            return [value * own.factor / theirs.factor] if is_alike else []
         if own and own.kind == SHARE:
             return [value, value * own.factor]
         return [value, value / theirs.factor] if theirs and theirs.kind == SHARE else [value]
@@ -83,10 +89,13 @@ def _unit_of(number: Number, text: str, language: str) -> tuple[Unit | None, int
         # "5 M" may be millions or moles, so a one-letter unit counts only as it is spelled.
         if name and (unit := units.get(name[1].lower() if name[1][1:] else name[1])):
             return unit, name.end()
-    if _CURRENCY_BEFORE.search(
-        text, max(0, number.start - 2), number.start + 2 * number.written.startswith("-")
+    # A number between two dollar signs is a formula.
+    if not text.startswith("$", number.end) and (
+        sign := _CURRENCY_BEFORE.search(
+            text, max(0, number.start - 2), number.start + 2 * number.written.startswith("-")
+        )
     ):
-        return Unit(MONEY, Fraction(1)), number.end
+        return Unit(sign[1], Fraction(1)), number.end
     return None, number.end
 
 
