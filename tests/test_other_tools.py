@@ -125,3 +125,9 @@ def test_a_file_with_no_metrics_is_told_the_suggested_ones(cli, write):
         True,
         1,
     )
+
+
+def test_a_question_with_lettered_parts_still_gets_its_choices(run, provider):
+    asked = ["Find (a) the mass and (b) the speed.", "Which?\nA) Trout\nB) Whale\nC) Frog"]
+    run([{"input": text, "choices": ANIMALS} for text in asked], provider.track(), concurrency=1)
+    assert [prompt.count("B) Whale") for prompt in provider.prompts] == [1, 1]

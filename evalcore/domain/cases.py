@@ -97,12 +97,10 @@ class Step(Value):
 
     @property
     def text(self) -> str:
-        """What a track is given."""
-        return (
-            f"{self.question}\n\n{listed(self.choices)}"
-            if self.choices and not options_in(self.input)
-            else self.question
-        )
+        """What a track is given: with the choices, unless the question lists them itself."""
+        if not self.choices or options_in(self.input) == list(self.choices):
+            return self.question
+        return f"{self.question}\n\n{listed(self.choices)}"
 
     @property
     def options(self) -> Sequence[str]:

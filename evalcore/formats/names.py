@@ -32,7 +32,7 @@ _USUAL: dict[ColumnRole, str] = {
 _OWN_NAMES = {name_key(role): role for role in COLUMN_ROLES}
 _USUAL_NAMES = {name_key(name): role for role, names in _USUAL.items() for name in names.split()}
 _RIGHT_ANSWER = re.compile(
-    r"(gold|golden|expected|ideal|reference|correct|true|target)(answer|response|output)s?"
+    r"(gold|golden|expected|ideal|reference|correct|true|target)(answer|response|output)"
 )
 # As often a model's own answer, so any other name for the expected one comes first.
 _EITHER_ANSWER = ("answer", "answers", "response", "antwort", "respuesta", "réponse")

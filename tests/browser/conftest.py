@@ -23,8 +23,7 @@ def context(profile):
         yield playwright.chromium.launch_persistent_context(
             profile,
             executable_path=chromium_path(),
-            # A tab does not live long enough for the optimising compiler to pay.
-            args=["--disable-gpu", "--js-flags=--no-opt"],
+            args=["--disable-gpu"],
             viewport={"width": 1440, "height": 900},
         )
 

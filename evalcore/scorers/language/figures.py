@@ -39,6 +39,13 @@ def by_figures(question: str, expected: str, answer: str, language: str) -> Find
         )
         if own - theirs and theirs - own:
             return None
+        pairs = zip(given, wanted, strict=False)
+        if len(given) != len(wanted) or not all(
+            one.equals(other) or _is_rounded(one, other) for one, other in pairs
+        ):
+            return Finding(
+                1 - _NEARLY, "The answer has the expected figures, but among others or in another order."
+            )
         reason = f"The answer gives '{excerpt(expected)}'{', but for rounding' * bool(others)}."
         return Finding(_NEARLY if others else 1.0, reason)
     # It may be the same in a unit that is not known here, or a part may not have been asked for.
