@@ -155,3 +155,16 @@ def test_verdicts_from_anywhere_give_an_agreement_and_its_disputes(workspace, ru
     assert (found.true_passes, found.false_passes, found.false_fails, found.true_fails) == (1, 2, 1, 1)
     assert [one.case.id for one in workspace.reviews.disputed(ended).items] == ["1", "2", "3"]
     assert workspace.reviews.sample(ended)[0] is None
+
+
+@pytest.mark.both_databases
+def test_unsure_verdicts_are_counted_queued_and_named_in_a_comparison(workspace, run):
+    answers = [("57.14", "57.14"), ("57.5", "57.14"), ("60", "57.5")]
+    cases = [{"input": "1 / 0.0175", "expected": "57.14", "old": old, "new": new} for old, new in answers]
+    old, new = run(cases, {"recorded": "old"}, {"recorded": "new"}, metrics=["contextual_match"])
+    assert [row.get("unsure") for row in rows_of(workspace, old)] == [None, True, None]
+    assert [(one.summary.unsure, workspace.reviews.size(one, "unsure")) for one in (old, new)] == [(1, 1)] * 2
+    assert [workspace.reviews.next_in(one, "unsure").output for one in (old, new)] == ["57.5"] * 2
+    assert "may hang on 2 verdicts" in " ".join(workspace.compare(old, new)[0].details)
+    workspace.reviews.save(old, workspace.reviews.next_in(old, "unsure"), verdict="fail")
+    assert workspace.runs.get(old).summary.counts_text == "1 passed, 2 failed"

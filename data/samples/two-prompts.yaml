@@ -6,7 +6,7 @@ dataset:
   file: support-assistant.csv
   name: Bicycle shop support (sample)
 tracks:
-  - {name: With the prompt (recorded), recorded: guided}
-  - {name: Without it (recorded), recorded: bare}
+  - {name: Guided prompt (recorded), recorded: guided}
+  - {name: No prompt (recorded), recorded: bare}
 metrics:
   - {type: contains, name: Key fact, look_for: phrases}

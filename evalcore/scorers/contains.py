@@ -1,4 +1,4 @@
-from functools import lru_cache
+from functools import cache
 from typing import Literal
 
 import regex
@@ -12,6 +12,7 @@ from evalcore.scorers.extraction import TextScorer, comparable
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 # Of a script that puts spaces between its words and does not join particles to them.
 _LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}\p{Armenian}\p{Georgian}\p{Devanagari}]"
+_IS_LETTER = regex.compile(_LETTER).match
 _SHORTEST_STEM = 4
 
 
@@ -84,21 +85,27 @@ class Contains(TextScorer):
 
     def _holds(self, text: str, wanted: str) -> bool:
         wanted = self._plain(wanted)
-        return wanted in text and _standing_alone(wanted, self.whole_words).search(text) is not None
+        before, after = _edges(_shape_of(wanted), self.whole_words)
+        at = text.find(wanted)
+        while at >= 0 and not (before.match(text, at) and after.match(text, at + len(wanted))):
+            at = text.find(wanted, at + 1)
+        return at >= 0
 
 
-@lru_cache(maxsize=1024)
-def _standing_alone(phrase: str, is_whole: bool) -> regex.Pattern[str]:
-    start = end = ""
-    if phrase[:1].isdecimal():
-        start = rf"(?<!\d|\d[.,]|(?<!\w)\.{f'|{_LETTER}' * is_whole})"
-    elif regex.match(_LETTER, phrase):
-        start = f"(?<!{_LETTER})"
-    if phrase[-1:].isdecimal():
-        end = rf"(?:[.,]00?)?(?!\d|[.,]\d{f'|{_LETTER}' * is_whole})"
-    elif word := regex.search(f"{_LETTER}+$", phrase):
-        longest = 0 if is_whole or len(word[0]) < _SHORTEST_STEM else 3
-        # "Cats" and "days" are still those words, but "its" and "yes" are not "it" and "ye".
-        plural = "s?" * (len(word[0]) == _SHORTEST_STEM - 1 and not is_whole)
-        end = f"{plural}{_LETTER}{{0,{longest}}}(?!{_LETTER})"
-    return regex.compile(start + regex.escape(phrase) + end)
+def _shape_of(phrase: str) -> str:
+    """Its first character and its last few, with 0 for a digit and a for a letter."""
+    ends = f"{phrase[:1]} {phrase[-_SHORTEST_STEM:]}"
+    return "".join("0" if one.isdecimal() else "a" if _IS_LETTER(one) else " " for one in ends)
+
+
+@cache
+def _edges(shape: str, is_whole: bool) -> tuple[regex.Pattern[str], regex.Pattern[str]]:
+    """What may stand before and after a phrase of that shape."""
+    letter_too = f"|{_LETTER}" * is_whole
+    before = {"0": rf"(?<!\d|\d[.,]|(?<!\w)\.{letter_too})", "a": f"(?<!{_LETTER})"}.get(shape[0], "")
+    after = rf"(?:[.,]00?)?(?!\d|[.,]\d{letter_too})" if shape[-1] == "0" else ""
+    if letters := len(shape) - len(shape.rstrip("a")):
+        # "Cats" is still that word, but "its" is not "it".
+        ending = {_SHORTEST_STEM: f"{_LETTER}{{0,3}}", _SHORTEST_STEM - 1: "s?"}.get(letters, "")
+        after = f"{'' if is_whole else ending}(?!{_LETTER})"
+    return regex.compile(before), regex.compile(after)

@@ -22,13 +22,13 @@ _OTHER = "(other)"
 # Within a JSON text the quotes would be escaped, so only the key matches.
 IS_RETRIED = turns.c.extras.contains(f'"{RETRIED}":[', autoescape=True)
 
-_OF_CONVERSATION = same_key(scores, conversations)
+_HAS_SCORE = exists().where(scores.c.run_id == conversations.c.run_id, same_key(scores, conversations))
 # As `Conversation.is_unsure` has it.
 IS_UNSURE = and_(
     conversations.c.person_verdict.is_(None),
     conversations.c.verdict.in_(["pass", "fail"]),
-    exists().where(_OF_CONVERSATION, scores.c.unsure, scores.c.passed.is_not(None)),
-    ~exists().where(_OF_CONVERSATION, ~scores.c.unsure, ~scores.c.passed),
+    _HAS_SCORE.where(scores.c.unsure, scores.c.passed.is_not(None)),
+    ~_HAS_SCORE.where(~scores.c.unsure, ~scores.c.passed),
 )
 
 

@@ -103,7 +103,7 @@ def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path, is_ful
         user.page.get_by_role("button", name="See what changed").first.click()
         user.sees("It fixes 0 cases and breaks 12")
         expect(user.rows("Changed cases").first).to_contain_text("Regression")
-        user.sees("Without it (recorded)")
+        user.sees("No prompt (recorded)")
         # The page has the bundled theme's text size, so the bundled configuration was found.
         expect(user.page.locator("html")).to_have_css("font-size", "15px")
         user.open("datasets?dataset=2&view=import")
