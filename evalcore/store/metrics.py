@@ -21,7 +21,8 @@ def of_benchmark(db: Connection, benchmark: Benchmark) -> list[MetricSpec]:
 
 
 def find_or_create(db: Connection, spec: MetricSpec) -> int:
-    same = next((metric for metric in listed(db) if are_alike(metric.spec, completed(spec))), None)
+    wanted = completed(spec)
+    same = next((metric for metric in listed(db) if are_alike(metric.spec, wanted)), None)
     return same.id if same else insert_row(db, metrics, spec=as_set(spec).stored())
 
 

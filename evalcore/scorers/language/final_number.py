@@ -50,10 +50,7 @@ def _results(span: Span, language: str, *, spelled: bool = True) -> list[Quantit
         if one.number.start >= start
         and not _DENIAL.search(span.text, max(0, one.number.start - 20), one.number.start)
     ]
-    # Beside other numbers, "one" or "ein" is more often just a word.
-    found = [
-        one for one in found if one.unit or not (one.number.is_spelled and one.number.value == 1)
-    ] or found
+    found = [one for one in found if not one.may_be_just_a_word] or found
     return [
         one._replace(number=one.number._replace(start=span.start + one.number.start))
         for one in (found[:1] if start else found)

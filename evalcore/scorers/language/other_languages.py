@@ -21,8 +21,7 @@ async def matched(
     closest = sorted(sentences, key=lambda one: -fuzz.partial_ratio(expected, one))[:_MOST_SENTENCES]
     answer = " ".join(one for one in dict.fromkeys(sentences) if one in closest)
     wanted, given, asked = (quantities_in(text, language) for text in (expected, answer, question))
-    # "Ein" and "un" are more often articles.
-    wanted = [one for one in wanted if one.unit or not (one.number.is_spelled and one.number.value == 1)]
+    wanted = [one for one in wanted if not one.may_be_just_a_word]
     missing = [one for one in wanted if not any(other.equals(one) for other in (*given, *asked))]
     if missing:
         return Finding(0.0 if given else 0.3, f"The answer does not give '{missing[0].number.written}'.")

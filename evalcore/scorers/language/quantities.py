@@ -56,6 +56,11 @@ class Quantity(NamedTuple):
             return [value, value * own.factor]
         return [value, value / theirs.factor] if theirs and theirs.kind == SHARE else [value]
 
+    @property
+    def may_be_just_a_word(self) -> bool:
+        """With no unit, "one", "ein" and "un" are more often pronouns or articles."""
+        return not self.unit and self.number.is_spelled and self.number.value == 1
+
     def equals(self, other: Quantity) -> bool:
         return other.number.value in self.beside(other)
 
