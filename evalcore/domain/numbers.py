@@ -20,13 +20,14 @@ _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789--
 _NUMBER = re.compile(
     rf"""
     (?=[-−–.\d\\¼-¾⅐-⅞])                                  # so that a letter is passed over at once
-    (?:(?<![\w)%}}])(?P<minus>[-−–])\\?[$€£¥]?)?          # a hyphen after a word or number is no sign
+    (?:(?<![\w)%}}])(?P<minus>[-−–])\\?(?:[$€£¥][\ \xa0]?)?)?  # a hyphen after a word or number is no sign
     (?<!\d)(?:
         (?:(?P<whole>\d{{1,9}})\ ?)?(?:
             (?P<vulgar>[¼-¾⅐-⅞])
           | \\[dt]?frac\{{(?P<above>\d+)\}}\{{(?P<below>0*[1-9]\d*)\}}
           | (?<=\d\ )(?P<part>[1-7]/[2-8])(?![\d/]))
       | (?P<ratio>\d+(?:/|\ over\ )0*[1-9]\d*)(?![\d/]|[.,]\d)
+      | (?P<ticked>[1-9]\d{{0,2}}(?:['’]\d{{3}})+,\d+)                                       # 1'234,5
       | (?P<grouped>[1-9]\d{{0,2}}(?:,\d\d)*(?:(?:[,'’]|\{{,\}}|,\\!)\d{{3}})+(?!\d)(?:\.\d+)?)  # 1,234.5
       | (?P<comma>(?<![.,])[1-9]\d{{0,2}}(?:(?:[\ \u00a0\u2009\u202f]|\\,)\d{{3}})+(?!\d)(?:[.,]\d+)?
           | [1-9]\d{{0,2}}(?:\.\d{{3}})+,\d+                                                 # 1.234,5
@@ -140,6 +141,8 @@ def _in_digits(text: str, language: str) -> Iterator[Number]:
 def _value(match: re.Match[str]) -> Fraction:
     if digits := match["point"] or match["ratio"]:
         return Fraction(int(digits)) if digits.isdecimal() else Fraction(digits.replace(" over ", "/"))
+    if match["ticked"]:
+        return Fraction(re.sub("['’]", "", match["ticked"]).replace(",", "."))
     if match["grouped"]:
         return Fraction(re.sub(r"[^\d.]", "", match["grouped"]))
     if match["comma"]:
