@@ -97,10 +97,10 @@ def test_tracks_on_one_connection_share_its_concurrency(run, provider):
 
 @pytest.mark.parametrize("capacity", [5, 40])
 def test_concurrency_finds_the_provider_s_limit(run, provider, capacity):
+    """The share of refusals depends on the machine's load, so test_pacing.py checks it in simulation."""
     provider.delay, provider.limit = 0.05, rate_limits.in_flight(capacity, 0.1)
     (ended,) = run(echo_cases(capacity * 25), provider.track())
     assert (ended.summary.passed, provider.most_in_flight) == (capacity * 25, capacity)
-    assert provider.refused < 0.15 * ended.summary.total
 
 
 def test_stopping_keeps_every_call_that_was_made(workspace, run, provider):

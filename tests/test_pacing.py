@@ -3,7 +3,7 @@
 import asyncio
 import random
 import statistics
-from functools import partial
+from functools import cache, partial
 from types import SimpleNamespace
 
 import pytest
@@ -32,19 +32,28 @@ def clock(monkeypatch):
 def ask(clock):
     shared = pacing.Pacer(None)
 
-    def many(count, seconds, limit=None, *, workers=10**6, spread=0, says_when=True, hangs=0, apart=False):
+    def many(
+        count, seconds, limit=None, *, workers=10**6, spread=0, says_when=True, hangs=0, apart=False, stall=0
+    ):
         """Raises if a call fails for good. With several `seconds`, there is a track for each.
 
         `apart`, each track has a pacer of its own, as on several workers.
+        With a `stall`, the machine is busy for 40% of the time, in stretches of that many seconds.
         """
         seen = SimpleNamespace(busy=0, refused=0, latencies=[])
         server = asyncio.Semaphore(workers)
 
+        is_busy = cache(lambda stretch: random.random() < 0.4)
+
+        async def travel():
+            held_up = stall - clock.now % stall if stall and is_busy(clock.now // stall) else 0
+            await asyncio.sleep(NETWORK_SECONDS + held_up)
+
         async def attempt(usual):
-            await asyncio.sleep(NETWORK_SECONDS)
+            await travel()
             if limit and (wait := limit(clock.now, seen.busy)) is not None:
                 seen.refused += 1
-                await asyncio.sleep(NETWORK_SECONDS)
+                await travel()
                 raise TransportError("refused", "no", wait if says_when else None)
             seen.busy += 1
             try:
@@ -53,6 +62,8 @@ def ask(clock):
                     await asyncio.sleep(1000 if random.random() < hangs else taken)
             finally:
                 seen.busy -= 1
+            if stall:
+                await travel()
 
         async def track(usual):
             caller, waiting = (
@@ -145,6 +156,25 @@ def test_refusals_that_come_at_any_pace_do_not_slow_a_run_to_a_halt(clock, ask, 
     ask(1000, 0.5, lambda now, busy: 1 if random.random() < share else None, spread=0.1)
     # What eight calls at a time, never adapting, would take with no refusal at all.
     assert clock.now < 1000 * 0.5 / 8
+
+
+@pytest.mark.parametrize("says_when", [True, False])
+def test_seven_percent_of_random_refusals_cost_at_most_half_the_time_again(clock, ask, says_when):
+    def seconds_with(limit):
+        clock.now = started = clock.now + 1000
+        ask(1000, 0.5, limit, spread=0.1, says_when=says_when, apart=True)
+        return clock.now - started
+
+    disturbed = [seconds_with(lambda now, busy: 1 if random.random() < 0.07 else None) for _ in range(9)]
+    assert statistics.median(disturbed) <= 1.5 * seconds_with(None)
+
+
+@pytest.mark.parametrize("stall", [0, 0.05])
+@pytest.mark.parametrize("capacity", [5, 40])
+def test_a_quick_server_s_limit_is_found_on_a_busy_machine_too(clock, ask, capacity, stall):
+    count, limit = capacity * 25, limits.in_flight(capacity, 0.1)
+    refused = [ask(count, 0.05, limit, stall=stall, apart=True).refused for _ in range(10)]
+    assert max(refused) < 0.15 * count
 
 
 @pytest.mark.parametrize("seed", range(3))

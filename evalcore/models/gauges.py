@@ -20,11 +20,17 @@ _SHORTEST_GAP_SECONDS = 1e-4
 
 # A rate is taken over at least this many refusals, and accepted calls.
 _REFUSALS_A_RATE, _CALLS_A_RATE = 2, 6
-# This share of the best rate.
+# A rate has fallen when it is no more than this share of the best one.
 _FALLEN = 0.5
 _SECONDS_TO_HOLD, _FADING = 1, 0.98
-# Twice the usual share of refusals is let pass, and at most this many at once.
-_NOISE_MARGIN, _MOST_CREDIT = 2, 10
+# A limit refuses so many of so many calls that start one after the other. Chance seldom does.
+_BUNCH = (4, 4)
+# The same, once chance has been seen to.
+_BUNCH_AMID_NOISE = (6, 10)
+# Refusals arrive out of order, by as many as are in flight.
+_REFUSALS_KEPT = 256
+# Only a limit knows that it will last this long.
+_LONG_WAIT_SECONDS = 10
 
 LIGHT_LOAD = 4
 _ABOUT_AS_LIGHT = 1.5
@@ -78,53 +84,53 @@ class RateGauge:
 
 
 class NoiseGauge:
-    """Notices refusals that go on however slowly calls are made, as from a provider that is overloaded.
+    """Tells a limit from refusals that go on at any pace, as from a provider that is overloaded.
 
-    Under a limit, the calls accepted a second stay level from one refusal to the next. If they keep
-    falling, backing off is what lowers them, and that share of refusals is then let pass.
+    Refusals are let pass until they come in a bunch. Under a limit, the calls accepted a second then stay
+    level from one refusal to the next. If they keep falling, backing off is what lowers them, and
+    refusals are let pass again.
     """
 
     def __init__(self) -> None:
         self._refused = 0
-        # The time, and the calls accepted and refused, at the latest refusals that followed a success.
-        self._marks: deque[tuple[float, int, int]] = deque(maxlen=_MARKS)
+        # The time, and the calls accepted, at the latest refusals that followed a success.
+        self._marks: deque[tuple[float, int]] = deque(maxlen=_MARKS)
         self._best_rate = 0.0
         # The same over a second or more, kept when noise is found, and forgotten only slowly.
         self.held_rate = 0.0
-        self._credit = self._credit_a_call = 0.0
+        # The numbers of the latest calls that were refused.
+        self._latest: deque[int] = deque(maxlen=_REFUSALS_KEPT)
+        self._bunch = _BUNCH
+        self._is_limited = False
 
-    def succeeded(self) -> None:
-        self._credit = min(self._credit + self._credit_a_call, _MOST_CREDIT)
-
-    def lets_pass(self) -> bool:
-        """Counts a refusal."""
+    def lets_pass(self, number: int, wait: float) -> bool:
+        """Counts the refusal of the call with this number."""
         self._refused += 1
-        is_covered = self._credit >= 1
-        # So many close together come from a limit after all.
-        self._credit, self._credit_a_call = (self._credit - 1, self._credit_a_call) if is_covered else (0, 0)
-        return is_covered
+        self._latest.append(number)
+        refused, of = self._bunch
+        is_bunched = sum(0 <= number - other < of for other in self._latest) >= refused
+        self._is_limited |= is_bunched or wait > _LONG_WAIT_SECONDS
+        return not self._is_limited
 
     def finds_noise(self, number: int, now: float) -> bool:
         """To be asked at each refusal that is backed off from, with the number of its call."""
         accepted = number - self._refused
         if self._marks and self._marks[-1][1] >= accepted:
             return False
-        self._marks.append((now, accepted, self._refused))
+        self._marks.append((now, accepted))
         earlier = list(self._marks)[:-_REFUSALS_A_RATE]
         if not (enough := [mark for mark in earlier if accepted - mark[1] >= _CALLS_A_RATE]):
             return False
-        since, accepted_then, _ = enough[-1]
+        since, accepted_then = enough[-1]
         rate = (accepted - accepted_then) / max(now - since, _SHORTEST_GAP_SECONDS)
         self._best_rate = max(self._best_rate, rate)
         if now - since >= _SECONDS_TO_HOLD:
             self.held_rate = max(self.held_rate * _FADING, rate)
         if rate > self._best_rate * _FALLEN:
             return False
-        _, accepted_first, refused_first = self._marks[0]
-        usual = (self._refused - refused_first) / (accepted - accepted_first)
-        self._credit_a_call, self._credit = min(1, usual * _NOISE_MARGIN), _MOST_CREDIT
+        self._is_limited, self._bunch = False, _BUNCH_AMID_NOISE
         self._marks.clear()
-        self._best_rate = 0
+        self._best_rate *= _FALLEN
         return True
 
 

@@ -21,7 +21,10 @@ _QUEUEING = 2.0
 _MOST_CALLS_A_SECOND = 2500
 # Replies that take this share of the time-out are close to it.
 _NEAR_TIME_OUT = 0.2
-# This share of the most calls that were taken at once.
+# On a busy machine, calls count as in flight while their replies wait to be read. So a reply that
+# takes this many round trips does not show that the provider took more calls at once.
+_LATE = 1.2
+# Clearly fewer calls are at most this share of the most that were taken at once.
 _CLEARLY_FEWER = 0.9
 # Refused this often with nothing accepted in between, every call waits.
 _REFUSALS_TO_PAUSE = 2
@@ -70,7 +73,7 @@ class Pacer:
         self._probe = self._most_probe = 1.0
         # The most calls in flight that the provider took when it last refused one.
         self._accepted_at_once = math.inf
-        # The most that it ever took.
+        # The most that it has taken lately.
         self._most_at_once = 0
 
     @property
@@ -103,12 +106,12 @@ class Pacer:
 
     def succeeded(self, ticket: Ticket, seconds: float, slowdown: float) -> None:
         self.successes += 1
-        self._noise.succeeded()
         # Either count alone may include calls that were about to be refused.
-        self._most_at_once = max(self._most_at_once, min(ticket.in_flight, self._in_flight))
+        at_once = min(ticket.in_flight, self._in_flight)
+        self._most_at_once = max(self._most_at_once, at_once)
         if ticket.number > self._known_until:
             self._refusals_in_a_row = 0
-            if ticket.in_flight > self._accepted_at_once:
+            if at_once > self._accepted_at_once and seconds < self._round_trip * _LATE:
                 self._probe = min(self._most_probe, self._probe * 2)
         self._round_trip += (seconds - self._round_trip) / (_ADAPTIVE_START if self._round_trip else 1)
         if self._is_adaptive and slowdown > _QUEUEING:
@@ -123,7 +126,7 @@ class Pacer:
     def refused(self, ticket: Ticket, retry_after: float | None) -> None:
         now = time.monotonic()
         self._rate.refused()
-        if self._noise.lets_pass():
+        if self._noise.lets_pass(ticket.number, retry_after or 0):
             return
         is_for_time = ticket.in_flight <= max(1, self._most_at_once * _CLEARLY_FEWER - 1)
         if not is_for_time:
@@ -143,6 +146,9 @@ class Pacer:
         if is_for_time:
             self._limit = max(self._limit, self._most_at_once)
             self._wait_out(ticket, now, retry_after)
+            if self._refusals_in_a_row == 1:
+                # It may have counted unread replies, and must not stand against every later refusal.
+                self._most_at_once = max(ticket.in_flight, self._most_at_once // 2)
 
     def timed_out(self, seconds: float) -> None:
         """Among quick replies, a call that hangs says nothing about the load."""
