@@ -2,11 +2,13 @@
 
 import json
 from collections import Counter
+from datetime import date
 
 import pytest
 
 from evalcore.domain.automatic import check_handling
 from evalcore.domain.cases import ToolCall, Trouble
+from evalcore.domain.dates import days_meant
 from evalcore.domain.results import Reply, Turn
 from tests.helpers import rows_of
 from tests.provider import completion
@@ -227,3 +229,41 @@ def test_mmlu_pro_agrees_with_its_publisher_s_reading(public_data, workspace):
             if read := case[f"{ended.track}_read"]:
                 agreeing[row["verdict"] == ("pass" if read == case["answer"] else "fail")] += 1
     assert agreeing[True] / agreeing.total() >= 0.98
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "days"),
+    [
+        ("2026-03-04 00:00:00", "date", ["2026-03-04"]),
+        ("2026/3/4", "date", ["2026-03-04"]),
+        ("4.3.2026", "date-mdy", ["2026-03-04"]),
+        ("4. März 2026", "date", ["2026-03-04"]),
+        ("1er août 2026", "date", ["2026-08-01"]),
+        ("4 de marzo de 2026", "date", ["2026-03-04"]),
+        ("March 3rd, 2026", "date", ["2026-03-03"]),
+        ("4 March, 2026", "date", ["2026-03-04"]),
+        ("Sept. 4 2026", "date", ["2026-09-04"]),
+        ("04-Jun-26", "date-dmy", ["2026-06-04"]),
+        ("25/03/2026", "date", ["2026-03-25"]),
+        ("03/04/2026", "date", ["2026-03-04", "2026-04-03"]),
+        ("03/04/26", "date-mdy", ["2026-03-04"]),
+        ("03/04/26", "date", []),
+        ("25/03/2026", "date-mdy", []),
+        ("30 February 2026", "date", []),
+        ("4 apples 2026", "date", []),
+    ],
+)
+def test_the_days_that_a_date_can_mean(text, kind, days):
+    assert list(days_meant(text, kind)) == list(map(date.fromisoformat, days))
+
+
+def test_commands_and_reports_say_when_answers_fail_for_their_form(run, cli, tmp_path):
+    cases = [
+        {"input": f"q{at}", "expected": at, "old": f"It is {at}.", "new": f"It is {at % 4}."}
+        for at in range(8)
+    ]
+    run(cases, {"recorded": "old"}, {"recorded": "new"})
+    cli("report", 1, 2, "-o", "report.html")
+    for said in (cli("compare", 1, 2).output, (tmp_path / "report.html").read_text()):
+        assert "Number match passes 8 of 8" in " ".join(said.split())
+        assert "could be chance" not in said

@@ -1,6 +1,6 @@
 """Setting any number of runs against a baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from evalcore.analysis.pairing import Pairing
 from evalcore.analysis.statistics import paired_test, wilson
 from evalcore.domain.boards import Board, Entry, Milestone
 from evalcore.domain.comparisons import names_of
+from evalcore.domain.metrics import Misfit
 from evalcore.domain.runs import Run
 from evalcore.scorers.panel import Panel
 from evalcore.store import runs
@@ -22,7 +23,9 @@ class Analysis(NamedTuple):
     pairings: dict[int, Pairing]
 
 
-def analyse(db: Transaction, baseline: Run, candidates: Sequence[Run]) -> Analysis:
+def analyse(
+    db: Transaction, baseline: Run, candidates: Sequence[Run], misfits: Mapping[int, Misfit | None]
+) -> Analysis:
     every = [baseline, *candidates]
     outcomes = {run.id: Outcomes(db, run, Members.of(db, run)) for run in every}
     pairings = {run.id: Pairing(db, outcomes[baseline.id], outcomes[run.id]) for run in candidates}
@@ -34,6 +37,8 @@ def analyse(db: Transaction, baseline: Run, candidates: Sequence[Run]) -> Analys
             comparison = compare(
                 db, pairings[run.id], (names[baseline.id], names[run.id]), len(pairings), judging
             )
+            if misfits.get(run.id):
+                comparison = replace(comparison, misfit=misfits[baseline.id])
         rate, cases = run.summary.pass_rate, int((outcomes[run.id].decided > 0).sum())
         interval = wilson(rate, cases) if rate is not None and cases else None
         fields = Panel(run.plan.metrics).fields(run.plan.layout, run.summary.metrics)

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from evalcore.domain.comparisons import Comparison, Gate
 from evalcore.domain.figures import UNKNOWN, in_unit, percent
 from evalcore.domain.metric_changes import OUTCOME_WORDS, Outcome, is_notably_longer
+from evalcore.domain.metrics import Misfit
 from evalcore.domain.runs import Run
 from evalcore.domain.summaries import FieldTotal
 from evalcore.domain.text import count_of, excerpt, listed
@@ -127,8 +128,13 @@ class Board:
         )
 
     @property
+    def misfit(self) -> Misfit | None:
+        found = [one.misfit for one in self.comparisons]
+        return found[0] if found and all(found) else None
+
+    @property
     def sentence(self) -> str:
-        if len(self.comparisons) == 1:
+        if len(self.comparisons) == 1 or self.misfit:
             return self.comparisons[0].sentence
         first = self.ranked[0]
         if first.rate is None and not any(one.preference for one in self.comparisons):
@@ -144,7 +150,7 @@ class Board:
     @property
     def details(self) -> str:
         """What backs up the sentence of several candidates."""
-        return self._tally if self.comparisons[1:] and self._lead else ""
+        return self._tally if self.comparisons[1:] and self._lead and not self.misfit else ""
 
     def gate_outcome(self, gate: Gate | None, least_pass_rate: float | None) -> tuple[bool, str] | None:
         if gate is None and least_pass_rate is None:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from evalcore.domain.figures import p_value, percent, points
 from evalcore.domain.metric_changes import MetricChange, Outcome
+from evalcore.domain.metrics import Misfit
 from evalcore.domain.preferences import Preference
 from evalcore.domain.results import Conversation
 from evalcore.domain.runs import Run
@@ -92,6 +93,8 @@ class Comparison:
     # Where the most regressions are comes first.
     groups: list[Group]
     preference: Preference | None
+    # Where both runs fail for their form, which leaves nothing to compare.
+    misfit: Misfit | None = None
 
     def __repr__(self) -> str:
         return f"<Comparison: {self.sentence}>"
@@ -135,6 +138,8 @@ class Comparison:
     @property
     def sentence(self) -> str:
         baseline, candidate = self.names
+        if self.misfit:
+            return self.misfit.sentence
         if self.baseline_rate is None or self.candidate_rate is None:
             if self.preference and self.preference.judged:
                 return self.preference.sentence(baseline, candidate)
@@ -179,6 +184,8 @@ class Comparison:
     @property
     def details(self) -> list[str]:
         """The sentences that back the verdict up, or qualify it."""
+        if self.misfit:
+            return [f"Score both runs again with {self.misfit.metric.type} to compare them."]
         low, high = map(points, self.interval)
         corrected = f", both corrected for {self.rivals} candidates" if self.rivals > 1 else ""
         evidence = (

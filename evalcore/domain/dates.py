@@ -1,38 +1,91 @@
-"""Reading a date, where day and month may stand either way round."""
+"""The one reader of dates, in a cell or in running text. Day and month may stand either way round."""
 
+import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 
-_PLAIN = (
-    "%Y-%m-%d",
-    "%Y/%m/%d",
-    "%Y-%m-%dT00:00:00",
-    "%Y-%m-%d 00:00:00",
-    "%d.%m.%Y",
-    "%d %B %Y",
-    "%d %b %Y",
-    "%d-%b-%Y",
-    "%B %d %Y",
-    "%b %d %Y",
-)
-# By field type. A year of two digits is read only where the order is known.
-_SPELLINGS = {
-    "date": (*_PLAIN, "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),
-    "date-dmy": (*_PLAIN, "%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"),
-    "date-mdy": (*_PLAIN, "%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
-}
-DATE_TYPES = tuple(_SPELLINGS)
+DATE_TYPES = ("date", "date-dmy", "date-mdy")
+
+_LANGUAGES = ("en", "de", "es", "fr", "it", "nl", "pt")
+_NAME = r"[^\W\d_]{3,10}"
+_ORDINAL = r"(?:st|nd|rd|th|er|º|\.)?"
+_SPELLINGS = [
+    re.compile(rf"(?<![\w./-]){pattern}(?![\w/-]|[.,]\d)", re.I)
+    for pattern in (
+        r"(?P<year>\d{4})(?P<mark>[-/])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>\d{4}|\d\d)",
+        rf"(?P<day>\d\d?){_ORDINAL} (?:of |de )?(?P<month>{_NAME})\.?,? (?:de )?(?P<year>\d{{4}})",
+        rf"(?P<day>\d\d?)-(?P<month>{_NAME})-(?P<year>\d{{4}}|\d\d)",
+        rf"(?P<month>{_NAME})\.? (?P<day>\d\d?){_ORDINAL}(?:, ?| )(?P<year>\d{{4}})",
+    )
+]
+_MIDNIGHT = re.compile(r"[T ]00:00:00$")
+_YEAR = re.compile(r"\d{4}")
 
 
-# strptime is slow, and a large sheet has few distinct days.
+@cache
+def names_of(part: str, language: str = "en", width: str = "wide") -> tuple[str, ...]:
+    """Of the "months", from January, or of the "days", from Monday."""
+    from babel import Locale
+
+    names = getattr(Locale(language), part)["format"][width]
+    return tuple(names[at] for at in sorted(names))
+
+
+# A large sheet has few distinct days.
 @lru_cache(maxsize=20_000)
-def days_meant(text: str, kind: str) -> tuple[date, ...]:
+def days_meant(text: str, kind: str = "date") -> tuple[date, ...]:
     """Two for 03/04/2026 in no stated order, and none for what is no date."""
     with suppress(ValueError):
         return (date.fromisoformat(text),)
-    days, bare = set(), " ".join(text.replace(",", " ").split())
-    for spelling in _SPELLINGS[kind]:
+    bare = _MIDNIGHT.sub("", " ".join(text.split()))
+    found = next(filter(None, (spelling.fullmatch(bare) for spelling in _SPELLINGS)), None)
+    return _days(found.groupdict(), kind) if found else ()
+
+
+def respell_dates(text: str, spell: Callable[[date], str]) -> str:
+    """The text with each date that means one day as `spell` writes it."""
+
+    def respelled(found: re.Match[str]) -> str:
+        days = _days(found.groupdict(), "date")
+        return spell(days[0]) if len(days) == 1 else found[0]
+
+    for spelling in _SPELLINGS if _YEAR.search(text) else ():
+        text = spelling.sub(respelled, text)
+    return text
+
+
+def _days(parts: dict[str, str], kind: str) -> tuple[date, ...]:
+    year = parts["year"]
+    if len(year) == 2:
+        # Of three short numbers, any might be the year.
+        if kind == "date":
+            return ()
+        year = str(datetime.strptime(f"{year}+0000", "%y%z").year)
+    if "day" in parts:
+        readings = [(_month(parts["month"]), int(parts["day"]))]
+    else:
+        first, second = int(parts["first"]), int(parts["second"])
+        orders = {"date-dmy": (second, first), "date-mdy": (first, second)}
+        # Nobody who writes dots puts the month first.
+        order = orders.get("date-dmy" if parts["mark"] == "." else kind)
+        readings = [order] if order else [*orders.values()]
+    days = set()
+    for month, day in readings:
         with suppress(ValueError):
-            days.add(datetime.strptime(f"{bare}+0000", f"{spelling}%z").date())
+            days.add(date(int(year), month, day))
     return tuple(sorted(days))
+
+
+@lru_cache(maxsize=1000)
+def _month(written: str) -> int:
+    """0 for what is no month. A name may be cut short, as in Sept or Okt."""
+    if written.isdecimal():
+        return int(written)
+    for language in _LANGUAGES:
+        names = enumerate(names_of("months", language), 1)
+        if len(fitting := [at for at, name in names if name.lower().startswith(written.lower())]) == 1:
+            return fitting[0]
+    return 0

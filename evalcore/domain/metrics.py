@@ -92,3 +92,21 @@ class Inference(NamedTuple):
 
     entailment: float
     contradiction: float
+
+
+class Misfit(NamedTuple):
+    """A metric that passes many of a run's answers, where nearly all fail for their form."""
+
+    metric: MetricSpec
+    title: str
+    # The run's metrics that it does not replace.
+    others: list[MetricSpec]
+    passed: int
+    tried: int
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Nearly every answer fails, and many for their form alone: {self.title} "
+            f"passes {self.passed} of {self.tried} of them."
+        )

@@ -5,6 +5,8 @@ from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from itertools import pairwise
 
+from evalcore.domain.dates import names_of
+
 _TOKEN = re.compile(
     r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|General|AM/PM|[0#?][0#?,.]*(?:E[+-]0+)?|\.[0#]+|y+|m+|d+|h+|s+|.', re.I
 )
@@ -12,21 +14,6 @@ _SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])+')
 # Excel shows these built-in formats in the reader's own locale, so the unambiguous form stands in.
 _LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
-_MONTHS = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-]
-_DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 
 
 def shown(value: object, number_format: str) -> str:
@@ -113,7 +100,7 @@ def _moment(moment: datetime, number_format: str) -> str:
         if unit == "y":
             return str(moment.year)[-2 if width <= 2 else 0 :]
         if unit in "md" and width > 2:
-            name = _MONTHS[moment.month - 1] if unit == "m" else _DAYS[moment.weekday()]
+            name = names_of("months")[moment.month - 1] if unit == "m" else names_of("days")[moment.weekday()]
             return name[:3] if width == 3 else name
         numbers = {
             "m": moment.minute if at in minutes else moment.month,

@@ -134,7 +134,7 @@ def _answer(conversations: Sequence[Conversation], at: int, scored_in: Compariso
         reason = ", ".join(
             f"{one.title} {in_unit(sum(own) / len(own), one.unit)}" for one, own in numbers.items() if own
         )
-    return Cell(answer_at(shown, at), f"{share}{MARKS[shown.verdict]} {reason}")
+    return Cell(answer_at(shown, at), f"{share}{MARKS[shown.verdict]} {'Unsure. ' * shown.is_unsure}{reason}")
 
 
 @st.dialog("Case", width="large", position="right", on_dismiss=close_case)

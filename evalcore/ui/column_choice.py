@@ -7,6 +7,7 @@ import streamlit as st
 from evalcore.domain.datasets import ColumnRole, Dataset, ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of
+from evalcore.formats.choice_columns import with_choices
 from evalcore.formats.mapping import ColumnMapping, map_columns
 from evalcore.formats.names import is_line_item
 from evalcore.formats.reader import Source
@@ -111,7 +112,7 @@ def read_cases(
     guess, names = remembered(
         "guess",
         (identity, options),
-        lambda: (map_columns(table, options, source.name), table.columns + list_paths(table)),
+        lambda: _guessed(table, options, source.name),
     )
     scope = f"{identity} {table.sheet} {header_row}"
     if table.unit == "Row" and (header_row == 0 or not guess.columns):
@@ -154,6 +155,13 @@ def read_cases(
         _show_rows(table)
         return None
     return preview
+
+
+def _guessed(table: Table, options: ReadOptions, file_name: str) -> tuple[ColumnMapping, list[str]]:
+    """With the names of the columns to choose from."""
+    joined, settled = with_choices(table, options)
+    names = dict.fromkeys([*table.columns, *joined.columns, *list_paths(table)])
+    return map_columns(joined, settled, file_name), [*names]
 
 
 def _choose_columns(

@@ -35,7 +35,8 @@ def _analysed(run_ids: tuple[int, ...], stamp: object) -> Analysis:
 
 
 def show_verdict(comparison: Comparison) -> None:
-    if show_misfit([comparison.baseline, comparison.candidate]):
+    if comparison.misfit:
+        show_misfit(comparison.misfit, [comparison.baseline, comparison.candidate])
         return
     tone = "neutral" if comparison.is_of_metrics else OUTCOME_TONES[comparison.leading_outcome]
     text.notice(" ".join(comparison.details), tone, lead=comparison.sentence)
@@ -44,7 +45,9 @@ def show_verdict(comparison: Comparison) -> None:
 def show_summary(board: Board) -> None:
     if len(board.comparisons) == 1:
         show_verdict(board.comparisons[0])
-    elif not show_misfit([entry.run for entry in board.entries]):
+    elif board.misfit:
+        show_misfit(board.misfit, [entry.run for entry in board.entries])
+    else:
         text.notice(board.details, "info", lead=board.sentence)
 
 

@@ -1,14 +1,13 @@
 """Choosing metrics: for a benchmark, or to score runs again."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 import streamlit as st
 
-from evalcore.domain.metrics import Metric, MetricSpec
+from evalcore.domain.metrics import Metric, MetricSpec, Misfit
 from evalcore.domain.runs import Run
 from evalcore.domain.text import unused_name
-from evalcore.scorers import are_alike, catalogue, completed, parse_metrics, title_of
+from evalcore.scorers import are_alike, catalogue, completed, parse_metrics
 from evalcore.scorers.mission_success import MissionSuccess
 from evalcore.ui import text
 from evalcore.ui.appearance import metric_text
@@ -120,15 +119,10 @@ def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
             go("runs", "Scoring the stored answers.", run=scored[0].id)
 
 
-def show_misfit(runs: Sequence[Run]) -> bool:
-    """Whether all these runs fail for their form, which it then says, offering the metric that fits."""
-    found = list(takewhile(bool, map(workspace().runs.misfit, runs)))
-    if len(found) < len(runs) or not (misfit := found[0]):
-        return False
+def show_misfit(misfit: Misfit, runs: Sequence[Run]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         text.notice("", "warn", lead=misfit.sentence)
-        label = f"Score with {text.plain(title_of(misfit.metric))}"
-        if has_role("editor") and st.button(label, type="primary", key=f"misfit {runs[0].id}"):
-            scored = workspace().runs.score_again(*runs, metrics=[misfit.metric])
+        label = f"Score with {text.plain(misfit.title)}"
+        if has_role("editor") and st.button(label, type="primary", key=f"misfit {[run.id for run in runs]}"):
+            scored = workspace().runs.score_again(*runs, metrics=[misfit.metric, *misfit.others])
             go_to_comparison(scored) if scored[1:] else go("runs", run=scored[0].id)
-    return True

@@ -151,6 +151,8 @@ def _verdict(of_case: Sequence[Conversation]) -> Cell:
         )
     if of_case[1:]:
         return Cell(label, " ".join(MARKS[one.verdict] for one in of_case), tone)
+    if of_case[0].is_unsure:
+        return Cell(label, "Unsure", tone)
     review = of_case[0].review
     return Cell(
         label, f"By {(review.verdict_by or 'a person').partition('@')[0]}" if review.verdict else "", tone

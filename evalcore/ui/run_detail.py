@@ -38,7 +38,8 @@ def _show_results(runs: Sequence[Run]) -> None:
             st.caption("Cases appear here as they are answered and scored.")
             return
         if not run.is_active:
-            show_misfit([run])
+            if misfit := workspace().runs.misfit(run):
+                show_misfit(misfit, [run])
             _show_standing(run)
         show_figures(run)
     show_cases(run)

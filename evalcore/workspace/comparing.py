@@ -47,7 +47,9 @@ class Comparing:
 
         with self._database.read() as db, in_bulk():
             first, *others = (runs.get(db, run_id_of(run)) for run in (baseline, *candidates))
-            return analyse(db, first, others)
+            misfits = {first.id: self._runs.misfit(first) if others else None}
+            misfits |= {run.id: self._runs.misfit(run) for run in others if misfits[first.id]}
+            return analyse(db, first, others, misfits)
 
     def stamp(self, *of: Run) -> object:
         """Differs whenever an analysis of these runs could."""

@@ -1,8 +1,6 @@
 """Noticing that nearly every answer failed for its form alone, and finding the metric that fits."""
 
-from typing import NamedTuple
-
-from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.metrics import Misfit
 from evalcore.domain.results import ResultFilter, steps_answered, verdict_of
 from evalcore.domain.runs import Run
 from evalcore.engine.helpers import Helpers
@@ -21,19 +19,6 @@ _SAMPLED = 50
 # Above what guessing among four options would pass.
 _LEAST_SHARE = 0.3
 _MINDING_FORM = {"exact_match", "similar_text", "category", "number_match"}
-
-
-class Misfit(NamedTuple):
-    metric: MetricSpec
-    passed: int
-    tried: int
-
-    @property
-    def sentence(self) -> str:
-        return (
-            f"Nearly every answer fails, and many for their form alone: {title_of(self.metric)} "
-            f"passes {self.passed} of {self.tried} of them."
-        )
 
 
 def misfit_of(home: Home, run: Run) -> Misfit | None:
@@ -60,4 +45,9 @@ def misfit_of(home: Home, run: Run) -> Misfit | None:
         return count
 
     passed = home.in_engine(passes)
-    return Misfit(metric, passed, len(failed)) if passed >= _LEAST_SHARE * len(failed) else None
+    if passed < _LEAST_SHARE * len(failed):
+        return None
+    others = [
+        spec for spec in run.plan.metrics if spec.type not in _MINDING_FORM and spec.name != metric.name
+    ]
+    return Misfit(metric, title_of(metric), others, passed, len(failed))

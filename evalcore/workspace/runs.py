@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalcore.domain.benchmarks import Estimate, Settings, Start
 from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.metrics import Misfit
 from evalcore.domain.results import Conversation, ResultFilter, Verdict
 from evalcore.domain.runs import Run, Standing
 from evalcore.domain.tools import Effect
@@ -33,7 +34,7 @@ from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.dispatch import Watcher, dispatch, executor_for, send
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.metrics import MetricEntry
-from evalcore.workspace.misfit import Misfit, misfit_of
+from evalcore.workspace.misfit import misfit_of
 from evalcore.workspace.standing import standings
 from evalcore.workspace.starting import checked_estimate, estimate_of, named_specs, next_round
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import snowballstemmer
 
+from evalcore.domain.dates import names_of, respell_dates
 from evalcore.domain.numbers import Number, split_at_numbers
 
 
@@ -16,8 +17,8 @@ def _listed(words: str) -> tuple[str, ...]:
     return tuple(words.split())
 
 
-_MONTHS = _listed("january february march april may june july august september october november december")
-_WEEKDAYS = _listed("monday tuesday wednesday thursday friday saturday sunday")
+_MONTHS = tuple(map(str.lower, names_of("months")))
+_WEEKDAYS = tuple(map(str.lower, names_of("days")))
 _DAYS = {spelling: day for day in _WEEKDAYS for spelling in (day, f"{day}s")}
 _DAYS |= {"mon": "monday", "tue": "tuesday", "thu": "thursday", "fri": "friday"}
 _ORDINALS = _listed("first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth")
@@ -58,8 +59,8 @@ _MONTH = re.compile(
     rf"|\b({'|'.join(month[:3] for month in _MONTHS)})t?\b\.?(?= \d)|(?<=\b(?:in|of|to) )(may)\b",
     re.I,
 )
-_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)\b")
-_SLASHED_DATE = re.compile(r"\b(\d\d?)([/.])(\d\d?)\2(\d{4})\b")
+# Either of its first numbers may be the day, so each stands alone.
+_UNSETTLED_DATE = re.compile(r"\b(\d\d?)([/.])(\d\d?)\2(\d{4})\b")
 _TIME = re.compile(r"\b(\d\d?)(?:[:.](\d\d))? ?([ap])\.?m\b|\b(\d\d?):(\d\d)\b|\b(noon|midnight)\b", re.I)
 _RESPELLINGS: list[tuple[re.Pattern[str], Any]] = [
     (re.compile(pattern, re.I), spelling)
@@ -153,8 +154,8 @@ def _tokens(text: str) -> Iterator[str | Number]:
     text = " ".join(text.split())
     for pattern, spelling in _RESPELLINGS:
         text = pattern.sub(spelling, text)
-    text = _ISO_DATE.sub(lambda date: f"{_MONTHS[int(date[2]) - 1]} {date[3]} ; {date[1]}", text)
-    text = _MONTH.sub(_in_full, _SLASHED_DATE.sub(r"\1 ; \3 ; \4", text))
+    text = respell_dates(text, lambda day: f"{_MONTHS[day.month - 1]} {day.day} ; {day.year}")
+    text = _MONTH.sub(_in_full, _UNSETTLED_DATE.sub(r"\1 ; \3 ; \4", text))
     end = 0
     for time in _TIME.finditer(text):
         yield from _plain_tokens(text[end : time.start()])
