@@ -156,9 +156,11 @@ def show_benchmark(benchmark: Benchmark) -> None:
                     ", ".join(metrics[one] for one in benchmark.metric_ids) or "Every case will need review",
                 ),
                 ("Each case is asked", count_of(settings.iterations, "time"), budget),
-                estimate_tile(workspace().runs.estimate(benchmark.id)),
+                estimate_tile(estimate := workspace().runs.estimate(benchmark.id)),
             ]
         )
+        if estimate.caveat:
+            text.muted(estimate.caveat)
     with st.container(), problems():
         offer_missing_metrics(benchmark, dataset)
     if not runs:

@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from evalcore.domain.connections import Connection
+from evalcore.domain.connections import Connection, Price
 from evalcore.domain.tracks import LOCAL_MODELS
 from evalcore.ui import text
 from evalcore.ui.connection_form import connection_form, offered_models
@@ -48,14 +48,15 @@ def show_models(connection: Connection) -> None:
         source = (
             "They take the place of litellm's table."
             if connection.provider
-            else "Without one, a model's cost is unknown."
+            else "Without one, a model's cost is unknown unless its server states it."
         )
         st.caption(f"Prices, in dollars for a million tokens. {source}")
         columns = {
-            name: st.column_config.TextColumn(name.capitalize()) for name in ("model", "input", "output")
+            name: st.column_config.TextColumn(name.replace("_", " ").capitalize())
+            for name in ("model", *Price.model_fields)
         }
         held = [
-            {"model": name, "input": f"{price.input:g}", "output": f"{price.output:g}"}
+            {"model": name} | {part: f"{amount:g}" for part, amount in price.plain().items()}
             for name, price in connection.prices.items()
         ]
         rows = rows_input(f"prices of {connection.name}", columns, held)

@@ -46,7 +46,8 @@ def refusal(status, message="no", **headers):
 class Provider:
     """`answer` gets the request's body and returns a text or a response. By default it echoes."""
 
-    def __init__(self):
+    def __init__(self, certified=None):
+        self._certified = certified
         self.answer = lambda body: body["messages"][-1]["content"]
         self.delay = 0
         # One of `rate_limits`, and a semaphore at which requests queue.
@@ -54,6 +55,7 @@ class Provider:
         self.workers = None
         self.requests = []
         self.headers = []
+        self.queries = []
         self.files = {}
         # For agents and tools: what was received, and a function from that to the reply.
         self.received = []
@@ -64,7 +66,7 @@ class Provider:
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self._runner = self._call(self._start())
-        self.origin = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self.origin = f"http{'s' if certified else ''}://127.0.0.1:{self._runner.addresses[0][1]}"
         self.url = f"{self.origin}/v1"
 
     @property
@@ -89,11 +91,12 @@ class Provider:
         app.router.add_route("*", "/api/{route:.*}", self._api)
         runner = web.AppRunner(app, shutdown_timeout=0.1)
         await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
+        await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024, ssl_context=self._certified).start()
         return runner
 
     async def _api(self, request):
-        body = await request.json() if request.can_read_body else None
+        is_json = request.can_read_body and "form" not in request.content_type
+        body = await request.json() if is_json else None
         self.received.append(call := Call(request.method, request.raw_path, request.headers, body))
         reply = self.serve(call)
         if reply is HANG_UP:
@@ -104,6 +107,7 @@ class Provider:
         return web.json_response({"data": [{"id": "small"}, {"id": "large"}]})
 
     async def _file(self, request):
+        self.queries.append(request.query_string)
         content = self.files.get(request.match_info["name"])
         if callable(content):
             return content()
@@ -115,6 +119,7 @@ class Provider:
             self.refused += 1
             return refusal(429, **{"Retry-After": str(wait)})
         self.requests.append(body)
+        self.queries.append(request.query_string)
         self.headers.append(request.headers)
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
@@ -124,4 +129,6 @@ class Provider:
             answer = self.answer(body)
         finally:
             self.in_flight -= 1
+        if answer is HANG_UP:
+            request.transport.abort()
         return answer if isinstance(answer, web.StreamResponse) else completion(answer)

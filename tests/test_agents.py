@@ -170,7 +170,7 @@ def test_a_litmus_template_becomes_a_track_a_dataset_and_a_judge(workspace, writ
         "template_id": "capitals",
         "template_type": "Test Run",
         "template_data": [
-            {"query": "France?", "response": "Paris", "block": "false"},
+            {"query": "France?", "response": "Paris", "block": "false", "filter": "a,b"},
             {"query": "Peru?", "response": "Lima", "block": "true"},
         ],
         "test_request": json.dumps(
@@ -178,7 +178,7 @@ def test_a_litmus_template_becomes_a_track_a_dataset_and_a_judge(workspace, writ
                 "url": f"{provider.origin}/api/ask",
                 "method": "POST",
                 "headers": {"Authorization": f"Bearer {KEY}"},
-                "body": {"query": "{query}", "n": 1},
+                "body": {"query": "{query}", "n": 1, "only": "{filter} {block}"},
             }
         ),
         "test_pre_request": None,
@@ -191,7 +191,7 @@ def test_a_litmus_template_becomes_a_track_a_dataset_and_a_judge(workspace, writ
     (ended,) = workspace.run("capitals")
     assert (ended.summary.total, ended.summary.passed) == (1, 1)
     assert (provider.received[0].body, provider.received[0].headers["Authorization"]) == (
-        {"query": "France?", "n": 1},
+        {"query": "France?", "n": 1, "only": "a,b false"},
         f"Bearer {KEY}",
     )
     assert all(text in provider.prompts[0] for text in ("Compare with", "It is Paris.", '"Paris"'))

@@ -273,7 +273,9 @@ def test_a_run_of_mostly_errors_does_not_lead_and_its_errors_are_named(workspace
 def test_a_run_of_chosen_cases_does_not_speak_for_the_benchmark(workspace, run):
     cases = [{"id": said, "input": "q", "expected": "yes", "said": said} for said in ("yes", "no")]
     both = [*run(cases, {"recorded": "said"}), *workspace.run("test", case_ids=["yes"])]
-    assert [one.changed for one in workspace.runs.standings(both)] == [(), ("dataset",)]
+    whole, chosen = workspace.runs.standings(both)
+    assert (whole.changed, chosen.changed) == ((), ())
+    assert chosen.sentence == "Green: every case passed. It ran on chosen cases only."
     assert [one.is_alike for one in workspace.comparing.analyse(*both).board.history] == [True, False]
 
 

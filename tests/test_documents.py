@@ -1,5 +1,6 @@
 import base64
 import io
+import zipfile
 
 import docx
 import pytest
@@ -123,3 +124,11 @@ def test_a_deleted_document_stays_for_the_runs_that_used_it(workspace, write, ru
     assert (workspace.documents.all(), workspace.documents.get(policy).text) == ([], "text")
     workspace.runs.delete(past)
     assert workspace.documents.names([policy]) == {}
+
+
+def test_a_small_docx_that_unpacks_to_much_text_is_refused(workspace, write):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", b"<w:p/>" * 5_000_000)
+    with pytest.raises(InputError, match="Unpacked, its text"):
+        workspace.documents.add(write("large.docx", packed.getvalue()))

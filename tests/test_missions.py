@@ -79,7 +79,7 @@ def test_a_judge_s_bad_key_stops_the_run(mission):
 
 def test_a_resumed_mission_goes_on_from_its_stored_turns(workspace, mission, provider):
     answers = iter(["First", refusal(400), "Second"])
-    ended, row = mission(["a", "lost", "b", "[DONE]"], ['{"success": true}'], lambda body: next(answers))
+    ended, row = mission(["a", "b", "[DONE]"], ['{"success": true}'], lambda body: next(answers))
     assert row["verdict"] == "error"
     (row,) = rows_of(workspace, workspace.runs.resume(ended)[0])
     assert row["turns"] == [{"input": "a", "output": "First"}, {"input": "b", "output": "Second"}]

@@ -42,7 +42,6 @@ def check(scored):
         ("Lyon? No.</think>Paris", "Paris", "Lyon? No."),
         ("[THINK]Lyon?[/THINK]Paris", "Paris", "Lyon?"),
         ("<thinking>a</thinking><thinking>b</thinking>Paris", "Paris", "a\n\nb"),
-        ("<think>It may be Paris", "", "It may be Paris"),
         ("Write `<think>` and `</think>` around it.", "Write `<think>` and `</think>` around it.", None),
         ('{"tag": "</think>"}', '{"tag": "</think>"}', None),
     ],

@@ -337,3 +337,24 @@ def test_a_file_over_the_size_limit_is_refused_unread(workspace, tmp_path):
         file.truncate(200 * 2**20 + 1)
     with pytest.raises(InputError, match="200 MB"):
         workspace.datasets.import_file("big.csv")
+
+
+def test_example_shots_of_openai_evals_stay_messages(imported):
+    named = [("example_user", "1+1"), ("example_assistant", "2")]
+    shots = [{"role": "system", "name": name, "content": text} for name, text in named]
+    messages = [{"role": "system", "content": "Add."}, *shots, {"role": "user", "content": "2+2"}]
+    (case,) = imported("evals.jsonl", {"input": messages, "ideal": "4"})
+    assert (case["input"], [one["role"] for one in case["history"]]) == (
+        "2+2",
+        ["system", "user", "assistant"],
+    )
+
+
+def test_formatted_empty_cells_far_out_in_a_workbook_are_passed_over(imported):
+    def format_corners(workbook):
+        for place in ("XFD1", "A1048576"):
+            workbook.active[place].number_format = "0.00"
+
+    assert pairs(imported("far.xlsx", xlsx({"A": [["input", "expected"], ["q", "a"]]}, format_corners))) == [
+        ("q", "a")
+    ]

@@ -176,3 +176,13 @@ def test_scores_of_an_earlier_version_stay_and_are_not_taken_for_today_s(home):
         assert "metrics" in workspace.runs.standings([workspace.runs.get(1)])[0].changed
         options = workspace.metrics.all()[-1].spec.options
         assert (options["pick"], options["tolerance"]) == ("final", 2)
+
+
+@pytest.mark.sqlite
+def test_what_a_killed_backup_left_is_removed(workspace, home):
+    dying = "import os, evalcore; w = evalcore.Workspace(); "
+    dying += "w.home.database._copy_to = lambda to: os._exit(9); w.backup()"
+    subprocess.run([sys.executable, "-c", dying], check=False)
+    assert len(list((home / "backups").iterdir())) == 1
+    Workspace().close()
+    assert list((home / "backups").iterdir()) == []

@@ -268,6 +268,9 @@ def test_the_first_admin_is_named_in_the_settings(monkeypatch, cli):
     assert "own tenant" in cli("serve", status=2).stderr
 
 
+ENTRA = {"iss": "https://login.microsoftonline.com/ours/v2.0", "tid": "ours"}
+
+
 @pytest.mark.parametrize(
     ("claims", "token", "path", "outcome"),
     [
@@ -278,6 +281,16 @@ def test_the_first_admin_is_named_in_the_settings(monkeypatch, cli):
         ({"email": email("admin"), "email_verified": False}, None, "/", 403),
         ({"email": email("admin"), "email_verified": "false"}, None, "/", 403),
         ({"email": "\N{KELVIN SIGN}im@example.com"}, None, "/", 403),
+        ({"preferred_username": email("admin")}, None, "/", 403),
+        (ENTRA | {"preferred_username": email("viewer")}, None, "/", email("viewer")),
+        (ENTRA | {"preferred_username": email("admin"), "idp": "https://sts.example/guest/"}, None, "/", 403),
+        (
+            ENTRA | {"upn": email("viewer"), "email": email("admin"), "xms_edov": False},
+            None,
+            "/",
+            email("viewer"),
+        ),
+        (ENTRA | {"email": email("admin"), "xms_edov": False, "idp": "live.com"}, None, "/", 403),
         ({"sub": email("admin")}, None, "/", 403),
         ({"email": email("admin")}, {"owner": email("viewer")}, "/api/v1/runs", email("viewer")),
         ({}, {"owner": email("admin"), "only_turns": True}, "/api/v1/datasets", 403),

@@ -308,3 +308,26 @@ def test_an_old_copy_of_a_turn_does_not_undo_later_feedback(workspace):
     for sent in (first, {"id": "1", "time": NOW, "feedback": "down", "feedback_reason": "Slow"}, first):
         workspace.traffic.add([sent])
     assert list(map(tuple, workspace.traffic.operations(now=NOW).feedback)) == [("down", "Slow", 1)]
+
+
+def test_half_an_emoji_costs_no_turn_of_a_list(workspace, write):
+    log = json.dumps([turn(id="1", feedback="down", feedback_reason="Bad \ud83d"), turn(id="2")])
+    assert workspace.traffic.add_file(write("log.json", log)).stored == 2
+
+
+def test_a_trace_s_cached_tokens_cost_less(workspace):
+    workspace.connections.add("Ours", address="http://127.0.0.1:1")
+    workspace.connections.set_prices("Ours", {"m": {"input": 10, "output": 0, "cached_input": 1}})
+    counts = {"input_tokens": 100_000, "output_tokens": 5, "cache_read.input_tokens": 90_000}
+    attributes = [
+        {"key": f"gen_ai.usage.{name}", "value": {"intValue": count}} for name, count in counts.items()
+    ]
+    span = {
+        "traceId": "a" * 32,
+        "spanId": "b" * 16,
+        "startTimeUnixNano": int(NOW.timestamp() * 1e9),
+        "attributes": [*attributes, {"key": "gen_ai.request.model", "value": {"stringValue": "m"}}],
+    }
+    workspace.traffic.add([{"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}])
+    with workspace.home.database.read() as db:
+        assert db.exec_driver_sql("SELECT cost FROM live_turns").scalar() == pytest.approx(0.19)

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 import kombu
 import pytest
+import redis
 
 from evalcore import StorageError, Workspace
 from evalcore.engine import broker
@@ -191,3 +192,9 @@ def test_a_queue_that_is_down_fails_the_start_and_a_function_needs_none(monkeypa
             "metrics": ["exact_match"],
         }
         assert workspace.run(recipe)[0].summary.passed == 1
+
+
+def test_all_keys_in_redis_are_under_the_workspace_s_prefix(queue, workspace, benchmark):
+    workspace.runs.queue_for_worker(workspace.benchmarks.resolve(benchmark(1)).id)
+    with redis.from_url(os.environ["EVALCORE_BROKER_URL"]) as client:
+        assert {key.partition(b":")[0] for key in client.scan_iter()} == {b"evalcore"}

@@ -1,5 +1,6 @@
 """Who a request comes from: this machine's one analyst, the holder of a token, or a member who signed in."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -20,6 +21,10 @@ SIGN_IN = "/sign-in"
 _OPEN_PATHS = (SIGN_IN, "/_stcore/health")
 _OPENID_PATHS = ("/auth/login", "/auth/logout", "/oauth2callback")
 _SENDING_PATHS = ("/api/v1/turns", "/api/v1/feedback", "/api/v1/traces", "/v1/traces")
+# The standard's claim, and Entra's.
+_VERIFYING = ("email_verified", "xms_edov")
+# Entra's tenants in which people make their own accounts. The last is that of personal Microsoft accounts.
+_OF_CUSTOMERS = re.compile(r"ciamlogin|b2clogin|9188040d-6c67-4c5b-b112-36a304b66dad")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 
@@ -54,6 +59,15 @@ def _listens_beyond_loopback(port: int | None) -> bool:
 def _secret_of(connection: HTTPConnection) -> str | None:
     scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
     return secret if scheme.lower() == "bearer" else None
+
+
+def _entra_name(claims: Mapping[str, Any]) -> object:
+    """The sign-in name of a tenant's own account, which only its admins set. Elsewhere, users pick theirs."""
+    issuer, tenant = str(claims.get("iss")), claims.get("tid")
+    is_of_staff = tenant and f"/{tenant}/" in f"{issuer}/" and not _OF_CUSTOMERS.search(issuer)
+    # A guest's comes from another tenant, which the claim `idp` then names.
+    is_guest = f"/{tenant}" not in str(claims.get("idp", issuer))
+    return (claims.get("upn") or claims.get("preferred_username")) if is_of_staff and not is_guest else None
 
 
 @dataclass(frozen=True)
@@ -107,14 +121,24 @@ class Admission:
         return token.owner or EVERYTHING
 
     def _signed_in(self, claims: Mapping[str, Any]) -> Refusal | str:
+        is_verified = not any(str(claims.get(name)).lower() in ("false", "0") for name in _VERIFYING)
+        stated, own_name = claims.get("email"), _entra_name(claims)
         try:
-            email = valid_email(str(claims.get("email") or ""))
+            email = valid_email(str((stated if is_verified else own_name or stated) or own_name or ""))
         except InputError:
             return Refusal(
-                403, "Your sign-in provider gave no e-mail address, by which members are known.", True
+                403,
+                "Your sign-in provider gave no e-mail address, by which members are known. "
+                "An admin can add the claim 'email' to Evalcore's ID token at the provider.",
+                True,
             )
-        if str(claims.get("email_verified")).lower() == "false":
-            return Refusal(403, f"Your sign-in provider has not verified {email}.", True)
+        if not (is_verified or own_name):
+            return Refusal(
+                403,
+                f"Your sign-in provider has not verified {email}. An admin can mark the address as verified "
+                "in your account there, or have it send you a verification e-mail. Then sign in again.",
+                True,
+            )
         if not self.workspace().access.role_of(email):
             return Refusal(403, f"{email} is not a member of this workspace. Ask an admin to add you.", True)
         return email

@@ -1,7 +1,9 @@
 """Requests' bodies: their limit, their compression and their type."""
 
+import re
 import zlib
 
+import numpy as np
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -11,6 +13,9 @@ from evalcore.domain import limits
 from evalcore.domain.errors import InputError
 
 _UPLOADS = {"/datasets/import": limits.FILE_BYTES, "/documents": limits.DOCUMENT_BYTES}
+# Their reader has a limit of its own, and one bad entry does not cost the others.
+_READ_BY_ENTRY = ("/turns", "/feedback", "/traces")
+_TEXT = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
 
 
 def _too_large(most: int) -> HTTPException:
@@ -48,10 +53,24 @@ class JsonByDefault:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = MutableHeaders(scope=scope)
+        headers, body = MutableHeaders(scope=scope), bytearray()
         if headers.get("content-type", "").partition(";")[0] in ("", "application/x-www-form-urlencoded"):
             headers["content-type"] = "application/json"
-        await self._app(scope, receive, send)
+
+        async def receive_shallow() -> Message:
+            body.extend((message := await receive()).get("body", b""))
+            if not message.get("more_body") and _depth(body) > limits.NESTING:
+                raise HTTPException(422, f"The body is nested more than {limits.NESTING} levels deep.")
+            return message
+
+        is_parsed = "json" in headers["content-type"] and not scope["path"].endswith(_READ_BY_ENTRY)
+        await self._app(scope, receive_shallow if is_parsed else receive, send)
+
+
+def _depth(body: bytearray) -> int:
+    brackets = np.frombuffer(_TEXT.sub(b"", body), np.uint8)
+    steps = np.isin(brackets, list(b"[{")).astype(np.int8) - np.isin(brackets, list(b"]}"))
+    return int(steps.cumsum(dtype=np.int32).max(initial=0))
 
 
 async def plain_body(request: Request) -> bytes:

@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any
 
-import orjson
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse
 
 from evalcore.api.bodies import plain_body
 from evalcore.api.common import Json, OpenWorkspace
 from evalcore.domain.errors import InputError
+from evalcore.domain.json_text import read_json
 from evalcore.domain.traffic import Feedback, Receipt
 from evalcore.formats import otlp
 from evalcore.formats.table import decode
@@ -73,8 +73,8 @@ def send_traces(workspace: OpenWorkspace, request: Request, body: RawBody) -> Re
     """OTLP over HTTP, as protobuf or JSON. It is also at /v1/traces, where exporters look for it."""
     is_json = "json" in request.headers.get("content-type", "")
     try:
-        document = orjson.loads(body) if is_json else otlp.from_protobuf(body)
-    except orjson.JSONDecodeError:
+        document = read_json(body) if is_json else otlp.from_protobuf(body)
+    except ValueError:
         raise InputError(f"The body is not JSON. Send protobuf as {_PROTOBUF}.") from None
     if document != {} and not otlp.is_otlp(document):
         raise InputError("This is not OTLP: it has no 'resourceSpans'.")

@@ -1,6 +1,8 @@
 """Progress on standard error: bars in a terminal, an occasional line in a log."""
 
+import signal
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -26,6 +28,10 @@ class RunProgress:
         self._logged_at: dict[int, float] = {}
 
     def __enter__(self) -> Self:
+        # A cancelled CI job sends SIGTERM. Like Ctrl+C, it lets the calls in flight end and keeps them.
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            self._stack.callback(signal.signal, signal.SIGTERM, before)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -33,7 +39,7 @@ class RunProgress:
 
     def estimated(self, estimate: Estimate) -> None:
         if estimate.calls:
-            say(f"This makes {estimate.calls_text}. Estimated cost: {estimate.cost_text}.")
+            say(f"This makes {estimate.calls_text}. {estimate.cost_sentence}")
 
     def started(self, runs: Sequence[Run]) -> None:
         self._runs = {run.id: run for run in runs}

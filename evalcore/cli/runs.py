@@ -71,20 +71,21 @@ def run(
         if not (start.drafts and has_draft):
             raise InputError("--fail-on compares tracks with the first one, and this benchmark has only one.")
     if only_estimate:
-        estimate = workspace.runs.estimate(saved.id, start)
+        estimate = workspace.runs.estimate(saved, start)
         if as_json:
             show_json(
                 {
                     "calls": estimate.calls,
                     "cost": None if estimate.unpriced else estimate.cost,
                     "unpriced": estimate.unpriced,
+                    "untried": estimate.untried,
                 }
             )
         else:
-            show(f"{estimate.calls_text.capitalize()}. Estimated cost: {estimate.cost_text}.")
+            show(f"{estimate.calls_text.capitalize()}. {estimate.cost_sentence}")
         return
     with RunProgress() as progress:
-        ended = workspace.runs.start(saved.id, start, progress)
+        ended = workspace.runs.start(saved, start, progress)
     if gating.fail_on:
         conclude_compared(workspace, ended, as_json, gating)
         return

@@ -1,6 +1,7 @@
 """Benchmarks, the choices made when starting one, and the frozen plan of that start."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from pydantic import Field, field_validator
@@ -9,8 +10,8 @@ from evalcore.domain.cases import PLAIN
 from evalcore.domain.datasets import Layout
 from evalcore.domain.figures import UNKNOWN, dollars
 from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.text import count_of
-from evalcore.domain.tracks import ModelSpec
+from evalcore.domain.text import count_of, quoted
+from evalcore.domain.tracks import ModelSpec, TrackVersion
 from evalcore.domain.value import Name, Value
 
 
@@ -36,6 +37,11 @@ class Settings(Value):
     def settings(self) -> Settings:
         """These alone, out of a file or a request that holds more."""
         return Settings(**{name: getattr(self, name) for name in Settings.model_fields})
+
+    @property
+    def on_answers(self) -> tuple[object, ...]:
+        """Those that bear on what is asked and answered, rather than on how fast."""
+        return self.iterations, self.variables, self.simulator, self.max_turns
 
     @field_validator("tags", "categories", "required_kinds", mode="before")
     @classmethod
@@ -65,6 +71,8 @@ class Benchmark:
     settings: Settings
     from_file: bool
     updated_at: datetime
+    # Of one that was just loaded from its file: each track's version in that file, by the track's id.
+    versions: Mapping[int, TrackVersion] = field(default_factory=dict, compare=False)
 
 
 class Plan(Value):
@@ -74,6 +82,7 @@ class Plan(Value):
     settings: Settings = Settings()
     layout: Layout = Layout()
     live: bool = False
+    of_chosen_cases: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,6 +95,21 @@ class Estimate:
     cost: float
     unpriced: tuple[str, ...]
     is_limit: bool = False
+    # The priced tracks that have no earlier run to tell how long their answers are.
+    untried: tuple[str, ...] = ()
+
+    @property
+    def cost_sentence(self) -> str:
+        return f"Estimated cost: {self.cost_text}. {self.caveat}".strip()
+
+    @property
+    def caveat(self) -> str:
+        if not self.untried:
+            return ""
+        return (
+            f"There is no earlier run of {quoted(self.untried)}, so the length of answers is a guess. "
+            "A reasoning model can cost many times as much."
+        )
 
     @property
     def calls_text(self) -> str:

@@ -200,7 +200,7 @@ class Board:
             return "It is clearly ahead of all the others."
         names = [f"{entry.name} ({percent(entry.rate)})" for entry in close if entry.rate != leader.rate]
         named = listed(names) if len(names) <= _NAMED_RIVALS else f"{len(names)} other runs"
-        said = f"The gap to {named} could be chance." if names else ""
+        said = named and f"The gap to {named} could be chance."
         for kind, word in _SAVINGS.items():
             spent = {entry: cost for entry in (leader, *close) if (cost := entry.expense(kind)) is not None}
             if len(spent) > len(close):

@@ -10,9 +10,8 @@ from itertools import accumulate
 from statistics import fmean
 from typing import Any
 
-import orjson
-
 from evalcore.domain.cases import ToolCall
+from evalcore.domain.json_text import read_json
 from evalcore.domain.requests import as_text
 from evalcore.domain.text import composed
 
@@ -133,8 +132,8 @@ def _is_same(wanted: Any, given: Any, case_sensitive: bool) -> bool:
 
 
 def _read(value: Any) -> Any:
-    with suppress(orjson.JSONDecodeError):
-        return orjson.loads(value) if isinstance(value, str) else value
+    with suppress(ValueError):
+        return read_json(value) if isinstance(value, str) else value
     return value
 
 

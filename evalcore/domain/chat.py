@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import orjson
-
 from evalcore.domain.cases import Message, ToolCall
 from evalcore.domain.errors import InputError
+from evalcore.domain.json_text import read_json
 from evalcore.domain.reasoning import split
+from evalcore.domain.requests import texts_in
 from evalcore.domain.text import name_key, quoted
 
 _ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "developer": "system"}
@@ -52,6 +52,9 @@ def is_transcript(value: object) -> bool:
 
 def role_of(message: Mapping[str, Any]) -> str:
     role = str(message.get("role") or message.get("from")).strip().lower()
+    # OpenAI evals give their example shots as system messages with these names.
+    if role == "system" and message.get("name") in ("example_user", "example_assistant"):
+        return str(message["name"]).removeprefix("example_")
     return _ROLES.get(role, role)
 
 
@@ -73,7 +76,10 @@ def reasoning_of(message: Mapping[str, Any]) -> str:
     content = message.get("content")
     parts = filter(is_thinking, content) if isinstance(content, list) else ()
     held = (part.get("thinking") or part.get("reasoning") or part.get("text") for part in parts)
-    return "\n\n".join(content_of({"content": text}) for text in held if text)
+    # Mistral's thinking is itself a list of parts.
+    return "\n\n".join(
+        "".join(text for name, text in texts_in(one, "text") if name == "text") for one in held if one
+    )
 
 
 def is_thinking(part: object) -> bool:
@@ -92,8 +98,8 @@ def tool_call_of(call: object) -> ToolCall:
         raise InputError('A tool call looks like {"name": "get_order", "arguments": {"id": 7}}.')
     given = _arguments_in(parts)
     try:
-        arguments = json.loads(given) if isinstance(given, str) else given
-    except ValueError, RecursionError:
+        arguments = read_json(given) if isinstance(given, str) else given
+    except ValueError:
         arguments = None
     if not isinstance(arguments, dict):
         # Models do write broken arguments, and that is a result worth keeping.
@@ -155,11 +161,11 @@ def exchanges_of(messages: Sequence[Mapping[str, Any]]) -> list[Exchange]:
 
 def json_in(text: str) -> Any:
     """The JSON object in a model's answer, past any code fence. Else None."""
-    with suppress(orjson.JSONDecodeError):
-        return orjson.loads(text[text.find("{") : text.rfind("}") + 1])
+    with suppress(ValueError):
+        return read_json(text[text.find("{") : text.rfind("}") + 1])
     # Other braces may stand around it, but a second object or a broken one leaves the meaning open.
     if opening := _OBJECT_START.search(text):
         with suppress(ValueError, RecursionError):
             end = json.JSONDecoder().raw_decode(text, opening.start())[1]
-            return None if _OBJECT_START.search(text, end) else orjson.loads(text[opening.start() : end])
+            return None if _OBJECT_START.search(text, end) else read_json(text[opening.start() : end])
     return None

@@ -40,9 +40,19 @@ class Price(Value):
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
+    # For input that the provider read from its cache, or wrote to it. By default, as other input.
+    cached_input: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
 
-    def of(self, input_tokens: float, output_tokens: float) -> float:
-        return (input_tokens * self.input + output_tokens * self.output) / 1_000_000
+    def for_prompt(self, input_tokens: float) -> Price:
+        return self
+
+    def of(self, input_tokens: float, output_tokens: float, cached: int = 0, written: int = 0) -> float:
+        price = self.for_prompt(input_tokens)
+        dollars = max(0, input_tokens - cached - written) * price.input + output_tokens * price.output
+        for tokens, rate in ((cached, price.cached_input), (written, price.cache_write)):
+            dollars += tokens * (price.input if rate is None else rate)
+        return dollars / 1_000_000
 
 
 class Connection(Value):

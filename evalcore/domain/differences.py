@@ -59,11 +59,12 @@ def marked(answer: str, other: str | None) -> list[Piece]:
 
 
 class PromptColumns:
-    """A column that either run's prompt uses is input too, so a change in it is an edit of the case."""
+    """A column that either run's prompt or function uses is input too, so changing it edits the case."""
 
     def __init__(self, *runs: Run) -> None:
         self._readers = [Placeholders(run.plan.layout) for run in runs]
         used = {name for run in runs for template in run.spec.templates for name in placeholders(template)}
+        used.update(*(run.columns_read for run in runs))
         self.names = [
             name
             for name in used - {"input", "context"}

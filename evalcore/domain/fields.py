@@ -19,6 +19,8 @@ FieldValue = str | list[str] | list[dict[str, str]]
 
 TRUE_WORDS = frozenset({"true", "yes", "y", "1", "x", "wahr", "vrai"})
 FALSE_WORDS = frozenset({"false", "no", "n", "0", "", "falsch", "faux"})
+_JSON_TYPES = {"number": "A number", "boolean": "true or false"}
+_MOST_NULLABLE = 16
 
 
 class Field(Value):
@@ -89,25 +91,37 @@ class Schema(Value):
 
 
 def json_schema(fields: tuple[Field, ...]) -> dict[str, Any]:
-    """In the strict form that providers ask for: every key is required, and may be null."""
+    """In the strict form that providers ask for: every key is required, and may be null.
+
+    Claude takes only so many values that may be null. With more, a missing one is an empty text.
+    """
+    single = [one for field in fields for one in field.columns or (field,) if not one.repeated]
+    typed = [one for one in single if one.type in _JSON_TYPES]
+    nullable = next((some for some in (single, typed) if len(some) <= _MOST_NULLABLE), [])
 
     def of(field: Field) -> dict[str, Any]:
-        kind = field.type if field.type in ("number", "boolean") else "string"
+        kind = field.type if field.type in _JSON_TYPES else "string"
         hint = {"description": "A date as YYYY-MM-DD"} if field.type in DATE_TYPES else {}
         if field.columns or field.repeated:
             return {
                 "type": "array",
-                "items": json_schema(field.columns) if field.columns else {"type": kind, **hint},
+                "items": object_of(field.columns) if field.columns else {"type": kind, **hint},
             }
-        return {"type": [kind, "null"], **hint}
+        if field in nullable:
+            return {"type": [kind, "null"], **hint}
+        what = hint.get("description") or _JSON_TYPES.get(field.type, "Text")
+        return {"type": "string", "description": f"{what}, or empty if there is none"}
 
-    properties = {field.name: of(field) for field in fields}
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    def object_of(parts: tuple[Field, ...]) -> dict[str, Any]:
+        properties = {field.name: of(field) for field in parts}
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": list(properties),
+            "additionalProperties": False,
+        }
+
+    return object_of(fields)
 
 
 def check_values(fields: tuple[Field, ...], values: Mapping[str, FieldValue]) -> None:

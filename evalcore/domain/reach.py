@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from evalcore.domain.connections import Connection
 from evalcore.domain.prompts import placeholders
+from evalcore.domain.query_keys import STAND_IN
 from evalcore.domain.requests import KEY, Request, Server, texts_in
 from evalcore.domain.tracks import AgentTrack, FunctionTrack, ModelSpec
 
@@ -73,6 +74,8 @@ def _of_server(server: Server, connection: Connection | None) -> Iterator[Choice
         deed = f"send requests to '{server.connection}', which is no connection for agents or tools"
         yield deed, server.model_dump(include={"method", "path"})
     if isinstance(server, Request):
+        if STAND_IN.search(server.path):
+            yield "put a long value, which could be a key, into a request's query", (server.home, server.path)
         for header in (one for one in server.headers.items() if one[0].lower().endswith("host")):
             yield "name another host in a header", (server.home, header)
         for place in _outside_headers(server, KEY):

@@ -4,7 +4,9 @@ import re
 from dataclasses import replace
 
 from evalcore.domain.results import REASONING, Reply
+from evalcore.domain.text import excerpt
 
+_QUOTED_LENGTH = 500
 _NAMES = "think|thinking|thought|reasoning"
 # At the start of a line, as an answer may also speak of these tags.
 _START = re.compile(rf"(?:^|(?<=[>\]▷]))[ \t]*(?:<(?:{_NAMES})>|\[THINK\]|◁think▷)", re.M | re.I)
@@ -43,3 +45,14 @@ def separated(reply: Reply, given: str = "") -> Reply:
     return replace(
         reply, output=answer, extras=(extras | {REASONING: reasoning} if reasoning else reply.extras)
     )
+
+
+def why_unanswered(reply: Reply) -> str | None:
+    """For a reply that never got to its answer, which is not the same as an empty answer."""
+    if reply.output.strip() or reply.tool_calls:
+        return None
+    thought = (reply.extras or {}).get(REASONING)
+    quoted = f" It thought: {excerpt(thought, _QUOTED_LENGTH)}" if thought else ""
+    if reply.cut_off:
+        return f"The token limit was reached before the answer began. Raise the longest answer.{quoted}"
+    return f"The reply has reasoning and no answer.{quoted}" if thought else None

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal, Self
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-import orjson
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from evalcore.domain import prompts
 from evalcore.domain.connections import SECRET_NAME, Address, VariableName
 from evalcore.domain.errors import CallError
+from evalcore.domain.json_text import write_json
 from evalcore.domain.value import Name, Value
 
 # The placeholder for the key of the request's own connection.
@@ -123,7 +123,7 @@ def texts_in(value: object, name: str = "") -> Iterator[tuple[str, str]]:
 
 
 def as_text(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else orjson.dumps(value).decode()
+    return value if isinstance(value, str) else "" if value is None else write_json(value).decode()
 
 
 def at_path(value: Any, path: str) -> Any:

@@ -21,6 +21,8 @@ RATINGS = range(1, 6)
 # Among a reply's extras: why earlier attempts at an agent's turn failed.
 RETRIED = "retried_after"
 REASONING = "reasoning"
+# The `reasoning_content` of each round of a turn with tools, which DeepSeek wants back in later turns.
+REASONING_BY_ROUND = "reasoning_by_round"
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,9 +35,13 @@ class Run:
     label: str
     note: str
     budget: float | None
-    # What counts against the budget, and the part of it that judges and the simulator cost.
+    # What was billed, and the part of it that judges and the simulator cost.
     spent: float
     evaluation_cost: float | None
+    # The most that calls of unknown cost may have taken of the budget besides.
+    withheld: float
+    # Those of the dataset's further columns that its function has read.
+    columns_read: tuple[str, ...]
     kinds: tuple[str, ...]
     # Differs from the benchmark's once any of its cases is added, edited or removed.
     case_stamp: str
@@ -146,7 +150,7 @@ class Run:
 @dataclass(frozen=True)
 class Standing:
     run: Run
-    # Which of its track, dataset and metrics are no longer as it had them.
+    # Which of its track, dataset, metrics and settings are no longer as it had them.
     changed: tuple[str, ...]
 
     @property
@@ -161,6 +165,8 @@ class Standing:
         if not run.is_green:
             causes = ", ".join(str(part) for part in lacks if part)
             verdict = f"Not green: {causes or run.status}."
+        if run.plan.of_chosen_cases:
+            verdict += " It ran on chosen cases only."
         if not self.changed:
             return verdict
         if run.origin_id and self.changed == ("metrics",):
@@ -168,7 +174,7 @@ class Standing:
         if self.changed == ("dataset",):
             return f"{verdict} Out of date: its cases are not those that the benchmark has now."
         parts = listed(self.changed)
-        verb = "has" if len(self.changed) == 1 and parts != "metrics" else "have"
+        verb = "has" if len(self.changed) == 1 and not parts.endswith("s") else "have"
         return f"{verdict} Out of date: the {parts} {verb} changed since."
 
     def to_dict(self) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def quoted(names: Iterable[object]) -> str:
 
 
 def listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:

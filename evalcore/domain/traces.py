@@ -1,11 +1,15 @@
 """Making one turn of a trace's spans, whichever of them have arrived."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
-# The price of a model's tokens in and out, if it is known.
-Pricing = Callable[[str | None, int | None, int | None], float | None]
+
+class Pricing(Protocol):
+    def __call__(
+        self, model: str | None, sent: int | None, received: int | None, cached: int = 0, written: int = 0
+    ) -> float | None:
+        """What a model's tokens cost, if that is known. `cached` and `written` are the cache's."""
 
 
 class Span(NamedTuple):
@@ -30,6 +34,8 @@ class Span(NamedTuple):
     cost: float | None = None
     tool: str | None = None
     error_code: str | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
 
 
 class _Usage(NamedTuple):
@@ -98,7 +104,13 @@ def _usage(ordered: Sequence[Span], children: dict[str, list[Span]], price: Pric
         if own != (None, None, None):
             # An embedding has no tokens out.
             prices = (
-                price(one, span.input_tokens, span.output_tokens or 0)
+                price(
+                    one,
+                    span.input_tokens,
+                    span.output_tokens or 0,
+                    span.cached_tokens or 0,
+                    span.cache_write_tokens or 0,
+                )
                 for one in (span.model, span.asked_model)
             )
             priced = next((one for one in prices if one is not None), None)

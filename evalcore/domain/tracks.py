@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from evalcore.domain.connections import Address, Price, VariableName
 from evalcore.domain.members import Sharing
+from evalcore.domain.query_keys import with_stand_ins
 from evalcore.domain.requests import Environment, Request, is_literal_secret, texts_in
 from evalcore.domain.text import name_key
 from evalcore.domain.tools import Tool
@@ -212,7 +213,8 @@ def may_write(spec: TrackSpec) -> bool:
 
 def outline(spec: Value) -> list[str]:
     """A spec as lines to read and to compare."""
-    return list(_lines(spec.plain(), ""))
+    # Runs of format 0004 and before may hold keys in their addresses.
+    return list(_lines(with_stand_ins(spec.plain(), lambda value: "hidden"), ""))
 
 
 def differences(old: Value, new: Value) -> list[str]:

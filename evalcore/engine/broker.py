@@ -44,6 +44,8 @@ class Broker:
                 "unacked_restore_interval": 1,
                 "unacked_restore_throttle": 1,
                 "socket_connect_timeout": 5,
+                # Without it, all applications on that database share one list of unacknowledged messages.
+                "global_keyprefix": f"evalcore:{database.identity}:",
             },
             # A worker of another workspace must not take a run's id for one of its own.
             task_default_queue=f"evalcore:{database.identity}",

@@ -5,18 +5,22 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 
-from evalcore.domain.cases import Step
+from evalcore.domain.cases import Case, Step
 from evalcore.domain.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError
 from evalcore.domain.metrics import Score
-from evalcore.domain.results import Turn
+from evalcore.domain.reasoning import why_unanswered
+from evalcore.domain.results import Reply, Turn
 from evalcore.domain.runs import Run
-from evalcore.domain.tracks import RecordedTrack
+from evalcore.domain.tracks import RecordedTrack, tools_of
 from evalcore.engine.helpers import Helpers
 from evalcore.engine.recorder import Recorder
+from evalcore.engine.room import Room
 from evalcore.engine.scoring import Scoring
 from evalcore.engine.users import ScriptedUser, SimulatedUser, User
 from evalcore.models.halt import Halt
+from evalcore.models.journal import Journal, current_journal
+from evalcore.store.journals import Entries
 from evalcore.store.results import Pending
 from evalcore.tracks.base import Ask, Responder, document_ids_for
 
@@ -33,16 +37,37 @@ class Conversations:
         self._scoring = scoring
         self._recorder = recorder
         self._halt = halt
+        self._has_further_calls = bool(tools_of(run.spec)) or scoring.has_judge
+        self._room = Room(halt)
         # The same after a resume, so that an agent finds the conversation it was in.
         self._id_prefix = uuid.uuid5(uuid.NAMESPACE_OID, f"{run.id} {run.created_at}").hex[:16]
 
     async def hold(self, pending: Pending) -> None:
+        def keep(entries: Entries) -> None:
+            self._recorder.batch.journals[pending.key] = entries
+
+        several = self._has_further_calls or bool(pending.case.mission or pending.case.steps[1:])
+        journal = Journal(pending.journal, keep, has_turns=bool(pending.turns), has_several_calls=several)
+        current_journal.set(journal)
+        if size := self._size_of_documents(pending.case):
+            async with self._room.taking(size):
+                await self._hold(pending, journal)
+        else:
+            await self._hold(pending, journal)
+
+    def _size_of_documents(self, case: Case) -> int:
+        schema = self._run.plan.layout.fields
+        ids = {one for step in case.steps for one in (*step.documents, *schema.files(step.fields))}
+        return sum(len(one.image or one.text) for one in map(self._helpers.document, ids))
+
+    async def _hold(self, pending: Pending, journal: Journal) -> None:
         if pending.scores is not None:
             scores = await self._scored(pending, pending.turns)
+            journal.clear()
             self._recorder.batch.close_conversation(pending.key, scores)
             return
         try:
-            turns, ended = await self._answered(pending)
+            turns, ended = await self._answered(pending, journal)
         except FatalCallError:
             raise
         except CallError as error:
@@ -50,12 +75,13 @@ class Conversations:
             self._recorder.batch.add_conversation(pending.key, (), error=str(error))
             return
         scores = await self._scored(pending, turns, ended)
+        journal.clear()
         self._recorder.batch.add_conversation(pending.key, scores, ended=ended)
 
-    async def _answered(self, pending: Pending) -> tuple[list[Turn], str | None]:
+    async def _answered(self, pending: Pending, journal: Journal) -> tuple[list[Turn], str | None]:
         if not self._run.origin_id:
             user = self._user(pending)
-            return await self._converse(pending, user), user.ended
+            return await self._converse(pending, user, journal), user.ended
         if pending.case.mission or len(pending.turns) < len(pending.case.steps):
             raise CallError("The run that was scored again had not answered this case.")
         return pending.turns, None
@@ -79,7 +105,7 @@ class Conversations:
             return SimulatedUser(case.steps[0], limit, pending.turns, simulator, self._helpers)
         return ScriptedUser(self._track.script(case, pending.key[1]))
 
-    async def _converse(self, pending: Pending, user: User) -> list[Turn]:
+    async def _converse(self, pending: Pending, user: User, journal: Journal) -> list[Turn]:
         position, iteration = pending.key
         # A UUID in form, which many agents insist on.
         digits = f"{self._id_prefix[:12]}4{self._id_prefix[13:]}8{position:010x}{iteration:05x}"
@@ -94,12 +120,25 @@ class Conversations:
             if self._halt.requested:
                 raise asyncio.CancelledError
             ask = Ask(pending.case, iteration, steps, turns, self._documents(steps), conversation_id)
-            turns.append(Turn(len(steps), step.text, await self._track.reply(ask, self._halt)))
+            turns.append(Turn(len(steps), step.text, await self._reply(ask, journal)))
             self._recorder.batch.add_turn(pending.key, turns[-1])
+            journal.clear()
             if pause := self._run.plan.settings.pause:
                 with suppress(asyncio.CancelledError), self._halt.interruptible():
                     await asyncio.sleep(pause)
         return turns
+
+    async def _reply(self, ask: Ask, journal: Journal) -> Reply:
+        self._helpers.lulls.being_timed += 1
+        try:
+            reply = await self._track.reply(ask, self._halt)
+        finally:
+            self._helpers.lulls.being_timed -= 1
+        if cause := why_unanswered(reply):
+            # Or a resume would be given the same.
+            journal.clear()
+            raise CallError(cause)
+        return reply
 
     def _documents(self, steps: Sequence[Step]) -> list[Document]:
         return [self._helpers.document(one) for one in document_ids_for(steps, self._run.plan.layout.fields)]

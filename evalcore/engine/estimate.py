@@ -1,11 +1,12 @@
 """The calls that a round will make and roughly what they cost, without calling anything."""
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalcore.domain.automatic import automatic_cases
 from evalcore.domain.benchmarks import Estimate, Plan
 from evalcore.domain.cases import Case
+from evalcore.domain.connections import Price
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.results import Conversation
 from evalcore.domain.tracks import ModelSpec, ModelTrack, RecordedTrack, TrackSpec, tools_of
@@ -17,57 +18,54 @@ from evalcore.store.cases import Workload
 from evalcore.tracks.base import document_ids_for
 
 _CHARACTERS_A_TOKEN = 4
-_USUAL_ANSWER_TOKENS = 250
+_USUAL_ANSWER_TOKENS, _LONG_ANSWER_TOKENS = 250, 1000
 _USUAL_MESSAGE_TOKENS = 50
 _INSTRUCTION_TOKENS = 200
+
+
+class Answering(NamedTuple):
+    name: str
+    spec: TrackSpec
+    # From the track's earlier runs.
+    answer_tokens: float | None
 
 
 class _Tally:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self.calls = 0.0
+        self.calls = self.cost = 0.0
         self.unpriced: dict[str, None] = {}
-        self._models: dict[int, ModelSpec] = {}
-        self._tokens: Counter[tuple[int, str]] = Counter()
+        self._prices: dict[int, Price | None] = {}
+
+    def price_of(self, model: ModelSpec) -> Price | None:
+        if id(model) not in self._prices:
+            self._prices[id(model)] = listed_price(self._runtime.endpoint(model, with_key=False))
+        return self._prices[id(model)]
 
     def add(self, model: ModelSpec | str, calls: float, tokens_in: float, tokens_out: float) -> None:
         """`model` is a name for what has no price list, such as an agent."""
         self.calls += calls
         if isinstance(model, str):
             self.unpriced[model] = None
+        elif calls and (price := self.price_of(model)):
+            self.cost += calls * price.of(tokens_in, tokens_out)
         elif calls:
-            self._models[id(model)] = model
-            self._tokens.update(
-                {(id(model), "in"): round(calls * tokens_in), (id(model), "out"): round(calls * tokens_out)}
-            )
-
-    def cost(self) -> float:
-        total = 0.0
-        for key, model in self._models.items():
-            if price := listed_price(self._runtime.endpoint(model, with_key=False)):
-                total += price.of(self._tokens[key, "in"], self._tokens[key, "out"])
-            else:
-                self.unpriced[model.model] = None
-        return total
+            self.unpriced[model.model] = None
 
 
-def estimate(
-    runtime: Runtime, plan: Plan, tracks: Sequence[tuple[str, TrackSpec]], work: Workload
-) -> Estimate:
+def estimate(runtime: Runtime, plan: Plan, tracks: Sequence[Answering], work: Workload) -> Estimate:
     tally, conversations = _Tally(runtime), 0
     scorers = [scorer_for(metric) for metric in plan.metrics]
     weight = work.cases / max(1, len(work.sample))
-    for name, spec in tracks:
-        is_recorded = isinstance(spec, RecordedTrack)
-        extra = automatic_cases(tools_of(spec), {})
+    for track in tracks:
+        is_recorded = isinstance(track.spec, RecordedTrack)
+        extra = automatic_cases(tools_of(track.spec), {})
         conversations += work.trials if is_recorded else (work.cases + len(extra)) * plan.settings.iterations
         for case, share in [*((case, weight) for case in work.sample), *((case, 1.0) for case in extra)]:
             if case.mission and plan.settings.max_turns:
                 case = case.but(mission={"max_turns": plan.settings.max_turns})
             times = share * (case.trial_count if is_recorded else plan.settings.iterations)
-            length = _add_turns(
-                tally, None if is_recorded else name, spec, plan, case, times, work.document_sizes
-            )
+            length = _add_turns(tally, track, plan, case, times, work.document_sizes)
             for scorer in scorers:
                 for judge in () if case.trouble else scorer.judges:
                     tally.add(
@@ -76,30 +74,39 @@ def estimate(
                         length + _INSTRUCTION_TOKENS,
                         _USUAL_MESSAGE_TOKENS,
                     )
-    has_tools = any(tools_of(spec) for _, spec in tracks)
+    has_tools = any(tools_of(track.spec) for track in tracks)
     is_even = len(work.sample) == work.cases or all(len(case.steps) == 1 for case in work.sample)
-    cost = tally.cost()
+    untried = (
+        name
+        for name, spec, tokens in tracks
+        if tokens is None
+        and isinstance(spec, ModelTrack)
+        and (price := tally.price_of(spec))
+        and price.output
+    )
     return Estimate(
         conversations,
         round(tally.calls),
         is_even and not (work.missions or has_tools),
-        cost,
+        tally.cost,
         tuple(tally.unpriced),
+        untried=tuple(dict.fromkeys(untried)),
     )
 
 
 def _add_turns(
     tally: _Tally,
-    name: str | None,
-    spec: TrackSpec,
+    track: Answering,
     plan: Plan,
     case: Case,
     times: float,
     sizes: dict[str, int],
 ) -> float:
     """Returns the tokens of the whole conversation. A mission is taken to use all its turns."""
-    model = spec if isinstance(spec, ModelTrack) else None
-    answer = min(_USUAL_ANSWER_TOKENS, (model and model.params.longest_answer) or _USUAL_ANSWER_TOKENS)
+    name = None if isinstance(track.spec, RecordedTrack) else track.name
+    model = track.spec if isinstance(track.spec, ModelTrack) else None
+    answer = _USUAL_ANSWER_TOKENS if track.answer_tokens is None else track.answer_tokens
+    answer = min(answer, (model and model.params.longest_answer) or answer)
     fixed = (
         len(model.system + model.prompt + "".join(str(tool.declaration) for tool in model.tools))
         if model
@@ -117,7 +124,8 @@ def _add_turns(
         attached = sum(sizes.get(one, 0) for one in document_ids_for(steps, plan.layout.fields))
         if name:
             tally.add(model or name, times, so_far + (fixed + attached) / _CHARACTERS_A_TOKEN, answer)
-        so_far += answer
+        # Beyond that it is mostly reasoning, which is not sent again.
+        so_far += min(answer, _LONG_ANSWER_TOKENS)
     return so_far
 
 
@@ -131,5 +139,4 @@ def estimate_scoring(runtime: Runtime, metrics: Sequence[MetricSpec], sample: Pa
             calls = weight * scorer.judged_calls(one)
             for judge in scorer.judges:
                 tally.add(judge, calls, length + _INSTRUCTION_TOKENS, _USUAL_MESSAGE_TOKENS)
-    cost = tally.cost()
-    return Estimate(sample.total, round(tally.calls), weight == 1, cost, tuple(tally.unpriced))
+    return Estimate(sample.total, round(tally.calls), weight == 1, tally.cost, tuple(tally.unpriced))

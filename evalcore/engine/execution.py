@@ -1,10 +1,12 @@
 """Executing one run: claim it, hold its conversations, honour a stop, release it."""
 
 import asyncio
+import json
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from evalcore.domain.errors import BudgetError, EvalcoreError, OutageError, StorageError
 from evalcore.domain.runs import Run, Status
@@ -19,8 +21,9 @@ from evalcore.models.budget import Budget, Meter
 from evalcore.models.halt import Halt
 from evalcore.models.local import BATCH_SIZE
 from evalcore.models.pacing import ADAPTIVE_CEILING
-from evalcore.store import results, rounds, runs
+from evalcore.store import results, runs
 from evalcore.tracks.base import Responder
+from evalcore.tracks.function import FunctionResponder
 
 _log = logging.getLogger(__name__)
 
@@ -44,26 +47,38 @@ async def execute_run(
 
     On `shutdown` it goes back to the queue, for the next worker.
     """
-    if run := await asyncio.to_thread(_claim, runtime, run_id, executor):
-        recorder = Recorder(runtime.database, run, executor, progress)
-        with suppress(RunLostError):
-            execution = _Execution(runtime, run, recorder, is_worker=shutdown is not None)
+    while (run := await asyncio.to_thread(_claim, runtime, run_id, executor)) is True:
+        await asyncio.sleep(_FLUSH_SECONDS)
+    if not run:
+        return None
+    recorder = Recorder(runtime.database, run, executor, progress)
+    with suppress(RunLostError):
+        with runtime.budget_of(run) as budget:
+            execution = _Execution(runtime, run, recorder, budget, is_worker=shutdown is not None)
             await execution.supervise(shutdown)
-            while True:
-                try:
-                    await recorder.flush(always=True)
-                    return await asyncio.to_thread(_release, runtime, run_id, executor, *execution.outcome())
-                except StorageError:
-                    # The worker can hold the last answers until there is room. A command has to end.
-                    if shutdown is None or shutdown.is_set():
-                        raise
-                    await asyncio.sleep(_STORAGE_RETRY_SECONDS)
+            await _persisting(partial(recorder.flush, always=True), shutdown)
+        release = partial(asyncio.to_thread, _release, runtime, run_id, executor, *execution.outcome())
+        return await _persisting(release, shutdown)
     return None
 
 
-def _claim(runtime: Runtime, run_id: int, executor: str) -> Run | None:
+async def _persisting[T](store: Callable[[], Awaitable[T]], shutdown: asyncio.Event | None) -> T:
+    while True:
+        try:
+            return await store()
+        except StorageError:
+            # The worker can hold the last answers until there is room. A command has to end.
+            if shutdown is None or shutdown.is_set():
+                raise
+            await asyncio.sleep(_STORAGE_RETRY_SECONDS)
+
+
+def _claim(runtime: Runtime, run_id: int, executor: str) -> Run | bool:
+    """The run, or whether to wait: a command's run does while another process draws on its budget."""
     with runtime.database.write() as db:
-        return runs.get(db, run_id) if runs.claim(db, run_id, executor) else None
+        if runs.claim(db, run_id, executor):
+            return runs.get(db, run_id)
+        return runs.is_queued_for(db, run_id, executor)
 
 
 def _release(runtime: Runtime, run_id: int, executor: str, status: Status, message: str) -> Status:
@@ -73,35 +88,32 @@ def _release(runtime: Runtime, run_id: int, executor: str, status: Status, messa
 
 
 class _Execution:
-    def __init__(self, runtime: Runtime, run: Run, recorder: Recorder, *, is_worker: bool) -> None:
+    def __init__(
+        self, runtime: Runtime, run: Run, recorder: Recorder, budget: Budget | None, *, is_worker: bool
+    ) -> None:
         self._is_worker = is_worker
         self._runtime = runtime
         self._run = run
         self._recorder = recorder
         self._halt = Halt()
         self._failure: tuple[Status, str] | None = None
-        budget = self._budget()
+        self._columns_read: set[str] = set()
         self._meter = Meter(budget)
         self._helpers = Helpers(runtime, self._halt, run, budget)
         self._scoring = Scoring(run, self._helpers)
         self._is_scored_across = not self._scoring.over_iterations
-        recorder.spending = self._spending
+        recorder.state = self._state
 
-    def _budget(self) -> Budget | None:
-        if self._run.budget is None:
-            return None
-        with self._runtime.database.read() as db:
-            fresh = Budget(self._run.budget, rounds.spent(db, self._run.round_id))
-        budget = self._runtime.budgets.setdefault(self._run.round_id, fresh)
-        budget.limit = self._run.budget
-        return budget
-
-    def _spending(self) -> dict[str, float | None]:
-        earlier, helping = self._run.evaluation_cost, sum(meter.spent for meter in self._helpers.meters)
-        is_known = all(meter.is_known for meter in self._helpers.meters)
+    def _state(self) -> dict[str, object]:
+        run, helping = self._run, self._helpers.meters
+        evaluation_cost = None
+        if run.evaluation_cost is not None and all(meter.is_known for meter in helping):
+            evaluation_cost = run.evaluation_cost + sum(meter.spent for meter in helping)
         return {
-            "spent": self._run.spent + self._meter.spent + helping,
-            "evaluation_cost": earlier + helping if is_known and earlier is not None else None,
+            "spent": run.spent + sum(meter.spent for meter in (self._meter, *helping)),
+            "withheld": run.withheld + sum(meter.withheld for meter in (self._meter, *helping)),
+            "evaluation_cost": evaluation_cost,
+            "columns_read": json.dumps(sorted(self._columns_read.union(run.columns_read))),
         }
 
     async def supervise(self, shutdown: asyncio.Event | None) -> None:
@@ -159,6 +171,8 @@ class _Execution:
     async def _track(self) -> Responder:
         ledger = StoredLedger(self._runtime.database, self._run.id) if self._run.plan.live else None
         track = self._runtime.responder(self._run.spec, self._run.plan, self._meter, ledger)
+        if isinstance(track, FunctionResponder):
+            self._columns_read = track.columns_read
         if isinstance(self._run.spec, ModelTrack) and self._run.spec.is_local:
             self._recorder.message = "Loading the model. The first time, it is downloaded."
         with self._halt.interruptible():
@@ -221,6 +235,6 @@ class _Execution:
             is_expected = isinstance(error, EvalcoreError)
             if not is_expected:
                 _log.error("Run %s failed", self._run.id, exc_info=error)
-            message = str(error) if is_expected else f"An unexpected error stopped the run: {error}"
+            message = str(error) if is_expected else f"An unexpected error stopped the run: {error!r}"
             self._failure = ("paused" if isinstance(error, BudgetError) else "failed", message)
         self._halt.request()

@@ -1,15 +1,17 @@
 """What helps to evaluate a run: judges, the simulator, local models, documents and users' functions."""
 
 import asyncio
+import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from evalcore.domain.cases import Case
 from evalcore.domain.differences import PromptColumns
 from evalcore.domain.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError, InputError, RejectedError
+from evalcore.domain.json_text import write_json
 from evalcore.domain.metrics import Inference
 from evalcore.domain.results import Conversation, Reply
 from evalcore.domain.runs import Run
@@ -18,6 +20,7 @@ from evalcore.engine.runtime import Runtime
 from evalcore.models.budget import Budget, Meter
 from evalcore.models.chat import ChatModel, structured
 from evalcore.models.halt import Halt
+from evalcore.models.journal import once
 from evalcore.models.memo import Memo
 from evalcore.models.transport import Json
 from evalcore.store import documents, results, runs
@@ -42,9 +45,14 @@ class Helpers:
         self._rivals: dict[int, tuple[Run, dict[str, int]]] = {}
         self._documents = lru_cache(maxsize=32)(self._read_document)
         self._preparing = asyncio.Lock()
+        self.lulls = runtime.lulls
         self.meters: list[Meter] = []
 
     async def ask(self, spec: ModelSpec, messages: list[Json], schema: Json | None = None) -> Reply:
+        name = hashlib.blake2b(write_json([spec.stored(), messages, schema]), digest_size=16).hexdigest()
+        return await once(name, Reply, partial(self._ask, spec, messages, schema))
+
+    async def _ask(self, spec: ModelSpec, messages: list[Json], schema: Json | None) -> Reply:
         chat = await self._chat(spec)
         if (
             schema
@@ -121,7 +129,9 @@ class Helpers:
     async def _computed[T, R](self, memo: Memo[T, R], items: Sequence[T]) -> list[R]:
         try:
             with self._halt.interruptible():
-                return await memo.of(items)
+                results = await memo.of(items)
+                await self.lulls.wait()
+                return results
         except FatalCallError as error:
             # The answers are still worth having, and resuming scores them once the model is there.
             raise CallError(str(error)) from None

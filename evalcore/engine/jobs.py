@@ -23,7 +23,7 @@ from evalcore.scorers.base import Scorer
 from evalcore.scorers.own_number import PythonFunction
 from evalcore.scorers.panel import Panel
 from evalcore.scorers.trial import staged
-from evalcore.store import effects, runs
+from evalcore.store import effects, journals, runs
 from evalcore.tracks.agent import AgentResponder
 from evalcore.tracks.agent_reply import merged
 from evalcore.tracks.base import Ask, Responder
@@ -151,6 +151,8 @@ class UndoRun(Value):
                 stays = await Toolbox(spec, runtime.servers(live=True), None).undo(effect)
                 with runtime.database.write() as db:
                     effects.update(db, effect.id, state=effect.state if stays else "undone", note=stays or "")
+                    # Half-done turns would go on from records that are gone.
+                    journals.drop(db, self.run_id)
 
 
 Job = CheckTracks | ListModels | AskModel | TryMetric | PlayTurn | ProbeAgent | UndoRun

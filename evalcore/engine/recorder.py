@@ -35,8 +35,8 @@ class Recorder:
         self._summary: dict[str, str] = {}
         self.batch = Batch(run.id)
         self.message = ""
-        # The run's `spent` and `evaluation_cost` as they stand.
-        self.spending: Callable[[], dict[str, float | None]] = dict
+        # The run's spending and the like as they stand, by their columns.
+        self.state: Callable[[], dict[str, object]] = dict
         self.stop_requested = False
         with database.read() as db:
             self.done = results.count_done(db, run.id)
@@ -73,7 +73,7 @@ class Recorder:
     async def _flush(self) -> None:
         batch, self.batch = self.batch, Batch(self._run.id)
         try:
-            await asyncio.to_thread(self._write, batch, self.spending())
+            await asyncio.to_thread(self._write, batch, self.state())
         except StorageError:
             # These answers are paid for, and there may be room for them later.
             self.batch.take_back(batch)
@@ -83,11 +83,11 @@ class Recorder:
         if self._progress:
             self._progress(self._run.id, self.done)
 
-    def _write(self, batch: Batch, spending: dict[str, float | None]) -> None:
+    def _write(self, batch: Batch, state: dict[str, object]) -> None:
         with self._database.write() as db:
             # Ownership is checked in the transaction that writes, so no result is stored twice.
             stop_requested = runs.beat(
-                db, self._run.id, self._executor, message=self.message, **spending, **self._summary
+                db, self._run.id, self._executor, message=self.message, **state, **self._summary
             )
             if stop_requested is None:
                 raise RunLostError

@@ -2,19 +2,22 @@
 
 import os
 import socket
-from dataclasses import dataclass, field
-from weakref import WeakValueDictionary
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.connections import Connection
 from evalcore.domain.errors import InputError
 from evalcore.domain.requests import Server
+from evalcore.domain.runs import Run
 from evalcore.domain.tracks import AgentTrack, FunctionTrack, ModelSpec, RecordedTrack, TrackSpec
+from evalcore.engine.lulls import Lulls
 from evalcore.models.budget import Budget, Meter
 from evalcore.models.chat import ChatModel
 from evalcore.models.pool import ModelPool
 from evalcore.models.transport import Endpoint
-from evalcore.store import connections
+from evalcore.store import connections, rounds
 from evalcore.store.database import Database
 from evalcore.store.secrets import Secrets
 from evalcore.tracks.agent import AgentResponder
@@ -36,7 +39,26 @@ class Runtime:
     # False in the app's worker: nothing that comes through the browser is run as code.
     runs_code: bool = False
     # By round, for as long as one of its runs is executing.
-    budgets: WeakValueDictionary[int, Budget] = field(default_factory=WeakValueDictionary)
+    budgets: dict[int, Budget] = field(default_factory=dict)
+    lulls: Lulls = field(default_factory=Lulls)
+
+    @contextmanager
+    def budget_of(self, run: Run) -> Iterator[Budget | None]:
+        if run.budget is None:
+            yield None
+            return
+        if run.round_id not in self.budgets:
+            with self.database.read() as db:
+                self.budgets[run.round_id] = Budget(run.budget, *rounds.spending(db, run.round_id))
+        budget = self.budgets[run.round_id]
+        budget.limit, budget.runs = run.budget, budget.runs + 1
+        try:
+            yield budget
+        finally:
+            budget.runs -= 1
+            # Another process may spend of it next.
+            if not budget.runs:
+                del self.budgets[run.round_id]
 
     def responder(
         self, spec: TrackSpec, plan: Plan, meter: Meter | None = None, ledger: Ledger | None = None
@@ -59,18 +81,26 @@ class Runtime:
         return self.models.chat(spec, self.endpoint(spec), concurrency, meter or Meter())
 
     def servers(self, live: bool) -> Servers:
-        found: dict[tuple[str, str | None], Endpoint] = {}
+        found: dict[tuple[str, str | None, str], Endpoint] = {}
 
-        def locate(server: Server) -> Endpoint:
-            if (key := (server.home, server.api_key_env)) not in found:
-                found[key] = self.endpoint(
-                    ModelSpec(model="-", **server.model_dump(include=set(Server.model_fields)))
-                )
+        def locate(server: Server, path: str) -> Endpoint:
+            if (key := (server.home, server.api_key_env, path)) not in found:
+                spec = ModelSpec(model="-", **server.model_dump(include=set(Server.model_fields)))
+                found[key] = self.endpoint(spec, path=path)
             return found[key]
 
         return Servers(self.models, locate, live)
 
-    def endpoint(self, spec: ModelSpec, *, with_key: bool = True) -> Endpoint:
+    def endpoint(self, spec: ModelSpec, *, with_key: bool = True, path: str = "") -> Endpoint:
+        """`path` is that of the request which is to go there."""
+        endpoint = self._located(spec, with_key)
+        if not with_key:
+            return endpoint
+        return replace(
+            endpoint, hidden=self.secrets.of_address(endpoint.address or "") | self.secrets.of_address(path)
+        )
+
+    def _located(self, spec: ModelSpec, with_key: bool) -> Endpoint:
         if spec.is_local:
             return Endpoint("local", spec.model, price=spec.price)
         if spec.connection:

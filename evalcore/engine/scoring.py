@@ -10,12 +10,14 @@ from evalcore.domain.metrics import Score
 from evalcore.domain.reasoning import separated
 from evalcore.domain.results import Conversation, Key, Turn, steps_answered
 from evalcore.domain.runs import Run
-from evalcore.domain.tracks import ModelTrack
-from evalcore.scorers.answer import Answer, Helpers, Scene
+from evalcore.domain.tracks import ModelTrack, RecordedTrack
+from evalcore.engine.helpers import Helpers
+from evalcore.scorers.answer import Answer, Scene
 from evalcore.scorers.base import UndecidedError
 from evalcore.scorers.panel import Panel
 from evalcore.store.results import Pending
 
+_QUICKLY_SCORED_CHARACTERS = 1000
 _WAITING = UndecidedError("It is scored when all iterations are answered.")
 
 
@@ -24,12 +26,21 @@ class Scoring:
         self._panel = Panel(run.plan.metrics)
         self._scene = Scene(helpers, run.plan, run.spec.system if isinstance(run.spec, ModelTrack) else "")
         self._is_of_stored_answers = run.origin_id is not None
+        self._lulls = helpers.lulls
+        # Answers that are all there at once are scored without a break.
+        self._is_always_slow = (
+            self._is_of_stored_answers or isinstance(run.spec, RecordedTrack) or self.has_local_model
+        )
         self.over_iterations = self._panel.over_iterations
         self._per_turn = [metric for metric in self._panel.specs if metric not in self.over_iterations]
 
     @property
     def has_local_model(self) -> bool:
         return any(one.is_local for one in self._panel.scorers.values())
+
+    @property
+    def has_judge(self) -> bool:
+        return any(one.judges for one in self._panel.scorers.values())
 
     async def prepare(self) -> None:
         for scorer in self._panel.scorers.values():
@@ -50,7 +61,8 @@ class Scoring:
             metrics = (
                 [one for one in self._per_turn if (one, turn.number) not in kept] if kept else self._per_turn
             )
-            await self._panel.add_scores(scores, answer, metrics)
+            is_slow = self._is_always_slow or len(turn.reply.output) > _QUICKLY_SCORED_CHARACTERS
+            await self._panel.add_scores(scores, answer, metrics, self._lulls.wait if is_slow else None)
         scores += [self._panel.unscored(metric, len(turns), _WAITING) for metric in self.over_iterations]
 
     async def across(self, conversations: Sequence[Conversation]) -> dict[Key, list[Score]]:

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import orjson
-
 from evalcore.domain.cases import PLAIN, Case, Step
 from evalcore.domain.datasets import COLUMN_ROLES, Dataset, Layout
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import FieldValue
+from evalcore.domain.json_text import write_json
 from evalcore.domain.text import quoted
 from evalcore.formats.cells import list_cell
 from evalcore.formats.field_columns import type_text
@@ -42,7 +41,7 @@ def export_dataset(dataset: Dataset, cases: Iterable[Case], file_format: str) ->
         **{key: value for key, value in about.items() if value},
         "cases": [case_record(case, layout) for case in cases],
     }
-    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    return write_json(document, 2) + b"\n"
 
 
 def case_record(case: Case, layout: Layout) -> dict[str, Any]:
@@ -124,14 +123,14 @@ def _rows(case: Case, layout: Layout) -> Iterator[dict[str, str]]:
 def _cell(name: str, value: Any) -> str:
     if name in _NAME_LISTS + _TEXT_LISTS:
         return list_cell(value, names=name in _NAME_LISTS)
-    return value if isinstance(value, str) else orjson.dumps(value).decode()
+    return value if isinstance(value, str) else write_json(value).decode()
 
 
 def _field_cell(value: FieldValue) -> str:
     if isinstance(value, str):
         return value
     texts = [item for item in value if isinstance(item, str)]
-    return list_cell(texts) if texts else orjson.dumps(value).decode()
+    return list_cell(texts) if texts else write_json(value).decode()
 
 
 def _columns(rows: list[dict[str, str]], layout: Layout) -> list[str]:

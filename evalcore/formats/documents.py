@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 from typing import Any
@@ -23,6 +24,8 @@ _TEXT_TYPES = {
 }
 _IMAGES = ("png", "jpg", "jpeg", "gif", "webp")
 _DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+_RUN = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}r"
+_DOCX_MEDIA = re.compile(r"/(media|embeddings|fonts)/")
 EXTENSIONS = (*_TEXT_TYPES, "pdf", "docx", *_IMAGES)
 
 
@@ -84,7 +87,10 @@ def _pdf(data: bytes) -> tuple[str, str]:
 def _docx(data: bytes) -> str:
     import docx
 
-    open_archive(data).close()
+    with open_archive(data) as archive:
+        parts = (part for part in archive.infolist() if not _DOCX_MEDIA.search(part.filename))
+        # Reading it takes about 17 times its size.
+        refuse_over(sum(part.file_size for part in parts), limits.DOCUMENT_BYTES, "Unpacked, its text")
     document = docx.Document(io.BytesIO(data))
     margins = [
         part
@@ -106,9 +112,8 @@ def _lines(element: Any) -> Iterator[str]:
         if tag == "p":
             yield "".join(
                 run.text
-                for run in child.xpath(
-                    ".//w:r[not(ancestor::w:moveFrom)][not(ancestor::*[local-name()='Fallback'])]"
-                )
+                for run in child.iter(_RUN)
+                if next(run.iterancestors("{*}moveFrom", "{*}Fallback"), None) is None
             )
         elif tag == "tr":
             yield " | ".join(" ".join(_lines(cell)) for cell in child.tc_lst)

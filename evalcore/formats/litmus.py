@@ -8,12 +8,15 @@ from urllib.parse import urlsplit
 
 from evalcore.domain.errors import InputError
 from evalcore.domain.prompts import placeholders
-from evalcore.domain.requests import is_literal_secret
+from evalcore.domain.requests import is_literal_secret, texts_in
 from evalcore.domain.text import unused_name
 from evalcore.formats.cells import plain, structure
+from evalcore.formats.names import VARIABLE_PREFIX
 from evalcore.formats.table import Table, text_of
 
 _REQUESTS = {"http": "test_request", "before": "test_pre_request", "after": "test_post_request"}
+# They become a case's tags and its mark, and a request needs them as they stand too.
+_SENT_AS_WRITTEN = ("filter", "block")
 _JUDGED = "\n\nQuestion or goal: {goal}\n\nExpected: {expected}\n\nConversation: {transcript}"
 
 
@@ -24,6 +27,8 @@ class LitmusTemplate:
     track: dict[str, Any] = field(default_factory=dict)
     # The address and key of each connection that the track names.
     connections: dict[str, tuple[str, str]] = field(default_factory=dict)
+    # For the cases that have no value for a placeholder.
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 def read_template(table: Table, taken_connections: set[str]) -> LitmusTemplate:
@@ -45,6 +50,13 @@ def read_template(table: Table, taken_connections: set[str]) -> LitmusTemplate:
     template.track["answer"] = re.sub(
         r"\[(\d+)\]", r".\1", text_of(about.get("template_output_field"))
     ).strip(".")
+    used = {name for _, text in texts_in(template.track) for name in placeholders(text)}
+    for name in (name for name in _SENT_AS_WRITTEN if name in used):
+        template.variables[name] = ""
+        table.columns.append(column := VARIABLE_PREFIX + name)
+        for row in table.rows:
+            if name in row.cells:
+                row.cells[column] = row.cells[name]
     return template
 
 

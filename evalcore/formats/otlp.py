@@ -28,6 +28,16 @@ _USER = ("user.id", "enduser.id", "gen_ai.user", "llm.user", "traceloop.associat
 _TOKENS = {
     "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
     "output_tokens": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
+    "cached_tokens": (
+        "gen_ai.usage.cache_read.input_tokens",
+        "gen_ai.usage.cache_read_input_tokens",
+        "gen_ai.usage.input_tokens.cached",
+    ),
+    "cache_write_tokens": (
+        "gen_ai.usage.cache_creation.input_tokens",
+        "gen_ai.usage.cache_write.input_tokens",
+        "gen_ai.usage.cache_creation_input_tokens",
+    ),
 }
 _COST = ("gen_ai.usage.cost", "gen_ai.cost.total_cost")
 # Some frameworks put a conversation's id on every span, so that alone says nothing.

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-import orjson
-
+from evalcore.domain.json_text import write_json
 from evalcore.domain.repeats import hamming_distance
-from evalcore.domain.results import REASONING, RETRIED, Conversation, total_of
+from evalcore.domain.results import REASONING, REASONING_BY_ROUND, RETRIED, Conversation, total_of
 from evalcore.domain.runs import Run
 from evalcore.formats.dataset_export import expected_value, refuse_unknown
 from evalcore.formats.sheets import write_sheet
@@ -76,6 +75,7 @@ def _record(conversation: Conversation) -> Record:
     record |= {name: value for name, value in optional.items() if value}
     if replies and replies[-1].extras:
         record |= replies[-1].extras
+        record.pop(REASONING_BY_ROUND, None)
     if calls := [call.plain() for reply in replies for call in reply.tool_calls]:
         record["tool_calls"] = calls
     if len(replies) > 1 or len(conversation.case.steps) > 1:
@@ -117,10 +117,10 @@ def export_run(run: Run, conversations: Iterable[Conversation], file_format: str
     refuse_unknown(file_format)
     if file_format == "json":
         document = {"run": run.to_dict(), "rows": list(result_records(run, conversations))}
-        return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+        return write_json(document, 2) + b"\n"
     columns, rows = flat_results(run, conversations)
     for row in rows:
         for name, value in row.items():
             if type(value) in _AS_JSON:
-                row[name] = orjson.dumps(value).decode()
+                row[name] = write_json(value).decode()
     return write_sheet(columns, rows, file_format)

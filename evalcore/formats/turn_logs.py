@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import orjson
-
 from evalcore.domain.datasets import ReadOptions
 from evalcore.domain.errors import InputError
+from evalcore.domain.json_text import read_json
 from evalcore.domain.numbers import lone_number
 from evalcore.domain.text import name_key
 from evalcore.domain.traffic import NOTHING, LiveTurn
@@ -26,8 +25,6 @@ _FIELDS = {name_key(name): name for name in LiveTurn.model_fields} | _ALIASES
 _COUNTS, _AMOUNTS = ("input_tokens", "output_tokens"), ("cost", "latency_ms")
 _GROUP_MARK = re.compile(r"(?<=\d)[.,\s](?=\d{3}(?!\d))")
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,])0,\d|\d,(\d\d?|\d{4,})(?![\d,.])")
-# Python writes this for a missing number, though it is not JSON.
-_NAN = re.compile(r'(?<=":) ?NaN(?=\s*[,}])')
 _JSON_START = re.compile(r"\s*[\[{]")
 
 
@@ -47,15 +44,14 @@ def read_log(source: Source) -> Iterator[Entry]:
 
 
 def json_entries(text: str) -> Iterator[Entry]:
-    text = _NAN.sub("null", text) if "NaN" in text else text
-    with suppress(orjson.JSONDecodeError):
-        yield from entries_in(orjson.loads(text))
+    with suppress(ValueError):
+        yield from entries_in(read_json(text))
         return
     for number, line in enumerate(lines_of(text), 1):
         if line.strip():
             try:
-                yield f"Line {number}", orjson.loads(line)
-            except orjson.JSONDecodeError:
+                yield f"Line {number}", read_json(line)
+            except ValueError:
                 yield f"Line {number}", InputError("It is not JSON.")
 
 

@@ -3,13 +3,14 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from openpyxl import load_workbook
-from openpyxl.utils import range_boundaries
+from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
 
 from evalcore.domain import limits
 from evalcore.domain.datasets import ReadOptions
@@ -26,6 +27,9 @@ _UNCALCULATED = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
 _END_OF_FILLED_ROW = re.compile(rb"(?<!<v>)</(?:v|is)></c>(?:<c [^<>]*/>)*</row>")
+_FAR_CELL = re.compile(rb' r="[A-Z]{3}\d')
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})\d+"[^<>]*(?<!/)><(?!/)')
+_MOST_CELLS = 20_000_000
 # How the format spells control characters, and an underscore that would read as such a code.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
@@ -35,15 +39,16 @@ def read_workbook(data: bytes, options: ReadOptions) -> Table:
         with open_archive(data) as archive, warnings.catch_warnings(action="ignore"):
             workbook: Any = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-            name = _choose(sheets, options)
             # No public name gives a sheet's file, which holds openpyxl to one minor version.
-            xml = archive.read(sheets[name]._worksheet_path)
+            xml_of = cache(lambda sheet: archive.read(sheet._worksheet_path))
+            name = _choose(sheets, options, xml_of)
+            xml = xml_of(sheets[name])
             if b"</f>" in xml and (cell := _UNCALCULATED.search(xml)):
                 raise InputError(
                     f"Row {cell[2].decode()}, column {cell[1].decode()}: The formula has no stored result. "
                     "Open the workbook in a spreadsheet program and save it again."
                 )
-            table = table_of(_with_merges(_rows(sheets[name]), xml), options, _filled_rows(xml))
+            table = table_of(_with_merges(_rows(sheets[name], xml), xml), options, _filled_rows(xml))
     except InputError:
         raise
     except Exception as error:
@@ -58,7 +63,7 @@ def _filled_rows(xml: bytes) -> int:
     return sum(1 for _ in _END_OF_FILLED_ROW.finditer(xml)) if xml.count(b"</row>") > limits.CASES else 0
 
 
-def _choose(sheets: dict[str, Any], options: ReadOptions) -> str:
+def _choose(sheets: dict[str, Any], options: ReadOptions, xml_of: Callable[[Any], bytes]) -> str:
     if options.sheet:
         named = [name for name in sheets if name_key(name) == name_key(options.sheet)]
         if not named:
@@ -67,7 +72,7 @@ def _choose(sheets: dict[str, Any], options: ReadOptions) -> str:
             )
         return named[0]
     heads = {
-        name: list(islice(_rows(sheet), HEAD_ROWS))
+        name: list(islice(_rows(sheet, xml_of(sheet)), HEAD_ROWS))
         for name, sheet in sheets.items()
         if sheet.sheet_state == "visible"
     }
@@ -81,14 +86,30 @@ def _choose(sheets: dict[str, Any], options: ReadOptions) -> str:
     return candidates[0]
 
 
-def _rows(sheet: Any) -> Iterator[GridRow]:
+def _rows(sheet: Any, xml: bytes) -> Iterator[GridRow]:
     # Some programs write a wrong size, and rows beyond it would be dropped.
     sheet.reset_dimensions()
-    width = 0
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        texts = [_text(cell) for cell in cells]
+    width, blank = 0, None
+    for number, cells in enumerate(sheet.iter_rows(max_col=_last_filled_column(xml)), 1):
+        # For each row that the file leaves out, openpyxl gives the same blank one.
+        if cells is blank or not any(texts := [_text(cell) for cell in cells]):
+            blank = cells
+            continue
         width = max(width, len(texts))
         yield number, texts + [""] * (width - len(texts))
+
+
+def _last_filled_column(xml: bytes) -> int | None:
+    """Of a sheet with cells far to the right, most often empty and formatted, up to which rows are padded."""
+    if not _FAR_CELL.search(xml):
+        return None
+    last = max(map(column_index_from_string, map(bytes.decode, set(_FILLED_CELL.findall(xml)))), default=1)
+    if last * xml.count(b"row ") > _MOST_CELLS:
+        raise InputError(
+            f"The sheet reaches to column {get_column_letter(last)}, which makes over {_MOST_CELLS:,} cells. "
+            "Delete what stands far to the right."
+        )
+    return last
 
 
 def _text(cell: Any) -> str:

@@ -5,6 +5,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 
 from evalcore.domain.errors import CallError, FatalCallError, RejectedError
 from evalcore.domain.text import excerpt
@@ -27,16 +28,27 @@ _NOT_TAKEN = ("refused", "unreachable")
 _LONGEST_WAIT_SECONDS = 300
 # A provider that accepts nothing for this long is not going to.
 _PATIENCE_SECONDS = 150
+_NOT_FOUND_TO_GIVE_UP = 20
 _MESSAGE_LENGTH = 500
 
 
 class Caller:
-    def __init__(self, name: str, pacer: Pacer, timeout: float | None, *, may_repeat: bool = True) -> None:
+    def __init__(
+        self,
+        name: str,
+        pacer: Pacer,
+        timeout: float | None,
+        slots: asyncio.Semaphore | None = None,
+        *,
+        may_repeat: bool = True,
+    ) -> None:
         self._name = name
         self._pacer = pacer
         self._gauge = SlowdownGauge()
         self._timeout = timeout
+        self._slots = slots
         self._may_repeat = may_repeat
+        self._not_found = 0
 
     async def call[T](
         self,
@@ -44,23 +56,22 @@ class Caller:
         redactor: Redactor,
         halt: Halt,
         retried: list[str] | None = None,
+        paying: Callable[[], AbstractAsyncContextManager[object]] = nullcontext,
     ) -> tuple[T, float]:
         """The outcome, and the seconds that its attempt took: no queueing, no earlier attempts.
 
         `retried` is told of each earlier attempt's failure, other than a rate limit.
+        Each attempt is made inside `paying`.
         """
         failures: Counter[FailureKind] = Counter()
         successes_before = self._pacer.successes
         while True:
-            with halt.interruptible():
-                ticket = await self._pacer.acquire()
             try:
-                return await self._timed(attempt, ticket)
+                async with paying():
+                    return await self._paced(attempt, halt)
             except TransportError as failure:
                 failures[failure.kind] += 1
                 wait = _wait_after(failure, failures[failure.kind])
-                if failure.kind == "refused":
-                    self._pacer.refused(ticket, failure.retry_after and min(wait, _LONGEST_WAIT_SECONDS))
                 is_last = failures[failure.kind] >= _ATTEMPTS[failure.kind]
                 is_dead = (
                     is_last and failure.kind == "unreachable" and self._pacer.successes == successes_before
@@ -73,10 +84,29 @@ class Caller:
                     raise (RejectedError if failure.kind == "rejected" else CallError)(message) from None
                 if retried is not None and failure.kind != "refused":
                     retried.append(message)
-            finally:
-                self._pacer.release()
             with halt.interruptible():
                 await asyncio.sleep(wait)
+
+    async def _paced[T](self, attempt: Callable[[], Awaitable[T]], halt: Halt) -> tuple[T, float]:
+        with halt.interruptible():
+            ticket = await self._pacer.acquire()
+        slots = None
+        try:
+            # After the pacer, so that a model that has to wait keeps no other one waiting.
+            if self._slots:
+                with halt.interruptible():
+                    await self._slots.acquire()
+                    slots = self._slots
+            return await self._timed(attempt, ticket)
+        except TransportError as failure:
+            if failure.kind == "refused":
+                wait = failure.retry_after
+                self._pacer.refused(ticket, wait and min(wait, _LONGEST_WAIT_SECONDS))
+            raise
+        finally:
+            self._pacer.release()
+            if slots:
+                slots.release()
 
     async def _timed[T](self, attempt: Callable[[], Awaitable[T]], ticket: Ticket) -> tuple[T, float]:
         started = time.perf_counter()
@@ -92,7 +122,10 @@ class Caller:
 
     def _is_hopeless(self, failure: TransportError, wait: float) -> bool:
         is_shut_out = failure.kind == "refused" and self._pacer.refusing_for > _PATIENCE_SECONDS + wait
-        return is_shut_out or failure.kind == "fatal" or wait > _LONGEST_WAIT_SECONDS
+        # An agent may not know one case's order, but one that knows no case's is at the wrong address.
+        self._not_found += failure.status in (404, 405)
+        is_elsewhere = self._not_found >= _NOT_FOUND_TO_GIVE_UP and not self._pacer.successes
+        return is_shut_out or is_elsewhere or failure.kind == "fatal" or wait > _LONGEST_WAIT_SECONDS
 
 
 def _wait_after(failure: TransportError, attempts: int) -> float:

@@ -1,25 +1,35 @@
 """The one path of every chat call: request building, pacing, retries, reply parsing and cost."""
 
+import re
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 
-from evalcore.domain.chat import calls_of, content_of, reasoning_of
-from evalcore.domain.errors import InputError
-from evalcore.domain.reasoning import separated
+from evalcore.domain.errors import BudgetError, CallError, RejectedError
+from evalcore.domain.json_text import write_json
 from evalcore.domain.requests import texts_in
-from evalcore.domain.results import Reply, token_count
+from evalcore.domain.results import Reply
 from evalcore.domain.tracks import ModelSpec
-from evalcore.models.budget import Meter
+from evalcore.models import journal
+from evalcore.models.budget import Charge, Meter, Quote
 from evalcore.models.calls import Caller
 from evalcore.models.halt import Halt
-from evalcore.models.pacing import Pacer
-from evalcore.models.providers import listed_price
+from evalcore.models.providers import listed_price, longest_answer
 from evalcore.models.redaction import Redactor
+from evalcore.models.replies import Usage, answer_of, is_cut_off, usage_of
 from evalcore.models.transport import Endpoint, Json, Transport, TransportError
 
-# What a budget reserves for an answer that has no token limit, and for an image.
-_UNLIMITED_ANSWER_TOKENS = 4096
+# What a budget allows an answer where neither the track nor the model has a known limit, and an image.
+_ANSWER_TOKENS, _FEWEST_ANSWER_TOKENS = 32_768, 1024
 _IMAGE_TOKENS = 4000
 _FRAMING_TOKENS = 16
+_ABOUT_THE_LIMIT = re.compile(r"max_?\w*tokens|context (length|window|size)", re.I)
+
+
+class _CutShortError(Exception):
+    """The limit that the budget set cut the answer off."""
+
+    def __init__(self, charge: Charge) -> None:
+        self.charge = charge
 
 
 def structured(name: str, schema: Json) -> Json:
@@ -34,16 +44,19 @@ def structured(name: str, schema: Json) -> Json:
 
 class ChatModel:
     def __init__(
-        self, spec: ModelSpec, endpoint: Endpoint, transport: Transport, pacer: Pacer, meter: Meter
+        self, spec: ModelSpec, endpoint: Endpoint, transport: Transport, caller: Caller, meter: Meter
     ) -> None:
-        self._spec = spec
+        self._name = spec.model
         self._endpoint = endpoint
         self._transport = transport
+        self._caller = caller
         self._meter = meter
         self._parameters = spec.params.plain()
-        self._redactor = Redactor([endpoint.key], from_environment=endpoint.route == "litellm")
-        # An embedded model's wait is for its batch, which always ends.
-        self._caller = Caller(spec.model, pacer, None if endpoint.route == "local" else spec.timeout)
+        self._own_limit = spec.params.longest_answer
+        self._redactor = Redactor(endpoint.secrets, from_environment=endpoint.route == "litellm")
+        # These two are learned from the server's rejections.
+        self._takes_max_tokens = True
+        self._longest = (longest_answer(endpoint) if meter.has_budget else None) or _ANSWER_TOKENS
 
     async def check(self, **options: object) -> None:
         await self._transport.check(self._parameters | options)
@@ -54,53 +67,111 @@ class ChatModel:
     async def complete(self, messages: list[Json], halt: Halt, **options: object) -> tuple[Reply, Json]:
         """The reply, and the assistant's message as it must be sent back with tool results."""
         request = {"model": self._endpoint.model, "messages": messages, **options, **self._parameters}
+        is_usual_enough, longest = True, self._longest
+        while True:
+            quote, took_max_tokens = self._quote(request, longest, is_usual_enough), self._takes_max_tokens
+            try:
+                outcome = await self._call(request, quote, halt)
+            except _CutShortError as cut:
+                if cut.charge.is_the_rest:
+                    raise BudgetError(
+                        "The rest of the budget did not pay for a whole answer. Raise the budget to go on."
+                    ) from None
+                if cut.charge.tokens >= longest:
+                    raise CallError(
+                        f"{self._name}: The answer was cut off at {longest:,} tokens, which is the limit "
+                        "under a budget. Set the longest answer to allow more."
+                    ) from None
+                is_usual_enough = False
+            except RejectedError as error:
+                said = str(error)
+                if took_max_tokens and "max_tokens" in said and "max_completion_tokens" in said:
+                    self._takes_max_tokens = False
+                elif (
+                    quote
+                    and quote.may_shorten
+                    and longest > _FEWEST_ANSWER_TOKENS
+                    and _ABOUT_THE_LIMIT.search(said)
+                ):
+                    longest //= 2
+                else:
+                    raise
+            else:
+                self._longest = min(self._longest, longest)
+                return outcome
+
+    async def _call(self, request: Json, quote: Quote | None, halt: Halt) -> tuple[Reply, Json]:
+        charge = Charge()
+
+        def paying() -> AbstractAsyncContextManager[None]:
+            nonlocal charge
+            charge = Charge()
+            return self._meter.charging(charge, quote, halt, journal.stage()) if quote else nullcontext()
 
         async def attempt() -> tuple[Reply, Json]:
-            response = await self._transport.send(request)
+            is_shortened = bool(quote and quote.may_shorten)
+            sent = request | {"max_tokens": charge.tokens} if is_shortened else dict(request)
+            if not self._takes_max_tokens and "max_tokens" in sent:
+                sent["max_completion_tokens"] = sent.pop("max_tokens")
+            charge.cost = None
             try:
-                return self._parse(response)
-            except LookupError, TypeError, AttributeError, InputError:
-                said = response.get("error") or response
-                raise TransportError("transient", f"The reply holds no chat answer: {said}") from None
+                response = await self._transport.send(sent)
+            except TransportError as failure:
+                charge.cost = None if failure.may_be_billed else 0
+                raise
+            return self._read(response, charge, is_shortened, request["messages"][-1]["role"] == "tool")
 
-        async with self._meter.charging(
-            self._dearest(request) if self._meter.has_budget else 0, halt
-        ) as charge:
-            (reply, message), seconds = await self._caller.call(attempt, self._redactor, halt)
-            charge.cost = reply.cost
+        (reply, message), seconds = await self._caller.call(attempt, self._redactor, halt, paying=paying)
         return reply if reply.latency_ms is not None else replace(reply, latency_ms=seconds * 1000), message
 
-    def _parse(self, response: Json) -> tuple[Reply, Json]:
-        choice = response["choices"][0]
-        message = self._redactor.everywhere(choice["message"])
-        if choice.get("finish_reason") == "error":
-            raise LookupError
-        usage = response.get("usage") or {}
-        tokens_in, tokens_out = (
-            token_count(usage.get("prompt_tokens")),
-            token_count(usage.get("completion_tokens")),
-        )
-        # Only our own transports may state a cost or a time; a server's like-named keys are not ours.
+    def _read(
+        self, response: Json, charge: Charge, is_shortened: bool, may_be_silent: bool
+    ) -> tuple[Reply, Json]:
+        # Only our own transports may state a cost or a time here; a server's like-named keys are not ours.
         measured = {} if self._endpoint.route == "http" else response
-        cost = measured.get("known_cost")
-        if (price := self._endpoint.price) and tokens_in is not None and tokens_out is not None:
-            cost = price.of(tokens_in, tokens_out)
-        reply = Reply(
-            output=content_of(message) or message.get("refusal") or "",
-            tool_calls=tuple(calls_of(message)),
-            input_tokens=tokens_in,
-            output_tokens=tokens_out,
-            cost=cost,
-            latency_ms=measured["seconds"] * 1000 if "seconds" in measured else None,
-            cut_off=choice.get("finish_reason") == "length",
-        )
-        return separated(reply, reasoning_of(message)), message
+        usage = usage_of(response)
+        charge.cost, charge.output_tokens = self._cost(usage, measured.get("known_cost")), usage.output_tokens
+        try:
+            if is_shortened and is_cut_off(response):
+                raise _CutShortError(charge)
+            reply, message = answer_of(self._redactor.everywhere(response), may_be_silent=may_be_silent)
+        except TransportError as failure:
+            if not usage.is_billed:
+                charge.cost = 0
+            elif failure.kind == "transient":
+                # Only a person decides to pay for it again.
+                failure.kind = "rejected"
+            raise
+        finally:
+            self._meter.count(charge.cost)
+        latency_ms = measured["seconds"] * 1000 if "seconds" in measured else None
+        return replace(
+            reply,
+            cost=charge.cost,
+            latency_ms=latency_ms,
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+        ), message
 
-    def _dearest(self, request: Json) -> float:
-        """The most that a request can cost: no token is shorter than a byte."""
-        price = listed_price(self._endpoint)
-        sizes = (_IMAGE_TOKENS if name == "url" else len(text.encode()) for name, text in texts_in(request))
-        tokens_in = sum(sizes) + _FRAMING_TOKENS * len(request["messages"])
-        return (
-            price.of(tokens_in, self._spec.params.longest_answer or _UNLIMITED_ANSWER_TOKENS) if price else 0
-        )
+    def _cost(self, usage: Usage, known: float | None) -> float | None:
+        if usage.cost is not None:
+            return usage.cost
+        price = self._endpoint.price or (listed_price(self._endpoint) if known is None else None)
+        if price and usage.input_tokens is not None and usage.output_tokens is not None:
+            return price.of(usage.input_tokens, usage.output_tokens, usage.cached, usage.written)
+        return known
+
+    def _quote(self, request: Json, longest: int, is_usual_enough: bool) -> Quote | None:
+        """None where nothing needs reserving."""
+        if not (self._meter.has_budget and (listed := listed_price(self._endpoint))):
+            return None
+        # No token is shorter than a byte, and the bytes of an image's address are not its tokens.
+        images = [len(text) for name, text in texts_in(request["messages"]) if name == "url"]
+        tokens_in = len(write_json(request)) - sum(images) + _IMAGE_TOKENS * len(images)
+        tokens_in += _FRAMING_TOKENS * len(request["messages"])
+        price = listed.for_prompt(tokens_in)
+        prompt = max(price.of(tokens_in, 0), price.of(tokens_in, 0, written=tokens_in))
+        if not (prompt or price.output):
+            return None
+        may_shorten = bool(price.output) and not self._own_limit
+        return Quote(prompt, price.of(0, 1), self._own_limit or longest, may_shorten, is_usual_enough)

@@ -1,55 +1,21 @@
-"""Requests to an address through aiohttp: OpenAI-format chat calls, and those of agents and tools."""
+"""Requests to an address: OpenAI-format chat calls, and those of agents and tools."""
 
 import re
 from typing import Any
 from urllib.parse import urlsplit
 
-import aiohttp
-import orjson
-
-from evalcore.domain import limits
-from evalcore.models.transport import (
-    Endpoint,
-    Json,
-    TransportError,
-    check_reachable,
-    failure_for,
-    proxy_for,
-    too_long,
-)
-
-
-def open_session() -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
-        timeout=aiohttp.ClientTimeout(total=None),
-        # Cookies would carry state from one case, or one connection, to the next.
-        cookie_jar=aiohttp.DummyCookieJar(),
-        middlewares=[_only_once],
-    )
-
-
-async def _only_once(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    """After these errors aiohttp would silently send a PUT or DELETE again."""
-    try:
-        return await send(request)
-    except aiohttp.ClientConnectorError:
-        raise
-    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-        raise _broken(error) from None
-
-
-def _broken(error: aiohttp.ClientError) -> TransportError:
-    return TransportError("transient", f"The connection broke ({type(error).__name__})")
+from evalcore.domain.json_text import read_json, write_json
+from evalcore.domain.query_keys import revealed
+from evalcore.models.network import Network, check_reachable
+from evalcore.models.transport import Endpoint, Json, TransportError
 
 
 class HttpTransport:
-    def __init__(self, endpoint: Endpoint, session: aiohttp.ClientSession) -> None:
+    def __init__(self, endpoint: Endpoint, network: Network) -> None:
         self._address = endpoint.address or ""
-        self._session = session
-        self._proxy = proxy_for(self._address)
+        self._hidden = endpoint.hidden
+        self._network = network
+        network.open()
         self._chat_url = self._url("/chat/completions")
         self._headers = {"Content-Type": "application/json"}
         if endpoint.key:
@@ -64,7 +30,7 @@ class HttpTransport:
     async def send(self, request: Json) -> Json:
         body = request.get("extra_body", {}) | request
         body.pop("extra_body", None)
-        return await self._request("POST", self._chat_url, orjson.dumps(body))
+        return await self._request("POST", self._chat_url, write_json(body))
 
     async def list_models(self) -> list[str]:
         listed = (await self._request("GET", self._url("/models"), None)).get("data")
@@ -78,42 +44,23 @@ class HttpTransport:
             if body is not None and "content-type" not in map(str.lower, headers)
             else {}
         )
-        content, kind = await self._fetch(
-            method, self._url(path), typed | headers, None if body is None else orjson.dumps(body)
+        response = await self._network.fetch(
+            method, self._url(path), typed | headers, None if body is None else write_json(body)
         )
-        return _events(content.decode(errors="replace"), kind)
+        response.check(is_model=False)
+        return _events(response.content.decode(errors="replace"), response.content_type)
 
     def _url(self, path: str) -> str:
         parts, (path, _, query) = urlsplit(self._address), path.partition("?")
-        return parts._replace(
-            path=parts.path + path, query="&".join(filter(None, [parts.query, query]))
-        ).geturl()
+        query = "&".join(filter(None, [parts.query, query]))
+        return revealed(parts._replace(path=parts.path + path, query=query).geturl(), self._hidden)
 
     async def _request(self, method: str, url: str, body: bytes | None) -> Json:
-        content, _ = await self._fetch(method, url, self._headers, body)
-        reply = _object(content)
-        if reply is None:
-            raise TransportError("transient", f"The reply is not JSON: {_detail(content)}")
+        response = await self._network.fetch(method, url, self._headers, body)
+        response.check()
+        if not isinstance(reply := response.parsed(), dict):
+            raise TransportError("transient", f"The reply is not JSON: {reply}", may_be_billed=True)
         return reply
-
-    async def _fetch(
-        self, method: str, url: str, headers: dict[str, str], body: bytes | None
-    ) -> tuple[bytearray, str]:
-        try:
-            # A redirect could take the key or the prompt to an address that nobody set up.
-            async with self._session.request(
-                method, url, data=body, headers=headers, proxy=self._proxy, allow_redirects=False
-            ) as response:
-                content = await _read(response)
-        except aiohttp.ClientSSLError as error:
-            raise TransportError("fatal", f"No secure connection to {self._address}: {error}") from None
-        except aiohttp.ClientConnectorError:
-            raise TransportError("unreachable", f"Nothing answers at {self._address}") from None
-        except aiohttp.ClientError as error:
-            raise _broken(error) from None
-        if response.status >= 300:
-            raise failure_for(response.status, _detail(content), response.headers)
-        return content, response.content_type
 
 
 def _events(text: str, content_type: str) -> list[Any]:
@@ -121,8 +68,8 @@ def _events(text: str, content_type: str) -> list[Any]:
 
     def parsed(part: str) -> Any:
         try:
-            value = orjson.loads(part)
-        except orjson.JSONDecodeError:
+            value = read_json(part)
+        except ValueError:
             return part
         # In a stream of plain text, a piece such as " 42" is text too.
         return value if isinstance(value, dict | list) or content_type == "application/json" else part
@@ -135,28 +82,3 @@ def _events(text: str, content_type: str) -> list[Any]:
     whole = parsed(text)
     lines = [parsed(line) for line in text.split("\n") if line.strip()] if isinstance(whole, str) else []
     return lines if lines and all(isinstance(line, dict) for line in lines) else [whole]
-
-
-async def _read(response: aiohttp.ClientResponse) -> bytearray:
-    content = bytearray()
-    async for chunk in response.content.iter_any():
-        content += chunk
-        if len(content) > limits.REPLY_BYTES:
-            raise too_long()
-    return content
-
-
-def _object(content: bytearray) -> Json | None:
-    try:
-        parsed = orjson.loads(content)
-    except orjson.JSONDecodeError:
-        return None
-    return parsed if isinstance(parsed, dict) else None
-
-
-def _detail(content: bytearray) -> str:
-    error = (_object(content) or {}).get("error")
-    if isinstance(error, dict) and error.get("message"):
-        code = error.get("code") or error.get("type")
-        return f"{error['message']} [{code}]" if isinstance(code, str) else str(error["message"])
-    return content.decode(errors="replace")

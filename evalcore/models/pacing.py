@@ -1,4 +1,4 @@
-"""When one connection's calls start, adapting to what the provider accepts."""
+"""When one model's calls start, adapting to what the provider accepts."""
 
 import asyncio
 import math

@@ -1,5 +1,6 @@
 """The providers and chat models in litellm's price table, read without importing litellm."""
 
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,19 +9,46 @@ from typing import Any
 import orjson
 
 from evalcore.domain.connections import Price
+from evalcore.domain.results import token_count
 from evalcore.models.transport import Endpoint
 
 _FIRST = ("openai", "anthropic", "gemini", "azure", "mistral", "groq", "openrouter")
+# litellm cannot call these as plain chat models, or only after a sign-in at the terminal.
+_NOT_OFFERED = ("anyscale", "fal_ai", "github_copilot", "scaledown")
+_KIND_OF_MODEL = re.compile(r"(?<=^vertex_ai)-.*|_converse$")
+_RATES = {
+    "input": "input_cost_per_token",
+    "output": "output_cost_per_token",
+    "cached_input": "cache_read_input_token_cost",
+    "cache_write": "cache_creation_input_token_cost",
+}
+_DEARER_ABOVE = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+
+
+class _TieredPrice(Price):
+    # By the prompt's length beyond which each holds, for the whole call.
+    tiers: dict[int, Price]
+
+    def for_prompt(self, input_tokens: float) -> Price:
+        return self.tiers[max((start for start in self.tiers if input_tokens > start), default=0)]
 
 
 @cache
 def _table() -> dict[str, Any]:
     package = find_spec("litellm")
     path = Path(str(package and package.origin)).with_name("model_prices_and_context_window_backup.json")
-    kept = ("mode", "litellm_provider", "input_cost_per_token", "output_cost_per_token")
-    return {
-        name: {key: entry.get(key) for key in kept} for name, entry in orjson.loads(path.read_bytes()).items()
-    }
+    table: dict[str, Any] = orjson.loads(path.read_bytes())
+    return table
+
+
+def _entry(model: str) -> dict[str, Any]:
+    return _table().get(model) or _table().get(model.partition("/")[2]) or {}
+
+
+def longest_answer(endpoint: Endpoint) -> int | None:
+    return (
+        token_count(_entry(endpoint.model).get("max_output_tokens")) if endpoint.route == "litellm" else None
+    )
 
 
 def listed_price(endpoint: Endpoint) -> Price | None:
@@ -32,11 +60,21 @@ def listed_price(endpoint: Endpoint) -> Price | None:
     return price_by_name(endpoint.model)
 
 
+@cache
 def price_by_name(model: str) -> Price | None:
-    entry = _table().get(model) or _table().get(model.partition("/")[2]) or {}
-    if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
+    entry = _entry(model)
+    listed = {int(tier["range"][0]): tier for tier in entry.get("tiered_pricing") or () if "range" in tier}
+    for found in filter(None, map(_DEARER_ABOVE.fullmatch, entry)):
+        listed[int(found[2]) * 1000] = {
+            key: entry.get(key + found[1], entry.get(key)) for key in _RATES.values()
+        }
+    rates = {
+        start: {name: tier[key] * 1e6 for name, key in _RATES.items() if tier.get(key) is not None}
+        for start, tier in ({0: entry} | listed).items()
+    }
+    if not all(tier.keys() >= {"input", "output"} for tier in rates.values()):
         return None
-    return Price(input=entry["input_cost_per_token"] * 1e6, output=entry["output_cost_per_token"] * 1e6)
+    return _TieredPrice(**rates[0], tiers={start: Price(**tier) for start, tier in rates.items()})
 
 
 @cache
@@ -45,7 +83,7 @@ def chat_models() -> dict[str, list[str]]:
     found: dict[str, set[str]] = {provider: set() for provider in _FIRST}
     for name, entry in _table().items():
         if entry.get("mode") == "chat" and not name.startswith("ft:"):
-            provider = entry["litellm_provider"].split("-")[0].removesuffix("_converse")
+            provider = _KIND_OF_MODEL.sub("", entry["litellm_provider"])
             found.setdefault(provider, set()).add(name.removeprefix(f"{provider}/"))
-    order = [*_FIRST, *sorted(found.keys() - set(_FIRST))]
+    order = [*_FIRST, *sorted(found.keys() - {*_FIRST, *_NOT_OFFERED})]
     return {provider: sorted(found[provider]) for provider in order}

@@ -4,7 +4,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import orjson
 from pydantic import Field
 
 from evalcore.domain import fields
@@ -13,6 +12,7 @@ from evalcore.domain.chat import json_in
 from evalcore.domain.datasets import Layout
 from evalcore.domain.dates import DATE_TYPES, days_meant
 from evalcore.domain.fields import FALSE_WORDS, TRUE_WORDS, FieldValue
+from evalcore.domain.json_text import read_json
 from evalcore.domain.line_matching import LineMatch, Reader
 from evalcore.domain.metrics import Figure
 from evalcore.domain.numbers import lone_number
@@ -125,8 +125,8 @@ class FieldMatch(Measure):
 
 def _listed(found: Any) -> list[Any]:
     if isinstance(found, str) and found.lstrip().startswith("["):
-        with suppress(orjson.JSONDecodeError):
-            found = orjson.loads(found)
+        with suppress(ValueError):
+            found = read_json(found)
     return found if isinstance(found, list) else [] if found in (None, "") else [found]
 
 

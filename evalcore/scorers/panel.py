@@ -1,6 +1,6 @@
 """A run's metrics together: the names of their values, and the one wrapper that makes scores."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 
 from evalcore.domain.datasets import Layout
 from evalcore.domain.errors import EvalcoreError, FatalCallError, InputError, JudgeError
@@ -124,9 +124,17 @@ class Panel:
             except InputError as error:
                 raise InputError(f"Metric '{metric}': {error}") from None
 
-    async def add_scores(self, given: list[Score], answer: Answer, metrics: Iterable[str]) -> None:
+    async def add_scores(
+        self,
+        given: list[Score],
+        answer: Answer,
+        metrics: Iterable[str],
+        before_each: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
         """Added one metric at a time, so that the caller has the earlier ones if the run halts."""
         for metric in metrics:
+            if before_each:
+                await before_each()
             try:
                 if self.specs[metric].version != self.scorers[metric].version:
                     raise UndecidedError("This metric has changed since the run began. Score the run again.")

@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import orjson
-
 from evalcore.domain import prompts
 from evalcore.domain.chat import json_in
 from evalcore.domain.errors import CallError, FatalCallError, JudgeError
+from evalcore.domain.json_text import write_json
 from evalcore.domain.judges import REASON, Output
 from evalcore.domain.results import Reply, total_of
 from evalcore.domain.text import excerpt
@@ -32,7 +31,7 @@ def messages_for(prompt: str, values: Mapping[str, object], outputs: Sequence[Ou
         f"Reply with one JSON object and nothing else. Its keys:\n- {REASON}: a sentence or two on why.{keys}"
     )
     # As JSON, nothing that the track said can end its own quotation.
-    asked = prompts.fill(prompt, lambda name: orjson.dumps(values[name], option=orjson.OPT_INDENT_2).decode())
+    asked = prompts.fill(prompt, lambda name: write_json(values[name], 2).decode())
     return [{"role": "system", "content": instructions}, {"role": "user", "content": asked}]
 
 

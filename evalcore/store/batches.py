@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any
 
-import orjson
 from sqlalchemy import Connection, bindparam, func, select
 
+from evalcore.domain.json_text import write_json
 from evalcore.domain.metrics import Score
 from evalcore.domain.results import Key, Turn, Verdict, verdict_of
+from evalcore.store import journals
 from evalcore.store.inserting import chunks, insert_rows
+from evalcore.store.journals import Entries
 from evalcore.store.positions import at
 from evalcore.store.tables import OPEN, conversations, scores, turns
 
@@ -29,11 +31,12 @@ class Batch:
     conversations: list[dict[str, Any]] = field(default_factory=list)
     scores: list[dict[str, Any]] = field(default_factory=list)
     amended: dict[Key, Sequence[Score]] = field(default_factory=dict)
+    journals: dict[Key, Entries] = field(default_factory=dict)
     # How many more conversations have a verdict once it is stored.
     done: int = 0
 
     def __len__(self) -> int:
-        return max(len(self.turns), len(self.conversations) + len(self.amended))
+        return max(len(self.turns), len(self.conversations) + len(self.amended), len(self.journals))
 
     def add_turn(self, key: Key, turn: Turn) -> None:
         reply = turn.reply
@@ -81,6 +84,7 @@ class Batch:
         self.conversations[:0] = earlier.conversations
         self.scores[:0] = earlier.scores
         self.amended = earlier.amended | self.amended
+        self.journals = earlier.journals | self.journals
         self.done += earlier.done
 
     def store(self, db: Connection) -> None:
@@ -88,6 +92,7 @@ class Batch:
         insert_rows(db, conversations, self.conversations)
         insert_rows(db, scores, self.scores)
         amend(db, self.run_id, self.amended)
+        journals.replace(db, self.run_id, self.journals)
 
 
 def amend(db: Connection, run_id: int, given: Mapping[Key, Sequence[Score]]) -> None:
@@ -135,4 +140,4 @@ def _score_rows(run_id: int, key: Key, given: Sequence[Score]) -> list[dict[str,
 
 
 def _json(value: object) -> str | None:
-    return orjson.dumps(value).decode() if value else None
+    return write_json(value).decode() if value else None

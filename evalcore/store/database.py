@@ -1,5 +1,7 @@
 """Transactions, upgrades and backups, alike on every kind of database."""
 
+import os
+import shutil
 import sqlite3
 import weakref
 from abc import ABC, abstractmethod
@@ -8,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DatabaseError
 
@@ -19,6 +22,16 @@ from evalcore.store.tables import now
 Transaction = Connection
 
 LOCK_WAIT_SECONDS = 600
+# With the id of the process that is writing it.
+_PARTIAL = ".evalcore-partial-"
+
+
+def _remove_partial_backups(folder: Path) -> None:
+    """Those whose process was killed."""
+    for partial in folder.glob(f"{_PARTIAL}[0-9]*-*"):
+        process_id = partial.name.removeprefix(_PARTIAL).partition("-")[0]
+        if process_id.isdecimal() and not psutil.pid_exists(int(process_id)):
+            shutil.rmtree(partial, ignore_errors=True)
 
 
 class Database(ABC):
@@ -33,6 +46,7 @@ class Database(ABC):
         self.identity = identity
         # Closing moves SQLite's log into the database's file, which a person may copy alone.
         weakref.finalize(self, engine.dispose)
+        _remove_partial_backups(self._backups)
         try:
             self.was_migrated = self._bring_up_to_date()
         except DatabaseError as error:
@@ -61,7 +75,8 @@ class Database(ABC):
         try:
             if target.parent.parent == self._backups.parent:
                 target.parent.mkdir(exist_ok=True)
-            with TemporaryDirectory(prefix=".evalcore-", dir=target.parent) as folder:
+            _remove_partial_backups(target.parent)
+            with TemporaryDirectory(prefix=f"{_PARTIAL}{os.getpid()}-", dir=target.parent) as folder:
                 copy = Path(folder, target.name)
                 copy.touch(mode=0o600)
                 self._copy_to(copy)

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, exists, func, or_, select
 
 from evalcore.domain.cases import Case, ToolCall
+from evalcore.domain.json_text import read_json
 from evalcore.domain.metrics import Score
 from evalcore.domain.results import UNREVIEWED, Conversation, Key, Reply, ResultFilter, Review, Turn
 from evalcore.domain.runs import Run
 from evalcore.domain.value import Page
+from evalcore.store import journals
 from evalcore.store.batches import scores_at
 from evalcore.store.cases import holds_text
 from evalcore.store.positions import at, same_key
@@ -33,6 +34,7 @@ class Pending:
     key: Key
     case: Case
     turns: list[Turn]
+    journal: journals.Entries
     # Set when it is fully answered: the scores that it keeps.
     scores: list[Score] | None = None
     rating: int | None = None
@@ -64,15 +66,16 @@ def pending_after(db: Connection, run: Run, position: int) -> tuple[list[Pending
     done = {key for key, row in stored.items() if row.verdict != OPEN}
     answered = _turns(db, run.id, positions)
     kept = scores_at(db, run.id, positions if len(done) < len(stored) else [])
+    begun = journals.at_positions(db, run.id, positions)
     pending: list[Pending] = []
     for row in rows:
         keys = [(row.position, iteration + 1) for iteration in range(run.iterations_of(row.trials))]
         if left := [key for key in keys if key not in done]:
             case = Case.model_validate_json(row.body)
             pending += [
-                Pending(key, case, answered[key], kept[key], stored[key].rating)
+                Pending(key, case, answered[key], begun.get(key, {}), kept[key], stored[key].rating)
                 if key in stored
-                else Pending(key, case, answered.get(key, []))
+                else Pending(key, case, answered.get(key, []), begun.get(key, {}))
                 for key in left
             ]
     return pending, last
@@ -227,8 +230,8 @@ def _turns(db: Connection, run_id: int, positions: Sequence[int]) -> dict[Key, l
     query = select(*(turns.c[name] for name in names)).where(turns.c.run_id == run_id, at(turns, positions))
     rows = db.execute(query.order_by(turns.c.position, turns.c.iteration, turns.c.number)).all()
     for position, iteration, number, asked, output, calls, extras, *figures in rows:
-        made = tuple(map(ToolCall.model_validate, orjson.loads(calls))) if calls else ()
-        reply = Reply(output, made, orjson.loads(extras) if extras else None, *figures)
+        made = tuple(map(ToolCall.model_validate, read_json(calls))) if calls else ()
+        reply = Reply(output, made, read_json(extras) if extras else None, *figures)
         found[position, iteration].append(Turn(number, asked, reply))
     return found
 

@@ -28,7 +28,15 @@ from evalcore.store.tables import (
     turns,
 )
 
-_UNSPENT = {"spent": 0.0, "evaluation_cost": 0.0, "label": "", "note": "", "is_pinned": False, "edits": 0}
+_UNSPENT = {
+    "spent": 0.0,
+    "withheld": 0.0,
+    "evaluation_cost": 0.0,
+    "label": "",
+    "note": "",
+    "is_pinned": False,
+    "edits": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,7 @@ def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | 
             if isinstance(version.spec, RecordedTrack)
             else (count + len(extra)) * plan.settings.iterations,
             started_by=by,
+            columns_read="[]",
             **_UNSPENT,
             **queued_for(executor),
         )
@@ -196,5 +205,15 @@ def set_budget(db: Connection, round_id: int, budget: float) -> None:
     db.execute(rounds.update().where(rounds.c.id == round_id).values(budget=budget))
 
 
-def spent(db: Connection, round_id: int) -> float:
-    return float(db.scalar(select(func.sum(runs.c.spent)).where(runs.c.round_id == round_id)) or 0)
+def spending(db: Connection, round_id: int) -> tuple[float, float]:
+    """What its runs have spent, and what is withheld besides."""
+    totals = select(func.sum(runs.c.spent), func.sum(runs.c.withheld)).where(runs.c.round_id == round_id)
+    spent, withheld = db.execute(totals).one()
+    return spent or 0, withheld or 0
+
+
+def has_outdated_cases(db: Connection, round_id: int) -> bool:
+    """An edit or a removal takes a case's version out of its dataset."""
+    own = (round_cases.c.round_id == round_id) & round_cases.c.only_for_run.is_(None)
+    is_out = (round_cases.c.case_version == cases.c.id) & cases.c.dataset_id.is_(None)
+    return bool(db.scalar(select(exists().where(own, is_out))))

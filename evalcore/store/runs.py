@@ -10,15 +10,16 @@ from evalcore.domain.benchmarks import Plan
 from evalcore.domain.errors import NotFoundError
 from evalcore.domain.runs import Run, Status
 from evalcore.domain.summaries import Summary
-from evalcore.domain.tracks import parse_track
+from evalcore.domain.tracks import ModelTrack, TrackSpec, parse_track
 from evalcore.store import results, summaries
 from evalcore.store.executors import is_alive, process_of
-from evalcore.store.tables import now, rounds, runs
+from evalcore.store.tables import now, rounds, runs, turns
 
 _OPEN = ("queued", "running")
 # A run that kills its worker every time must not be taken up for ever.
 _MOST_TAKEOVERS = 3
 _ROUNDING_DOLLARS = 1e-7
+_ANSWERS_FOR_A_MEAN = 2000
 
 _of_interrupted: dict[object, Summary] = {}
 
@@ -79,6 +80,28 @@ def stamp(db: Connection, run_ids: Sequence[int]) -> object:
     return tuple(map(tuple, db.execute(query.order_by(runs.c.id))))
 
 
+def usual_answer_tokens(db: Connection, track_id: int, spec: TrackSpec) -> float | None:
+    """In the track's newest run with this model and effort that has any answers. Reasoning counts."""
+    if not isinstance(spec, ModelTrack):
+        return None
+    query = select(runs.c.id, runs.c.spec).where(runs.c.track_id == track_id).order_by(runs.c.id.desc())
+    for run_id, stored in db.execute(query).all():
+        then = parse_track(json.loads(stored))
+        if isinstance(then, ModelTrack) and (then.model, then.params.reasoning_effort) == (
+            spec.model,
+            spec.params.reasoning_effort,
+        ):
+            some = (
+                select(turns.c.output_tokens)
+                .where(turns.c.run_id == run_id)
+                .limit(_ANSWERS_FOR_A_MEAN)
+                .subquery()
+            )
+            if (mean := db.scalar(select(func.avg(some.c.output_tokens)))) is not None:
+                return float(mean)
+    return None
+
+
 def pin(db: Connection, run: Run, is_pinned: bool) -> None:
     related = select(rounds.c.id).where(rounds.c.benchmark_name == run.benchmark)
     _update(db, runs.c.round_id.in_(related), is_pinned=(runs.c.id == run.id) if is_pinned else False)
@@ -115,7 +138,7 @@ def claim(db: Connection, run_id: int, executor: str) -> bool:
     is_takeover = _status(row) == "interrupted"
     if not (is_takeover or (row.status == "queued" and row.executor in (None, executor))):
         return False
-    if row.for_worker and _budget_is_held_elsewhere(db, row, executor):
+    if _budget_is_held_elsewhere(db, row.round_id, executor):
         return False
     values = {"status": "running", "executor": executor, "summary": None, "heartbeat_at": now()}
     _update(db, runs.c.id == run_id, takeovers=row.takeovers + is_takeover, **values)
@@ -129,17 +152,27 @@ def claim(db: Connection, run_id: int, executor: str) -> bool:
     return False
 
 
-def _budget_is_held_elsewhere(db: Connection, row: Row[Any], executor: str) -> bool:
+def _budget_is_held_elsewhere(db: Connection, round_id: int, executor: str) -> bool:
     """Calls in flight are counted in one process, so runs that share a budget cannot be in two."""
     others = (
         select(runs.c.executor, runs.c.heartbeat_at)
         .join(rounds)
-        .where(rounds.c.id == row.round_id, rounds.c.budget.is_not(None), runs.c.status == "running")
+        .where(rounds.c.id == round_id, rounds.c.budget.is_not(None), runs.c.status == "running")
     )
     return any(
         process_of(other) != process_of(executor) and is_alive(other, heartbeat_at)
         for other, heartbeat_at in db.execute(others).all()
     )
+
+
+def is_queued_for(db: Connection, run_id: int, executor: str) -> bool:
+    """Keeps it so. One that is asked to stop meanwhile is let go."""
+    own = (runs.c.id == run_id) & (runs.c.status == "queued")
+    if db.scalar(select(runs.c.id).where(own)) is None:
+        return False
+    if is_stopped := beat(db, run_id, executor):
+        release(db, run_id, executor, "stopped")
+    return is_stopped is False
 
 
 def beat(db: Connection, run_id: int, executor: str, **state: object) -> bool | None:
@@ -236,9 +269,10 @@ def _summary(db: Connection, row: Row[Any], plan: Plan, status: Status) -> Summa
         summary = Summary.model_validate_json(row.summary)
         if row.status == "running":
             summary = summaries.with_present_counts(db, row.id, summary)
-    # A turn that failed between two tool rounds is not stored, but its calls were billed.
+    # Half-done turns and replies without an answer are no stored turns, but they were billed.
     billed = row.spent - row.evaluation_cost if row.evaluation_cost is not None else 0
-    is_short = summary.cost is not None and billed > summary.cost + _ROUNDING_DOLLARS
+    of_turns = summary.cost if summary.median_latency_ms is not None else summary.cost or 0
+    is_short = of_turns is not None and billed > of_turns + _ROUNDING_DOLLARS
     return summary.but(cost=billed) if is_short else summary
 
 
@@ -265,6 +299,8 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         note=row.note,
         budget=row.budget,
         spent=row.spent,
+        withheld=row.withheld,
+        columns_read=tuple(json.loads(row.columns_read)),
         evaluation_cost=row.evaluation_cost,
         kinds=tuple(row.kinds.split("\n")),
         case_stamp=row.case_stamp,

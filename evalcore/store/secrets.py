@@ -2,8 +2,13 @@
 
 import json
 import os
+import socket
 import tempfile
 from pathlib import Path
+from secrets import token_hex
+
+from evalcore.domain.errors import InputError
+from evalcore.domain.query_keys import STAND_IN
 
 
 class Secrets:
@@ -18,6 +23,23 @@ class Secrets:
 
     def remove(self, name: str) -> None:
         self._replace({other: value for other, value in self._all().items() if other != name})
+
+    def stand_in(self, value: str) -> str:
+        """The name under which a value of an address's query is kept."""
+        known = (name for name, held in self._all().items() if held == value and STAND_IN.search(f"={name}"))
+        if not (name := next(known, None)):
+            self.set(name := f"hidden-{token_hex(6)}", value)
+        return name
+
+    def of_address(self, address: str) -> dict[str, str]:
+        """The values that its stand-ins stand for."""
+        names = STAND_IN.findall(address)
+        if not all(map(self.get, names)):
+            raise InputError(
+                f"A value in the query of {address.partition('?')[0]} is missing on {socket.gethostname()}. "
+                "Enter the address again or, on a worker's machine, put the app's secrets.json there."
+            )
+        return {name: self.get(name) or "" for name in names}
 
     def _all(self) -> dict[str, str]:
         return dict(json.loads(self._path.read_bytes())) if self._path.exists() else {}

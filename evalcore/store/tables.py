@@ -222,6 +222,10 @@ class RunRow(Row, table=True):
     # Kept once the run is at rest, and now and then while a large one runs, so that lists read no results.
     summary: str | None
     started_by: str | None
+    # What counts against the budget beside `spent`: the most that calls of unknown cost may have taken.
+    withheld: float
+    # Of a function: the names of the dataset's columns that it has read, as JSON.
+    columns_read: str
 
 
 class TurnRow(Row, table=True):
@@ -241,6 +245,16 @@ class TurnRow(Row, table=True):
     output: str
     tool_calls: str | None
     extras: str | None
+
+
+class JournalRow(Row, table=True):
+    """What a conversation has paid for since its last stored turn, such as the rounds of its tools."""
+
+    __tablename__ = "journals"
+    run_id: int = _reference("runs.id", "CASCADE", primary_key=True)
+    position: int = Field(primary_key=True)
+    iteration: int = Field(primary_key=True)
+    entries: str
 
 
 class ConversationRow(Row, table=True):
@@ -393,6 +407,7 @@ rounds = metadata.tables["rounds"]
 round_cases = metadata.tables["round_cases"]
 runs = metadata.tables["runs"]
 turns = metadata.tables["turns"]
+journals = metadata.tables["journals"]
 conversations = metadata.tables["conversations"]
 scores = metadata.tables["scores"]
 jobs = metadata.tables["jobs"]

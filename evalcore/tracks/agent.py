@@ -10,7 +10,6 @@ from evalcore.domain.requests import KEY, Request, as_text, at_path
 from evalcore.domain.results import RETRIED, Reply
 from evalcore.domain.text import excerpt
 from evalcore.domain.tracks import AgentTrack
-from evalcore.models.calls import Caller
 from evalcore.models.halt import Halt
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import TransportError
@@ -36,11 +35,8 @@ class AgentResponder(Responder):
         endpoints = {request.home: servers.locate(request) for request in spec.requests}
         self._callers = {
             # In a Live run the agent may write, so a request that it may have taken is not repeated.
-            home: Caller(
-                home,
-                servers.pool.pacer(endpoint, plan.settings.concurrency),
-                spec.timeout,
-                may_repeat=not servers.live,
+            home: servers.pool.caller(
+                home, endpoint, plan.settings.concurrency, spec.timeout, may_repeat=not servers.live
             )
             for home, endpoint in endpoints.items()
         }
@@ -65,7 +61,7 @@ class AgentResponder(Responder):
         replies: dict[str, Any] = {}
         # The agent is what is being tested, so a failure that a retry hid is still a finding.
         retried: list[str] = []
-        secrets = [self._servers.locate(request).key for request in self._spec.requests]
+        secrets = [one for request in self._spec.requests for one in self._servers.locate(request).secrets]
         value_of = partial(self._value, ask, replies)
 
         async def send(request: Request, halt: Halt) -> tuple[list[Any], float]:

@@ -7,7 +7,7 @@ import inspect
 import runpy
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.chat import tool_call_of
 from evalcore.domain.errors import CallError, InputError
+from evalcore.domain.json_text import whole_characters
 from evalcore.domain.reasoning import separated
 from evalcore.domain.requests import as_text
 from evalcore.domain.results import REASONING, Reply, token_count
@@ -106,23 +107,65 @@ class Code:
             raise RuntimeError(f"it called sys.exit({leaving.code})") from None
 
 
+class _Watched(dict[str, str]):
+    """Notes the names that are looked up in it."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        super().__init__(values)
+        self._looked_up: set[str] = set()
+        self._is_read_whole = False
+
+    @property
+    def read(self) -> set[str]:
+        # Code in C can read it all unnoticed.
+        is_whole = self._is_read_whole or not self._looked_up
+        return self._looked_up.union(super().keys() if is_whole else ())
+
+    def __getitem__(self, name: str) -> str:
+        self._looked_up.add(str(name))
+        return super().__getitem__(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        self._looked_up.add(str(name))
+        return super().get(name, default)
+
+    def __iter__(self) -> Iterator[str]:
+        self._is_read_whole = True
+        return super().__iter__()
+
+    def items(self) -> Any:
+        self._is_read_whole = True
+        return super().items()
+
+    def values(self) -> Any:
+        self._is_read_whole = True
+        return super().values()
+
+
 class FunctionResponder(Responder):
     def __init__(self, code: Code, plan: Plan) -> None:
         self._code = code
         self._variables = plan.settings.variables
+        # An edit of one of these is an edit of the case.
+        self.columns_read: set[str] = set()
 
     async def reply(self, ask: Ask, halt: Halt) -> Reply:
         step = ask.steps[-1]
+        variables = _Watched(self._variables | step.variables_in(1))
         offered = {
             "history": plain_history(ask),
             "context": context_text(step, ask.documents),
             "fields": dict(step.fields),
-            "variables": self._variables | step.variables_in(1),
+            "variables": variables,
         }
         text = (
             step.text if "context" in self._code.parameters else with_context(step.text, step, ask.documents)
         )
-        returned = await self._code.call(text, offered, halt)
+        try:
+            returned = await self._code.call(text, offered, halt)
+        finally:
+            if "variables" in self._code.parameters:
+                self.columns_read |= variables.read
         try:
             return _as_reply(*returned)
         except Exception as error:
@@ -131,12 +174,12 @@ class FunctionResponder(Responder):
 
 def _failure(error: Exception) -> CallError:
     said = Redactor([], from_environment=True).error(f"{type(error).__name__}: {error}")
-    return CallError(f"The function failed with {said}")
+    return CallError(f"The function failed with {whole_characters(said)}")
 
 
 def _as_reply(answer: object, seconds: float) -> Reply:
     given = answer if isinstance(answer, Mapping) and "output" in answer else {"output": answer}
-    parts: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    parts: dict[str, Any] = {name: _storable(value) for name, value in given.items() if value is not None}
     if not parts.keys() & {"output", "tool_calls"}:
         raise TypeError("it returned no answer")
     outputs = {str(name): as_text(value) for name, value in parts.get("outputs", {}).items()}
@@ -146,7 +189,7 @@ def _as_reply(answer: object, seconds: float) -> Reply:
         for name, items in lists.items()
     }
     reply = Reply(
-        output=as_text(parts.get("output")).encode(errors="replace").decode(),
+        output=as_text(parts.get("output")),
         tool_calls=tuple(map(tool_call_of, parts.get("tool_calls", ()))),
         extras={name: value for name, value in extras.items() if value},
         input_tokens=token_count(parts.get("input_tokens")),
@@ -155,3 +198,12 @@ def _as_reply(answer: object, seconds: float) -> Reply:
         latency_ms=seconds * 1000,
     )
     return separated(reply, as_text(parts.get(REASONING)))
+
+
+def _storable(value: object) -> object:
+    """Without half emojis, which no database takes."""
+    if isinstance(value, dict):
+        return {_storable(key): _storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_storable, value))
+    return whole_characters(value) if isinstance(value, str) else value

@@ -4,16 +4,16 @@ import re
 from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 
 from evalcore.domain import prompts
 from evalcore.domain.benchmarks import Plan
-from evalcore.domain.cases import Case, Step
+from evalcore.domain.cases import Case, Step, ToolCall
 from evalcore.domain.documents import Document
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import json_schema
 from evalcore.domain.requests import as_text
-from evalcore.domain.results import Turn
+from evalcore.domain.results import REASONING_BY_ROUND, Turn
 from evalcore.domain.tracks import ModelTrack
 from evalcore.models.transport import Json
 from evalcore.tracks.base import Ask
@@ -59,23 +59,38 @@ class MessageBuilder:
 
     def _assistant_messages(self, turn: Turn) -> list[Json]:
         """With the tool calls it made, so that the model still knows what they returned."""
-        messages: list[Json] = []
+        rounds: list[dict[str, ToolCall]] = []
         for at, call in enumerate(turn.reply.tool_calls if self._spec.tools else ()):
+            if not (call.parallel and rounds):
+                rounds.append({})
             # Nine letters and digits, which is the one form that every provider accepts.
-            call_id = f"t{turn.number:04}{at:04}"
-            made = {
-                "id": call_id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": as_text(call.arguments)},
-            }
-            result = {
-                "role": "tool",
-                "tool_call_id": call_id,
-                "name": call.name,
-                "content": call.result or "Not carried out.",
-            }
-            messages += [{"role": "assistant", "tool_calls": [made]}, result]
-        return [*messages, {"role": "assistant", "content": turn.reply.output}]
+            rounds[-1][f"t{turn.number:04}{at:04}"] = call
+        thoughts = (turn.reply.extras or {}).get(REASONING_BY_ROUND, ())
+        reasoning = chain(
+            ({"reasoning_content": text} for text in thoughts),
+            repeat({"reasoning_content": ""} if thoughts else {}),
+        )
+        messages: list[Json] = []
+        for calls in rounds:
+            made = [
+                {
+                    "id": call_id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": as_text(call.arguments)},
+                }
+                for call_id, call in calls.items()
+            ]
+            messages.append({"role": "assistant", "tool_calls": made, **next(reasoning)})
+            messages += [
+                {
+                    "role": "tool",
+                    "tool_call_id": call_id,
+                    "name": call.name,
+                    "content": call.result or "Not carried out.",
+                }
+                for call_id, call in calls.items()
+            ]
+        return [*messages, {"role": "assistant", "content": turn.reply.output, **next(reasoning)}]
 
     def _user_message(self, case: Case, step: Step, documents: Sequence[Document]) -> Json:
         text = self._fill(self._spec.prompt, case, step, documents)

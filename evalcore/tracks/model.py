@@ -1,15 +1,17 @@
 """A model with a prompt, looping through its tools."""
 
 from dataclasses import replace
+from functools import partial
 
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.cases import ToolCall
 from evalcore.domain.chat import json_in
-from evalcore.domain.requests import as_text
-from evalcore.domain.results import REASONING, Reply, total_of
+from evalcore.domain.requests import as_text, at_path
+from evalcore.domain.results import REASONING, REASONING_BY_ROUND, Reply, total_of
 from evalcore.domain.tracks import ModelTrack
 from evalcore.models.chat import ChatModel, structured
 from evalcore.models.halt import Halt
+from evalcore.models.journal import once
 from evalcore.models.transport import Json
 from evalcore.tracks.base import Ask, Responder
 from evalcore.tracks.messages import MessageBuilder
@@ -36,31 +38,43 @@ class ModelResponder(Responder):
 
     async def reply(self, ask: Ask, halt: Halt) -> Reply:
         messages = self._messages.build(ask)
-        reply, message = await self._model.complete(messages, halt, **self._options)
-        if self._spec.tools and reply.tool_calls:
-            reply = await self._use_tools(ask, messages, reply, message, halt)
+        if self._spec.tools:
+            reply = await self._use_tools(ask, messages, halt)
+        else:
+            reply, _ = await self._model.complete(messages, halt, **self._options)
         if self._messages.output_schema and isinstance(fields := json_in(reply.output), dict):
             outputs = {name: as_text(value) for name, value in fields.items()}
             reply = replace(reply, extras=(reply.extras or {}) | {"outputs": outputs})
         return reply
 
-    async def _use_tools(
-        self, ask: Ask, messages: list[Json], reply: Reply, message: Json, halt: Halt
-    ) -> Reply:
-        replies = [reply]
+    async def _use_tools(self, ask: Ask, messages: list[Json], halt: Halt) -> Reply:
+        replies: list[Reply] = []
         calls: list[ToolCall] = []
-        while reply.tool_calls and len(replies) <= self._spec.max_tool_rounds:
-            done = [await self._toolbox.run(call, ask, halt) for call in reply.tool_calls]
+        to_send_back: list[object] = []
+        while True:
+            # A turn that has begun is finished, as far as the budget goes.
+            asking = partial(self._model.complete, messages, Halt() if replies else halt, **self._options)
+            reply, message = await once(f"round {len(replies)}", tuple[Reply, Json], asking)
+            replies.append(reply)
+            to_send_back.append(message.get("reasoning_content"))
+            if not reply.tool_calls or len(replies) > self._spec.max_tool_rounds:
+                break
+            done = [
+                await self._carried_out(at, call, ask, halt)
+                for at, call in enumerate(reply.tool_calls, len(calls))
+            ]
             calls += done
             # The message goes back whole, as some providers sign their reasoning in it.
             messages.append({key: value for key, value in message.items() if value is not None})
             messages += [
-                {"role": "tool", "tool_call_id": sent.get("id"), "name": call.name, "content": call.result}
+                {
+                    "role": "tool",
+                    "tool_call_id": at_path(sent, "id"),
+                    "name": call.name,
+                    "content": call.result,
+                }
                 for sent, call in zip(message["tool_calls"], done, strict=True)
             ]
-            # A turn that has begun is finished, so that a stop loses none of its calls.
-            reply, message = await self._model.complete(messages, Halt(), **self._options)
-            replies.append(reply)
         calls += [call.but(error_code="tool_limit") for call in reply.tool_calls]
         note = (
             "The model was still calling tools after "
@@ -70,6 +84,14 @@ class ModelResponder(Responder):
             name: total_of(replies, name) for name in ("input_tokens", "output_tokens", "cost", "latency_ms")
         }
         thoughts = (text for one in replies if (text := (one.extras or {}).get(REASONING)))
-        extras = {"note": reply.tool_calls and note, REASONING: "\n\n".join(thoughts)}
+        extras: Json = {"note": reply.tool_calls and note, REASONING: "\n\n".join(thoughts)}
+        if any(isinstance(text, str) for text in to_send_back):
+            extras[REASONING_BY_ROUND] = list(map(as_text, to_send_back))
         held = {name: value for name, value in extras.items() if value}
         return replace(reply, tool_calls=tuple(calls), extras=held or None, **totals)
+
+    async def _carried_out(self, number: int, call: ToolCall, ask: Ask, halt: Halt) -> ToolCall:
+        running = partial(self._toolbox.run, call, ask, halt)
+        # What writes has a record of its own, from before it is sent.
+        writes = any(tool.writes for tool in self._spec.tools if tool.name == call.name)
+        return await (running() if writes else once(f"tool {number}", ToolCall, running))

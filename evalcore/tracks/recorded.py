@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
-import orjson
-
 from evalcore.domain.cases import Case, Step, ToolCall
 from evalcore.domain.chat import Exchange, calls_of, exchanges_of, is_transcript, tool_call_of
 from evalcore.domain.datasets import Layout
 from evalcore.domain.errors import CallError, InputError
+from evalcore.domain.json_text import read_json
 from evalcore.domain.prompts import is_expectation
 from evalcore.domain.reasoning import separated
 from evalcore.domain.requests import as_text
@@ -76,16 +75,16 @@ class RecordedResponder(Responder):
 @lru_cache(maxsize=8)
 def _answered_exchanges(cell: str) -> list[Exchange]:
     try:
-        messages = orjson.loads(cell)
+        messages = read_json(cell)
         exchanges = exchanges_of(messages) if is_transcript(messages) else []
-    except orjson.JSONDecodeError, InputError:
+    except ValueError, InputError:
         return []
     return [exchange for exchange in exchanges if exchange.is_answered]
 
 
 def _passages(cell: str) -> list[str]:
     """A list in JSON or as pandas writes one, or else one passage."""
-    for read in (orjson.loads, ast.literal_eval) if cell.startswith("[") else ():
+    for read in (read_json, ast.literal_eval) if cell.startswith("[") else ():
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return [as_text(one.get("text", one) if isinstance(one, dict) else one) for one in read(cell)]
     return [cell] if cell else []
@@ -94,7 +93,7 @@ def _passages(cell: str) -> list[str]:
 def _calls_in(cell: str) -> tuple[ToolCall, ...]:
     """A cell that is nothing but tool calls, or a message with some, records those calls."""
     try:
-        held = orjson.loads(cell)
+        held = read_json(cell)
         if isinstance(held, dict) and isinstance(held.get("tool_calls"), list):
             return tuple(calls_of(held))
         items = held if isinstance(held, list) else [held]
@@ -102,5 +101,5 @@ def _calls_in(cell: str) -> tuple[ToolCall, ...]:
             isinstance(item, dict) and item.keys() & {"function", "arguments", "args"} for item in items
         )
         return tuple(map(tool_call_of, items)) if is_calls else ()
-    except orjson.JSONDecodeError, InputError:
+    except ValueError, InputError:
         return ()

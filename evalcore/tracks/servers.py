@@ -7,18 +7,23 @@ from typing import Any
 from evalcore.domain.errors import InputError
 from evalcore.domain.prompts import placeholders
 from evalcore.domain.requests import KEY, Lookup, Request, Server
+from evalcore.models.network import check_reachable
 from evalcore.models.pool import ModelPool
-from evalcore.models.transport import Endpoint, check_reachable
+from evalcore.models.transport import Endpoint
 
 
 @dataclass(frozen=True)
 class Servers:
     pool: ModelPool
-    locate: Callable[[Server], Endpoint]
+    _endpoint: Callable[[Server, str], Endpoint]
     live: bool
 
+    def locate(self, request: Request, server: Server | None = None) -> Endpoint:
+        """`server` takes the request in place of its own."""
+        return self._endpoint(server or request, request.path)
+
     async def check(self, request: Request, server: Server | None = None) -> None:
-        endpoint = self.locate(server or request)
+        endpoint = self.locate(request, server)
         if not endpoint.key and any(KEY in placeholders(template) for template in request.templates):
             raise InputError(f"A request uses {{key}}, but '{(server or request).home}' has no key.")
         await check_reachable(endpoint.address or "")

@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-import orjson
-
 from evalcore.domain.automatic import SCENARIOS
 from evalcore.domain.cases import ToolCall
 from evalcore.domain.errors import CallError, InputError
+from evalcore.domain.json_text import read_json
 from evalcore.domain.prompts import placeholders
 from evalcore.domain.requests import Request, Server, as_text, at_path
 from evalcore.domain.tools import Effect, EffectState, Tool
@@ -50,7 +49,10 @@ class Toolbox:
         environment = self._spec.test_environment
         for tool in self._spec.tools:
             if self._servers.live and tool.writes and tool.request and environment:
-                own, test = self._servers.locate(tool.request), self._servers.locate(environment)
+                own, test = (
+                    self._servers.locate(tool.request),
+                    self._servers.locate(tool.request, environment),
+                )
                 # A sandbox may share its address with production, but then it has a key of its own.
                 if (own.address, own.key) == (test.address, test.key):
                     raise InputError(
@@ -96,8 +98,8 @@ class Toolbox:
         if tool.undo is None or self._spec.test_environment is None:
             return "The tool has no undo request."
         try:
-            result = orjson.loads(effect.result)
-        except orjson.JSONDecodeError:
+            result = read_json(effect.result)
+        except ValueError:
             result = effect.result
         said, error_code = await self._send(
             tool.undo, self._spec.test_environment, effect.arguments, result=result
@@ -134,8 +136,8 @@ class Toolbox:
         self, request: Request, server: Server, arguments: Mapping[str, Any], **more: object
     ) -> tuple[str, str | None]:
         """The result and any error code, from a single attempt."""
-        endpoint = self._servers.locate(server)
-        redactor = Redactor([endpoint.key])
+        endpoint = self._servers.locate(request, server)
+        redactor = Redactor(endpoint.secrets)
         values = {**arguments, "arguments": arguments, **more}
         in_path = placeholders(request.path.partition("?")[0])
 

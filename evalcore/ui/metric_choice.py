@@ -111,7 +111,7 @@ def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
     with problems():
         estimate = workspace().runs.estimate_scoring(*runs, metrics=metrics)
         if estimate.calls:
-            text.muted(f"The judges make {estimate.calls_text}. Estimated cost: {estimate.cost_text}.")
+            text.muted(f"The judges make {estimate.calls_text}. {estimate.cost_sentence}")
         if st.button("Score", type="primary"):
             scored = workspace().runs.score_again(*runs, metrics=metrics)
             if is_comparing:

@@ -76,9 +76,7 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
             specs = _in_place_of(metric, metric_spec(metric_type, name, options), run)
             estimate = workspace().runs.estimate_scoring(*rescored, metrics=specs)
             if estimate.calls:
-                text.muted(
-                    f"Scoring again makes {estimate.calls_text}. Estimated cost: {estimate.cost_text}."
-                )
+                text.muted(f"Scoring again makes {estimate.calls_text}. {estimate.cost_sentence}")
     if is_saving:
         with messages, problems():
             if not metric:

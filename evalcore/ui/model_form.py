@@ -11,6 +11,8 @@ from evalcore.ui import text
 from evalcore.ui.model_choice import model_choice
 from evalcore.ui.session import problems, visit, workspace
 
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
 
 def model_inputs(spec: ModelTrack | None) -> dict[str, Any]:
     form, preview = st.columns([3, 2], gap="large")
@@ -43,14 +45,29 @@ def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
         params["temperature"] = st.number_input(
             "Temperature", 0.0, 2.0, params.get("temperature"), 0.1, placeholder="Model's default"
         )
-        params["max_tokens"] = st.number_input(
-            "Longest answer (tokens)", 1, None, params.get("max_tokens"), 16, placeholder="Model's default"
+        limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
+        params[limit] = st.number_input(
+            "Longest answer (tokens)",
+            1,
+            None,
+            params.get(limit),
+            16,
+            placeholder="Model's default",
+            help="A model's reasoning counts too.",
         )
-        params["top_p"] = st.number_input(
-            "Top p", 0.0, 1.0, params.get("top_p"), 0.05, placeholder="Model's default"
+        efforts = list(dict.fromkeys([*_EFFORTS, *filter(None, [held := params.get("reasoning_effort")])]))
+        params["reasoning_effort"] = st.selectbox(
+            "Reasoning effort",
+            [None, *efforts],
+            efforts.index(held) + 1 if held else 0,
+            lambda effort: effort or "Model's default",
+            help="For models that reason before they answer.",
         )
-    with st.expander("Seed, time limit and structured output"):
+    with st.expander("Top p, seed, time limit and structured output"):
         with st.container(horizontal=True):
+            params["top_p"] = st.number_input(
+                "Top p", 0.0, 1.0, params.get("top_p"), 0.05, placeholder="Model's default"
+            )
             params["seed"] = st.number_input("Seed", value=params.get("seed"), step=1, placeholder="None")
             timeout = st.number_input(
                 "Time limit for an answer (seconds)",

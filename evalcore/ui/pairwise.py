@@ -59,7 +59,7 @@ def _show_form(comparison: Comparison, saved: dict[str, Any]) -> None:
         if judge["model"] and not comparison.candidate.is_active:
             question_of = (comparison.baseline, comparison.candidate, judge, criteria)
             estimate = workspace().comparing.estimate_judging(*question_of)
-            text.muted(f"This makes up to {estimate.calls_text}. Estimated cost: {estimate.cost_text}.")
+            text.muted(f"This makes up to {estimate.calls_text}. {estimate.cost_sentence}")
             if st.button("Judge the pairs", type="primary"):
                 workspace().comparing.judge(*question_of)
                 done("Started. It keeps running if you close this tab.")

@@ -109,6 +109,8 @@ def _cells(standing: Standing, with_benchmark: bool) -> list[Cell | str]:
     outdated = (
         f"{'Was green. ' if run.is_green else ''}Out of date: {listed(standing.changed)} changed"
         if standing.changed
+        else "Chosen cases only"
+        if run.plan.of_chosen_cases
         else ""
     )
     first, second, *_ = *_scores(run), "", ""

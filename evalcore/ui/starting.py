@@ -104,5 +104,7 @@ def start_form(benchmarks: Sequence[Benchmark], choices: Start, *, is_foreign: b
                 estimate_tile(estimate),
             ]
         )
+        if estimate.caveat:
+            text.muted(estimate.caveat)
         if st.button("Start now", type="primary"):
             start(benchmark, choices)

@@ -1,5 +1,6 @@
 """Creating a track, and editing one's draft."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -28,6 +29,7 @@ from evalcore.ui.versions import RUN_WHEN_SAVED, history_drawer, show_draft_bar
 
 _TRY = "Try it in the Playground"
 _KINDS = {ModelTrack: "A model with a prompt", AgentTrack: "An HTTP agent", RecordedTrack: "Recorded answers"}
+_TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
 def show_new_track() -> None:
@@ -153,6 +155,12 @@ def _complete(options: dict[str, Any]) -> dict[str, Any]:
         raise InputError("Choose a model.")
     if "http" in options and "answer" not in options:
         raise InputError("Send a test request, and click the field that holds the answer.")
+    # A file may name a tool so, for a server that takes it.
+    for name in (tool["name"] for tool in options.get("tools", ()) if not _TOOL_NAME.fullmatch(tool["name"])):
+        raise InputError(
+            f"Providers refuse the tool name '{name}'. "
+            "Start it with a letter, and use up to 64 letters, digits, hyphens and underscores."
+        )
     return dict(read_typed(options))
 
 

@@ -75,7 +75,7 @@ class Workspace:
     ) -> list[Run]:
         """Run a benchmark to its end: a YAML file, the same as a dict, or a saved benchmark's name."""
         start = Start.parse({"live": live, "drafts": drafts, "case_ids": case_ids})
-        return self.runs.start(self.benchmarks.resolve(benchmark).id, start, watcher)
+        return self.runs.start(self.benchmarks.resolve(benchmark), start, watcher)
 
     def import_litmus(self, file: str | Path | Source, judge: ModelSpec | dict[str, Any] | str) -> Benchmark:
         """A Litmus template as a track, a dataset and a judge. The judge's model also plays missions."""

@@ -1,6 +1,7 @@
 """Benchmarks: saved in the browser, or loaded from a file."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,8 @@ class Benchmarks:
         if not track_ids:
             raise InputError("A benchmark needs at least one track.")
         self.check_names(metric_specs)
+        metric_specs = list(map(self._home.without_query_keys, metric_specs))
+        settings = self._home.without_query_keys(settings or Settings())
         self._home.access.require_reach(*metric_specs, settings)
         with self._database.write() as db:
             benchmark_id = benchmarks.save(
@@ -62,7 +65,7 @@ class Benchmarks:
                 dataset_id=datasets.get(db, dataset_id).id,
                 track_ids=[tracks.get(db, track_id).id for track_id in track_ids],
                 metric_ids=[metrics.find_or_create(db, spec) for spec in metric_specs],
-                settings=settings or Settings(),
+                settings=settings,
                 from_file=False,
             )
             return benchmarks.get(db, benchmark_id)
@@ -135,7 +138,12 @@ class Benchmarks:
         self._home.access.require("admin")
         signature = self._home.access.signature
         file = file.but(tracks=[with_files(entry, folder, is_metric=False) for entry in file.tracks])
-        track_specs, metric_specs = file.track_specs(), read_metrics(file.metrics or (), folder)
+        storable = self._home.without_query_keys
+        track_specs = {name: storable(spec) for name, spec in file.track_specs().items()}
+        metric_specs, settings = (
+            list(map(storable, read_metrics(file.metrics or (), folder))),
+            storable(file.settings),
+        )
         earlier = self.find(file.name)
         if earlier and not earlier.from_file:
             raise InputError(
@@ -147,10 +155,12 @@ class Benchmarks:
             dataset = self._datasets.get(entry.name or "")
         else:
             is_needed = not metric_specs or any(scorer_for(spec).uses_expected for spec in metric_specs)
-            paths = (folder / Path(path).expanduser() for path in entry.attachments)
+            paths = [folder / Path(path).expanduser() for path in entry.attachments]
             added = [Documents(self._home).add(path).id for path in paths]
             options = file.read_options().but(needs_expected=is_needed, attachments=added)
-            dataset = self._datasets.mirror(folder / Path(entry.file).expanduser(), entry.name, options)
+            dataset = self._datasets.mirror(
+                folder / Path(entry.file).expanduser(), entry.name, options, paths
+            )
         if file.metrics is None:
             with self._database.read() as db:
                 sample = cases.workload(db, cases.Selection(dataset.id)).sample
@@ -167,10 +177,11 @@ class Benchmarks:
                     _own_track(db, file.name, name, spec, signature) for name, spec in track_specs.items()
                 ],
                 metric_ids=[metrics.find_or_create(db, spec) for spec in metric_specs],
-                settings=file.settings,
+                settings=settings,
                 from_file=True,
             )
-            return benchmarks.get(db, benchmark_id)
+            saved = benchmarks.get(db, benchmark_id)
+            return replace(saved, versions={one: tracks.get(db, one).published for one in saved.track_ids})
 
 
 def _own_track(db: Transaction, benchmark: str, name: str, spec: TrackSpec, by: str | None) -> int:

@@ -114,7 +114,8 @@ class Comparing:
         first, second = self._runs.get(baseline), self._runs.get(candidate)
         if first.status != "finished" or second.status != "finished":
             raise InputError("The answers can be judged when both runs have finished.")
-        self._home.access.require_reach(metric := _pairwise(first, judge, criteria))
+        metric = self._home.without_query_keys(_pairwise(first, judge, criteria))
+        self._home.access.require_reach(metric)
         with self._database.write() as db:
             alike = (
                 one

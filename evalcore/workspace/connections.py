@@ -51,6 +51,7 @@ class Connections:
                 "serves_models": serves_models,
             }
         )
+        connection = self._home.without_query_keys(connection)
         with self._home.database.write() as db:
             if connection.name in connections.by_name(db):
                 raise InputError(

@@ -11,6 +11,7 @@ from evalcore.domain.changes import Changes, plan_changes
 from evalcore.domain.datasets import ColumnRole, Dataset, Link, ReadOptions
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.fields import Schema
+from evalcore.domain.query_keys import revealed
 from evalcore.domain.text import unused_name
 from evalcore.formats.choice_columns import with_choices, with_letters
 from evalcore.formats.dataset_export import export_dataset
@@ -180,7 +181,8 @@ class Datasets:
 
     def store(self, preview: Preview, name: str = "", origin: str | None = None) -> Dataset:
         imported, changes = preview.imported, preview.changes
-        if preview.link and preview.link != (preview.into and preview.into.link):
+        link = preview.link and self._home.without_query_keys(preview.link)
+        if link and link != (preview.into and preview.into.link):
             self._home.access.require("admin")
         with self._database.write() as db, in_bulk():
             if preview.into is None:
@@ -203,7 +205,7 @@ class Datasets:
                 [*changes.added, *((at, case) for at, case, _ in changes.changed)],
                 imported.layout.fields,
             )
-            datasets.set_link(db, dataset_id, preview.link)
+            datasets.set_link(db, dataset_id, link)
             datasets.mark_changed(db, dataset_id, imported.layout, origin)
             return datasets.get(db, dataset_id)
 
@@ -213,7 +215,8 @@ class Datasets:
         if found.link is None:
             return None
         try:
-            source, options = _fetched(found.link.url), found.link.options
+            url, options = found.link.url, found.link.options
+            source = _fetched(revealed(url, self._home.secrets.of_address(url)))
             preview = self.preview(self.read(source, options), options, source.name, found, found.link.url)
         except InputError as error:
             raise InputError(f"The source of the dataset '{found.name}' cannot be used. {error}") from None
@@ -229,7 +232,9 @@ class Datasets:
             name[: limits.NAME_LENGTH - 10].strip() or "Cases", {one.name for one in self.all()}
         )
 
-    def mirror(self, path: Path, name: str | None, options: ReadOptions) -> Dataset:
+    def mirror(
+        self, path: Path, name: str | None, options: ReadOptions, attached: Sequence[Path] = ()
+    ) -> Dataset:
         """The dataset of a benchmark file. One that was edited or imported by hand is never overwritten."""
         source = Source.of_file(path)
         try:
@@ -237,7 +242,7 @@ class Datasets:
             # Benchmarks that read one file in the same way share its dataset.
             expected = map_columns(table, options).columns.get("expected")
             way = options.but(recorded=(), needs_expected=True, attachments=()).stored()
-            origin = f"{path.resolve()} {way} {expected}"
+            origin = " ".join(map(str, [path.resolve(), way, expected, *map(Path.resolve, attached)]))
             while True:
                 with self._database.read() as db:
                     into, taken = datasets.mirroring(db, origin), {one.name for one in datasets.listed(db)}

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from platformdirs import user_data_path
 
 from evalcore.domain.errors import InputError
+from evalcore.domain.query_keys import with_stand_ins
 from evalcore.domain.value import Name, Value
 from evalcore.engine.jobs import Job
 from evalcore.engine.runtime import Runtime
@@ -90,6 +91,17 @@ class Home:
                 if not (key := self.secrets.get(name)):
                     self.secrets.set(name, key := token_hex(32))
         return key
+
+    def without_query_keys[V: Value](self, value: V) -> V:
+        """As it may be stored, with whatever could be a key in its addresses moved to the secrets file."""
+
+        def stand_in(secret: str) -> str:
+            # Its lock also guards that file.
+            with self.database.write():
+                return self.secrets.stand_in(secret)
+
+        hidden = with_stand_ins(plain := value.plain(), stand_in)
+        return value if hidden == plain else value.parse(hidden)
 
     @property
     def loads_code(self) -> bool:

@@ -43,5 +43,5 @@ def import_litmus(
         dataset_id=workspace.datasets.store(preview, name).id,
         track_ids=[workspace.tracks.create(name, **template.track).id],
         metric_specs=[metric],
-        settings=Settings(simulator=model if has_missions else None),
+        settings=Settings(simulator=model if has_missions else None, variables=template.variables),
     )

@@ -50,13 +50,13 @@ class Metrics:
         spec = metric_spec(
             metric_type, name, with_files(options, Path.cwd()) if self._home.loads_code else options
         )
-        self._home.access.require_reach(spec)
+        self._home.access.require_reach(spec := self._home.without_query_keys(spec))
         with self._home.database.write() as db:
             return Metric(metrics.find_or_create(db, spec), spec)
 
     def update(self, metric: Metric, spec: MetricSpec) -> None:
         """Past runs keep the metric as it was."""
-        self._home.access.require_reach(spec)
+        self._home.access.require_reach(spec := self._home.without_query_keys(spec))
         with self._home.database.write() as db:
             namesakes = {other.id for other in metrics.listed(db) if other.spec.name == spec.name} - {
                 metric.id

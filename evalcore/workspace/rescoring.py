@@ -45,7 +45,7 @@ def planned(
     given = None
     if entries is not None:
         given = read_metrics(entries, Path.cwd()) if home.loads_code else parse_metrics(entries)
-        home.access.require_reach(*given)
+        home.access.require_reach(*(given := list(map(home.without_query_keys, given))))
     rescorings = []
     for of_round in by_round.values():
         first = of_round[0]

@@ -6,7 +6,7 @@ from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from evalcore.domain.benchmarks import Estimate, Settings, Start
+from evalcore.domain.benchmarks import Benchmark, Estimate, Settings, Start
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.metrics import Misfit
 from evalcore.domain.results import Conversation, ResultFilter, Verdict
@@ -18,7 +18,6 @@ from evalcore.formats import junit
 from evalcore.formats.run_export import export_run, result_records
 from evalcore.scorers import completed
 from evalcore.store import (
-    benchmarks,
     cases,
     documents,
     effects,
@@ -36,7 +35,7 @@ from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.metrics import MetricEntry
 from evalcore.workspace.misfit import misfit_of
 from evalcore.workspace.standing import standings
-from evalcore.workspace.starting import checked_estimate, estimate_of, named_specs, next_round
+from evalcore.workspace.starting import as_it_starts, checked_estimate, estimate_of, named_specs, next_round
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,15 +79,15 @@ class Runs:
         with self._database.read() as db:
             return runs.get(db, run_id_of(run))
 
-    def estimate(self, benchmark_id: int, start: Start | None = None) -> Estimate:
+    def estimate(self, benchmark: Benchmark | int, start: Start | None = None) -> Estimate:
         with self._database.read() as db:
-            return estimate_of(self._home, db, next_round(self._home, db, benchmark_id, start or Start()))
+            return estimate_of(self._home, db, next_round(self._home, db, benchmark, start or Start()))
 
     def start(
-        self, benchmark_id: int, start: Start | None = None, watcher: Watcher | None = None
+        self, benchmark: Benchmark | int, start: Start | None = None, watcher: Watcher | None = None
     ) -> list[Run]:
         """Start a round. In the app it is queued for the worker; elsewhere this returns when it ends."""
-        return dispatch(self._home, *self._queue(benchmark_id, start or Start(), watcher), watcher)
+        return dispatch(self._home, *self._queue(benchmark, start or Start(), watcher), watcher)
 
     def queue_for_worker(self, benchmark_id: int) -> None:
         """Start a round that a worker takes up, whenever one runs."""
@@ -271,20 +270,20 @@ class Runs:
             return frame_of((run, list(results.every(db, run))) for run in found)
 
     def _queue(
-        self, benchmark_id: int, start: Start, watcher: Watcher | None, *, for_worker: bool = False
+        self, benchmark: Benchmark | int, start: Start, watcher: Watcher | None, *, for_worker: bool = False
     ) -> tuple[list[int], str | None]:
         """The new runs, and who is to execute them."""
         with self._database.read() as db:
-            dataset_id = benchmarks.get(db, benchmark_id).dataset_id
+            dataset_id = as_it_starts(db, benchmark).dataset_id
         self._datasets.refresh(dataset_id)
         with self._database.read() as db:
-            upcoming = next_round(self._home, db, benchmark_id, start)
+            upcoming = next_round(self._home, db, benchmark, start)
             estimate = checked_estimate(self._home, db, upcoming)
         self._home.do(CheckTracks(tracks=named_specs(upcoming), plan=upcoming.plan))
         if watcher:
             watcher.estimated(estimate)
         with self._database.write() as db:
-            current = next_round(self._home, db, benchmark_id, start)
+            current = next_round(self._home, db, benchmark, start)
             if (current.plan, current.versions) != (upcoming.plan, upcoming.versions):
                 raise ConflictError("The benchmark changed while it was starting. Start it again.")
             if current.dataset.revision != upcoming.dataset.revision:

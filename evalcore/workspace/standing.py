@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalcore.domain.runs import Run, Standing
 from evalcore.scorers import are_alike
-from evalcore.store import benchmarks, cases, metrics, tracks
+from evalcore.store import benchmarks, cases, metrics, rounds, tracks
 from evalcore.store.database import Transaction
 
 
@@ -26,11 +26,17 @@ def standings(db: Transaction, runs: Sequence[Run]) -> list[Standing]:
         ):
             changed.append("track")
         if benchmark := saved.get(run.benchmark_id or 0):
-            if stamps[benchmark.id] != run.case_stamp:
+            if (
+                rounds.has_outdated_cases(db, run.round_id)
+                if run.plan.of_chosen_cases
+                else stamps[benchmark.id] != run.case_stamp
+            ):
                 changed.append("dataset")
             now = sorted(metrics.of_benchmark(db, benchmark), key=lambda spec: spec.name)
             then = sorted(run.plan.metrics, key=lambda spec: spec.name)
             if len(now) != len(then) or not all(map(are_alike, now, then, strict=True)):
                 changed.append("metrics")
+            if run.plan.settings.on_answers != benchmark.settings.on_answers:
+                changed.append("settings")
         found.append(Standing(run, tuple(changed)))
     return found

@@ -2,28 +2,36 @@
 
 from collections.abc import Sequence
 
-from evalcore.domain.benchmarks import Estimate, Plan, Start
+from evalcore.domain.benchmarks import Benchmark, Estimate, Plan, Start
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of, quoted
 from evalcore.domain.tracks import AgentTrack, FunctionTrack, ModelTrack, RecordedTrack, TrackSpec
-from evalcore.engine.estimate import estimate
+from evalcore.engine.estimate import Answering, estimate
 from evalcore.scorers.panel import Panel
-from evalcore.store import benchmarks, cases, datasets, documents, metrics, tracks
+from evalcore.store import benchmarks, cases, datasets, documents, metrics, runs, tracks
 from evalcore.store.cases import Selection
 from evalcore.store.database import Transaction
 from evalcore.store.rounds import NextRound
 from evalcore.workspace.home import Home
 
 
-def next_round(home: Home, db: Transaction, benchmark_id: int, start: Start) -> NextRound:
-    may_edit = home.access.editable()
-    benchmark = benchmarks.get(db, benchmark_id)
+def as_it_starts(db: Transaction, wanted: Benchmark | int) -> Benchmark:
+    """One from a file is taken as it was loaded, as another file may since have been saved under its name."""
+    saved = benchmarks.get(db, wanted if isinstance(wanted, int) else wanted.id)
+    return wanted if isinstance(wanted, Benchmark) and wanted.versions else saved
+
+
+def next_round(home: Home, db: Transaction, wanted: Benchmark | int, start: Start) -> NextRound:
+    may_edit, benchmark = home.access.editable(), as_it_starts(db, wanted)
     dataset, settings = datasets.get(db, benchmark.dataset_id), benchmark.settings
     chosen = [tracks.get(db, track_id) for track_id in start.track_ids or benchmark.track_ids]
     versions = [
         (track, version)
         for track in chosen
-        for version in (track.published, track.draft if start.drafts and may_edit(track) else None)
+        for version in (
+            benchmark.versions.get(track.id, track.published),
+            track.draft if start.drafts and may_edit(track) else None,
+        )
         if version
     ]
     plan = Plan(
@@ -31,6 +39,7 @@ def next_round(home: Home, db: Transaction, benchmark_id: int, start: Start) -> 
         settings=settings,
         layout=dataset.layout,
         live=start.live,
+        of_chosen_cases=bool(start.case_ids),
     )
     # Cases that were picked by hand are run whatever the benchmark's filter says.
     selection = Selection(dataset.id, case_ids=start.case_ids) if start.case_ids else Selection.of(benchmark)
@@ -42,9 +51,15 @@ def named_specs(upcoming: NextRound) -> tuple[tuple[str, TrackSpec], ...]:
 
 
 def estimate_of(home: Home, db: Transaction, upcoming: NextRound) -> Estimate:
-    return estimate(
-        home.runtime(), upcoming.plan, named_specs(upcoming), cases.workload(db, upcoming.selection)
-    )
+    return _estimate(home, db, upcoming, cases.workload(db, upcoming.selection))
+
+
+def _estimate(home: Home, db: Transaction, upcoming: NextRound, work: cases.Workload) -> Estimate:
+    answering = [
+        Answering(track.name, version.spec, runs.usual_answer_tokens(db, track.id, version.spec))
+        for track, version in upcoming.versions
+    ]
+    return estimate(home.runtime(), upcoming.plan, answering, work)
 
 
 def check_scoring(plan: Plan, specs: Sequence[TrackSpec], estimated: Estimate) -> None:
@@ -67,7 +82,7 @@ def checked_estimate(home: Home, db: Transaction, upcoming: NextRound) -> Estima
     if not work.cases:
         cause = ": they are blocked, or left out by the benchmark's filter" if dataset.size else ""
         raise InputError(f"The dataset '{dataset.name}' has no cases to run{cause}.")
-    estimated = estimate(home.runtime(), upcoming.plan, named_specs(upcoming), work)
+    estimated = _estimate(home, db, upcoming, work)
     check_scoring(upcoming.plan, [spec for _, spec in named_specs(upcoming)], estimated)
     answering = [spec for _, spec in named_specs(upcoming) if not isinstance(spec, RecordedTrack)]
     if answering and work.missions and not settings.simulator:

@@ -48,7 +48,7 @@ class Tracks:
 
     def create(self, name: str, **options: Any) -> Track:
         """`options` are those of a track in a benchmark file."""
-        name, spec = valid_name(name), parse_track(options)
+        name, spec = valid_name(name), self._home.without_query_keys(parse_track(options))
         with self._database.write() as db:
             return tracks.get(db, self._add(db, name, spec))
 
@@ -65,9 +65,12 @@ class Tracks:
         """A track for each name and its options: all of them or, if one is refused, none."""
         if not named:
             raise InputError("There is no track to save yet.")
+        specs = [
+            self._home.without_query_keys(parse_track(options, f"Track '{name}'")) for name, options in named
+        ]
         with self._database.write() as db:
-            for name, options in named:
-                self._add(db, valid_name(name), parse_track(options, f"Track '{name}'"))
+            for (name, _), spec in zip(named, specs, strict=True):
+                self._add(db, valid_name(name), spec)
 
     def create_matrix(self, models: Sequence[dict[str, Any]], variants: Mapping[str, dict[str, Any]]) -> int:
         """A track for each pair of a model and a named prompt variant. Returns how many."""
@@ -86,6 +89,7 @@ class Tracks:
 
     def save_draft(self, track: Track, spec: TrackSpec, name: str | None = None) -> Track:
         """A spec that equals the published one leaves no draft. The name is no part of a version."""
+        spec = self._home.without_query_keys(spec)
         with self._editing(track) as db:
             self._access.require_reach(spec)
             current, name = tracks.get(db, track.id), valid_name(track.name if name is None else name)

@@ -139,10 +139,17 @@ class Traffic:
         def price_of(model: str) -> Price | None:
             return own.get(model) or price_by_name(model)
 
-        def cost(model: str | None, sent: int | None, received: int | None) -> float | None:
+        def cost(
+            model: str | None, sent: int | None, received: int | None, cached: int = 0, written: int = 0
+        ) -> float | None:
             if model is None or sent is None or not (price := price_of(model)):
                 return None
+            # Some instrumentations pass on Anthropic's count, which leaves the cache's tokens out.
+            if cached + written > sent:
+                sent += cached + written
             # An embedding has no tokens out, and no price for them.
-            return None if received is None and price.output else price.of(sent, received or 0)
+            return (
+                None if received is None and price.output else price.of(sent, received or 0, cached, written)
+            )
 
         return cost

@@ -295,3 +295,10 @@ def test_a_slip_of_the_hand_deletes_and_invents_nothing(app, workspace):
     ]
     assert [request(app, method, f"/api/v1{path}", *body)[0] for method, path, *body in slips] == [422] * 5
     assert (workspace.traffic.operations().totals.turns, len(workspace.tracks.all())) == (1, 2)
+
+
+def test_a_deeply_nested_body_is_refused(app):
+    for path in ("tracks", "turns", "traces"):
+        for depth in (70, 100_000):
+            body = b'{"name": "a", "resourceSpans": ' + b"[" * depth + b"]" * depth + b"}"
+            assert request(app, "POST", f"/api/v1/{path}", body)[0] == 422, (path, depth)

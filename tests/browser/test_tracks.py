@@ -117,6 +117,9 @@ def test_a_writing_tool_from_its_form_to_undo(user, workspace, provider, other_s
     user.open("tracks?track=1")
     user.page.get_by_role("tab", name="Tools").click()
     user.click("Add a tool")
+    user.fill("Tool name", "shop.order")
+    user.click("Save draft")
+    user.sees("Providers refuse the tool name")
     user.fill("Tool name", "order")
     user.fill(
         "Parameters, as a JSON schema", '{"type": "object", "properties": {"item": {"type": "string"}}}'

@@ -1,0 +1,30 @@
+"""JSON as models and other people's servers write it. Whatever is read here can be stored."""
+
+import json
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+
+def read_json(text: str | bytes | bytearray) -> Any:
+    """Long integers stay exact. Half an emoji or a bad byte becomes �, and NaN or Infinity null.
+
+    Raises ValueError for what is no JSON.
+    """
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError, TypeError:
+        decoded = text if isinstance(text, str) else text.decode("utf-8-sig", "replace")
+    try:
+        lenient = json.loads(decoded, parse_constant=lambda name: None, strict=False)
+        return from_json(whole_characters(json.dumps(lenient, ensure_ascii=False)))
+    except RecursionError:
+        raise ValueError("It is nested too deeply") from None
+
+
+def write_json(value: object, indent: int | None = None) -> bytes:
+    return to_json(value, indent=indent, inf_nan_mode="null")
+
+
+def whole_characters(text: str) -> str:
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,186 @@
+"""A budget is never passed, what is paid for is kept, and the figure is the bill's."""
+
+import itertools
+import random
+import signal
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from aiohttp import web
+
+from evalcore.store import runs
+from tests.helpers import echo_cases, eventually, rows_of
+from tests.provider import HANG_UP, refusal
+
+PRICE = {"input": 1, "output": 10}
+TOOLS = [{"name": "look"}]
+
+
+class Till:
+    """A model that honours the token limit, and keeps its own account."""
+
+    def __init__(self, length):
+        self.length, self.billed, self.paid_for = length, 0.0, Counter()
+
+    def reply(self, body, text=None, **message):
+        wanted, limit = self.length(), body.get("max_tokens", float("inf"))
+        usage = {"prompt_tokens": 20, "completion_tokens": min(wanted, limit)}
+        self.billed += (20 * PRICE["input"] + usage["completion_tokens"] * PRICE["output"]) / 1e6
+        self.paid_for[body["model"], str(body["messages"])] += (
+            wanted <= limit and "finish_reason" not in message
+        )
+        reason = "length" if wanted > limit else message.pop("finish_reason", "stop")
+        choice = {"message": {"role": "assistant", "content": text, **message}, "finish_reason": reason}
+        return web.json_response({"choices": [choice], "usage": usage})
+
+    def echo(self, body):
+        return self.reply(body, body["messages"][0]["content"])
+
+    def in_three_calls(self, body):
+        if len(body["messages"]) == 5:
+            return self.echo(body)
+        call = {"id": "c", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+        return self.reply(body, tool_calls=[call])
+
+
+def test_what_is_reserved_is_a_real_limit(workspace, run, provider):
+    provider.answer = (till := Till(lambda: 20_000)).echo
+    (paused,) = run(echo_cases(40), provider.track(price=PRICE), budget=1)
+    assert (paused.status, paused.summary.passed, paused.summary.failed) == ("paused", 4, 0)
+    assert paused.summary.cost == pytest.approx(till.billed) == pytest.approx(0.80008)
+
+
+def test_an_answer_that_the_budget_s_limit_cuts_off_is_no_fail(workspace, run, provider):
+    provider.answer = (till := Till(lambda: 40_000)).echo
+    (paused,) = run(echo_cases(1), provider.track(price=PRICE), budget=0.1)
+    assert (paused.status, paused.summary.done, till.billed <= 0.1) == ("paused", 0, True)
+    (ended,) = workspace.runs.resume(paused, budget=1)
+    assert "cut off at 32,768 tokens" in rows_of(workspace, ended)[0]["reason"]
+    assert (ended.summary.errors, ended.summary.cost) == (1, pytest.approx(till.billed))
+
+
+def test_a_rare_long_answer_is_asked_for_again_with_room_for_it(run, provider):
+    lengths = itertools.chain([50] * 25, [9000, 9000], itertools.repeat(50))
+    provider.answer = Till(lambda: next(lengths)).echo
+    (ended,) = run(echo_cases(26), provider.track(price=PRICE), budget=0.5, concurrency=1)
+    assert (ended.summary.passed, [body["max_tokens"] for body in provider.requests[-2:]]) == (
+        26,
+        [4096, 32_768],
+    )
+
+
+def test_the_budget_s_limit_comes_down_to_what_the_server_takes(run, provider):
+    too_many = "max_tokens is too large. This model supports at most 8192 completion tokens."
+    provider.answer = lambda body: (
+        refusal(400, too_many) if body["max_tokens"] > 8192 else body["messages"][0]["content"]
+    )
+    assert run(echo_cases(10), provider.track(price=PRICE), budget=5)[0].summary.passed == 10
+
+
+@pytest.mark.both_databases
+def test_half_done_turns_are_kept_over_pauses_and_show_their_cost(workspace, run, provider):
+    provider.answer = (till := Till(lambda: 100)).in_three_calls
+    (latest,) = run(echo_cases(43), provider.track(price=PRICE, max_tokens=100, tools=TOOLS), budget=0.003)
+    assert (latest.status, latest.summary.done, latest.summary.cost) == (
+        "paused",
+        0,
+        pytest.approx(till.billed),
+    )
+    (latest,) = workspace.runs.resume(latest, budget=0.06)
+    # Its 58 calls could have begun every case, and finished none.
+    assert (latest.status, latest.summary.done >= 15) == ("paused", True)
+    (latest,) = workspace.runs.resume(latest, budget=1)
+    assert (latest.summary.passed, len(provider.requests)) == (43, 129)
+    assert sum(row["cost"] for row in rows_of(workspace, latest)) == pytest.approx(till.billed)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_spending_never_passes_the_budget_and_equals_the_bill(workspace, run, provider, seed):
+    chance = random.Random(seed)
+    till = Till(lambda: int(chance.lognormvariate(5, 2)) % 30_000 + 1)
+
+    def answer(body):
+        luck = chance.random()
+        if luck < 0.02:
+            workspace.runs.stop(1, 2)
+        if 0.02 < luck < 0.12:
+            return refusal(chance.choice([400, 429, 500]), **{"Retry-After": "0"})
+        if 0.12 < luck < 0.16:
+            return till.reply(body, finish_reason="content_filter")
+        if body["model"] == "judge":
+            return till.reply(body, '{"score": 5}')
+        return till.in_three_calls(body) if "tools" in body else till.echo(body)
+
+    provider.answer, budget = answer, chance.uniform(0.01, 0.3)
+    tracks = [
+        provider.track("a", price=PRICE, prompt="A {input}"),
+        provider.track("b", price=PRICE, tools=TOOLS),
+    ]
+    judge = {"type": "correctness", "judge": {"model": "judge", "base_url": provider.url, "price": PRICE}}
+    latest = run(echo_cases(10), *tracks, metrics=[judge], budget=budget)
+    while True:
+        assert till.billed <= budget
+        assert sum((one.summary.cost or 0) + one.evaluation_cost for one in latest) == pytest.approx(
+            till.billed
+        )
+        if not any(one.can_resume for one in latest):
+            break
+        budget += chance.uniform(0, 0.6)
+        latest = workspace.runs.resume(*latest, budget=budget)
+    assert ([one.summary.passed for one in latest], max(till.paid_for.values())) == ([10, 10], 1)
+
+
+def test_a_call_that_may_have_been_billed_counts_against_the_budget(workspace, run, provider):
+    provider.answer = lambda body: HANG_UP
+    (paused,) = run(echo_cases(9), provider.track(price=PRICE, max_tokens=10_000), budget=0.35)
+    assert (paused.status, paused.spent, "may have taken $0.30" in paused.message) == ("paused", 0, True)
+    workspace.runs.resume(paused)
+    assert len(provider.requests) == 3
+
+
+def test_a_command_waits_while_another_process_draws_on_its_budget(workspace, run, provider):
+    tracks = [provider.track(name, price=PRICE, max_tokens=100) for name in "ab"]
+    run(echo_cases(3), *tracks, budget=0.0001)
+    with workspace.home.database.write() as db:
+        runs.requeue(db, 1, elsewhere := "1 0 another-machine")
+        runs.claim(db, 1, elsewhere)
+    with ThreadPoolExecutor() as pool:
+        resuming = pool.submit(workspace.runs.resume, 2, budget=1)
+        eventually(lambda: workspace.runs.get(2).status == "queued")
+        with workspace.home.database.write() as db:
+            runs.beat(db, 1, elsewhere, spent=1.0)
+            runs.release(db, 1, elsewhere, "stopped")
+        assert (resuming.result()[0].status, provider.requests) == ("paused", [])
+
+
+def test_sigterm_keeps_the_calls_in_flight(workspace, write, provider):
+    provider.delay = 1
+    recipe = {
+        "dataset": str(write("cases.json", echo_cases(200))),
+        "metrics": "exact_match",
+        "concurrency": 50,
+    }
+    file = write("bench.yaml", recipe | {"name": "b", "tracks": [provider.track()]})
+    with subprocess.Popen([sys.executable, "-m", "evalcore", "run", file]) as command:
+        eventually(lambda: provider.in_flight == 50)
+        command.send_signal(signal.SIGTERM)
+    stopped = workspace.runs.get(1)
+    assert (command.returncode, stopped.status, stopped.summary.passed) == (
+        1,
+        "stopped",
+        len(provider.requests),
+    )
+
+
+def test_the_estimate_learns_from_the_track_s_earlier_runs(workspace, run, provider, cli):
+    provider.answer = (till := Till(lambda: 5000)).echo
+    recipe = {"name": "test", "dataset": {"name": "d"}, "tracks": [provider.track(price=PRICE)]}
+    workspace.cases.append("d", echo_cases(20))
+    saved = workspace.benchmarks.resolve(recipe | {"metrics": "exact_match"})
+    assert "There is no earlier run of 'ours'" in cli("run", "test", "--estimate").stdout
+    workspace.run("test")
+    again = workspace.runs.estimate(saved.id)
+    assert (again.cost, again.caveat) == (pytest.approx(till.billed, rel=0.01), "")
