@@ -24,7 +24,9 @@ _TEXT_TYPES = {
 }
 _IMAGES = ("png", "jpg", "jpeg", "gif", "webp")
 _DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
-_RUN = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}r"
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_OF_A_RUN = [_WORD + tag for tag in ("t", "tab", "ptab", "br", "cr", "noBreakHyphen")]
+_NOT_SHOWN = ("{*}moveFrom", "{*}Fallback")
 _DOCX_MEDIA = re.compile(r"/(media|embeddings|fonts)/")
 EXTENSIONS = (*_TEXT_TYPES, "pdf", "docx", *_IMAGES)
 
@@ -110,11 +112,8 @@ def _lines(element: Any) -> Iterator[str]:
     for child in element:
         tag = str(child.tag).rpartition("}")[2]
         if tag == "p":
-            yield "".join(
-                run.text
-                for run in child.iter(_RUN)
-                if next(run.iterancestors("{*}moveFrom", "{*}Fallback"), None) is None
-            )
+            parts = (part for part in child.iter(*_OF_A_RUN) if part.getparent().tag == f"{_WORD}r")
+            yield "".join(str(part) for part in parts if next(part.iterancestors(*_NOT_SHOWN), None) is None)
         elif tag == "tr":
             yield " | ".join(" ".join(_lines(cell)) for cell in child.tc_lst)
         else:

@@ -1,3 +1,7 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 from pydantic import Field
 
 from evalcore.domain.errors import CallError
@@ -7,7 +11,9 @@ from evalcore.scorers.base import Result, pass_at
 from evalcore.scorers.extraction import TextScorer, comparable
 
 # The work grows with the product of the two lengths.
-_LONGEST = 100_000
+_SLOW, _LONGEST = 5000, 100_000
+
+_aside = ThreadPoolExecutor(1)
 
 
 class SimilarText(TextScorer):
@@ -32,14 +38,23 @@ class SimilarText(TextScorer):
         given = self.given(answer)
         if given is None:
             return self.nothing_extracted()
-        similarity, edits = max(self._against(given, text) for text in accepted)
+        similarity, edits = max([await self._against(given, text) for text in accepted])
         return [Result(similarity, f"{count_of(edits, 'edit')} from the expected answer.")]
 
-    def _against(self, given: str, wanted: str) -> tuple[float, int]:
-        from rapidfuzz.distance import Levenshtein
-
+    async def _against(self, given: str, wanted: str) -> tuple[float, int]:
         texts = [comparable(text, self.case_sensitive) for text in (given, wanted)]
         if len(texts[0]) * len(texts[1]) > _LONGEST**2:
             raise CallError(f"Similar text compares texts of up to {_LONGEST:,} characters each.")
-        edits, length = Levenshtein.distance(texts[0], texts[1]), max(map(len, texts))
+        edits, length = await _edits(*texts), max(map(len, texts))
         return (length - edits) / length, edits
+
+
+async def _edits(given: str, wanted: str) -> int:
+    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.process import cpdist
+
+    if len(given) * len(wanted) < _SLOW**2:
+        return Levenshtein.distance(given, wanted)
+    # This form lets go of the interpreter, so that other answers are read and timed meanwhile.
+    work = partial(cpdist, [given], [wanted], scorer=Levenshtein.distance)
+    return int((await asyncio.wrap_future(_aside.submit(work)))[0])

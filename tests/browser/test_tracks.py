@@ -259,7 +259,7 @@ def test_a_connection_is_tested_and_priced_and_judges_a_litmus_template(user, wo
     user.sees("It works. The model said: Say OK.")
     workspace.connections.set_prices("Ours", {"large": {"input": 1, "output": 2}})
     user.open("settings?connection=Ours")
-    user.type_in_cell(0, 560, "2.5")
+    user.type_in_cell(0, 330, "2.5")
     user.click("Save prices")
     assert workspace.connections.get("Ours").prices["large"].plain() == {"input": 1, "output": 2.5}
 
