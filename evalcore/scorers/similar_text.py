@@ -24,7 +24,7 @@ class SimilarText(TextScorer):
     key = "similar_text"
     title = "Similar text"
     summary = "How few characters must change to turn the answer into an accepted one, from 0 to 1."
-    libraries = ("rapidfuzz.distance",)
+    libraries = ("numpy", "rapidfuzz.distance", "rapidfuzz.process")
     example = {"expected": "12 Harbour Street", "answer": "12 Harbor Street"}
     unit = "number"
 
