@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import orjson
 from pydantic_core import from_json, to_json
 
 
@@ -22,8 +23,12 @@ def read_json(text: str | bytes | bytearray) -> Any:
         raise ValueError("It is nested too deeply") from None
 
 
-def write_json(value: object, indent: int | None = None) -> bytes:
-    return to_json(value, indent=indent, inf_nan_mode="null")
+def write_json(value: object, *, indented: bool = False) -> bytes:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_INDENT_2 if indented else 0)
+    except TypeError:
+        # Slower, but it takes integers of any length, and our own values.
+        return to_json(value, indent=2 if indented else None, inf_nan_mode="null")
 
 
 def whole_characters(text: str) -> str:

@@ -41,7 +41,7 @@ def export_dataset(dataset: Dataset, cases: Iterable[Case], file_format: str) ->
         **{key: value for key, value in about.items() if value},
         "cases": [case_record(case, layout) for case in cases],
     }
-    return write_json(document, 2) + b"\n"
+    return write_json(document, indented=True) + b"\n"
 
 
 def case_record(case: Case, layout: Layout) -> dict[str, Any]:

@@ -117,7 +117,7 @@ def export_run(run: Run, conversations: Iterable[Conversation], file_format: str
     refuse_unknown(file_format)
     if file_format == "json":
         document = {"run": run.to_dict(), "rows": list(result_records(run, conversations))}
-        return write_json(document, 2) + b"\n"
+        return write_json(document, indented=True) + b"\n"
     columns, rows = flat_results(run, conversations)
     for row in rows:
         for name, value in row.items():

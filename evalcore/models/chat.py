@@ -134,7 +134,7 @@ class ChatModel:
         try:
             if is_shortened and is_cut_off(response):
                 raise _CutShortError(charge)
-            reply, message = answer_of(self._redactor.everywhere(response), may_be_silent=may_be_silent)
+            reply, message = answer_of(response, self._redactor, may_be_silent=may_be_silent)
         except TransportError as failure:
             if not usage.is_billed:
                 charge.cost = 0

@@ -1,21 +1,17 @@
 """Reading a chat reply in the OpenAI format: what it was billed for, and its answer or why it has none."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from evalcore.domain.chat import calls_of, content_of, is_thinking, reasoning_of
 from evalcore.domain.errors import InputError
 from evalcore.domain.reasoning import separated, why_unanswered
-from evalcore.domain.requests import as_text, at_path
+from evalcore.domain.requests import as_text
 from evalcore.domain.results import Reply, token_count
 from evalcore.models.failures import detail_of, failure_for
+from evalcore.models.redaction import Redactor
 from evalcore.models.transport import Json, TransportError
 
-# OpenAI's name for them, then DeepSeek's.
-_CACHED = ("prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens")
-_WRITTEN = ("cache_creation_input_tokens", "prompt_tokens_details.cache_write_tokens")
-# OpenRouter's, Perplexity's and xAI's, each with what a dollar is in it.
-_COSTS = {"cost": 1, "cost.total_cost": 1, "cost_in_usd_ticks": 10**10}
+_TICKS_A_DOLLAR = 10**10
 _UNFINISHED = {
     "content_filter": "The provider's content filter withheld the answer",
     "error": "The provider failed during the answer",
@@ -38,52 +34,62 @@ class Usage(NamedTuple):
 
 
 def usage_of(response: Json) -> Usage:
-    usage = response.get("usage")
-
-    def count(*paths: str) -> int | None:
-        found = (token_count(at_path(usage, path)) for path in paths)
-        return next((number for number in found if number is not None), None)
-
-    sent, received = count("prompt_tokens"), count("completion_tokens")
+    usage = _object(response.get("usage"))
+    sent, received = token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens"))
     if sent is not None and received is not None:
         # xAI and Gemini count reasoning in the total, and not in the completion.
-        thought = count("completion_tokens_details.reasoning_tokens") or 0
-        received = max(
-            received + thought if thought > received else received, (count("total_tokens") or 0) - sent
-        )
-    return Usage(sent, received, count(*_CACHED) or 0, count(*_WRITTEN) or 0, _stated_cost(usage))
+        thought = token_count(_object(usage.get("completion_tokens_details")).get("reasoning_tokens")) or 0
+        total = token_count(usage.get("total_tokens")) or 0
+        received = max(received + thought if thought > received else received, total - sent)
+    of_prompt = _object(usage.get("prompt_tokens_details"))
+    cached = token_count(of_prompt.get("cached_tokens") or usage.get("prompt_cache_hit_tokens"))
+    written = token_count(of_prompt.get("cache_write_tokens") or usage.get("cache_creation_input_tokens"))
+    return Usage(sent, received, cached or 0, written or 0, _stated_cost(usage))
 
 
-def _stated_cost(usage: object) -> float | None:
-    for path, dollar in _COSTS.items():
-        if _is_amount(cost := at_path(usage, path)):
-            # With the user's own key, OpenRouter's cost is only its fee.
-            upstream = at_path(usage, "is_byok") and at_path(usage, "cost_details.upstream_inference_cost")
-            return float(cost / dollar + (upstream if _is_amount(upstream) else 0))
-    return None
+def _stated_cost(usage: Json) -> float | None:
+    """xAI's, Perplexity's or OpenRouter's."""
+    if (ticks := _amount(usage.get("cost_in_usd_ticks"))) is not None:
+        return ticks / _TICKS_A_DOLLAR
+    if isinstance(stated := usage.get("cost"), dict):
+        return _amount(stated.get("total_cost"))
+    if (cost := _amount(stated)) is not None and usage.get("is_byok"):
+        # With the user's own key, that is only OpenRouter's fee.
+        return cost + (_amount(_object(usage.get("cost_details")).get("upstream_inference_cost")) or 0)
+    return cost
 
 
-def _is_amount(value: object) -> bool:
-    return isinstance(value, int | float) and 0 <= value < 1e15
+def _amount(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 <= value < 1e15 else None
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _choice(response: Json) -> Json:
+    choices = response.get("choices")
+    return _object(choices[0]) if isinstance(choices, list) and choices else {}
 
 
 def is_cut_off(response: Json) -> bool:
-    return bool(at_path(response, "choices.0.finish_reason") == "length")
+    return _choice(response).get("finish_reason") == "length"
 
 
 def reports_failure(response: Json) -> bool:
-    return bool(_error_in(response)) or str(at_path(response, "choices.0.finish_reason")) in _UNFINISHED
+    return bool(_error_in(response)) or str(_choice(response).get("finish_reason")) in _UNFINISHED
 
 
-def answer_of(response: Json, *, may_be_silent: bool) -> tuple[Reply, Json]:
+def answer_of(response: Json, redactor: Redactor, *, may_be_silent: bool) -> tuple[Reply, Json]:
     """The reply without its figures, and its message. After its tools, a model may say nothing."""
     if error := _error_in(response):
         raise _failure_in_a_reply(error)
-    reason, message = (at_path(response, f"choices.0.{part}") for part in ("finish_reason", "message"))
+    reason, message = map(_choice(response).get, ("finish_reason", "message"))
     if cause := _UNFINISHED.get(str(reason)):
         raise TransportError("rejected" if reason == "content_filter" else "transient", cause)
     if not isinstance(message, dict):
         raise TransportError("transient", f"The reply holds no chat answer: {as_text(response)}")
+    message = redactor.everywhere(message)
     try:
         calls = tuple(calls_of(message))
     except InputError, TypeError:
@@ -105,12 +111,11 @@ def _text_of(content: Any) -> str:
 
 
 def _error_in(response: Json) -> object:
-    return response.get("error") or at_path(response, "choices.0.error")
+    return response.get("error") or _choice(response).get("error")
 
 
 def _failure_in_a_reply(error: object) -> TransportError:
     """A gateway that has already sent status 200 gives the real one as the error's code."""
-    parts = error if isinstance(error, Mapping) else {}
-    codes = (str(parts.get(name)) for name in ("code", "status", "status_code"))
+    codes = (str(_object(error).get(name)) for name in ("code", "status", "status_code"))
     status = next((int(code) for code in codes if len(code) == 3 and code.isdecimal() and code >= "4"), 200)
     return failure_for(status, detail_of({"error": error}), {})

@@ -31,7 +31,7 @@ def messages_for(prompt: str, values: Mapping[str, object], outputs: Sequence[Ou
         f"Reply with one JSON object and nothing else. Its keys:\n- {REASON}: a sentence or two on why.{keys}"
     )
     # As JSON, nothing that the track said can end its own quotation.
-    asked = prompts.fill(prompt, lambda name: write_json(values[name], 2).decode())
+    asked = prompts.fill(prompt, lambda name: write_json(values[name], indented=True).decode())
     return [{"role": "system", "content": instructions}, {"role": "user", "content": asked}]
 
 
