@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from pathlib import Path
@@ -13,6 +14,8 @@ from tests.provider import Provider
 
 # The tests keep every core busy, so further threads of torch would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A test process ends up with every library loaded, and the collector would walk them all too often.
+gc.set_threshold(100_000)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -134,6 +134,6 @@ def _cells(standing: Standing, with_benchmark: bool) -> list[Cell | str]:
             bar_colour=colour,
         ),
         Cell(first, second),
-        *(usage if summary.done else ["–"] * 3),
+        *(usage if summary.done else ["–", usage[1] if summary.cost else "–", "–"]),
         Cell(text.moment(run.created_at), (run.started_by or "").partition("@")[0]),
     ]

@@ -82,7 +82,8 @@ def main() -> None:
             loop.call_soon_threadsafe(shutdown.set)
 
         threading.Thread(target=watch_app, daemon=True).start()
-        await work(home.runtime(), shutdown, takes_runs=not home.has_broker)
+        await work(runtime := home.runtime(), shutdown, takes_runs=not home.has_broker)
+        await runtime.models.close()
         # Everything is stored. A batch or download still under way is not worth waiting for.
         os._exit(0)
 
