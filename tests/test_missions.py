@@ -78,7 +78,7 @@ def test_a_judge_s_bad_key_stops_the_run(mission):
 
 
 def test_a_resumed_mission_goes_on_from_its_stored_turns(workspace, mission, provider):
-    answers = iter(["First", refusal(400), "Second"])
+    answers = iter(["First", *(refusal(500, **{"Retry-After": "0"}) for _ in range(8)), "Second"])
     ended, row = mission(["a", "b", "[DONE]"], ['{"success": true}'], lambda body: next(answers))
     assert row["verdict"] == "error"
     (row,) = rows_of(workspace, workspace.runs.resume(ended)[0])

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from evalcore.store import runs
 from tests.helpers import echo_cases, eventually, rows_of
-from tests.provider import HANG_UP, refusal
+from tests.provider import HANG_UP, calling, refusal
 
 PRICE = {"input": 1, "output": 10}
 TOOLS = [{"name": "look"}]
@@ -106,9 +106,11 @@ def test_spending_never_passes_the_budget_and_equals_the_bill(workspace, run, pr
         luck = chance.random()
         if luck < 0.02:
             workspace.runs.stop(1, 2)
+        # A later round that is rejected or filtered takes its turn's earlier ones with it.
+        is_later = len(body["messages"]) > 2
         if 0.02 < luck < 0.12:
-            return refusal(chance.choice([400, 429, 500]), **{"Retry-After": "0"})
-        if 0.12 < luck < 0.16:
+            return refusal(chance.choice([429, 500] if is_later else [400, 429, 500]), **{"Retry-After": "0"})
+        if 0.12 < luck < 0.16 and not is_later:
             return till.reply(body, finish_reason="content_filter")
         if body["model"] == "judge":
             return till.reply(body, '{"score": 5}')
@@ -184,3 +186,94 @@ def test_the_estimate_learns_from_the_track_s_earlier_runs(workspace, run, provi
     workspace.run("test")
     again = workspace.runs.estimate(saved.id)
     assert (again.cost, again.caveat) == (pytest.approx(till.billed, rel=0.01), "")
+
+
+def billing(usage_of):
+    """A server whose bill is not price × limit: its first answer is short, and the others are long."""
+    bills = []
+
+    def answer(body):
+        usage, cost = usage_of(min(5000 if bills else 20, body["max_tokens"]), bool(bills))
+        bills.append(cost)
+        choice = {"message": {"content": body["messages"][0]["content"]}, "finish_reason": "stop"}
+        return web.json_response({"choices": [choice], "usage": {"prompt_tokens": 0} | usage})
+
+    return answer, bills
+
+
+@pytest.mark.parametrize(
+    ("limit", "usage_of"),
+    [
+        (5000, lambda tokens, _: ({"completion_tokens": tokens, "cost": tokens * 2e-5}, tokens * 2e-5)),
+        (
+            100,
+            lambda _, is_long: (
+                {"completion_tokens": 5, "total_tokens": (total := 5000 if is_long else 20)},
+                total * 1e-5,
+            ),
+        ),
+    ],
+    ids=["twice the price", "reasoning outside the limit"],
+)
+def test_a_budget_holds_where_the_bill_outgrows_the_price(run, provider, limit, usage_of):
+    provider.answer, bills = billing(usage_of)
+    (paused,) = run(echo_cases(100), provider.track(price=PRICE, max_tokens=limit), budget=1)
+    assert (paused.status, 0.5 < sum(bills) <= 1) == ("paused", True)
+
+
+@pytest.mark.parametrize(
+    ("status", "complaint"),
+    [
+        (400, "The maximum context length is 32768"),
+        (429, "Request too large"),
+        (402, "This requires more credits"),
+    ],
+)
+def test_a_limit_that_one_prompt_needs_is_not_kept_for_the_others(run, provider, status, complaint):
+    till = Till(lambda: 1000)
+    provider.answer = lambda body: (
+        refusal(status, complaint) if "q0" in str(body) and body["max_tokens"] > 2000 else till.echo(body)
+    )
+    (ended,) = run(echo_cases(4), provider.track(price=PRICE), budget=5, concurrency=1)
+    of_others = [body["max_tokens"] for body in provider.requests if "q0" not in str(body)]
+    assert (ended.summary.passed, set(of_others)) == (4, {32_768})
+
+
+def test_a_limit_of_the_track_s_own_stands_and_thinking_keeps_its_room(run, provider):
+    own = provider.track("a", model="own", price=PRICE, extra_body={"max_tokens": 50})
+    run(echo_cases(30), own, provider.track(price=PRICE, reasoning_effort="high"), budget=1)
+    assert {(body["model"], body["max_tokens"]) for body in provider.requests} == {
+        ("own", 50),
+        ("stand-in", 32_768),
+    }
+
+
+def test_a_model_that_has_to_wait_does_not_tie_up_the_budget(workspace, run, provider):
+    till = Till(lambda: 10)
+
+    def answer(body):
+        if body["model"] == "busy" and till.paid_for.total() and len(provider.requests) > 2:
+            return refusal(429, **{"Retry-After": "200"})
+        if sum(body["model"] == "stand-in" for body in provider.requests) == 40:
+            workspace.runs.stop(1)
+        return till.echo(body)
+
+    provider.answer = answer
+    tracks = [provider.track("busy", model="busy", price=PRICE), provider.track(price=PRICE)]
+    assert [one.status for one in run(echo_cases(40), *tracks, budget=2)] == ["stopped", "finished"]
+
+
+def test_a_rejected_turn_begins_anew(workspace, run, provider):
+    replies = iter([calling("look", at="nonsense"), refusal(400), "q0"])
+    provider.answer = lambda body: next(replies)
+    resumed = workspace.runs.resume(*run(echo_cases(1), provider.track(tools=TOOLS)))
+    assert (resumed[0].summary.passed, len(provider.requests[-1]["messages"])) == (1, 1)
+
+
+def test_two_threads_do_not_both_get_the_budget(workspace, run, provider):
+    provider.answer, provider.delay = (till := Till(lambda: 1000)).echo, 0.02
+    tracks = [provider.track(name, price=PRICE, max_tokens=1000) for name in "ab"]
+    run(echo_cases(30), *tracks, budget=0.0001)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda run_id: workspace.runs.resume(run_id, budget=0.2), (1, 2)))
+    assert 0.18 < till.billed <= 0.2

@@ -431,3 +431,35 @@ def test_vertex_ai_works_as_installed(run, provider, write, monkeypatch):
         echo_cases(1), {"model": "vertex_ai/gemini-2.5-flash", "api_base": f"{provider.url}/gemini"}
     )
     assert (ended.summary.passed, provider.headers[0]["Authorization"]) == (1, "Bearer granted")
+
+
+def test_a_plain_word_in_a_query_stays_in_answers(workspace, run, provider):
+    provider.serve = lambda call: {"a": "Try the electronics aisle"}
+    url = f"{provider.origin}/api/a?department=electronics&q={{query}}"
+    (row,) = rows_of(workspace, *run(echo_cases(1), {"name": "agent", "http": {"url": url}, "answer": "a"}))
+    assert row["output"] == "Try the electronics aisle"
+
+
+def test_a_redirect_is_not_followed(run, provider, other_server, track):
+    provider.answer = lambda body: web.Response(
+        status=307, headers={"Location": f"{other_server.url}/chat/completions"}
+    )
+    assert ("redirects" in run(echo_cases(1), track())[0].message, other_server.requests) == (True, [])
+
+
+def test_a_model_of_the_responses_api_keeps_its_cost(run, provider):
+    text = {"type": "output_text", "text": "q0", "annotations": []}
+    message = {"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": [text]}
+    usage = {"input_tokens": 100, "output_tokens": 1000, "total_tokens": 1100}
+    body = {"id": "r", "object": "response", "created_at": 1, "model": "gpt-5-pro", "status": "completed"}
+    provider.answer = lambda request: reply(body | {"error": None, "output": [message], "usage": usage})
+    (ended,) = run(echo_cases(1), {"model": "openai/gpt-5-pro", "api_base": provider.url})
+    # At $15 and $120 for a million.
+    assert (ended.summary.passed, ended.summary.cost) == (1, pytest.approx(0.1215))
+
+
+def test_a_filtered_ruling_is_not_taken_for_a_lack_of_structured_output(run, provider):
+    provider.answer = lambda body: completion(None, finish_reason="content_filter")
+    judge = {"type": "correctness", "judge": {"model": "j", "base_url": provider.url}}
+    run([{"input": "q", "expected": "a", "said": "a"}], {"recorded": "said"}, metrics=[judge])
+    assert ["response_format" in body for body in provider.requests] == [True]

@@ -21,8 +21,6 @@ SIGN_IN = "/sign-in"
 _OPEN_PATHS = (SIGN_IN, "/_stcore/health")
 _OPENID_PATHS = ("/auth/login", "/auth/logout", "/oauth2callback")
 _SENDING_PATHS = ("/api/v1/turns", "/api/v1/feedback", "/api/v1/traces", "/v1/traces")
-# The standard's claim, and Entra's.
-_VERIFYING = ("email_verified", "xms_edov")
 # Entra's tenants in which people make their own accounts. The last is that of personal Microsoft accounts.
 _OF_CUSTOMERS = re.compile(r"ciamlogin|b2clogin|9188040d-6c67-4c5b-b112-36a304b66dad")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
@@ -61,13 +59,17 @@ def _secret_of(connection: HTTPConnection) -> str | None:
     return secret if scheme.lower() == "bearer" else None
 
 
+def _is_entra(claims: Mapping[str, Any]) -> bool:
+    return "tid" in claims and f"/{claims['tid']}/" in f"{claims.get('iss')}/"
+
+
 def _entra_name(claims: Mapping[str, Any]) -> object:
     """The sign-in name of a tenant's own account, which only its admins set. Elsewhere, users pick theirs."""
-    issuer, tenant = str(claims.get("iss")), claims.get("tid")
-    is_of_staff = tenant and f"/{tenant}/" in f"{issuer}/" and not _OF_CUSTOMERS.search(issuer)
     # A guest's comes from another tenant, which the claim `idp` then names.
-    is_guest = f"/{tenant}" not in str(claims.get("idp", issuer))
-    return (claims.get("upn") or claims.get("preferred_username")) if is_of_staff and not is_guest else None
+    is_guest = f"/{claims['tid']}" not in str(claims.get("idp", claims["iss"]))
+    if is_guest or _OF_CUSTOMERS.search(claims["iss"]):
+        return None
+    return claims.get("upn") or claims.get("preferred_username")
 
 
 @dataclass(frozen=True)
@@ -121,10 +123,19 @@ class Admission:
         return token.owner or EVERYTHING
 
     def _signed_in(self, claims: Mapping[str, Any]) -> Refusal | str:
-        is_verified = not any(str(claims.get(name)).lower() in ("false", "0") for name in _VERIFYING)
-        stated, own_name = claims.get("email"), _entra_name(claims)
+        stated = claims.get("email")
+        is_verified = str(claims.get("email_verified")).lower() != "false"
+        remedy = (
+            "mark the address as verified in your account there, or have it send you a verification e-mail"
+        )
+        if _is_entra(claims):
+            # Entra checks no address unless this claim says so.
+            is_verified = bool(stated) and str(claims.get("xms_edov")).lower() in ("true", "1")
+            remedy = "add the optional claim 'xms_edov' to Evalcore's ID token in Entra"
+            if not is_verified and (own_name := _entra_name(claims)):
+                stated, is_verified = own_name, True
         try:
-            email = valid_email(str((stated if is_verified else own_name or stated) or own_name or ""))
+            email = valid_email(str(stated or ""))
         except InputError:
             return Refusal(
                 403,
@@ -132,13 +143,11 @@ class Admission:
                 "An admin can add the claim 'email' to Evalcore's ID token at the provider.",
                 True,
             )
-        if not (is_verified or own_name):
-            return Refusal(
-                403,
-                f"Your sign-in provider has not verified {email}. An admin can mark the address as verified "
-                "in your account there, or have it send you a verification e-mail. Then sign in again.",
-                True,
+        if not is_verified:
+            said = (
+                f"Your sign-in provider has not verified {email}. An admin can {remedy}. Then sign in again."
             )
+            return Refusal(403, said, True)
         if not self.workspace().access.role_of(email):
             return Refusal(403, f"{email} is not a member of this workspace. Ask an admin to add you.", True)
         return email

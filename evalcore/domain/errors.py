@@ -34,6 +34,10 @@ class RejectedError(CallError):
     """The server would not take the request as it stands."""
 
 
+class UnansweredError(CallError):
+    """A reply came, and held no answer."""
+
+
 class FatalCallError(CallError):
     """No further call can succeed (a bad key, an exhausted quota), so the run stops."""
 

@@ -57,7 +57,9 @@ class Parameters(Value):
 
     @property
     def longest_answer(self) -> int | None:
-        return self.max_completion_tokens or self.max_tokens
+        extra = map((self.extra_body or {}).get, ("max_tokens", "max_completion_tokens"))
+        limits = (self.max_tokens, self.max_completion_tokens, *extra)
+        return max((limit for limit in limits if isinstance(limit, int) and limit > 0), default=None)
 
 
 class ModelSpec(Value):

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from evalcore.domain.cases import Case, Step
 from evalcore.domain.documents import Document
-from evalcore.domain.errors import CallError, FatalCallError
+from evalcore.domain.errors import CallError, FatalCallError, RejectedError, UnansweredError
 from evalcore.domain.metrics import Score
 from evalcore.domain.reasoning import why_unanswered
 from evalcore.domain.results import Reply, Turn
@@ -71,6 +71,9 @@ class Conversations:
         except FatalCallError:
             raise
         except CallError as error:
+            if isinstance(error, RejectedError | UnansweredError):
+                # The turn's earlier steps may be the cause, and would then fail every resume.
+                journal.clear()
             # Scoring the turns before the failure could only ever add fails, so none are scored.
             self._recorder.batch.add_conversation(pending.key, (), error=str(error))
             return
@@ -120,7 +123,7 @@ class Conversations:
             if self._halt.requested:
                 raise asyncio.CancelledError
             ask = Ask(pending.case, iteration, steps, turns, self._documents(steps), conversation_id)
-            turns.append(Turn(len(steps), step.text, await self._reply(ask, journal)))
+            turns.append(Turn(len(steps), step.text, await self._reply(ask)))
             self._recorder.batch.add_turn(pending.key, turns[-1])
             journal.clear()
             if pause := self._run.plan.settings.pause:
@@ -128,16 +131,14 @@ class Conversations:
                     await asyncio.sleep(pause)
         return turns
 
-    async def _reply(self, ask: Ask, journal: Journal) -> Reply:
+    async def _reply(self, ask: Ask) -> Reply:
         self._helpers.lulls.being_timed += 1
         try:
             reply = await self._track.reply(ask, self._halt)
         finally:
             self._helpers.lulls.being_timed -= 1
         if cause := why_unanswered(reply):
-            # Or a resume would be given the same.
-            journal.clear()
-            raise CallError(cause)
+            raise UnansweredError(cause)
         return reply
 
     def _documents(self, steps: Sequence[Step]) -> list[Document]:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from evalcore.domain.cases import Expected, Step
-from evalcore.domain.errors import CallError
+from evalcore.domain.errors import UnansweredError
 from evalcore.domain.results import Turn
 from evalcore.domain.text import count_of, name_key
 from evalcore.domain.tracks import ModelSpec
-from evalcore.models import journal
 from evalcore.scorers.answer import Helpers
 
 _DONE = "[DONE]"
@@ -64,9 +63,7 @@ class SimulatedUser:
         if not (said := said.replace(_DONE, "").strip()):
             if self.ended:
                 return None
-            # Or a resume would be given the same.
-            journal.forget()
-            raise CallError("The simulator wrote no message.")
+            raise UnansweredError("The simulator wrote no message.")
         if turns:
             return Step(input=said, variables=self._goal.variables)
         return self._goal.but(input=said, fields={}, expected=Expected())

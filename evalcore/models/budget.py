@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -88,6 +88,8 @@ class Quote(NamedTuple):
     may_shorten: bool
     # False once an answer has outgrown the limit that usual ones get.
     is_usual_enough: bool
+    # What the model can write in all, for reasoning that no limit holds.
+    most_tokens: int
 
 
 @dataclass(eq=False)
@@ -101,6 +103,14 @@ class Charge:
     # None from when the request is sent until its cost is known.
     cost: float | None = 0.0
     output_tokens: int | None = None
+    reasons_apart: bool = False
+    # The bill as a multiple of what the price makes it.
+    markup: float = 1.0
+    leave_the_line: Callable[[], None] = lambda: None
+
+    def send(self) -> None:
+        self.cost = None
+        self.leave_the_line()
 
 
 class Meter:
@@ -110,7 +120,11 @@ class Meter:
         self._budget = budget
         # The most that a call has cost beyond its quote, as where a server adds a prompt of its own.
         self._surcharge: float | None = None
+        self._markup, self._reasons_apart = 1.0, False
         self._first_call = asyncio.Lock()
+        # One call at a time reserves and waits to be sent, so a model that is held up ties up no money.
+        # Begun conversations have a line of their own.
+        self._lines = {True: asyncio.Lock(), False: asyncio.Lock()}
         self._answers = self._longest = 0
         self._charges: set[Charge] = set()
         self._unknown = 0.0
@@ -133,33 +147,41 @@ class Meter:
     @asynccontextmanager
     async def charging(self, charge: Charge, quote: Quote, halt: Halt, stage: Stage) -> AsyncIterator[None]:
         assert self._budget, "only a budget reserves"
-        is_first = False
+
+        def rates() -> tuple[float, float]:
+            """For the call, and for each token of its answer."""
+            unlimited = quote.most_tokens * quote.per_token if self._reasons_apart else 0
+            return (quote.prompt + unlimited) * self._markup + (
+                self._surcharge or 0
+            ), quote.per_token * self._markup
+
+        fixed, per_token = rates()
 
         def need() -> tuple[float, float]:
-            least, charge.tokens = self._limits(quote)
-            fixed = quote.prompt + (self._surcharge or 0)
-            return fixed + least * quote.per_token, fixed + charge.tokens * quote.per_token
+            nonlocal fixed, per_token
+            (least, charge.tokens), (fixed, per_token) = self._limits(quote), rates()
+            return fixed + least * per_token, fixed + charge.tokens * per_token
 
-        try:
+        with ExitStack() as in_line, ExitStack() as going_first:
             with halt.interruptible():
-                # One call goes ahead to find out the surcharge.
+                await (line := self._lines[stage == "begun"]).acquire()
+                in_line.callback(line.release)
+                # One call goes ahead to find out what the server really bills.
                 if self._surcharge is None:
                     await self._first_call.acquire()
-                    if not (is_first := self._surcharge is None):
-                        self._first_call.release()
+                    going_first.callback(self._first_call.release)
+                    if self._surcharge is not None:
+                        going_first.close()
                 charge.reserved = await self._budget.reserve(need, stage)
             if quote.may_shorten:
-                for_answer = charge.reserved - quote.prompt - (self._surcharge or 0)
-                affordable = max(1, int(for_answer / quote.per_token + 1e-6))
-                charge.tokens, charge.is_the_rest = min(charge.tokens, affordable), affordable < charge.tokens
+                affordable = max(1, int((charge.reserved - fixed) / per_token + 1e-6))
+                charge.is_the_rest, charge.tokens = affordable < charge.tokens, min(charge.tokens, affordable)
+            charge.leave_the_line = in_line.close
             self._charges.add(charge)
             try:
                 yield
             finally:
                 self._settle(self._budget, charge, quote)
-        finally:
-            if is_first:
-                self._first_call.release()
 
     def _limits(self, quote: Quote) -> tuple[int, int]:
         if not quote.may_shorten:
@@ -175,7 +197,10 @@ class Meter:
         self._unknown += unknown
         if charge.output_tokens is not None:
             self._answers, self._longest = self._answers + 1, max(self._longest, charge.output_tokens)
+        self._markup = max(self._markup, charge.markup)
+        self._reasons_apart |= charge.reasons_apart
         if charge.output_tokens is not None or charge.cost != 0:
-            quoted = quote.prompt + min(charge.tokens, charge.output_tokens or 0) * quote.per_token
+            allowed = charge.tokens + quote.most_tokens if self._reasons_apart else charge.tokens
+            quoted = (quote.prompt + min(allowed, charge.output_tokens or 0) * quote.per_token) * self._markup
             self._surcharge = max(self._surcharge or 0, (charge.cost or 0) - quoted)
         budget.settle(charge.reserved, charge.cost or 0, unknown)

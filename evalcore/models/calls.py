@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 
-from evalcore.domain.errors import CallError, FatalCallError, RejectedError
+from evalcore.domain.errors import CallError, FatalCallError, RejectedError, UnansweredError
 from evalcore.domain.text import excerpt
 from evalcore.models.gauges import SlowdownGauge
 from evalcore.models.halt import Halt
@@ -21,8 +21,10 @@ _ATTEMPTS: dict[FailureKind, int] = {
     "unreachable": 8,
     "timeout": 3,
     "rejected": 1,
+    "unanswered": 1,
     "fatal": 1,
 }
+_ERRORS = {"rejected": RejectedError, "unanswered": UnansweredError}
 # After these the server has done nothing, so even a request that writes can be sent again.
 _NOT_TAKEN = ("refused", "unreachable")
 _LONGEST_WAIT_SECONDS = 300
@@ -81,7 +83,7 @@ class Caller:
                 if is_dead or self._is_hopeless(failure, wait):
                     raise FatalCallError(message) from None
                 if is_last or not (self._may_repeat or failure.kind in _NOT_TAKEN):
-                    raise (RejectedError if failure.kind == "rejected" else CallError)(message) from None
+                    raise _ERRORS.get(failure.kind, CallError)(message) from None
                 if retried is not None and failure.kind != "refused":
                     retried.append(message)
             with halt.interruptible():

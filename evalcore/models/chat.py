@@ -4,10 +4,10 @@ import re
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 
-from evalcore.domain.errors import BudgetError, CallError, RejectedError
+from evalcore.domain.errors import BudgetError, CallError, FatalCallError, RejectedError
 from evalcore.domain.json_text import write_json
 from evalcore.domain.requests import texts_in
-from evalcore.domain.results import Reply
+from evalcore.domain.results import Reply, token_count
 from evalcore.domain.tracks import ModelSpec
 from evalcore.models import journal
 from evalcore.models.budget import Charge, Meter, Quote
@@ -22,7 +22,9 @@ from evalcore.models.transport import Endpoint, Json, Transport, TransportError
 _ANSWER_TOKENS, _FEWEST_ANSWER_TOKENS = 32_768, 1024
 _IMAGE_TOKENS = 4000
 _FRAMING_TOKENS = 16
-_ABOUT_THE_LIMIT = re.compile(r"max_?\w*tokens|context (length|window|size)", re.I)
+_ABOUT_THE_LIMIT = re.compile(r"max(imum)?[ _]?\w*[ _]?tokens", re.I)
+# These depend on the prompt too, so what they allow holds for one call only.
+_ABOUT_THE_SUM = re.compile(r"context (length|window|size)|request too large|more credits", re.I)
 
 
 class _CutShortError(Exception):
@@ -53,7 +55,10 @@ class ChatModel:
         self._meter = meter
         self._parameters = spec.params.plain()
         self._own_limit = spec.params.longest_answer
-        self._redactor = Redactor(endpoint.secrets, from_environment=endpoint.route == "litellm")
+        self._answers_a_call = token_count((spec.params.extra_body or {}).get("n")) or 1
+        # Claude refuses a limit that is below what it may think.
+        self._may_think_long = bool(spec.params.reasoning_effort or spec.params.extra_body)
+        self._redactor = Redactor([endpoint.key], endpoint.route == "litellm", endpoint.hidden.values())
         # These two are learned from the server's rejections.
         self._takes_max_tokens = True
         self._longest = (longest_answer(endpoint) if meter.has_budget else None) or _ANSWER_TOKENS
@@ -67,7 +72,7 @@ class ChatModel:
     async def complete(self, messages: list[Json], halt: Halt, **options: object) -> tuple[Reply, Json]:
         """The reply, and the assistant's message as it must be sent back with tool results."""
         request = {"model": self._endpoint.model, "messages": messages, **options, **self._parameters}
-        is_usual_enough, longest = True, self._longest
+        is_usual_enough, longest, holds_for_all = not self._may_think_long, self._longest, True
         while True:
             quote, took_max_tokens = self._quote(request, longest, is_usual_enough), self._takes_max_tokens
             try:
@@ -83,21 +88,22 @@ class ChatModel:
                         "under a budget. Set the longest answer to allow more."
                     ) from None
                 is_usual_enough = False
-            except RejectedError as error:
+            except BudgetError:
+                raise
+            except (RejectedError, FatalCallError) as error:
                 said = str(error)
+                can_lower = quote and quote.may_shorten and longest > _FEWEST_ANSWER_TOKENS
                 if took_max_tokens and "max_tokens" in said and "max_completion_tokens" in said:
                     self._takes_max_tokens = False
-                elif (
-                    quote
-                    and quote.may_shorten
-                    and longest > _FEWEST_ANSWER_TOKENS
-                    and _ABOUT_THE_LIMIT.search(said)
-                ):
+                elif can_lower and _ABOUT_THE_SUM.search(said):
+                    longest, holds_for_all = longest // 2, False
+                elif can_lower and _ABOUT_THE_LIMIT.search(said):
                     longest //= 2
                 else:
                     raise
             else:
-                self._longest = min(self._longest, longest)
+                if holds_for_all:
+                    self._longest = min(self._longest, longest)
                 return outcome
 
     async def _call(self, request: Json, quote: Quote | None, halt: Halt) -> tuple[Reply, Json]:
@@ -113,11 +119,13 @@ class ChatModel:
             sent = request | {"max_tokens": charge.tokens} if is_shortened else dict(request)
             if not self._takes_max_tokens and "max_tokens" in sent:
                 sent["max_completion_tokens"] = sent.pop("max_tokens")
-            charge.cost = None
+            charge.send()
             try:
                 response = await self._transport.send(sent)
             except TransportError as failure:
                 charge.cost = None if failure.may_be_billed else 0
+                if charge.is_the_rest and "budget_tokens" in str(failure):
+                    raise _CutShortError(charge) from None
                 raise
             return self._read(response, charge, is_shortened, request["messages"][-1]["role"] == "tool")
 
@@ -131,6 +139,10 @@ class ChatModel:
         measured = {} if self._endpoint.route == "http" else response
         usage = usage_of(response)
         charge.cost, charge.output_tokens = self._cost(usage, measured.get("known_cost")), usage.output_tokens
+        charge.reasons_apart = usage.reasons_apart
+        if self._meter.has_budget and charge.cost and (listed := listed_price(self._endpoint)):
+            priced = listed.of(usage.input_tokens or 0, usage.output_tokens or 0)
+            charge.markup = charge.cost / priced if priced else 1
         try:
             if is_shortened and is_cut_off(response):
                 raise _CutShortError(charge)
@@ -140,7 +152,7 @@ class ChatModel:
                 charge.cost = 0
             elif failure.kind == "transient":
                 # Only a person decides to pay for it again.
-                failure.kind = "rejected"
+                failure.kind = "unanswered"
             raise
         finally:
             self._meter.count(charge.cost)
@@ -174,4 +186,11 @@ class ChatModel:
         if not (prompt or price.output):
             return None
         may_shorten = bool(price.output) and not self._own_limit
-        return Quote(prompt, price.of(0, 1), self._own_limit or longest, may_shorten, is_usual_enough)
+        return Quote(
+            prompt,
+            price.of(0, self._answers_a_call),
+            self._own_limit or longest,
+            may_shorten,
+            is_usual_enough,
+            longest,
+        )

@@ -57,8 +57,3 @@ async def once[T](name: str, kind: type[T], work: Callable[[], Awaitable[T]]) ->
 def stage() -> Stage:
     journal = current_journal.get()
     return journal.stage if journal else "alone"
-
-
-def forget() -> None:
-    if journal := current_journal.get():
-        journal.clear()

@@ -73,6 +73,9 @@ def _send_through_our_network() -> None:
         url, body = URL(str(request.url), encoded=True), await request.aread()
         try:
             call.response = await call.network.fetch(request.method, url, _unpacked(request.headers), body)
+            # litellm would follow a redirect, and take the key along.
+            if 300 <= call.response.status < 400:
+                call.response.check()
         except TransportError as failure:
             call.failure = failure
             raise
@@ -158,7 +161,7 @@ class LitellmTransport:
 
 
 def _is_in_our_format(body: object) -> bool:
-    return isinstance(body, dict) and bool(body.keys() & {"choices", "error"})
+    return isinstance(body, dict) and bool("choices" in body or body.get("error"))
 
 
 def _without_figures_of_ours(body: Json) -> Json:
@@ -188,7 +191,7 @@ def _configured_address(provider: str) -> str | None:
 def _classify(error: Exception, *, is_answered: bool) -> TransportError:
     message = str(error).split("\nTraceback")[0].removeprefix("litellm.")
     if is_answered:
-        return TransportError("rejected", f"The reply cannot be read ({message})", may_be_billed=True)
+        return TransportError("unanswered", f"The reply cannot be read ({message})", may_be_billed=True)
     if isinstance(error, _litellm().Timeout):
         return TransportError("timeout", "The provider did not answer in time", may_be_billed=True)
     if "Connection error" in message or "Cannot connect" in message:

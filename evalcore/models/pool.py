@@ -80,7 +80,7 @@ class ModelPool:
             async with asyncio.timeout(_LISTING_SECONDS):
                 return await self.http(endpoint).list_models()
         except (TransportError, TimeoutError) as failure:
-            said = Redactor(endpoint.secrets).error(str(failure))
+            said = Redactor([endpoint.key], in_query=endpoint.hidden.values()).error(str(failure))
             raise InputError(excerpt(said, 300) or "The server did not answer in time.") from None
 
     async def close(self) -> None:

@@ -5,28 +5,29 @@ import os
 import re
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 _MASK = "[key hidden]"
 _SECRET_VARIABLE = re.compile(r"(_KEY|_TOKEN|_SECRET|_PASSWORD)$")
 # Local servers take stand-ins such as "ollama" or "EMPTY", and hiding those would alter answers.
 _SHORTEST_KEY_IN_ANSWERS = 8
+_LIKE_A_KEY = re.compile(r"(?=.*\d)\S{20,}")
 
 
 class Redactor:
-    def __init__(self, known: Iterable[str | None], from_environment: bool = False) -> None:
+    def __init__(
+        self, known: Iterable[str | None], from_environment: bool = False, in_query: Iterable[str] = ()
+    ) -> None:
         """`from_environment` is for litellm and functions, which pick their own keys from it."""
         keys = {key for key in known if key}
         if from_environment:
             found = {value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)}
             keys |= {value for value in found if len(value) >= _SHORTEST_KEY_IN_ANSWERS}
-        spellings = {
-            spelling
-            for one in keys
-            for spelling in (one, quote(one, safe=""), json.dumps(one)[1:-1], one.replace("/", "\\/"))
-        }
-        self._keys = sorted(spellings, key=len, reverse=True)
-        self._long_keys = [one for one in self._keys if len(one) >= _SHORTEST_KEY_IN_ANSWERS]
+        doubtful = {spelling for value in in_query for spelling in (value, unquote(value))}
+        self._keys = _spellings(keys | doubtful)
+        # A query's value may be a plain word, which an answer must keep unless it repeats the query.
+        keys |= {value if _LIKE_A_KEY.fullmatch(value) else f"={value}" for value in doubtful}
+        self._long_keys = [one for one in _spellings(keys) if len(one) >= _SHORTEST_KEY_IN_ANSWERS]
 
     def error(self, text: str) -> str:
         return _without(self._keys, text)
@@ -38,6 +39,15 @@ class Redactor:
         if isinstance(value, dict) and self._long_keys:
             return {self.everywhere(name): self.everywhere(item) for name, item in value.items()}
         return [self.everywhere(item) for item in value] if isinstance(value, list) else value
+
+
+def _spellings(keys: set[str]) -> list[str]:
+    spelled = {
+        spelling
+        for one in keys
+        for spelling in (one, quote(one, safe=""), json.dumps(one)[1:-1], one.replace("/", "\\/"))
+    }
+    return sorted(spelled, key=len, reverse=True)
 
 
 def _without(keys: list[str], text: str) -> str:

@@ -27,6 +27,8 @@ class Usage(NamedTuple):
     written: int
     # As the server itself states it.
     cost: float | None
+    # Reasoning that is counted apart from the completion may be outside its limit too.
+    reasons_apart: bool
 
     @property
     def is_billed(self) -> bool:
@@ -36,6 +38,7 @@ class Usage(NamedTuple):
 def usage_of(response: Json) -> Usage:
     usage = _object(response.get("usage"))
     sent, received = token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens"))
+    completion = received
     if sent is not None and received is not None:
         # xAI and Gemini count reasoning in the total, and not in the completion.
         thought = token_count(_object(usage.get("completion_tokens_details")).get("reasoning_tokens")) or 0
@@ -44,7 +47,7 @@ def usage_of(response: Json) -> Usage:
     of_prompt = _object(usage.get("prompt_tokens_details"))
     cached = token_count(of_prompt.get("cached_tokens") or usage.get("prompt_cache_hit_tokens"))
     written = token_count(of_prompt.get("cache_write_tokens") or usage.get("cache_creation_input_tokens"))
-    return Usage(sent, received, cached or 0, written or 0, _stated_cost(usage))
+    return Usage(sent, received, cached or 0, written or 0, _stated_cost(usage), received != completion)
 
 
 def _stated_cost(usage: Json) -> float | None:
@@ -86,19 +89,19 @@ def answer_of(response: Json, redactor: Redactor, *, may_be_silent: bool) -> tup
         raise _failure_in_a_reply(error)
     reason, message = map(_choice(response).get, ("finish_reason", "message"))
     if cause := _UNFINISHED.get(str(reason)):
-        raise TransportError("rejected" if reason == "content_filter" else "transient", cause)
+        raise TransportError("unanswered" if reason == "content_filter" else "transient", cause)
     if not isinstance(message, dict):
         raise TransportError("transient", f"The reply holds no chat answer: {as_text(response)}")
     message = redactor.everywhere(message)
     try:
         calls = tuple(calls_of(message))
     except InputError, TypeError:
-        raise TransportError("rejected", f"A tool call cannot be read: {as_text(message)}") from None
+        raise TransportError("unanswered", f"A tool call cannot be read: {as_text(message)}") from None
     said = _text_of(message.get("content")) or as_text(message.get("refusal"))
     reply = separated(Reply(said, calls, cut_off=reason == "length"), reasoning_of(message))
     has_content = said or calls or isinstance(message.get("content"), str)
     if not (has_content or may_be_silent or why_unanswered(reply)):
-        raise TransportError("rejected", f"The reply's message has no content (finish reason: {reason})")
+        raise TransportError("unanswered", f"The reply's message has no content (finish reason: {reason})")
     return reply, message
 
 

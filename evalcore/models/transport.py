@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
-from urllib.parse import unquote
 
 from evalcore.domain.connections import Price
 
 Json = dict[str, Any]
-FailureKind = Literal["refused", "unreachable", "timeout", "transient", "rejected", "fatal"]
+FailureKind = Literal["refused", "unreachable", "timeout", "transient", "rejected", "unanswered", "fatal"]
 
 
 @dataclass(frozen=True)
@@ -23,10 +22,6 @@ class Endpoint:
     price: Price | None = None
     # What the stand-ins in its queries stand for.
     hidden: Mapping[str, str] = field(default_factory=dict, repr=False)
-
-    @property
-    def secrets(self) -> list[str | None]:
-        return [self.key, *self.hidden.values(), *map(unquote, self.hidden.values())]
 
 
 class TransportError(Exception):

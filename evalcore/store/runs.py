@@ -138,7 +138,7 @@ def claim(db: Connection, run_id: int, executor: str) -> bool:
     is_takeover = _status(row) == "interrupted"
     if not (is_takeover or (row.status == "queued" and row.executor in (None, executor))):
         return False
-    if _budget_is_held_elsewhere(db, row.round_id, executor):
+    if _budget_is_held_elsewhere(db, row, executor):
         return False
     values = {"status": "running", "executor": executor, "summary": None, "heartbeat_at": now()}
     _update(db, runs.c.id == run_id, takeovers=row.takeovers + is_takeover, **values)
@@ -152,16 +152,18 @@ def claim(db: Connection, run_id: int, executor: str) -> bool:
     return False
 
 
-def _budget_is_held_elsewhere(db: Connection, round_id: int, executor: str) -> bool:
-    """Calls in flight are counted in one process, so runs that share a budget cannot be in two."""
+def _budget_is_held_elsewhere(db: Connection, row: Row[Any], executor: str) -> bool:
+    """Calls in flight are counted in one event loop: a command's, or the one for all of a worker's runs."""
     others = (
-        select(runs.c.executor, runs.c.heartbeat_at)
+        select(runs.c.executor, runs.c.for_worker, runs.c.heartbeat_at)
         .join(rounds)
-        .where(rounds.c.id == round_id, rounds.c.budget.is_not(None), runs.c.status == "running")
+        .where(rounds.c.id == row.round_id, rounds.c.budget.is_not(None), runs.c.status == "running")
     )
     return any(
-        process_of(other) != process_of(executor) and is_alive(other, heartbeat_at)
-        for other, heartbeat_at in db.execute(others).all()
+        is_alive(other, heartbeat_at)
+        for other, for_worker, heartbeat_at in db.execute(others).all()
+        if other != executor
+        and not (for_worker and row.for_worker and process_of(other) == process_of(executor))
     )
 
 

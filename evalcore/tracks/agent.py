@@ -61,7 +61,9 @@ class AgentResponder(Responder):
         replies: dict[str, Any] = {}
         # The agent is what is being tested, so a failure that a retry hid is still a finding.
         retried: list[str] = []
-        secrets = [one for request in self._spec.requests for one in self._servers.locate(request).secrets]
+        endpoints = list(map(self._servers.locate, self._spec.requests))
+        secrets = [endpoint.key for endpoint in endpoints]
+        in_query = [value for endpoint in endpoints for value in endpoint.hidden.values()]
         value_of = partial(self._value, ask, replies)
 
         async def send(request: Request, halt: Halt) -> tuple[list[Any], float]:
@@ -77,7 +79,9 @@ class AgentResponder(Responder):
                         raise TransportError("transient", f"The stream ended in an error: {as_text(event)}")
                 return events
 
-            return await self._callers[request.home].call(attempt, Redactor(secrets), halt, retried)
+            return await self._callers[request.home].call(
+                attempt, Redactor(secrets, in_query=in_query), halt, retried
+            )
 
         if self._spec.before:
             replies["before"] = merged((await send(self._spec.before, halt))[0])
@@ -89,7 +93,11 @@ class AgentResponder(Responder):
                 await send(self._spec.after, Halt())
             except CallError as error:
                 note = f"The request after this turn failed. {error}"
-        return Redactor(secrets).everywhere(events), seconds, {"note": note, RETRIED: retried}
+        return (
+            Redactor(secrets, in_query=in_query).everywhere(events),
+            seconds,
+            {"note": note, RETRIED: retried},
+        )
 
     def _value(self, ask: Ask, replies: dict[str, Any], name: str) -> object:
         step = ask.steps[-1]

@@ -137,7 +137,7 @@ class Toolbox:
     ) -> tuple[str, str | None]:
         """The result and any error code, from a single attempt."""
         endpoint = self._servers.locate(request, server)
-        redactor = Redactor(endpoint.secrets)
+        redactor = Redactor([endpoint.key], in_query=endpoint.hidden.values())
         values = {**arguments, "arguments": arguments, **more}
         in_path = placeholders(request.path.partition("?")[0])
 
