@@ -32,6 +32,12 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_collection_modifyitems(items):
+    # At the head of one process's share they stay together, so the models are loaded once.
+    with_models = ("test_local_models", "test_meaning", "test_reading_answers")
+    items.sort(key=lambda item: item.path.stem not in with_models or item.path.parent.name == "browser")
+
+
 @pytest.fixture
 def is_full(request):
     return request.config.getoption("full")
