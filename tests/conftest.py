@@ -9,13 +9,14 @@ from hypothesis import HealthCheck, settings
 
 from evalcore import Workspace
 from evalcore.cli import main
-from tests import servers
+from tests import servers, statements
 from tests.provider import Provider
 
 # The tests keep every core busy, so further threads of torch would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A test process ends up with every library loaded, and the collector would walk them all too often.
 gc.set_threshold(100_000)
+statements.compile_once()
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

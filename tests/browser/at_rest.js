@@ -1,5 +1,7 @@
 // Lets a test wait for exactly as long as the page has something to do: a rerun, an upload or a debounce.
 (() => {
+  // A tab that serves several tests is given this script by each.
+  if (window.atRest) return;
   const RERUN_REQUEST = 11, SCRIPT_FINISHED = 6, FOR_ANOTHER_RERUN = 2, LONGEST_DEBOUNCE = 200;
   const waiting = new Set();
 

@@ -8,6 +8,8 @@ from tests.browser import forked
 from tests.browser.app import User, address_once_up, chromium_path, serving
 from tests.helpers import free_port
 
+WINDOW = {"width": 1440, "height": 900}
+
 
 @pytest.fixture(scope="session")
 def profile(tmp_path_factory):
@@ -24,7 +26,7 @@ def context(profile):
             profile,
             executable_path=chromium_path(),
             args=["--disable-gpu"],
-            viewport={"width": 1440, "height": 900},
+            viewport=WINDOW,
         )
 
 
@@ -64,18 +66,29 @@ def app(home, tmp_path, port, program):
 @pytest.fixture
 def new_tab(context, app, tmp_path, request):
     """Opens a tab. No page may ask for anything but the app."""
-    requested, failures = [], request.session.testsfailed
+    requested, failures, opened = [], request.session.testsfailed, []
+
+    def note(sent):
+        requested.append(sent.url)
 
     def open_tab():
-        page = context.new_page()
-        page.on("request", lambda sent: requested.append(sent.url))
+        # The first tab serves every test, as Streamlit loads twice as fast in one that has loaded it before.
+        page = context.pages[0] if context.pages and not opened else context.new_page()
+        page.on("request", note)
+        opened.append(page)
         return User(page, app)
 
     yield open_tab
-    for number, page in enumerate(context.pages[1:]):
+    for number, page in enumerate(context.pages):
         if request.session.testsfailed > failures:
             page.screenshot(path=tmp_path / f"tab-{number}.png")
-        page.close()
+        if number:
+            page.close()
+        elif page in opened:
+            page.goto(f"{app}/_stcore/health")
+            page.evaluate("sessionStorage.clear()")
+            page.remove_listener("request", note)
+            page.set_viewport_size(WINDOW)
     context.clear_cookies()
     assert [url for url in requested if not url.startswith((f"{app}/", "blob:", "data:"))] == []
 
