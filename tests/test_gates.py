@@ -119,6 +119,9 @@ def test_answers_that_have_arrived_are_timed_before_any_is_scored(run, provider,
         events.append("scored")
         return await score(self, answer)
 
+    # Long enough that a busy machine cannot pass for a lull.
+    monkeypatch.setattr("evalcore.engine.lulls._NAP_SECONDS", 0.3)
+    monkeypatch.setattr("evalcore.engine.lulls._LATE_SECONDS", 30)
     monkeypatch.setattr(ModelResponder, "reply", together)
     monkeypatch.setattr(SimilarText, "score", noted)
     run(

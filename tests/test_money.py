@@ -47,10 +47,11 @@ class Till:
 
 
 def test_what_is_reserved_is_a_real_limit(workspace, run, provider):
-    provider.answer = (till := Till(lambda: 20_000)).echo
+    lengths = itertools.chain([10], itertools.repeat(20_000))
+    provider.answer = (till := Till(lambda: next(lengths))).echo
     (paused,) = run(echo_cases(40), provider.track(price=PRICE), budget=1)
-    assert (paused.status, paused.summary.passed, paused.summary.failed) == ("paused", 4, 0)
-    assert paused.summary.cost == pytest.approx(till.billed) == pytest.approx(0.80008)
+    assert (paused.status, paused.summary.passed, paused.summary.failed) == ("paused", 5, 0)
+    assert paused.summary.cost == pytest.approx(till.billed) == pytest.approx(0.8002)
 
 
 def test_an_answer_that_the_budget_s_limit_cuts_off_is_no_fail(workspace, run, provider):

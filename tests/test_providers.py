@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from evalcore.domain.fields import Field, json_schema
+from evalcore.models import calls
 from evalcore.models.providers import price_by_name
 from tests.helpers import echo_cases, rows_of
 from tests.provider import Provider, calling, completion, refusal
@@ -312,13 +313,13 @@ def test_the_timeout_reaches_litellm(run, provider):
 def test_earlier_turns_reasoning_goes_back_with_their_tool_calls(run, provider, track):
     def answer(body):
         function = {"name": "hours", "arguments": "{}"}
-        calls = (
+        made = (
             []
             if body["messages"][-1]["role"] == "tool"
             else [{"id": "c", "type": "function", "function": function}]
         )
         return completion(
-            "Open", reasoning_content=f"thought {len(provider.requests)}", tool_calls=calls or None
+            "Open", reasoning_content=f"thought {len(provider.requests)}", tool_calls=made or None
         )
 
     provider.answer = answer
@@ -463,3 +464,12 @@ def test_a_filtered_ruling_is_not_taken_for_a_lack_of_structured_output(run, pro
     judge = {"type": "correctness", "judge": {"model": "j", "base_url": provider.url}}
     run([{"input": "q", "expected": "a", "said": "a"}], {"recorded": "said"}, metrics=[judge])
     assert ["response_format" in body for body in provider.requests] == [True]
+
+
+def test_a_429_in_a_200_body_is_a_rate_limit_and_no_server_error(
+    workspace, run, provider, track, monkeypatch
+):
+    monkeypatch.setitem(calls._ATTEMPTS, "refused", 1)
+    provider.answer = lambda body: reply(error("Slow down", code=429))
+    (row,) = rows_of(workspace, *run(echo_cases(1), track()))
+    assert ("The rate limit was reached" in row["reason"], len(provider.requests)) == (True, 1)

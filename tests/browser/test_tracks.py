@@ -115,6 +115,7 @@ def test_a_writing_tool_from_its_form_to_undo(user, workspace, provider, other_s
     workspace.tracks.create(**provider.track())
     save_benchmark(workspace, CASES, "contains")
     user.open("tracks?track=1")
+    user.choose("Reasoning effort", "low")
     user.page.get_by_role("tab", name="Tools").click()
     user.click("Add a tool")
     user.fill("Tool name", "shop.order")
@@ -134,6 +135,7 @@ def test_a_writing_tool_from_its_form_to_undo(user, workspace, provider, other_s
     user.choose("Test server", "Staging")
     user.click("Save draft")
     workspace.tracks.publish(workspace.tracks.all()[0], "Can place orders")
+    assert workspace.tracks.all()[0].published.spec.params.reasoning_effort == "low"
 
     user.open("benchmarks?benchmark=1")
     user.click("Start")
