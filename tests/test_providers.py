@@ -11,6 +11,8 @@ from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from evalcore.domain.chat import tool_call_of
+from evalcore.domain.errors import AccessError
 from evalcore.domain.fields import Field, json_schema
 from evalcore.models import calls
 from evalcore.models.providers import price_by_name
@@ -473,3 +475,17 @@ def test_a_429_in_a_200_body_is_a_rate_limit_and_no_server_error(
     provider.answer = lambda body: reply(error("Slow down", code=429))
     (row,) = rows_of(workspace, *run(echo_cases(1), track()))
     assert ("The rate limit was reached" in row["reason"], len(provider.requests)) == (True, 1)
+
+
+def test_arguments_with_a_bare_line_break_are_no_json():
+    assert tool_call_of({"name": "note", "arguments": '{"text": "a\nb"}'}).error_code == "invalid_arguments"
+
+
+def test_an_editor_may_type_a_query_s_value_and_not_name_a_hidden_one(workspace, provider):
+    workspace.members.set("editor@example.com", "editor")
+    workspace.connections.add("Shop", address=provider.origin, serves_models=False)
+    tracks = workspace.acting_as("editor@example.com").tracks
+    typed = tracks.create("a", http={"connection": "Shop", "path": "/ask?department=electronics&q={query}"})
+    hidden = typed.published.spec.http.path.replace("/ask", "/echo")
+    with pytest.raises(AccessError, match="hidden value"):
+        tracks.create("b", http={"connection": "Shop", "path": hidden})

@@ -17,7 +17,7 @@ def read_json(text: str | bytes | bytearray) -> Any:
     except ValueError, TypeError:
         decoded = text if isinstance(text, str) else text.decode("utf-8-sig", "replace")
     try:
-        lenient = json.loads(decoded, parse_constant=lambda name: None, strict=False)
+        lenient = json.loads(decoded, parse_constant=lambda name: None)
         return from_json(whole_characters(json.dumps(lenient, ensure_ascii=False)))
     except RecursionError:
         raise ValueError("It is nested too deeply") from None

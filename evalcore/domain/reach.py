@@ -75,7 +75,7 @@ def _of_server(server: Server, connection: Connection | None) -> Iterator[Choice
         yield deed, server.model_dump(include={"method", "path"})
     if isinstance(server, Request):
         if STAND_IN.search(server.path):
-            yield "put a long value, which could be a key, into a request's query", (server.home, server.path)
+            yield "use a hidden value in another request", (server.home, server.path)
         for header in (one for one in server.headers.items() if one[0].lower().endswith("host")):
             yield "name another host in a header", (server.home, header)
         for place in _outside_headers(server, KEY):

@@ -48,7 +48,7 @@ class Tracks:
 
     def create(self, name: str, **options: Any) -> Track:
         """`options` are those of a track in a benchmark file."""
-        name, spec = valid_name(name), self._home.without_query_keys(parse_track(options))
+        name, spec = valid_name(name), self._storable(parse_track(options))
         with self._database.write() as db:
             return tracks.get(db, self._add(db, name, spec))
 
@@ -65,9 +65,7 @@ class Tracks:
         """A track for each name and its options: all of them or, if one is refused, none."""
         if not named:
             raise InputError("There is no track to save yet.")
-        specs = [
-            self._home.without_query_keys(parse_track(options, f"Track '{name}'")) for name, options in named
-        ]
+        specs = [self._storable(parse_track(options, f"Track '{name}'")) for name, options in named]
         with self._database.write() as db:
             for (name, _), spec in zip(named, specs, strict=True):
                 self._add(db, valid_name(name), spec)
@@ -89,9 +87,8 @@ class Tracks:
 
     def save_draft(self, track: Track, spec: TrackSpec, name: str | None = None) -> Track:
         """A spec that equals the published one leaves no draft. The name is no part of a version."""
-        spec = self._home.without_query_keys(spec)
+        spec = self._storable(spec)
         with self._editing(track) as db:
-            self._access.require_reach(spec)
             current, name = tracks.get(db, track.id), valid_name(track.name if name is None else name)
             if name != current.name:
                 self._claim_name(db, name)
@@ -166,8 +163,12 @@ class Tracks:
         may_edit = self._access.editable()
         return lambda track: track.sharing.draft_is_open or may_edit(track)
 
-    def _add(self, db: Transaction, name: str, spec: TrackSpec) -> int:
+    def _storable(self, spec: TrackSpec) -> TrackSpec:
+        # Checked as it was given: an editor may type a value, but not name one that is kept secret.
         self._access.require_reach(spec)
+        return self._home.without_query_keys(spec)
+
+    def _add(self, db: Transaction, name: str, spec: TrackSpec) -> int:
         self._claim_name(db, name)
         return tracks.create(db, name, spec, by=self._access.signature, owner=self._access.email)
 
