@@ -197,3 +197,21 @@ def test_calls_are_taken_from_a_model_s_text_and_broken_ones_stay_in_it():
     message = with_calls(f"One moment. {call}<tool_call>oops</tool_call>")
     assert message["content"] == "One moment. <tool_call>oops</tool_call>"
     assert [one["function"] for one in message["tool_calls"]] == [{"name": "find", "arguments": '{"id":7}'}]
+
+
+def test_entailment_equals_what_transformers_gives_for_a_text_of_any_length():
+    import torch
+    from transformers import AutoConfig, AutoModelForSequenceClassification
+
+    from evalcore.models.deberta import Classifier
+    from evalcore.models.entailment import MODEL
+
+    torch.manual_seed(1)
+    small = {"hidden_size": 48, "pooler_hidden_size": 48, "intermediate_size": 64, "num_hidden_layers": 3}
+    model = AutoModelForSequenceClassification.from_config(
+        AutoConfig.from_pretrained(MODEL, vocab_size=99, initializer_range=0.3, **small), dtype="float32"
+    ).eval()
+    texts = [torch.randint(99, (length,)).tolist() for length in (40, 1, 200, 7, 600)]
+    wanted = torch.cat([model(torch.tensor([text])).logits.softmax(-1) for text in texts])
+    assert torch.allclose(torch.tensor(Classifier(model).chances(texts)), wanted, atol=1e-4)
+    assert wanted.std(0).min() > 0.01

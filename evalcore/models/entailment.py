@@ -23,29 +23,22 @@ class _CrossEncoder:
     def __init__(self, version: ModelVersion) -> None:
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-        from evalcore.models.kernels import in_32_bits
+        from evalcore.models.deberta import Classifier
 
         self._tokenizer: Any = AutoTokenizer.from_pretrained(version.name, revision=version.revision)
-        self._model: Any = in_32_bits(
-            AutoModelForSequenceClassification.from_pretrained(version.name, revision=version.revision)
-        )
-        self._labels = [self._model.config.label2id[label] for label in Inference._fields]
+        model = AutoModelForSequenceClassification.from_pretrained(version.name, revision=version.revision)
+        self._classifier = Classifier(model)
+        self._labels = [model.config.label2id[label] for label in Inference._fields]
 
     def __call__(self, pairs: list[Pair]) -> list[bytes]:
         """Positions in this model are relative, so a pair of any length is read whole."""
-        import torch
-
-        encoded = self._tokenizer(*map(list, zip(*pairs, strict=True)), verbose=False)
-        waiting = sorted(range(len(pairs)), key=lambda at: -len(encoded["input_ids"][at]))
-        found: dict[int, list[float]] = {}
-        while waiting:
-            count = max(1, _TOKENS_A_PASS // len(encoded["input_ids"][waiting[0]]))
-            alike, waiting = waiting[:count], waiting[count:]
-            rows = {key: [column[at] for at in alike] for key, column in encoded.items()}
-            with torch.inference_mode():
-                logits = self._model(**self._tokenizer.pad(rows, return_tensors="pt")).logits
-            found.update(zip(alike, logits.softmax(-1)[:, self._labels].tolist(), strict=True))
-        return [_PACKED.pack(*found[at]) for at in range(len(pairs))]
+        passes: list[list[list[int]]] = [[]]
+        for tokens in self._tokenizer(*map(list, zip(*pairs, strict=True)), verbose=False)["input_ids"]:
+            if sum(map(len, passes[-1])) >= _TOKENS_A_PASS:
+                passes.append([])
+            passes[-1].append(tokens)
+        found = (chances for texts in passes for chances in self._classifier.chances(texts))
+        return [_PACKED.pack(*(chances[label] for label in self._labels)) for chances in found]
 
 
 _encoders: Shelf[Callable[[list[Pair]], list[bytes]]] = Shelf(_CrossEncoder, most=2)
