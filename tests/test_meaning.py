@@ -104,6 +104,15 @@ def test_groundedness_finds_its_evidence_anywhere_and_names_what_is_unsupported(
     assert "Exchanges" not in rows[2]["reason"]
 
 
+def test_a_figure_is_not_refuted_by_another_that_ends_the_sentence(scored):
+    context = "Ada became a partner at the age of 31, while Ben became one at the age of 58."
+    cases = [
+        {"input": "q", "context": context, "answer": f"Ada became a partner at the age of {age}."}
+        for age in (31, 58, 40)
+    ]
+    assert [row["verdict"] for row in scored(cases, "groundedness")] == ["pass", "fail", "fail"]
+
+
 def test_cosine_on_stsb(public_data, scored, is_full):
     with (public_data / "stsb" / "stsb-en-dev.csv").open(encoding="utf-8", newline="") as file:
         pairs = list(csv.reader(file))[:: 1 if is_full else 6]

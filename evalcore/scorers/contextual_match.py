@@ -33,6 +33,7 @@ class ContextualMatch(LocalOrJudged):
     """
 
     key = "contextual_match"
+    version = 2
     title = "Contextual match"
     summary = (
         "The chance that the answer says what the expected one does, minding numbers, dates and negation."

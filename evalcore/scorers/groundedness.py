@@ -34,6 +34,7 @@ class Groundedness(LocalOrJudged):
     """
 
     key = "groundedness"
+    version = 2
     title = "Groundedness"
     summary = "Whether each sentence of the answer follows from the context. It names those that do not."
     needs = "Context, documents or retrieved context."

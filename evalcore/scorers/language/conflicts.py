@@ -30,12 +30,11 @@ def changed_in_place(said: Words, source: Words) -> tuple[Word, Word] | None:
     """A fact that stands between the same two words as another fact does in the source."""
     known = [place for place in _places(source) if place.word.is_fact]
     for place in _places(said):
-        rivals = [
-            other.word
-            for other in known
-            if other.word.kind == place.word.kind
-            and (other.before, other.after) == (place.before, place.after)
-        ]
+        alike = [one for one in known if (one.word.kind, one.before) == (place.word.kind, place.before)]
+        rivals = [other.word for other in alike if other.after == place.after]
+        # That two facts each end a sentence says little, if another after the same word agrees.
+        if not place.after and any(place.word.equals(other.word) for other in alike):
+            continue
         if place.before and rivals and not any(map(place.word.equals, rivals)):
             return place.word, rivals[0]
     return None
