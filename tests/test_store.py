@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -149,6 +150,28 @@ def test_a_workspace_in_format_0004_opens_whole(home, database, cli):
     with Workspace() as workspace:
         assert known_part(json.loads(json.dumps(contents(workspace))), saved) == saved
         assert [run.status for run in workspace.run("capitals")] == ["finished"] * 2
+
+
+@pytest.mark.both_databases
+def test_keys_that_format_0004_kept_in_queries_leave_it_and_still_work(home, database, cli, provider):
+    key, saved = "Zx81_hunter2", (DATA / "format-0004.sql").read_text(encoding="utf-8")
+    address = f"{provider.url}?sig={key}"
+    saved = re.sub(r"http://127.0.0.1:\d+/v1", address, saved).replace('/orders"', f'/orders?code={key}x"')
+    home.mkdir()
+    with closing(sqlite3.connect(home / "evalcore.db")) as db, db:
+        db.executescript(saved)
+        db.execute("UPDATE runs SET message = ? WHERE id = 1", [f"Nothing answers at {address}."])
+    if database:
+        cli("copy-to-postgres")
+        (home / "evalcore.db").unlink()
+    Workspace().backup()
+    with Workspace(has_worker=True) as workspace:
+        assert key not in str(contents(workspace)) + workspace.runs.get(1).message
+    assert [file.name for file in home.rglob("*.*") if key.encode() in file.read_bytes()] == ["secrets.json"]
+    assert len(list(home.glob("backups/*.db"))) == 2
+    with Workspace() as workspace:
+        workspace.runs.score_again(1, metrics=[{"type": "correctness", "connection": "models", "model": "m"}])
+    assert set(provider.queries) == {f"sig={key}"}
 
 
 @pytest.mark.sqlite

@@ -15,6 +15,12 @@ from evalcore.domain.errors import EvalcoreError
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
+def _skip_the_last_collection() -> None:
+    # A library that torch loads would print a report of leaks.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
@@ -22,7 +28,7 @@ class _Commands(click.Group):
                 stream.reconfigure(errors="replace")
         # Loading the libraries makes no garbage, and at the exit none needs collecting.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)
+        atexit.register(_skip_the_last_collection)
         try:
             return super().invoke(ctx)
         except EvalcoreError as error:

@@ -10,6 +10,7 @@ from typing import Any
 from evalcore.domain import limits
 from evalcore.domain.documents import DocumentInfo, document_id
 from evalcore.domain.errors import InputError
+from evalcore.domain.json_text import whole_characters
 from evalcore.domain.text import composed, count_of
 from evalcore.formats.archives import open_archive
 from evalcore.formats.reader import Source, refuse_over
@@ -41,7 +42,7 @@ def read_document(source: Source, folder: str) -> tuple[DocumentInfo, str]:
     except Exception as error:
         raise InputError(f"{name}: The file is damaged, or is not what its name says ({error}).") from None
     # A PDF's own character maps can yield halves of surrogate pairs, which cannot be stored.
-    text = text.encode(errors="replace").decode().replace("\0", "") if text.strip() else ""
+    text = whole_characters(text).replace("\0", "") if text.strip() else ""
     if not (text or note or media_type.startswith("image/")):
         note = "This document has no text."
     return DocumentInfo(

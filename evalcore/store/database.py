@@ -5,17 +5,18 @@ import shutil
 import sqlite3
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
-from sqlalchemy import Connection, Engine
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DatabaseError
 
 from evalcore.domain.errors import InputError, StorageError
-from evalcore.store import versions
+from evalcore.store import earlier_keys, versions
+from evalcore.store.secrets import Secrets
 from evalcore.store.tables import now
 
 # The name under which the layers above pass a connection along without importing SQLAlchemy.
@@ -34,12 +35,25 @@ def _remove_partial_backups(folder: Path) -> None:
             shutil.rmtree(partial, ignore_errors=True)
 
 
+def _leave_out_keys(copy: Path, stand_in: Callable[[str], str]) -> None:
+    try:
+        with create_engine(URL.create("sqlite", database=str(copy)), poolclass=NullPool).connect() as db:
+            if earlier_keys.replace(db, stand_in):
+                db.commit()
+                # Or they would stay in the file's unused space.
+                db.exec_driver_sql("VACUUM")
+    except DatabaseError as error:
+        raise error.orig or error from None
+
+
 class Database(ABC):
     """Writers take one lock and queue, so what a transaction has read holds until it ends."""
 
     def __init__(self, engine: Engine, folder: Path, place: str, identity: str) -> None:
         self._engine = engine
         self._backups = folder / "backups"
+        # The lock of `write` also guards this file.
+        self.secrets = Secrets(folder / "secrets.json")
         # Where it is, for people. It holds no password.
         self.place = place
         # The same on every machine that opens it.
@@ -67,9 +81,25 @@ class Database(ABC):
             versions.refuse_newer(versions.stated(db))
             yield db
 
-    def back_up(self, target: Path | None = None, occasion: str = "") -> Path:
+    def stand_in(self, key: str) -> str:
+        with self.write():
+            return self.secrets.stand_in(key)
+
+    def move_earlier_keys(self) -> None:
+        """Into this machine's secrets file."""
+        with self.write() as db:
+            had_keys = earlier_keys.replace(db, self.secrets.stand_in)
+        if had_keys:
+            self.scrub()
+
+    def back_up(self, target: Path | None = None) -> Path:
         """A copy of one moment, made while others go on writing. It gets its name only when it is whole."""
-        target = target or self._backups / f"evalcore-{now():%Y%m%d-%H%M%S-%f}{occasion}.db"
+        return self._back_up(target or self._new_backup(), self.stand_in)
+
+    def _new_backup(self, occasion: str = "") -> Path:
+        return self._backups / f"evalcore-{now():%Y%m%d-%H%M%S-%f}{occasion}.db"
+
+    def _back_up(self, target: Path, stand_in: Callable[[str], str]) -> Path:
         if target.exists():
             raise InputError(f"{target} exists already. Choose another name.")
         try:
@@ -80,6 +110,7 @@ class Database(ABC):
                 copy = Path(folder, target.name)
                 copy.touch(mode=0o600)
                 self._copy_to(copy)
+                _leave_out_keys(copy, stand_in)
                 copy.replace(target)
         except (OSError, sqlite3.Error) as error:
             cause = error.strerror if isinstance(error, OSError) else error
@@ -113,7 +144,7 @@ class Database(ABC):
             if (found := versions.of(db)) is None:
                 versions.create(db)
             elif found != versions.LATEST:
-                self.back_up(occasion=f"-format-{found}")
+                self._back_up(self._new_backup(f"-format-{found}"), self.secrets.stand_in)
                 versions.migrate(db)
             self._tune(db)
         return found not in (None, versions.LATEST)

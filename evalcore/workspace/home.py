@@ -23,7 +23,6 @@ from evalcore.models.pool import ModelPool
 from evalcore.store import jobs, runs
 from evalcore.store.cache import Cache
 from evalcore.store.database import Database
-from evalcore.store.secrets import Secrets
 from evalcore.store.sqlite import Sqlite
 from evalcore.workspace.access import Access
 from evalcore.workspace.collector import in_bulk
@@ -74,7 +73,10 @@ class Home:
         if self.database.was_migrated:
             with self.database.write() as db:
                 runs.keep_summaries(db)
-        self.secrets = Secrets(self.path / "secrets.json")
+        # Of the machines that share a server's database, only the app's is sure to keep its secrets file.
+        if has_worker or (self.database.was_migrated and not self.is_on_server):
+            self.database.move_earlier_keys()
+        self.secrets = self.database.secrets
         self.cache = Cache(self.path / "cache.db")
         self.has_worker = has_worker
         self.access = Access(self.database, None if path else first_admin(), has_worker)
@@ -94,13 +96,7 @@ class Home:
 
     def without_query_keys[V: Value](self, value: V) -> V:
         """As it may be stored, with whatever could be a key in its addresses moved to the secrets file."""
-
-        def stand_in(secret: str) -> str:
-            # Its lock also guards that file.
-            with self.database.write():
-                return self.secrets.stand_in(secret)
-
-        hidden = with_stand_ins(plain := value.plain(), stand_in)
+        hidden = with_stand_ins(plain := value.plain(), self.database.stand_in)
         return value if hidden == plain else value.parse(hidden)
 
     @property
