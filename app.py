@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from evalcore.api.admission import Admission
 from evalcore.api.guard import AccessGuard
 from evalcore.api.rest import api_routes
-from evalcore.api.sign_in import sign_in_route
+from evalcore.api.sign_in import sign_in_routes
 from evalcore.ui.session import show_unexpected
 from evalcore.workspace.environment import sign_in
 from evalcore.workspace.served import whole_workspace, workspace_for
@@ -43,7 +43,7 @@ admission = Admission(whole_workspace, openid)
 app = st.App(
     Path(__file__).resolve().parent / "pages" / "navigation.py",
     secrets=openid.secrets if openid else None,
-    routes=[*api_routes(workspace_for), sign_in_route(admission)],
+    routes=[*api_routes(workspace_for), *sign_in_routes(admission)],
     middleware=[Middleware(AccessGuard, admission=admission)],
     lifespan=with_worker,
     on_script_error=show_unexpected,

@@ -95,15 +95,31 @@ def pick_candidates(labels: dict[int, str], runs: list[Run]) -> list[int]:
 
 
 def show_sharing(runs: list[Run]) -> None:
+    # Two sets of buttons, as a click just after a tick would get the file of before it.
     with st.popover("Export", icon=":material/download:"):
-        with_text = not st.checkbox("Leave out case text and prompts")
-        for extension, label in REPORTS.items():
-            if runs[1:] or extension != "csv":
-                report = partial(
-                    workspace().comparing.report, *runs, file_format=extension, with_text=with_text
-                )
-                name = f"{file_stem(runs[0].benchmark)}.{extension}"
-                st.download_button(label, report, name, on_click="ignore", type="tertiary")
+        for with_text, title in (
+            (True, "With case text and prompts"),
+            (False, "Without case text and prompts"),
+        ):
+            with st.container(key=f"reports-{'with' if with_text else 'without'}-text", gap="xxsmall"):
+                st.caption(title)
+                offer_reports(runs, with_text)
+
+
+def offer_reports(runs: list[Run], with_text: bool) -> None:
+    stem = f"{file_stem(runs[0].benchmark)}-{'with' if with_text else 'without'}-text"
+    for extension, label in REPORTS.items():
+        if runs[1:] or extension != "csv":
+            report = partial(workspace().comparing.report, *runs, file_format=extension, with_text=with_text)
+            name = f"{stem}.{extension}"
+            st.download_button(
+                label + ", no text" * (not with_text),
+                report,
+                name,
+                key=name,
+                on_click="ignore",
+                type="tertiary",
+            )
 
 
 def focused(board: Board) -> Comparison | None:

@@ -1,5 +1,5 @@
-import math
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -7,33 +7,33 @@ from evalcore.domain.documents import DocumentInfo
 from evalcore.domain.text import count_of
 from evalcore.ui import text
 from evalcore.ui.document_choice import upload
-from evalcore.ui.session import PAGE_SIZE, confirm, done, go, header, page_offset, pager, workspace
+from evalcore.ui.session import PAGE_SIZE, confirm, flash, go, header, page_offset, pager, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
 PREVIEW_CHARACTERS = 200_000
+NO_FOLDER = "(no folder)"
 
 documents = workspace().documents
 
 
-def folder_picker(label: str, current: str = "") -> str:
-    folders = sorted({one.folder for one in documents.all()} - {""})
-    index = folders.index(current) if current else None
-    return (
-        st.selectbox(
-            label,
-            folders,
-            index,
-            accept_new_options=True,
-            placeholder="None; type a name for a new one",
-            width=280,
-            key=label,
-        )
-        or ""
+def folder_picker(label: str, key: str, current: str = "", **options: Any) -> str:
+    folders = sorted({"", current, *(one.folder for one in documents.all())})
+    chosen: str = st.selectbox(
+        label,
+        folders,
+        folders.index(current),
+        lambda name: name or NO_FOLDER,
+        key,
+        help="Type a name for a new one.",
+        accept_new_options=True,
+        width=280,
+        **options,
     )
+    return chosen
 
 
 def show_document(info: DocumentInfo) -> None:
-    with header(info.name, f"{math.ceil(info.size / 1024):,} KB"):
+    with header(info.name, info.size_text):
         if st.button("Delete", icon=":material/delete:"):
             confirm(
                 "Delete this document?",
@@ -41,9 +41,13 @@ def show_document(info: DocumentInfo) -> None:
                 partial(documents.delete, info.id),
                 partial(go, "documents", "Document deleted."),
             )
-    if (folder := folder_picker("Folder", info.folder)).strip() != info.folder:
-        documents.move(info.id, folder)
-        done("Moved.")
+    key = f"folder of {info.id} {info.folder}"
+
+    def move() -> None:
+        documents.move(info.id, st.session_state[key])
+        flash("Moved.")
+
+    folder_picker("Folder", key, info.folder, on_change=move)
     if info.note:
         text.notice(info.note, "warn")
     document = documents.get(info.id)
@@ -69,7 +73,7 @@ def show_library() -> None:
         "Documents", "Files that cases are given as context. Attach them as you import, or in a dataset."
     )
     with st.container(horizontal=True):
-        target = folder_picker("Upload to folder")
+        target = folder_picker("Upload to folder", "upload folder")
         with st.container():
             upload("Text, Markdown, CSV, PDF, DOCX or images", "library files", target)
     every = documents.all()
@@ -84,7 +88,7 @@ def show_library() -> None:
         "Show folder",
         folders,
         None,
-        lambda name: name or "(no folder)",
+        lambda name: name or NO_FOLDER,
         placeholder="All folders",
         label_visibility="collapsed",
         width=180,
@@ -98,9 +102,9 @@ def show_library() -> None:
         help="Ids and names, for the documents column of an import file.",
     )
     matching = [one for one in every if folder in (None, one.folder)]
-    key = f"documents {folder}"
+    key, labels = f"documents {folder}", documents.labels()
     rows = {
-        one.id: [Cell(one.name), Cell(one.folder), contents(one)]
+        one.id: [Cell(labels[one.id].removeprefix(f"{one.folder} / ")), Cell(one.folder), contents(one)]
         for one in matching[page_offset(key) :][:PAGE_SIZE]
     }
     if picked := record_table(

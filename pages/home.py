@@ -97,4 +97,4 @@ if not (is_editor and show_quick_start(is_prominent=not every)):
 # Last, so that the results do not wait for the traffic to be read.
 if is_editor:
     with alarms:
-        show_alarms(workspace().traffic.bad_releases(time_zone()), only_open=True)
+        show_alarms(workspace().traffic.bad_releases(time_zone()))

@@ -4,12 +4,17 @@ from operator import itemgetter
 import streamlit as st
 
 from evalcore.domain.members import Role, includes
-from evalcore.ui.session import header, show_flash, workspace
+from evalcore.ui.session import header, show_flash, visiting, workspace
 from evalcore.ui.text import ASSETS, empty_state, escaped
+from evalcore.workspace.served import COOKIE, SIGN_OUT
 
 st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=200)
 st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"), size="medium")
 st.html(ASSETS / "style.css")
+with st.container(key="script"):
+    st.html(
+        f"<script>{(ASSETS / 'page.js').read_text(encoding='utf-8')}</script>", unsafe_allow_javascript=True
+    )
 
 # The facade refuses a page's calls anyway. With the role here, the menu offers only what opens.
 PAGES: list[tuple[str, str, str, Role]] = [
@@ -47,15 +52,13 @@ else:
             st.html(
                 f'<div class="ec-account ec-sub"><b>{name}</b><wbr>@{domain}<br>{role.capitalize()}</div>'
             )
-            if st.user.get("is_logged_in") and st.button(
-                "Sign out", icon=":material/logout:", type="tertiary"
-            ):
-                st.logout()
-                st.stop()
+        if st.user.get("is_logged_in") or COOKIE in st.context.cookies:
+            st.html(f'<a class="ec-sign-out" href="{SIGN_OUT}">Sign out</a>')
 show_flash()
 needed = next(needed for _, name, _, needed in PAGES if name == page.title.lower())
 if includes(role, needed):
-    page.run()
+    with visiting(page.title):
+        page.run()
 else:
     header(page.title)
     empty_state(f"This page is for {needed}s", f"You have the role {role}. An admin can change that.")

@@ -130,7 +130,7 @@ def show_overview(operations: Operations) -> None:
     if actions.button("Add traffic", icon=":material/add:"):
         add_traffic()
     if operations.known_agents and actions.button("Delete turns", icon=":material/delete:"):
-        delete_traffic(operations.known_agents)
+        delete_traffic(operations.known_agents, operations.scope.agent)
     show_controls(operations)
     with st.container():
         show_notices(operations)

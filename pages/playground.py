@@ -1,7 +1,7 @@
 import streamlit as st
 
 from evalcore.domain.results import Turn
-from evalcore.domain.text import excerpt
+from evalcore.domain.text import distinct, excerpt
 from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, TrackVersion, track_colour
 from evalcore.ui import text
 from evalcore.ui.case_actions import dataset_choice
@@ -99,10 +99,12 @@ versions: dict[str, tuple[Track, TrackVersion]] = {
     for version in (track.published, track.draft)
     if version and isinstance(version.spec, ModelTrack | AgentTrack)
 }
-labels = {
-    side: f"{track.label}{' (draft)' if version.state == 'draft' else ''}"
-    for side, (track, version) in versions.items()
-}
+labels = distinct(
+    {
+        side: f"{track.label}{' (draft)' if version.state == 'draft' else ''}"
+        for side, (track, version) in versions.items()
+    }
+)
 actions = header(
     "Playground", "Chat with one or two tracks. Calls of tools that write are recorded and never sent."
 )

@@ -4,6 +4,7 @@ from evalcore.domain.runs import Run
 from evalcore.scorers import scorer_for
 from evalcore.ui import text
 from evalcore.ui.judge_check import show_judge_check
+from evalcore.ui.review_parts import review_keys
 from evalcore.ui.review_queue import show_queue
 from evalcore.ui.run_list import run_labels
 from evalcore.ui.session import LAST_OPENED_RUN, centred, go, header, linked, workspace
@@ -41,7 +42,9 @@ def show_review(runs: list[Run], run: Run) -> None:
     # Or deciding a run's last case would move the page on to another run.
     if "run" not in st.query_params:
         st.query_params["run"] = str(run.id)
-    (show_judge_check if mode == "check" else show_queue)(run)
+    with st.container():
+        (show_judge_check if mode == "check" else show_queue)(run)
+    review_keys(key="review keys")
 
 
 every = workspace().runs.all()

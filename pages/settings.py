@@ -3,9 +3,11 @@ from functools import partial
 import streamlit as st
 
 from evalcore.domain.connections import Connection, Price
+from evalcore.domain.errors import InputError
 from evalcore.domain.tracks import LOCAL_MODELS
 from evalcore.ui import text
 from evalcore.ui.connection_form import connection_form, offered_models
+from evalcore.ui.editing import editing
 from evalcore.ui.field_inputs import rows_input
 from evalcore.ui.members import show_members
 from evalcore.ui.session import confirm, done, go, header, problems, workspace
@@ -55,15 +57,22 @@ def show_models(connection: Connection) -> None:
             name: st.column_config.TextColumn(name.replace("_", " ").capitalize())
             for name in ("model", *Price.model_fields)
         }
-        held = [
-            {"model": name} | {part: f"{amount:g}" for part, amount in price.plain().items()}
-            for name, price in connection.prices.items()
-        ]
-        rows = rows_input(f"prices of {connection.name}", columns, held)
+        edit = editing(f"prices of {connection.name}", connection, typed_prices)
+        held = [{"model": name} | price for name, price in typed_prices(edit.opened).items()]
+        rows = rows_input(edit.key("prices"), columns, held)
         if st.button("Save prices"):
             with problems():
-                connections.set_prices(connection.name, {row.pop("model", "").strip(): row for row in rows})
-                done("Prices saved.")
+                if len(typed := {row.pop("model", "").strip(): row for row in rows}) < len(rows):
+                    raise InputError("A model has two prices. Remove one.")
+                connections.set_prices(connection.name, edit.merged(typed, connection))
+                edit.finish("Prices saved.")
+
+
+def typed_prices(connection: Connection) -> dict[str, dict[str, str]]:
+    return {
+        name: {part: f"{amount:.15g}" for part, amount in price.plain().items()}
+        for name, price in connection.prices.items()
+    }
 
 
 def show_connection(connection: Connection) -> None:
@@ -83,15 +92,26 @@ def show_connection(connection: Connection) -> None:
             st.caption(
                 "An agent's or tool's request reaches this server, and holds the key wherever it says {key}."
             )
-    with keying, st.form("key", clear_on_submit=True):
-        key = st.text_input(
-            "New key", type="password", autocomplete="off", help="Leave it empty to remove the saved key."
-        )
+    with keying:
+        show_key(connection)
+
+
+def show_key(connection: Connection) -> None:
+    def set_key(key: str) -> None:
+        connections.set_key(connection.name, key)
+        st.session_state.pop(f"models of {connection.name}", None)
+
+    with st.form("key", clear_on_submit=True):
+        key = st.text_input("New key", type="password", autocomplete="off")
         if st.form_submit_button("Replace the key"):
             with problems():
-                connections.set_key(connection.name, key)
-                st.session_state.pop(f"models of {connection.name}", None)
-                done("Key saved." if key.strip() else "Key removed.")
+                if not key.strip():
+                    raise InputError("Type the new key first.")
+                set_key(key)
+                done("Key saved.")
+    if connection.secret_name and st.button("Remove the key", icon=":material/key_off:", type="tertiary"):
+        consequence = "It cannot be brought back, and calls to this connection go without it."
+        confirm("Remove the key?", consequence, partial(set_key, ""), partial(done, "Key removed."), "Remove")
 
 
 def show_settings() -> None:

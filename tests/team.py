@@ -48,7 +48,7 @@ def fill(workspace, provider):
         "capitals", dataset_id=1, track_ids=[recorded.id, 1], metric_specs=[EXACT]
     )
     owner.runs.start(benchmark.id)
-    workspace.traffic.add([turn("support", id="ours"), turn("billing", id="theirs")])
+    workspace.traffic.add([turn("support", id="ours", version="v1"), turn("billing", id="theirs")])
 
 
 def records(workspace):
@@ -64,6 +64,7 @@ def records(workspace):
         run=runs[0],
         other_run=runs[1],
         conversation=workspace.reviews.sample(runs[0])[1],
+        operations=workspace.traffic.operations(),
         analysis=(analysis := workspace.comparing.analyse(*runs)),
         comparison=analysis.board.comparisons[0],
     )

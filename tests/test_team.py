@@ -12,6 +12,8 @@ from evalcore.domain.benchmarks import Settings, Start
 from evalcore.domain.tracks import parse_track
 from evalcore.workspace.metrics import metric_spec
 from evalcore.workspace.playground import Chat
+from evalcore.workspace.served import COOKIE
+from evalcore.workspace.sign_ins import SignIns
 from tests import team
 from tests.helpers import rows_of
 from tests.provider import refusal
@@ -304,10 +306,11 @@ ENTRA = {"iss": "https://login.microsoftonline.com/ours/v2.0", "tid": "ours"}
 def test_who_is_let_in_with_sign_in_even_on_loopback(workspace, claims, token, path, outcome):
     for person, role in (("viewer", "viewer"), ("admin", "admin"), ("kim", "admin")):
         workspace.members.set(email(person), role)
+    old = workspace.tokens.find(workspace.tokens.create("old", owner=email("admin")))
     # A token in a cookie is how people sign in without a provider, and counts for nothing here.
     headers = {
         "host": "localhost",
-        "cookie": f"evalcore_token={workspace.tokens.create('old', owner=email('admin'))}",
+        "cookie": f"{COOKIE}={SignIns(workspace.home).begin(old)}",
     }
     if token is not None:
         headers["authorization"] = f"Bearer {workspace.tokens.create('given', **token)}"

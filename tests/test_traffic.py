@@ -228,7 +228,7 @@ def test_playground_turns_count_and_evaluation_runs_only_when_asked(workspace, p
     run([{"input": "q"}], {"name": "ours", **options})
     found = workspace.traffic.operations("ours", with_evaluation=True)
     assert [(one.version, one.stage, one.totals.errors, one.run_ids) for one in found.versions] == [
-        ("v1", "live", 0, (1,)),
+        ("v1", "draft", 0, (1,)),
         ("v2", "draft", 1, ()),
     ]
     assert (found.totals.cost, sum(day.track_cost for day in found.evaluation)) == (1, 1)

@@ -33,6 +33,8 @@ def compare(
     earlier, panel = Panel(baseline.plan.metrics), Panel(candidate.plan.metrics)
     alike = panel.shared_with(earlier)
     metrics, drops = _metric_changes(db, pairing, panel, alike, rivals)
+    # Scores that a person has overruled say nothing about the case.
+    drops[np.logical_or(*pairing.both(pairing.before.is_overruled(db), pairing.after.is_overruled(db)))] = 0
     pairing.classify(drops, _LEAST_DROP)
     gains, scales = pairing.gains[paired], pairing.scales[paired]
     test = paired_test(gains, scales, rivals) if paired.any() else None

@@ -24,7 +24,7 @@ class Sample:
 
 
 def sample_of(db: Transaction, run: Run) -> Sample:
-    positions, iterations, ruled, blind = per_case.ruled_on(db, run.id)
+    positions, iterations, ruled, blind, given = per_case.ruled_on(db, run.id)
     # Each conversation keeps its place when others join, and in a run that is scored again.
     seeds = (positions * 1024 + iterations).astype(np.uint64) + _scrambled(
         np.array([run.answers_id], np.uint64)
@@ -32,12 +32,14 @@ def sample_of(db: Transaction, run: Run) -> Sample:
     order = np.argsort(_scrambled(seeds))
     labelled = int(np.argmax(np.append(blind[order] == per_case.UNKNOWN, True)))
     following = next(((int(positions[at]), int(iterations[at])) for at in order[labelled:]), None)
-    if not labelled:
+    # One that was taken back keeps its place, so that the labels after it still count.
+    counted = order[:labelled][given[order[:labelled]] != per_case.UNKNOWN]
+    if not len(counted):
         return Sample(None, following)
-    pairs = (2 * ruled + blind)[order[:labelled]].astype(np.int64)
+    pairs = (2 * ruled + blind)[counted].astype(np.int64)
     true_passes, false_passes, false_fails, true_fails = np.bincount(pairs, minlength=4).tolist()
     rate = float((ruled == per_case.VERDICTS.index("pass")).mean())
-    corrected = corrected_rate(rate, len(np.unique(positions)), labelled, false_passes, false_fails)
+    corrected = corrected_rate(rate, len(np.unique(positions)), len(counted), false_passes, false_fails)
     return Sample(
         JudgeCheck(true_passes, false_passes, false_fails, true_fails, len(order), rate, *corrected),
         following,

@@ -1,16 +1,16 @@
 """Working out the figures of real traffic."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta
-from typing import Any, Literal
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import orjson
 
-from evalcore.analysis.statistics import ALPHA, Integers, rate_change_p
+from evalcore.analysis.releases import History
+from evalcore.analysis.statistics import Integers
 from evalcore.analysis.turns import Turns, grouped
 from evalcore.domain.operations import (
     RECENT_ISSUES,
@@ -26,7 +26,7 @@ from evalcore.domain.operations import (
     version_number,
 )
 from evalcore.domain.runs import Run
-from evalcore.store import runs, tracks, traffic, traffic_blocks
+from evalcore.store import runs, traffic, traffic_blocks
 from evalcore.store.database import Transaction
 
 _THREADS = 2
@@ -38,14 +38,15 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Collection[st
     today = dates[-2]
     in_range, is_own = turns["time"] >= bounds[scope.days], turns.is_of(scope.agent)
     rows, shown = np.flatnonzero(in_range & is_own), dates[scope.days : -1]
-    published = _published(db, turns, scope.agent)
+    history = History(db, turns, only if scope.agent is None else [scope.agent])
+    published = history.published
     every_run = [run for run in runs.listed(db, with_judging=True) if only is None or run.track in only]
     # NumPy lets go of the interpreter's lock, so the passes over the turns can share the cores.
     with ThreadPoolExecutor(_THREADS) as pool:
         versions = pool.submit(_versions, turns, rows, published, every_run)
         days = pool.submit(_days, turns, rows, shown, bounds[scope.days :])
         agents = pool.submit(_agents, turns, np.flatnonzero(in_range))
-        releases = pool.submit(_releases, turns, published, 2 * scope.days)
+        releases = pool.submit(history.releases, 2 * scope.days)
         return Operations(
             scope=scope,
             known_agents=sorted({one.agent for one in turns.seen}, key=str.casefold),
@@ -68,13 +69,16 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Collection[st
             days=days.result(),
             agents=agents.result(),
             releases=releases.result(),
+            release_issues=_release_issues(db, turns, releases.result()) if scope.agent else [],
         )
 
 
-def releases(db: Transaction, scope: Scope, now: datetime, only: Collection[str] | None) -> list[Release]:
+def latest_releases(
+    db: Transaction, scope: Scope, now: datetime, only: Collection[str] | None
+) -> list[Release]:
     """As `operations` gives them, without the time that its other figures take."""
     turns, _, _ = _loaded(db, scope, now, only)
-    return _releases(turns, _published(db, turns, scope.agent), 2 * scope.days)
+    return History(db, turns, only).releases(2 * scope.days)
 
 
 def _loaded(
@@ -108,26 +112,15 @@ def _agents(turns: Turns, rows: Integers) -> dict[str, Totals]:
     return {turns.labels[code]: turns.totals(own) for code, own in busiest_first}
 
 
-def _published(db: Transaction, turns: Turns, only: str | None) -> dict[str, list[Publish]]:
-    """Each agent's live versions in order. A track of its name knows when; else the first live turn tells."""
-    dates = tracks.publish_dates(db)
-    found: defaultdict[str, dict[str, Publish]] = defaultdict(dict)
-    for agent, version, first_live, _ in turns.seen:
-        if version and first_live and only in (None, agent):
-            when = min(filter(None, [dates.get((agent, version_number(version))), turns.moment(first_live)]))
-            found[agent].setdefault(version, Publish(agent, version, when.astimezone(turns.zone)))
-    return {agent: sorted(own.values(), key=lambda one: one.time) for agent, own in found.items()}
-
-
 def _versions(
     turns: Turns, rows: Integers, published: dict[str, list[Publish]], every_run: Sequence[Run]
 ) -> list[VersionTraffic]:
-    dates = {(one.agent, one.version): one.time for own in published.values() for one in own}
+    dates = {(one.agent, version_number(one.version)): one.time for own in published.values() for one in own}
     found = []
     for agent_code, of_agent in grouped(rows, turns["agent"][rows]):
-        for key, own in grouped(of_agent, turns["version"][of_agent] * 2 + turns["is_draft"][of_agent]):
-            agent, version = turns.labels[agent_code], turns.labels[key // 2]
-            stage: Literal["live", "draft"] = "draft" if key % 2 else "live"
+        agent = turns.labels[agent_code]
+        for version, is_draft, own in turns.by_version(of_agent):
+            stage: Literal["live", "draft"] = "draft" if is_draft else "live"
             run_ids = tuple(
                 run.id
                 for run in every_run
@@ -136,7 +129,7 @@ def _versions(
                 and version
                 and (str(run.version) == version_number(version) or run.label == version)
             )
-            when = dates.get((agent, version)) if stage == "live" else None
+            when = dates.get((agent, version_number(version))) if stage == "live" else None
             found.append(VersionTraffic(agent, version, stage, when, turns.totals(own), run_ids))
     return sorted(
         found,
@@ -147,24 +140,6 @@ def _versions(
             one.version,
         ),
     )
-
-
-def _releases(turns: Turns, published: dict[str, list[Publish]], days: int) -> list[Release]:
-    found = []
-    live = np.flatnonzero(~turns["is_draft"])
-    for code, rows in grouped(live, turns["agent"][live]):
-        names = [one.version for one in published.get(turns.labels[code], [])[-2:]]
-        sides = [rows[turns["version"][rows] == turns.codes.get(name, -1)] for name in names]
-        if len(sides) == 2 and all(map(len, sides)):
-            old, new = map(turns.totals, sides)
-            p_value = rate_change_p(*map(turns.clustered, sides))
-            is_higher = new.errors * old.turns > old.errors * new.turns
-            outcome: Any = "no_clear_change" if p_value >= ALPHA else "rose" if is_higher else "fell"
-            codes = turns.error_codes(sides[1])
-            found.append(
-                Release(turns.labels[code], names[1], names[0], new, old, days, p_value, outcome, codes)
-            )
-    return sorted(found, key=lambda one: (one.outcome != "rose", one.agent))
 
 
 def _issues(db: Transaction, turns: Turns, rows: Integers) -> list[Issue]:
@@ -180,6 +155,13 @@ def _issues(db: Transaction, turns: Turns, rows: Integers) -> list[Issue]:
         found += [Issue(*turn, "failed tool call", tool, code) for tool, code in orjson.loads(calls or "[]")]
         found += [Issue(*turn, "thumbs down", "", reason)] if thumb == "down" else []
     return found[:RECENT_ISSUES]
+
+
+def _release_issues(db: Transaction, turns: Turns, of_agent: Sequence[Release]) -> list[Issue]:
+    if not of_agent:
+        return []
+    live = np.flatnonzero(turns.is_of(of_agent[0].agent) & ~turns["is_draft"])
+    return _issues(db, turns, turns.of_version(live, of_agent[0].version))
 
 
 def _evaluation(every_run: Sequence[Run], scope: Scope, shown: Sequence[date]) -> list[Evaluation]:

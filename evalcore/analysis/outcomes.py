@@ -86,6 +86,10 @@ class Outcomes:
     def is_flaky(self) -> Flags:
         return (self.passed > 0) & (self.passed < self.decided)
 
+    def is_overruled(self, db: Transaction) -> Flags:
+        positions = per_case.overruled(db, self.run.id) if self.run.summary.decided_by_people else np.empty(0)
+        return np.isin(self.members.positions, positions)
+
     def values(self, db: Transaction, name: str) -> tuple[Floats, Floats]:
         """Each case's mean and its weight, which is 0 where it has no value."""
         if name not in self._values:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from evalcore.analysis.statistics import Integers
 from evalcore.domain.operations import (
     Totals,
+    version_number,
 )
 from evalcore.domain.summaries import quantile
 from evalcore.store.traffic_blocks import Traffic
@@ -35,12 +36,29 @@ class Turns:
         self._columns, self.labels, self.seen = loaded
         self.zone = zone
         self.codes = {label: code for code, label in enumerate(self.labels)}
+        self._numbers: dict[str, int] = {}
+        self._versions = np.array(
+            [self._numbers.setdefault(version_number(label), code) for code, label in enumerate(self.labels)],
+            np.int32,
+        )
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self._columns[name]
 
     def is_of(self, agent: str | None) -> NDArray[np.bool_]:
         return np.full(len(self["id"]), True) if agent is None else self["agent"] == self.codes.get(agent, -1)
+
+    def of_version(self, rows: Integers, version: str) -> Integers:
+        """However its senders spell it."""
+        versions = self._versions.take(self["version"].take(rows))
+        return rows.compress(versions == self._numbers.get(version_number(version), -1))
+
+    def by_version(self, rows: Integers) -> Iterator[tuple[str, bool, Integers]]:
+        """With one spelling of each, and whether the turns are a draft's."""
+        keys = self._versions.take(self["version"].take(rows)) * 2 + self["is_draft"].take(rows)
+        return (
+            (self.labels[self["version"][own[0]]], bool(key % 2), own) for key, own in grouped(rows, keys)
+        )
 
     def moment(self, milliseconds: int) -> datetime:
         return datetime.fromtimestamp(milliseconds / 1000, self.zone)

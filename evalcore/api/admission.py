@@ -12,13 +12,14 @@ import psutil
 from starlette.requests import HTTPConnection
 
 from evalcore.domain.errors import InputError, StorageError
-from evalcore.domain.members import valid_email
+from evalcore.domain.members import Role, valid_email
+from evalcore.domain.tokens import Token
 from evalcore.workspace import Workspace
-from evalcore.workspace.served import EVERYTHING
+from evalcore.workspace.served import COOKIE, EVERYTHING, SIGN_OUT
+from evalcore.workspace.sign_ins import SignIns
 
-COOKIE = "evalcore_token"
 SIGN_IN = "/sign-in"
-_OPEN_PATHS = (SIGN_IN, "/_stcore/health")
+_OPEN_PATHS = (SIGN_IN, SIGN_OUT, "/_stcore/health")
 _OPENID_PATHS = ("/auth/login", "/auth/logout", "/oauth2callback")
 _SENDING_PATHS = ("/api/v1/turns", "/api/v1/feedback", "/api/v1/traces", "/v1/traces")
 # Entra's tenants in which people make their own accounts. The last is that of personal Microsoft accounts.
@@ -100,18 +101,36 @@ class Admission:
         if (secret := _secret_of(connection)) is None and not is_shared:
             return EVERYTHING
         try:
-            if not secret and self.openid and (claims := self.openid.claims(connection.cookies)):
-                return self._signed_in(claims)
-            if not (secret := secret or (None if self.openid else connection.cookies.get(COOKIE))):
-                return Refusal(401, "This needs a token, as the header 'Authorization: Bearer TOKEN'.")
-            return self.by_token(
-                secret, is_sending=connection.scope.get("method") == "POST" and path in _SENDING_PATHS
-            )
+            if not secret:
+                return self._by_cookie(connection.cookies)
+            is_sending = connection.scope.get("method") == "POST" and path in _SENDING_PATHS
+            return self.by_token(self.workspace().tokens.find(secret), is_sending=is_sending)
         except StorageError:
             return Refusal(503, "The database cannot be reached. Try again in a moment.")
 
-    def by_token(self, secret: str, *, is_sending: bool = False) -> Refusal | str:
-        if not (token := self.workspace().tokens.find(secret)):
+    @property
+    def sign_ins(self) -> SignIns:
+        return SignIns(self.workspace().home)
+
+    def role_of(self, actor: str) -> Role | None:
+        return "admin" if actor == EVERYTHING else self.workspace().access.role_of(actor)
+
+    def sign_out(self, cookies: Mapping[str, str]) -> None:
+        if self.openid and (claims := self.openid.claims(cookies)):
+            self.sign_ins.withdraw(claims)
+        elif COOKIE in cookies:
+            self.sign_ins.end(cookies[COOKIE])
+
+    def _by_cookie(self, cookies: Mapping[str, str]) -> Refusal | str:
+        if self.openid:
+            if (claims := self.openid.claims(cookies)) and not self.sign_ins.is_withdrawn(claims):
+                return self._signed_in(claims)
+        elif COOKIE in cookies and (token := self.sign_ins.token_of(cookies[COOKIE])):
+            return self.by_token(token)
+        return Refusal(401, "This needs a token, as the header 'Authorization: Bearer TOKEN'.")
+
+    def by_token(self, token: Token | None, *, is_sending: bool = False) -> Refusal | str:
+        if token is None:
             return Refusal(401, "The token is not known. It may have been revoked.")
         if token.only_turns and not is_sending:
             return Refusal(403, "This token can only send turns.")

@@ -62,11 +62,15 @@ def import_dataset(
     expected: Annotated[str | None, Form()] = None,
     sheet: Annotated[str | None, Form()] = None,
     encoding: Annotated[str | None, Form()] = None,
+    locale: Annotated[str | None, Form()] = None,
+    add: Annotated[bool, Form()] = False,
 ) -> Json:
-    """With the name of an existing dataset, the file's cases replace its own."""
+    """With the name of an existing dataset, the file's cases replace its own, or with `add` join them."""
     columns = {role: column for role, column in (("input", input), ("expected", expected)) if column}
-    options = ReadOptions.parse({"columns": columns, "sheet": sheet, "encoding": encoding})
-    preview, chosen = workspace.datasets.preview_file(_source(file, limits.FILE_BYTES), name, options)
+    options = ReadOptions.parse({"columns": columns, "sheet": sheet, "encoding": encoding, "locale": locale})
+    preview, chosen = workspace.datasets.preview_file(
+        _source(file, limits.FILE_BYTES), name, options, add=add
+    )
     return _record(workspace.datasets.store(preview, chosen)) | {"notes": preview.imported.notes}
 
 

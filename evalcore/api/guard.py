@@ -9,8 +9,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from evalcore.api.admission import SIGN_IN, Admission, Refusal
 from evalcore.api.sign_in import no_access_page, onward
+from evalcore.domain.members import Role
 from evalcore.workspace.served import ACTOR_HEADER
 
+# A page whose connection was closed loads again if this has changed.
+_ROLE_HEADER = "X-Evalcore-Role"
 _RESPONSE_HEADERS = {
     # Should any text ever be read as markup, it still cannot load or send anything.
     "Content-Security-Policy": (
@@ -49,18 +52,18 @@ class AccessGuard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+                MutableHeaders(scope=message).update(_RESPONSE_HEADERS | {_ROLE_HEADER: role or ""})
             await send(message)
 
         async def receive_while_allowed() -> Message:
-            """A page that is already open must not outlive its token, or its person's membership."""
+            """A page that is already open must not outlive its sign-in, its token or its person's role."""
             message = await receive()
-            if message["type"] == "websocket.receive" and self._admission.of(connection) != actor:
+            if message["type"] == "websocket.receive" and self._standing(connection) != (actor, role):
                 await send({"type": "websocket.close", "code": 1008})
                 return {"type": "websocket.disconnect", "code": 1008}
             return message
 
-        actor = self._admission.of(connection)
+        actor, role = self._standing(connection)
         if isinstance(actor, Refusal):
             if is_socket:
                 await send({"type": "websocket.close", "code": 1008})
@@ -71,3 +74,7 @@ class AccessGuard:
         else:
             MutableHeaders(scope=scope)[ACTOR_HEADER] = actor or ""
             await self._app(scope, receive_while_allowed if is_socket else receive, send_with_headers)
+
+    def _standing(self, connection: HTTPConnection) -> tuple[Refusal | str | None, Role | None]:
+        actor = self._admission.of(connection)
+        return actor, self._admission.role_of(actor) if isinstance(actor, str) else None

@@ -14,7 +14,7 @@ from evalcore.api import data_routes, run_routes, set_up_routes, team_routes, tr
 from evalcore.api.bodies import BodyLimit, JsonByDefault
 from evalcore.api.common import refuse_unknown_parameters
 from evalcore.domain.errors import AccessError, ConflictError, EvalcoreError, NotFoundError, StorageError
-from evalcore.domain.value import explain_problems
+from evalcore.domain.problems import explain_problems
 from evalcore.workspace import Workspace
 
 # Senders of traffic try again after a 503, and give up after a 422.

@@ -24,6 +24,7 @@ def dataset() -> None:
 )
 @click.option("--sheet", help="The worksheet, or the list in a JSON file, that holds the cases.")
 @click.option("--encoding", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
+@click.option("--locale", help="Of a workbook that does not say how its amounts and dates are written.")
 @click.option("--header-row", type=click.IntRange(0), help="The row that names the columns; 0 for none.")
 @click.option("--missions/--no-missions", default=None, help="Read each input as a mission's goal.")
 @click.option(
@@ -36,6 +37,7 @@ def dataset() -> None:
 @click.option(
     "--attach", metavar="FILE", multiple=True, help="A document for the rows that name it, else for all."
 )
+@click.option("--add", is_flag=True, help="Add the cases to those that the dataset has.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and store no case.")
 def import_(
     file: str,
@@ -44,6 +46,7 @@ def import_(
     expected: str | None,
     others: tuple[str, ...],
     attach: tuple[str, ...],
+    add: bool,
     dry_run: bool,
     **choices: object,
 ) -> None:
@@ -56,7 +59,7 @@ def import_(
     )
     workspace = evalcore.Workspace()
     options = options.but(attachments=[workspace.documents.add(path).id for path in attach])
-    preview, name = workspace.datasets.preview_file(file, name, options)
+    preview, name = workspace.datasets.preview_file(file, name, options, add=add)
     if not dry_run:
         workspace.datasets.store(preview, name)
     imported = preview.imported

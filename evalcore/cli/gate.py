@@ -70,6 +70,8 @@ def report_format(path: Path) -> str:
 
 
 def show_comparison(workspace: evalcore.Workspace, comparison: Comparison, most: int | None) -> None:
+    from evalcore.domain.focus import Focus
+
     for line in (comparison.sentence, *comparison.details):
         show(line)
     if (preference := comparison.preference) and preference.asked:
@@ -84,14 +86,11 @@ def show_comparison(workspace: evalcore.Workspace, comparison: Comparison, most:
             [[one.title, *one.texts] for one in comparison.figures],
         )
     if listed := comparison.cases[:most]:
-        rows = [
-            [
-                case.change + " (flaky)" * case.is_flaky,
-                case.case_id,
-                "".join(excerpt(one.case.steps[0].text, 70) for one in (after or before)[:1]),
-            ]
-            for case, before, after in workspace.comparing.answers(comparison, listed)
-        ]
+        rows = []
+        for pair in workspace.comparing.answers(comparison, listed):
+            case, focus = pair[0], Focus.of_pair(pair)
+            asked = workspace.documents.named(focus.step.text) if focus else ""
+            rows.append([case.change + " (flaky)" * case.is_flaky, case.name, excerpt(asked, 70)])
         show("")
         show_table(["Change", "Case", "Input"], rows)
     if hidden := len(comparison.cases) - len(listed):

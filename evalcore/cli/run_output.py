@@ -96,9 +96,10 @@ def _say_trouble(workspace: evalcore.Workspace, one: Run) -> None:
             if unused and not first.case.steps[-1].expected.text
             else ""
         )
+        asked = excerpt(workspace.documents.named(first.case.steps[0].text), 60)
         say(
             f"{one.name}: no metric could decide {one.summary.needs_review:,} of {one.summary.total:,}, "
-            f"such as '{excerpt(first.case.steps[0].text, 60)}'. {first.reason}{hint}"
+            f"such as '{asked}'. {first.reason}{hint}"
         )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from evalcore.domain.cases import own_id
 from evalcore.domain.figures import p_value, percent, points
 from evalcore.domain.metric_changes import MetricChange, Outcome
 from evalcore.domain.metrics import Misfit
@@ -42,6 +43,12 @@ class ChangedCase(NamedTuple):
     candidate_position: int
     # Whether it both passed and failed within one of the runs.
     is_flaky: bool = False
+
+    @property
+    def name(self) -> str:
+        """Its own id, or else its place in the run."""
+        position = self.baseline_position if self.candidate_position < 0 else self.candidate_position
+        return own_id(self.case_id) or f"case {position + 1}"
 
 
 # A case with its conversations in the baseline and in the candidate.

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from pydantic import Field, field_validator
 
 from evalcore.domain.cases import Case
+from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Schema
 from evalcore.domain.text import count_of
 from evalcore.domain.value import Value
@@ -48,6 +49,8 @@ class ReadOptions(Value):
     columns: dict[ColumnRole, str] = Field(default_factory=dict)
     sheet: str | None = None
     encoding: str | None = None
+    # Of a workbook whose formats do not say how its amounts and dates are written.
+    locale: str | None = None
     # Counted from 1; 0 says that there is no header.
     header_row: int | None = Field(default=None, ge=0)
     missions: bool | None = None
@@ -81,6 +84,16 @@ class Layout(Value):
     variables: tuple[str, ...] = ()
     # The names that mapped columns had in the file, so that prompts can still use them.
     columns: dict[ColumnRole, str] = Field(default_factory=dict)
+
+    def joined(self, added: Layout) -> Layout:
+        """For a dataset that gets further cases."""
+        fields = self.fields.joined(added.fields)
+        for field in {*added.fields.inputs, *added.fields.outputs} - {*fields.inputs, *fields.outputs}:
+            raise InputError(
+                f"The field '{field.name}' has another type or other columns than in the dataset."
+            )
+        variables = tuple(dict.fromkeys([*self.variables, *added.variables]))
+        return Layout(fields=fields, variables=variables, columns=added.columns | self.columns)
 
 
 @dataclass(frozen=True)

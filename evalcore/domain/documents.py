@@ -1,11 +1,17 @@
 """Documents: uploaded files that cases use as context."""
 
 import hashlib
+import math
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
+
+from evalcore.domain.text import distinct, excerpt
 
 _ID = re.compile(r"doc-[0-9a-f]{20}")
+_WORDS_BEFORE, _TELLING_LENGTH = 3, 40
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,10 @@ class DocumentInfo:
     @property
     def is_image(self) -> bool:
         return self.media_type.startswith("image/")
+
+    @property
+    def size_text(self) -> str:
+        return f"{math.ceil(self.size / 1024):,} KB"
 
     @property
     def is_blank(self) -> bool:
@@ -46,3 +56,21 @@ def with_names(text: str, names_of: Callable[[list[str]], dict[str, str]]) -> st
     """An input's text as people read it, with its files' names in place of their ids."""
     names = names_of(ids) if (ids := _ID.findall(text)) else {}
     return _ID.sub(lambda found: names.get(found[0], found[0]), text) if names else text
+
+
+def labels_of(
+    library: Sequence[DocumentInfo], texts_of: Callable[[list[str]], dict[str, str]]
+) -> dict[str, str]:
+    """Namesakes also show their size, and the words at which their texts part."""
+    labels = {one.id: f"{one.folder} / {one.name}" if one.folder else one.name for one in library}
+    namesakes: defaultdict[str, list[DocumentInfo]] = defaultdict(list)
+    for one in library:
+        namesakes[labels[one.id]].append(one)
+    for alike in (alike for alike in namesakes.values() if alike[1:]):
+        texts = texts_of([one.id for one in alike])
+        shared = commonprefix(list(texts.values()))  # noqa: RUF071
+        start = len(shared) - len(" ".join(shared.split(" ")[-_WORDS_BEFORE:]))
+        for one in alike:
+            words = excerpt(texts[one.id][start:], _TELLING_LENGTH)
+            labels[one.id] += f" · {one.size_text}" + (words and f" · “{'…' * bool(start)}{words}”")
+    return distinct(labels)

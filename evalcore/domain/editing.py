@@ -1,6 +1,5 @@
 """Edits to a case: one cell of the grid, and taking over what a run answered."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -93,15 +92,6 @@ def revised(expected: Expected, **parts: object) -> Expected:
     return new.but(
         generated=[part for part in expected.generated if getattr(new, part) == getattr(expected, part)]
     )
-
-
-def with_fields_renamed(case: Case, inputs: Mapping[str, str], outputs: Mapping[str, str]) -> Case:
-    def renamed(step: Step) -> Step:
-        wanted = {outputs.get(name, name): value for name, value in step.expected.fields.items()}
-        given = {inputs.get(name, name): value for name, value in step.fields.items()}
-        return step.but(fields=given, expected=step.expected.but(fields=wanted))
-
-    return case.but(steps=[renamed(step) for step in case.steps])
 
 
 def filled_from(case: Case, conversation: Conversation) -> Case:

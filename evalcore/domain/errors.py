@@ -22,6 +22,10 @@ class ConflictError(InputError):
     """The record changed elsewhere since it was read."""
 
 
+class LossError(InputError):
+    """It would delete what people entered, which has to be confirmed."""
+
+
 class AccessError(EvalcoreError):
     """The member's rights do not cover it. Nothing was changed."""
 

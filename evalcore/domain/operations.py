@@ -14,6 +14,7 @@ from evalcore.domain.value import Value
 Record = dict[str, Any]
 
 RECENT_ISSUES = 100
+DISMISSED = "This alarm was dismissed."
 RANGES = (7, 30, 90)
 TITLES = ("Turns", "Users", "Error rate", "Cost per turn", "Total cost", "Typical time")
 
@@ -111,7 +112,7 @@ class Publish(NamedTuple):
 
 
 class Release(NamedTuple):
-    """An agent's newest live version against the one before, over the range and the period before it."""
+    """An agent's newest live version, or one whose rise is not mended, against the last good one."""
 
     agent: str
     version: str
@@ -123,11 +124,22 @@ class Release(NamedTuple):
     outcome: Literal["rose", "fell", "no_clear_change"]
     # Of the newest version: each code and its count, the commonest first.
     error_codes: list[tuple[str, int]]
+    # Of a rise: a later version that is not clearly better, and why it needs no more attention.
+    unmended_by: str = ""
+    closed: str = ""
+
+    @property
+    def is_dismissed(self) -> bool:
+        return self.closed == DISMISSED
+
+    @property
+    def is_open(self) -> bool:
+        return self.outcome == "rose" and not self.closed
 
     @property
     def sentence(self) -> str:
         lead = {
-            "rose": "The error rate rose after the last publish",
+            "rose": f"The error rate rose after {'a' if self.unmended_by else 'the last'} publish",
             "fell": "The error rate fell after the last publish",
             "no_clear_change": "The error rate has not clearly changed since the last publish",
         }[self.outcome]
@@ -135,10 +147,13 @@ class Release(NamedTuple):
             f"{percent(one.error_rate)} of {count_of(one.turns, 'turn')}"
             for one in (self.totals, self.earlier)
         )
-        return (
+        sentences = [
             f"{lead} of {self.agent}: {new} on {self.version}, "
-            f"against {old} on {self.earlier_version} (last {self.days} days, {p_value(self.p_value)})."
-        )
+            f"against {old} on {self.earlier_version} (last {self.days} days, {p_value(self.p_value)}).",
+            self.unmended_by and f"The later {self.unmended_by} is not clearly better so far.",
+            self.closed,
+        ]
+        return " ".join(filter(None, sentences))
 
 
 class Issue(NamedTuple):
@@ -180,6 +195,8 @@ class Operations:
     # Up or down, a reason and a count.
     feedback: list[tuple[str, str, int]]
     issues: list[Issue]
+    # Where one agent is chosen: those of the version in `releases`.
+    release_issues: list[Issue]
     agents: dict[str, Totals]
     # The share of the turns that the busiest user has.
     top_user_share: float
@@ -238,7 +255,7 @@ class Operations:
         }
 
     def to_dict(self) -> Record:
-        names = ("agent", "version", "earlier_version", "p_value", "outcome", "sentence")
+        names = ("agent", "version", "earlier_version", "p_value", "outcome", "is_open", "sentence")
         return {
             "agent": self.scope.agent,
             "time_zone": self.scope.time_zone,

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 _SEPARATORS = re.compile(r"[\s_\-]+")
@@ -48,3 +48,11 @@ def unused_name(name: str, taken: Container[str], pattern: str = "{} ({})") -> s
         number += 1
         candidate = pattern.format(name, number)
     return candidate
+
+
+def distinct[K](labels: Mapping[K, str]) -> dict[K, str]:
+    """A later one of equal labels gets a number."""
+    keys: dict[str, K] = {}
+    for key, label in labels.items():
+        keys[unused_name(label, keys)] = key
+    return {key: label for label, key in keys.items()}

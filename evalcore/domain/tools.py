@@ -80,7 +80,7 @@ class Effect:
     arguments: dict[str, Any]
     state: EffectState
     result: str
-    # Why it could not be undone.
+    # Why it could not be undone, or did not need to be.
     note: str
 
     @property

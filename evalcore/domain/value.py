@@ -1,6 +1,6 @@
 """The base of all domain values, and validation whose messages a user can act on."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, Self
 
@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from evalcore.domain import limits
 from evalcore.domain.errors import InputError
-from evalcore.domain.text import did_you_mean
+from evalcore.domain.problems import explain_problems
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH)]
 
@@ -61,30 +61,6 @@ class Page[T]:
 
     items: list[T]
     total: int
-
-
-def explain_problems(problems: Sequence[Mapping[str, Any]], options: Collection[str] = ()) -> str:
-    # Values are left out on purpose: a mistyped option may hold a key.
-    return " ".join(_explain_one(problem, options) for problem in problems[:3])
-
-
-def _explain_one(problem: Mapping[str, Any], options: Collection[str]) -> str:
-    place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
-    if problem["type"] == "model_type" and place:
-        return f"'{place}' should be an object with named values."
-    if problem["type"] == "extra_forbidden":
-        return f"'{place}' is not a known option.{did_you_mean(place, options)}"
-    if problem["type"] in ("missing", "string_too_short"):
-        return f"'{place}' is required."
-    message = str(problem["msg"]).rstrip(".")
-    if problem["type"] == "value_error":
-        return f"{message.removeprefix('Value error, ')}."
-    message = (
-        message.replace("Input should", "It should")
-        .replace("valid tuple", "list")
-        .partition(", unable to")[0]
-    )
-    return f"'{place}' is not valid. {message}." if place else f"{message}."
 
 
 class HasId(Protocol):

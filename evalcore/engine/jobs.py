@@ -148,9 +148,9 @@ class UndoRun(Value):
             spec, made = runs.get(db, self.run_id).spec, effects.of_run(db, self.run_id)
         for _, effect in reversed(made):
             if isinstance(spec, ModelTrack) and effect.may_remain:
-                stays = await Toolbox(spec, runtime.servers(live=True), None).undo(effect)
+                state, note = await Toolbox(spec, runtime.servers(live=True), None).undo(effect)
                 with runtime.database.write() as db:
-                    effects.update(db, effect.id, state=effect.state if stays else "undone", note=stays or "")
+                    effects.update(db, effect.id, state=state, note=note)
                     # Half-done turns would go on from records that are gone.
                     journals.drop(db, self.run_id)
 

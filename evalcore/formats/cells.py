@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from evalcore.domain.cases import ToolCall
@@ -59,16 +59,27 @@ def texts(cell: Cell, *, names: bool = False) -> list[str]:
     if isinstance(listed, list):
         items = [text_of(item) for item in listed]
         return [" ".join(item.split()) if names else item for item in items if item.strip()]
-    parts = (_BETWEEN_NAMES if names else _BETWEEN_TEXTS).split(text_of(cell))
+    return _separated(text_of(cell), names)
+
+
+def phrases(cell: Cell, *, names: bool = False) -> list[str]:
+    """As `texts`, but brackets spell a list only around quoted texts, so `[1]` stays a citation mark."""
+    listed = structure(cell)
+    is_spelled = isinstance(cell, str) and isinstance(listed, list)
+    if is_spelled and not all(type(item) is str for item in listed):
+        return _separated(text_of(cell), names)
+    return texts(cell, names=names)
+
+
+def _separated(text: str, names: bool) -> list[str]:
+    parts = (_BETWEEN_NAMES if names else _BETWEEN_TEXTS).split(text)
     return [re.sub(r"\\([,;])", r"\1", part.strip()) for part in parts if part.strip()]
 
 
-def list_cell(items: Sequence[str], *, names: bool = False) -> str:
+def list_cell(items: Sequence[str], *, names: bool = False, read: Callable[..., list[str]] = texts) -> str:
     """The readable spelling where it reads back the same, else JSON."""
     joined = (", " if names else "; ").join(items)
-    return (
-        joined if texts(joined, names=names) == list(items) else json.dumps(list(items), ensure_ascii=False)
-    )
+    return joined if read(joined, names=names) == list(items) else json.dumps(list(items), ensure_ascii=False)
 
 
 def flag(cell: Cell) -> bool:

@@ -2,17 +2,13 @@
 
 import io
 import logging
-import re
-from collections.abc import Iterator
 from pathlib import PureWindowsPath
-from typing import Any
 
 from evalcore.domain import limits
 from evalcore.domain.documents import DocumentInfo, document_id
 from evalcore.domain.errors import InputError
 from evalcore.domain.json_text import whole_characters
 from evalcore.domain.text import composed, count_of
-from evalcore.formats.archives import open_archive
 from evalcore.formats.reader import Source, refuse_over
 from evalcore.formats.table import decode
 
@@ -25,10 +21,7 @@ _TEXT_TYPES = {
 }
 _IMAGES = ("png", "jpg", "jpeg", "gif", "webp")
 _DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_OF_A_RUN = [_WORD + tag for tag in ("t", "tab", "ptab", "br", "cr", "noBreakHyphen")]
-_NOT_SHOWN = ("{*}moveFrom", "{*}Fallback")
-_DOCX_MEDIA = re.compile(r"/(media|embeddings|fonts)/")
+
 EXTENSIONS = (*_TEXT_TYPES, "pdf", "docx", *_IMAGES)
 
 
@@ -59,7 +52,9 @@ def _extract(source: Source) -> tuple[str, str, str]:
     if source.extension == "pdf":
         return "application/pdf", *_pdf(source.data)
     if source.extension == "docx":
-        return _DOCX, _docx(source.data), ""
+        from evalcore.formats.word import word_text
+
+        return _DOCX, word_text(source.data), ""
     if source.extension in _IMAGES:
         return _image_type(source.data), "", ""
     raise InputError("A document is text, Markdown, CSV, PDF, DOCX, or a PNG, JPEG, GIF or WebP image.")
@@ -85,40 +80,6 @@ def _pdf(data: bytes) -> tuple[str, str]:
         else ""
     )
     return "\n\n".join(filter(None, pages)), note
-
-
-def _docx(data: bytes) -> str:
-    import docx
-
-    with open_archive(data) as archive:
-        parts = (part for part in archive.infolist() if not _DOCX_MEDIA.search(part.filename))
-        # Reading it takes about 17 times its size.
-        refuse_over(sum(part.file_size for part in parts), limits.DOCUMENT_BYTES, "Unpacked, its text")
-    document = docx.Document(io.BytesIO(data))
-    margins = [
-        part
-        for section in document.sections
-        for part in (section.header, section.footer)
-        if not part.is_linked_to_previous
-    ]
-    return "\n".join(
-        line
-        for part in (document.element.body, *(one.part.element for one in margins))
-        for line in _lines(part)
-    )
-
-
-def _lines(element: Any) -> Iterator[str]:
-    """Walks the XML, because python-docx's own text skips tracked insertions and content controls."""
-    for child in element:
-        tag = str(child.tag).rpartition("}")[2]
-        if tag == "p":
-            parts = (part for part in child.iter(*_OF_A_RUN) if part.getparent().tag == f"{_WORD}r")
-            yield "".join(str(part) for part in parts if next(part.iterancestors(*_NOT_SHOWN), None) is None)
-        elif tag == "tr":
-            yield " | ".join(" ".join(_lines(cell)) for cell in child.tc_lst)
-        else:
-            yield from _lines(child)
 
 
 def _image_type(data: bytes) -> str:

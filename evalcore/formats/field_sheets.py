@@ -7,7 +7,7 @@ from dataclasses import replace
 from evalcore.domain.datasets import ReadOptions
 from evalcore.domain.dates import days_meant
 from evalcore.domain.errors import InputError
-from evalcore.domain.fields import Field, FieldType, fits
+from evalcore.domain.fields import Field, FieldType, Schema, fits
 from evalcore.domain.text import count_of, excerpt
 from evalcore.formats.field_columns import type_text
 from evalcore.formats.mapping import column_named, map_columns
@@ -20,8 +20,11 @@ _ORDERED_DATES: tuple[FieldType, ...] = ("date-dmy", "date-mdy")
 _CODE = re.compile(r"0\d.*|.*\d{16}.*")
 
 
-def with_fields(table: Table, options: ReadOptions) -> Table:
-    """The same cases, with the columns that the user chose as `expected.NAME` and a row for each case."""
+def with_fields(table: Table, options: ReadOptions, known: Schema) -> Table:
+    """The same cases, with the columns that the user chose as `expected.NAME` and a row for each case.
+
+    A field that is `known` keeps its type.
+    """
     own = [column_named(table, name) for name in dict.fromkeys(options.fields)]
     of_items = [column_named(table, name) for name in dict.fromkeys(options.line_items)]
     of_items = of_items or [name for name in table.columns if table.unit == "Row" and is_line_item(name)]
@@ -31,11 +34,13 @@ def with_fields(table: Table, options: ReadOptions) -> Table:
         raise InputError(f"'{name}' is chosen both as a field and as a column of the line items.")
     rest = [name for name in table.columns if name not in (*own, *of_items)]
     doubts: list[str] = []
-    fields = {name: _field(table, name, doubts) for name in own}
+    typed = {field.name: field for field in known.outputs}
+    fields = {name: typed.get(field_name(name)) or _field(table, name, doubts) for name in own}
     headers = {name: _header(field) for name, field in fields.items()}
     rows, listed = table.rows, list(fields.values())
     if of_items:
-        columns = {name: _field(table, name, doubts) for name in of_items}
+        typed = {column.name: column for column in typed[LINE_ITEMS].columns} if LINE_ITEMS in typed else {}
+        columns = {name: typed.get(field_name(name)) or _field(table, name, doubts) for name in of_items}
         listed.append(Field.parse({"name": LINE_ITEMS, "type": "items", "columns": [*columns.values()]}))
         headers[""] = _header(listed[-1])
         rows = _folded(replace(table, columns=rest), options, columns, own)
@@ -70,9 +75,11 @@ def _field(table: Table, column: str, notes: list[str]) -> Field:
         )
     elif values and all(fits("number", one) and not _CODE.fullmatch(one) for one in values):
         kind = "number"
-    return Field.parse(
-        {"name": " ".join(re.sub(r"[(){},:]", " ", LINE_ITEM_PREFIX.sub("", column)).split()), "type": kind}
-    )
+    return Field.parse({"name": field_name(column), "type": kind})
+
+
+def field_name(column: str) -> str:
+    return " ".join(re.sub(r"[(){},:]", " ", LINE_ITEM_PREFIX.sub("", column)).split())
 
 
 def _date_types(values: set[str], cells: Sequence[Cell | None]) -> list[FieldType]:

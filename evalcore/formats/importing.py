@@ -9,6 +9,7 @@ from evalcore.domain.datasets import Layout
 from evalcore.domain.documents import DocumentInfo
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Schema
+from evalcore.domain.keeping import Covers
 from evalcore.domain.packed import PackedCase
 from evalcore.domain.text import count_of
 from evalcore.formats import cells, promptfoo
@@ -33,8 +34,7 @@ class Imported:
     cases: list[PackedCase]
     layout: Layout
     notes: list[str]
-    # The parts of a case that the file has columns for.
-    covers: frozenset[str]
+    covers: Covers
     description: str
     example_documents: list[str]
 
@@ -87,9 +87,23 @@ def cases_of(
         cases=cases,
         layout=Layout(fields=schema, variables=tuple(dict.fromkeys(variables)), columns=mapping.columns),
         notes=notes,
-        covers=frozenset([*mapping.columns, *["documents"] * bool(for_every_case)]),
+        covers=_covers(table, mapping, schema, bool(for_every_case)),
         description=text_of(table.about.get("description")),
         example_documents=[text_of(one) for one in examples] if isinstance(examples, list) else [],
+    )
+
+
+def _covers(table: Table, mapping: ColumnMapping, schema: Schema, has_attachments: bool) -> Covers:
+    expected = mapping.columns.get("expected", "")
+    implied = {
+        "documents": has_attachments,
+        "mission": MISSION_FLAG in table.columns,
+        "max_turns": "mission_duration" in table.about,
+        "accepted_answers": any(isinstance(row.cells.get(expected), list) for row in table.rows),
+    }
+    parts = {*mapping.columns, *(part for part, is_there in implied.items() if is_there)}
+    return Covers(
+        parts, {field.name for field in schema.outputs}, {*table.columns, *mapping.variables.values()}
     )
 
 

@@ -1,12 +1,13 @@
 """JUnit XML, which CI servers show as test results."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 from evalcore.domain.cases import own_id
 from evalcore.domain.comparisons import Comparison, Gate, Pair
+from evalcore.domain.focus import Focus
 from evalcore.domain.results import Conversation, most_telling
 from evalcore.domain.runs import Run
 from evalcore.domain.text import excerpt
@@ -16,6 +17,9 @@ _PROBLEMS = {"fail": "failure", "error": "error", "needs_review": "skipped"}
 _OF_CHANGES = {"regression": "failure", "error": "error", "edited": "skipped", "undecided": "skipped"}
 
 
+Named = Callable[[str], str]
+
+
 class _Test(NamedTuple):
     name: str
     problem: str | None = None
@@ -23,15 +27,15 @@ class _Test(NamedTuple):
     details: str = ""
 
 
-def of_runs(runs: Iterable[tuple[Run, Iterable[Conversation]]]) -> bytes:
+def of_runs(runs: Iterable[tuple[Run, Iterable[Conversation]]], named: Named) -> bytes:
     def tests(run: Run, conversations: Iterable[Conversation]) -> list[_Test]:
         found = [
             _Test(
-                _name(one.case.id, one)
+                _name(one.case.id, Focus(one), named)
                 + (f" #{one.iteration}" if run.iterations_of(one.case.trial_count) > 1 else ""),
                 _PROBLEMS.get(one.verdict),
                 one.reason,
-                "" if one.verdict == "pass" else _details(one, {"Answer": one}),
+                "" if one.verdict == "pass" else _details(Focus(one), {"Answer": one}, named),
             )
             for one in conversations
         ]
@@ -46,12 +50,14 @@ def of_comparisons(
     comparisons: Iterable[tuple[Comparison, Iterable[Pair]]],
     gate: Gate | None,
     least_pass_rate: float | None,
+    named: Named,
 ) -> bytes:
-    """A test for the gate, and one for each case, which fails if the case regressed."""
+    """A test for the gate, and one for each case, which fails if it regressed and no gate allows that."""
     suites = []
     for comparison, pairs in comparisons:
         objection = comparison.objection(gate, least_pass_rate)
         tests = [_Test("(the gate)", objection and "failure", objection or "", " ".join(comparison.details))]
+        is_allowed = not objection and (gate is not None or least_pass_rate is not None)
         for case, before, after in pairs:
             shown = {
                 name: most_telling(side)
@@ -60,31 +66,26 @@ def of_comparisons(
             }
             last, problem = [*shown.values()][-1:], _OF_CHANGES.get(case.change)
             message = f"{case.change.capitalize()}. {last[0].reason if last else ''}".strip()
-            tests.append(
-                _Test(
-                    _name(case.case_id, *last),
-                    problem,
-                    message,
-                    _details(last[0], shown) if last and problem else "",
-                )
-            )
+            focus = Focus.of_pair((case, before, after))
+            details = _details(focus, shown, named) if focus and problem else ""
+            if is_allowed and problem == "failure":
+                problem, details = None, f"{message}\n{details}"
+            tests.append(_Test(_name(case.case_id, focus, named), problem, message, details))
         suites.append((f"{comparison.names[1]} against {comparison.names[0]}", tests))
     return _document(suites)
 
 
-def _name(case_id: str, *answered: Conversation) -> str:
+def _name(case_id: str, focus: Focus | None, named: Named) -> str:
     """An id that Evalcore made up keeps the name unique, after the input that a reader knows the case by."""
-    return (
-        case_id
-        if own_id(case_id) or not answered
-        else f"{excerpt(answered[0].case.steps[0].text, 60)} [{case_id}]"
-    )
+    if own_id(case_id) or not focus:
+        return case_id
+    return f"{excerpt(named(focus.case.steps[0].text), 60)} [{case_id}]"
 
 
-def _details(conversation: Conversation, answers: dict[str, Conversation]) -> str:
-    step = conversation.case.steps[-1]
-    lines = [f"Input: {step.text}", f"Expected: {step.expected.text}"]
-    return "\n".join(lines + [f"{name}: {one.output or one.error or ''}" for name, one in answers.items()])
+def _details(focus: Focus, answers: dict[str, Conversation], named: Named) -> str:
+    lines = [f"Input: {named(focus.step.text)}", f"Expected: {focus.step.expected.text}"]
+    said = [f"{name}: {focus.output_of(one) or one.error or ''}" for name, one in answers.items()]
+    return "\n".join(lines + said)
 
 
 def _document(suites: Iterable[tuple[str, list[_Test]]]) -> bytes:
@@ -101,6 +102,8 @@ def _document(suites: Iterable[tuple[str, list[_Test]]]) -> bytes:
                 ElementTree.SubElement(
                     case, test.problem, message=excerpt(test.message, 300)
                 ).text = test.details
+            elif test.details:
+                ElementTree.SubElement(case, "system-out").text = test.details
     ElementTree.indent(root)
     text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode()

@@ -46,7 +46,7 @@ def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> Colu
     for role, wanted in options.columns.items():
         if not wanted:
             fields = {name: field for name, field in fields.items() if field[0] != role}
-        elif column := _find(table, wanted):
+        elif column := find_column(table, wanted):
             columns[role] = column
         elif role in _ASKED and (inner := [name for name in table.columns if name.startswith(f"{wanted}.")]):
             fields |= {name: (role, name.removeprefix(f"{wanted}."), None) for name in inner}
@@ -104,7 +104,7 @@ def map_columns(table: Table, options: ReadOptions, file_name: str = "") -> Colu
 
 
 def column_named(table: Table, wanted: str) -> str:
-    if column := _find(table, wanted):
+    if column := find_column(table, wanted):
         return column
     raise _no_column(table, wanted)
 
@@ -113,7 +113,7 @@ def _no_column(table: Table, wanted: str) -> InputError:
     return InputError(f"There is no column '{wanted}'. The file has {quoted(table.columns)}.")
 
 
-def _find(table: Table, wanted: str) -> str | None:
+def find_column(table: Table, wanted: str) -> str | None:
     add_path(table, wanted)
     if wanted in table.columns:
         return wanted

@@ -6,6 +6,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from itertools import pairwise
 
 from evalcore.domain.dates import names_of
+from evalcore.formats.sheet_locales import Spelling, spelling_of
 
 _TOKEN = re.compile(
     r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|General|AM/PM|[0#?][0#?,.]*(?:E[+-]0+)?|\.[0#]+|y+|m+|d+|h+|s+|.', re.I
@@ -16,11 +17,15 @@ _LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
-def shown(value: object, number_format: str) -> str:
+def shown(value: object, number_format: str, locale: str | None = None) -> str:
+    """`locale` is the workbook's, where it is known."""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        return _general(value) if number_format in ("General", "@") else _number(value, number_format)
+        is_plain = number_format in ("General", "@")
+        return (
+            _general(value) if is_plain else _number(value, number_format, spelling_of(number_format, locale))
+        )
     if isinstance(value, timedelta):
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}" + (
@@ -29,7 +34,9 @@ def shown(value: object, number_format: str) -> str:
     if isinstance(value, time):
         value = datetime.combine(date(1900, 1, 1), value)
     if isinstance(value, datetime):
-        return _moment(value, _LOCAL_DATES.get(number_format, number_format))
+        return _moment(
+            value, _LOCAL_DATES.get(number_format, number_format), spelling_of(number_format, locale)
+        )
     return "" if value is None else str(value)
 
 
@@ -46,7 +53,7 @@ def _literal(token: str) -> str:
     return token[1:-1] if token[0] == '"' else token.removeprefix("\\")
 
 
-def _number(value: float, number_format: str) -> str:
+def _number(value: float, number_format: str, spelling: Spelling) -> str:
     sections = _SECTION.findall(number_format) or ["General"]
     index = 1 if value < 0 and len(sections) > 1 else 2 if value == 0 and len(sections) > 2 else 0
     tokens = _TOKEN.findall(sections[index])
@@ -55,6 +62,7 @@ def _number(value: float, number_format: str) -> str:
         return _general(value)
     size = Decimal(_general(abs(value))) * 100 ** tokens.count("%")
     text = _digits(size, "".join(digits)) if digits else ""
+    text = text.translate({ord("."): spelling.decimal, ord(","): spelling.group})
     parts = []
     # From the right, as a pattern such as 000-0000 is filled.
     for position in reversed(range(len(tokens))):
@@ -82,7 +90,7 @@ def _digits(size: Decimal, pattern: str) -> str:
     return f"{before}.{after}" if after else before
 
 
-def _moment(moment: datetime, number_format: str) -> str:
+def _moment(moment: datetime, number_format: str, spelling: Spelling) -> str:
     tokens = _TOKEN.findall(_SECTION.findall(number_format)[0])
     codes = [token.lower() for token in tokens]
     hour = (moment.hour - 1) % 12 + 1 if "am/pm" in codes else moment.hour
@@ -100,8 +108,12 @@ def _moment(moment: datetime, number_format: str) -> str:
         if unit == "y":
             return str(moment.year)[-2 if width <= 2 else 0 :]
         if unit in "md" and width > 2:
-            name = names_of("months")[moment.month - 1] if unit == "m" else names_of("days")[moment.weekday()]
-            return name[:3] if width == 3 else name
+            part, place = ("months", moment.month - 1) if unit == "m" else ("days", moment.weekday())
+            return names_of(part, spelling.language, "abbreviated" if width == 3 else "wide")[place].rstrip(
+                "."
+            )
+        if code == "/":
+            return spelling.date_mark
         numbers = {
             "m": moment.minute if at in minutes else moment.month,
             "d": moment.day,

@@ -84,7 +84,8 @@ class RowReader:
         readers: dict[ColumnRole, Callable[[Cell], Any]] = {
             **dict.fromkeys(("id", "conversation", "trial", "title", "kind", "category", "source"), _label),
             **dict.fromkeys(("tags", "sub_agents", "generated"), _names),
-            **dict.fromkeys(("accepted_answers", "phrases", "choices"), cells.texts),
+            **dict.fromkeys(("accepted_answers", "choices"), cells.texts),
+            "phrases": cells.phrases,
             **dict.fromkeys(("documents", "removed_documents"), self._documents),
             **dict.fromkeys(("step", "max_turns"), _whole_number),
             "input": lambda cell: _unwrapped(cell, "input") if is_langfuse else cell,

@@ -19,6 +19,7 @@ from evalcore.domain.text import name_key, quoted
 from evalcore.formats.archives import open_archive
 from evalcore.formats.grid import HEAD_ROWS, GridRow, known_names, table_of
 from evalcore.formats.number_formats import shown
+from evalcore.formats.sheet_locales import locale_among
 from evalcore.formats.table import ChoiceNeededError, ShownDate, Table
 
 # openpyxl's streaming mode reports neither of these, so they are looked up in the sheet's XML.
@@ -29,6 +30,7 @@ _UNCALCULATED = re.compile(
 _END_OF_FILLED_ROW = re.compile(rb"(?<!<v>)</(?:v|is)></c>(?:<c [^<>]*/>)*</row>")
 _FAR_CELL = re.compile(rb' r="[A-Z]{3}\d')
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})\d+"[^<>]*(?<!/)><(?!/)')
+_STYLES = "xl/styles.xml"
 _MOST_CELLS = 20_000_000
 # How the format spells control characters, and an underscore that would read as such a code.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
@@ -48,7 +50,9 @@ def read_workbook(data: bytes, options: ReadOptions) -> Table:
                     f"Row {cell[2].decode()}, column {cell[1].decode()}: The formula has no stored result. "
                     "Open the workbook in a spreadsheet program and save it again."
                 )
-            table = table_of(_with_merges(_rows(sheets[name], xml), xml), options, _filled_rows(xml))
+            styles = archive.read(_STYLES).decode(errors="replace") if _STYLES in archive.namelist() else ""
+            rows = _rows(sheets[name], xml, options.locale or locale_among(styles))
+            table = table_of(_with_merges(rows, xml), options, _filled_rows(xml))
     except InputError:
         raise
     except Exception as error:
@@ -72,7 +76,7 @@ def _choose(sheets: dict[str, Any], options: ReadOptions, xml_of: Callable[[Any]
             )
         return named[0]
     heads = {
-        name: list(islice(_rows(sheet, xml_of(sheet)), HEAD_ROWS))
+        name: list(islice(_rows(sheet, xml_of(sheet), "en"), HEAD_ROWS))
         for name, sheet in sheets.items()
         if sheet.sheet_state == "visible"
     }
@@ -86,13 +90,13 @@ def _choose(sheets: dict[str, Any], options: ReadOptions, xml_of: Callable[[Any]
     return candidates[0]
 
 
-def _rows(sheet: Any, xml: bytes) -> Iterator[GridRow]:
+def _rows(sheet: Any, xml: bytes, locale: str | None) -> Iterator[GridRow]:
     # Some programs write a wrong size, and rows beyond it would be dropped.
     sheet.reset_dimensions()
     width, blank = 0, None
     for number, cells in enumerate(sheet.iter_rows(max_col=_last_filled_column(xml)), 1):
         # For each row that the file leaves out, openpyxl gives the same blank one.
-        if cells is blank or not any(texts := [_text(cell) for cell in cells]):
+        if cells is blank or not any(texts := [_text(cell, locale) for cell in cells]):
             blank = cells
             continue
         width = max(width, len(texts))
@@ -112,16 +116,16 @@ def _last_filled_column(xml: bytes) -> int | None:
     return last
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, locale: str | None) -> str:
     value = cell.value
     if value is None:
         return ""
     if isinstance(value, datetime):
-        text = ShownDate(shown(value, cell.number_format))
+        text = ShownDate(shown(value, cell.number_format, locale))
         text.day = value.date()
         return text
     if not isinstance(value, str):
-        return shown(value, cell.number_format)
+        return shown(value, cell.number_format, locale)
     return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value) if "_x" in value else value
 
 

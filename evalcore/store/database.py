@@ -16,6 +16,7 @@ from sqlalchemy.exc import DatabaseError
 
 from evalcore.domain.errors import InputError, StorageError
 from evalcore.store import earlier_keys, versions
+from evalcore.store.durable import put_in_place
 from evalcore.store.secrets import Secrets
 from evalcore.store.tables import now
 
@@ -111,7 +112,7 @@ class Database(ABC):
                 copy.touch(mode=0o600)
                 self._copy_to(copy)
                 _leave_out_keys(copy, stand_in)
-                copy.replace(target)
+                put_in_place(copy, target)
         except (OSError, sqlite3.Error) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise StorageError(f"The backup {target} cannot be written: {cause}.") from None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, fields
 
-from sqlalchemy import Connection, exists, or_, select
+from sqlalchemy import Connection, exists, func, or_, select
 
 from evalcore.domain.documents import Document, DocumentInfo
 from evalcore.domain.errors import NotFoundError
@@ -28,16 +28,28 @@ def by_ids(db: Connection, ids: Iterable[str]) -> dict[str, DocumentInfo]:
 def get(db: Connection, document_id: str) -> Document:
     info = by_ids(db, [document_id]).get(document_id)
     if info is None:
-        raise NotFoundError(f"There is no document '{document_id}'.")
+        raise NotFoundError("The document is not in the library. It may have been deleted.")
     column = documents.c.content if info.is_image else documents.c.text
     held = db.execute(select(column).where(documents.c.id == document_id)).scalar_one()
     return Document(info, "", held) if info.is_image else Document(info, held, None)
+
+
+def openings(db: Connection, ids: Iterable[str], length: int) -> dict[str, str]:
+    query = select(documents.c.id, func.substr(documents.c.text, 1, length))
+    return {
+        row[0]: row[1] for chunk in chunks(ids) for row in db.execute(query.where(documents.c.id.in_(chunk)))
+    }
 
 
 def add(db: Connection, info: DocumentInfo, text: str, content: bytes) -> DocumentInfo:
     """Content that is already stored keeps its name, because past runs sent it under that name."""
     if info.id not in by_ids(db, [info.id]):
         db.execute(documents.insert().values(**asdict(info), listed=True, text=text, content=content))
+    else:
+        # An earlier version may have read less of it.
+        read = {"text": text, "characters": info.characters, "note": info.note}
+        own = documents.update().where(documents.c.id == info.id, documents.c.media_type == info.media_type)
+        db.execute(own.where(documents.c.characters != info.characters).values(read))
     unlisted = documents.update().where(documents.c.id == info.id, ~documents.c.listed)
     db.execute(unlisted.values(listed=True, folder=info.folder))
     return by_ids(db, [info.id])[info.id]

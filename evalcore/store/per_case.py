@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, String, case, cast, func, sele
 from evalcore.domain.results import Verdict
 from evalcore.domain.runs import Run
 from evalcore.store.cases import holds_text
+from evalcore.store.searching import in_answer
 from evalcore.store.tables import OPEN, cases, conversations, round_cases, scores, turns
 
 Floats = NDArray[np.float64]
@@ -43,11 +44,18 @@ def verdicts(db: Connection, run_id: int) -> list[Floats]:
 
 
 def ruled_on(db: Connection, run_id: int) -> list[Floats]:
-    """Of each conversation that the scorers decided: position, iteration, their verdict and the blind one."""
+    """Of each conversation that the scorers decided: position, iteration, and their verdict, the blind one
+    and the person's."""
     own = (conversations.c.run_id == run_id) & (conversations.c.verdict != OPEN)
-    codes = map(_coded, (conversations.c.scorer_verdict, conversations.c.blind_verdict))
+    codes = (_coded(conversations.c[f"{whose}_verdict"]) for whose in ("scorer", "blind", "person"))
     is_decided = conversations.c.scorer_verdict.in_(VERDICTS[:2])
     return _columns(db, [conversations.c.position, conversations.c.iteration, *codes], own & is_decided)
+
+
+def overruled(db: Connection, run_id: int) -> Floats:
+    """The positions at which a person gave another verdict than the scorers."""
+    differs = conversations.c.person_verdict != conversations.c.scorer_verdict
+    return _columns(db, [conversations.c.position], (conversations.c.run_id == run_id) & differs)[0]
 
 
 def values(db: Connection, run_id: int, name: str) -> list[Floats]:
@@ -68,9 +76,9 @@ def holding(db: Connection, run: Run, search: str) -> Floats:
         & (round_cases.c.case_version == cases.c.id)
         & holds_text(search)
     )
-    in_answer = (turns.c.run_id == run.id) & turns.c.output.icontains(search.strip(), autoescape=True)
+    said = (turns.c.run_id == run.id) & in_answer(search)
     return np.concatenate(
-        [*_columns(db, [round_cases.c.position], in_case), *_columns(db, [turns.c.position], in_answer)]
+        [*_columns(db, [round_cases.c.position], in_case), *_columns(db, [turns.c.position], said)]
     )
 
 

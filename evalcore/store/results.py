@@ -17,6 +17,7 @@ from evalcore.store import journals
 from evalcore.store.batches import scores_at
 from evalcore.store.cases import holds_text
 from evalcore.store.positions import at, same_key
+from evalcore.store.searching import in_answer
 from evalcore.store.summaries import IS_RETRIED
 from evalcore.store.tables import OPEN, cases, conversations, round_cases, scores, turns
 
@@ -198,7 +199,7 @@ def _matching(run: Run, wanted: ResultFilter) -> Select[Any]:
         in_case = exists().where(
             *_of_round(run), round_cases.c.position == conversations.c.position, holds_text(search)
         )
-        said = turns.c.output.icontains(search, autoescape=True)
+        said = in_answer(search)
         query = query.where(or_(in_case, exists().where(*_same_conversation(turns), said)))
     return query
 

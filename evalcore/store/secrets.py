@@ -9,6 +9,7 @@ from secrets import token_hex
 
 from evalcore.domain.errors import InputError
 from evalcore.domain.query_keys import STAND_IN
+from evalcore.store.durable import put_in_place
 
 
 class Secrets:
@@ -49,4 +50,4 @@ class Secrets:
         descriptor, temporary = tempfile.mkstemp(dir=self._path.parent)
         with os.fdopen(descriptor, "w", encoding="utf-8") as file:
             json.dump(secrets, file, indent=2)
-        Path(temporary).replace(self._path)
+        put_in_place(Path(temporary), self._path)

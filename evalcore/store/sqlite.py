@@ -94,6 +94,6 @@ def _explain(folder: Path, context: ExceptionContext) -> None:
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.executescript(
-        "PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON;"
+        "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA foreign_keys=ON;"
         "PRAGMA cache_size=-32000; PRAGMA journal_size_limit=67108864; PRAGMA secure_delete=ON;"
     )

@@ -360,9 +360,17 @@ class LiveBlockRow(Row, table=True):
     number: int = Field(primary_key=True)
     first_time: int = Field(sa_type=BigInteger)
     last_time: int = Field(sa_type=BigInteger)
-    releases: str
+    agents: str
     labels: str
     data: bytes
+
+
+class ReleaseRow(Row, table=True):
+    __tablename__ = "releases"
+    agent: str = Field(primary_key=True)
+    version: str = Field(primary_key=True)
+    first_live: int = Field(sa_type=BigInteger)
+    is_dismissed: bool
 
 
 class LiveSpanRow(Row, table=True):
@@ -382,6 +390,13 @@ class TokenRow(Row, table=True):
     only_turns: bool
     created_at: datetime
     owner: str | None
+
+
+class SignInRow(Row, table=True):
+    __tablename__ = "sign_ins"
+    digest: str = Field(primary_key=True)
+    token_id: int | None = _reference("tokens.id", "CASCADE")
+    created_at: datetime
 
 
 class MemberRow(Row, table=True):
@@ -417,3 +432,5 @@ live_blocks = metadata.tables["live_blocks"]
 live_spans = metadata.tables["live_spans"]
 tokens = metadata.tables["tokens"]
 members = metadata.tables["members"]
+releases = metadata.tables["releases"]
+sign_ins = metadata.tables["sign_ins"]

@@ -17,6 +17,10 @@ def find(db: Connection, digest: str) -> Token | None:
     return next(iter(listed(db, tokens.c.digest == digest)), None)
 
 
+def get(db: Connection, token_id: int) -> Token:
+    return listed(db, tokens.c.id == token_id)[0]
+
+
 def add(db: Connection, name: str, digest: str, only_turns: bool, owner: str | None) -> None:
     if listed(db, tokens.c.name == name):
         raise ConflictError(f"A token named '{name}' already exists. Choose another name.")

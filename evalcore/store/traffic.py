@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from evalcore.domain.traces import Span
-from evalcore.store import traffic_blocks
+from evalcore.store import releases, traffic_blocks
 from evalcore.store.inserting import chunks, insert_rows
 from evalcore.store.tables import live_spans, live_turns, now
 
@@ -43,31 +43,42 @@ def turn_ids(db: Connection, row_ids: Sequence[int]) -> dict[int, str]:
 
 def write(db: Connection, added: Sequence[dict[str, Any]], changed: Mapping[int, dict[str, Any]]) -> None:
     insert_rows(db, live_turns, added)
+    releases.note(db, [*added, *changed.values()])
     for row_id, values in changed.items():
         db.execute(live_turns.update().where(live_turns.c.id == row_id).values(values))
     traffic_blocks.refresh(db, {row_id // traffic_blocks.SIZE for row_id in changed})
 
 
-def delete(
-    db: Connection,
-    *,
-    agent: str | None = None,
-    user: int | None = None,
-    before: int | None = None,
-    sample: bool = False,
-) -> int:
+class Chosen(NamedTuple):
     """The turns that meet every condition given."""
-    conditions: list[ColumnElement[bool]] = [live_turns.c.is_sample] if sample else []
-    conditions += [] if agent is None else [live_turns.c.agent == agent]
-    conditions += [] if user is None else [live_turns.c.user == user]
-    conditions += [] if before is None else [live_turns.c.time < before]
+
+    agent: str | None
+    user: int | None
+    before: int | None
+    sample: bool
+
+    @property
+    def conditions(self) -> list[ColumnElement[bool]]:
+        conditions: list[ColumnElement[bool]] = [live_turns.c.is_sample] if self.sample else []
+        conditions += [] if self.agent is None else [live_turns.c.agent == self.agent]
+        conditions += [] if self.user is None else [live_turns.c.user == self.user]
+        return conditions + ([] if self.before is None else [live_turns.c.time < self.before])
+
+
+def count(db: Connection, chosen: Chosen) -> int:
+    return db.execute(select(func.count()).select_from(live_turns).where(*chosen.conditions)).scalar_one()
+
+
+def delete(db: Connection, chosen: Chosen) -> int:
+    conditions = chosen.conditions
     stale = set(db.scalars(select(live_turns.c.id // traffic_blocks.SIZE).distinct().where(*conditions)))
     db.execute(
         live_spans.delete().where(live_spans.c.trace_id.in_(select(live_turns.c.turn_id).where(*conditions)))
     )
-    count = db.execute(live_turns.delete().where(*conditions)).rowcount
+    deleted = db.execute(live_turns.delete().where(*conditions)).rowcount
     traffic_blocks.refresh(db, stale)
-    return count
+    releases.drop_without_turns(db)
+    return deleted
 
 
 def add_spans(

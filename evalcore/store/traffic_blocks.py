@@ -21,11 +21,9 @@ Columns = dict[str, NDArray[Any]]
 
 
 class Seen(NamedTuple):
-    """A version of an agent that has traffic."""
+    """An agent that has traffic."""
 
     agent: str
-    version: str
-    first_live: int | None
     is_sample: bool
 
 
@@ -52,7 +50,7 @@ def refresh(db: Connection, stale: Collection[int]) -> None:
         db.execute(live_blocks.delete().where(live_blocks.c.number == number))
         first, final = (int(turns["time"].min()), int(turns["time"].max())) if len(turns) else (0, 0)
         texts = {
-            "releases": orjson.dumps(list(map(list, seen))).decode(),
+            "agents": orjson.dumps(list(map(list, seen))).decode(),
             "labels": orjson.dumps(labels).decode(),
         }
         db.execute(
@@ -65,7 +63,7 @@ def refresh(db: Connection, stale: Collection[int]) -> None:
 def between(db: Connection, start: int, end: int, agents: Collection[str] | None) -> Traffic:
     """The turns from `start` up to `end`, in milliseconds since 1970: of these agents, or else of all."""
     known = db.execute(
-        select(live_blocks.c.number, live_blocks.c.releases).order_by(live_blocks.c.number)
+        select(live_blocks.c.number, live_blocks.c.agents).order_by(live_blocks.c.number)
     ).all()
     rest = _read(db, known[-1].number + 1 if known else 0)
     overlaps = (live_blocks.c.last_time >= start) & (live_blocks.c.first_time < end)
@@ -89,9 +87,11 @@ def between(db: Connection, start: int, end: int, agents: Collection[str] | None
         for name, column in columns.items():
             column[count : count + len(wanted)] = moved.take(wanted[name]) if name in _TEXTS else wanted[name]
         count += len(wanted)
-    seen = [*(Seen(*one) for row in known for one in orjson.loads(row.releases)), *rest.seen]
+    seen = [*(Seen(*one) for row in known for one in orjson.loads(row.agents)), *rest.seen]
     seen = [one for one in seen if agents is None or one.agent in agents]
-    return Traffic({name: column[:count] for name, column in columns.items()}, list(places), _merged(seen))
+    return Traffic(
+        {name: column[:count] for name, column in columns.items()}, list(places), sorted(set(seen))
+    )
 
 
 def _read(db: Connection, number: int) -> _Block:
@@ -110,23 +110,5 @@ def _read(db: Connection, number: int) -> _Block:
         turns[name] = np.array(
             [user or 0 for user in columns[name]] if name == "user" else columns[name], kind
         )
-    times = (
-        None if is_draft else time
-        for time, is_draft in zip(columns["time"], columns["is_draft"], strict=True)
-    )
-    return _Block(
-        turns,
-        list(places),
-        _merged(
-            list(map(Seen, columns["agent"], columns["version"], times, columns["is_sample"], strict=True))
-        ),
-    )
-
-
-def _merged(seen: list[Seen]) -> list[Seen]:
-    found: dict[tuple[str, str, bool], Seen] = {}
-    for one in seen:
-        earlier = found.setdefault(key := (one.agent, one.version, one.is_sample), one)
-        if one.first_live and one.first_live < (earlier.first_live or one.first_live + 1):
-            found[key] = one
-    return list(found.values())
+    seen = set(zip(columns["agent"], columns["is_sample"], strict=True))
+    return _Block(turns, list(places), [Seen(*one) for one in sorted(seen)])

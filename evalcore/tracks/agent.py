@@ -42,12 +42,7 @@ class AgentResponder(Responder):
         }
 
     async def check(self) -> None:
-        for template in self._spec.templates:
-            self._placeholders.check(template, also=own_placeholder)
-        if not any(name in ("query", "messages") or not own_placeholder(name) for name in self._used):
-            raise InputError("The request has no {query}, so every case would send the same.")
-        if not self._spec.before and any(name.startswith("before.") for name in self._used):
-            raise InputError("The request uses {before…}, but there is no request before it.")
+        check_templates(self._spec, self._placeholders)
         for request in self._spec.requests:
             await self._servers.check(request)
 
@@ -125,3 +120,13 @@ def _paths(value: Any, path: str = "") -> list[str]:
     if not isinstance(value, dict):
         return [f"{{{path[1:]}}}"]
     return [found for key, item in value.items() for found in _paths(item, f"{path}.{key}")]
+
+
+def check_templates(spec: AgentTrack, known: prompts.Placeholders) -> None:
+    used = [name for template in spec.http.templates for name in prompts.placeholders(template)]
+    for template in spec.templates:
+        known.check(template, also=own_placeholder)
+    if not any(name in ("query", "messages") or not own_placeholder(name) for name in used):
+        raise InputError("The request has no {query}, so every case would send the same.")
+    if not spec.before and any(name.startswith("before.") for name in used):
+        raise InputError("The request uses {before…}, but there is no request before it.")

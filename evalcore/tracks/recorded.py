@@ -29,6 +29,9 @@ class RecordedResponder(Responder):
         self._retrieved = spec.retrieved or retrieved_column(layout.variables)
 
     async def check(self) -> None:
+        self.check_columns()
+
+    def check_columns(self) -> None:
         if is_expectation(self._column, self._layout):
             raise InputError(
                 f"'{self._column}' is the expected column, so every answer would pass. "

@@ -90,13 +90,13 @@ class Toolbox:
         result, error_code = await self._send(tool.request, self._server(tool.request), call.arguments)
         return call.but(result=result, error_code=error_code)
 
-    async def undo(self, effect: Effect) -> str | None:
-        """Why the record stays, or None once it is gone."""
+    async def undo(self, effect: Effect) -> tuple[EffectState, str]:
+        """Its new state, and why the record stays or was gone already."""
         tool: Tool = self._tools[effect.tool]
         if effect.state == "sent":
-            return "It is not known whether this call arrived. Check the test environment."
+            return effect.state, "It is not known whether this call arrived. Check the test environment."
         if tool.undo is None or self._spec.test_environment is None:
-            return "The tool has no undo request."
+            return effect.state, "The tool has no undo request."
         try:
             result = read_json(effect.result)
         except ValueError:
@@ -104,7 +104,9 @@ class Toolbox:
         said, error_code = await self._send(
             tool.undo, self._spec.test_environment, effect.arguments, result=result
         )
-        return said if error_code else None
+        if error_code in ("http_404", "http_410"):
+            return "undone", f"The server has no such record. {said}"
+        return (effect.state, said) if error_code else ("undone", "")
 
     def _server(self, request: Request) -> Server:
         # Reads follow the writes, or the model could not find what it has just created.

@@ -13,7 +13,7 @@ from evalcore.domain.tracks import DEFAULT_TIMEOUT, AgentTrack
 from evalcore.ui import text
 from evalcore.ui.connection_form import add_connection_button
 from evalcore.ui.request_form import read_typed, request_inputs
-from evalcore.ui.session import problems, workspace
+from evalcore.ui.session import problems, visit, workspace
 from evalcore.ui.table import Cell, Column, record_table
 from evalcore.workspace.playground import Chat, calls_in, columns_used
 
@@ -60,7 +60,7 @@ def agent_inputs(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
             ("after", "A request after each turn", "It can use the main reply, as in {reply.session}."),
         ):
             request = getattr(spec, part, None)
-            if st.checkbox(label, bool(request)):
+            if st.checkbox(label, bool(request), key=f"{part} {visit()}"):
                 with st.container(border=True, key=f"request-{part}"):
                     options[part] = request_inputs(request, part, f"the request {part} each turn")
                     text.muted(hint)
@@ -71,6 +71,7 @@ def agent_inputs(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
             spec.timeout if spec else DEFAULT_TIMEOUT,
             10.0,
             width=240,
+            key=f"agent timeout {visit()}",
         )
     with trial, st.container(border=True):
         _test_request(options)

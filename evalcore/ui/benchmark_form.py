@@ -12,10 +12,12 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.tracks import Track
 from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.ui import text
+from evalcore.ui.editing import editing
 from evalcore.ui.field_inputs import rows_input
 from evalcore.ui.metric_choice import metrics_choice
 from evalcore.ui.model_choice import helper_choice
-from evalcore.ui.session import centred, go, header, problems, visit, workspace
+from evalcore.ui.pickers import pick_many, pick_one
+from evalcore.ui.session import centred, go, header, problems, workspace
 
 _ALL_MUST_PASS = "A case passes when it passes every metric."
 
@@ -30,7 +32,23 @@ def _first_choice(tracks: Sequence[Track]) -> list[int]:
     return linked or untested(tracks) or [track.id for track in tracks if not tracks[1:]]
 
 
-def show_benchmark_form(benchmark: Benchmark | None) -> None:
+def _values(benchmark: Benchmark | None) -> dict[str, Any]:
+    if benchmark is None:
+        return {}
+    return {
+        "name": benchmark.name,
+        "description": benchmark.description,
+        "dataset": benchmark.dataset_id,
+        "tracks": list(benchmark.track_ids),
+        "metrics": list(benchmark.metric_ids),
+        "settings": benchmark.settings.plain(),
+    }
+
+
+def show_benchmark_form(current: Benchmark | None) -> None:
+    saved = {one.id: one.spec for one in workspace().metrics.all()}
+    edit = editing("benchmark", (current, saved), lambda opened: _values(opened[0]))
+    benchmark, saved_at_first = edit.opened
     actions = header(
         f"Edit {benchmark.name}" if benchmark else "New benchmark",
         "Past runs keep what they ran with." if benchmark else "",
@@ -57,7 +75,10 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
     wanted = str(benchmark.dataset_id) if benchmark else st.query_params.get("dataset", str(max(datasets)))
     with recipe:
         name = st.text_input(
-            "Benchmark name", benchmark.name if benchmark else "", placeholder="The dataset's name"
+            "Benchmark name",
+            benchmark.name if benchmark else "",
+            placeholder="The dataset's name",
+            key=edit.key("name"),
         )
         description = st.text_area(
             "Description",
@@ -65,26 +86,27 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
             height=68,
             placeholder="Optional: the question this should answer",
         )
-        index = next((at for at, one in enumerate(datasets) if str(one) == wanted), 0)
-        dataset = datasets[st.selectbox("Dataset", datasets, index, lambda one: datasets[one].name)]
-        track_ids = st.multiselect(
+        first = next((one for one in datasets if str(one) == wanted), next(iter(datasets)))
+        names = {one: datasets[one].name for one in datasets}
+        dataset = datasets[pick_one("Dataset", names, first, edit.key("dataset")) or first]
+        track_ids = pick_many(
             "Tracks",
             tracks,
             benchmark.track_ids if benchmark else _first_choice(every_track),
-            tracks.__getitem__,
+            edit.key("tracks"),
             help="The first is the baseline.",
             wrap=True,
-            # Or a track that is made elsewhere meanwhile would be picked unseen.
-            key=f"benchmark tracks {visit()}",
         )
+        held = {saved_at_first[one].stored(): one for one in benchmark.metric_ids} if benchmark else {}
         if benchmark:
-            metrics = metrics_choice(workspace().metrics.of(benchmark), _ALL_MUST_PASS)
+            specs = [saved_at_first[one] for one in benchmark.metric_ids]
+            metrics = metrics_choice(specs, _ALL_MUST_PASS, key=edit.key("metrics"))
         else:
             sample = workspace().cases.sample(dataset)
             metrics = metrics_choice(
                 suggested_metrics(sample),
                 f"Suggested from what the cases expect. {_ALL_MUST_PASS}",
-                key=f"metrics for {dataset.id}",
+                key=edit.key(f"metrics for {dataset.id}"),
                 has_missions=any(case.mission for case in sample),
             )
     with running:
@@ -95,14 +117,27 @@ def show_benchmark_form(benchmark: Benchmark | None) -> None:
                 raise InputError("Choose the judge's model.")
             if settings.get("simulator", {}).get("model") == "":
                 raise InputError("Choose the simulator's model, which plays the user in missions.")
+            typed = {
+                "name": name.strip() or workspace().benchmarks.unused_name(dataset.name, current),
+                "description": description,
+                "dataset": dataset.id,
+                "tracks": track_ids,
+                # By id, as a metric may have been changed since the form showed it.
+                "metrics": [held.get(spec.stored(), spec) for spec in metrics],
+                "settings": Settings.parse(settings).plain(),
+            }
+            values = edit.merged(typed, (current, saved))
             stored = workspace().benchmarks.save(
-                name.strip() or workspace().benchmarks.unused_name(dataset.name, benchmark),
-                description=description,
-                dataset_id=dataset.id,
-                track_ids=track_ids,
-                metric_specs=metrics,
-                settings=Settings.parse(settings),
-                replacing=benchmark,
+                values["name"],
+                description=values["description"],
+                dataset_id=values["dataset"],
+                track_ids=values["tracks"],
+                metric_specs=[
+                    (saved_at_first | saved)[one] if isinstance(one, int) else one
+                    for one in values["metrics"]
+                ],
+                settings=Settings.parse(values["settings"]),
+                replacing=current,
             )
             # Started from its own page, so that a refusal leaves it saved and says why there.
             st.session_state["start benchmark"] = is_starting

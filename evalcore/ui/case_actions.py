@@ -11,6 +11,7 @@ from evalcore.domain.runs import Run
 from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS
 from evalcore.ui.conversation import show_conversation, title_html
+from evalcore.ui.editing import editing
 from evalcore.ui.session import done, go, has_role, problems, workspace
 
 _MOST_PILLS = 12
@@ -65,23 +66,27 @@ def dataset_choice(key: str, usual: str | None = None) -> str | None:
 
 
 def _offer_review(run: Run, name: str, conversation: Conversation) -> None:
-    review, key = conversation.review, f"{name} {conversation.key}"
+    key = f"{run.id} {name} {conversation.key}"
+    edit = editing(
+        key, conversation.review, lambda one: one.model_dump(include={"verdict", "rating", "comment"})
+    )
+    review = edit.opened
     verdicts = {None: "As the metrics say", "pass": "Pass", "fail": "Fail"}
     with (
         st.popover("Give your verdict", icon=":material/rate_review:", type="tertiary", key=f"review {name}"),
-        st.form(f"review form {key}", border=False),
+        st.form(f"{edit.key('comment')} form", border=False),
     ):
         verdict = st.radio(
             "Verdict", verdicts, [*verdicts].index(review.verdict), verdicts.__getitem__, horizontal=True
         )
         rating = st.segmented_control("Rating", RATINGS, default=review.rating)
-        comment = st.text_input("Comment", review.comment or "").strip()
+        comment = st.text_input("Comment", review.comment or "", key=edit.key("comment")).strip()
         if st.form_submit_button("Save", type="primary"):
             with problems():
-                workspace().reviews.save(
-                    run, conversation, verdict=verdict, rating=rating, comment=comment or None
-                )
-                done("Saved.")
+                typed = {"verdict": verdict, "rating": rating, "comment": comment or None}
+                stored = workspace().reviews.get(run, conversation.key) or conversation
+                workspace().reviews.save(run, conversation, **edit.merged(typed, stored.review))
+                edit.finish("Saved.")
 
 
 def _offer_as_case(run: Run, name: str, conversation: Conversation) -> None:

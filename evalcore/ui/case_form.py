@@ -3,6 +3,7 @@
 import json
 import uuid
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -11,12 +12,14 @@ from evalcore.domain import limits
 from evalcore.domain.cases import BUILT_IN_KINDS, PLAIN, Case, Mission, Step, documents_at, set_documents
 from evalcore.domain.datasets import Dataset, SavedCase
 from evalcore.domain.editing import revised
-from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt
 from evalcore.formats.cells import tool_call_typed
 from evalcore.ui import text
-from evalcore.ui.document_choice import library, upload
+from evalcore.ui.document_choice import upload
+from evalcore.ui.editing import Edit
 from evalcore.ui.field_inputs import fields_input, list_input, rows_input
+from evalcore.ui.pickers import pick_many
 from evalcore.ui.session import go, header, problems, workspace
 
 _SCRIPTED, _MISSION = "Question or conversation", "Mission"
@@ -58,8 +61,7 @@ class _Draft:
     labels: dict[str, Any]
     steps: list[_StepDraft]
     originals: dict[str, Step]
-    opened: SavedCase | None
-    conflict: str = ""
+    edit: Edit[SavedCase | None]
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def finished(self) -> Case:
@@ -70,16 +72,28 @@ class _Draft:
     def is_outdated(self, current: SavedCase | None) -> bool:
         """Whether the case changed elsewhere while the draft holds nothing of the user's."""
         try:
-            return bool(self.opened and current != self.opened and self.finished() == self.opened.case)
+            opened = self.edit.opened
+            return bool(opened and current != opened and self.finished() == opened.case)
         except InputError:
             return False
+
+
+def _values(case: Case) -> dict[str, Any]:
+    """Several steps are one value, as their places can shift."""
+    values = case.model_dump(mode="json")
+    return values if case.steps[1:] else values | {"steps": values["steps"][0]}
 
 
 def _open_draft(saved: SavedCase | None) -> _Draft:
     case = saved.case if saved else Case.model_construct(steps=(Step(),))
     steps = [_StepDraft.of(step) for step in case.steps]
     labels = {name: getattr(case, name) for name in Case.model_fields if name != "steps"}
-    return _Draft(labels, steps, {one.key: one.step for one in steps}, saved)
+    return _Draft(
+        labels,
+        steps,
+        {one.key: one.step for one in steps},
+        Edit(saved, lambda one: _values(one.case) if one else {}),
+    )
 
 
 def show_case_form(dataset: Dataset, case_id: str | None) -> None:
@@ -103,11 +117,6 @@ def show_case_form(dataset: Dataset, case_id: str | None) -> None:
     with steps:
         _steps(dataset, draft)
     with messages, problems():
-        if draft.conflict:
-            text.notice(
-                f"{draft.conflict} Discard your changes to see it, or save again to replace it with yours.",
-                "warn",
-            )
         if is_saving:
             _save(dataset, draft)
             del st.session_state[slot]
@@ -116,14 +125,13 @@ def show_case_form(dataset: Dataset, case_id: str | None) -> None:
 
 def _save(dataset: Dataset, draft: _Draft) -> None:
     case = draft.finished()
-    if draft.opened is None:
+    if draft.edit.opened is None:
         workspace().cases.add(dataset, case)
         return
-    try:
-        workspace().cases.save(dataset, case, draft.opened.version)
-    except ConflictError as conflict:
-        draft.conflict, draft.opened = str(conflict), workspace().cases.get(dataset, case.id)
-        st.rerun()
+    stored = workspace().cases.get(dataset, case.id)
+    values = draft.edit.merged(_values(case), stored)
+    steps = values["steps"] if isinstance(values["steps"], list) else [values["steps"]]
+    workspace().cases.save(dataset, Case.parse(values | {"steps": steps}), stored.version)
 
 
 def _labels(dataset: Dataset, draft: _Draft) -> None:
@@ -166,7 +174,7 @@ def _steps(dataset: Dataset, draft: _Draft) -> None:
                 else None
             )
     draft.labels["mission"] = mission
-    documents = library()
+    documents = workspace().documents.labels()
     for index, one in enumerate(draft.steps):
         with st.container(border=True, key=f"step-{index + 1}"):
             if len(draft.steps) > 1:
@@ -256,16 +264,15 @@ def _step_documents(draft: _Draft, index: int, documents: dict[str, str]) -> Non
     held = list(documents_at([one.step for one in draft.steps], index))
     # The key follows the documents, as a change on an earlier step changes them too.
     key = f"documents {draft.steps[index].key} {held}"
-    st.multiselect(
+    pick_many(
         "Documents",
-        list(dict.fromkeys([*documents, *held])),
+        dict.fromkeys(held, "A deleted document") | documents,
         held,
-        lambda one: documents.get(one, one),
-        key=key,
+        key,
+        partial(_set_documents, draft, index),
         max_selections=max(limits.DOCUMENTS_PER_STEP, len(held)),
         placeholder="From the library; they carry down to later steps",
         select_all=False,
-        on_change=lambda: _set_documents(draft, index, st.session_state[key]),
     )
 
 

@@ -10,13 +10,24 @@ import streamlit as st
 from evalcore.domain.benchmarks import Start
 from evalcore.domain.cases import Case, Expected, Step, documents_at
 from evalcore.domain.datasets import CaseFilter, Dataset, SavedCase
-from evalcore.domain.editing import CellAddress, CellPart, cell_value
-from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.editing import CellAddress, CellPart, cell_value, with_cell
+from evalcore.domain.errors import EvalcoreError, InputError
 from evalcore.domain.text import count_of
 from evalcore.ui import text
 from evalcore.ui.conversation import input_text
 from evalcore.ui.document_choice import attach_dialog
-from evalcore.ui.session import PAGE_SIZE, confirm, done, go, page_offset, pager, problems, workspace
+from evalcore.ui.session import (
+    PAGE_SIZE,
+    confirm,
+    done,
+    flash,
+    go,
+    page_offset,
+    pager,
+    problems,
+    visit,
+    workspace,
+)
 from evalcore.ui.starting import start_form
 
 _PARTS: dict[CellPart, tuple[str, int]] = {
@@ -49,7 +60,7 @@ def show_case_grid(dataset: Dataset) -> None:
     page_key = f"cases {dataset.id} {wanted}"
     page = workspace().cases.page(dataset, wanted, page_offset(page_key), PAGE_SIZE)
     with st.container():
-        for problem in st.session_state.pop("grid problems", ()):
+        for problem in st.session_state.get(_problems_key(), ()):
             text.notice(problem, "bad")
         if not (dataset.link or dataset.layout.fields.inputs):
             _quick_add(dataset)
@@ -132,7 +143,7 @@ def _also(case: Case, index: int, names: dict[str, str]) -> str:
     parts = [
         case.mission and "mission",
         len(case.steps) > 1 and f"step {index + 1} of {len(case.steps)}",
-        *(names.get(one, one) for one in documents_at(case.steps, index)),
+        *(names.get(one, "a deleted document") for one in documents_at(case.steps, index)),
         expected.generated and "generated",
         expected.answers[1:] and f"{len(expected.answers)} answers",
         expected.tool_calls is not None and count_of(len(expected.tool_calls), "tool call"),
@@ -144,7 +155,8 @@ def _also(case: Case, index: int, names: dict[str, str]) -> str:
 def _editor(dataset: Dataset, items: list[SavedCase]) -> list[tuple[str, int]]:
     """Returns the ticked rows, as case id and step."""
     rows = [(saved.case, index) for saved in items for index in range(len(saved.case.steps))]
-    names = workspace().documents.names([one for case, index in rows for one in case.steps[index].documents])
+    has_documents = any(case.steps[index].documents for case, index in rows)
+    names = workspace().documents.labels() if has_documents else {}
     variables = {f"variable:{name}": name for name in dataset.layout.variables}
     values = [
         {"selected": False, "open": ":material/edit:", "also": _also(case, index, names)}
@@ -172,7 +184,8 @@ def _editor(dataset: Dataset, items: list[SavedCase]) -> list[tuple[str, int]]:
         key=key,
         column_config=config,
         hide_index=True,
-        height=_ROW_HEIGHT * (min(len(rows), 13) + 1) + 12,
+        num_rows="fixed" if dataset.link else "add",
+        height=_ROW_HEIGHT * (min(len(rows), 12) + 2) + 12,
         row_height=_ROW_HEIGHT,
         disabled=order[2:] if dataset.link else False,
         on_change=partial(_save_edits, dataset, shown),
@@ -181,7 +194,9 @@ def _editor(dataset: Dataset, items: list[SavedCase]) -> list[tuple[str, int]]:
     )
     if case_id := st.session_state.pop("case to open", None):
         go("datasets", dataset=dataset.id, case=case_id)
-    return [identity for identity, is_ticked in zip(identities, edited["selected"], strict=True) if is_ticked]
+    return [
+        identity for identity, is_ticked in zip(identities, edited["selected"], strict=False) if is_ticked
+    ]
 
 
 def _open(identities: list[tuple[str, int]]) -> None:
@@ -200,7 +215,7 @@ def _save_edits(dataset: Dataset, shown: _Shown) -> None:
     for place in saved.keys() - edits.keys():
         del saved[place]
     new = {place: typed for place, typed in edits.items() if place not in saved or saved[place][0] != typed}
-    messages = st.session_state.setdefault("grid problems", [])
+    messages = st.session_state[_problems_key()] = []
     for (row, column), typed in new.items():
         case_id, step = shown.rows[row]
         try:
@@ -212,12 +227,35 @@ def _save_edits(dataset: Dataset, shown: _Shown) -> None:
             _reset_editor()
         else:
             shown.values[row][column], saved[row, column] = stored, (typed, stored)
-    pasted_rows = {row for row, _ in new}
-    if len(pasted_rows) > 1 and len(shown.rows) - 1 in pasted_rows:
-        messages.append(
-            "The paste reached the last row of this page, and any further rows were not taken. "
-            "To add more, use Import with pasted text."
-        )
+    try:
+        _add_rows(dataset, st.session_state[shown.key]["added_rows"])
+    except EvalcoreError as error:
+        messages.append(str(error))
+
+
+def _add_rows(dataset: Dataset, added: list[dict[str, Any]]) -> None:
+    """They stay in the editor until all of them can be stored."""
+    filled = ({column: typed for column, typed in row.items() if typed and _is_cell(column)} for row in added)
+    if not (rows := list(filter(None, filled))):
+        return
+    if lacking := sum(not row.get("input", "").strip() for row in rows):
+        raise InputError(f"The new rows are not saved yet, as {count_of(lacking, 'has', 'have')} no input.")
+    new = [Case.parse({"steps": [{"input": row.pop("input")}]}) for row in rows]
+    for at, row in enumerate(rows):
+        for column, typed in row.items():
+            new[at] = with_cell(new[at], _cell(0, column), typed)
+    workspace().cases.add_many(dataset, new)
+    _reset_editor()
+    flash(f"Added {count_of(len(new), 'case')} at the end of the dataset.")
+
+
+def _is_cell(column: str) -> bool:
+    return column.partition(":")[0] in (*_PARTS, "variable")
+
+
+def _problems_key() -> str:
+    """They stay until the next edit."""
+    return f"grid problems {visit()}"
 
 
 def _saved_edits(key: str) -> dict[tuple[int, str], tuple[object, object]]:
@@ -260,7 +298,7 @@ def _actions(dataset: Dataset, selected: list[tuple[str, int]]) -> None:
             _reset_editor()
             done(f"Duplicated {count_of(len(ids), 'case')}.")
     if st.button("Documents", icon=":material/attach_file:", type="tertiary"):
-        attach_dialog(dataset, selected)
+        attach_dialog(dataset, selected, _reset_editor)
     if st.button("Delete", icon=":material/delete:", type="tertiary", disabled=not ids, key="delete cases"):
         counted = count_of(len(ids), "case")
         confirm(

@@ -10,12 +10,14 @@ from evalcore.analysis.pairing import KINDS, Filter
 from evalcore.domain.cases import own_id
 from evalcore.domain.comparisons import CHANGE_WORDS, Change, ChangedCase, Comparison, Rest
 from evalcore.domain.figures import in_unit
+from evalcore.domain.focus import Focus
 from evalcore.domain.results import Conversation, most_telling
 from evalcore.scorers.pairwise import PREFERENCE
 from evalcore.ui import text
 from evalcore.ui.appearance import CHANGE_TONES, MARKS
 from evalcore.ui.case_actions import chosen_iteration, close_case, show_answers
-from evalcore.ui.conversation import answer_at, input_summary, show_case, telling_step
+from evalcore.ui.conversation import asked_cells, show_case
+from evalcore.ui.pickers import pick_one
 from evalcore.ui.session import PAGE_SIZE, page_offset, pager, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
@@ -43,7 +45,7 @@ def show_cases(analysis: Analysis, comparison: Comparison) -> None:
     counts["Flaky"] = int(pairing.is_flaky.sum())
     counts["Still failing"] = int(pairing.still_fails.sum())
     is_unmended = comparison.candidate.is_draft and counts["Still failing"] and not counts["All changes"]
-    groups = {group.title: (group.kind, group.name) for group in comparison.groups[:_OFFERED_GROUPS]}
+    groups = {(group.kind, group.name): group.title for group in comparison.groups[:_OFFERED_GROUPS]}
     with st.container(horizontal=True, vertical_alignment="center"):
         shown = st.segmented_control(
             "Show",
@@ -58,10 +60,12 @@ def show_cases(analysis: Analysis, comparison: Comparison) -> None:
             "Search", placeholder="Search all cases", icon=":material/search:", label_visibility="collapsed"
         )
         group = (
-            st.selectbox(
+            pick_one(
                 "Category or tag",
                 groups,
                 None,
+                f"group {pair}",
+                is_optional=True,
                 placeholder="Category or tag",
                 label_visibility="collapsed",
                 width=170,
@@ -71,9 +75,7 @@ def show_cases(analysis: Analysis, comparison: Comparison) -> None:
         )
     # A search is for a case, whether it changed or not.
     kinds = KINDS if search.strip() and shown == "All changes" else _FILTERS[shown]
-    wanted = Filter(
-        kinds, search, groups[group] if group else None, shown == "Flaky", shown == "Still failing"
-    )
+    wanted = Filter(kinds, search, group, shown == "Flaky", shown == "Still failing")
     show_page(
         analysis, comparison, wanted, comparison.no_changes_text if wanted == Filter() else "No case matches."
     )
@@ -92,20 +94,15 @@ def show_page(analysis: Analysis, comparison: Comparison, wanted: Filter, if_emp
 def case_table(comparison: Comparison, listed: Sequence[ChangedCase], *, pickable: bool = True) -> str | None:
     rows: dict[str, list[Cell | str]] = {}
     for changed, before, after in workspace().comparing.answers(comparison, listed):
-        known = [*after, *before] if changed.change != "fix" else [*before, *after]
-        at = telling_step(first := most_telling(known)) if known else 0
-        asked = (
-            [Cell(*input_summary(first.case, at)), Cell(first.case.steps[at].expected.line)]
-            if known
-            else [Cell(own_id(changed.case_id) or "Not finished"), Cell("")]
-        )
+        focus = Focus.of_pair((changed, before, after))
+        asked = asked_cells(focus) if focus else [Cell(own_id(changed.case_id) or "Not finished"), Cell("")]
         change = Cell(
             CHANGE_WORDS[changed.change],
             "Flaky" * changed.is_flaky,
             CHANGE_TONES.get(changed.change, "neutral"),
         )
         answers = (
-            _answer(side, at, comparison if changed.change == "score_drop" else None)
+            _answer(side, focus, comparison if changed.change == "score_drop" else None)
             for side in (before, after)
         )
         rows[changed.case_id] = [change, *asked, *answers]
@@ -118,9 +115,9 @@ def case_table(comparison: Comparison, listed: Sequence[ChangedCase], *, pickabl
     return record_table("Changed cases", columns, rows, pickable=pickable)
 
 
-def _answer(conversations: Sequence[Conversation], at: int, scored_in: Comparison | None) -> Cell:
+def _answer(conversations: Sequence[Conversation], focus: Focus | None, scored_in: Comparison | None) -> Cell:
     """With `scored_in`, its scores stand in place of the reason."""
-    if not conversations:
+    if not (conversations and focus):
         return Cell("", "No result")
     shown = most_telling(conversations)
     passed = sum(one.verdict == "pass" for one in conversations)
@@ -134,7 +131,9 @@ def _answer(conversations: Sequence[Conversation], at: int, scored_in: Compariso
         reason = ", ".join(
             f"{one.title} {in_unit(sum(own) / len(own), one.unit)}" for one, own in numbers.items() if own
         )
-    return Cell(answer_at(shown, at), f"{share}{MARKS[shown.verdict]} {'Unsure. ' * shown.is_unsure}{reason}")
+    return Cell(
+        focus.answer_of(shown), f"{share}{MARKS[shown.verdict]} {'Unsure. ' * shown.is_unsure}{reason}"
+    )
 
 
 @st.dialog("Case", width="large", position="right", on_dismiss=close_case)

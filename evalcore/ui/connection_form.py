@@ -3,7 +3,7 @@
 import streamlit as st
 
 from evalcore.domain.connections import Connection
-from evalcore.ui.session import done, has_role, problems, workspace
+from evalcore.ui.session import done, has_role, problems, visit, workspace
 
 _ADDRESS, _PROVIDER, _AGENT = "OpenAI-compatible address", "Provider", "Agent or tools"
 
@@ -56,13 +56,19 @@ def add_connection_button(key: str, *, for_models: bool = True) -> None:
     if has_role("admin") and st.button(
         "Add a connection", icon=":material/add:", key=f"add connection for {key}"
     ):
-        _add_connection(for_models)
+        _add_connection(key, for_models)
+
+
+def added_connection(key: str) -> str | None:
+    """The one that was added with that button, in this form."""
+    name: str | None = st.session_state.get(f"added connection {key} {visit()}")
+    return name
 
 
 @st.dialog("Add a connection", width="medium")
-def _add_connection(for_models: bool) -> None:
+def _add_connection(key: str, for_models: bool) -> None:
     if connection := connection_form(for_models):
-        st.session_state["added connection"] = connection.name
+        st.session_state[f"added connection {key} {visit()}"] = connection.name
         done("Connection saved.")
 
 

@@ -13,7 +13,7 @@ from evalcore.domain.cases import Case, Step, ToolCall, fields_text, own_id, rea
 from evalcore.domain.chat import json_in
 from evalcore.domain.choices import listed
 from evalcore.domain.differences import Piece, marked
-from evalcore.domain.documents import with_names
+from evalcore.domain.focus import Focus, step_text
 from evalcore.domain.metrics import Score
 from evalcore.domain.results import RATINGS, REASONING, RETRIED, Conversation, Reply, Turn
 from evalcore.domain.runs import Run
@@ -24,33 +24,26 @@ from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS
 from evalcore.ui.checks import show_checks
 from evalcore.ui.session import workspace
+from evalcore.ui.table import Cell
 
 
 def input_text(step: Step) -> str:
-    return step.input or with_names(readable_fields(step.fields), workspace().documents.names)
+    return step.input or workspace().documents.named(readable_fields(step.fields))
 
 
-def input_summary(case: Case, at: int = 0) -> tuple[str, str]:
+def input_summary(case: Case, at: int = 0, step: Step | None = None) -> tuple[str, str]:
     """A step's input, and a line about the case."""
-    asked = input_text(case.steps[at])
+    asked = input_text(step or case.steps[at])
     if case.trouble:
         return asked, f"Added automatically: {case.title.lower()}"
-    shape = f"step {at + 1} of {len(case.steps)}" if case.steps[1:] else "Mission" * bool(case.mission)
     name = case.title or (own_id(case.id) if case.steps[1:] else "")
+    shape = step_text(case, at) or "Mission" * bool(case.mission)
     return asked, " · ".join(filter(None, [name, case.category, shape]))
 
 
-def telling_step(conversation: Conversation) -> int:
-    """Of a script, the step that failed. A table's row shows its input, expectation and answer."""
-    steps = conversation.case.steps
-    is_scripted = not conversation.case.mission and len(conversation.turns) <= len(steps)
-    return min(conversation.telling_turn, len(steps) - 1) if is_scripted else len(steps) - 1
-
-
-def answer_at(conversation: Conversation, at: int) -> str:
-    if at < len(conversation.case.steps) - 1 and at < len(conversation.turns):
-        return conversation.turns[at].reply.output or conversation.calls_text
-    return conversation.output or conversation.calls_text
+def asked_cells(focus: Focus) -> list[Cell]:
+    """The input and what was expected."""
+    return [Cell(*input_summary(focus.case, focus.at, focus.step)), Cell(focus.step.expected.line)]
 
 
 def show_case(case: Case, run: Run) -> None:

@@ -8,9 +8,11 @@ from evalcore.domain.datasets import Dataset
 from evalcore.domain.text import count_of
 from evalcore.ui import text
 from evalcore.ui.case_grid import show_case_grid
-from evalcore.ui.document_choice import library, upload
+from evalcore.ui.document_choice import upload
 from evalcore.ui.downloads import export_menu
+from evalcore.ui.editing import editing
 from evalcore.ui.field_inputs import schema_editor
+from evalcore.ui.pickers import pick_many
 from evalcore.ui.run_list import run_labels
 from evalcore.ui.session import confirm, done, go, header, problems, workspace
 
@@ -49,8 +51,13 @@ def _show_link(dataset: Dataset, url: str) -> None:
         text.notice(f"Read from {url} each time a benchmark starts. Edit it there.")
         is_reading = st.button("Read now", icon=":material/sync:")
         if st.button("Unlink", help="Keep the cases as they are, and edit them here."):
-            workspace().datasets.unlink(dataset)
-            done("Unlinked.")
+            confirm(
+                "Unlink this dataset?",
+                "Its cases stay, and no longer follow the source. The link is forgotten.",
+                partial(workspace().datasets.unlink, dataset),
+                partial(done, "Unlinked."),
+                verb="Unlink",
+            )
     if is_reading:
         with problems(), st.spinner("Reading"):
             if changes := workspace().datasets.refresh(dataset):
@@ -86,17 +93,17 @@ def _show_filling(dataset: Dataset) -> None:
 def _show_settings(dataset: Dataset) -> None:
     datasets = workspace().datasets
     with st.container(width=640):
-        name = st.text_input("Dataset name", dataset.name)
-        description = st.text_area("Description", dataset.description, height=80)
-        labels = library()
-        examples = st.multiselect(
+        edit = editing(f"dataset {dataset.id}", dataset, _settings_of)
+        name = st.text_input("Dataset name", edit.opened.name, key=edit.key("name"))
+        description = st.text_area("Description", edit.opened.description, height=80)
+        examples = pick_many(
             "Example documents",
-            labels,
-            dataset.example_documents,
-            labels.__getitem__,
+            workspace().documents.labels(),
+            edit.opened.example_documents,
+            edit.key("examples"),
             help="Kept with the dataset for reference, and never sent to a track.",
         )
-        examples += [document.id for document in upload("Or upload examples", "example files")]
+        examples += [document.id for document in upload("Or upload examples", edit.key("files"))]
         with st.container(horizontal=True):
             is_saving = st.button("Save", type="primary")
             if st.button("Delete dataset", icon=":material/delete:"):
@@ -112,6 +119,16 @@ def _show_settings(dataset: Dataset) -> None:
                 )
         if is_saving:
             with problems():
-                datasets.describe(dataset, name, description)
-                datasets.set_examples(dataset, list(dict.fromkeys(examples)))
-                done("Saved.")
+                typed = {"name": name, "description": description, "examples": list(dict.fromkeys(examples))}
+                values = edit.merged(typed, dataset)
+                datasets.describe(dataset, values["name"], values["description"])
+                datasets.set_examples(dataset, values["examples"])
+                edit.finish("Saved.")
+
+
+def _settings_of(dataset: Dataset) -> dict[str, object]:
+    return {
+        "name": dataset.name,
+        "description": dataset.description,
+        "examples": list(dataset.example_documents),
+    }

@@ -1,6 +1,6 @@
 """Choosing documents from the library, or uploading them on the spot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
@@ -11,15 +11,8 @@ from evalcore.domain.text import count_of
 from evalcore.formats.documents import EXTENSIONS
 from evalcore.formats.reader import Source
 from evalcore.ui import text
+from evalcore.ui.pickers import pick_many
 from evalcore.ui.session import done, problems, workspace
-
-
-def library() -> dict[str, str]:
-    """Each document's label, by id."""
-    return {
-        one.id: f"{one.folder} / {one.name}" if one.folder else one.name
-        for one in workspace().documents.all()
-    }
 
 
 def upload(label: str, key: str, folder: str = "") -> list[DocumentInfo]:
@@ -44,17 +37,20 @@ def upload(label: str, key: str, folder: str = "") -> list[DocumentInfo]:
     return [added[file.file_id] for file in files if file.file_id in added]
 
 
-def document_choice(key: str) -> list[str]:
+def document_choice(key: str, *, is_kept: bool = False) -> list[str]:
+    """What `is_kept` is still chosen after a visit to another page."""
+    memory = st.session_state.setdefault(f"choice {key}", {"last": []})
+    if f"files {key}" not in st.session_state:
+        memory["first"] = memory["last"] if is_kept else []
     uploaded = [document.id for document in upload("Upload", f"files {key}")]
-    labels = {one: label for one, label in library().items() if one not in uploaded}
-    chosen = (
-        st.multiselect("From the library", labels, format_func=labels.__getitem__, key=key) if labels else []
-    )
+    labels = {one: label for one, label in workspace().documents.labels().items() if one not in uploaded}
+    chosen = pick_many("From the library", labels, memory["first"], key) if labels else []
+    memory["last"] = [*chosen, *uploaded]
     return [*chosen, *uploaded]
 
 
 @st.dialog("Documents", width="medium")
-def attach_dialog(dataset: Dataset, rows: Sequence[tuple[str, int]]) -> None:
+def attach_dialog(dataset: Dataset, rows: Sequence[tuple[str, int]], then: Callable[[], None]) -> None:
     """With no rows, it is for every case."""
     st.text(
         f"For the {count_of(len(rows), 'ticked row')}."
@@ -77,4 +73,5 @@ def attach_dialog(dataset: Dataset, rows: Sequence[tuple[str, int]]) -> None:
             changed = sum(
                 change(dataset, case_id, chosen, step=step, following=following) for case_id, step in rows
             )
+            then()
             done(f"Changed {count_of(changed, 'case')}.")

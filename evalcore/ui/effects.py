@@ -10,6 +10,7 @@ from evalcore.domain.tools import Effect
 from evalcore.ui import text
 from evalcore.ui.session import (
     PAGE_SIZE,
+    confirm,
     done,
     has_role,
     page_offset,
@@ -23,12 +24,13 @@ _EFFECTS: dict[str, tuple[str, text.Tone]] = {
     "sent": ("Unknown", "warn"),
     "refused": ("Refused", "neutral"),
     "stayed": ("Stayed", "bad"),
+    "gone": ("Already gone", "neutral"),
     "undone": ("Undone", "good"),
 }
 
 
 def _effect_cells(effect: Effect) -> list[Cell | str]:
-    label, tone = _EFFECTS["stayed" if effect.note else effect.state]
+    label, tone = _EFFECTS[("stayed" if effect.may_remain else "gone") if effect.note else effect.state]
     return [
         Cell(label, tone=tone),
         effect.tool,
@@ -48,9 +50,16 @@ def show_effects(run: Run, environment: str) -> None:
         if has_role("editor") and st.button(
             "Undo everything", icon=":material/undo:", disabled=not left or run.is_active
         ):
-            with st.spinner("Undoing"):
-                stayed = workspace().runs.undo(run)
-            done(f"{count_of(len(stayed), 'record')} stayed." if stayed else "Everything was undone.")
+            stayed: list[Effect] = []
+            confirm(
+                "Undo everything?",
+                f"The undo request is sent for {count_of(left, 'record')} in {environment}.",
+                lambda: stayed.extend(workspace().runs.undo(run)),
+                lambda: done(
+                    f"{count_of(len(stayed), 'record')} stayed." if stayed else "Everything was undone."
+                ),
+                verb="Undo",
+            )
         rows = {
             str(effect.id): _effect_cells(effect)
             for effect in effects[page_offset("effects page") :][:PAGE_SIZE]

@@ -1,17 +1,21 @@
 """Inputs for lists and for automation fields, and the editor of a dataset's schema."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from evalcore.domain.datasets import Dataset
+from evalcore.domain.errors import LossError
 from evalcore.domain.fields import FIELD_TYPES, Field, FieldValue, Schema
 from evalcore.formats import cells
 from evalcore.formats.field_columns import columns_text, parse_columns
 from evalcore.ui import text
-from evalcore.ui.session import done, problems, workspace
+from evalcore.ui.editing import editing
+from evalcore.ui.pickers import pick_many, pick_one
+from evalcore.ui.session import confirm, problems, workspace
 
 
 def rows_input(key: str, columns: dict[str, Any], rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -42,8 +46,10 @@ def rows_input(key: str, columns: dict[str, Any], rows: Sequence[dict[str, Any]]
 def list_input(label: str, values: Sequence[str], key: str, *, names: bool = True) -> list[str]:
     """A plain box, as a multiselect throws away what is typed without Enter."""
     hint = f"Separated by {'commas' if names else 'semicolons'}"
-    typed = st.text_input(label, cells.list_cell(values, names=names), placeholder=hint, key=key)
-    return list(dict.fromkeys(cells.texts(typed, names=names)))
+    typed = st.text_input(
+        label, cells.list_cell(values, names=names, read=cells.phrases), placeholder=hint, key=key
+    )
+    return list(dict.fromkeys(cells.phrases(typed, names=names)))
 
 
 def fields_input(
@@ -59,16 +65,9 @@ def fields_input(
 def _field_input(field: Field, value: Any, documents: dict[str, str], key: str) -> Any:
     label = text.plain(field.name)
     if field.type == "file" and field.repeated:
-        return st.multiselect(label, documents, value, documents.__getitem__, key=key)
+        return pick_many(label, documents, value or [], key)
     if field.type == "file":
-        return st.selectbox(
-            label,
-            documents,
-            list(documents).index(value) if value else None,
-            documents.__getitem__,
-            key=key,
-            placeholder="Choose a document",
-        )
+        return pick_one(label, documents, value, key, is_optional=True, placeholder="Choose a document")
     if field.columns:
         st.caption(label)
         return rows_input(
@@ -111,7 +110,8 @@ def schema_editor(dataset: Dataset) -> None:
             "Columns of line items", help="For the type items, such as: sku text, quantity number"
         ),
     }
-    schema, sides = dataset.layout.fields, {}
+    edit = editing(f"fields of {dataset.id}", dataset.layout.fields, lambda one: {"fields": one})
+    schema, sides = edit.opened, {}
     for place, side, label, fields in zip(
         st.columns(2),
         ("inputs", "outputs"),
@@ -131,7 +131,7 @@ def schema_editor(dataset: Dataset) -> None:
                 }
                 for one in fields
             ]
-            sides[side] = rows_input(f"{side} of {dataset.id} {schema.stored()}", columns, rows)
+            sides[side] = rows_input(edit.key(side), columns, rows)
     if st.button("Save fields", type="primary", disabled=bool(dataset.link)):
         with problems():
             renamed = {
@@ -142,5 +142,17 @@ def schema_editor(dataset: Dataset) -> None:
                 side: [row | {"columns": parse_columns(row.get("columns", ""))} for row in rows]
                 for side, rows in sides.items()
             }
-            workspace().cases.set_schema(dataset, Schema.parse(typed), renamed["inputs"], renamed["outputs"])
-            done("Fields saved.")
+            values = edit.merged({"fields": Schema.parse(typed)}, dataset.layout.fields)
+            save = partial(workspace().cases.set_schema, dataset, values["fields"], *renamed.values())
+            finish = partial(edit.finish, "Fields saved.")
+            try:
+                save()
+            except LossError as loss:
+                confirm(
+                    "Delete these values?",
+                    f"{loss} Past runs keep theirs.",
+                    partial(save, deleting=True),
+                    finish,
+                )
+            else:
+                finish()

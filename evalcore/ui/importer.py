@@ -8,15 +8,16 @@ from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.packed import PackedCase
 from evalcore.domain.text import count_of
-from evalcore.formats.reader import EXTENSIONS, Source
+from evalcore.formats.reader import Source
 from evalcore.ui import text
-from evalcore.ui.column_choice import forget_file, read_cases, remembered
+from evalcore.ui.column_choice import KEPT, dropped_file, forget_file, read_cases, remembered
 from evalcore.ui.conversation import input_summary, input_text
 from evalcore.ui.session import PAGE_SIZE, go, has_role, header, page_offset, pager, problems, workspace
 from evalcore.ui.table import Cell, Column, record_table
 from evalcore.workspace.bundle import TEMPLATES
 from evalcore.workspace.datasets import Preview
 
+_PASTED = "Pasted cases"
 _TEMPLATES = {
     "Questions": "questions.csv",
     "Conversations": "conversations.csv",
@@ -39,41 +40,68 @@ def show_importer(into: Dataset | None) -> None:
                     label, (TEMPLATES / name).read_bytes(), name, on_click="ignore", type="tertiary"
                 )
         if st.button("Cancel"):
-            _leave(into)
+            _leave(into, into)
     with problems():
-        if picked := _pick_source():
+        if picked := _pick_source(key := _key_for(into)):
             identity, source, url = picked
-            if preview := read_cases(identity, source, url, into):
+            add = bool(into and into.size and not (url or into.link)) and _is_adding(key, source)
+            if preview := read_cases(f"{key} {identity}", source, url, into, add=add):
                 _show_preview(preview, source)
 
 
-def _leave(dataset: Dataset | None, message: str = "") -> None:
-    forget_file()
+def _key_for(into: Dataset | None) -> str:
+    return f"import into {into and into.id}"
+
+
+def _leave(into: Dataset | None, dataset: Dataset | None, message: str = "") -> None:
+    forget_file(key := _key_for(into))
+    st.session_state.pop(f"pasted {key}", None)
     go("datasets", message, dataset=dataset and dataset.id)
 
 
-def _pick_source() -> tuple[str, Source, str | None] | None:
+def _is_adding(key: str, source: Source) -> bool:
+    ways = {False: "Replace the dataset's cases", True: "Add to them"}
+    is_pasted = source.name == _PASTED
+    is_adding: bool = st.segmented_control(
+        "Its cases",
+        ways,
+        default=is_pasted,
+        format_func=ways.__getitem__,
+        required=True,
+        key=f"adding {key} {is_pasted}",
+        label_visibility="collapsed",
+        **KEPT,
+    )
+    return is_adding
+
+
+def _pick_source(key: str) -> tuple[str, Source, str | None] | None:
     """What tells this source from the last one, the source, and its link."""
     with st.container(horizontal=True, vertical_alignment="top"):
         way = st.segmented_control(
             "From",
             ["File", "Pasted text", *(["Link"] if has_role("admin") else [])],
             default="File",
+            key=f"way {key}",
+            **KEPT,
             required=True,
             label_visibility="collapsed",
         )
         if way == "File":
-            file = st.file_uploader("File", list(EXTENSIONS), label_visibility="collapsed")
-            return (file.file_id, Source(file.name, file.getvalue()), None) if file else None
+            with st.container():
+                dropped = dropped_file("File", key, label_visibility="collapsed")
+            return dropped and (*dropped, None)
         if way == "Pasted text":
             pasted = st.text_area(
                 "Pasted text",
                 height=130,
+                key=f"pasted {key}",
+                **KEPT,
                 placeholder="Paste cells with their header row, then click outside this box",
                 label_visibility="collapsed",
             )
             return (
-                (str(hash(pasted)), Source("Pasted cases", pasted.encode(errors="replace")), None)
+                (str(hash(pasted)), Source(_PASTED, pasted.encode(errors="replace")), None)
                 if pasted.strip()
                 else None
             )
@@ -105,6 +133,7 @@ def _show_preview(preview: Preview, source: Source) -> None:
     if is_storing:
         with problems(), st.spinner("Storing"):
             _leave(
+                into,
                 workspace().datasets.store(preview, name),
                 f"Imported {count_of(len(imported.cases), 'case')}.",
             )

@@ -7,6 +7,7 @@ import streamlit as st
 
 from evalcore.domain import figures
 from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.focus import Focus
 from evalcore.domain.metrics import Metric
 from evalcore.domain.results import Conversation, Decision
 from evalcore.domain.reviews import Agreement, JudgeCheck
@@ -15,7 +16,7 @@ from evalcore.domain.text import count_of
 from evalcore.scorers import title_of
 from evalcore.ui import text
 from evalcore.ui.appearance import VERDICTS
-from evalcore.ui.conversation import input_summary
+from evalcore.ui.conversation import input_text
 from evalcore.ui.metric_choice import offer_scoring, saved_metric
 from evalcore.ui.review_parts import Cursor, back_button, cursor_for, decision_buttons, show_pair
 from evalcore.ui.run_cases import case_drawer
@@ -173,9 +174,10 @@ def _show_scorings(run: Run, agreements: Sequence[tuple[Run, Agreement]]) -> Non
     )
 
 
-def _asked(conversation: Conversation) -> str:
-    expected = conversation.case.steps[-1].expected.line
-    return f"To: {input_summary(conversation.case)[0]}" + (expected and f" · Expected: {expected}")
+def _answer(conversation: Conversation) -> Cell:
+    step = (focus := Focus(conversation)).step
+    asked = f"To: {input_text(step)}" + (step.expected.line and f" · Expected: {step.expected.line}")
+    return Cell(focus.answer_of(conversation), asked)
 
 
 def show_disagreements(run: Run, *, is_beside_form: bool = False) -> str | None:
@@ -188,7 +190,7 @@ def show_disagreements(run: Run, *, is_beside_form: bool = False) -> str | None:
     rows = {
         f"{one.iteration} {one.case.id}": [
             Cell(VERDICTS[one.verdict][0], one.review.comment or "", VERDICTS[one.verdict][1]),
-            Cell(one.output or one.calls_text, _asked(one)),
+            _answer(one),
             Cell(VERDICTS[one.scorer_verdict][0], one.scorer_reason, VERDICTS[one.scorer_verdict][1]),
         ]
         for one in page.items

@@ -43,7 +43,7 @@ def _add_member() -> None:
         role = _role_choice("viewer")
         if st.form_submit_button("Add", type="primary"):
             with problems():
-                done(f"{workspace().members.set(email, role).email} can now sign in.")
+                done(f"{workspace().members.add(email, role).email} can now sign in.")
 
 
 @st.dialog("Member")

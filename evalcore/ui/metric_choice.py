@@ -1,17 +1,18 @@
 """Choosing metrics: for a benchmark, or to score runs again."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import streamlit as st
 
 from evalcore.domain.metrics import Metric, MetricSpec, Misfit
 from evalcore.domain.runs import Run
-from evalcore.domain.text import unused_name
 from evalcore.scorers import are_alike, catalogue, completed, parse_metrics
 from evalcore.scorers.mission_success import MissionSuccess
 from evalcore.ui import text
 from evalcore.ui.appearance import metric_text
 from evalcore.ui.model_choice import model_choice
+from evalcore.ui.pickers import pick_many
 from evalcore.ui.session import go, go_to_comparison, has_role, problems, workspace
 from evalcore.workspace.metrics import metric_spec
 
@@ -20,10 +21,11 @@ def metrics_choice(
     held: Sequence[MetricSpec],
     hint: str,
     offered: Sequence[MetricSpec] = (),
-    key: str | None = None,
+    key: str = "metrics",
     *,
     has_missions: bool = False,
     is_in_dialog: bool = False,
+    **options: Any,
 ) -> list[MetricSpec] | None:
     """None while a judge that was chosen has no model."""
     saved = [metric.spec for metric in workspace().metrics.all()]
@@ -37,21 +39,18 @@ def metrics_choice(
         for required in ([], ["judge"])
     )
     specs = {spec.stored(): spec for spec in map(completed, (*held, *offered, *saved, *parse_metrics(ready)))}
-    # The list tells its entries apart by their labels.
-    labels: dict[str, str] = {}
-    for stored, spec in specs.items():
-        labels[stored] = unused_name(metric_text(spec), labels.values())
+    labels = {stored: metric_text(spec) for stored, spec in specs.items()}
     labels |= {one: f"{catalogue()[one].title} · Asks a judge" for one in judged}
     with st.container():
-        chosen = st.multiselect(
+        chosen = pick_many(
             "Metrics",
             labels,
             [*(completed(spec).stored() for spec in held), *[MissionSuccess.key] * has_missions],
-            labels.__getitem__,
+            key,
             help=f"{hint} Options and your own judges are set up on the Metrics page.",
             wrap=True,
             select_all=False,
-            key=key,
+            **options,
         )
         if wanting := [one for one in chosen if one in judged]:
             judge = model_choice(None, "judge", offers_connection=not is_in_dialog)
@@ -102,7 +101,11 @@ def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
     present = _present_metrics(max(runs, key=lambda run: run.id) if is_comparing else runs[0])
     earlier = [spec for run in runs for spec in run.plan.metrics]
     metrics = metrics_choice(
-        present, "To begin with, the run's, as they are saved now.", earlier, is_in_dialog=True
+        present,
+        "To begin with, the run's, as they are saved now.",
+        earlier,
+        "scoring again",
+        is_in_dialog=True,
     )
     if metrics is None:
         return

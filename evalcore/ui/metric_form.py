@@ -18,6 +18,7 @@ from evalcore.scorers.reference import description_of
 from evalcore.scorers.trial import LABELS
 from evalcore.ui import text
 from evalcore.ui.checks import show_checks
+from evalcore.ui.editing import editing
 from evalcore.ui.judge_check import show_disagreements
 from evalcore.ui.judge_form import judge_inputs
 from evalcore.ui.metric_choice import with_round
@@ -39,7 +40,9 @@ metrics:
 
 def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = None) -> None:
     """With a `run`, saving also scores that again, and goes back to its check."""
-    scorer, metrics = catalogue()[metric_type], workspace().metrics
+    scorer, metrics, stored = catalogue()[metric_type], workspace().metrics, metric
+    edit = editing("metric", stored, lambda one: _values(one.spec) if one else {})
+    metric = edit.opened
     needs = scorer.needs[0].lower() + scorer.needs[1:]
     actions = header(title_of(metric.spec) if metric else scorer.title, scorer.group)
     is_saving = scorer is not PythonFunction and actions.button(
@@ -69,7 +72,9 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
     with form:
         held = metric.spec.name if metric and metric.spec.name != metric_type else ""
         hint = "Such as Empathy" if scorer is CustomJudge else scorer.title
-        name = st.text_input("Metric name", held, placeholder=hint).strip() or metric_type
+        name = (
+            st.text_input("Metric name", held, placeholder=hint, key=edit.key("name")).strip() or metric_type
+        )
         options = _options(scorer, metric.spec.options if metric else {})
     if metric and run:
         with messages, suppress(InputError):
@@ -79,12 +84,13 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
                 text.muted(f"Scoring again makes {estimate.calls_text}. {estimate.cost_sentence}")
     if is_saving:
         with messages, problems():
-            if not metric:
+            if not stored:
                 metrics.create(metric_type, name, **options)
             else:
-                metrics.update(metric, spec := metric_spec(metric_type, name, options))
-            if metric and run:
-                scored, *_ = workspace().runs.score_again(*rescored, metrics=_in_place_of(metric, spec, run))
+                values = edit.merged(_values(metric_spec(metric_type, name, options)), stored)
+                metrics.update(stored, spec := metric_spec(metric_type, values.pop("name"), values))
+            if stored and run:
+                scored, *_ = workspace().runs.score_again(*rescored, metrics=_in_place_of(stored, spec, run))
                 go("review", run=scored.id, mode="check")
             go("metrics", "Metric saved. Add it to a benchmark, or score a run again with it.", saved=1)
     if run:
@@ -104,6 +110,10 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
             ):
                 spec = metric_spec(metric_type, name, options)
                 show_checks(metrics.try_on(spec, **example), [spec])
+
+
+def _values(spec: MetricSpec) -> dict[str, Any]:
+    return {"name": spec.name, **spec.options}
 
 
 def _in_place_of(metric: Metric, spec: MetricSpec, run: Run) -> list[MetricSpec]:

@@ -5,7 +5,8 @@ from typing import Any
 import streamlit as st
 
 from evalcore.domain.tracks import LOCAL_MODELS, LOCAL_PREFIX, ModelSpec
-from evalcore.ui.connection_form import add_connection_button, offered_models
+from evalcore.ui.connection_form import add_connection_button, added_connection, offered_models
+from evalcore.ui.pickers import pick_one
 from evalcore.ui.session import visit, workspace
 
 # Connection names have no outer space, so these two can never be one.
@@ -32,20 +33,14 @@ def model_choice(
 ) -> dict[str, Any]:
     """The options that name the model. `model` is empty until one is chosen."""
     places = model_places()
-    if spec:
-        current = HERE if spec.is_local else spec.connection or _AS_IN_FILE
-    else:
-        added = st.session_state.get("added connection")
-        current = added if added in places else list(places)[-1]
+    current = (HERE if spec.is_local else spec.connection or _AS_IN_FILE) if spec else list(places)[-1]
     if current == _AS_IN_FILE:
         places[current] = "As its file says"
+    # A connection that is added beside this choice is meant for it, and for no other.
+    added = added_connection(role)
+    start = next(one for one in (added, current, HERE) if one in places)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        place = st.selectbox(
-            f"Where the {role} runs",
-            places,
-            list(places).index(current) if current in places else 0,
-            places.__getitem__,
-        )
+        place = pick_one(f"Where the {role} runs", places, start, f"{role} place {added} {visit()}") or HERE
         if offers_connection:
             add_connection_button(role)
     label = "Model" if role == "model" else f"{role.capitalize()} model"

@@ -43,7 +43,13 @@ def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
     params = spec.params.plain() if spec else {}
     with st.container(horizontal=True):
         params["temperature"] = st.number_input(
-            "Temperature", 0.0, 2.0, params.get("temperature"), 0.1, placeholder="Model's default"
+            "Temperature",
+            0.0,
+            2.0,
+            params.get("temperature"),
+            0.1,
+            placeholder="Model's default",
+            key=f"temperature {visit()}",
         )
         limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
         params[limit] = st.number_input(
@@ -54,6 +60,7 @@ def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
             16,
             placeholder="Model's default",
             help="A model's reasoning counts too.",
+            key=f"longest {visit()}",
         )
         efforts = list(dict.fromkeys([*_EFFORTS, *filter(None, [held := params.get("reasoning_effort")])]))
         params["reasoning_effort"] = st.selectbox(
@@ -62,22 +69,34 @@ def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
             efforts.index(held) + 1 if held else 0,
             lambda effort: effort or "Model's default",
             help="For models that reason before they answer.",
+            key=f"effort {visit()}",
         )
     with st.expander("Top p, seed, time limit and structured output"):
         with st.container(horizontal=True):
             params["top_p"] = st.number_input(
-                "Top p", 0.0, 1.0, params.get("top_p"), 0.05, placeholder="Model's default"
+                "Top p",
+                0.0,
+                1.0,
+                params.get("top_p"),
+                0.05,
+                placeholder="Model's default",
+                key=f"top p {visit()}",
             )
-            params["seed"] = st.number_input("Seed", value=params.get("seed"), step=1, placeholder="None")
+            params["seed"] = st.number_input(
+                "Seed", value=params.get("seed"), step=1, placeholder="None", key=f"seed {visit()}"
+            )
             timeout = st.number_input(
                 "Time limit for an answer (seconds)",
                 0.1,
                 None,
                 spec.timeout if spec else DEFAULT_TIMEOUT,
                 10.0,
+                key=f"timeout {visit()}",
             )
         is_structured = st.checkbox(
-            "Ask for automation cases' output fields as JSON", spec.structured_output if spec else True
+            "Ask for automation cases' output fields as JSON",
+            spec.structured_output if spec else True,
+            key=f"structured {visit()}",
         )
     return {"params": params, "timeout": timeout, "structured_output": is_structured}
 

@@ -4,34 +4,34 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from evalcore.domain.text import count_of
+from evalcore.domain.text import count_of, distinct
 from evalcore.domain.tracks import RecordedTrack, retrieved_column
-from evalcore.formats.reader import EXTENSIONS, Source
 from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.ui import text
-from evalcore.ui.column_choice import forget_file, read_cases
+from evalcore.ui.column_choice import KEPT, dropped_file, forget_file, read_cases
 from evalcore.ui.importer import show_preview_table
 from evalcore.ui.metric_choice import metrics_choice
 from evalcore.ui.session import go, problems, workspace
 from evalcore.workspace.datasets import Preview
 
+_DROPPED = "dropped"
 _SHOWN_CASES = 3
 _SAMPLED_CASES = 500
 
 
 def show_quick_start(*, is_prominent: bool) -> bool:
     """Whether a file was dropped, and so has the page to itself."""
-    with st.container(key="drop-zone" if is_prominent and not st.session_state.get("dropped") else None):
-        file = st.file_uploader(
-            "Drop a file of cases, with or without answers, to go straight to a comparison",
-            list(EXTENSIONS),
-            key="dropped",
+    is_empty = not (st.session_state.get(_DROPPED) or _DROPPED in st.session_state.get("dropped files", {}))
+    with st.container(key="drop-zone" if is_prominent and is_empty else None):
+        dropped = dropped_file(
+            "Drop a file of cases, with or without answers, to go straight to a comparison", _DROPPED
         )
-    if file is None:
+    if dropped is None:
         return False
+    identity, source = dropped
     with problems():
-        if preview := read_cases(file.file_id, Source(file.name, file.getvalue())):
-            _show_choices(PurePath(file.name).stem, preview, file.file_id)
+        if preview := read_cases(identity, source):
+            _show_choices(PurePath(source.name).stem, preview, identity)
             if (total := len(preview.imported.cases)) > _SHOWN_CASES:
                 text.muted(f"The first {_SHOWN_CASES} of {total:,} cases")
             show_preview_table(preview, _SHOWN_CASES)
@@ -42,11 +42,8 @@ def _show_choices(name: str, preview: Preview, identity: str) -> None:
     imported = preview.imported
     if imported.notes:
         text.notice("\n".join(imported.notes))
-    tracks = {
-        one.id: one.label
-        for one in workspace().tracks.all()
-        if not isinstance(one.published.spec, RecordedTrack)
-    }
+    asked = (one for one in workspace().tracks.all() if not isinstance(one.published.spec, RecordedTrack))
+    tracks = distinct({one.id: one.label for one in asked})
     columns = imported.layout.variables
     offered: list[str | int] = [*(name for name in columns if name != retrieved_column(columns)), *tracks]
     if expected := not offered and imported.layout.columns.get("expected"):
@@ -64,7 +61,7 @@ def _show_choices(name: str, preview: Preview, identity: str) -> None:
         is_matrix = st.button("Import it, and pair models with prompts", icon=":material/grid_view:")
     if is_single or is_matrix:
         workspace().datasets.store(preview, workspace().datasets.unused_name(name))
-        forget_file()
+        forget_file(_DROPPED)
         go("tracks", "Imported. Now say what to test.", view="new" if is_single else "matrix")
 
 
@@ -82,6 +79,8 @@ def _show_start(
             else f":material/view_column: {text.plain(one)}"
         ),
         wrap=True,
+        key=f"compared {identity} {offered}",
+        **KEPT,
     )
     suggested = suggested_metrics(
         (one.case for one in imported.cases[:: len(imported.cases) // _SAMPLED_CASES + 1]),
@@ -89,7 +88,7 @@ def _show_start(
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         metrics = metrics_choice(
-            suggested, "Suggested from what the cases expect.", key=f"{identity} {suggested}"
+            suggested, "Suggested from what the cases expect.", key=f"{identity} {suggested}", **KEPT
         )
         is_starting = st.button(
             f"Run {count_of(len(imported.cases), 'case')}",
@@ -104,7 +103,7 @@ def _show_start(
     if is_starting and metrics is not None:
         with st.spinner("Storing"):
             benchmark = workspace().quick_benchmark(name, preview, picked, metrics)
-        forget_file()
+        forget_file(_DROPPED)
         # Started from its own page, which shows a price first, or says why it cannot start.
         st.session_state.update({"start benchmark": True, "results when started": benchmark.id})
         go("benchmarks", benchmark=benchmark.id)

@@ -9,30 +9,25 @@ from evalcore.domain.operations import Operations, Release, version_number
 from evalcore.domain.tracks import Track, differences
 from evalcore.ui import text
 from evalcore.ui.issue_case import track_of
-from evalcore.ui.session import go, header, problems, workspace
+from evalcore.ui.session import done, go, header, workspace
 from evalcore.ui.table import Column, record_table
 from evalcore.ui.traffic_tables import show_issues
+from evalcore.ui.versions import asks_to_restore, restore
 
-_MOST_ALARMS = 3
+_MOST_CLOSED_ALARMS = 3
 _MOST_CODES = 6
 
 
-def show_alarms(releases: Sequence[Release], *, only_open: bool = False) -> None:
-    for release in [one for one in releases if one.outcome == "rose"][:_MOST_ALARMS]:
-        track = track_of(release.agent)
-        is_mended = track and _is_superseded(release, track)
-        if is_mended and only_open:
-            continue
+def show_alarms(releases: Sequence[Release]) -> None:
+    closed = [one for one in releases if one.closed and not one.is_dismissed][:_MOST_CLOSED_ALARMS]
+    for release in [*(one for one in releases if one.is_open), *closed]:
         with st.container(horizontal=True, vertical_alignment="center"):
-            since = f" Since then v{track.published.number} was published." if track and is_mended else ""
-            text.notice(release.sentence + since, "neutral" if is_mended else "bad")
+            text.notice(release.sentence, "bad" if release.is_open else "neutral")
             if st.button("Look into it", f"release of {release.agent}"):
                 go("operations", **st.query_params.to_dict() | {"agent": release.agent, "view": "release"})
-
-
-def _is_superseded(release: Release, track: Track) -> bool:
-    number = version_number(release.version)
-    return number.isdecimal() and int(number) < track.published.number
+            if st.button("Dismiss", f"dismiss {release.agent} {release.version}", type="tertiary"):
+                workspace().traffic.dismiss(release.agent, release.version)
+                done("Dismissed. It stays under By version in Operations.")
 
 
 def show_release(operations: Operations, release: Release) -> None:
@@ -42,7 +37,7 @@ def show_release(operations: Operations, release: Release) -> None:
             go("operations", **{name: value for name, value in st.query_params.items() if name != "view"})
         if track and st.button("Fix it in a draft", icon=":material/edit:", type="primary"):
             go("tracks", track=track.id)
-    text.notice(release.sentence, "bad" if release.outcome == "rose" else "neutral")
+    text.notice(release.sentence, "bad" if release.is_open else "neutral")
     changed, failing = st.columns([3, 2], gap="large")
     with changed:
         st.subheader(f"What changed since {text.plain(release.earlier_version)}", anchor=False)
@@ -56,7 +51,7 @@ def show_release(operations: Operations, release: Release) -> None:
         columns = [Column("Code", 2), Column("Turns", 1, True), Column("Of its turns", 1.2, True)]
         record_table("Commonest errors", columns, rows, pickable=False, narrow=True)
     st.subheader("Its latest issues", anchor=False)
-    show_issues(operations, [one for one in operations.issues if one.version == release.version])
+    show_issues(operations, operations.release_issues)
 
 
 def _show_change(release: Release, track: Track | None) -> None:
@@ -67,10 +62,5 @@ def _show_change(release: Release, track: Track | None) -> None:
         return
     text.muted(new.note)
     text.diff(differences(old.spec, new.spec))
-    hint = "It takes the place of the current draft." if track.draft else None
-    if old.spec != track.published.spec and st.button(
-        f"Make v{old.number} the draft", icon=":material/undo:", help=hint
-    ):
-        with problems():
-            workspace().tracks.restore(track, old.number)
-            go("tracks", f"The draft is now what v{old.number} was.", track=track.id)
+    if old.spec != track.published.spec and asks_to_restore(track, old, f"Make v{old.number} the draft"):
+        restore(track, old)

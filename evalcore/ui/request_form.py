@@ -7,6 +7,8 @@ import streamlit as st
 
 from evalcore.domain.errors import InputError
 from evalcore.domain.requests import Request, Server
+from evalcore.ui.connection_form import added_connection
+from evalcore.ui.pickers import pick_one
 from evalcore.ui.session import has_role, visit, workspace
 
 _METHODS = get_args(Request.model_fields["method"].annotation)
@@ -50,14 +52,17 @@ def server_choice(label: str, server: Server | None, key: str) -> dict[str, Any]
     }
     if server and server.base_url:
         places[_AS_IN_FILE] = f"As its file says · {server.base_url}"
-    current = (server.connection or _AS_IN_FILE) if server else st.session_state.get("added connection")
-    index = list(places).index(current) if current in places else 0
-    place = st.selectbox(
+    usual = (
+        server and (server.connection or _AS_IN_FILE),
+        added_connection("tools"),
+        added_connection("agent"),
+        *places,
+    )
+    place = pick_one(
         label,
         places,
-        index,
-        places.__getitem__,
-        key=f"{key} server {current}",
+        next((one for one in usual if one in places), None),
+        f"{key} server",
         placeholder="Add a connection first" if has_role("admin") else "Ask an admin to add a connection",
     )
     return (

@@ -67,3 +67,8 @@ def show_pair(run: Run, conversation: Conversation, *, is_blind: bool) -> None:
         is_repeated = run.iterations_of(conversation.case.trial_count) > 1
         name = f"{run.name}, iteration {conversation.iteration}" if is_repeated else run.name
         show_conversation(run, name, conversation, is_blind=is_blind)
+
+
+review_keys = st.components.v2.component(
+    "review_keys", js=(text.ASSETS / "review_keys.js").read_text(encoding="utf-8")
+)

@@ -53,21 +53,27 @@ def show_queue(run: Run) -> None:
 def _queue_controls(run: Run, conversation: Conversation, cursor: Cursor) -> None:
     name, review = f"{run.id} {conversation.key} {len(cursor.behind)}", conversation.review
 
+    comment_key = f"comment {name} {review.comment}"
+
     def save(moves_on: bool = False, **changes: object) -> None:
         try:
-            comment = st.session_state.get(f"comment {name}", review.comment or "").strip() or None
-            if changes or comment != review.comment:
-                workspace().reviews.save(run, conversation, comment=comment, **changes)
+            workspace().reviews.save(run, conversation, **changes)
         except EvalcoreError as error:
             cursor.problem = str(error)
             return
         if moves_on:
             cursor.advance(conversation.key)
 
+    def save_comment() -> None:
+        """One that was written elsewhere meanwhile stays beside it."""
+        stored = (workspace().reviews.get(run, conversation.key) or conversation).review.comment
+        comments = [stored if stored != review.comment else None, st.session_state[comment_key].strip()]
+        save(comment=" / ".join(dict.fromkeys(filter(None, comments))) or None)
+
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         decision_buttons(name, review.verdict, lambda verdict: save(moves_on=True, verdict=verdict))
         back_button(cursor)
-        st.button("Skip", f"skip {name}", shortcut="Right", on_click=save, args=(True,))
+        st.button("Skip", f"skip {name}", shortcut="Right", on_click=cursor.advance, args=(conversation.key,))
         with st.container(
             horizontal=True, vertical_alignment="center", gap="xxsmall", width="content", key="ratings"
         ):
@@ -84,10 +90,10 @@ def _queue_controls(run: Run, conversation: Conversation, cursor: Cursor) -> Non
         st.text_input(
             "Comment",
             review.comment or "",
-            key=f"comment {name}",
+            key=comment_key,
             placeholder="Comment (M)",
             label_visibility="collapsed",
-            on_change=save,
+            on_change=save_comment,
         )
         if review.verdict:
             st.button(
@@ -98,9 +104,3 @@ def _queue_controls(run: Run, conversation: Conversation, cursor: Cursor) -> Non
                 on_click=save,
                 kwargs={"verdict": None},
             )
-    _comment_keys(key="comment keys")
-
-
-_comment_keys = st.components.v2.component(
-    "comment_keys", js=(text.ASSETS / "comment.js").read_text(encoding="utf-8")
-)

@@ -12,6 +12,7 @@ from evalcore.domain.tracks import AgentTrack, ModelTrack, may_write
 from evalcore.ui import text
 from evalcore.ui.appearance import STATUSES
 from evalcore.ui.downloads import export_menu
+from evalcore.ui.editing import editing
 from evalcore.ui.effects import show_effects
 from evalcore.ui.metric_choice import offer_scoring
 from evalcore.ui.session import (
@@ -141,12 +142,15 @@ def _run_failures(run: Run) -> None:
 
 @st.dialog("Label and note")
 def _annotate(run: Run) -> None:
+    edit = editing(f"note of {run.id}", run, lambda one: {"label": one.label, "note": one.note})
     with st.form("annotation", border=False):
-        label, note = (
-            st.text_input("Label", run.label, help="Shown with the run's name."),
-            st.text_area("Note", run.note),
-        )
+        typed = {
+            "label": st.text_input(
+                "Label", run.label, key=edit.key("label"), help="Shown with the run's name."
+            ),
+            "note": st.text_area("Note", run.note),
+        }
         if st.form_submit_button("Save", type="primary"):
             with problems():
-                workspace().runs.annotate(run, label, note)
+                workspace().runs.annotate(run, **edit.merged(typed, workspace().runs.get(run)))
                 done("Saved.")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from evalcore.domain.focus import Focus
 from evalcore.domain.repeats import FLAKY
 from evalcore.domain.results import Conversation, ResultFilter, most_telling
 from evalcore.domain.runs import Run
@@ -14,7 +15,7 @@ from evalcore.scorers.panel import Panel
 from evalcore.ui import text
 from evalcore.ui.appearance import MARKS, VERDICTS, metric_text
 from evalcore.ui.case_actions import chosen_iteration, close_case, show_answers
-from evalcore.ui.conversation import answer_at, input_summary, show_case, telling_step
+from evalcore.ui.conversation import asked_cells, show_case
 from evalcore.ui.run_figures import show_all_figures
 from evalcore.ui.session import PAGE_SIZE, page_offset, pager, visit, workspace
 from evalcore.ui.table import Cell, Column, record_table
@@ -130,13 +131,7 @@ def _cells(of_case: Sequence[Conversation], wanted: ResultFilter) -> list[Cell |
     matching = [one for one in of_case if one.verdict == wanted.verdict or one.key in faults]
     shown = most_telling(matching or of_case)
     reason = faults.get(shown.key) or ("" if shown.verdict == "pass" else shown.reason)
-    at = telling_step(shown)
-    return [
-        _verdict(of_case),
-        Cell(*input_summary(shown.case, at)),
-        shown.case.steps[at].expected.line,
-        Cell(answer_at(shown, at), reason),
-    ]
+    return [_verdict(of_case), *asked_cells(focus := Focus(shown)), Cell(focus.answer_of(shown), reason)]
 
 
 def _is_flaky(of_case: Sequence[Conversation]) -> bool:

@@ -44,7 +44,7 @@ def go(page: str, message: str = "", **parameters: object) -> NoReturn:
     if message:
         flash(message)
     # A form that is opened again must start from what is stored now.
-    st.session_state["visit"] = st.session_state.get("visit", 0) + 1
+    st.session_state["visit"] = visit() + 1
     st.switch_page(
         f"{page}.py",
         query_params={name: str(value) for name, value in parameters.items() if value is not None},
@@ -57,8 +57,22 @@ def go_to_comparison(runs: Sequence[Run], **parameters: Any) -> NoReturn:
 
 
 def visit() -> int:
-    """Goes up with each `go`. In a widget's key, it makes the widget start afresh then."""
+    """Goes up with each `go`, link and Back. In a widget's key, it makes the widget start afresh then."""
     return int(st.session_state.get("visit", 0))
+
+
+@contextmanager
+def visiting(page: str) -> Iterator[None]:
+    """An address other than the page last left it is a new visit. Opening a case over the page is none."""
+
+    def address() -> object:
+        return page, {name: value for name, value in st.query_params.items() if name != "case"}
+
+    last = st.session_state.setdefault("last address", [None])
+    if last[0] != (opened := address()):
+        last[0], st.session_state["visit"] = opened, visit() + 1
+    yield
+    last[0] = address()
 
 
 def done(message: str) -> NoReturn:
@@ -139,6 +153,13 @@ def confirm(
                 then()
 
     ask()
+
+
+def confirmed(label: str, consequence: str, verb: str, key: str, **options: Any) -> bool:
+    """A button that asks first, where a dialog cannot open."""
+    with st.popover(label, key=f"asking {key}", **options), st.container(width=320):
+        st.text(consequence)
+        return st.button(verb, key, type="primary")
 
 
 def page_offset(key: str, size: int = PAGE_SIZE) -> int:

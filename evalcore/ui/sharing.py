@@ -4,7 +4,8 @@ import streamlit as st
 
 from evalcore.domain.tracks import Track, differences, outline
 from evalcore.ui import text
-from evalcore.ui.session import go, header, problems, workspace
+from evalcore.ui.editing import editing
+from evalcore.ui.session import done, header, problems, workspace
 from evalcore.ui.versions import history_drawer
 
 
@@ -16,6 +17,7 @@ def people_text(track: Track) -> str:
 @st.dialog("Share this track", width="medium")
 def share_track(track: Track) -> None:
     sharing = track.sharing
+    edit = editing(f"sharing of {track.id}", track, lambda one: one.sharing._asdict())
     editors = [one.email for one in workspace().members.all() if one.role != "viewer"]
     people = list(dict.fromkeys([*editors, *sharing.people]))
     st.caption("Its owner, co-editors and admins edit and publish it, and see its Operations.")
@@ -23,12 +25,15 @@ def share_track(track: Track) -> None:
         owner = st.selectbox(
             "Owner", people, people.index(sharing.owner) if sharing.owner else None, placeholder="Nobody"
         )
-        others = st.multiselect("Co-editors", people, sharing.co_editors, select_all=False)
+        others = st.multiselect(
+            "Co-editors", people, sharing.co_editors, key=edit.key("co-editors"), select_all=False
+        )
         is_open = st.checkbox("Other editors can try its draft in the Playground", sharing.draft_is_open)
         if st.form_submit_button("Save", type="primary"):
             with problems():
-                workspace().tracks.share(track, owner=owner, co_editors=others, draft_is_open=is_open)
-                go("tracks", "Saved.", track=track.id)
+                typed = {"owner": owner, "co_editors": tuple(others), "draft_is_open": is_open}
+                workspace().tracks.share(track, **edit.merged(typed, workspace().tracks.get(track.id)))
+                done("Saved.")
 
 
 def show_others_track(track: Track) -> None:

@@ -15,7 +15,7 @@ def show_tokens() -> None:
         st.subheader("Access tokens", anchor=False)
         st.link_button("API reference", "/api/v1/docs", icon=":material/open_in_new:", type="tertiary")
         if st.button("New token", icon=":material/key:"):
-            _new_token()
+            _new_token([])
     use = (
         "Programs need one for the API, and get its owner's rights."
         if workspace().access.email
@@ -37,7 +37,8 @@ def show_tokens() -> None:
 
 
 @st.dialog("New token", width="medium", on_dismiss="rerun")
-def _new_token() -> None:
+def _new_token(made: list[str]) -> None:
+    """`made` lasts as long as the dialog, so that no further click takes a secret off the screen."""
     with st.form("token", border=False):
         name = st.text_input("Token name", placeholder="Who or what will use it")
         if owner := workspace().access.email:
@@ -46,8 +47,10 @@ def _new_token() -> None:
                 "Owner", people, people.index(owner), help="It can do no more than they can."
             )
         only_turns = st.checkbox("It can only send turns, feedback and traces", True)
-        is_creating = st.form_submit_button("Create", type="primary")
-    if is_creating:
+        is_creating = st.form_submit_button("Create", type="primary", disabled=bool(made))
+    if is_creating and not made:
         with problems():
-            st.code(workspace().tokens.create(name, only_turns=only_turns, owner=owner), None)
-            st.caption("Copy it now. Only its hash is stored, so it cannot be shown again.")
+            made.append(workspace().tokens.create(name, only_turns=only_turns, owner=owner))
+    for secret in made:
+        st.code(secret, None)
+        st.caption("Copy it now. Only its hash is stored, so it cannot be shown again.")

@@ -10,6 +10,7 @@ from evalcore.domain.tracks import ModelTrack
 from evalcore.ui import text
 from evalcore.ui.connection_form import add_connection_button
 from evalcore.ui.request_form import json_box, request_inputs, server_choice
+from evalcore.ui.session import visit
 
 _CANNED, _CALLED = "A canned result", "An HTTP call"
 _FIRST_SCHEMA = {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}
@@ -44,17 +45,24 @@ def tools_inputs(spec: ModelTrack | None, is_fresh: bool) -> dict[str, Any]:
         most = (spec or ModelTrack(model="any")).max_tool_rounds
         options = {
             "tools": tools,
-            "max_tool_rounds": st.number_input("Most rounds of calls in a turn", 1, 100, most, width=220),
+            "max_tool_rounds": st.number_input(
+                "Most rounds of calls in a turn", 1, 100, most, width=220, key=f"rounds {visit()}"
+            ),
         }
     environment = spec.test_environment if spec else None
     if any(tool["writes"] for tool in tools) and st.checkbox(
-        "It has a test environment, for Live runs", bool(environment)
+        "It has a test environment, for Live runs", bool(environment), key=f"has environment {visit()}"
     ):
         with st.container(horizontal=True):
-            label = st.text_input("Label", environment.label if environment else "", placeholder="Staging")
+            label = st.text_input(
+                "Label",
+                environment.label if environment else "",
+                placeholder="Staging",
+                key=f"environment label {visit()}",
+            )
             options["test_environment"] = {
                 "label": label,
-                **server_choice("Test server", environment, "environment"),
+                **server_choice("Test server", environment, f"environment {visit()}"),
             }
     return options
 

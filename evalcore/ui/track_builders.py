@@ -11,7 +11,8 @@ from evalcore.ui import text
 from evalcore.ui.connection_form import add_connection_button
 from evalcore.ui.model_choice import model_choice, model_options, model_places, models_at
 from evalcore.ui.model_form import prompt_inputs, show_preview
-from evalcore.ui.session import go, header, problems, workspace
+from evalcore.ui.pickers import pick_many
+from evalcore.ui.session import go, header, problems, visit, workspace
 
 
 def show_matrix() -> None:
@@ -55,8 +56,8 @@ def show_matrix() -> None:
 def _models() -> list[dict[str, Any]]:
     places = model_places()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = st.multiselect(
-            "Where the models run", places, list(places)[-1:], places.__getitem__, select_all=False
+        chosen = pick_many(
+            "Where the models run", places, list(places)[-1:], f"places {visit()}", select_all=False
         )
         add_connection_button("matrix")
     return [

@@ -20,6 +20,7 @@ from evalcore.domain.tracks import (
 )
 from evalcore.ui import text
 from evalcore.ui.agent_form import agent_inputs
+from evalcore.ui.editing import editing
 from evalcore.ui.model_form import model_inputs
 from evalcore.ui.request_form import read_typed
 from evalcore.ui.session import confirm, go, header, problems, visit, workspace
@@ -59,10 +60,8 @@ def show_new_track() -> None:
 
 
 def show_track(current: Track) -> None:
-    # The versions that the form opened with, so that a save in another tab is noticed.
-    if is_fresh := f"track name {visit()}" not in st.session_state:
-        st.session_state["opened track"] = current
-    track: Track = st.session_state["opened track"]
+    edit = editing(f"track {current.id}", current, lambda one: {"name": one.name, **one.latest.spec.plain()})
+    is_fresh, track = edit.key("name") not in st.session_state, edit.opened
     spec, tracks = track.latest.spec, workspace().tracks
     is_team = bool(workspace().access.email)
     with header(
@@ -108,7 +107,7 @@ def show_track(current: Track) -> None:
                 "Running that file again publishes what the file says."
             )
         draft_bar = st.container()
-    name = st.text_input("Track name", track.name, key=f"track name {visit()}", width=380)
+    name = st.text_input("Track name", track.name, key=edit.key("name"), width=380)
     if isinstance(spec, FunctionTrack):
         text.block("It runs only from the command line and Python", "\n".join(outline(spec)))
         return
@@ -118,7 +117,9 @@ def show_track(current: Track) -> None:
             show_draft_bar(track, track.draft, _is_unsaved(options, spec))
     if is_saving:
         with messages, problems():
-            saved = tracks.save_draft(track, parse_track(_complete(options)), name)
+            values = edit.merged({"name": name, **parse_track(_complete(options)).plain()}, current)
+            name = values.pop("name")
+            saved = tracks.save_draft(current, parse_track(values), name)
             st.session_state[RUN_WHEN_SAVED] = is_running and saved.draft and track.id
             go(
                 "tracks",
@@ -142,7 +143,10 @@ def _options(kind: type, spec: Any, is_fresh: bool) -> dict[str, Any]:
             spec.recorded,
             *(column for one in workspace().datasets.all() for column in one.layout.variables),
         ]
-        return {"recorded": st.selectbox("Column with answers", list(dict.fromkeys(columns)), width=380)}
+        chosen = st.selectbox(
+            "Column with answers", list(dict.fromkeys(columns)), key=f"column {visit()}", width=380
+        )
+        return {**spec.plain(), "recorded": chosen}
     model, tools = st.tabs(["Model and prompt", "Tools"])
     with model:
         options = model_inputs(spec)

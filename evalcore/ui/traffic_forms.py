@@ -1,6 +1,7 @@
 """Getting traffic in, and deleting it."""
 
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -70,15 +71,22 @@ def add_traffic() -> None:
 
 
 @st.dialog("Delete turns")
-def delete_traffic(agents: list[str]) -> None:
+def delete_traffic(agents: list[str], shown: str | None) -> None:
     st.caption("The turns that meet every condition you give are deleted for good.")
-    with st.form("deletion", border=False, enter_to_submit=False):
-        agent = st.selectbox("Of this agent", agents, None if has_role("admin") else 0, placeholder="Any")
-        user = st.text_input("Of this user", placeholder="Any", help="The id as it was sent.")
-        age = st.number_input("Older than this many days", 0, 36_500, None, placeholder="Any age")
-        if st.form_submit_button("Delete", type="primary"):
-            with problems():
-                count = workspace().traffic.delete(
-                    agent=agent, user=user.strip() or None, older_than_days=age
-                )
-                done(f"Deleted {count_of(count, 'turn')}.")
+    choices: list[str | None] = [None, *agents] if has_role("admin") else [*agents]
+    usual = choices.index(shown) if shown in choices else 0
+    chosen: dict[str, Any] = {
+        "agent": st.selectbox("Of this agent", choices, usual, lambda name: name or "Any agent"),
+        "user": st.text_input("Of this user", placeholder="Any", help="The id as it was sent.").strip()
+        or None,
+        "older_than_days": st.number_input(
+            "Older than this many days", 0, 36_500, None, placeholder="Any age"
+        ),
+    }
+    with problems():
+        count = 0 if set(chosen.values()) == {None} else workspace().traffic.count(**chosen)
+        # A click counts only on the button that named what it deletes.
+        if st.button(
+            f"Delete {count_of(count, 'turn')}", f"delete {chosen}", type="primary", disabled=not count
+        ):
+            done(f"Deleted {count_of(workspace().traffic.delete(**chosen), 'turn')}.")

@@ -8,10 +8,9 @@ import streamlit as st
 from evalcore.domain import figures
 from evalcore.domain.operations import RECENT_ISSUES, TITLES, Issue, Operations
 from evalcore.domain.text import count_of
-from evalcore.formats.sheets import write_sheet
 from evalcore.ui import text
 from evalcore.ui.issue_case import start_case
-from evalcore.ui.session import go, page_offset, pager
+from evalcore.ui.session import go, page_offset, pager, workspace
 from evalcore.ui.table import Cell, Column, record_table
 
 _ROWS = 10
@@ -20,11 +19,10 @@ _ISSUE_TONES: dict[str, text.Tone] = {"error": "bad", "failed tool call": "warn"
 
 
 def export_button(operations: Operations, name: str, label: str = "CSV") -> None:
-    if records := operations.tables[name]:
-        content = partial(write_sheet, list(records[0]), records, "csv")
+    if operations.tables[name]:
         st.download_button(
             label,
-            content,
+            partial(workspace().traffic.table, operations, name),
             f"{name}.csv",
             key=f"export {name}",
             icon=":material/download:",
@@ -66,7 +64,7 @@ def _table(
 
 def show_versions(operations: Operations) -> None:
     _heading(operations, "By version", "versions")
-    for release in [one for one in operations.releases if one.outcome != "rose"][:3]:
+    for release in [one for one in operations.releases if one.outcome != "rose" or one.is_dismissed][:3]:
         text.notice(release.sentence, "good" if release.outcome == "fell" else "neutral")
     versions = operations.versions
     rows: list[list[Cell | str]] = [

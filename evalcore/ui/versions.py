@@ -10,7 +10,7 @@ from evalcore.domain.runs import Run, Standing
 from evalcore.domain.tracks import SHORTEST_NOTE, Track, TrackSpec, TrackVersion, differences, outline
 from evalcore.ui import text
 from evalcore.ui.appearance import standing_tone
-from evalcore.ui.session import confirm, go, has_role, problems, workspace
+from evalcore.ui.session import confirm, confirmed, go, has_role, problems, workspace
 from evalcore.ui.starting import needs_asking, start, start_form
 
 RUN_WHEN_SAVED = "run the draft of"
@@ -108,6 +108,21 @@ def _publish(track: Track, draft: TrackVersion) -> None:
                 _reopen(track, "Published.")
 
 
+def asks_to_restore(track: Track, version: TrackVersion, label: str) -> bool:
+    key = f"restore {version.number}"
+    if track.draft is None:
+        return st.button(label, key)
+    return confirmed(
+        label, f"The present draft, v{track.draft.number}, is deleted for good.", "Replace the draft", key
+    )
+
+
+def restore(track: Track, version: TrackVersion) -> None:
+    with problems():
+        workspace().tracks.restore(track, version.number)
+        _reopen(track, f"The draft is now what v{version.number} was.")
+
+
 @st.dialog("History", width="medium", position="right")
 def history_drawer(track: Track) -> None:
     versions, may_edit = workspace().tracks.versions(track), workspace().access.may_edit(track)
@@ -118,16 +133,13 @@ def history_drawer(track: Track) -> None:
             )
             st.html(f'<div class="ec-line"><b>v{version.number}</b>{state}{text.escaped(version.note)}</div>')
             st.caption(text.moment(version.created_at), width="content")
-            hint = "It takes the place of the current draft." if track.draft else None
             is_restoring = (
                 may_edit
                 and version.state == "superseded"
-                and st.button("Restore as the draft", key=f"restore {version.number}", help=hint)
+                and asks_to_restore(track, version, "Restore as the draft")
             )
         if version.published_by:
             text.muted(f"Published by {version.published_by}")
         if is_restoring:
-            with problems():
-                workspace().tracks.restore(track, version.number)
-                _reopen(track, f"The draft is now what v{version.number} was.")
+            restore(track, version)
         _show_differences(before.spec if before else None, version.spec)

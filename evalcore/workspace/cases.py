@@ -6,8 +6,7 @@ from typing import Any
 
 import orjson
 
-from evalcore.domain import limits
-from evalcore.domain.cases import Case, Step, documents_at
+from evalcore.domain.cases import Case, Step, documents_at, fields_text
 from evalcore.domain.changes import IdGiver
 from evalcore.domain.datasets import CaseFilter, Dataset, ReadOptions, SavedCase
 from evalcore.domain.editing import (
@@ -16,14 +15,14 @@ from evalcore.domain.editing import (
     cell_value,
     filled_from,
     with_cell,
-    with_fields_renamed,
 )
-from evalcore.domain.errors import ConflictError, InputError, NotFoundError
+from evalcore.domain.errors import ConflictError, InputError, LossError, NotFoundError
 from evalcore.domain.fields import Schema, check_values
 from evalcore.domain.packed import PackedCase
 from evalcore.domain.results import Conversation
 from evalcore.domain.runs import Run
-from evalcore.domain.text import excerpt
+from evalcore.domain.schema_changes import SchemaChange
+from evalcore.domain.text import count_of, excerpt, listed
 from evalcore.domain.value import Page
 from evalcore.formats.importing import cases_of
 from evalcore.formats.mapping import map_columns
@@ -34,7 +33,8 @@ from evalcore.store.database import Transaction
 from evalcore.store.inserting import chunks
 from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
-from evalcore.workspace.datasets import DatasetKey, editable, key_of
+from evalcore.workspace.datasets import DatasetKey, editable, key_of, refuse_overflow
+from evalcore.workspace.documents import Documents
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.runs import run_id_of
 
@@ -94,6 +94,10 @@ class Cases:
         with self._database.write() as db:
             return _add(db, editable(db, dataset), [case], Schema())[0]
 
+    def add_many(self, dataset: DatasetKey, new: Sequence[Case]) -> None:
+        with self._database.write() as db:
+            _add(db, editable(db, dataset), new, Schema())
+
     def add_result(
         self, dataset: DatasetKey, run: Run, conversation: Conversation, *, expect_answer: bool
     ) -> Case:
@@ -136,7 +140,7 @@ class Cases:
         """Each copy goes directly below its original."""
         with self._database.write() as db:
             found = editable(db, dataset)
-            _refuse_overflow(found, len(case_ids))
+            refuse_overflow(found, len(case_ids))
             giver = _id_giver(db, found)
             for case_id in dict.fromkeys(case_ids):
                 saved = _one(db, found, case_id)
@@ -187,24 +191,28 @@ class Cases:
         schema: Schema,
         renamed_inputs: Mapping[str, str] | None = None,
         renamed_outputs: Mapping[str, str] | None = None,
+        *,
+        deleting: bool = False,
     ) -> None:
-        """Values follow a renamed field. Refused if a stored value would no longer fit."""
+        """Values follow a renamed field or column. Deleting one that holds values needs `deleting`."""
         with self._database.write() as db, in_bulk():
             found = editable(db, dataset)
+            change = SchemaChange(found.layout.fields, schema, renamed_inputs or {}, renamed_outputs or {})
             edits = []
             for saved in list(cases.every(db, found.id)):
-                case = with_fields_renamed(saved.case, renamed_inputs or {}, renamed_outputs or {})
                 try:
-                    for old, step in zip(saved.case.steps, case.steps, strict=True):
-                        _check(step, schema)
-                        if set(schema.files(step.fields)) != set(found.layout.fields.files(old.fields)):
-                            raise InputError("A field that holds values cannot change to or from a file.")
+                    edits.append((saved, case := change.applied(saved.case)))
+                    _check_retyped(saved.case, case, found.layout.fields, schema)
                 except InputError as error:
+                    asked = Documents(self._home).named(saved.case.steps[0].text)
                     raise InputError(
-                        f"The case '{case.title or excerpt(case.steps[0].text, 40)}' "
-                        f"would lose a value. {error}"
+                        f"The case '{saved.case.title or excerpt(asked, 40)}' would not fit. {error}"
                     ) from None
-                edits.append((saved, case))
+            if change.losses and not deleting:
+                lost = [
+                    f"{name} in {count_of(count, 'case')}" for name, count in sorted(change.losses.items())
+                ]
+                raise LossError(f"This deletes the values of {listed(lost)}.", option="deleting")
             found = replace(found, layout=found.layout.but(fields=schema))
             if not _replace(db, found, edits):
                 datasets.mark_changed(db, found.id, found.layout)
@@ -258,13 +266,8 @@ def _id_giver(db: Transaction, dataset: Dataset, also_taken: frozenset[str] = fr
     )
 
 
-def _refuse_overflow(dataset: Dataset, more: int) -> None:
-    if dataset.size + more > limits.CASES:
-        raise InputError(f"A dataset holds {limits.CASES:,} cases at most.")
-
-
 def _add(db: Transaction, dataset: Dataset, new: Sequence[Case], more_fields: Schema) -> list[Case]:
-    _refuse_overflow(dataset, len(new))
+    refuse_overflow(dataset, len(new))
     given = frozenset(case.id for case in new if case.id)
     if taken := cases.by_ids(db, dataset.id, given):
         raise InputError(f"The dataset already has a case with the id '{next(iter(taken))}'.")
@@ -290,8 +293,8 @@ def _store(db: Transaction, dataset: Dataset, placed: Sequence[tuple[int, Case]]
     for step in steps:
         _check(step, schema)
     wanted = {one for _, case in placed for one in cases.document_ids(case, schema)}
-    if missing := wanted - documents.by_ids(db, wanted).keys():
-        raise InputError(f"The document '{missing.pop()}' is not in the library.")
+    if wanted - documents.by_ids(db, wanted).keys():
+        raise InputError("One of its documents is no longer in the library. Upload it again, or remove it.")
     documents.relist(db, wanted)
     cases.add(db, dataset.id, ((position, PackedCase.of(case)) for position, case in placed), schema)
     names = (name for step in steps for variables in (step.variables, *step.trials) for name in variables)
@@ -299,6 +302,14 @@ def _store(db: Transaction, dataset: Dataset, placed: Sequence[tuple[int, Case]]
         fields=schema, variables=tuple(dict.fromkeys([*dataset.layout.variables, *names]))
     )
     datasets.mark_changed(db, dataset.id, layout)
+
+
+def _check_retyped(old: Case, new: Case, before: Schema, after: Schema) -> None:
+    for was, step in zip(old.steps, new.steps, strict=True):
+        _check(step, after)
+        files, held = set(before.files(was.fields)), fields_text(step.fields)
+        if set(after.files(step.fields)) != {one for one in files if one in held}:
+            raise InputError("A field that holds values cannot change to or from a file.")
 
 
 def _check(step: Step, schema: Schema) -> None:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from evalcore.domain.benchmarks import Estimate
 from evalcore.domain.comparisons import ChangedCase, Comparison, Gate, Pair
 from evalcore.domain.differences import set_up_changes
-from evalcore.domain.documents import with_names
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.runs import Run
@@ -144,7 +143,7 @@ class Comparing:
 
         analysis = self.analyse(baseline, *candidates)
         gate = analysis.board.gate_outcome(fail_on, fail_under)
-        return report(self, analysis, file_format, with_text, self._named, gate)
+        return report(self, analysis, file_format, with_text, Documents(self._home).named, gate)
 
     def frame(self, baseline: Run | int, *candidates: Run | int) -> pd.DataFrame:
         """A row for each case and candidate, regressions first, as in the CSV report."""
@@ -152,7 +151,7 @@ class Comparing:
 
         from evalcore.workspace.reporting import case_records
 
-        records = case_records(self, self.analyse(baseline, *candidates), self._named)
+        records = case_records(self, self.analyse(baseline, *candidates), Documents(self._home).named)
         return pd.DataFrame([record | {"flaky": record["flaky"] == "yes"} for record in records])
 
     def junit(
@@ -160,10 +159,7 @@ class Comparing:
     ) -> bytes:
         from evalcore.workspace.reporting import gate_results
 
-        return gate_results(self, analysis, gate, least_pass_rate)
-
-    def _named(self, text: str) -> str:
-        return with_names(text, Documents(self._home).names)
+        return gate_results(self, analysis, gate, least_pass_rate, Documents(self._home).named)
 
 
 def _pairwise(baseline: Run, judge: Judge, criteria: str | None) -> MetricSpec:

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Mapping
 
-from evalcore.domain.connections import Connection
+from evalcore.domain.connections import Connection, Price
 from evalcore.domain.errors import InputError
 from evalcore.domain.requests import texts_in
 from evalcore.domain.text import quoted
@@ -61,14 +61,16 @@ class Connections:
         return connection
 
     def set_key(self, name: str, key: str) -> None:
-        connection = self.get(name)
         with self._home.database.write() as db:
-            connections.put(db, self._with_key(connection, key))
+            connections.put(db, self._with_key(self.get(name), key))
 
     def set_prices(self, name: str, prices: Mapping[str, object]) -> None:
         """For each model, `{"input": ..., "output": ...}` in dollars for a million tokens."""
+        if any(not model.strip() for model in prices):
+            raise InputError("Each price needs the name of its model.")
+        parsed = {model: Price.parse(price, f"The price of '{model}'") for model, price in prices.items()}
         with self._home.database.write() as db:
-            connections.put(db, self.get(name).but(prices=prices))
+            connections.put(db, self.get(name).but(prices=parsed))
 
     def delete(self, name: str) -> None:
         connection = self.get(name)

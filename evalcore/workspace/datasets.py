@@ -11,6 +11,7 @@ from evalcore.domain.changes import Changes, plan_changes
 from evalcore.domain.datasets import ColumnRole, Dataset, Link, ReadOptions
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.fields import Schema
+from evalcore.domain.keeping import kept_layout
 from evalcore.domain.query_keys import revealed
 from evalcore.domain.text import unused_name
 from evalcore.formats.choice_columns import with_choices, with_letters
@@ -20,6 +21,7 @@ from evalcore.formats.importing import Imported, cases_of
 from evalcore.formats.mapping import map_columns
 from evalcore.formats.mixed_missions import with_missions
 from evalcore.formats.reader import Source, read_table
+from evalcore.formats.recalled import recalled
 from evalcore.formats.table import Table
 from evalcore.store import benchmarks, cases, datasets, documents
 from evalcore.store.database import Transaction
@@ -105,6 +107,8 @@ class Datasets:
         header_row: int | None = None,
         missions: bool | None = None,
         first_choice: int | None = None,
+        locale: str | None = None,
+        add: bool = False,
         fields: Sequence[str] = (),
         line_items: Sequence[str] = (),
         attachments: Sequence[str | os.PathLike[str]] = (),
@@ -118,20 +122,28 @@ class Datasets:
                 "fields": fields,
                 "line_items": line_items,
                 "first_choice": first_choice,
+                "locale": locale,
                 **choices,
             }
         )
         added = [Documents(self._home).add(file).id for file in attachments]
-        return self.store(*self.preview_file(path, name, options.but(attachments=added)))
+        return self.store(*self.preview_file(path, name, options.but(attachments=added), add=add))
 
     def preview_file(
-        self, path: str | os.PathLike[str] | Source, name: str | None, options: ReadOptions
+        self,
+        path: str | os.PathLike[str] | Source,
+        name: str | None,
+        options: ReadOptions,
+        *,
+        add: bool = False,
     ) -> tuple[Preview, str]:
         """The preview, and the name to store it under. A dataset of that name is imported into."""
         url = path if isinstance(path, str) and path.startswith(("http://", "https://")) else None
         source = path if isinstance(path, Source) else self.fetch(url) if url else Source.of_file(Path(path))
         chosen = valid_name(name if name is not None else Path(source.name).stem)
-        preview = self.preview(self.read(source, options), options, source.name, self.find(chosen), url)
+        table, into = self.read(source, options), self.find(chosen)
+        options = recalled(table, options, into.layout) if into else options
+        preview = self.preview(table, options, source.name, into, url, add=add)
         changes = preview.changes
         if name is None and changes.removed and not changes.unchanged:
             raise InputError(
@@ -156,18 +168,29 @@ class Datasets:
         url: str | None = None,
         *,
         mirror: bool = False,
+        add: bool = False,
     ) -> Preview:
         """A `mirror` or a link takes the file as it is; otherwise cases keep what it has no column for."""
         with self._database.read() as db, in_bulk():
             into = datasets.get(db, into.id) if into else None
-            table = with_fields(with_missions(table, options), options)
+            if add and (url or (into and into.link)):
+                raise InputError("A linked dataset holds only what its link does, so nothing can be added.")
+            schema = into.layout.fields if into else Schema()
+            table = with_fields(with_missions(table, options), options, Schema() if mirror or url else schema)
             table, settled = with_choices(table, options)
             mapping = map_columns(table, settled, file_name)
             table = with_letters(table, mapping, options)
-            schema = into.layout.fields if into else Schema()
             imported = cases_of(table, mapping, documents.listed(db), schema, options.attachments)
             existing = cases.every_packed(db, into.id) if into else ()
-            changes = plan_changes(existing, imported.cases, None if mirror or url else imported.covers)
+            covers = None if mirror or url else imported.covers
+            if covers and options.missions is not None:
+                covers = covers._replace(parts={*covers.parts, "mission"})
+            changes = plan_changes(existing, imported.cases, covers, is_added=add)
+        if into and add:
+            refuse_overflow(into, len(changes.added))
+            imported = replace(imported, layout=into.layout.joined(imported.layout))
+        elif into and covers and (changes.changed or changes.unchanged):
+            imported = replace(imported, layout=kept_layout(into.layout, imported.layout, covers))
         # The columns are pinned, so that one renamed in the source is an error and not a new guess.
         pinned: dict[ColumnRole, str] = {
             role: name for role, name in mapping.columns.items() if role in ("input", "expected")
@@ -272,3 +295,8 @@ def editable(db: Transaction, dataset: DatasetKey) -> Dataset:
             "Edit the source, or unlink it."
         )
     return found
+
+
+def refuse_overflow(dataset: Dataset, more: int) -> None:
+    if dataset.size + more > limits.CASES:
+        raise InputError(f"A dataset holds {limits.CASES:,} cases at most.")

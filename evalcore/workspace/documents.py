@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from evalcore.domain import limits
-from evalcore.domain.documents import Document, DocumentInfo
+from evalcore.domain.documents import Document, DocumentInfo, labels_of, with_names
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import quoted
 from evalcore.formats.documents import read_document
@@ -14,8 +14,10 @@ from evalcore.store import documents
 from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home
 
+_COMPARED_LENGTH = 20_000
 
-@needs("editor", viewer=("names",))
+
+@needs("editor", viewer=("names", "named"))
 class Documents:
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -25,6 +27,11 @@ class Documents:
         with self._database.read() as db:
             return documents.listed(db)
 
+    def labels(self) -> dict[str, str]:
+        """By id, and no two alike."""
+        with self._database.read() as db:
+            return labels_of(documents.listed(db), lambda ids: documents.openings(db, ids, _COMPARED_LENGTH))
+
     def get(self, document_id: str) -> Document:
         with self._database.read() as db:
             return documents.get(db, document_id)
@@ -33,6 +40,10 @@ class Documents:
         """Also of documents that only past runs still hold."""
         with self._database.read() as db:
             return {one.id: one.name for one in documents.by_ids(db, ids).values()}
+
+    def named(self, text: str) -> str:
+        """An input as people read it, with its files' names in place of their ids."""
+        return with_names(text, self.names)
 
     def add(self, file: str | os.PathLike[str] | Source, folder: str = "") -> DocumentInfo:
         """Content that is already in the library is not stored again; its entry is returned."""

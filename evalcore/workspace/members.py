@@ -1,6 +1,6 @@
 """The members of a team, and their roles."""
 
-from evalcore.domain.errors import InputError, NotFoundError
+from evalcore.domain.errors import ConflictError, InputError, NotFoundError
 from evalcore.domain.members import ROLES, Member, Role, valid_email
 from evalcore.domain.text import quoted
 from evalcore.store import members, tokens, tracks
@@ -19,6 +19,12 @@ class Members:
         with self._home.database.read() as db:
             others = [member for member in members.listed(db) if member.email != first]
         return [Member(first, "admin"), *others] if first else others
+
+    def add(self, email: str, role: Role) -> Member:
+        """Refused for someone who is a member already, whose role it would change."""
+        if held := self._home.access.role_of(email := valid_email(email)):
+            raise ConflictError(f"{email} is already a member, as {held}. Click them to change their role.")
+        return self.set(email, role)
 
     def set(self, email: str, role: Role) -> Member:
         """Add a member, or change their role."""

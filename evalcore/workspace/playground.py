@@ -117,13 +117,12 @@ class Playground:
     def _count(self, chat: Chat, time: datetime, **figures: object) -> None:
         if chat.source:
             track, version = chat.source
-            stage = "draft" if version.state == "draft" else "live"
             turn = {
                 "id": str(uuid.uuid4()),
                 "time": time,
                 "agent": track.name,
                 "version": f"v{version.number}",
-                "stage": stage,
+                "stage": "draft",
             }
             self._traffic.add([turn | figures])
 

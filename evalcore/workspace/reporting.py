@@ -77,7 +77,11 @@ def _section(comparing: Comparing, analysis: Analysis, comparison: Comparison, m
 
 
 def gate_results(
-    comparing: Comparing, analysis: Analysis, gate: Gate | None, least_pass_rate: float | None
+    comparing: Comparing,
+    analysis: Analysis,
+    gate: Gate | None,
+    least_pass_rate: float | None,
+    named: Callable[[str], str],
 ) -> bytes:
     shared = Filter(tuple(kind for kind in KINDS if kind not in ("added", "removed")))
     listed = [
@@ -85,4 +89,4 @@ def gate_results(
         for one in analysis.board.comparisons
     ]
     with in_bulk():
-        return junit.of_comparisons(listed, gate, least_pass_rate)
+        return junit.of_comparisons(listed, gate, least_pass_rate, named)

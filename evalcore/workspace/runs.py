@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalcore.domain.benchmarks import Benchmark, Estimate, Settings, Start
 from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.figures import dollars
 from evalcore.domain.metrics import Misfit
 from evalcore.domain.results import Conversation, ResultFilter, Verdict
 from evalcore.domain.runs import Run, Standing
@@ -31,6 +32,7 @@ from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.dispatch import Watcher, dispatch, executor_for, send
+from evalcore.workspace.documents import Documents
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.metrics import MetricEntry
 from evalcore.workspace.misfit import misfit_of
@@ -165,6 +167,8 @@ class Runs:
         for run in found:
             if run.is_active and run not in left:
                 raise ConflictError(f"Run {run.id} is still running.")
+            if run.status == "paused" and budget and budget <= (run.budget or 0):
+                raise InputError(f"The budget of {dollars(run.budget)} is used up. Give a higher one.")
         for run in left:
             self._home.access.require_repeat(run, calls_track=not run.origin_id)
             self._home.do(
@@ -258,7 +262,9 @@ class Runs:
         """JUnit XML with a test for each conversation."""
         with self._database.read() as db, in_bulk():
             found = [runs.get(db, run_id_of(run)) for run in of]
-            return junit.of_runs((run, results.every(db, run)) for run in found)
+            return junit.of_runs(
+                ((run, results.every(db, run)) for run in found), Documents(self._home).named
+            )
 
     def frame(self, first: Run | int | Sequence[Run | int], *more: Run | int) -> pd.DataFrame:
         """A row for each conversation of these runs."""

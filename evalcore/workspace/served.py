@@ -9,6 +9,9 @@ from evalcore.workspace import Workspace
 # Set by the access guard on every request, in place of any that the sender gave.
 ACTOR_HEADER = "x-evalcore-actor"
 EVERYTHING = "*"
+# Of a browser that signed in with a token.
+COOKIE = "evalcore_sign_in"
+SIGN_OUT = "/sign-out"
 
 
 @cache

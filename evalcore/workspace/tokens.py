@@ -1,11 +1,10 @@
 """Access tokens for the API, and for the pages beyond loopback."""
 
-import hashlib
 import secrets
 
 from evalcore.domain.errors import NotFoundError
 from evalcore.domain.members import valid_email
-from evalcore.domain.tokens import Token
+from evalcore.domain.tokens import Token, digest_of
 from evalcore.store import tokens
 from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home, valid_name
@@ -28,19 +27,14 @@ class Tokens:
         with self._database.write() as db:
             if owner and not access.role_of(owner):
                 raise NotFoundError(f"{owner} is not a member. Add them first.")
-            tokens.add(db, valid_name(name), _digest(secret), only_turns, owner)
+            tokens.add(db, valid_name(name), digest_of(secret), only_turns, owner)
         return secret
 
     def find(self, secret: str) -> Token | None:
         with self._database.read() as db:
-            return tokens.find(db, _digest(secret))
+            return tokens.find(db, digest_of(secret))
 
     def revoke(self, name: str) -> None:
         with self._database.write() as db:
             if not tokens.delete(db, name):
                 raise NotFoundError(f"There is no token '{name}'.")
-
-
-def _digest(secret: str) -> str:
-    # A token is 256 random bits, so a slow hash would add nothing.
-    return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()

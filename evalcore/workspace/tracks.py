@@ -10,20 +10,25 @@ from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.errors import AccessError, ConflictError, InputError
 from evalcore.domain.members import Sharing, valid_email
+from evalcore.domain.prompts import Placeholders
 from evalcore.domain.text import unused_name
 from evalcore.domain.tracks import (
     PAIRED_WITH,
     SHORTEST_NOTE,
+    AgentTrack,
     ModelTrack,
+    RecordedTrack,
     Track,
     TrackSpec,
     TrackVersion,
     parse_track,
 )
-from evalcore.store import benchmarks, documents, tracks
+from evalcore.store import benchmarks, datasets, documents, tracks
 from evalcore.store.database import Transaction
+from evalcore.tracks.agent import check_templates
 from evalcore.tracks.base import Ask, document_ids_for
 from evalcore.tracks.messages import MessageBuilder
+from evalcore.tracks.recorded import RecordedResponder
 from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home, valid_name
 
@@ -40,6 +45,11 @@ class Tracks:
         is_visible = self._sees_draft()
         with self._database.read() as db:
             return [track if is_visible(track) else replace(track, draft=None) for track in tracks.listed(db)]
+
+    def get(self, track_id: int) -> Track:
+        with self._database.read() as db:
+            track = tracks.get(db, track_id)
+        return track if self._sees_draft()(track) else replace(track, draft=None)
 
     def versions(self, track: Track) -> list[TrackVersion]:
         with self._database.read() as db:
@@ -89,7 +99,8 @@ class Tracks:
         """A spec that equals the published one leaves no draft. The name is no part of a version."""
         spec = self._storable(spec)
         with self._editing(track) as db:
-            current, name = tracks.get(db, track.id), valid_name(track.name if name is None else name)
+            current = tracks.get(db, track.id)
+            name = current.name if name is None else valid_name(name)
             if name != current.name:
                 self._claim_name(db, name)
                 tracks.rename(db, current, name, has_traffic=tracks.has_traffic(db, current.name))
@@ -119,6 +130,7 @@ class Tracks:
         with self._editing(track) as db:
             if track.draft is None:
                 raise InputError("The track has no draft to publish.")
+            _check_on_its_benchmarks(db, track.id, track.draft.spec)
             tracks.publish_draft(db, track.id, note.strip(), self._access.signature)
             return tracks.get(db, track.id)
 
@@ -192,3 +204,18 @@ class Tracks:
             if (current.published, current.draft) != (track.published, track.draft):
                 raise ConflictError("This track was changed elsewhere meanwhile. Open it again.")
             yield db
+
+
+def _check_on_its_benchmarks(db: Transaction, track_id: int, spec: TrackSpec) -> None:
+    """A track that cannot run would keep the others of its benchmarks from running too."""
+    for benchmark in (one for one in benchmarks.listed(db) if track_id in one.track_ids):
+        plan = Plan(layout=datasets.get(db, benchmark.dataset_id).layout, settings=benchmark.settings)
+        try:
+            if isinstance(spec, ModelTrack):
+                MessageBuilder(spec, plan).check()
+            elif isinstance(spec, AgentTrack):
+                check_templates(spec, Placeholders(plan.layout, plan.settings.variables))
+            elif isinstance(spec, RecordedTrack):
+                RecordedResponder(spec, plan.layout).check_columns()
+        except InputError as error:
+            raise InputError(f"The benchmark '{benchmark.name}' could not run this draft. {error}") from None

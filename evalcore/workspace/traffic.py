@@ -5,22 +5,26 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evalcore.domain import limits
 from evalcore.domain.connections import Price
-from evalcore.domain.errors import AccessError, InputError
+from evalcore.domain.errors import AccessError, InputError, NotFoundError
 from evalcore.domain.operations import Operations, Release, Scope
 from evalcore.domain.traces import Pricing
 from evalcore.domain.traffic import Receipt
 from evalcore.formats.reader import Source
+from evalcore.formats.sheets import write_sheet
 from evalcore.formats.turn_logs import Entry, entries_in, read_log
 from evalcore.models.providers import price_by_name
-from evalcore.store import connections
+from evalcore.store import connections, releases
 from evalcore.store.inserting import chunks
 from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.home import Home
+
+if TYPE_CHECKING:
+    from evalcore.store.traffic import Chosen
 
 _USER_KEY = "user-hash-key"
 _TURNS_AT_ONCE = 20_000
@@ -72,12 +76,41 @@ class Traffic:
             return operations(db, scope, now or datetime.now(UTC), own)
 
     def bad_releases(self, time_zone: str = "UTC") -> list[Release]:
-        """The agents' newest versions that raised their error rate, as the usual range of days shows it."""
-        from evalcore.analysis.operations import releases
+        """The open alarms, as the usual range of days shows them."""
+        from evalcore.analysis.operations import latest_releases
 
         scope, own = Scope.parse({"time_zone": time_zone}), self._home.access.agents()
         with self._home.database.read() as db:
-            return [one for one in releases(db, scope, datetime.now(UTC), own) if one.outcome == "rose"]
+            return [one for one in latest_releases(db, scope, datetime.now(UTC), own) if one.is_open]
+
+    def dismiss(self, agent: str, version: str) -> None:
+        """Close the alarm about a version."""
+        self._home.access.require_agent(agent)
+        with self._home.database.write() as db:
+            if not releases.dismiss(db, agent, version):
+                raise NotFoundError(f"'{agent}' has had no live version '{version}'.")
+
+    def table(self, operations: Operations, name: str) -> bytes:
+        """One of its tables as CSV."""
+        for agent in operations.known_agents:
+            self._home.access.require_agent(agent)
+        records = operations.tables[name]
+        return write_sheet(list(records[0]), records, "csv")
+
+    def count(
+        self,
+        *,
+        agent: str | None = None,
+        user: str | None = None,
+        older_than_days: int | None = None,
+        sample: bool = False,
+    ) -> int:
+        """How many turns `delete` would take."""
+        from evalcore.store import traffic
+
+        chosen = self._chosen(agent, user, older_than_days, sample)
+        with self._home.database.read() as db:
+            return traffic.count(db, chosen)
 
     def delete(
         self,
@@ -89,6 +122,17 @@ class Traffic:
     ) -> int:
         """Delete the turns that meet every condition given. Returns how many."""
         from evalcore.store import traffic
+
+        chosen = self._chosen(agent, user, older_than_days, sample)
+        with self._home.database.write() as db:
+            count = traffic.delete(db, chosen)
+        self._home.database.scrub()
+        return count
+
+    def _chosen(
+        self, agent: str | None, user: str | None, older_than_days: int | None, sample: bool
+    ) -> Chosen:
+        from evalcore.store.traffic import Chosen
         from evalcore.workspace.intake import hashed, milliseconds
 
         # An unset shell variable must not widen what is deleted.
@@ -107,11 +151,7 @@ class Traffic:
             if older_than_days is None
             else milliseconds(datetime.now(UTC) - timedelta(days=older_than_days))
         )
-        own = hashed(self._user_key, user) if user else None
-        with self._home.database.write() as db:
-            count = traffic.delete(db, agent=agent, user=own, before=before, sample=sample)
-        self._home.database.scrub()
-        return count
+        return Chosen(agent, hashed(self._user_key, user) if user else None, before, sample)
 
     @cached_property
     def _user_key(self) -> bytes:

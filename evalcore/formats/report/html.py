@@ -12,6 +12,7 @@ from evalcore.domain.boards import Board, Expense
 from evalcore.domain.cases import own_id, readable_fields
 from evalcore.domain.comparisons import CHANGE_WORDS
 from evalcore.domain.differences import Piece, marked
+from evalcore.domain.focus import Focus, step_text
 from evalcore.domain.results import Conversation, most_telling
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks import track_colour
@@ -43,6 +44,8 @@ def write_html(report: Report) -> bytes:
         "panel": Panel,
         "readable_input": lambda step: _shortened(step.input or report.named(readable_fields(step.fields))),
         "own_id": own_id,
+        "focus_of": Focus.of_pair,
+        "step_text": step_text,
     }
     environment.globals.update(helpers)
     environment.filters["title_of"] = title_of
@@ -65,10 +68,13 @@ def _shortened(text: str) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"
 
 
-def _answers(*sides: Sequence[Conversation]) -> list[tuple[Conversation | None, list[Piece], str]]:
+def _answers(
+    focus: Focus | None, *sides: Sequence[Conversation]
+) -> list[tuple[Conversation | None, list[Piece], str]]:
     """Of each run: the conversation to show, its answer with changes marked, and how many passed."""
     shown = [most_telling(side) if side else None for side in sides]
-    texts = [None if one is None or one.output is None else _shortened(one.output) for one in shown]
+    outputs = [focus.output_of(one) if focus and one else None for one in shown]
+    texts = [output and _shortened(output) for output in outputs]
     return [
         (
             one,

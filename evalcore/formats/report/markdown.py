@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from evalcore.domain.cases import own_id
 from evalcore.domain.comparisons import CHANGE_WORDS
 from evalcore.domain.figures import percent
+from evalcore.domain.focus import Focus
 from evalcore.domain.results import most_telling
 from evalcore.domain.text import count_of, excerpt
 from evalcore.formats.report import Report, Section
@@ -53,16 +54,17 @@ def _section(section: Section, report: Report) -> Iterator[str]:
     pairs = list(section.pairs)
     has_ids = not report.with_text or any(own_id(case.case_id) for case, _, _ in pairs)
     rows = []
-    for case, *sides in pairs:
-        shown_sides = [most_telling(side) if side else None for side in sides]
+    for case, before, after in pairs:
+        shown_sides = [most_telling(side) if side else None for side in (before, after)]
         last = next((one for one in reversed(shown_sides) if one), None)
+        focus = Focus.of_pair((case, before, after))
         texts = [
-            report.named(last.case.steps[0].text) if last else "",
-            *((one.output or one.error or "") if one else "" for one in shown_sides),
+            report.named(focus.step.text) if focus else "",
+            *((focus.output_of(one) or one.error or "") if focus and one else "" for one in shown_sides),
             last.reason if last else "",
         ]
         change = "Judge's loss" if section.lists_losses else CHANGE_WORDS[case.change]
-        cells = [*[case.case_id] * has_ids, *texts * report.with_text]
+        cells = [*[case.name] * has_ids, *texts * report.with_text]
         rows.append([change + " (flaky)" * case.is_flaky, *map(_code, cells)])
     yield from _table(["Change", *["Case"] * has_ids, *["Input", *names, "Why"] * report.with_text], rows)
     if hidden := section.total - len(rows):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from evalcore.domain.focus import Focus
 from evalcore.domain.results import Conversation, most_telling
 from evalcore.formats.report import Report
 from evalcore.formats.sheets import write_sheet
@@ -53,30 +54,30 @@ def write_spreadsheet(report: Report, file_format: str) -> bytes:
 def case_rows(report: Report) -> Iterator[Record]:
     for section in report.sections:
         names = [one.name for one in section.comparison.metrics]
-        for changed, *sides in section.pairs:
-            case = next((side[0].case for side in reversed(sides) if side), None)
+        for changed, before, after in section.pairs:
+            focus, sides = Focus.of_pair((changed, before, after)), (before, after)
             row: Record = dict(zip(_SIDES, section.comparison.names, strict=True)) | {
                 "change": changed.change,
                 "case_id": changed.case_id,
-                "category": case and case.category,
+                "category": next((side[0].case.category for side in (after, before) if side), None),
                 "flaky": "yes" if changed.is_flaky else "no",
             }
             if section.comparison.preference:
                 row["judge"] = section.rulings.get(changed.case_id)
             if report.with_text:
-                row |= {
-                    "input": case and report.named(case.steps[0].text),
-                    "expected": case and case.steps[-1].expected.text,
-                }
+                step = focus and focus.step
+                row |= {"input": step and report.named(step.text), "expected": step and step.expected.text}
             for prefix, side in zip(_SIDES, sides, strict=True):
                 row |= {
                     f"{prefix}_{name}": value
-                    for name, value in _of_side(side, names, report.with_text).items()
+                    for name, value in _of_side(side, focus, names, report.with_text).items()
                 }
             yield row
 
 
-def _of_side(conversations: list[Conversation], names: list[str], with_text: bool) -> Record:
+def _of_side(
+    conversations: list[Conversation], focus: Focus | None, names: list[str], with_text: bool
+) -> Record:
     shown = most_telling(conversations) if conversations else None
     values = [one.values for one in conversations]
     found: Record = {
@@ -85,7 +86,7 @@ def _of_side(conversations: list[Conversation], names: list[str], with_text: boo
         "decided": sum(one.verdict in ("pass", "fail") for one in conversations),
     }
     if with_text:
-        found |= {"output": shown and shown.output, "reason": shown and shown.reason}
+        found |= {"output": shown and focus and focus.output_of(shown), "reason": shown and shown.reason}
     for name in names:
         numbers = [value for one in values if isinstance(value := one.get(name), int | float)]
         found[f"score {name}"] = sum(numbers) / len(numbers) if numbers else None

@@ -7,9 +7,13 @@ export default function () {
     box()?.focus();
   };
   const leave = (event) => event.target === box() && ["Enter", "Escape"].includes(event.key) && box().blur();
+  // A choice that kept the focus after a click would take the arrow keys for itself.
+  const letGo = (event) => event.detail && event.target.closest('[data-testid="stButtonGroup"]') && document.activeElement.blur();
+  document.addEventListener("click", letGo);
   document.addEventListener("keydown", enter);
   document.addEventListener("keyup", leave);
   return () => {
+    document.removeEventListener("click", letGo);
     document.removeEventListener("keydown", enter);
     document.removeEventListener("keyup", leave);
   };

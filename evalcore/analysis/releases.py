@@ -1,0 +1,101 @@
+"""An agent's live versions in order, and whether its newest raised the error rate."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from evalcore.analysis.statistics import ALPHA, Integers, rate_change_p
+from evalcore.analysis.turns import Turns, grouped
+from evalcore.domain.operations import DISMISSED, Publish, Release, version_number
+from evalcore.store import releases, tracks
+from evalcore.store.database import Transaction
+
+# A version is withdrawn once so many of its turns, at its earlier share, have failed to come.
+_MISSED_TURNS = 5
+
+
+class _Live(NamedTuple):
+    publish: Publish
+    rows: Integers
+
+
+class History:
+    def __init__(self, db: Transaction, turns: Turns, agents: Collection[str] | None) -> None:
+        self._turns = turns
+        self._dates: Mapping[tuple[str, str], datetime] = tracks.publish_dates(db)
+        found: defaultdict[str, dict[str, Publish]] = defaultdict(dict)
+        stored = [one for one in releases.listed(db) if agents is None or one.agent in agents]
+        for agent, version, first_live, _ in stored:
+            # A track of the agent's name knows when; else the first live turn tells.
+            number = version_number(version)
+            when = min(filter(None, [self._dates.get((agent, number)), turns.moment(first_live)]))
+            found[agent].setdefault(number, Publish(agent, version, when.astimezone(turns.zone)))
+        self.published = {
+            agent: sorted(own.values(), key=lambda one: one.time) for agent, own in found.items()
+        }
+        self._dismissed = {(one.agent, version_number(one.version)) for one in stored if one.is_dismissed}
+
+    def releases(self, days: int) -> list[Release]:
+        """One for each agent that has two versions to compare. Open alarms come first."""
+        turns, found = self._turns, []
+        live = np.flatnonzero(~turns["is_draft"])
+        for code, rows in grouped(live, turns["agent"][live]):
+            published = self.published.get(turns.labels[code], [])
+            versions = [
+                _Live(one, own)
+                for one in published
+                if published[1:] and len(own := turns.of_version(rows, one.version))
+            ]
+            if versions[1:]:
+                found.append(self._latest(versions, days))
+        return sorted(found, key=lambda one: (not one.is_open, one.outcome != "rose", one.agent))
+
+    def _latest(self, versions: Sequence[_Live], days: int) -> Release:
+        """A rise stands until a later version is clearly better than it, and no worse than before."""
+        good, bad = versions[0], None
+        for version in versions[1:]:
+            against_good = self._compared(good, version, days)
+            if against_good.outcome == "rose":
+                bad, release = version, against_good
+            elif bad is None or self._rolled_back_to(bad, versions):
+                good, bad, release = version, None, against_good
+            elif (against_bad := self._compared(bad, version, days)).outcome == "fell":
+                good, bad, release = version, None, against_bad
+            else:
+                release = release._replace(unmended_by=version.publish.version)
+        return release._replace(closed=self._why_closed(bad, versions)) if bad else release
+
+    def _compared(self, old: _Live, new: _Live, days: int) -> Release:
+        before, after = (self._turns.totals(one.rows) for one in (old, new))
+        p_value = rate_change_p(*(self._turns.clustered(one.rows) for one in (old, new)))
+        is_higher = after.errors * before.turns > before.errors * after.turns
+        outcome: Literal["rose", "fell", "no_clear_change"] = (
+            "no_clear_change" if p_value >= ALPHA else "rose" if is_higher else "fell"
+        )
+        names = (new.publish.agent, new.publish.version, old.publish.version)
+        return Release(*names, after, before, days, p_value, outcome, self._turns.error_codes(new.rows))
+
+    def _why_closed(self, bad: _Live, versions: Sequence[_Live]) -> str:
+        agent, version, _ = bad.publish
+        if (agent, version_number(version)) in self._dismissed:
+            return DISMISSED
+        if earlier := self._rolled_back_to(bad, versions):
+            return f"Since then it was rolled back to {earlier}."
+        newest = version_number(versions[-1].publish.version)
+        published = max((int(number) for name, number in self._dates if name == agent), default=0)
+        return f"Since then v{published} was published." * (newest.isdecimal() and int(newest) < published)
+
+    def _rolled_back_to(self, bad: _Live, versions: Sequence[_Live]) -> str | None:
+        """The earlier version that has taken its place."""
+        times = self._turns["time"]
+        start, end = times[bad.rows].min(), times[bad.rows].max()
+        earlier = [one for one in versions if one.publish.time < bad.publish.time]
+        beside = sum(
+            np.count_nonzero((times[one.rows] >= start) & (times[one.rows] <= end)) for one in earlier
+        )
+        since = {one.publish.version: np.count_nonzero(times[one.rows] > end) for one in earlier}
+        missed = sum(since.values()) * len(bad.rows) / (len(bad.rows) + beside)
+        return max(since, key=since.__getitem__) if missed >= _MISSED_TURNS else None

@@ -1,0 +1,71 @@
+"""What a case keeps when it is imported again: every part that the file has no column for."""
+
+from collections.abc import Collection, Container
+from typing import NamedTuple
+
+from evalcore.domain.cases import Case, Expected, Step
+from evalcore.domain.datasets import Layout
+
+_LABELS = ("title", "kind", "category", "tags", "source", "block")
+_EXPECTATIONS = ("phrases", "tool_calls", "sub_agents")
+
+
+class Covers(NamedTuple):
+    """What a file has columns for."""
+
+    parts: Collection[str]
+    fields: Container[str]
+    # Whatever each is read as.
+    columns: Collection[str]
+
+
+def kept_case(old: Case, new: Case, covers: Covers) -> Case:
+    kept = {label: getattr(old, label) for label in _LABELS if label not in covers.parts}
+    if len(old.steps) == len(new.steps):
+        kept["steps"] = tuple(_kept_step(*pair, covers) for pair in zip(old.steps, new.steps, strict=True))
+        if old.mission and "max_turns" not in covers.parts and (new.mission or "mission" not in covers.parts):
+            kept["mission"] = old.mission
+    return new.model_copy(update=kept)
+
+
+def kept_layout(old: Layout, new: Layout, covers: Covers) -> Layout:
+    variables = [*new.variables, *(name for name in old.variables if name not in covers.columns)]
+    # Prompts may use a column's first name, which an export replaces with that of its role.
+    columns = new.columns | {
+        role: name
+        for role, name in old.columns.items()
+        if name not in covers.columns and new.columns.get(role, role) == role
+    }
+    fields = new.fields.joined(old.fields.but(inputs=()))
+    return Layout(fields=fields, variables=tuple(dict.fromkeys(variables)), columns=columns)
+
+
+def _kept_step(old: Step, new: Step, covers: Covers) -> Step:
+    if "documents" not in covers.parts:
+        new = new.model_copy(update={"documents": old.documents, "removed_documents": old.removed_documents})
+    if old.question != new.question:
+        # What was expected of another question says nothing about this one.
+        return new
+    kept = {part: getattr(old, part) for part in ("context", "choices") if part not in covers.parts}
+    kept["expected"] = _kept_expected(old.expected, new.expected, covers)
+    others = {name: value for name, value in old.variables.items() if name not in covers.columns}
+    kept["variables"] = others | new.variables
+    if not (new.trials or any(name in covers.columns for trial in old.trials for name in trial)):
+        kept["trials"] = old.trials
+    return new.model_copy(update=kept)
+
+
+def _kept_expected(old: Expected, new: Expected, covers: Covers) -> Expected:
+    kept = {
+        part: getattr(old, part)
+        for part in _EXPECTATIONS
+        if part not in covers.parts and not getattr(new, part)
+    }
+    has_first, has_further = (part in covers.parts for part in ("expected", "accepted_answers"))
+    if not has_first and (has_further or not new.answers):
+        kept["answers"] = tuple(dict.fromkeys([*old.answers[: 1 if has_further else None], *new.answers]))
+    generated = new.generated or tuple(part for part in old.generated if part in kept)
+    if has_first and not has_further and len(new.answers) == 1:
+        kept["answers"] = tuple(dict.fromkeys([*new.answers, *old.answers[1:]]))
+    fields = {name: value for name, value in old.fields.items() if name not in covers.fields}
+    return new.model_copy(update=kept | {"generated": generated, "fields": fields | new.fields})

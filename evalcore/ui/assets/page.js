@@ -1,0 +1,32 @@
+// What every page needs of the browser. Streamlit runs it again at times, so it sets itself up only once.
+(() => {
+  if (window.evalcoreIsSetUp) return;
+  window.evalcoreIsSetUp = true;
+
+  // Streamlit adds an entry for every change of the address. One action makes one, so that Back goes back.
+  let mayAdd = false;
+  for (const action of ["pointerdown", "keydown", "click"]) {
+    addEventListener(action, (event) => (mayAdd ||= action !== "click" || !event.detail), true);
+  }
+  addEventListener("popstate", () => (mayAdd = false), true);
+  const add = history.pushState.bind(history);
+  history.pushState = (state, title, address) => {
+    if (new URL(address, location).href === location.href) return;
+    mayAdd ? add(state, title, address) : history.replaceState(state, title, address);
+    mayAdd = false;
+  };
+
+  // The second click of a double click would start or store everything twice.
+  const BUTTONS = '[data-testid="stButton"], [data-testid="stFormSubmitButton"]';
+  addEventListener("click", (event) => event.detail > 1 && event.target.closest(BUTTONS) && event.stopPropagation(), true);
+
+  // The server closes the page of someone who lost their sign-in or their role. Loading it again says so.
+  const standing = () => fetch("/_stcore/host-config").then((reply) => reply.headers.get("X-Evalcore-Role"), () => null);
+  const first = standing();
+  async function check() {
+    const now = await standing();
+    if (now !== null && now !== (await first)) location.reload();
+  }
+  new MutationObserver(check).observe(document.body, { subtree: true, attributeFilter: ["data-test-connection-state"] });
+  document.addEventListener("visibilitychange", () => document.hidden || check());
+})();
