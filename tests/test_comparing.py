@@ -5,9 +5,10 @@ import pytest
 from scipy import stats
 
 from evalcore.analysis.comparison import _change
-from evalcore.analysis.pairing import Filter
+from evalcore.analysis.pairing import KINDS, Filter
 from evalcore.domain.boards import default_runs
 from evalcore.domain.differences import marked
+from evalcore.domain.results import ResultFilter
 from tests.helpers import echo_cases
 
 
@@ -326,3 +327,25 @@ def test_a_draft_s_run_is_one_of_the_published_version_once_that_is_it(workspace
         workspace.run("b", drafts=True)
     workspace.tracks.publish(track, "A system prompt")
     assert {run.name for run in workspace.runs.all()} == {"t v1", "t v2 (draft)", "t v3"}
+
+
+def test_a_regression_that_a_person_overruled_is_no_change(workspace, run):
+    cases = [{"id": name, "input": name, "expected": "a", "old": "a", "new": "b"} for name in "xy"]
+    old, new = run(cases, {"recorded": "old"}, {"recorded": "new"})
+    workspace.reviews.save(new, *workspace.runs.of_case(new, "x"), verdict="pass")
+    assert [case[:2] for case in workspace.compare(old, new)[0].cases] == [("y", "regression")]
+
+
+@pytest.mark.both_databases
+def test_search_finds_answers_in_any_letter_case(workspace, run):
+    answers = ["Die Überweisung (2)", "Die U\u0308berweisung (2)", "Die Uberweisung (2)", "ΑΘΗΝΑ", "STRASSE"]
+    cases = [{"id": str(at), "input": "q", "expected": "-", "said": said} for at, said in enumerate(answers)]
+    (ended,) = run(cases, {"recorded": "said"})
+    found = [
+        [one.case.id for one, *_ in workspace.runs.page(ended, ResultFilter(search=search)).items]
+        for search in ("überweisung (2", "αθηνα", "straße")
+    ]
+    assert found == [["0", "1"], ["3"], ["4"]]
+    analysis = workspace.comparing.analyse(ended, *workspace.runs.score_again(ended))
+    wanted = Filter(KINDS, "überweisung")
+    assert workspace.comparing.cases(analysis, analysis.board.comparisons[0], wanted).total == 2

@@ -173,7 +173,7 @@ def test_fields_are_typed_and_the_schema_cannot_strand_a_value(workspace):
     ]
     with pytest.raises(InputError, match="takes a number"):
         workspace.cases.append("d", [{"input": {"text": "y"}, "expected": {"total": "lots"}}])
-    with pytest.raises(InputError, match="deletes the values of .* 'total' in 1 case"):
+    with pytest.raises(InputError, match=r"deletes the values of .* 'total' in 1 case"):
         workspace.cases.set_schema("d", Schema(inputs=(Field(name="text"),)))
 
 

@@ -4,6 +4,10 @@ import zipfile
 
 import docx
 import pytest
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
+from docx.oxml import parse_xml
 
 from evalcore import InputError
 from evalcore.domain.cases import documents_at
@@ -132,3 +136,33 @@ def test_a_small_docx_that_unpacks_to_much_text_is_refused(workspace, write):
         archive.writestr("word/document.xml", b"<w:p/>" * 5_000_000)
     with pytest.raises(InputError, match="Unpacked, its text"):
         workspace.documents.add(write("large.docx", packed.getvalue()))
+
+
+def test_a_word_document_has_its_list_numbers_and_footnotes(workspace, write):
+    namespace = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    document = docx.Document()
+    levels = "".join(
+        f'<w:lvl w:ilvl="{at}"><w:start w:val="{start}"/>'
+        f'<w:numFmt w:val="{style}"/><w:lvlText w:val="{text}"/></w:lvl>'
+        for at, (start, style, text) in enumerate([(4, "upperRoman", "§ %1"), (1, "lowerLetter", "%1.%2)")])
+    )
+    numbering = document.part.numbering_part.element
+    numbering.insert(
+        0, parse_xml(f'<w:abstractNum {namespace} w:abstractNumId="90">{levels}</w:abstractNum>')
+    )
+    clauses = numbering.add_num(90).numId
+    for text, depth in (("Returns", 0), ("Unused", 1), ("Boxed", 1), ("Refunds", 0), ("By card", 1)):
+        setting = document.add_paragraph(text).paragraph_format.element.get_or_add_pPr().get_or_add_numPr()
+        setting.get_or_add_ilvl().val, setting.get_or_add_numId().val = depth, clauses
+    for text, style in (("Call", "List Number"), ("Wait", "List Number"), ("Note", "List Bullet")):
+        last = document.add_paragraph(text, style)
+    last.add_run().element.append(parse_xml(f'<w:footnoteReference {namespace} w:id="7"/>'))
+    note = '<w:footnote w:id="7"><w:p><w:r><w:t>Not on Sundays.</w:t></w:r></w:p></w:footnote>'
+    notes = f"<w:footnotes {namespace}>{note}</w:footnotes>".encode()
+    part = Part(PackURI("/word/footnotes.xml"), CONTENT_TYPE.WML_FOOTNOTES, notes)
+    document.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
+    document.save(file := write("terms.docx", b""))
+    assert workspace.documents.get(workspace.documents.add(file).id).text.splitlines() == [
+        *("§ IV Returns", "IV.a) Unused", "IV.b) Boxed", "§ V Refunds", "V.a) By card"),
+        *("1. Call", "2. Wait", "- Note[^1]", "[^1]: Not on Sundays."),
+    ]

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from aiohttp import web
 
+from evalcore import InputError
 from evalcore.store import runs
 from tests.helpers import echo_cases, eventually, rows_of
 from tests.provider import HANG_UP, calling, refusal
@@ -58,6 +59,9 @@ def test_an_answer_that_the_budget_s_limit_cuts_off_is_no_fail(workspace, run, p
     provider.answer = (till := Till(lambda: 40_000)).echo
     (paused,) = run(echo_cases(1), provider.track(price=PRICE), budget=0.1)
     assert (paused.status, paused.summary.done, till.billed <= 0.1) == ("paused", 0, True)
+    with pytest.raises(InputError, match="Give a higher one"):
+        workspace.runs.resume(paused, budget=0.05)
+    assert workspace.runs.get(paused).budget == 0.1
     (ended,) = workspace.runs.resume(paused, budget=1)
     assert "cut off at 32,768 tokens" in rows_of(workspace, ended)[0]["reason"]
     assert (ended.summary.errors, ended.summary.cost) == (1, pytest.approx(till.billed))

@@ -4,6 +4,7 @@ import io
 import zipfile
 from datetime import date, datetime
 
+import openpyxl
 import pytest
 
 from evalcore import InputError
@@ -359,3 +360,33 @@ def test_formatted_empty_cells_far_out_in_a_workbook_are_passed_over(imported):
     assert pairs(imported("far.xlsx", xlsx({"A": [["input", "expected"], ["q", "a"]]}, format_corners))) == [
         ("q", "a")
     ]
+
+
+def test_a_citation_mark_is_a_phrase_and_no_list(imported):
+    cases = imported("a.csv", 'input,phrases\na,[1]\nb,"[1, 2]; see"\nc,"[""x"", ""y""]"\n')
+    assert [case["phrases"] for case in cases] == [["[1]"], ["[1, 2]", "see"], ["x", "y"]]
+
+
+def test_a_workbook_s_amounts_and_dates_follow_its_locale(imported):
+    def workbook(*formats):
+        book = openpyxl.Workbook()
+        book.active.append(["input", "expected"])
+        for number, code in enumerate(formats, 2):
+            book.active.append([f"q{number}", date(2026, 3, 4) if "y" in code else 1234.5])
+            book.active.cell(number, 2).number_format = code
+        book.save(saved := io.BytesIO())
+        return saved.getvalue()
+
+    def expected(content, **options):
+        return [case["expected"] for case in imported("a.xlsx", content, **options)]
+
+    amount = r'#,##0.00\ "€"'
+    german = workbook(r"[$-407]d/\ mmmm\ yyyy;@", r"#,##0.00\ [$€-407]", amount, r"[$-de-DE]dd/mm/yyyy")
+    assert expected(german) == ["4. März 2026", "1.234,50 €", "1.234,50 €", "04.03.2026"]
+    with pytest.raises(InputError, match="Give its locale"):
+        expected(workbook(amount))
+    assert [expected(workbook(amount), locale=one) for one in ("de", "en")] == [
+        ["1.234,50 €"],
+        ["1,234.50 €"],
+    ]
+    assert expected(workbook(r"[$-409]mmmm\ d\,\ yyyy", '"€"#,##0.00')) == ["March 4, 2026", "€1,234.50"]

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -114,8 +115,38 @@ def test_junit_and_the_gates(cli, runs, tmp_path):
 
     cli("compare", 1, 2, "--fail-on", "regression", "--junit", "j.xml", status=1)
     assert problems() == ("5", {"(the gate)": "failure", "c2": "failure"})
-    cli("compare", 1, 2, "--fail-on", "worse", "--fail-under", 0.75)
+    cli("compare", 1, 2, "--fail-on", "worse", "--fail-under", 0.75, "--junit", "j.xml")
+    assert problems() == ("5", {"c2": "system-out"})
     assert "under 80.0%" in cli("compare", 1, 2, "--fail-under", 0.8, status=1).stderr
     cli("score", 1, "--junit", "j.xml")
     assert problems() == ("4", {"c1": "failure"})
     assert "not 'pdf'" in cli("report", 1, 2, "-o", "r.pdf", status=2).stderr
+
+
+def test_reports_show_the_turn_that_failed(workspace, run, provider, other_server, cli, tmp_path):
+    steps = [{"input": f"question-{word}", "expected": f"right-{word}"} for word in ("one", "two", "three")]
+    provider.answer = lambda body: body["messages"][-1]["content"].replace("question", "right")
+    other_server.answer = lambda body: provider.answer(body).replace("right-two", "wrong-two")
+    rows = [{"conversation": "talk", **step} for step in steps]
+    runs = run(rows, provider.track(name="old"), other_server.track(name="new"))
+    shown = {
+        kind: workspace.comparing.report(*runs, file_format=kind).decode() for kind in ("html", "md", "csv")
+    }
+    cli("compare", 1, 2, "--junit", "j.xml")
+    shown["junit"] = (tmp_path / "j.xml").read_text()
+    for kind, text in shown.items():
+        said = set(re.findall(r"(?:question|right|wrong)-\w+", re.sub(r"</?(ins|del)>", "", text)))
+        assert (kind, said) == (kind, {"question-two", "right-two", "wrong-two"})
+
+
+def test_no_hash_names_a_case_or_a_document(workspace, run, write, cli, tmp_path):
+    workspace.documents.add(write("bill.txt", "12 dollars"))
+    rows = [{"input.scan (file)": "bill.txt", "expected": "12", "old": "12", "new": "13"}]
+    runs = run(rows, {"recorded": "old"}, {"recorded": "new"})
+    printed = cli("compare", 1, 2, "--junit", "j.xml").stdout
+    assert "bill.txt" in printed
+    assert "doc-" not in printed + (tmp_path / "j.xml").read_text()
+    for kind in ("html", "md"):
+        report = workspace.comparing.report(*runs, file_format=kind, with_text=False).decode()
+        assert "case 1" in report
+        assert not re.search(r"[0-9a-f]{12}-1", report + printed)

@@ -168,3 +168,17 @@ def test_unsure_verdicts_are_counted_queued_and_named_in_a_comparison(workspace,
     assert "may hang on 2 verdicts" in " ".join(workspace.compare(old, new)[0].details)
     workspace.reviews.save(old, workspace.reviews.next_in(old, "unsure"), verdict="fail")
     assert workspace.runs.get(old).summary.counts_text == "1 passed, 2 failed"
+
+
+def test_a_blind_verdict_that_is_taken_back_no_longer_counts(workspace, run):
+    (ended,) = run(
+        [{"input": str(at), "expected": "a", "said": "a"} for at in range(8)], {"recorded": "said"}
+    )
+    labelled = []
+    for verdict in ("fail", "pass", "pass", "pass"):
+        labelled.append(workspace.reviews.sample(ended)[1])
+        workspace.reviews.label(ended, labelled[-1], verdict)
+    workspace.reviews.save(ended, labelled[0], verdict=None)
+    check, following = workspace.reviews.sample(ended)
+    assert (check.labels, check.corrected_rate, workspace.reviews.agreement(ended).labels) == (3, 1, 3)
+    assert following.key not in [one.key for one in labelled]

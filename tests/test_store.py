@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import sqlite3
 import subprocess
@@ -147,6 +148,8 @@ def test_a_workspace_in_format_0004_opens_whole(home, database, cli):
     if database:
         cli("copy-to-postgres")
     saved = json.loads((DATA / "format-0004.json").read_bytes())
+    # That version still listed the case whose fail a person had overruled.
+    saved["comparison"]["cases"].remove({"case_id": "fr", "change": "score_drop"})
     with Workspace() as workspace:
         assert known_part(json.loads(json.dumps(contents(workspace))), saved) == saved
         assert [run.status for run in workspace.run("capitals")] == ["finished"] * 2
@@ -172,6 +175,18 @@ def test_keys_that_format_0004_kept_in_queries_leave_it_and_still_work(home, dat
     with Workspace() as workspace:
         workspace.runs.score_again(1, metrics=[{"type": "correctness", "connection": "models", "model": "m"}])
     assert set(provider.queries) == {f"sig={key}"}
+
+
+@pytest.mark.sqlite
+def test_what_is_reported_as_saved_is_on_the_disk(workspace, home, monkeypatch):
+    with workspace.home.database.write() as db:
+        # SQLite's FULL, with which each commit is synced.
+        assert db.exec_driver_sql("PRAGMA synchronous").scalar() == 2
+    synced = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    workspace.connections.add("ours", address="http://127.0.0.1:9", key="a-key-0123456789")
+    backup = workspace.backup()
+    assert synced == {path.stat().st_ino for path in (home, home / "secrets.json", backup, backup.parent)}
 
 
 @pytest.mark.sqlite

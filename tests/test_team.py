@@ -327,3 +327,22 @@ def test_a_folder_that_a_program_names_is_never_the_team_s_database(monkeypatch,
     with Workspace(tmp_path / "scratch") as scratch:
         scratch.datasets.create("mine")
     assert (tmp_path / "scratch" / "evalcore.db").exists()
+
+
+def test_signing_out_ends_that_sign_in_and_no_other(workspace):
+    workspace.members.set(email("kim"), "editor")
+
+    def status(admission, cookie):
+        headers = [(b"host", b"ours"), (b"cookie", f"{COOKIE}={cookie}".encode())]
+        scope = {"type": "http", "path": "/api/v1/runs", "client": ("192.0.2.7", 1), "headers": headers}
+        return getattr(found := admission.of(HTTPConnection(scope)), "status", found)
+
+    secret = workspace.tokens.create("kim's", owner=email("kim"))
+    by_token = Admission(lambda: workspace)
+    provider = SimpleNamespace(claims=lambda cookies: {"email": email("kim"), "nonce": cookies[COOKIE]})
+    for admission in (Admission(lambda: workspace, provider), by_token):
+        cookies = [by_token.sign_ins.begin(workspace.tokens.find(secret)) for _ in range(2)]
+        admission.sign_out({COOKIE: cookies[0]})
+        assert [status(admission, one) for one in cookies] == [401, email("kim")]
+    workspace.tokens.revoke("kim's")
+    assert [status(by_token, one) for one in (cookies[1], secret)] == [401, 401]

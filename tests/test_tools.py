@@ -129,6 +129,14 @@ def test_a_live_run_writes_to_the_test_environment_and_undo_shows_what_stayed(
     assert provider.received == []
 
 
+def test_a_record_that_is_already_gone_did_not_stay(workspace, run, shop, other_server):
+    run(CASES, shop)
+    (live,) = workspace.run("test", live=True)
+    other_server.serve = lambda call: refusal(404, "no such order") if call.path.endswith("lamp") else {}
+    assert workspace.runs.undo(live) == []
+    assert sorted("no such record" in effect.note for effect in workspace.runs.effects(live)) == [False, True]
+
+
 def test_a_live_run_needs_a_test_environment(workspace, run, shop):
     run(CASES, shop | {"test_environment": None})
     with pytest.raises(InputError, match="test environment"):

@@ -269,3 +269,31 @@ def test_a_function_in_a_file_gets_a_version_when_it_changes_and_never_runs_in_t
         assert (ended.name, ended.summary.passed) == (f"answer v{2 - passed}", passed)
     with supervised_worker(home), pytest.raises(InputError, match="only from the command line"):
         Workspace(has_worker=True).run("test")
+
+
+@pytest.mark.parametrize(
+    ("options", "change", "cause"),
+    [
+        ({"model": "m"}, {"prompt": "{input} in {tone}"}, "{tone} is not a column"),
+        ({"recorded": "said"}, {"recorded": "other"}, "no column 'other'"),
+        (
+            {"http": {"url": "http://127.0.0.1:9/{query}"}},
+            {"http": {"url": "http://127.0.0.1:9/{q}"}},
+            "{q} is not",
+        ),
+    ],
+)
+def test_a_draft_that_its_benchmark_cannot_run_is_not_published(workspace, options, change, cause):
+    workspace.cases.append("cases", [{"input": "q", "said": "a"}])
+    track = workspace.tracks.create("ours", **options)
+    workspace.benchmarks.save("daily", dataset_id=1, track_ids=[track.id], metric_specs=[])
+    track = workspace.tracks.save_draft(track, track.published.spec.but(**change))
+    with pytest.raises(InputError, match=f"'daily' could not run this draft.*{cause}"):
+        workspace.tracks.publish(track, "A change that cannot run.")
+
+
+def test_discarding_a_draft_leaves_a_name_that_was_given_elsewhere(workspace):
+    track = workspace.tracks.create("ours", model="m")
+    track = workspace.tracks.save_draft(track, track.published.spec.but(system="New"))
+    workspace.tracks.save_draft(track, track.draft.spec, "renamed")
+    assert workspace.tracks.discard(track).name == "renamed"

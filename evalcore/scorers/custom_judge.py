@@ -46,7 +46,6 @@ class CustomJudge(Judged):
     )
     outputs: tuple[Output, ...] = Field(
         default=(Output(name="score"),),
-        min_length=1,
         max_length=20,
         title="Variables",
         description="Up to 20. By default one number, named score.",
@@ -61,7 +60,9 @@ class CustomJudge(Judged):
 
     @field_validator("outputs")
     @classmethod
-    def _names_differ(cls, outputs: tuple[Output, ...]) -> tuple[Output, ...]:
+    def _are_usable(cls, outputs: tuple[Output, ...]) -> tuple[Output, ...]:
+        if not outputs:
+            raise ValueError("Give the judge at least one variable")
         if len({name_key(output.name) for output in outputs}) < len(outputs):
             raise ValueError("Two variables have the same name")
         return outputs

@@ -1,0 +1,179 @@
+"""The pages' forms, run without a browser, while their records change elsewhere."""
+
+from types import SimpleNamespace
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from evalcore.formats.reader import Source
+from evalcore.ui import session
+from evalcore.workspace.bundle import ROOT
+from evalcore.workspace.metrics import metric_spec
+from tests import team
+
+pytestmark = pytest.mark.sqlite
+
+
+class Tab:
+    def __init__(self, page, **address):
+        self.app = AppTest.from_file(str(ROOT / "pages" / "navigation.py"), default_timeout=30)
+        self.app.run().switch_page(f"{page}.py")
+        self.open(**address)
+
+    def open(self, **address):
+        self.app.query_params = {name: str(value) for name, value in address.items()}
+        self.run()
+
+    def run(self):
+        assert not self.app.run().exception
+
+    def widget(self, kind, label):
+        return next(one for one in self.app.get(kind) if one.label == label)
+
+    def fill(self, label, value, kind="text_input"):
+        self.widget(kind, label).set_value(value)
+
+    def click(self, label):
+        self.widget("button", label).click()
+        self.run()
+
+    @property
+    def text(self):
+        return " ".join(one.proto.body for one in self.app.get("html")).replace("&#x27;", "'")
+
+
+@pytest.fixture(autouse=True)
+def served(workspace, provider, monkeypatch):
+    team.fill(workspace, provider)
+    monkeypatch.setattr(session, "workspace_for", lambda headers: workspace.acting_as(team.email("admin")))
+
+
+@pytest.fixture
+def held(workspace):
+    return SimpleNamespace(
+        metric=lambda: workspace.metrics.all()[0],
+        review=lambda: workspace.runs.of_case(1, "no")[0].review,
+        step=lambda: workspace.cases.get("cases", "fr").case.steps[0],
+    )
+
+
+def test_a_metric_keeps_what_two_tabs_changed(workspace, held):
+    tab = Tab("metrics", metric=held.metric().id)
+    workspace.metrics.update(held.metric(), metric_spec("contains", "theirs", {"mode": "any"}))
+    tab.fill("Metric name", "mine")
+    tab.click("Save metric")
+    assert "'name' was changed elsewhere to 'theirs'" in tab.text
+    assert (held.metric().spec.name, tab.widget("text_input", "Metric name").value) == ("theirs", "mine")
+    tab.click("Save metric")
+    assert (held.metric().spec.name, held.metric().spec.options["mode"]) == ("mine", "any")
+
+
+def test_a_benchmark_keeps_what_two_tabs_changed(workspace):
+    first, second = (Tab("benchmarks", benchmark=1, view="edit") for _ in range(2))
+    first.fill("Benchmark name", "renamed")
+    first.fill("Iterations", 3, "number_input")
+    first.click("Save")
+    exact = workspace.metrics.all()[1]
+    workspace.metrics.update(exact, metric_spec("exact_match", "strict", {}))
+    second.fill("Description", "Mine.", "text_area")
+    second.fill("Budget in dollars", 2, "number_input")
+    second.click("Save")
+    saved = workspace.benchmarks.find(1)
+    assert (saved.name, saved.description, saved.metric_ids) == ("renamed", "Mine.", (exact.id,))
+    assert saved.settings.plain() == {"iterations": 3, "budget": 2}
+
+
+def test_a_track_and_a_case_keep_what_two_tabs_changed(workspace, held):
+    tab = Tab("tracks", track=1)
+    track = workspace.tracks.all()[0]
+    workspace.tracks.save_draft(track, track.draft.spec.but(prompt="Q: {input}"), "renamed")
+    tab.fill("System prompt", "Mine.", "text_area")
+    tab.click("Save draft")
+    track = workspace.tracks.get(1)
+    assert (track.name, track.draft.spec.system, track.draft.spec.prompt) == (
+        "renamed",
+        "Mine.",
+        "Q: {input}",
+    )
+
+    tab = Tab("datasets", dataset=1, case="fr")
+    saved = workspace.cases.get("cases", "fr")
+    workspace.cases.save("cases", saved.case.with_step(0, held.step().but(context="Theirs.")), saved.version)
+    tab.fill("Expected answer", "Lutetia", "text_area")
+    tab.fill("Phrases that must all appear", "[1]")
+    tab.click("Save case")
+    step = held.step()
+    assert (step.context, step.expected.answers, step.expected.phrases) == ("Theirs.", ("Lutetia",), ("[1]",))
+
+
+def test_a_rating_leaves_another_tab_s_comment(workspace, held):
+    workspace.reviews.save(1, *workspace.runs.of_case(1, "no"), rating=1)
+    first, second = (Tab("review", run=1) for _ in range(2))
+    for tab in (first, second):
+        tab.fill("Queue", "failed", "button_group")
+        tab.run()
+    first.fill("Comment", "Too curt.")
+    first.run()
+    second.click("4")
+    second.click("5")
+    assert (held.review().comment, held.review().rating) == ("Too curt.", 5)
+
+
+def test_back_after_a_duplicate_edits_the_original(workspace):
+    copy = workspace.tracks.create("copy", **workspace.tracks.all()[0].draft.spec.plain())
+    tab = Tab("tracks", track=copy.id)
+    tab.fill("Temperature", 1.5, "number_input")
+    tab.run()
+    tab.open(track=1)
+    tab.fill("System prompt", "Mine.", "text_area")
+    tab.click("Save draft")
+    drafts = {track.id: track.draft for track in workspace.tracks.all()}
+    assert (drafts[1].spec.system, drafts[1].spec.params.temperature, drafts[copy.id]) == (
+        "Mine.",
+        None,
+        None,
+    )
+
+
+def test_documents_of_one_name_are_told_apart(workspace, held):
+    rule = "Returns are accepted within {} days."
+    ids = [workspace.documents.add(Source("policy.txt", rule.format(days).encode())).id for days in (14, 30)]
+    for chosen, days in zip(ids, (14, 30), strict=True):
+        tab = Tab("datasets", dataset=1, case="fr")
+        picker = tab.widget("multiselect", "Documents")
+        assert len([label for label in picker.options if f"within {days} days" in label]) == 1
+        picker.set_value([chosen])
+        tab.click("Save case")
+        Tab("datasets", dataset=1, case="fr").click("Save case")
+        assert held.step().documents == (chosen,)
+
+
+def test_a_document_can_leave_its_folder(workspace):
+    document = workspace.documents.add(Source("a.txt", b"Text."), "Legal")
+    tab = Tab("documents", document=document.id)
+    tab.fill("Folder", "", "selectbox")
+    tab.run()
+    assert workspace.documents.get(document.id).info.folder == ""
+
+
+def test_an_empty_box_removes_no_key_and_adding_a_member_changes_no_role(workspace):
+    tab = Tab("settings", connection="shop")
+    tab.click("Replace the key")
+    assert "Type the new key" in tab.text
+    assert workspace.connections.get("shop").secret_name
+    tab.open()
+    tab.click("Add a member")
+    tab.fill("E-mail address", team.email("OWNER"))
+    tab.widget("button", "Add a member").click()
+    tab.click("Add")
+    assert "already a member" in tab.text
+    assert workspace.access.role_of(team.email("owner")) == "editor"
+
+
+def test_deleting_turns_starts_from_the_page_s_agent_and_counts_them(workspace):
+    workspace.traffic.add([team.turn("support", id="more")])
+    tab = Tab("operations", agent="support")
+    tab.click("Delete turns")
+    tab.widget("button", "Delete turns").click()
+    tab.click("Delete 2 turns")
+    assert workspace.traffic.operations().known_agents == ["billing"]

@@ -1,0 +1,99 @@
+"""Importing into a dataset that has cases, and changing its fields."""
+
+import json
+
+import pytest
+
+from evalcore import InputError
+from evalcore.domain.fields import Schema
+
+INVOICE = {"total": "12", "lines": [{"sku": "a", "count": "2"}]}
+LINES = {"name": "lines", "type": "items", "columns": [{"name": "sku"}, {"name": "count", "type": "number"}]}
+
+
+@pytest.fixture
+def again(workspace, write):
+    """Imports into one dataset, and returns its cases."""
+
+    def read(content, **options):
+        name = "file.csv" if isinstance(content, str) else "file.json"
+        workspace.datasets.import_file(write(name, content), "ours", **options)
+        return json.loads(workspace.datasets.export("ours"))["cases"]
+
+    return read
+
+
+def test_the_columns_that_were_chosen_are_remembered(workspace, again, write):
+    again("Frage,Soll,answer\nq,old,said\n", input="Frage", expected="Soll")
+    (case,) = again("Frage,Soll,answer\nq,corrected,said\n")
+    assert (case["expected"], workspace.datasets.get("ours").layout.variables) == ("corrected", ("answer",))
+    # Its own export has other names for them.
+    again(workspace.datasets.export("ours", "csv").decode())
+    assert again("Frage,Soll,answer\nq,third,said\n")[0]["expected"] == "third"
+    assert again("Frage,Soll,expected\nq,third,fourth\n")[0]["expected"] == "fourth"
+
+
+def test_a_column_that_was_not_the_expected_one_stays_so(again):
+    again("input,answer\nq,said\n", expected="")
+    assert not again("input,answer\nq,other\n")[0].get("expected")
+
+
+def test_the_columns_of_fields_and_their_types_are_remembered(workspace, again):
+    again("input,code,sku\nbill,007,a\nbill,007,b\n", fields=["code"], line_items=["sku"])
+    (case,) = again("input,code,sku\nbill,12,a\nbill,12,c\n")
+    assert case["expected"] == {"code": "12", "line items": [{"sku": "a"}, {"sku": "c"}]}
+    assert workspace.datasets.get("ours").layout.fields.outputs[0].type == "text"
+
+
+def test_what_the_file_has_no_column_for_is_kept(workspace, again):
+    before = again(
+        [
+            {"id": "bill", "input": "Acme", "expected": INVOICE, "tone": "dry"},
+            {"id": "city", "input": "Japan", "expected": ["Tokio", "東京"]},
+            {"id": "task", "goal": "Book a table.", "max_turns": 3},
+        ]
+    )
+    schema = workspace.datasets.get("ours").layout.fields
+    after = again("id,input,expected,category\nbill,Acme,,x\ncity,Japan,Tokyo,x\ntask,Book a table.,,x\n")
+    before[1]["expected"] = ["Tokyo", "東京"]
+    assert after == [case | {"category": "x"} for case in before]
+    assert workspace.datasets.get("ours").layout.fields == schema
+    assert again("id,input,expected.total\nbill,Acme,13\n")[0]["expected"] == INVOICE | {"total": "13"}
+
+
+def test_other_cases_leave_none_of_the_old_ones_fields(workspace, again):
+    again([{"input": "Acme", "expected": INVOICE}])
+    again("input,expected\nq,a\n")
+    assert workspace.datasets.get("ours").layout.fields == Schema()
+
+
+def test_a_file_can_be_added(workspace, again, cli, write):
+    again("input,expected,tone\na,1,dry\nb,2,\n")
+    cli(
+        "dataset", "import", write("more.csv", "input,expected\nb,2\nb,two\nc,3\n"), "--name", "ours", "--add"
+    )
+    cases = again("id,input\nd,fourth\n", add=True)
+    assert [(case["input"], case.get("expected")) for case in cases] == [
+        *(("a", "1"), ("b", "2"), ("b", "two"), ("c", "3"), ("fourth", None))
+    ]
+    assert workspace.datasets.get("ours").layout.variables == ("tone",)
+    with pytest.raises(InputError, match="another case with the id 'd'"):
+        again("id,input\nd,fifth\n", add=True)
+
+
+def test_fields_and_columns_in_use_are_renamed_and_deleted_only_when_confirmed(workspace, again):
+    again([{"input": "Acme", "expected": INVOICE}])
+
+    def saved(outputs, *renamed, **options):
+        workspace.cases.set_schema("ours", Schema.parse({"outputs": outputs}), {}, *renamed, **options)
+        return workspace.cases.all("ours")[0].steps[0].expected.fields
+
+    renamed = LINES | {"columns": [{"name": "article"}, LINES["columns"][1]]}
+    assert saved([{"name": "sum"}, renamed], {"total": "sum"}) == {
+        "sum": "12",
+        "lines": [{"article": "a", "count": "2"}],
+    }
+    fewer = [LINES | {"columns": LINES["columns"][1:]}]
+    with pytest.raises(InputError, match="'article' of 'lines' in 1 case and 'sum' in 1 case"):
+        saved(fewer)
+    assert saved(fewer, deleting=True) == {"lines": [{"count": "2"}]}
