@@ -1,5 +1,6 @@
 """A dataset's cases as a grid. Each edited cell is saved at once, so a rerun has nothing to lose."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -180,7 +181,7 @@ def _editor(dataset: Dataset, items: list[SavedCase]) -> list[tuple[str, int]]:
     if not any(row["also"] for row in values):
         config["also"] = None
     edited = st.data_editor(
-        pd.DataFrame(values, columns=order),
+        pd.DataFrame(st.session_state["grid opened"][key], columns=order),
         key=key,
         column_config=config,
         hide_index=True,
@@ -267,9 +268,16 @@ def _saved_edits(key: str) -> dict[tuple[int, str], tuple[object, object]]:
 def _editor_key(dataset: Dataset, rows: list[tuple[str, int]], values: list[dict[str, Any]]) -> str:
     """Other rows, or another order, get another editor: an edit never lands on the wrong case."""
     key = f"grid {dataset.id} {hash(tuple(rows))} {st.session_state.get('grid resets', 0)}"
-    if all(values[row][column] == stored for (row, column), (_, stored) in _saved_edits(key).items()):
+    # Other data would make it a new editor, which loses the cursor. So it keeps what it opened with.
+    if key not in st.session_state or key not in st.session_state["grid opened"]:
+        st.session_state["grid opened"] = {key: deepcopy(values)}
+        _saved_edits(key).clear()
+    known = deepcopy(st.session_state["grid opened"][key])
+    for (row, column), (_, stored) in _saved_edits(key).items():
+        known[row][column] = stored
+    if known == values:
         return key
-    # An edit that the editor holds would hide a change made elsewhere since.
+    # It would hide a change made elsewhere since.
     _reset_editor()
     return _editor_key(dataset, rows, values)
 

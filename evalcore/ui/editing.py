@@ -30,7 +30,7 @@ class Edit[T]:
 
     @property
     def is_on_screen(self) -> bool:
-        return self.visit == visit() and self._first_key in st.session_state
+        return self.visit == visit() and bool(self._first_key) and self._first_key in st.session_state
 
     def merged(self, typed: Values, stored: T) -> dict[str, Any]:
         """The values to save. What was changed both here and elsewhere is refused once."""

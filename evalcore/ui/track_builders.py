@@ -8,7 +8,7 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of
 from evalcore.formats.reader import Source
 from evalcore.ui import text
-from evalcore.ui.connection_form import add_connection_button
+from evalcore.ui.connection_form import add_connection_button, added_connection
 from evalcore.ui.model_choice import model_choice, model_options, model_places, models_at
 from evalcore.ui.model_form import prompt_inputs, show_preview
 from evalcore.ui.pickers import pick_many
@@ -56,8 +56,13 @@ def show_matrix() -> None:
 def _models() -> list[dict[str, Any]]:
     places = model_places()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = pick_many(
-            "Where the models run", places, list(places)[-1:], f"places {visit()}", select_all=False
+        added, chosen = (
+            added_connection("matrix"),
+            st.session_state.setdefault(f"places {visit()}", list(places)[-1:]),
+        )
+        start = list(dict.fromkeys(filter(None, [*chosen, added])))
+        chosen[:] = pick_many(
+            "Where the models run", places, start, f"places {added} {visit()}", select_all=False
         )
         add_connection_button("matrix")
     return [

@@ -6,7 +6,7 @@ from evalcore.workspace.bundle import TEMPLATES
 from tests.helpers import echo_cases, eventually, pdf, xlsx
 
 # Distances from the grid's left edge.
-TICK, OPEN, EXPECTED, TAGS = 17, 52, 480, 1020
+TICK, OPEN, INPUT, EXPECTED, TAGS = 17, 52, 200, 480, 1020
 
 
 def contents(workspace, name):
@@ -63,6 +63,7 @@ def test_two_tabs_cannot_overwrite_each_other_unnoticed(new_tab, workspace):
         "changed elsewhere to 'theirs', so your text was not saved: mine"
     )
     form.fill("Title", "Mine")
+    form.fill("Expected answer", "mine")
     form.click("Save case")
     form.sees("changed elsewhere")
     assert contents(workspace, "d")[0] == ("q0", "theirs")
@@ -83,6 +84,7 @@ def test_a_pdf_reaches_the_model_on_the_right_rows(user, workspace, provider):
     user.upload("policy.pdf", pdf("Returns take 45 days."), within=user.page.get_by_role("dialog"))
     user.tick("Also every case that follows, in dataset order")
     user.click("Attach")
+    user.sees("Tick rows to act on them")
 
     user.click_cell(4, OPEN)
     last_step = user.page.locator(".st-key-step-3")
@@ -167,6 +169,8 @@ def test_importing_again_previews_the_changes(user, workspace, write):
     user.open("datasets?dataset=1&view=import")
     user.click("Pasted text")
     user.fill("Pasted text", "input\texpected\nd\t4\nb\ttwo\na\t1")
+    user.sees("2 added, 0 changed, 0 removed, 1 unchanged")
+    user.click("Replace the dataset's cases")
     user.sees("1 added, 1 changed, 1 removed, 1 unchanged")
     expect(user.rows("Preview")).to_contain_text(["Removedc", "ChangedbtwoWas: 2", "Addedd"])
     assert workspace.datasets.get("d").revision == 1
@@ -189,7 +193,7 @@ def test_filling_expected_and_adding_a_result_as_a_case(user, workspace, run, pr
     assert contents(workspace, "d") == [("q", "q")]
 
 
-def test_typing_on_after_a_value_was_tidied(user, workspace):
+def test_typing_on_after_a_value_was_tidied_and_pasting_past_the_last_row(user, workspace):
     workspace.cases.append("d", echo_cases(3))
     user.open("datasets?dataset=1")
     user.click_cell(0, TAGS)
@@ -199,6 +203,12 @@ def test_typing_on_after_a_value_was_tidied(user, workspace):
         user.page.keyboard.press("Enter")
         user.settle()
     assert [case.tags for case in workspace.cases.all("d")] == [("a", "b"), ("c", "d"), ("e", "f")]
+
+    user.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    user.page.evaluate("text => navigator.clipboard.writeText(text)", "third\t3\nfourth\t4\nfifth\t5")
+    user.click_cell(2, INPUT)
+    user.press("Control+V")
+    eventually(lambda: contents(workspace, "d")[2:] == [("third", "3"), ("fourth", "4"), ("fifth", "5")])
 
 
 def test_a_form_left_unchanged_opens_with_the_latest_case_and_keeps_typed_text(user, workspace):

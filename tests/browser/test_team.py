@@ -73,8 +73,8 @@ def test_a_team_signs_in_and_each_sees_what_their_role_allows(sign_in, app, work
     # The link that they opened before signing in.
     newcomer.page.reload()
     expect(newcomer.rows("Changed cases")).to_have_count(1)
-    expect(newcomer.page.locator(".st-key-menu a")).to_contain_text(["Home", "Runs", "Compare"])
-    expect(newcomer.page.locator(".st-key-menu a")).to_have_count(3)
+    expect(newcomer.page.locator(".st-key-menu a")).to_contain_text(["Home", "Runs", "Compare", "Sign out"])
+    expect(newcomer.page.locator(".st-key-menu a")).to_have_count(4)
     newcomer.click("Export")
     with newcomer.page.expect_download() as download:
         newcomer.click("Report (HTML)")
@@ -113,9 +113,14 @@ def test_a_team_signs_in_and_each_sees_what_their_role_allows(sign_in, app, work
 
     workspace.members.remove(email("newcomer"))
     newcomer.page.get_by_role("link", name="Runs").click()
-    expect(newcomer.rows("Runs")).to_have_count(0)
-    newcomer.page.reload()
     newcomer.sees("is not a member")
-    owner.page.get_by_role("button", name="Sign out").click()
+
+    workspace.members.set(email("owner"), "viewer")
+    owner.page.get_by_role("button", name="Days as CSV").click()
+    owner.sees("This page is for editors")
+    cookies = "; ".join(f"{one['name']}={one['value']}" for one in owner.page.context.cookies(app))
+    assert request(app, "GET", "/api/v1/runs", Cookie=cookies)[0] == 200
+    owner.page.get_by_role("link", name="Sign out").click()
     owner.page.get_by_role("button", name="End session").click()
     expect(owner.page.get_by_role("link", name="Sign in")).to_be_visible()
+    assert request(app, "GET", "/api/v1/runs", Cookie=cookies)[0] == 401

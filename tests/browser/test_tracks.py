@@ -150,6 +150,7 @@ def test_a_writing_tool_from_its_form_to_undo(user, workspace, provider, other_s
     user.open("runs?run=1")
     expect(user.rows("Cases").last).to_contain_text("Added automatically")
     user.click("Undo everything")
+    user.click("Undo")
     expect(user.rows("Created records")).to_contain_text(["Undone"] * 2)
     assert ([call.method for call in other_server.received], provider.received) == (
         ["POST", "POST", "DELETE", "DELETE"],

@@ -1,0 +1,75 @@
+"""What only a browser shows of keeping people's work: its history, its focus, and leaving a page."""
+
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect
+
+from tests import team
+
+
+def test_back_takes_one_press_and_reports_say_what_they_hold(user, workspace, provider):
+    team.fill(workspace, provider)
+    user.open("runs?run=1")
+    user.page.get_by_role("button", name="Compare").dblclick()
+    expect(user.rows("Changed cases")).to_have_count(1)
+    user.click("Export")
+    with user.page.expect_download() as download:
+        user.click("Report (HTML), no text")
+    assert download.value.suggested_filename == "capitals-without-text.html"
+    assert "France" not in download.value.path().read_text(encoding="utf-8")
+    user.page.go_back()
+    user.sees("All figures")
+    assert urlsplit(user.page.url)[2:4] == ("/runs", "run=1")
+
+    user.go_to("Review")
+    user.click("Passed")
+    user.sees("France")
+    user.press("ArrowRight")
+    expect(user.page.get_by_role("radio", name="Passed")).to_be_checked()
+    expect(user.page.get_by_role("button", name="Back")).to_be_enabled()
+
+
+def test_a_track_s_form_swaps_and_destroys_nothing(user, workspace, provider):
+    team.fill(workspace, provider)
+    track = workspace.tracks.publish(workspace.tracks.get(1), "The draft is fine.")
+    workspace.tracks.save_draft(track, track.published.spec.but(system="Third."))
+    user.open("tracks?track=1")
+    user.menu("Duplicate")
+    user.page.go_back()
+    user.sees("Published: v2")
+    user.settle()
+    expect(user.page.get_by_label("Track name")).to_have_value("support")
+    user.page.get_by_role("tab", name="Tools").click()
+    user.click("Add a tool")
+    user.fill("Tool name", "find")
+    user.click("An HTTP call")
+    user.click("Add a connection")
+    user.fill("Connection name", "another")
+    user.fill("Address", f"{provider.origin}/other")
+    user.click("Save connection")
+    user.click("Save draft")
+    assert [tool.request.connection for tool in workspace.tracks.get(1).draft.spec.tools] == ["shop"]
+
+    user.click("History")
+    user.click("Restore as the draft")
+    assert workspace.tracks.get(1).draft.spec.system == "Third."
+    user.click("Replace the draft")
+    assert workspace.tracks.get(1).draft.spec.system == ""
+
+
+def test_an_import_outlasts_a_visit_to_another_page(user, workspace):
+    user.open()
+    user.upload("sheet.csv", b"Frage,Soll,old,new\nq,a,a,b\n")
+    user.choose("Input", "Frage")
+    user.choose("Expected", "Soll")
+    user.pick("What to compare", "new")
+    user.go_to("Datasets")
+    user.go_to("Home")
+    user.click("Run 1 case")
+    expect(user.rows("Cases")).to_have_count(1)
+    assert [run.track for run in workspace.runs.all()] == ["new"]
+
+    user.open("datasets?dataset=1&view=import")
+    user.upload("sheet.csv", b"Frage,Soll,old,new\nq,corrected,a,b\n")
+    user.click("Apply the changes")
+    assert workspace.cases.all(1)[0].steps[0].expected.answers == ("corrected",)
