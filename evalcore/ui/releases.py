@@ -23,9 +23,10 @@ def show_alarms(releases: Sequence[Release]) -> None:
     for release in [*(one for one in releases if one.is_open), *closed]:
         with st.container(horizontal=True, vertical_alignment="center"):
             text.notice(release.sentence, "bad" if release.is_open else "neutral")
-            if st.button("Look into it", f"release of {release.agent}"):
+            actions = st.container(horizontal=True, vertical_alignment="center", width="content")
+            if actions.button("Look into it", f"release of {release.agent}"):
                 go("operations", **st.query_params.to_dict() | {"agent": release.agent, "view": "release"})
-            if st.button("Dismiss", f"dismiss {release.agent} {release.version}", type="tertiary"):
+            if actions.button("Dismiss", f"dismiss {release.agent} {release.version}", type="tertiary"):
                 workspace().traffic.dismiss(release.agent, release.version)
                 done("Dismissed. It stays under By version in Operations.")
 

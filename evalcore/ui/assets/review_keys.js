@@ -8,12 +8,15 @@ export default function () {
   };
   const leave = (event) => event.target === box() && ["Enter", "Escape"].includes(event.key) && box().blur();
   // A choice that kept the focus after a click would take the arrow keys for itself.
-  const letGo = (event) => event.detail && event.target.closest('[data-testid="stButtonGroup"]') && document.activeElement.blur();
-  document.addEventListener("click", letGo);
+  const letGo = (event) => {
+    const choice = event.detail && event.target.closest('[data-testid="stButtonGroup"] button');
+    if (choice) setTimeout(() => choice.blur());
+  };
+  document.addEventListener("click", letGo, true);
   document.addEventListener("keydown", enter);
   document.addEventListener("keyup", leave);
   return () => {
-    document.removeEventListener("click", letGo);
+    document.removeEventListener("click", letGo, true);
     document.removeEventListener("keydown", enter);
     document.removeEventListener("keyup", leave);
   };
