@@ -97,3 +97,9 @@ def test_fields_and_columns_in_use_are_renamed_and_deleted_only_when_confirmed(w
     with pytest.raises(InputError, match="'article' of 'lines' in 1 case and 'sum' in 1 case"):
         saved(fewer)
     assert saved(fewer, deleting=True) == {"lines": [{"count": "2"}]}
+
+
+def test_letter_case_in_headers_and_spaces_in_inputs_change_nothing(again):
+    (before,) = again("input,phrases,Note\nWhat is it?,see,old\n")
+    (after,) = again("INPUT,NOTE\nWhat\xa0is it? ,new\n")
+    assert (after["id"], after["phrases"], after["variables"]) == (before["id"], ["see"], {"NOTE": "new"})

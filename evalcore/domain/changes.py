@@ -48,7 +48,7 @@ class IdGiver:
 
 
 def _questions(packed: PackedCase) -> tuple[str, ...]:
-    return tuple(step.question for step in packed.case.steps)
+    return tuple(" ".join(step.question.split()) for step in packed.case.steps)
 
 
 # From the closest to the loosest, so that repeated inputs each keep their own id.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from evalcore.domain.cases import Case, Expected, Step
 from evalcore.domain.datasets import Layout
+from evalcore.domain.text import name_key
 
 _LABELS = ("title", "kind", "category", "tags", "source", "block")
 _EXPECTATIONS = ("phrases", "tool_calls", "sub_agents")
@@ -15,8 +16,11 @@ class Covers(NamedTuple):
 
     parts: Collection[str]
     fields: Container[str]
-    # Whatever each is read as.
-    columns: Collection[str]
+    # By their name keys, whatever each is read as.
+    columns: Container[str]
+
+    def has_column(self, name: str) -> bool:
+        return name_key(name) in self.columns
 
 
 def kept_case(old: Case, new: Case, covers: Covers) -> Case:
@@ -29,12 +33,12 @@ def kept_case(old: Case, new: Case, covers: Covers) -> Case:
 
 
 def kept_layout(old: Layout, new: Layout, covers: Covers) -> Layout:
-    variables = [*new.variables, *(name for name in old.variables if name not in covers.columns)]
+    variables = [*new.variables, *(name for name in old.variables if not covers.has_column(name))]
     # Prompts may use a column's first name, which an export replaces with that of its role.
     columns = new.columns | {
         role: name
         for role, name in old.columns.items()
-        if name not in covers.columns and new.columns.get(role, role) == role
+        if not covers.has_column(name) and new.columns.get(role, role) == role
     }
     fields = new.fields.joined(old.fields.but(inputs=()))
     return Layout(fields=fields, variables=tuple(dict.fromkeys(variables)), columns=columns)
@@ -43,14 +47,14 @@ def kept_layout(old: Layout, new: Layout, covers: Covers) -> Layout:
 def _kept_step(old: Step, new: Step, covers: Covers) -> Step:
     if "documents" not in covers.parts:
         new = new.model_copy(update={"documents": old.documents, "removed_documents": old.removed_documents})
-    if old.question != new.question:
+    if old.question.split() != new.question.split():
         # What was expected of another question says nothing about this one.
         return new
     kept = {part: getattr(old, part) for part in ("context", "choices") if part not in covers.parts}
     kept["expected"] = _kept_expected(old.expected, new.expected, covers)
-    others = {name: value for name, value in old.variables.items() if name not in covers.columns}
+    others = {name: value for name, value in old.variables.items() if not covers.has_column(name)}
     kept["variables"] = others | new.variables
-    if not (new.trials or any(name in covers.columns for trial in old.trials for name in trial)):
+    if not (new.trials or any(covers.has_column(name) for trial in old.trials for name in trial)):
         kept["trials"] = old.trials
     return new.model_copy(update=kept)
 

@@ -8,7 +8,7 @@ from evalcore.domain.datasets import ReadOptions
 from evalcore.domain.dates import days_meant
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Field, FieldType, Schema, fits
-from evalcore.domain.text import count_of, excerpt
+from evalcore.domain.text import count_of, excerpt, name_key
 from evalcore.formats.field_columns import type_text
 from evalcore.formats.mapping import column_named, map_columns
 from evalcore.formats.names import LINE_ITEM_PREFIX, is_line_item
@@ -34,13 +34,14 @@ def with_fields(table: Table, options: ReadOptions, known: Schema) -> Table:
         raise InputError(f"'{name}' is chosen both as a field and as a column of the line items.")
     rest = [name for name in table.columns if name not in (*own, *of_items)]
     doubts: list[str] = []
-    typed = {field.name: field for field in known.outputs}
-    fields = {name: typed.get(field_name(name)) or _field(table, name, doubts) for name in own}
+    typed, typed_columns = known_fields(known)
+    fields = {name: typed.get(field_key(name)) or _field(table, name, doubts) for name in own}
     headers = {name: _header(field) for name, field in fields.items()}
     rows, listed = table.rows, list(fields.values())
     if of_items:
-        typed = {column.name: column for column in typed[LINE_ITEMS].columns} if LINE_ITEMS in typed else {}
-        columns = {name: typed.get(field_name(name)) or _field(table, name, doubts) for name in of_items}
+        columns = {
+            name: typed_columns.get(field_key(name)) or _field(table, name, doubts) for name in of_items
+        }
         listed.append(Field.parse({"name": LINE_ITEMS, "type": "items", "columns": [*columns.values()]}))
         headers[""] = _header(listed[-1])
         rows = _folded(replace(table, columns=rest), options, columns, own)
@@ -55,6 +56,17 @@ def with_fields(table: Table, options: ReadOptions, known: Schema) -> Table:
     return replace(
         table, columns=[*rest, *headers.values()], rows=renamed, notes=table.notes + notes + doubts
     )
+
+
+def known_fields(schema: Schema) -> tuple[dict[str, Field], dict[str, Field]]:
+    """Its output fields and the columns of its line items, each by `field_key`."""
+    fields = {name_key(field.name): field for field in schema.outputs}
+    items = fields.pop(name_key(LINE_ITEMS), None)
+    return fields, {name_key(column.name): column for column in (items.columns if items else ())}
+
+
+def field_key(column: str) -> str:
+    return name_key(_field_name(column))
 
 
 def _header(field: Field) -> str:
@@ -75,10 +87,10 @@ def _field(table: Table, column: str, notes: list[str]) -> Field:
         )
     elif values and all(fits("number", one) and not _CODE.fullmatch(one) for one in values):
         kind = "number"
-    return Field.parse({"name": field_name(column), "type": kind})
+    return Field.parse({"name": _field_name(column), "type": kind})
 
 
-def field_name(column: str) -> str:
+def _field_name(column: str) -> str:
     return " ".join(re.sub(r"[(){},:]", " ", LINE_ITEM_PREFIX.sub("", column)).split())
 
 

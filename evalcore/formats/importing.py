@@ -11,7 +11,7 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Schema
 from evalcore.domain.keeping import Covers
 from evalcore.domain.packed import PackedCase
-from evalcore.domain.text import count_of
+from evalcore.domain.text import count_of, name_key
 from evalcore.formats import cells, promptfoo
 from evalcore.formats.attachments import attached
 from evalcore.formats.field_columns import schema_of
@@ -103,7 +103,9 @@ def _covers(table: Table, mapping: ColumnMapping, schema: Schema, has_attachment
     }
     parts = {*mapping.columns, *(part for part, is_there in implied.items() if is_there)}
     return Covers(
-        parts, {field.name for field in schema.outputs}, {*table.columns, *mapping.variables.values()}
+        parts,
+        {field.name for field in schema.outputs},
+        set(map(name_key, (*table.columns, *mapping.variables.values()))),
     )
 
 

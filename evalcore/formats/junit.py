@@ -56,7 +56,8 @@ def of_comparisons(
     suites = []
     for comparison, pairs in comparisons:
         objection = comparison.objection(gate, least_pass_rate)
-        tests = [_Test("(the gate)", objection and "failure", objection or "", " ".join(comparison.details))]
+        failed = ("failure", objection, " ".join(comparison.details)) if objection else ()
+        tests = [_Test("(the gate)", *failed)]
         is_allowed = not objection and (gate is not None or least_pass_rate is not None)
         for case, before, after in pairs:
             shown = {
