@@ -9,6 +9,8 @@ from tests.browser.app import User, address_once_up, chromium_path, serving
 from tests.helpers import free_port
 
 WINDOW = {"width": 1440, "height": 900}
+# No page lives long enough to repay optimising its scripts, or collecting their garbage often.
+SHORT_LIVED_SCRIPTS = "--no-opt --no-maglev --no-flush-bytecode --min-semi-space-size=64"
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +27,7 @@ def context(profile):
         yield playwright.chromium.launch_persistent_context(
             profile,
             executable_path=chromium_path(),
-            args=["--disable-gpu"],
+            args=["--disable-gpu", f"--js-flags={SHORT_LIVED_SCRIPTS}"],
             viewport=WINDOW,
         )
 
