@@ -77,6 +77,13 @@ def test_a_rollback_closes_it_and_its_issues_stay(workspace, send, alarms):
     assert alarms() == [("v3", "v1")]
 
 
+def test_a_version_with_few_turns_hides_no_rise(send, alarms):
+    send("v1", 20, 1)
+    send("v2", 15, 0, count=4)
+    send("v3", 10, 20)
+    assert alarms() == [("v3", "v1")]
+
+
 def test_a_canary_is_no_rollback(send, alarms):
     send("v1", 20, 1)
     send("v1", 5, 1, count=4000)

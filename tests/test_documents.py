@@ -154,6 +154,8 @@ def test_a_word_document_has_its_list_numbers_and_footnotes(workspace, write):
     for text, depth in (("Returns", 0), ("Unused", 1), ("Boxed", 1), ("Refunds", 0), ("By card", 1)):
         setting = document.add_paragraph(text).paragraph_format.element.get_or_add_pPr().get_or_add_numPr()
         setting.get_or_add_ilvl().val, setting.get_or_add_numId().val = depth, clauses
+    struck = document.add_paragraph("", "List Number").paragraph_format.element.pPr
+    struck.append(parse_xml(f'<w:rPr {namespace}><w:del w:id="1" w:author="a"/></w:rPr>'))
     for text, style in (("Call", "List Number"), ("Wait", "List Number"), ("Note", "List Bullet")):
         last = document.add_paragraph(text, style)
     last.add_run().element.append(parse_xml(f'<w:footnoteReference {namespace} w:id="7"/>'))

@@ -1,5 +1,6 @@
 """The pages' forms, run without a browser, while their records change elsewhere."""
 
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -45,6 +46,8 @@ class Tab:
 @pytest.fixture(autouse=True)
 def served(workspace, provider, monkeypatch):
     team.fill(workspace, provider)
+    # Streamlit replaces it with the page, which a process that another test starts would then run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     monkeypatch.setattr(session, "workspace_for", lambda headers: workspace.acting_as(team.email("admin")))
 
 

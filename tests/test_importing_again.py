@@ -93,6 +93,8 @@ def test_fields_and_columns_in_use_are_renamed_and_deleted_only_when_confirmed(w
         "sum": "12",
         "lines": [{"article": "a", "count": "2"}],
     }
+    with pytest.raises(InputError, match="'article' of 'lines' in 1 case and 'count' of 'lines'"):
+        saved([{"name": "sum"}, LINES | {"columns": [{"name": "tax"}]}])
     fewer = [LINES | {"columns": LINES["columns"][1:]}]
     with pytest.raises(InputError, match="'article' of 'lines' in 1 case and 'sum' in 1 case"):
         saved(fewer)
@@ -103,3 +105,30 @@ def test_letter_case_in_headers_and_spaces_in_inputs_change_nothing(again):
     (before,) = again("input,phrases,Note\nWhat is it?,see,old\n")
     (after,) = again("INPUT,NOTE\nWhat\xa0is it? ,new\n")
     assert (after["id"], after["phrases"], after["variables"]) == (before["id"], ["see"], {"NOTE": "new"})
+
+
+def test_a_plain_column_is_not_taken_for_a_marked_field_of_its_name(again):
+    again("input,expected.total,expected.category,category\nbill,3,food,easy\n")
+    (case,) = again("input,expected.total,expected.category,category,total\nbill,3,food,hard,99\n")
+    assert (case["expected"], case["category"]) == ({"total": "3", "category": "food"}, "hard")
+
+
+def test_a_field_s_column_can_become_the_expected_answer(workspace, again):
+    again("input,code\nbill,007\n", fields=["code"])
+    assert again("input,code\nbill,007\n", expected="code")[0]["expected"] == "007"
+    assert workspace.datasets.get("ours").layout.fields == Schema()
+
+
+def test_a_reworded_input_and_unchanged_line_items_keep_the_rest(again):
+    again("id,input,expected,context\nx,Captial of Peru?,Lima,Maps\n")
+    assert again("id,input,expected\nx,Capital of Peru?,Lima\n")[0]["context"] == "Maps"
+    assert "context" not in again("id,input,expected\nx,Capital of Chile?,Santiago\n")[0]
+    again("input,line item.sku,line item.count\nbill,a,2\nbill,b,3\n")
+    (case,) = again("input,line item.sku\nbill,c\nbill,a\n")
+    assert case["expected"] == {"line items": [{"sku": "c"}, {"sku": "a", "count": "2"}]}
+
+
+def test_adding_changes_no_case(again):
+    again("input,expected,said\nq,a,first\n")
+    cases = again("input,expected,said\nq,a,second\n", add=True)
+    assert [case["variables"]["said"] for case in cases] == ["first", "second"]

@@ -13,8 +13,10 @@ from evalcore.domain.operations import DISMISSED, Publish, Release, version_numb
 from evalcore.store import releases, tracks
 from evalcore.store.database import Transaction
 
-# A version is withdrawn once so many of its turns, at its earlier share, have failed to come.
-_MISSED_TURNS = 5
+# A version is withdrawn once so many of its turns, at its earlier share, have failed to come for so long.
+_MISSED_TURNS, _QUIET_MILLISECONDS = 5, 15 * 60_000
+# With fewer turns, a version is too little tried to measure the next one against.
+_TURNS_TO_PROVE = 100
 
 
 class _Live(NamedTuple):
@@ -61,7 +63,8 @@ class History:
             if against_good.outcome == "rose":
                 bad, release = version, against_good
             elif bad is None or self._rolled_back_to(bad, versions):
-                good, bad, release = version, None, against_good
+                is_proven = len(version.rows) >= min(len(good.rows), _TURNS_TO_PROVE)
+                good, bad, release = version if is_proven else good, None, against_good
             elif (against_bad := self._compared(bad, version, days)).outcome == "fell":
                 good, bad, release = version, None, against_bad
             else:
@@ -97,5 +100,10 @@ class History:
             np.count_nonzero((times[one.rows] >= start) & (times[one.rows] <= end)) for one in earlier
         )
         since = {one.publish.version: np.count_nonzero(times[one.rows] > end) for one in earlier}
+        quiet = max((times[one.rows].max() - end for one in earlier), default=0)
         missed = sum(since.values()) * len(bad.rows) / (len(bad.rows) + beside)
-        return max(since, key=since.__getitem__) if missed >= _MISSED_TURNS else None
+        return (
+            max(since, key=since.__getitem__)
+            if missed >= _MISSED_TURNS and quiet >= _QUIET_MILLISECONDS
+            else None
+        )

@@ -69,7 +69,7 @@ def plan_changes(
 ) -> Changes:
     """With `covers`, a case keeps the parts that the file has no column for.
 
-    A file that `is_added` removes nothing, and changes only a case whose id and input it repeats.
+    A file that `is_added` removes and changes nothing.
     """
     # Most saved cases come again as they are, and then share the incoming text instead of doubling it.
     texts = {one.content: one.content for one in incoming}
@@ -93,18 +93,19 @@ def plan_changes(
         IdGiver(taken.__contains__),
     )
     for place, (packed, match) in enumerate(zip(incoming, matches, strict=True)):
-        at = (match.position if match else end + len(changes.added)) if is_added else place
-        if match is None:
-            changes.added.append((at, packed.with_id(packed.id or giver.id_for(packed.input_key))))
-        elif not (edited := _edited(match.packed, packed, covers)):
-            changes.unchanged.append((at, match))
-        elif is_added and _questions(edited) != _questions(match.packed):
+        edited = match and _edited(match.packed, packed, covers)
+        if is_added and edited and packed.id:
             raise InputError(
-                f"The dataset already has another case with the id '{edited.id}'. "
+                f"The dataset already has another case with the id '{packed.id}'. "
                 "Give the new cases other ids, or choose no id column."
             )
+        if match is None or (is_added and edited):
+            at = end + len(changes.added) if is_added else place
+            changes.added.append((at, packed.with_id(packed.id or giver.id_for(packed.input_key))))
+        elif edited:
+            changes.changed.append((place, edited, match))
         else:
-            changes.changed.append((at, edited, match))
+            changes.unchanged.append((match.position if is_added else place, match))
     return changes
 
 

@@ -1,10 +1,11 @@
 """What a case keeps when it is imported again: every part that the file has no column for."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Mapping
 from typing import NamedTuple
 
 from evalcore.domain.cases import Case, Expected, Step
 from evalcore.domain.datasets import Layout
+from evalcore.domain.fields import Field, FieldValue
 from evalcore.domain.text import name_key
 
 _LABELS = ("title", "kind", "category", "tags", "source", "block")
@@ -15,7 +16,8 @@ class Covers(NamedTuple):
     """What a file has columns for."""
 
     parts: Collection[str]
-    fields: Container[str]
+    # Each expected field, with the columns of its line items.
+    fields: Mapping[str, Container[str]]
     # By their name keys, whatever each is read as.
     columns: Container[str]
 
@@ -27,7 +29,8 @@ def kept_case(old: Case, new: Case, covers: Covers) -> Case:
     kept = {label: getattr(old, label) for label in _LABELS if label not in covers.parts}
     if len(old.steps) == len(new.steps):
         kept["steps"] = tuple(_kept_step(*pair, covers) for pair in zip(old.steps, new.steps, strict=True))
-        if old.mission and "max_turns" not in covers.parts and (new.mission or "mission" not in covers.parts):
+        is_mission = new.mission or ("mission" not in covers.parts and _is_same(old.steps[0], new.steps[0]))
+        if old.mission and is_mission and "max_turns" not in covers.parts:
             kept["mission"] = old.mission
     return new.model_copy(update=kept)
 
@@ -40,14 +43,29 @@ def kept_layout(old: Layout, new: Layout, covers: Covers) -> Layout:
         for role, name in old.columns.items()
         if not covers.has_column(name) and new.columns.get(role, role) == role
     }
-    fields = new.fields.joined(old.fields.but(inputs=()))
+    earlier = {field.name: field for field in old.fields.outputs}
+    outputs = [_with_columns_of(field, earlier.get(field.name)) for field in new.fields.outputs]
+    lacking = [field for name, field in earlier.items() if name not in covers.fields]
+    fields = new.fields.but(outputs=[*outputs, *lacking])
     return Layout(fields=fields, variables=tuple(dict.fromkeys(variables)), columns=columns)
+
+
+def _with_columns_of(field: Field, earlier: Field | None) -> Field:
+    names = {column.name for column in field.columns}
+    lacking = [column for column in earlier.columns if column.name not in names] if earlier and names else []
+    return field.but(columns=[*field.columns, *lacking])
+
+
+def _is_same(old: Step, new: Step) -> bool:
+    """A case with the same id and the same expected answer was only reworded."""
+    first = new.expected.answers[:1]
+    return old.question.split() == new.question.split() or (bool(first) and first == old.expected.answers[:1])
 
 
 def _kept_step(old: Step, new: Step, covers: Covers) -> Step:
     if "documents" not in covers.parts:
         new = new.model_copy(update={"documents": old.documents, "removed_documents": old.removed_documents})
-    if old.question.split() != new.question.split():
+    if not _is_same(old, new):
         # What was expected of another question says nothing about this one.
         return new
     kept = {part: getattr(old, part) for part in ("context", "choices") if part not in covers.parts}
@@ -72,4 +90,19 @@ def _kept_expected(old: Expected, new: Expected, covers: Covers) -> Expected:
     if has_first and not has_further and len(new.answers) == 1:
         kept["answers"] = tuple(dict.fromkeys([*new.answers, *old.answers[1:]]))
     fields = {name: value for name, value in old.fields.items() if name not in covers.fields}
-    return new.model_copy(update=kept | {"generated": generated, "fields": fields | new.fields})
+    fields |= {
+        name: _kept_lines(old.fields.get(name, ""), value, covers.fields[name])
+        for name, value in new.fields.items()
+    }
+    return new.model_copy(update=kept | {"generated": generated, "fields": fields})
+
+
+def _kept_lines(old: FieldValue, new: FieldValue, columns: Container[str]) -> FieldValue:
+    """A line item that is as it was keeps its other columns."""
+    earlier, lines = ([line for line in value if isinstance(line, dict)] for value in (old, new))
+    for at, line in enumerate(lines):
+        alike = (one for one in earlier if {name: one[name] for name in one if name in columns} == line)
+        if found := next(alike, None):
+            lines[at] = found
+            earlier.remove(found)
+    return lines or new

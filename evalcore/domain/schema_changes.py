@@ -52,13 +52,10 @@ def _side(old: tuple[Field, ...], new: tuple[Field, ...], renamed: Mapping[str, 
 
 
 def _column_names(old: Field, new: Field) -> dict[str, str]:
-    """Where as many new names stand in place of old ones, those are renamed."""
+    """Among as many columns as before, a new name in the place of an old one renames it."""
     before, after = ([column.name for column in field.columns] for field in (old, new))
-    gone, come = (
-        [name for name in before if name not in after],
-        [name for name in after if name not in before],
-    )
-    in_place = {was: name for was, name in zip(before, after, strict=False) if was in gone and name in come}
+    pairs = zip(before, after, strict=True) if len(before) == len(after) else ()
+    in_place = {was: name for was, name in pairs if was not in after and name not in before}
     return {name: name for name in before if name in after} | in_place
 
 

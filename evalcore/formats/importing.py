@@ -101,10 +101,14 @@ def _covers(table: Table, mapping: ColumnMapping, schema: Schema, has_attachment
         "max_turns": "mission_duration" in table.about,
         "accepted_answers": any(isinstance(row.cells.get(expected), list) for row in table.rows),
     }
+    # A column that was a field may now be the expected answer.
+    fields = {expected: set[str]()} | {
+        one.name: {column.name for column in one.columns} for one in schema.outputs
+    }
     parts = {*mapping.columns, *(part for part, is_there in implied.items() if is_there)}
     return Covers(
         parts,
-        {field.name for field in schema.outputs},
+        fields,
         set(map(name_key, (*table.columns, *mapping.variables.values()))),
     )
 

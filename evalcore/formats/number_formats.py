@@ -14,6 +14,7 @@ _TOKEN = re.compile(
 _SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])+')
 # Excel shows these built-in formats in the reader's own locale, so the unambiguous form stands in.
 _LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
+_DOUBTFUL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
@@ -62,7 +63,7 @@ def _number(value: float, number_format: str, spelling: Spelling) -> str:
         return _general(value)
     size = Decimal(_general(abs(value))) * 100 ** tokens.count("%")
     text = _digits(size, "".join(digits)) if digits else ""
-    text = text.translate({ord("."): spelling.decimal, ord(","): spelling.group})
+    text = text if spelling == Spelling() else _respelled(text, spelling)
     parts = []
     # From the right, as a pattern such as 000-0000 is filled.
     for position in reversed(range(len(tokens))):
@@ -74,6 +75,13 @@ def _number(value: float, number_format: str, spelling: Spelling) -> str:
         else:
             parts.append(_general(abs(value)) if token.lower() == "general" else _literal(token))
     return ("-" if value < 0 and index == 0 else "") + "".join(reversed(parts)).strip()
+
+
+def _respelled(number: str, spelling: Spelling) -> str:
+    # With one separator before three digits, the text around it would decide what it means.
+    if _DOUBTFUL.fullmatch(number):
+        number = number.replace(",", "") if "," in number else f"{number}0"
+    return number.translate({ord("."): spelling.decimal, ord(","): spelling.group})
 
 
 def _digits(size: Decimal, pattern: str) -> str:

@@ -1,17 +1,24 @@
 """Reading a file's columns as they were read when the dataset was last imported."""
 
 from evalcore.domain.datasets import ColumnRole, Layout, ReadOptions
+from evalcore.domain.fields import Schema
 from evalcore.domain.text import name_key
 from evalcore.formats.field_sheets import field_key, known_fields
-from evalcore.formats.mapping import find_column, map_columns
+from evalcore.formats.mapping import ColumnMapping, find_column, map_columns
 from evalcore.formats.names import is_own_name
 from evalcore.formats.table import Table
 
 
 def recalled(table: Table, options: ReadOptions, layout: Layout) -> ReadOptions:
     """What the `options` say goes first."""
-    options = options.but(columns=_columns(table, options, layout) | options.columns)
-    if table.unit != "Row" or options.fields or options.line_items:
+    guess = map_columns(table, options)
+    # Where a file marks its expected fields, or nests them, no plain column is one.
+    has_plain_fields = table.unit == "Row" and not any(
+        side == "expected" for side, _, _ in guess.fields.values()
+    )
+    layout = layout if has_plain_fields else layout.but(fields=Schema())
+    options = options.but(columns=_columns(table, options, guess, layout) | options.columns)
+    if options.fields or options.line_items:
         return options
     taken = {*map_columns(table, options).columns.values(), *layout.variables}
     named = {name: field_key(name) for name in table.columns if name not in taken}
@@ -22,9 +29,11 @@ def recalled(table: Table, options: ReadOptions, layout: Layout) -> ReadOptions:
     )
 
 
-def _columns(table: Table, options: ReadOptions, layout: Layout) -> dict[ColumnRole, str]:
+def _columns(
+    table: Table, options: ReadOptions, guess: ColumnMapping, layout: Layout
+) -> dict[ColumnRole, str]:
     """Only where the file alone would be read in another way."""
-    guess, found = map_columns(table, options), dict[ColumnRole, str]()
+    found: dict[ColumnRole, str] = {}
     taken = set(map(name_key, (*options.columns.values(), *options.fields, *options.line_items)))
     further = set(map(name_key, (*layout.variables, *(field.name for field in layout.fields.outputs))))
     for role, guessed in (guess.undecided | {role: [name] for role, name in guess.columns.items()}).items():

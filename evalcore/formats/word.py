@@ -70,7 +70,9 @@ class _Reader:
                 parts = (part for part in child.iter(*_OF_A_RUN) if part.getparent().tag == f"{_WORD}r")
                 shown = (part for part in parts if next(part.iterancestors(*_NOT_SHOWN), None) is None)
                 text = "".join(self._mark(part) if part.tag in _NOTES else str(part) for part in shown)
-                yield f"{self._lists.label(child)}{text}"
+                is_struck = any(_value(child, "pPr", "rPr", mark) for mark in ("del", "moveFrom"))
+                if text or not is_struck:
+                    yield text if is_struck else f"{self._lists.label(child)}{text}"
             elif tag == "tr":
                 yield " | ".join(" ".join(self._lines(cell)) for cell in child.tc_lst)
             else:

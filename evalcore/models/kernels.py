@@ -12,7 +12,7 @@ import torch
 # Few enough to stay in the processor's cache between widening and multiplying.
 _BLOCK_WEIGHTS = 2**22
 # Multiplying copies its rows and their results, so few are taken at a time.
-_ROWS = 256
+_ROWS = 512
 # On x86, torch multiplies with MKL. oneDNN is up to three times as fast.
 _USES_ONEDNN = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
 

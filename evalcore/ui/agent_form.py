@@ -11,7 +11,7 @@ from evalcore.domain.requests import as_text
 from evalcore.domain.text import count_of, unused_name
 from evalcore.domain.tracks import DEFAULT_TIMEOUT, AgentTrack
 from evalcore.ui import text
-from evalcore.ui.connection_form import add_connection_button
+from evalcore.ui.connection_form import add_connection_button, added_connection
 from evalcore.ui.request_form import read_typed, request_inputs
 from evalcore.ui.session import problems, visit, workspace
 from evalcore.ui.table import Cell, Column, record_table
@@ -45,7 +45,13 @@ def agent_inputs(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
     with form:
         add_connection_button("agent", for_models=False)
         options: dict[str, Any] = {
-            "http": request_inputs(spec.http if spec else None, "main", "the request", body=_FIRST_BODY)
+            "http": request_inputs(
+                spec.http if spec else None,
+                "main",
+                "the request",
+                body=_FIRST_BODY,
+                meant=added_connection("agent"),
+            )
         }
         text.muted(
             "Placeholders: {query} {history} {messages} {conversation_id} "

@@ -213,8 +213,9 @@ def _save_edits(dataset: Dataset, shown: _Shown) -> None:
         for column, typed in changes.items()
         if column != "selected"
     }
-    for place in saved.keys() - edits.keys():
-        del saved[place]
+    # It drops an edit that returns a cell to the value that it opened with.
+    opened = st.session_state["grid opened"][shown.key]
+    edits |= {(row, column): opened[row][column] for row, column in saved.keys() - edits.keys()}
     new = {place: typed for place, typed in edits.items() if place not in saved or saved[place][0] != typed}
     messages = st.session_state[_problems_key()] = []
     for (row, column), typed in new.items():
@@ -228,26 +229,32 @@ def _save_edits(dataset: Dataset, shown: _Shown) -> None:
             _reset_editor()
         else:
             shown.values[row][column], saved[row, column] = stored, (typed, stored)
-    try:
-        _add_rows(dataset, st.session_state[shown.key]["added_rows"])
-    except EvalcoreError as error:
-        messages.append(str(error))
+    _add_rows(dataset, st.session_state[shown.key]["added_rows"], messages)
 
 
-def _add_rows(dataset: Dataset, added: list[dict[str, Any]]) -> None:
-    """They stay in the editor until all of them can be stored."""
-    filled = ({column: typed for column, typed in row.items() if typed and _is_cell(column)} for row in added)
-    if not (rows := list(filter(None, filled))):
-        return
-    if lacking := sum(not row.get("input", "").strip() for row in rows):
-        raise InputError(f"The new rows are not saved yet, as {count_of(lacking, 'has', 'have')} no input.")
-    new = [Case.parse({"steps": [{"input": row.pop("input")}]}) for row in rows]
-    for at, row in enumerate(rows):
-        for column, typed in row.items():
-            new[at] = with_cell(new[at], _cell(0, column), typed)
-    workspace().cases.add_many(dataset, new)
-    _reset_editor()
-    flash(f"Added {count_of(len(new), 'case')} at the end of the dataset.")
+def _add_rows(dataset: Dataset, rows: list[dict[str, Any]], messages: list[str]) -> None:
+    filled = ({column: typed for column, typed in row.items() if typed and _is_cell(column)} for row in rows)
+    added = []
+    for cells in filter(None, filled):
+        try:
+            added.append(_new_case(cells))
+        except InputError as error:
+            messages.append(f"A new row is not saved: {' | '.join(map(str, cells.values()))}. {error}")
+    if added:
+        try:
+            workspace().cases.add_many(dataset, added)
+        except EvalcoreError as error:
+            messages.append(str(error))
+        else:
+            _reset_editor()
+            flash(f"Added {count_of(len(added), 'case')} at the end of the dataset.")
+
+
+def _new_case(cells: dict[str, Any]) -> Case:
+    case = Case.parse({"steps": [{"input": cells.get("input", "")}]})
+    for column, typed in cells.items():
+        case = with_cell(case, _cell(0, column), typed)
+    return case
 
 
 def _is_cell(column: str) -> bool:

@@ -94,14 +94,21 @@ def _show_settings(dataset: Dataset) -> None:
     datasets = workspace().datasets
     with st.container(width=640):
         edit = editing(f"dataset {dataset.id}", dataset, _settings_of)
-        name = st.text_input("Dataset name", edit.opened.name, key=edit.key("name"))
-        description = st.text_area("Description", edit.opened.description, height=80)
+        name = st.text_input("Dataset name", edit.opened.name, key=edit.key("name"), persist_state="page")
+        description = st.text_area(
+            "Description",
+            edit.opened.description,
+            height=80,
+            key=edit.key("description"),
+            persist_state="page",
+        )
         examples = pick_many(
             "Example documents",
             workspace().documents.labels(),
             edit.opened.example_documents,
             edit.key("examples"),
             help="Kept with the dataset for reference, and never sent to a track.",
+            persist_state="page",
         )
         examples += [document.id for document in upload("Or upload examples", edit.key("files"))]
         with st.container(horizontal=True):

@@ -44,7 +44,8 @@ def json_box(label: str, value: object, key: str, subject: str, **options: Any) 
     return Typed(st.text_area(label, shown, key=key, **options), subject)
 
 
-def server_choice(label: str, server: Server | None, key: str) -> dict[str, Any]:
+def server_choice(label: str, server: Server | None, key: str, meant: str | None = None) -> dict[str, Any]:
+    """`meant` is a connection that was just added for this very request."""
     places = {
         one.name: f"{one.name} · {one.address}"
         for one in workspace().connections.all()
@@ -52,17 +53,13 @@ def server_choice(label: str, server: Server | None, key: str) -> dict[str, Any]
     }
     if server and server.base_url:
         places[_AS_IN_FILE] = f"As its file says · {server.base_url}"
-    usual = (
-        server and (server.connection or _AS_IN_FILE),
-        added_connection("tools"),
-        added_connection("agent"),
-        *places,
-    )
+    saved = server and (server.connection or _AS_IN_FILE)
+    usual = (meant, saved, added_connection("tools"), added_connection("agent"), *places)
     place = pick_one(
         label,
         places,
         next((one for one in usual if one in places), None),
-        f"{key} server",
+        f"{key} server {meant}",
         placeholder="Add a connection first" if has_role("admin") else "Ask an admin to add a connection",
     )
     return (
@@ -73,7 +70,13 @@ def server_choice(label: str, server: Server | None, key: str) -> dict[str, Any]
 
 
 def request_inputs(
-    request: Request | None, key: str, subject: str, *, method: str = "POST", body: object = None
+    request: Request | None,
+    key: str,
+    subject: str,
+    *,
+    method: str = "POST",
+    body: object = None,
+    meant: str | None = None,
 ) -> dict[str, Any]:
     """`method` and `body` are what a new request starts with."""
     key = f"{key} {visit()}"
@@ -85,7 +88,7 @@ def request_inputs(
             key=f"{key} method",
             width=110,
         )
-        server = server_choice("Server", request, key)
+        server = server_choice("Server", request, key, meant)
         path = st.text_input("Path", request.path if request else "", key=f"{key} path", placeholder="/chat")
     with st.container(horizontal=True):
         held = "\n".join(f"{name}: {value}" for name, value in request.headers.items()) if request else ""

@@ -6,7 +6,7 @@ from evalcore.workspace.bundle import TEMPLATES
 from tests.helpers import echo_cases, eventually, pdf, xlsx
 
 # Distances from the grid's left edge.
-TICK, OPEN, INPUT, EXPECTED, TAGS = 17, 52, 200, 480, 1020
+TICK, OPEN, INPUT, EXPECTED, TAGS, BLOCK = 17, 52, 200, 480, 1020, 1117
 
 
 def contents(workspace, name):
@@ -38,6 +38,9 @@ def test_edits_land_on_their_case_through_sorting_paging_and_searching(user, wor
     workspace.cases.append("d", [{"id": str(number), "input": f"q{99 - number}"} for number in range(30)])
     user.open("datasets?dataset=1")
     user.type_in_cell(0, EXPECTED, "first")
+    for blocked in (1, 0):
+        user.click_cell(2, BLOCK)
+        assert workspace.datasets.get("d").blocked == blocked
     user.type_in_cell(1, EXPECTED, "draft")
     user.type_in_cell(1, EXPECTED, "second")
     user.choose("Order", "By input")

@@ -16,8 +16,8 @@
     mayAdd = false;
   };
 
-  // The second click of a double click would start or store everything twice.
-  const BUTTONS = '[data-testid="stButton"], [data-testid="stFormSubmitButton"]';
+  // The second click of a double click would start or store everything twice. Buttons with a key are for stepping.
+  const BUTTONS = '[data-testid="stButton"]:not(:has(kbd)), [data-testid="stFormSubmitButton"]';
   addEventListener("click", (event) => event.detail > 1 && event.target.closest(BUTTONS) && event.stopPropagation(), true);
 
   // The server closes the page of someone who lost their sign-in or their role. Loading it again says so.
