@@ -2,7 +2,7 @@
 (() => {
   // A tab that serves several tests is given this script by each.
   if (window.atRest) return;
-  const RERUN_REQUEST = 11, SCRIPT_FINISHED = 6, FOR_ANOTHER_RERUN = 2, LONGEST_DEBOUNCE = 200;
+  const RERUN_REQUEST = 11, SCRIPT_FINISHED = 6, FOR_ANOTHER_RERUN = 2, LONGEST_DEBOUNCE = 200, LONGEST_HOLD = 600;
   const waiting = new Set();
 
   // The top-level fields of a protobuf message, of which Streamlit's have only numbers and nested parts.
@@ -28,9 +28,19 @@
     constructor(...given) {
       super(...given);
       this.addEventListener("close", () => waiting.delete(this));
-      this.addEventListener("message", ({ data }) => {
-        const outcome = fields(data)[SCRIPT_FINISHED];
-        if (outcome !== undefined && outcome !== FOR_ANOTHER_RERUN) waiting.delete(this);
+      // A run's messages are handed over together, as the page would draw itself again for every few.
+      let held = [], timer;
+      const handOver = () => {
+        cancel(timer);
+        for (const data of held.splice(0)) this.dispatchEvent(new MessageEvent("message", { data }));
+      };
+      this.addEventListener("message", (event) => {
+        const outcome = fields(event.data)[SCRIPT_FINISHED];
+        const isLast = outcome !== undefined && outcome !== FOR_ANOTHER_RERUN;
+        if (!event.isTrusted) return isLast && waiting.delete(this);
+        event.stopImmediatePropagation();
+        if (held.push(event.data) === 1) timer = start(handOver, LONGEST_HOLD);
+        if (isLast || !waiting.has(this)) handOver();
       });
     }
     send(data) {

@@ -59,7 +59,7 @@ def test_a_track_s_form_swaps_and_destroys_nothing(user, workspace, provider):
 
 def test_an_import_outlasts_a_visit_to_another_page(user, workspace):
     user.open()
-    user.upload("sheet.csv", b"Frage,Soll,old,new\nq,a,a,b\n")
+    user.upload("sheet.csv", b"Frage,Soll,old,new\nq,1,1,2\n")
     user.choose("Input", "Frage")
     user.choose("Expected", "Soll")
     user.pick("What to compare", "new")
@@ -70,6 +70,6 @@ def test_an_import_outlasts_a_visit_to_another_page(user, workspace):
     assert [run.track for run in workspace.runs.all()] == ["new"]
 
     user.open("datasets?dataset=1&view=import")
-    user.upload("sheet.csv", b"Frage,Soll,old,new\nq,corrected,a,b\n")
+    user.upload("sheet.csv", b"Frage,Soll,old,new\nq,corrected,1,2\n")
     user.click("Apply the changes")
     assert workspace.cases.all(1)[0].steps[0].expected.answers == ("corrected",)
