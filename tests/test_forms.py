@@ -75,11 +75,14 @@ def test_a_benchmark_keeps_what_two_tabs_changed(workspace):
     first, second = (Tab("benchmarks", benchmark=1, view="edit") for _ in range(2))
     first.fill("Benchmark name", "renamed")
     first.fill("Iterations", 3, "number_input")
+    first.fill("Description", "Theirs.", "text_area")
     first.click("Save")
     exact = workspace.metrics.all()[1]
     workspace.metrics.update(exact, metric_spec("exact_match", "strict", {}))
     second.fill("Description", "Mine.", "text_area")
     second.fill("Budget in dollars", 2, "number_input")
+    second.click("Save")
+    assert "'description' was changed elsewhere to 'Theirs.'" in second.text
     second.click("Save")
     saved = workspace.benchmarks.find(1)
     assert (saved.name, saved.description, saved.metric_ids) == ("renamed", "Mine.", (exact.id,))
