@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -35,8 +36,10 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(items):
     # At the head of one process's share they stay together, so the models are loaded once.
-    with_models = ("test_local_models", "test_meaning", "test_reading_answers")
-    items.sort(key=lambda item: item.path.stem not in with_models or item.path.parent.name == "browser")
+    with_models = ("test_catalogue", "test_local_models", "test_meaning", "test_reading_answers")
+    items.sort(
+        key=lambda item: (0, item.path.parent.name == "browser") if item.path.stem in with_models else (1,)
+    )
 
 
 @pytest.fixture
@@ -95,8 +98,17 @@ def home(tmp_path, monkeypatch, database):
     return tmp_path / "home"
 
 
+@pytest.fixture(scope="session")
+def empty_workspace(tmp_path_factory):
+    with Workspace(tmp_path_factory.mktemp("empty") / "home") as made:
+        return made.home.path
+
+
 @pytest.fixture
-def workspace(home):
+def workspace(home, database, empty_workspace):
+    # Copying a new workspace is quicker than making its tables for every test.
+    if not (database or home.exists()):
+        shutil.copytree(empty_workspace, home)
     with Workspace() as opened:
         yield opened
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from evalcore.domain.merging import merged
 from evalcore.formats.reader import Source
 from evalcore.ui import session
 from evalcore.workspace.bundle import ROOT
@@ -58,6 +59,12 @@ def held(workspace):
         review=lambda: workspace.runs.of_case(1, "no")[0].review,
         step=lambda: workspace.cases.get("cases", "fr").case.steps[0],
     )
+
+
+def test_a_null_that_is_typed_into_a_request_s_body_is_a_change():
+    seen, typed = {"body": {"q": "x"}}, {"body": {"user": None, "q": "x"}}
+    assert merged(seen, typed, {"body": {"q": "y"}}) == {"body": {"q": "y", "user": None}}
+    assert list(merged(seen, typed, seen)["body"]) == ["user", "q"]
 
 
 def test_a_metric_keeps_what_two_tabs_changed(workspace, held):

@@ -14,7 +14,9 @@ class Clash(NamedTuple):
 
 
 def merged(seen: Values, typed: Values, stored: Values) -> Values:
-    """What is stored, with each value that was typed otherwise than it was seen. None is no value."""
+    """What is stored, with each value that was typed otherwise than it was seen."""
+    if stored == seen:
+        return dict(typed)
     result = dict(stored)
     for name in {**seen, **typed}:
         sides = seen.get(name), typed.get(name), stored.get(name)
@@ -22,7 +24,7 @@ def merged(seen: Values, typed: Values, stored: Values) -> Values:
             result[name] = merged(*inner)
         elif name not in typed:
             result.pop(name, None)
-        elif sides[0] != sides[1]:
+        elif name not in seen or sides[0] != sides[1]:
             result[name] = sides[1]
     return result
 
