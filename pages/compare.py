@@ -101,7 +101,7 @@ def show_sharing(runs: list[Run]) -> None:
             (True, "With case text and prompts"),
             (False, "Without case text and prompts"),
         ):
-            with st.container(key=f"reports-{'with' if with_text else 'without'}-text", gap="xxsmall"):
+            with st.container(gap="xxsmall"):
                 st.caption(title)
                 offer_reports(runs, with_text)
 

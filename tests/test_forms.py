@@ -4,6 +4,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from evalcore.domain.merging import merged
@@ -11,6 +12,7 @@ from evalcore.formats.reader import Source
 from evalcore.ui import session
 from evalcore.workspace.bundle import ROOT
 from evalcore.workspace.metrics import metric_spec
+from evalcore.workspace.served import workspace_for
 from tests import team
 
 pytestmark = pytest.mark.sqlite
@@ -49,6 +51,7 @@ def served(workspace, provider, monkeypatch):
     team.fill(workspace, provider)
     # Streamlit replaces it with the page, which a process that another test starts would then run.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    monkeypatch.setattr(type(st.context), "headers", {"host": "localhost"})
     monkeypatch.setattr(session, "workspace_for", lambda headers: workspace.acting_as(team.email("admin")))
 
 
@@ -190,3 +193,11 @@ def test_deleting_turns_starts_from_the_page_s_agent_and_counts_them(workspace):
     tab.widget("button", "Delete turns").click()
     tab.click("Delete 2 turns")
     assert workspace.traffic.operations().known_agents == ["billing"]
+
+
+def test_a_page_whose_tab_was_closed_ends_quietly(monkeypatch):
+    tab = Tab("runs")
+    monkeypatch.setattr(type(st.context), "headers", {})
+    monkeypatch.setattr(session, "workspace_for", workspace_for)
+    tab.run()
+    assert "Runs" not in tab.text

@@ -8,7 +8,7 @@ from evalcore.domain.datasets import Layout
 from evalcore.domain.fields import Field, FieldValue
 from evalcore.domain.text import name_key
 
-_LABELS = ("title", "kind", "category", "tags", "source", "block")
+LABELS = ("title", "kind", "category", "tags", "source", "block")
 _EXPECTATIONS = ("phrases", "tool_calls", "sub_agents")
 
 
@@ -26,7 +26,7 @@ class Covers(NamedTuple):
 
 
 def kept_case(old: Case, new: Case, covers: Covers) -> Case:
-    kept = {label: getattr(old, label) for label in _LABELS if label not in covers.parts}
+    kept = {label: getattr(old, label) for label in LABELS if label not in covers.parts}
     if len(old.steps) == len(new.steps):
         kept["steps"] = tuple(_kept_step(*pair, covers) for pair in zip(old.steps, new.steps, strict=True))
         is_mission = new.mission or ("mission" not in covers.parts and _is_same(old.steps[0], new.steps[0]))

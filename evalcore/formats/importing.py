@@ -9,7 +9,7 @@ from evalcore.domain.datasets import Layout
 from evalcore.domain.documents import DocumentInfo
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Schema
-from evalcore.domain.keeping import Covers
+from evalcore.domain.keeping import LABELS, Covers
 from evalcore.domain.packed import PackedCase
 from evalcore.domain.text import count_of, name_key
 from evalcore.formats import cells, promptfoo
@@ -18,8 +18,6 @@ from evalcore.formats.field_columns import schema_of
 from evalcore.formats.mapping import MISSION_FLAG, ColumnMapping
 from evalcore.formats.steps import Draft, RowReader
 from evalcore.formats.table import Row, Table, text_of, too_many_cases
-
-_LABELS = ("title", "kind", "category", "tags", "source", "block")
 
 # A row, its value for each role, and its steps.
 Read = tuple[Row, Draft, list[Draft]]
@@ -157,7 +155,7 @@ class _Builder:
         if self._documents:
             draft["steps"][0]["documents"] = self._documents
         for _, found, _ in reversed(rows):
-            draft.update({label: found[label] for label in _LABELS if found.get(label)})
+            draft.update({label: found[label] for label in LABELS if found.get(label)})
         ids = {found["id"] for _, found, _ in rows if found.get("id")}
         draft["id"] = ids.pop() if len(ids) == 1 else first.get("conversation", "")
         try:

@@ -1,7 +1,7 @@
 """A DeBERTa-v3 classifier's result, from the work that it depends on. Importing this imports torch.
 
 transformers pads the texts of a batch, projects all 512 relative positions again for each batch, and
-computes the last layer for every token, although only the first is read. That is over a third of its time.
+computes the last layer for every token, although only the first is read.
 """
 
 from itertools import accumulate, chain

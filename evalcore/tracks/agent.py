@@ -31,7 +31,7 @@ class AgentResponder(Responder):
         self._spec = spec
         self._servers = servers
         self._placeholders = prompts.Placeholders(plan.layout, plan.settings.variables)
-        self._used = [name for template in spec.http.templates for name in prompts.placeholders(template)]
+        self._used = _used_by(spec)
         endpoints = {request.home: servers.locate(request) for request in spec.requests}
         self._callers = {
             # In a Live run the agent may write, so a request that it may have taken is not repeated.
@@ -122,8 +122,12 @@ def _paths(value: Any, path: str = "") -> list[str]:
     return [found for key, item in value.items() for found in _paths(item, f"{path}.{key}")]
 
 
+def _used_by(spec: AgentTrack) -> list[str]:
+    return [name for template in spec.http.templates for name in prompts.placeholders(template)]
+
+
 def check_templates(spec: AgentTrack, known: prompts.Placeholders) -> None:
-    used = [name for template in spec.http.templates for name in prompts.placeholders(template)]
+    used = _used_by(spec)
     for template in spec.templates:
         known.check(template, also=own_placeholder)
     if not any(name in ("query", "messages") or not own_placeholder(name) for name in used):

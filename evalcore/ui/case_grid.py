@@ -13,6 +13,7 @@ from evalcore.domain.cases import Case, Expected, Step, documents_at
 from evalcore.domain.datasets import CaseFilter, Dataset, SavedCase
 from evalcore.domain.editing import CellAddress, CellPart, cell_value, with_cell
 from evalcore.domain.errors import EvalcoreError, InputError
+from evalcore.domain.focus import step_text
 from evalcore.domain.text import count_of
 from evalcore.ui import text
 from evalcore.ui.conversation import input_text
@@ -143,7 +144,7 @@ def _also(case: Case, index: int, names: dict[str, str]) -> str:
     expected = case.steps[index].expected
     parts = [
         case.mission and "mission",
-        len(case.steps) > 1 and f"step {index + 1} of {len(case.steps)}",
+        step_text(case, index),
         *(names.get(one, "a deleted document") for one in documents_at(case.steps, index)),
         expected.generated and "generated",
         expected.answers[1:] and f"{len(expected.answers)} answers",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from evalcore.domain import figures
+from evalcore.domain.errors import NotFoundError
 from evalcore.domain.runs import Run, Standing
 from evalcore.domain.text import listed
 from evalcore.domain.tracks import track_colour
@@ -26,7 +27,11 @@ def live(current: list[Run], draw: Callable[[list[Run]], None]) -> None:
 
     @st.fragment(run_every=_REFRESH_SECONDS if is_moving else None)
     def refreshing() -> None:
-        runs = first.pop() if first else [workspace().runs.get(run) for run in current]
+        try:
+            runs = first.pop() if first else [workspace().runs.get(run) for run in current]
+        except NotFoundError:
+            # It was deleted in another tab.
+            st.rerun()
         draw(runs)
         if [run.status for run in runs] != statuses:
             st.rerun()

@@ -23,7 +23,10 @@ PAGE_SIZE = 25
 
 def workspace() -> Workspace:
     """With the rights of the person at this page."""
-    return workspace_for(st.context.headers)
+    # A tab that has just been closed has no request any more, while its script still runs.
+    if not (headers := st.context.headers):
+        st.stop()
+    return workspace_for(headers)
 
 
 def has_role(role: Role) -> bool:
@@ -155,9 +158,9 @@ def confirm(
     ask()
 
 
-def confirmed(label: str, consequence: str, verb: str, key: str, **options: Any) -> bool:
+def confirmed(label: str, consequence: str, verb: str, key: str) -> bool:
     """A button that asks first, where a dialog cannot open."""
-    with st.popover(label, key=f"asking {key}", **options), st.container(width=320):
+    with st.popover(label, key=f"asking {key}"), st.container(width=320):
         st.text(consequence)
         return st.button(verb, key, type="primary")
 

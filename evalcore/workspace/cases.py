@@ -212,7 +212,7 @@ class Cases:
                 lost = [
                     f"{name} in {count_of(count, 'case')}" for name, count in sorted(change.losses.items())
                 ]
-                raise LossError(f"This deletes the values of {listed(lost)}.", option="deleting")
+                raise LossError(f"This deletes the values of {listed(lost)}.")
             found = replace(found, layout=found.layout.but(fields=schema))
             if not _replace(db, found, edits):
                 datasets.mark_changed(db, found.id, found.layout)

@@ -19,7 +19,7 @@ from evalcore.store.inserting import chunks
 from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.dispatch import Watcher
-from evalcore.workspace.documents import Documents
+from evalcore.workspace.documents import file_namer
 from evalcore.workspace.home import Home
 from evalcore.workspace.runs import Runs, run_id_of
 
@@ -143,7 +143,7 @@ class Comparing:
 
         analysis = self.analyse(baseline, *candidates)
         gate = analysis.board.gate_outcome(fail_on, fail_under)
-        return report(self, analysis, file_format, with_text, Documents(self._home).named, gate)
+        return report(self, analysis, file_format, with_text, file_namer(self._home), gate)
 
     def frame(self, baseline: Run | int, *candidates: Run | int) -> pd.DataFrame:
         """A row for each case and candidate, regressions first, as in the CSV report."""
@@ -151,7 +151,7 @@ class Comparing:
 
         from evalcore.workspace.reporting import case_records
 
-        records = case_records(self, self.analyse(baseline, *candidates), Documents(self._home).named)
+        records = case_records(self, self.analyse(baseline, *candidates), file_namer(self._home))
         return pd.DataFrame([record | {"flaky": record["flaky"] == "yes"} for record in records])
 
     def junit(
@@ -159,7 +159,7 @@ class Comparing:
     ) -> bytes:
         from evalcore.workspace.reporting import gate_results
 
-        return gate_results(self, analysis, gate, least_pass_rate, Documents(self._home).named)
+        return gate_results(self, analysis, gate, least_pass_rate, file_namer(self._home))
 
 
 def _pairwise(baseline: Run, judge: Judge, criteria: str | None) -> MetricSpec:

@@ -1,6 +1,8 @@
 """The document library."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from evalcore.domain import limits
@@ -15,6 +17,11 @@ from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home
 
 _COMPARED_LENGTH = 20_000
+
+
+def file_namer(home: Home) -> Callable[[str], str]:
+    """For each row of a report, where `Documents.named` would read the member's role every time."""
+    return partial(with_names, names_of=Documents(home).names)
 
 
 @needs("editor", viewer=("names", "named"))
@@ -43,7 +50,7 @@ class Documents:
 
     def named(self, text: str) -> str:
         """An input as people read it, with its files' names in place of their ids."""
-        return with_names(text, self.names)
+        return file_namer(self._home)(text)
 
     def add(self, file: str | os.PathLike[str] | Source, folder: str = "") -> DocumentInfo:
         """Content that is already in the library is not stored again; its entry is returned."""

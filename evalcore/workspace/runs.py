@@ -32,7 +32,7 @@ from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.dispatch import Watcher, dispatch, executor_for, send
-from evalcore.workspace.documents import Documents
+from evalcore.workspace.documents import file_namer
 from evalcore.workspace.home import Home, valid_name
 from evalcore.workspace.metrics import MetricEntry
 from evalcore.workspace.misfit import misfit_of
@@ -262,9 +262,7 @@ class Runs:
         """JUnit XML with a test for each conversation."""
         with self._database.read() as db, in_bulk():
             found = [runs.get(db, run_id_of(run)) for run in of]
-            return junit.of_runs(
-                ((run, results.every(db, run)) for run in found), Documents(self._home).named
-            )
+            return junit.of_runs(((run, results.every(db, run)) for run in found), file_namer(self._home))
 
     def frame(self, first: Run | int | Sequence[Run | int], *more: Run | int) -> pd.DataFrame:
         """A row for each conversation of these runs."""

@@ -50,7 +50,7 @@ def program():
 
 
 @pytest.fixture
-def app(home, tmp_path, port, program):
+def app(home, tmp_path, port, program, request):
     log = tmp_path / "app.log"
     arguments = ["serve", "--no-browser", "--port", str(port)]
     if program[0] == sys.executable and sys.platform == "linux":
@@ -62,7 +62,10 @@ def app(home, tmp_path, port, program):
             serving([*program, *arguments], port, stdout=output, stderr=output) as url,
         ):
             yield url
-    assert "Traceback" not in log.read_text(), log.read_text()
+    logged = log.read_text()
+    # The errors' own lines once more, as a CI log may keep only its end.
+    errors = "\n".join(line for line in logged.splitlines() if not line.startswith(" "))
+    assert "Traceback" not in logged, f"{logged}\n{request.node.nodeid}\n{errors}"
 
 
 @pytest.fixture
