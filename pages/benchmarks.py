@@ -2,9 +2,11 @@ from functools import partial
 
 import streamlit as st
 
+from evalcore.display.runs import cost_caveat
+from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
 from evalcore.domain.benchmarks import Benchmark, Start
-from evalcore.domain.boards import default_runs
+from evalcore.domain.boards import default_runs, latest_round
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of, listed
@@ -32,13 +34,13 @@ from evalcore.ui.session import (
     workspace,
 )
 from evalcore.ui.starting import estimate_tile, has_choices, start, start_form
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 
 
-def latest_round(runs: list[Run]) -> Cell:
+def round_cell(runs: list[Run]) -> Cell:
     if not runs:
         return Cell("Not run yet")
-    latest = [run for run in runs if run.round_id == runs[0].round_id]
+    latest = latest_round(runs)
     started = text.moment(latest[0].created_at)
     if open_ends := [run for run in latest if run.status != "finished"]:
         return Cell(STATUSES[open_ends[0].status][0], started, STATUSES[open_ends[0].status][1])
@@ -68,7 +70,7 @@ def show_list(benchmarks: list[Benchmark]) -> None:
             Cell(one.name, one.description),
             datasets[one.dataset_id],
             Cell(" · ".join(tracks[track] for track in one.track_ids)),
-            latest_round([run for run in runs if run.benchmark_id == one.id]),
+            round_cell([run for run in runs if run.benchmark_id == one.id]),
         ]
         for one in benchmarks
     }
@@ -159,8 +161,8 @@ def show_benchmark(benchmark: Benchmark) -> None:
                 estimate_tile(estimate := workspace().runs.estimate(benchmark.id)),
             ]
         )
-        if estimate.caveat:
-            text.muted(estimate.caveat)
+        if cost_caveat(estimate):
+            text.muted(cost_caveat(estimate))
     with st.container(), problems():
         offer_missing_metrics(benchmark, dataset)
     if not runs:

@@ -1,4 +1,5 @@
 import re
+from contextlib import nullcontext
 from functools import partial
 
 import streamlit as st
@@ -7,8 +8,10 @@ from evalcore.domain.boards import Board, default_runs
 from evalcore.domain.comparisons import Comparison
 from evalcore.domain.runs import Run
 from evalcore.ui import text
-from evalcore.ui.comparison import analysed, show_comparison, show_presentation
+from evalcore.ui.address import PAGE
+from evalcore.ui.comparison import analysed, show_comparison
 from evalcore.ui.downloads import file_stem
+from evalcore.ui.presenting import present
 from evalcore.ui.run_list import failures, live, progress_text, run_labels
 from evalcore.ui.session import centred, done, go, go_to_comparison, has_role, header, visit, workspace
 
@@ -20,6 +23,8 @@ REPORTS = {
 }
 ALL = "all"
 MANY_RUNS = 5
+# In letters.
+NAMES_IN_A_ROW = 200
 MARKS = {
     "better": ":green[▲]",
     "worse": ":red[▼]",
@@ -45,7 +50,7 @@ def show_controls(every: list[Run], runs: list[Run]) -> None:
     """The address holds the choice, so that the page is a link to this comparison."""
     labels, by_id = run_labels(every), {run.id: run for run in every}
     baseline, ids = runs[0], [run.id for run in runs]
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="small"):
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="small"):
         st.title("Compare", anchor=False, width=120)
         first = st.selectbox(
             "Baseline", labels, every.index(baseline), labels.__getitem__, key=f"baseline {ids}"
@@ -65,7 +70,7 @@ def show_controls(every: list[Run], runs: list[Run]) -> None:
         if len(runs) == 2 and st.button("Swap", icon=":material/swap_horiz:"):
             go_to_comparison(runs[::-1])
         show_sharing(runs)
-        if st.button("Present", icon=":material/co_present:", help="Escape leaves it."):
+        if st.button("Present", icon=":material/co_present:"):
             go_to_comparison(runs, present=1, focus=st.query_params.get("focus"))
     # A candidate that becomes the baseline changes places with the old one.
     wanted = [first, *(baseline.id if one == first else one for one in chosen)]
@@ -122,16 +127,10 @@ def offer_reports(runs: list[Run], with_text: bool) -> None:
             )
 
 
-def focused(board: Board) -> Comparison | None:
-    """The candidate that the address names, or the only one."""
-    named = (one for one in board.comparisons if str(one.candidate.id) == st.query_params.get("focus"))
-    return next(named, board.comparisons[0] if len(board.comparisons) == 1 else None)
-
-
 def pick_candidate(board: Board) -> Comparison | None:
     by_id = {str(one.candidate.id): one for one in board.comparisons}
     if len(by_id) < 2:
-        return focused(board)
+        return next(iter(by_id.values()), None)
     labels = {ALL: f"All {len(board.entries)} runs"}
     labels |= {
         run_id: f"{MARKS[one.leading_outcome]} {text.plain(one.names[1])}" for run_id, one in by_id.items()
@@ -140,17 +139,26 @@ def pick_candidate(board: Board) -> Comparison | None:
     # Among many runs the first question is which is best, and the first two may be the worst.
     usual = ALL if len(board.entries) >= MANY_RUNS else next(iter(by_id))
     st.session_state.setdefault(key, named if named in labels else usual)
-    chosen = st.pills(
-        "Candidate",
-        labels,
-        required=True,
-        format_func=labels.__getitem__,
-        key=key,
-        label_visibility="collapsed",
-        wrap=True,
-    )
+    # Many long names would push the verdict off the screen.
+    is_folded = sum(len(one.names[1]) for one in by_id.values()) > NAMES_IN_A_ROW
+    with (
+        st.popover("Look at another run", key=f"open {key} {st.session_state[key]}")
+        if is_folded
+        else nullcontext()
+    ):
+        chosen = st.pills(
+            "Candidate",
+            labels,
+            required=True,
+            format_func=labels.__getitem__,
+            key=key,
+            label_visibility="collapsed",
+            wrap=True,
+        )
     if chosen and chosen != named:
         st.query_params["focus"] = chosen
+        if named:
+            st.query_params.pop(PAGE, None)
     return by_id.get(chosen or ALL)
 
 
@@ -170,10 +178,8 @@ if runs is None:
     if centred().button("Choose other runs" if every else "Go to Home", type="primary"):
         go("compare" if every else "home")
 elif "present" in st.query_params:
-    if st.button("Leave", "leave", shortcut="Esc"):
+    if present(analysed(runs)):
         go_to_comparison(runs, focus=st.query_params.get("focus"))
-    analysis = analysed(runs)
-    show_presentation(analysis, focused(analysis.board))
 else:
     show_controls(every, runs)
     with st.container():

@@ -1,12 +1,13 @@
 import streamlit as st
 
+from evalcore.display.table import Cell, Column
 from evalcore.domain.datasets import Dataset
 from evalcore.ui import text
 from evalcore.ui.case_form import show_case_form
 from evalcore.ui.dataset_detail import show_dataset, size_text
 from evalcore.ui.importer import show_importer
 from evalcore.ui.session import centred, go, header, linked, problems, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 
 
 @st.dialog("New dataset")

@@ -3,12 +3,14 @@ from typing import Any
 
 import streamlit as st
 
+from evalcore.display.table import Cell, Column
 from evalcore.domain.documents import DocumentInfo
 from evalcore.domain.text import count_of
 from evalcore.ui import text
+from evalcore.ui.address import linked_list, linked_page
 from evalcore.ui.document_choice import upload
 from evalcore.ui.session import PAGE_SIZE, confirm, flash, go, header, page_offset, pager, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 
 PREVIEW_CHARACTERS = 200_000
 NO_FOLDER = "(no folder)"
@@ -83,16 +85,9 @@ def show_library() -> None:
             "Drop a policy, a manual or an invoice above, and see the text that a model would get.",
         )
         return
-    folders = sorted({one.folder for one in every})
-    folder = actions.selectbox(
-        "Show folder",
-        folders,
-        None,
-        lambda name: name or NO_FOLDER,
-        placeholder="All folders",
-        label_visibility="collapsed",
-        width=180,
-    )
+    folders = {name: name or NO_FOLDER for name in sorted({one.folder for one in every})}
+    with actions:
+        folder = linked_list("folder", "Show folder", folders, placeholder="All folders", width=180)
     actions.download_button(
         "Download file list",
         partial(documents.file_list, folder),
@@ -102,7 +97,7 @@ def show_library() -> None:
         help="Ids and names, for the documents column of an import file.",
     )
     matching = [one for one in every if folder in (None, one.folder)]
-    key, labels = f"documents {folder}", documents.labels()
+    key, labels = linked_page(), documents.labels()
     rows = {
         one.id: [Cell(labels[one.id].removeprefix(f"{one.folder} / ")), Cell(one.folder), contents(one)]
         for one in matching[page_offset(key) :][:PAGE_SIZE]

@@ -2,16 +2,34 @@ from functools import partial
 
 import streamlit as st
 
-from evalcore.domain.boards import default_runs
+from evalcore.analysis.history import best_rates, history_of
+from evalcore.display.markup import html
+from evalcore.display.parts import caption
+from evalcore.display.table import Column
+from evalcore.domain.boards import default_runs, latest_comparison, latest_round
+from evalcore.domain.figures import percent
 from evalcore.domain.runs import Run
 from evalcore.ui import text
-from evalcore.ui.comparison import show_outcome
+from evalcore.ui.comparison import is_without_verdict, show_outcome
+from evalcore.ui.history import round_count, show_history
 from evalcore.ui.quick_start import show_quick_start
 from evalcore.ui.releases import show_alarms
 from evalcore.ui.run_list import failures, live, run_table
-from evalcore.ui.session import go, go_to_comparison, has_role, header, time_zone, workspace
+from evalcore.ui.session import (
+    PAGE_SIZE,
+    go,
+    go_to_comparison,
+    has_role,
+    header,
+    page_offset,
+    pager,
+    time_zone,
+    workspace,
+)
+from evalcore.ui.table import record_table
 
 LATEST_BENCHMARKS = 3
+TREND_HEIGHT, TREND_ROUNDS = 170, 6
 
 
 def show_first_steps() -> None:
@@ -55,32 +73,67 @@ def show_first_steps() -> None:
 
 
 def show_latest(of_benchmark: list[Run]) -> None:
-    latest = [run for run in of_benchmark if run.round_id == of_benchmark[0].round_id]
-    compared = default_runs(of_benchmark)
+    latest, compared = latest_round(of_benchmark), latest_comparison(of_benchmark)
+    scored_again = [
+        run for run in of_benchmark if run.round_id == of_benchmark[0].round_id and run not in latest
+    ]
+    # Answers that failed for their form had no verdict to keep.
+    if scored_again and is_without_verdict(compared):
+        latest, compared, scored_again = scored_again, default_runs(of_benchmark), []
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader(text.plain(latest[0].benchmark), anchor=False)
+        text.show(html(t'<h2 class="ec-title">{latest[0].benchmark}</h2>'))
+        if scored_again and st.button("See it scored again", key=f"again {latest[0].id}"):
+            open_result(default_runs(of_benchmark))
         label = "See what changed" if compared[1:] else "See the result"
         if st.button(label, icon=":material/compare_arrows:", type="primary", key=f"compare {latest[0].id}"):
-            go_to_comparison(compared) if compared[1:] else go("runs", run=compared[0].id)
+            open_result(compared)
     with st.container():
         failures(latest)
         show_outcome(compared)
     live(latest, partial(run_table, key=f"runs {latest[0].id}"))
+    history = history_of(of_benchmark, latest[0])
+    if (rounds := round_count(history)) > 1:
+        text.show(caption(f"Pass rate over {rounds:,} rounds"))
+        show_history(history, TREND_HEIGHT, f"trend {latest[0].id}")
+
+
+def open_result(compared: list[Run]) -> None:
+    go_to_comparison(compared) if compared[1:] else go("runs", run=compared[0].id)
+
+
+def show_earlier(benchmarks: list[list[Run]]) -> None:
+    rows = {}
+    for runs in benchmarks[page_offset("earlier") :][:PAGE_SIZE]:
+        latest = latest_round(runs)[0]
+        rates = best_rates(history_of(runs, latest))
+        trend = " → ".join(["…"] * (len(rates) > TREND_ROUNDS) + [*map(percent, rates[-TREND_ROUNDS:])])
+        rows[str(latest.id)] = [latest.benchmark, trend, text.moment(latest.created_at)]
+    st.subheader("Earlier benchmarks", anchor=False)
+    columns = [
+        Column("Benchmark", 3),
+        Column("Best pass rate, round by round", 4),
+        Column("Latest round", 2, True),
+    ]
+    if picked := record_table("Earlier benchmarks", columns, rows):
+        for runs in (runs for runs in benchmarks if any(str(run.id) == picked for run in runs)):
+            open_result(latest_comparison(runs))
+    pager("earlier", len(benchmarks), "benchmarks")
 
 
 def show_overview(runs: list[Run]) -> None:
     by_benchmark: dict[str, list[Run]] = {}
     for run in runs:
         by_benchmark.setdefault(run.benchmark, []).append(run)
-    shown = list(by_benchmark.values())[:LATEST_BENCHMARKS]
-    rounds = {of_benchmark[0].round_id for of_benchmark in shown}
+    benchmarks = list(by_benchmark.values())
+    shown, earlier = benchmarks[:LATEST_BENCHMARKS], benchmarks[LATEST_BENCHMARKS:]
+    rounds = {latest_round(of_benchmark)[0].round_id for of_benchmark in shown}
     if others := [run for run in runs if run.is_active and run.round_id not in rounds]:
         st.subheader("In progress", anchor=False)
         live(others, partial(run_table, key="in progress", with_benchmark=True))
     for of_benchmark in shown:
         show_latest(of_benchmark)
-    if len(by_benchmark) > LATEST_BENCHMARKS:
-        st.page_link("runs.py", label="All runs", icon=":material/list_alt:")
+    if earlier:
+        show_earlier(earlier)
 
 
 header("Home", "Is this model or prompt better than that one, and what broke?")

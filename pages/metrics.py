@@ -2,6 +2,7 @@ from typing import get_args
 
 import streamlit as st
 
+from evalcore.display.table import Cell, Column
 from evalcore.domain.metrics import Metric
 from evalcore.scorers import catalogue, title_of
 from evalcore.scorers.base import Group, Means
@@ -9,7 +10,7 @@ from evalcore.scorers.custom_judge import CustomJudge
 from evalcore.ui.appearance import options_text
 from evalcore.ui.metric_form import show_metric_form
 from evalcore.ui.session import go, header, linked, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 
 INTRODUCTIONS: dict[Group, str] = {
     "Evaluative": "Is the answer right? With two or more iterations, every run also shows its flaky cases.",

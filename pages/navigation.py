@@ -3,13 +3,16 @@ from operator import itemgetter
 
 import streamlit as st
 
+from evalcore.display.markup import html
+from evalcore.display.parts import STYLES
 from evalcore.domain.members import Role, includes
 from evalcore.ui.session import header, show_flash, visiting, workspace
-from evalcore.ui.text import ASSETS, empty_state, escaped
+from evalcore.ui.text import ASSETS, empty_state
 from evalcore.workspace.served import COOKIE, SIGN_OUT
 
 st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=200)
 st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"), size="medium")
+st.html(STYLES)
 st.html(ASSETS / "style.css")
 with st.container(key="script"):
     st.html(
@@ -48,9 +51,11 @@ else:
             for entry in entries:
                 st.page_link(pages[entry[1]], width="stretch", query_params={})
         if access.email:
-            name, domain = map(escaped, access.email.split("@"))
+            name, domain = access.email.split("@")
             st.html(
-                f'<div class="ec-account ec-sub"><b>{name}</b><wbr>@{domain}<br>{role.capitalize()}</div>'
+                html(
+                    t'<div class="ec-account ec-sub"><b>{name}</b><wbr>@{domain}<br>{role.capitalize()}</div>'
+                )
             )
         if st.user.get("is_logged_in") or COOKIE in st.context.cookies:
             st.html(f'<a class="ec-sign-out" href="{SIGN_OUT}">Sign out</a>')

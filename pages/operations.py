@@ -4,9 +4,10 @@ from typing import Any
 
 import streamlit as st
 
+from evalcore.display.traffic import TITLES, one_user_note, totals_texts, unpriced_note
 from evalcore.domain import figures
 from evalcore.domain.errors import AccessError
-from evalcore.domain.operations import RANGES, TITLES, Operations
+from evalcore.domain.operations import RANGES, Operations
 from evalcore.domain.text import count_of, quoted
 from evalcore.ui import text, traffic_tables
 from evalcore.ui.releases import show_alarms, show_release
@@ -78,8 +79,8 @@ def show_notices(operations: Operations) -> None:
                 count = workspace().traffic.delete(sample=True)
                 go("operations", f"Removed {count_of(count, 'sample turn')}.")
     show_alarms(operations.releases)
-    if operations.one_user_note:
-        text.notice(operations.one_user_note, "warn")
+    if one_user_note(operations):
+        text.notice(one_user_note(operations), "warn")
 
 
 def against_before(now: float | None, before: float | None, shown: str, *, is_rate: bool) -> str:
@@ -107,13 +108,16 @@ def show_traffic_figures(operations: Operations) -> None:
                 if before.turns
                 else "",
             )
-            for title, name, figure, earlier in zip(TITLES, names, now.texts, before.texts, strict=True)
+            for title, name, figure, earlier in zip(
+                TITLES, names, totals_texts(now), totals_texts(before), strict=True
+            )
         ]
     )
     against = (
         f"Against the {operations.scope.days} days before{'' if before.turns else ', which had no turns'}"
     )
-    text.muted(f"{against}. Today is not over yet. {operations.unpriced_note}")
+    marks = "Dashed lines mark publishes. " if operations.publishes else ""
+    text.muted(f"{against}. Today is not over yet. {marks}{unpriced_note(operations)}")
 
 
 def show_overview(operations: Operations) -> None:

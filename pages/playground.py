@@ -1,8 +1,11 @@
 import streamlit as st
 
+from evalcore.display.labels import track_colour
+from evalcore.display.markup import html
+from evalcore.display.parts import dot
 from evalcore.domain.results import Turn
 from evalcore.domain.text import distinct, excerpt
-from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, TrackVersion, track_colour
+from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, TrackVersion
 from evalcore.ui import text
 from evalcore.ui.case_actions import dataset_choice
 from evalcore.ui.conversation import show_reply, show_usage
@@ -45,7 +48,7 @@ def capture(track: Track, chat: Chat, turn: Turn) -> None:
 
 
 def show_chat(side: str, track: Track, chat: Chat, message: str | None) -> None:
-    st.html(f"<b>{text.dot_html(track_colour(track.id))}{text.escaped(labels[side])}</b>")
+    text.show(html(t'<b class="ec-name">{dot(track_colour(track.id))}{labels[side]}</b>'))
     for turn in chat.turns:
         text.bubble("user", turn.input)
         show_reply(turn.reply)

@@ -4,6 +4,7 @@ import streamlit as st
 
 from evalcore.domain.runs import Run
 from evalcore.ui import text
+from evalcore.ui.address import linked_list, linked_page
 from evalcore.ui.run_detail import show_run
 from evalcore.ui.run_list import live, run_table
 from evalcore.ui.session import (
@@ -28,12 +29,11 @@ def show_list(runs: list[Run]) -> None:
         if has_role("editor") and centred().button("Go to benchmarks", type="primary"):
             go("benchmarks")
         return
-    names = list(dict.fromkeys(run.benchmark for run in runs))
-    name = actions.selectbox(
-        "Benchmark", names, None, placeholder="All benchmarks", label_visibility="collapsed", width=280
-    )
+    with actions:
+        names = {run.benchmark: run.benchmark for run in runs}
+        name = linked_list("of", "Benchmark", names, placeholder="All benchmarks", width=280)
     matching = [run for run in runs if name in (None, run.benchmark)]
-    key = f"runs {name}"
+    key = linked_page()
     live(matching[page_offset(key) :][:PAGE_SIZE], partial(run_table, with_benchmark=True))
     pager(key, len(matching), "runs")
 

@@ -2,6 +2,7 @@ from functools import partial
 
 import streamlit as st
 
+from evalcore.display.table import Column
 from evalcore.domain.connections import Connection, Price
 from evalcore.domain.errors import InputError
 from evalcore.domain.tracks import LOCAL_MODELS
@@ -11,7 +12,7 @@ from evalcore.ui.editing import editing
 from evalcore.ui.field_inputs import rows_input
 from evalcore.ui.members import show_members
 from evalcore.ui.session import confirm, done, go, header, problems, workspace
-from evalcore.ui.table import Column, record_table
+from evalcore.ui.table import record_table
 from evalcore.ui.tokens import show_tokens
 
 connections = workspace().connections

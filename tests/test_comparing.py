@@ -6,6 +6,10 @@ from scipy import stats
 
 from evalcore.analysis.comparison import _change
 from evalcore.analysis.pairing import KINDS, Filter
+from evalcore.display.changes import label_of
+from evalcore.display.gates import objection_to
+from evalcore.display.rankings import against_leader, caveat_of, summary_of
+from evalcore.display.runs import standing_sentence
 from evalcore.domain.boards import default_runs
 from evalcore.domain.differences import marked
 from evalcore.domain.results import ResultFilter
@@ -34,17 +38,18 @@ def test_regressions_come_first_and_a_small_gain_is_not_called_better(compared):
     assert (comparison.difference, comparison.outcome) == (pytest.approx(0.025), "no_clear_difference")
     assert comparison.p_value == pytest.approx(stats.binomtest(10, 25).pvalue)
     assert comparison.sentence == (
-        "new v1 passes 82.5% against old v1's 80.0%. It fixes 15 cases and breaks 10. "
+        "There is no clear difference. new v1 passes 82.5% against old v1's 80.0%. "
+        "It fixes 15 cases and breaks 10. "
         "A gap this small could be chance; if it is real, about 1,700 cases would probably show it."
     )
-    assert (comparison.passes("worse"), comparison.passes("regression")) == (True, False)
+    assert [bool(objection_to(comparison, gate)) for gate in ("worse", "regression")] == [False, True]
 
 
 def test_errors_are_no_regressions_and_make_it_incomplete_only_if_they_could_matter(compared):
     open_ended = compared(["pp"] * 20 + ["pe"] * 8)
     assert (open_ended.regressions, open_ended.counts["error"], open_ended.outcome) == (0, 8, "incomplete")
     settled = compared(["fp"] * 20 + ["pe"])
-    assert (settled.outcome, settled.passes("worse")) == ("better", False)
+    assert (settled.outcome, objection_to(settled, "worse")) == ("better", "new v1 has 1 error.")
 
 
 def test_cases_pair_by_id_and_edited_ones_are_set_apart(workspace, run, provider):
@@ -202,8 +207,11 @@ def test_a_board_ranks_runs_and_marks_the_efficient_ones(workspace, run, provide
     }
     # Six fixes alone give p = 0.031, which three candidates make 0.094.
     assert (board.comparisons[0].p_value, board.comparisons[0].outcome) == (3 / 32, "no_clear_difference")
-    assert board.details.endswith("1 better, 2 not clearly different.")
-    assert board.sentence.endswith("100.0%. It is clearly ahead of all the others.")
+    assert summary_of(board).details[0].endswith("1 better, 2 not clearly different.")
+    assert (
+        summary_of(board).sentence
+        == "large B v1 is the best. It passes 100.0%, and is clearly ahead of all the others."
+    )
 
 
 def test_a_lead_that_could_be_chance_names_the_cheaper_rival(workspace, run, provider):
@@ -218,12 +226,12 @@ def test_a_lead_that_could_be_chance_names_the_cheaper_rival(workspace, run, pro
     ]
     board = workspace.comparing.analyse(*run(echo_cases(20), *tracks)).board
     # For two rivals, six losses give p = 2 × 2 / 64 and seven p = 2 × 2 / 128.
-    assert [board.standing_of(entry) for entry in board.ranked] == [
-        "Highest",
+    assert [against_leader(board, entry).words for entry in board.ranked] == [
+        "Leader",
         "Too close to call",
         "▼ Clearly behind",
     ]
-    assert board.sentence.endswith(
+    assert summary_of(board).sentence.endswith(
         "The gap to cheap v1 (70.0%) could be chance. Of these 2, cheap v1 is the cheapest."
     )
 
@@ -265,9 +273,7 @@ def test_a_run_of_mostly_errors_does_not_lead_and_its_errors_are_named(workspace
         *run(cases, *({"recorded": name} for name in ("old", "new", "third")))
     ).board
     assert (board.ranked[-1].name, board.ranked[-1].rate) == ("new v1", 1)
-    assert board.sentence.startswith(
-        "old v1 and third v1 share the highest pass rate among the complete runs, 80.0%."
-    )
+    assert summary_of(board).sentence.startswith("old v1 and third v1 share the lead. They pass 80.0%.")
     assert "and 3 that passed now end in an error" in board.comparisons[0].sentence
 
 
@@ -276,7 +282,7 @@ def test_a_run_of_chosen_cases_does_not_speak_for_the_benchmark(workspace, run):
     both = [*run(cases, {"recorded": "said"}), *workspace.run("test", case_ids=["yes"])]
     whole, chosen = workspace.runs.standings(both)
     assert (whole.changed, chosen.changed) == ((), ())
-    assert chosen.sentence == "Green: every case passed. It ran on chosen cases only."
+    assert standing_sentence(chosen) == "Green: every case passed. It ran on chosen cases only."
     assert [one.is_alike for one in workspace.comparing.analyse(*both).board.history] == [True, False]
 
 
@@ -292,7 +298,7 @@ def test_a_run_of_chosen_cases_does_not_speak_for_the_benchmark(workspace, run):
 def test_a_drift_in_time_is_no_change_however_steady(before, after, verdict):
     times = np.linspace(-1, 1, 100)
     change = _change(("time", "Time"), "milliseconds", times + before, times[::-1] + after, 1, True)
-    assert (change.verdict, change.p_value < 0.001) == (verdict, True)
+    assert (label_of(change).words, change.p_value < 0.001) == (verdict, True)
 
 
 def test_the_interval_of_a_score_from_0_to_1_stays_within_what_is_possible():
@@ -301,7 +307,7 @@ def test_the_interval_of_a_score_from_0_to_1_stays_within_what_is_possible():
 
 
 def test_a_failed_gate_gives_each_of_its_reasons(compared):
-    assert compared(["pf"] * 10 + ["pp"] * 10).objection("worse", 0.9) == (
+    assert objection_to(compared(["pf"] * 10 + ["pp"] * 10), "worse", 0.9) == (
         "new v1 passes 50.0%, under 90.0%. new v1 is worse than old v1 by more than chance would explain."
     )
 
@@ -312,9 +318,9 @@ def test_no_leader_is_named_among_runs_that_were_not_scored_alike(workspace, run
     )
     (other,) = workspace.runs.score_again(third, metrics=["valid_json"])
     board = workspace.comparing.analyse(old, new, other).board
-    assert board.caveat.startswith("Not scored as the baseline was: third v1 (scored again).")
-    assert board.sentence.endswith("They were not all scored alike.")
-    assert "highest" not in board.sentence
+    assert caveat_of(board).startswith("Not scored as the baseline was: third v1 (scored again).")
+    assert summary_of(board).sentence.endswith("They were not all scored alike.")
+    assert summary_of(board).conclusion == "No winner can be named."
 
 
 def test_a_draft_s_run_is_one_of_the_published_version_once_that_is_it(workspace, provider):

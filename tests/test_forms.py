@@ -1,6 +1,7 @@
 """The pages' forms, run without a browser, while their records change elsewhere."""
 
 import sys
+from html import unescape
 from types import SimpleNamespace
 
 import pytest
@@ -43,7 +44,7 @@ class Tab:
 
     @property
     def text(self):
-        return " ".join(one.proto.body for one in self.app.get("html")).replace("&#x27;", "'")
+        return unescape(" ".join(one.proto.body for one in self.app.get("html")))
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from evalcore import Workspace
+from evalcore.display.rankings import summary_of
 from tests.helpers import echo_cases
 
 
@@ -54,12 +55,10 @@ def test_any_ties_and_empty_or_partial_runs_make_a_leaderboard(
             ended += workspace.run("b", case_ids=["0"])
         board = workspace.comparing.analyse(*ended).board
         assert workspace.comparing.report(*ended, file_format="html")
-    assert board.sentence.endswith(".")
+    assert summary_of(board).sentence.endswith(".")
     if not is_partial and all(row[column] for row in answers for column in columns):
         passes = [sum(row[column] == "a" for row in answers) for column in columns]
-        named = [
-            f"track {at} v1" in board.sentence.partition(" the highest")[0] for at in range(len(columns))
-        ]
+        named = [f"track {at} v1" in summary_of(board).conclusion for at in range(len(columns))]
         assert named == [count == max(passes) for count in passes]
 
 

@@ -190,7 +190,7 @@ def test_the_estimate_learns_from_the_track_s_earlier_runs(workspace, run, provi
     assert "There is no earlier run of 'ours'" in cli("run", "test", "--estimate").stdout
     workspace.run("test")
     again = workspace.runs.estimate(saved.id)
-    assert (again.cost, again.caveat) == (pytest.approx(till.billed, rel=0.01), "")
+    assert (again.cost, again.untried) == (pytest.approx(till.billed, rel=0.01), ())
 
 
 def billing(usage_of):

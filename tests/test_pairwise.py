@@ -53,7 +53,9 @@ def test_a_win_must_hold_in_both_orders(workspace, provider, judge, pair):
         "outcome": "no_clear_difference",
         "cost": None,
     }
-    assert comparison.sentence.startswith("A judge prefers new v1 on 7 cases and old v1 on 1, with 2 ties.")
+    assert comparison.sentence.partition(". ")[2].startswith(
+        "A judge prefers new v1 on 7 cases and old v1 on 1, with 2 ties."
+    )
     assert (len(provider.requests), len(workspace.runs.all())) == (18, 2)
     workspace.comparing.judge(old, new, judge, "Another question")
     workspace.comparing.judge(old, new, judge)

@@ -103,7 +103,7 @@ def test_a_large_report_stays_small_and_says_what_it_left_out(workspace, run):
 
 def test_a_report_on_one_run(workspace, runs):
     assert (
-        "old v1 passes 75.0% (95% interval 30.1% to 95.4%"
+        "old v1 passes 75.0%. The 95% interval is 30.1% to 95.4%"
         in Page(workspace.comparing.report(runs[0]).decode()).text
     )
 

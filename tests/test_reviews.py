@@ -4,6 +4,8 @@ from sklearn.metrics import cohen_kappa_score
 
 from evalcore import InputError
 from evalcore.analysis.judge_check import corrected_rate
+from evalcore.display.runs import standing_sentence
+from evalcore.display.verdicts import verdict_of
 from tests.helpers import rows_of
 
 pytestmark = pytest.mark.both_databases
@@ -68,7 +70,7 @@ def test_ratings_as_a_pass_rule(workspace, run):
 def test_a_green_run_needs_the_required_kinds(workspace, run):
     declining = answered("yes", kind="should decline")
     (ended,) = run(declining, RECORDED)
-    assert "required kind 'plain'" in workspace.runs.standings([ended])[0].sentence
+    assert "required kind 'plain'" in standing_sentence(workspace.runs.standings([ended])[0])
     assert not ended.is_green
     assert run(declining, RECORDED, required_kinds="Should decline")[0].is_green
 
@@ -165,7 +167,7 @@ def test_unsure_verdicts_are_counted_queued_and_named_in_a_comparison(workspace,
     assert [row.get("unsure") for row in rows_of(workspace, old)] == [None, True, None]
     assert [(one.summary.unsure, workspace.reviews.size(one, "unsure")) for one in (old, new)] == [(1, 1)] * 2
     assert [workspace.reviews.next_in(one, "unsure").output for one in (old, new)] == ["57.5"] * 2
-    assert "may hang on 2 verdicts" in " ".join(workspace.compare(old, new)[0].details)
+    assert "may hang on 2 verdicts" in " ".join(verdict_of(workspace.compare(old, new)[0]).details)
     workspace.reviews.save(old, workspace.reviews.next_in(old, "unsure"), verdict="fail")
     assert workspace.runs.get(old).summary.counts_text == "1 passed, 2 failed"
 

@@ -183,6 +183,7 @@ ACTIONS = {
     "runs.undo": ("editor", lambda x: [1]),
     "runs.delete": ("editor", lambda x: [1]),
     "comparing.analyse": ("viewer", lambda x: [1, 2]),
+    "comparing.story": ("viewer", lambda x: [x.analysis]),
     "comparing.frame": ("viewer", lambda x: [1, 2]),
     "reviews.agreement": ("editor", lambda x: [1]),
     "reviews.disputed": ("editor", lambda x: [x.run]),

@@ -148,8 +148,9 @@ def test_a_workspace_in_format_0004_opens_whole(home, database, cli):
     if database:
         cli("copy-to-postgres")
     saved = json.loads((DATA / "format-0004.json").read_bytes())
-    # That version still listed the case whose fail a person had overruled.
+    # That version still listed the case whose fail a person had overruled, and had no conclusion.
     saved["comparison"]["cases"].remove({"case_id": "fr", "change": "score_drop"})
+    saved["comparison"]["sentence"] = f"There is no clear difference. {saved['comparison']['sentence']}"
     with Workspace() as workspace:
         assert known_part(json.loads(json.dumps(contents(workspace))), saved) == saved
         assert [run.status for run in workspace.run("capitals")] == ["finished"] * 2

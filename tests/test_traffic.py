@@ -7,6 +7,7 @@ import pytest
 
 from evalcore import InputError
 from evalcore.analysis.statistics import rate_change_p
+from evalcore.display.traffic import one_user_note
 from evalcore.store import traffic_blocks
 from evalcore.workspace.playground import Chat
 from tests.provider import calling, refusal
@@ -201,7 +202,7 @@ def test_one_person_s_retries_are_no_bad_release(workspace, users, outcome):
     ]
     workspace.traffic.add(old + new)
     found = workspace.traffic.operations("a")
-    assert ([one.version for one in found.publishes], found.releases[0].outcome, found.one_user_note) == (
+    assert ([one.version for one in found.publishes], found.releases[0].outcome, one_user_note(found)) == (
         ["v2"],
         outcome,
         "",

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from evalcore.analysis.comparison import compare
+from evalcore.analysis.comparison import compare, pass_rate_test
+from evalcore.analysis.history import history_of
 from evalcore.analysis.outcomes import Members, Outcomes
 from evalcore.analysis.pairing import Pairing
-from evalcore.analysis.statistics import paired_test, wilson
-from evalcore.domain.boards import Board, Entry, Milestone
+from evalcore.analysis.statistics import wilson
+from evalcore.display.verdicts import verdict_of
+from evalcore.domain.boards import Board, Entry
 from evalcore.domain.comparisons import names_of
 from evalcore.domain.metrics import Misfit
 from evalcore.domain.runs import Run
@@ -39,54 +41,25 @@ def analyse(
             )
             if misfits.get(run.id):
                 comparison = replace(comparison, misfit=misfits[baseline.id])
+            comparison = replace(comparison, sentence=verdict_of(comparison).sentence)
         rate, cases = run.summary.pass_rate, int((outcomes[run.id].decided > 0).sum())
         interval = wilson(rate, cases) if rate is not None and cases else None
         fields = Panel(run.plan.metrics).fields(run.plan.layout, run.summary.metrics)
         entries.append(Entry(run, names[run.id], interval, cases, comparison, fields))
-    board = Board(entries, _history(db, baseline))
+    board = Board(entries, history_of(runs.listed(db, benchmark_id=baseline.benchmark_id), baseline))
     return Analysis(replace(board, is_behind=_behind_leader(db, board, outcomes)), pairings)
 
 
 def _behind_leader(db: Transaction, board: Board, outcomes: dict[int, Outcomes]) -> dict[int, bool]:
     """The best run is wrongly put behind only by one of its own tests, so their number is the correction."""
     leader, *others = ranked = [entry.run for entry in board.ranked]
-    is_alike = not (board.caveat or any(one.unlike_metrics for one in board.comparisons))
-    if not (others[1:] and is_alike and all(run.is_complete for run in ranked)):
+    is_alike = board.has_same_cases and not any(one.unlike_metrics for one in board.comparisons)
+    if not (others[1:] and is_alike and all(run.status == "finished" for run in ranked)):
         return {}
     found = {}
     for run in others:
         pairing = Pairing(db, outcomes[run.id], outcomes[leader.id])
-        if not pairing.paired.any():
+        if not (pairing.paired.any() or run.summary.errors):
             return {}
-        test = paired_test(
-            pairing.gains[pairing.paired], pairing.scales[pairing.paired], len(board.comparisons)
-        )
-        found[run.id] = test.outcome == "better"
+        found[run.id] = pass_rate_test(pairing, len(board.comparisons))[1] == "better"
     return found
-
-
-def _history(db: Transaction, baseline: Run) -> list[Milestone]:
-    """One point for each set of answers: its newest scoring that is like the baseline's, if any is."""
-    panel = Panel(baseline.plan.metrics)
-    related = [
-        run
-        for run in runs.listed(db, benchmark_id=baseline.benchmark_id)
-        if run.benchmark_id or run.benchmark == baseline.benchmark
-    ]
-    points: dict[int, Milestone] = {}
-    for run in sorted(related, key=lambda run: run.id):
-        if (
-            run.benchmark_id == baseline.benchmark_id
-            and run.status == "finished"
-            and run.summary.pass_rate is not None
-        ):
-            is_scored_alike = (
-                len(Panel(run.plan.metrics).shared_with(panel)) == len(panel.specs) == len(run.plan.metrics)
-            )
-            is_alike = is_scored_alike and run.case_stamp == baseline.case_stamp
-            first = points.get(run.answers_id)
-            if first is None or is_alike or not first.is_alike:
-                points[run.answers_id] = Milestone(
-                    run, first.answered_at if first else run.created_at, is_alike
-                )
-    return list(points.values())

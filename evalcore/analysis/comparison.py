@@ -19,9 +19,9 @@ from evalcore.store.database import Transaction
 
 # A score has dropped when it is worse by this share of its scale.
 _LEAST_DROP = 0.1 - 1e-9
-_USAGE: dict[str, tuple[str, Unit]] = {
-    "cost": ("Cost of a case", "dollars"),
-    "latency_ms": ("Time for a case", "milliseconds"),
+_USAGE: dict[str, tuple[tuple[str, str], Unit]] = {
+    "cost": (("Cost of a case", "Cost"), "dollars"),
+    "latency_ms": (("Time for a case", "Mean time for a case"), "milliseconds"),
 }
 _REVERSED: dict[Outcome, Outcome] = {"better": "worse", "worse": "better"}
 
@@ -37,8 +37,7 @@ def compare(
     drops[np.logical_or(*pairing.both(pairing.before.is_overruled(db), pairing.after.is_overruled(db)))] = 0
     pairing.classify(drops, _LEAST_DROP)
     gains, scales = pairing.gains[paired], pairing.scales[paired]
-    test = paired_test(gains, scales, rivals) if paired.any() else None
-    outcome = _outcome(test, pairing, rivals)
+    test, outcome = pass_rate_test(pairing, rivals)
     shares = [
         passed[paired] / decided[paired]
         for passed, decided in zip(pairing.passed, pairing.decided, strict=True)
@@ -98,10 +97,15 @@ def preference_of(judging: Run) -> Preference:
     )
 
 
-def _outcome(test: PairedTest | None, pairing: Pairing, rivals: int) -> Outcome:
+def pass_rate_test(pairing: Pairing, rivals: int) -> tuple[PairedTest | None, Outcome]:
+    if not pairing.paired.any():
+        return None, "incomplete"
+    test = paired_test(pairing.gains[pairing.paired], pairing.scales[pairing.paired], rivals)
+    return test, _outcome(test, pairing, rivals)
+
+
+def _outcome(test: PairedTest, pairing: Pairing, rivals: int) -> Outcome:
     """Incomplete, unless the open conversations would leave it the same whichever way they went."""
-    if test is None:
-        return "incomplete"
     (passed, passes), (open_before, open_after) = (
         pairing.passed,
         pairing.both(pairing.before.open, pairing.after.open),
@@ -161,15 +165,13 @@ def _contributions(means: Floats, weights: Floats) -> Floats:
 def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[MetricChange]:
     changes = []
     sides = (pairing.before, pairing.after)
-    for column, (name, unit) in _USAGE.items():
+    for column, (name_and_title, unit) in _USAGE.items():
         # Recorded answers have neither, and their turns need not be read to find that out.
         if all(side.run.summary.median_latency_ms is not None for side in sides):
             first, second = pairing.both(*(side.usage(db, column) for side in sides))
             known: Flags = pairing.comparable & ~np.isnan(first + second)
             if (first + second)[known].any():
-                changes.append(
-                    _change((name, f"Mean {name.lower()}"), unit, first[known], second[known], rivals, True)
-                )
+                changes.append(_change(name_and_title, unit, first[known], second[known], rivals, True))
     return changes
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from evalcore.analysis.statistics import ALPHA, Integers, rate_change_p
 from evalcore.analysis.turns import Turns, grouped
-from evalcore.domain.operations import DISMISSED, Publish, Release, version_number
+from evalcore.display.traffic import release_sentence
+from evalcore.domain.operations import Publish, Release, version_number
 from evalcore.store import releases, tracks
 from evalcore.store.database import Transaction
 
@@ -52,7 +53,8 @@ class History:
                 if published[1:] and len(own := turns.of_version(rows, one.version))
             ]
             if versions[1:]:
-                found.append(self._latest(versions, days))
+                release = self._latest(versions, days)
+                found.append(release._replace(sentence=release_sentence(release)))
         return sorted(found, key=lambda one: (not one.is_open, one.outcome != "rose", one.agent))
 
     def _latest(self, versions: Sequence[_Live], days: int) -> Release:
@@ -69,7 +71,7 @@ class History:
                 good, bad, release = version, None, against_bad
             else:
                 release = release._replace(unmended_by=version.publish.version)
-        return release._replace(closed=self._why_closed(bad, versions)) if bad else release
+        return self._with_ending(release, bad, versions) if bad else release
 
     def _compared(self, old: _Live, new: _Live, days: int) -> Release:
         before, after = (self._turns.totals(one.rows) for one in (old, new))
@@ -81,15 +83,16 @@ class History:
         names = (new.publish.agent, new.publish.version, old.publish.version)
         return Release(*names, after, before, days, p_value, outcome, self._turns.error_codes(new.rows))
 
-    def _why_closed(self, bad: _Live, versions: Sequence[_Live]) -> str:
+    def _with_ending(self, release: Release, bad: _Live, versions: Sequence[_Live]) -> Release:
         agent, version, _ = bad.publish
         if (agent, version_number(version)) in self._dismissed:
-            return DISMISSED
+            return release._replace(is_dismissed=True)
         if earlier := self._rolled_back_to(bad, versions):
-            return f"Since then it was rolled back to {earlier}."
+            return release._replace(rolled_back_to=earlier)
         newest = version_number(versions[-1].publish.version)
         published = max((int(number) for name, number in self._dates if name == agent), default=0)
-        return f"Since then v{published} was published." * (newest.isdecimal() and int(newest) < published)
+        is_followed = newest.isdecimal() and int(newest) < published
+        return release._replace(followed_by=f"v{published}") if is_followed else release
 
     def _rolled_back_to(self, bad: _Live, versions: Sequence[_Live]) -> str | None:
         """The earlier version that has taken its place."""

@@ -7,6 +7,7 @@ from fastapi.responses import JSONResponse
 
 from evalcore.api.bodies import plain_body
 from evalcore.api.common import Json, OpenWorkspace
+from evalcore.display.traffic import problem_lines
 from evalcore.domain.errors import InputError
 from evalcore.domain.json_text import read_json
 from evalcore.domain.traffic import Feedback, Receipt
@@ -44,7 +45,7 @@ def _takes(example: object) -> dict[str, Any]:
 
 def _answer(receipt: Receipt) -> Response:
     if receipt.invalid and not (receipt.stored or receipt.duplicates or receipt.feedback):
-        return JSONResponse({"error": " ".join(receipt.problem_lines[:3]), **receipt.to_dict()}, 422)
+        return JSONResponse({"error": " ".join(problem_lines(receipt)[:3]), **receipt.to_dict()}, 422)
     return JSONResponse(receipt.to_dict())
 
 
@@ -81,7 +82,7 @@ def send_traces(workspace: OpenWorkspace, request: Request, body: RawBody) -> Re
     receipt = workspace.traffic.add_entries([("Request", document)] if document else [])
     if receipt.invalid and receipt.problems[0].place == "Request":
         raise InputError(receipt.problems[0].cause)
-    warning = " ".join(receipt.problem_lines[:3])
+    warning = " ".join(problem_lines(receipt)[:3])
     if is_json:
         return JSONResponse({"partialSuccess": {"errorMessage": warning}} if warning else {})
     return Response(otlp.protobuf_reply(warning), media_type=_PROTOBUF)

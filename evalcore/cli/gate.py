@@ -11,6 +11,9 @@ from evalcore.cli.output import (
     show,
     show_table,
 )
+from evalcore.display.changes import texts_of
+from evalcore.display.gates import gate_outcome, objection_to
+from evalcore.display.verdicts import verdict_of
 from evalcore.domain.figures import percent
 from evalcore.domain.text import count_of, excerpt
 
@@ -55,10 +58,10 @@ class Gating(NamedTuple):
         if self.junit:
             deliver(workspace.comparing.junit(analysis, self.fail_on, self.fail_under), self.junit)
         self.write_reports(workspace, [entry.run.id for entry in board.entries])
-        if outcome := board.gate_outcome(self.fail_on, self.fail_under):
+        if outcome := gate_outcome(board, self.fail_on, self.fail_under):
             say(outcome[1])
             return outcome[0]
-        objections = dict.fromkeys(filter(None, (one.objection(None) for one in board.comparisons)))
+        objections = dict.fromkeys(filter(None, (objection_to(one, None) for one in board.comparisons)))
         for objection in objections:
             say(f"Not green: {objection}")
         return not objections
@@ -72,7 +75,7 @@ def report_format(path: Path) -> str:
 def show_comparison(workspace: evalcore.Workspace, comparison: Comparison, most: int | None) -> None:
     from evalcore.domain.focus import Focus
 
-    for line in (comparison.sentence, *comparison.details):
+    for line in (comparison.sentence, *verdict_of(comparison).details):
         show(line)
     if (preference := comparison.preference) and preference.asked:
         show(
@@ -83,7 +86,7 @@ def show_comparison(workspace: evalcore.Workspace, comparison: Comparison, most:
         show("")
         show_table(
             ["", *comparison.names, "Change", "95% interval"],
-            [[one.title, *one.texts] for one in comparison.figures],
+            list(map(texts_of, comparison.figures)),
         )
     if listed := comparison.cases[:most]:
         rows = []

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Self
 
 from evalcore.cli.output import say
+from evalcore.display.runs import calls_text, cost_sentence
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -39,7 +40,7 @@ class RunProgress:
 
     def estimated(self, estimate: Estimate) -> None:
         if estimate.calls:
-            say(f"This makes {estimate.calls_text}. {estimate.cost_sentence}")
+            say(f"This makes {calls_text(estimate)}. {cost_sentence(estimate)}")
 
     def started(self, runs: Sequence[Run]) -> None:
         self._runs = {run.id: run for run in runs}

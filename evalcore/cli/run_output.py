@@ -15,6 +15,7 @@ from evalcore.cli.output import (
     show_json,
     show_table,
 )
+from evalcore.display.verdicts import misfit_sentence
 from evalcore.domain import figures
 from evalcore.domain.text import count_of, excerpt, quoted
 
@@ -81,7 +82,7 @@ def _say_trouble(workspace: evalcore.Workspace, one: Run) -> None:
         say(f"{one.name}: {one.summary.left_out or one.status}. {cause}".rstrip())
         say(f"Continue with: evalcore resume {one.id}{' --budget DOLLARS' if one.status == 'paused' else ''}")
     if misfit := workspace.runs.misfit(one):
-        say(f"{one.name}: {misfit.sentence} Its type is {misfit.metric.type}.")
+        say(f"{one.name}: {misfit_sentence(misfit)} Its type is {misfit.metric.type}.")
     if one.summary.unsure:
         say(f"{one.name}: a local model is unsure of {count_of(one.summary.unsure, 'verdict')}.")
     if one.summary.cut_off:

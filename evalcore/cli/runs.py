@@ -28,6 +28,7 @@ from evalcore.cli.output import (
 )
 from evalcore.cli.progress import RunProgress
 from evalcore.cli.run_output import conclude, conclude_compared, show_runs
+from evalcore.display.runs import calls_text, cost_sentence
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of
 
@@ -82,7 +83,7 @@ def run(
                 }
             )
         else:
-            show(f"{estimate.calls_text.capitalize()}. {estimate.cost_sentence}")
+            show(f"{calls_text(estimate).capitalize()}. {cost_sentence(estimate)}")
         return
     with RunProgress() as progress:
         ended = workspace.runs.start(saved, start, progress)

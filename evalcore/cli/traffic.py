@@ -7,6 +7,14 @@ import click
 
 import evalcore
 from evalcore.cli.output import BAD_INPUT, json_option, say, show, show_json, show_table
+from evalcore.display.traffic import (
+    TITLES,
+    one_user_note,
+    problem_lines,
+    receipt_sentence,
+    totals_texts,
+    unpriced_note,
+)
 from evalcore.domain import figures
 from evalcore.domain.text import count_of, quoted
 
@@ -19,7 +27,7 @@ def ingest(file: Path, as_json: bool) -> None:
     receipt = evalcore.Workspace().traffic.add_file(file)
     if as_json:
         show_json(receipt.to_dict())
-    for line in (*receipt.problem_lines, receipt.sentence):
+    for line in (*problem_lines(receipt), receipt_sentence(receipt)):
         say(line)
     if receipt.invalid:
         sys.exit(BAD_INPUT)
@@ -33,8 +41,6 @@ def ingest(file: Path, as_json: bool) -> None:
 @json_option
 def operations(agent: str | None, days: int, time_zone: str, evaluation: bool, as_json: bool) -> None:
     """Show the figures of real traffic."""
-    from evalcore.domain.operations import TITLES
-
     found = evalcore.Workspace().traffic.operations(agent, days, time_zone, with_evaluation=evaluation)
     if agent is not None and agent not in found.known_agents:
         say(f"No turn of '{agent}' is stored. Agents with traffic: {quoted(found.known_agents) or 'none'}.")
@@ -42,10 +48,12 @@ def operations(agent: str | None, days: int, time_zone: str, evaluation: bool, a
         show_json(found.to_dict())
         return
     periods = {f"Last {count_of(days, 'day')}": found.totals, "The period before": found.previous}
-    rows = [[name, *totals.texts] for name, totals in (periods | ({} if agent else found.agents)).items()]
+    rows = [
+        [name, *totals_texts(totals)] for name, totals in (periods | ({} if agent else found.agents)).items()
+    ]
     show_table(["", *TITLES], rows)
     for line in filter(
-        None, [found.one_user_note, found.unpriced_note, *(one.sentence for one in found.releases)]
+        None, [one_user_note(found), unpriced_note(found), *(one.sentence for one in found.releases)]
     ):
         show(line)
     if evaluation:

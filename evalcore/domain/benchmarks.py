@@ -8,9 +8,7 @@ from pydantic import Field, field_validator
 
 from evalcore.domain.cases import PLAIN
 from evalcore.domain.datasets import Layout
-from evalcore.domain.figures import UNKNOWN, dollars
 from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.text import count_of, quoted
 from evalcore.domain.tracks import ModelSpec, TrackVersion
 from evalcore.domain.value import Name, Value
 
@@ -97,27 +95,3 @@ class Estimate:
     is_limit: bool = False
     # The priced tracks that have no earlier run to tell how long their answers are.
     untried: tuple[str, ...] = ()
-
-    @property
-    def cost_sentence(self) -> str:
-        return f"Estimated cost: {self.cost_text}. {self.caveat}".strip()
-
-    @property
-    def caveat(self) -> str:
-        if not self.untried:
-            return ""
-        return (
-            f"There is no earlier run of {quoted(self.untried)}, so the length of answers is a guess. "
-            "A reasoning model can cost many times as much."
-        )
-
-    @property
-    def calls_text(self) -> str:
-        hedge = "up to " if self.is_limit else "" if self.is_exact else "about "
-        return hedge + count_of(self.calls, "call")
-
-    @property
-    def cost_text(self) -> str:
-        if self.unpriced:
-            return f"over {dollars(self.cost)}" if self.cost else UNKNOWN
-        return f"about {dollars(self.cost)}" if self.cost >= 0.0001 else dollars(self.cost)

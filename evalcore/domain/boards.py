@@ -6,30 +6,19 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from evalcore.domain.comparisons import Comparison, Gate
-from evalcore.domain.figures import UNKNOWN, in_unit, percent
-from evalcore.domain.metric_changes import OUTCOME_WORDS, Outcome, is_notably_longer
+from evalcore.domain.comparisons import Comparison
 from evalcore.domain.metrics import Misfit
 from evalcore.domain.runs import Run
 from evalcore.domain.summaries import FieldTotal
-from evalcore.domain.text import count_of, excerpt, listed
+from evalcore.domain.text import excerpt
 from evalcore.domain.tracks import PAIRED_WITH, ModelTrack
 
 Expense = Literal["cost", "latency"]
 
 # A saving of under 2% does not make up for passing fewer cases.
 _ABOUT_AS_MUCH = 1.02
-_NOTABLY_MORE = 1.2
-_NAMED_RIVALS = 3
-# In words. It takes less room than it would save.
+# An opening that prompts share is left out if it has more words than this.
 _SHORT_OPENING = 2
-_TALLIED: dict[Outcome, str] = {
-    "better": "better",
-    "worse": "worse",
-    "no_clear_difference": "not clearly different",
-    "incomplete": "incomplete",
-}
-_SAVINGS: dict[Expense, str] = {"cost": "cheapest", "latency": "fastest"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +37,10 @@ class Entry:
         return self.run.summary.pass_rate
 
     @property
-    def interval_text(self) -> str:
-        return " to ".join(map(percent, self.interval)) if self.interval else "–"
-
-    @property
-    def standing(self) -> str:
-        return OUTCOME_WORDS[self.comparison.leading_outcome] if self.comparison else "Baseline"
-
-    def expense_text(self, kind: Expense) -> str:
-        spent = self.expense(kind)
-        return UNKNOWN if spent is None else in_unit(spent, "dollars" if kind == "cost" else "milliseconds")
+    def least_rate(self) -> float:
+        """What its pass rate would be if all its errors and unfinished cases failed."""
+        summary = self.run.summary
+        return summary.passed / max(1, summary.total - summary.needs_review)
 
     def expense(self, kind: Expense) -> float | None:
         """Dollars for a conversation, or the median milliseconds of an answer."""
@@ -74,13 +57,6 @@ class Grid(NamedTuple):
     # By model and prompt.
     cells: dict[tuple[int, int], Entry]
 
-    def shade(self, entry: Entry) -> float:
-        """From 0 to 1. It spans 20 points at least, so that close rates look close."""
-        rates = [one.rate for one in self.cells.values() if one.rate is not None]
-        if entry.rate is None:
-            return 0
-        return 1 - 0.9 * (max(rates) - entry.rate) / max(0.2, max(rates) - min(rates))
-
 
 class Milestone(NamedTuple):
     run: Run
@@ -94,7 +70,7 @@ class Board:
     # The baseline first.
     entries: list[Entry]
     history: list[Milestone]
-    # By run id, whether the leader is ahead of it by more than chance. Of three or more complete, like runs.
+    # By run id, whether the leader is ahead of it by more than chance. Of three or more finished, like runs.
     is_behind: dict[int, bool] = field(default_factory=dict)
 
     @property
@@ -107,108 +83,68 @@ class Board:
 
     @property
     def ranked(self) -> list[Entry]:
-        """A run with errors or unfinished cases comes last, as its rate may rest on only a few."""
-        return sorted(
-            self.entries, key=lambda one: (one.rate is None, not one.run.is_complete, -(one.rate or 0))
-        )
+        """By the rate that each is sure of, as one with many errors may rest on only a few cases."""
+        return sorted(self.entries, key=lambda entry: (entry.rate is None, -entry.least_rate))
 
     @property
-    def caveat(self) -> str:
-        if len({entry.run.case_stamp for entry in self.entries}) > 1:
-            return (
-                "These runs did not have the same cases, so their own pass rates do not compare. "
-                "The verdicts use only the cases that they share."
-            )
-        unlike = [one for one in self.comparisons if one.unlike_metrics]
-        if not unlike or all(one.is_of_metrics for one in self.comparisons):
-            return ""
-        return (
-            f"Not scored as the baseline was: {listed([one.names[1] for one in unlike])}. "
-            "A gap may come from the metrics, so score them again with the same ones."
-        )
+    def has_same_cases(self) -> bool:
+        return len({entry.run.case_stamp for entry in self.entries}) == 1
+
+    @property
+    def scored_unlike(self) -> list[Comparison]:
+        """Empty where all are scorings of the same answers, which are meant to differ."""
+        if all(one.is_of_metrics for one in self.comparisons):
+            return []
+        return [one for one in self.comparisons if one.unlike_metrics]
+
+    @property
+    def is_by_pass_rate(self) -> bool:
+        """Whether the runs' own pass rates tell which is ahead."""
+        return self.has_same_cases and self.ranked[0].rate is not None
+
+    @property
+    def leaders(self) -> list[Entry]:
+        """Several in a tie. None where the runs give no ground to choose among them."""
+        comparisons = self.comparisons
+        if (
+            self.misfit
+            or self.scored_unlike
+            or (comparisons and all(one.is_of_metrics for one in comparisons))
+        ):
+            return []
+        if len(comparisons) != 1 and self.is_by_pass_rate:
+            best = self.ranked[0].least_rate
+            return [entry for entry in self.ranked if entry.least_rate == best and entry.rate is not None]
+        baseline, *candidates = self.entries
+        gains = {
+            entry: gain
+            for entry in candidates
+            if entry.comparison and (gain := entry.comparison.gain) is not None
+        }
+        if not gains:
+            return []
+        if len(comparisons) == 1:
+            (gain,) = gains.values()
+            return self.entries if gain == 0 else candidates if gain > 0 else [baseline]
+        better = [
+            entry for entry in gains if entry.comparison and entry.comparison.leading_outcome == "better"
+        ]
+        return [max(better, key=gains.__getitem__, default=baseline)]
+
+    @property
+    def has_clear_leader(self) -> bool:
+        return bool(self.is_behind) and all(self.is_behind.values())
+
+    @property
+    def best_candidates_first(self) -> list[Comparison]:
+        return [
+            entry.comparison for entry in dict.fromkeys([*self.leaders, *self.ranked]) if entry.comparison
+        ]
 
     @property
     def misfit(self) -> Misfit | None:
         found = [one.misfit for one in self.comparisons]
         return found[0] if found and all(found) else None
-
-    @property
-    def sentence(self) -> str:
-        if len(self.comparisons) == 1 or self.misfit:
-            return self.comparisons[0].sentence
-        first = self.ranked[0]
-        if first.rate is None and not any(one.preference for one in self.comparisons):
-            return "No case is decided yet."
-        if not self.comparisons:
-            left_out = first.run.summary.left_out
-            return (
-                f"{first.name} passes {percent(first.rate)} (95% interval {first.interval_text}, "
-                f"over {count_of(first.cases, 'case')}).{left_out and f' Not counted: {left_out}.'}"
-            )
-        return f"{self._lead} {self._advice}".strip() or self._tally
-
-    @property
-    def details(self) -> str:
-        """What backs up the sentence of several candidates."""
-        return self._tally if self.comparisons[1:] and self._lead and not self.misfit else ""
-
-    def gate_outcome(self, gate: Gate | None, least_pass_rate: float | None) -> tuple[bool, str] | None:
-        if gate is None and least_pass_rate is None:
-            return None
-        objections = dict.fromkeys(one.objection(gate, least_pass_rate) for one in self.comparisons)
-        if failed := " ".join(filter(None, objections)):
-            return False, f"The gate failed. {failed}"
-        met = [
-            {"regression": "no case regressed", "worse": "no candidate is clearly worse", None: ""}[gate],
-            "" if least_pass_rate is None else f"at least {least_pass_rate:.1%} pass",
-        ]
-        return True, f"The gate passed: {' and '.join(filter(None, met))}."
-
-    def standing_of(self, entry: Entry) -> str:
-        """Against the run with the highest pass rate."""
-        if entry.run.id not in self.is_behind:
-            return "Highest" if self.is_behind else ""
-        return "▼ Clearly behind" if self.is_behind[entry.run.id] else "Too close to call"
-
-    @property
-    def _tally(self) -> str:
-        outcomes = Counter(comparison.leading_outcome for comparison in self.comparisons)
-        tally = ", ".join(
-            f"{outcomes[outcome]} {words}" for outcome, words in _TALLIED.items() if outcomes[outcome]
-        )
-        doubt = " They were not all scored alike." * any(one.unlike_metrics for one in self.comparisons)
-        return f"Against the baseline ({self.entries[0].name}): {tally}.{doubt}"
-
-    @property
-    def _lead(self) -> str:
-        first = self.ranked[0]
-        if self.caveat or first.rate is None or not first.run.is_complete:
-            return ""
-        complete = [entry for entry in self.entries if entry.run.is_complete]
-        leaders = [entry.name for entry in complete if entry.rate == first.rate]
-        among = "" if len(complete) == len(self.entries) else " among the complete runs"
-        verb = "has" if len(leaders) == 1 else "share"
-        return f"{listed(leaders)} {verb} the highest pass rate{among}, {percent(first.rate)}."
-
-    @property
-    def _advice(self) -> str:
-        """Whether the lead is clear and, if not, which of the close runs is cheaper or faster."""
-        if not self.is_behind:
-            return ""
-        leader, *others = self.ranked
-        if not (close := [entry for entry in others if not self.is_behind[entry.run.id]]):
-            return "It is clearly ahead of all the others."
-        names = [f"{entry.name} ({percent(entry.rate)})" for entry in close if entry.rate != leader.rate]
-        named = listed(names) if len(names) <= _NAMED_RIVALS else f"{len(names)} other runs"
-        said = named and f"The gap to {named} could be chance."
-        for kind, word in _SAVINGS.items():
-            spent = {entry: cost for entry in (leader, *close) if (cost := entry.expense(kind)) is not None}
-            if len(spent) > len(close):
-                best, second = sorted(spent, key=spent.__getitem__)[:2]
-                is_ahead = spent[second] > spent[best] * _NOTABLY_MORE
-                if is_ahead and (kind == "cost" or is_notably_longer(spent[second], spent[best])):
-                    return f"{said} Of these {len(spent)}, {best.name} is the {word}.".strip()
-        return said
 
     @property
     def fields(self) -> dict[str, list[FieldTotal | None]]:
@@ -241,7 +177,7 @@ class Board:
 
     @property
     def grid(self) -> Grid | None:
-        """Models against prompts. Runs that share both each get a row of their own."""
+        """Models against prompts, with several of each. Runs that share both get a row each."""
         specs = [(entry, entry.run.spec) for entry in self.entries if isinstance(entry.run.spec, ModelTrack)]
         prompts = list(dict.fromkeys((spec.system, spec.prompt) for _, spec in specs))
         models: list[str] = []
@@ -257,9 +193,9 @@ class Board:
             or f"Prompt {column + 1}"
             for column in range(len(prompts))
         ]
-        return (
-            Grid(models, [*zip(names, _told_apart(prompts), strict=True)], cells) if len(cells) > 1 else None
-        )
+        if len(prompts) < 2 or len({spec.model for _, spec in specs}) < 2:
+            return None
+        return Grid(models, [*zip(names, _told_apart(prompts), strict=True)], cells)
 
 
 def _prompt_name(tracks: Sequence[str]) -> str:
@@ -274,8 +210,22 @@ def _told_apart(prompts: Sequence[tuple[str, str]]) -> list[str]:
         f"{system} {'' if system and prompt == '{input}' else prompt}".split() for system, prompt in prompts
     ]
     shared = next((at for at, same in enumerate(zip(*words, strict=False)) if len(set(same)) > 1), 0)
-    shared *= shared > _SHORT_OPENING
+    if shared <= _SHORT_OPENING:
+        shared = 0
     return [f"{'…' * bool(shared)}{excerpt(' '.join(one[shared:]), 40)}" for one in words]
+
+
+def latest_round(runs: Sequence[Run]) -> list[Run]:
+    """The newest that got answers, as scoring again makes a round too. `runs` are newest first."""
+    newest = next((run for run in runs if not run.origin_id), runs[0])
+    return [run for run in runs if run.round_id == newest.round_id]
+
+
+def latest_comparison(runs: Sequence[Run]) -> list[Run]:
+    """That of the latest round, whatever has been scored again since."""
+    latest = latest_round(runs)
+    earlier = [run for run in runs if run not in latest and (run.is_pinned or not run.origin_id)]
+    return default_runs([*latest, *earlier])
 
 
 def default_runs(runs: Sequence[Run], baseline: Run | None = None, candidate: Run | None = None) -> list[Run]:

@@ -7,32 +7,17 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from evalcore.domain.cases import own_id
-from evalcore.domain.figures import p_value, percent, points
 from evalcore.domain.metric_changes import MetricChange, Outcome
 from evalcore.domain.metrics import Misfit
 from evalcore.domain.preferences import Preference
 from evalcore.domain.results import Conversation
 from evalcore.domain.runs import Run
-from evalcore.domain.text import count_of
 
 # In the order in which changed cases are listed.
 Change = Literal["regression", "error", "score_drop", "fix", "edited"]
 # What else a case can be, which is listed only on request.
 Rest = Literal["unchanged", "undecided", "added", "removed"]
 Gate = Literal["regression", "worse"]
-
-CHANGE_WORDS: dict[Change | Rest, str] = {
-    "regression": "▼ Regression",
-    "error": "! Now an error",
-    "score_drop": "▽ Score drop",
-    "fix": "▲ Fix",
-    "edited": "Edited",
-    "unchanged": "Unchanged",
-    "undecided": "Undecided",
-    "added": "Added",
-    "removed": "Removed",
-}
-_LARGE_GAP = 0.1
 
 
 class ChangedCase(NamedTuple):
@@ -102,6 +87,8 @@ class Comparison:
     preference: Preference | None
     # Where both runs fail for their form, which leaves nothing to compare.
     misfit: Misfit | None = None
+    # The verdict in words, from display/verdicts.py.
+    sentence: str = ""
 
     def __repr__(self) -> str:
         return f"<Comparison: {self.sentence}>"
@@ -128,8 +115,11 @@ class Comparison:
         return self.preference.outcome if self.preference and not self.paired else self.outcome
 
     @property
-    def no_changes_text(self) -> str:
-        return "No case changed." if self.paired else "No case has a verdict in both runs."
+    def gain(self) -> float | None:
+        """In pass rate or, where no case has a verdict, in the share of cases that a judge prefers."""
+        if self.paired or not (self.preference and self.preference.judged):
+            return self.difference
+        return (self.preference.wins - self.preference.losses) / self.preference.judged
 
     @property
     def figures(self) -> list[MetricChange]:
@@ -141,136 +131,6 @@ class Comparison:
             "Pass rate", "Pass rate", "share", *rates, self.paired, self.interval, self.p_value, self.outcome
         )
         return [rate, *self.metrics, *self.usage]
-
-    @property
-    def sentence(self) -> str:
-        baseline, candidate = self.names
-        if self.misfit:
-            return self.misfit.sentence
-        if self.baseline_rate is None or self.candidate_rate is None:
-            if self.preference and self.preference.judged:
-                return self.preference.sentence(baseline, candidate)
-            if self.baseline.is_active or self.candidate.is_active:
-                return "No case is finished in both runs yet."
-            return f"{candidate} cannot be compared with {baseline}: no unedited case is decided in both."
-        if self.is_of_metrics:
-            by_people = min(run.summary.decided_by_people for run in (self.baseline, self.candidate))
-            standing = f" People decided {by_people:,} in both, which the metrics cannot change." * bool(
-                by_people
-            )
-            return (
-                f"These are the same answers, scored twice: "
-                f"{percent(self.candidate_rate)} pass in {candidate}, "
-                f"and {percent(self.baseline_rate)} in {baseline}. "
-                f"Now passing: {self.fixes:,}. "
-                f"Now failing: {self.regressions:,}.{standing} That compares the scoring, not the track."
-            )
-        gap = (
-            "A gap this small"
-            if abs(self.difference or 0) < _LARGE_GAP
-            else "With so few cases, even this gap"
-        )
-        needed = f"; if it is real, about {self.cases_needed or 0:,} cases would probably show it"
-        lost = (
-            f", and {self.counts['error']:,} that passed now end in an error" if self.counts["error"] else ""
-        )
-        reading = {
-            "better": "It is better by more than chance would explain.",
-            "worse": "It is worse by more than chance would explain.",
-            "no_clear_difference": f"{gap} could be chance{needed}."
-            if self.cases_needed
-            else "Neither is ahead" + " on the others" * bool(lost) + ".",
-            "incomplete": "Errors or unfinished cases could still change the outcome.",
-        }[self.outcome]
-        return (
-            f"{candidate} passes {percent(self.candidate_rate)} "
-            f"against {baseline}'s {percent(self.baseline_rate)}. "
-            f"It fixes {count_of(self.fixes, 'case')} and breaks {self.regressions:,}{lost}. {reading}"
-        )
-
-    @property
-    def details(self) -> list[str]:
-        """The sentences that back the verdict up, or qualify it."""
-        if self.misfit:
-            return [f"Score both runs again with {self.misfit.metric.type} to compare them."]
-        low, high = map(points, self.interval)
-        corrected = f", both corrected for {self.rivals} candidates" if self.rivals > 1 else ""
-        evidence = (
-            f"Difference {points(self.difference or 0)} points over {count_of(self.paired, 'case')} "
-            f"(95% interval {low} to {high}, {p_value(self.p_value)}{corrected})."
-        )
-        unlike = (
-            f"The runs were not scored alike, which may explain changes: {', '.join(self.unlike_metrics)}."
-        )
-        is_judged_too = self.paired and self.preference and self.preference.judged
-        runs = dict(zip(self.names, (self.baseline, self.candidate), strict=True))
-        open_ends = "; ".join(
-            f"{name} has {run.summary.left_out}" for name, run in runs.items() if run.summary.left_out
-        )
-        by_people = " and ".join(
-            f"{count:,} in {name}" for name, run in runs.items() if (count := run.summary.decided_by_people)
-        )
-        is_open = not (self.paired or self.preference) and all(
-            run.summary.needs_review for run in runs.values()
-        )
-        parts = [
-            evidence if self.paired else "",
-            self._doubt,
-            ""
-            if self.preference and not self.paired
-            else self.left_out and f"Not compared: {self.left_out}.",
-            "" if self.preference and not self.paired else open_ends and f"{open_ends}.",
-            "Review the cases, or let a pairwise judge compare the answers." if is_open else "",
-            f"Verdicts that people gave in place of the metrics: {by_people}."
-            if by_people and not self.is_of_metrics
-            else "",
-            unlike if self.unlike_metrics and not self.is_of_metrics else "",
-            self.preference.sentence(*self.names) if self.preference and is_judged_too else "",
-        ]
-        return [part for part in parts if part]
-
-    @property
-    def _doubt(self) -> str:
-        """Each verdict that turned would move the difference by one case, and its interval with it."""
-        unsure = self.baseline.summary.unsure + self.candidate.summary.unsure
-        if not (unsure and self.paired) or unsure < min(map(abs, self.interval)) * self.paired:
-            return ""
-        return f"This outcome may hang on {count_of(unsure, 'verdict')} that a local model was unsure of."
-
-    @property
-    def left_out(self) -> str:
-        """The cases that are not compared, in words. Empty when there are none."""
-        parts = {
-            "undecided or unfinished in a run": self.undecided,
-            "edited between the runs": self.counts["edited"],
-            "only in the candidate": self.added,
-            "only in the baseline": self.removed,
-        }
-        return ", ".join(f"{count:,} {reason}" for reason, count in parts.items() if count)
-
-    def objection(self, gate: Gate | None, least_pass_rate: float | None = None) -> str | None:
-        """Why it fails a gate. With none, only errors and unfinished runs count."""
-        is_gated = gate is not None or least_pass_rate is not None
-        for name, run in zip(self.names, (self.baseline, self.candidate), strict=True):
-            if not (run.meets(0) if is_gated else run.is_complete):
-                return f"{name} has {run.summary.left_out or 'not finished'}."
-        baseline, candidate = self.names
-        found = []
-        if least_pass_rate is not None and not self.candidate.meets(least_pass_rate):
-            rate = percent(self.candidate.summary.pass_rate)
-            found.append(f"{candidate} passes {rate}, under {least_pass_rate:.1%}.")
-        if gate == "regression" and self.regressions:
-            found.append(
-                f"{candidate} has {count_of(self.regressions, 'regression')}, and the gate allows none."
-            )
-        if gate == self.outcome == "worse":
-            found.append(f"{candidate} is worse than {baseline} by more than chance would explain.")
-        if gate and self.outcome == "incomplete" and not found:
-            found.append(f"The comparison is incomplete. {self.sentence}")
-        return " ".join(found) or None
-
-    def passes(self, gate: Gate | None) -> bool:
-        return self.objection(gate) is None
 
     def to_dict(self) -> dict[str, Any]:
         return {

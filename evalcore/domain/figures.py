@@ -32,6 +32,12 @@ def dollars(cost: float | None) -> str:
     return f"${cost:,.4f}".removesuffix("00") if 0 < cost < 1 else f"${cost:,.2f}"
 
 
+def per_thousand(cost: float) -> str:
+    """What 1,000 cost, from the cost of one, which is often far below a cent."""
+    cost *= 1000
+    return f"${cost:.{1 - math.floor(math.log10(cost))}f}" if 1e-9 < cost < 0.1 else f"${cost:,.2f}"
+
+
 def duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return UNKNOWN

@@ -84,6 +84,8 @@ class Figure(Value):
 
     @property
     def text(self) -> str:
+        if self.unit == "dollars" and self.value is not None:
+            return f"{figures.per_thousand(self.value)} per 1,000"
         return figures.in_unit(self.value, self.unit)
 
 
@@ -103,10 +105,3 @@ class Misfit(NamedTuple):
     others: list[MetricSpec]
     passed: int
     tried: int
-
-    @property
-    def sentence(self) -> str:
-        return (
-            f"Nearly every answer fails, and many for their form alone: {self.title} "
-            f"passes {self.passed} of {self.tried} of them."
-        )

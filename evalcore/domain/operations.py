@@ -7,16 +7,12 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
 
-from evalcore.domain.figures import UNKNOWN, in_unit, p_value, percent, whole
-from evalcore.domain.text import count_of
 from evalcore.domain.value import Value
 
 Record = dict[str, Any]
 
 RECENT_ISSUES = 100
-DISMISSED = "This alarm was dismissed."
 RANGES = (7, 30, 90)
-TITLES = ("Turns", "Users", "Error rate", "Cost per turn", "Total cost", "Typical time")
 
 
 def version_number(version: str) -> str:
@@ -63,16 +59,6 @@ class Totals(NamedTuple):
     @property
     def cost_per_turn(self) -> float | None:
         return self.priced_cost / self.priced if self.priced else None
-
-    @property
-    def texts(self) -> tuple[str, ...]:
-        """In the order of TITLES."""
-        costs = (
-            in_unit(cost, "dollars") if cost is not None else UNKNOWN
-            for cost in (self.cost_per_turn, self.cost)
-        )
-        times = (in_unit(self.median_latency_ms, "milliseconds"),)
-        return whole(self.turns), whole(self.users), percent(self.error_rate), *costs, *times
 
     def to_dict(self) -> Record:
         names = (
@@ -126,34 +112,19 @@ class Release(NamedTuple):
     error_codes: list[tuple[str, int]]
     # Of a rise: a later version that is not clearly better, and why it needs no more attention.
     unmended_by: str = ""
-    closed: str = ""
+    is_dismissed: bool = False
+    rolled_back_to: str = ""
+    followed_by: str = ""
+    # All this in words, from display/traffic.py.
+    sentence: str = ""
 
     @property
-    def is_dismissed(self) -> bool:
-        return self.closed == DISMISSED
+    def is_superseded(self) -> bool:
+        return bool(self.rolled_back_to or self.followed_by)
 
     @property
     def is_open(self) -> bool:
-        return self.outcome == "rose" and not self.closed
-
-    @property
-    def sentence(self) -> str:
-        lead = {
-            "rose": f"The error rate rose after {'a' if self.unmended_by else 'the last'} publish",
-            "fell": "The error rate fell after the last publish",
-            "no_clear_change": "The error rate has not clearly changed since the last publish",
-        }[self.outcome]
-        new, old = (
-            f"{percent(one.error_rate)} of {count_of(one.turns, 'turn')}"
-            for one in (self.totals, self.earlier)
-        )
-        sentences = [
-            f"{lead} of {self.agent}: {new} on {self.version}, "
-            f"against {old} on {self.earlier_version} (last {self.days} days, {p_value(self.p_value)}).",
-            self.unmended_by and f"The later {self.unmended_by} is not clearly better so far.",
-            self.closed,
-        ]
-        return " ".join(filter(None, sentences))
+        return self.outcome == "rose" and not (self.is_dismissed or self.is_superseded)
 
 
 class Issue(NamedTuple):
@@ -203,23 +174,7 @@ class Operations:
     evaluation: list[Evaluation]
 
     def __repr__(self) -> str:
-        return (
-            f"<Operations over {self.scope.days} days: {dict(zip(TITLES, self.totals.texts, strict=True))}>"
-        )
-
-    @property
-    def one_user_note(self) -> str:
-        share = f"{self.top_user_share:.0%} of these turns come from one person"
-        return (
-            f"{share}, so the figures mainly describe that person's experience."
-            if self.top_user_share > 0.5
-            else ""
-        )
-
-    @property
-    def unpriced_note(self) -> str:
-        unpriced = self.totals.turns - self.totals.priced
-        return f"Unpriced, and so left out of the costs: {count_of(unpriced, 'turn')}." if unpriced else ""
+        return f"<Operations over {self.scope.days} days: {self.totals.to_dict()}>"
 
     @property
     def tables(self) -> dict[str, list[Record]]:

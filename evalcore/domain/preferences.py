@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evalcore.domain.figures import p_value
 from evalcore.domain.metric_changes import Outcome
 from evalcore.domain.runs import Run
-from evalcore.domain.text import count_of
 
 
 @dataclass(frozen=True)
@@ -39,17 +37,6 @@ class Preference:
         errors = (total.first_error for total in self.run.summary.metrics.values() if total.first_error)
         return self.run.message or next(
             errors, "" if self.judged else "The runs have no answered case in common."
-        )
-
-    def sentence(self, baseline: str, candidate: str) -> str:
-        reading = {
-            "no_clear_difference": "That could be chance",
-            "incomplete": "The cases that it has not judged could change that",
-        }.get(self.outcome, "That is more than chance would explain")
-        return (
-            f"A judge prefers {candidate} on {count_of(self.wins, 'case')} "
-            f"and {baseline} on {self.losses:,}, "
-            f"with {count_of(self.ties, 'tie')}. {reading} ({p_value(self.p_value)})."
         )
 
     def to_dict(self) -> dict[str, Any]:

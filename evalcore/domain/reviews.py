@@ -3,9 +3,6 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from evalcore.domain.figures import percent
-from evalcore.domain.text import count_of
-
 Queue = Literal["undecided", "unsure", "failed", "passed", "reviewed"]
 
 
@@ -46,16 +43,6 @@ class JudgeCheck(Agreement):
     scorer_rate: float
     corrected_rate: float
     interval: tuple[float, float]
-
-    @property
-    def sentence(self) -> str:
-        low, high = map(percent, self.interval)
-        return (
-            f"The metrics pass {percent(self.scorer_rate)}. "
-            f"Going by {count_of(self.labels, 'blind verdict')}, "
-            f"a person would pass {percent(self.corrected_rate)} of cases like these "
-            f"(95% interval {low} to {high})."
-        )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"labels": self.labels, "agreement": self.agreement, "kappa": self.kappa}

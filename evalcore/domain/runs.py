@@ -7,7 +7,7 @@ from typing import Any, Literal
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.figures import percent
 from evalcore.domain.summaries import Summary
-from evalcore.domain.text import listed, name_key, quoted
+from evalcore.domain.text import name_key
 from evalcore.domain.tracks import RecordedTrack, TrackSpec
 
 Status = Literal["queued", "running", "stopping", "finished", "stopped", "paused", "failed", "interrupted"]
@@ -152,30 +152,6 @@ class Standing:
     run: Run
     # Which of its track, dataset, metrics and settings are no longer as it had them.
     changed: tuple[str, ...]
-
-    @property
-    def sentence(self) -> str:
-        run, summary = self.run, self.run.summary
-        lacks = [
-            summary.failed and f"{summary.failed:,} failed",
-            summary.left_out,
-            run.missing_kinds and f"no case of the required kind {quoted(run.missing_kinds)}",
-        ]
-        verdict = "Green: every case passed."
-        if not run.is_green:
-            causes = ", ".join(str(part) for part in lacks if part)
-            verdict = f"Not green: {causes or run.status}."
-        if run.plan.of_chosen_cases:
-            verdict += " It ran on chosen cases only."
-        if not self.changed:
-            return verdict
-        if run.origin_id and self.changed == ("metrics",):
-            return f"{verdict} It was scored with other metrics than its benchmark has."
-        if self.changed == ("dataset",):
-            return f"{verdict} Out of date: its cases are not those that the benchmark has now."
-        parts = listed(self.changed)
-        verb = "has" if len(self.changed) == 1 and not parts.endswith("s") else "have"
-        return f"{verdict} Out of date: the {parts} {verb} changed since."
 
     def to_dict(self) -> dict[str, Any]:
         return self.run.to_dict() | {"out_of_date": list(self.changed)}

@@ -24,8 +24,6 @@ TOOL_MODEL = "ibm-granite/granite-4.0-350m"
 LOCAL_MODELS = ("HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct", TOOL_MODEL)
 SHORTEST_NOTE = 10
 DEFAULT_TIMEOUT = 300.0
-# No red or green, which mean fail and pass. All of them show on light and dark pages.
-_TRACK_COLOURS = ("#4a7de8", "#e8912d", "#9a6be0", "#22a7b8", "#d868ad", "#b39b2e", "#7886a0", "#a9714b")
 
 
 class Parameters(Value):
@@ -194,10 +192,6 @@ _KINDS: dict[str, type[TrackSpec]] = {
     "http": AgentTrack,
     "function": FunctionTrack,
 }
-
-
-def track_colour(number: int) -> str:
-    return _TRACK_COLOURS[(number - 1) % len(_TRACK_COLOURS)]
 
 
 def parse_track(data: dict[str, Any], subject: str = "") -> TrackSpec:

@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from evalcore.domain import limits
-from evalcore.domain.text import count_of
 from evalcore.domain.value import Value
 
 _YEARS = range(2000, 2100)
@@ -146,21 +145,6 @@ class Receipt:
         self.invalid += 1
         if len(self.problems) < _LISTED_PROBLEMS:
             self.problems.append(Problem(place, cause))
-
-    @property
-    def sentence(self) -> str:
-        parts = [
-            f"Stored {count_of(self.stored, 'turn')}",
-            self.duplicates and f"{self.duplicates:,} already there",
-            self.feedback and f"feedback on {self.feedback:,}",
-            self.invalid and f"{self.invalid:,} invalid",
-        ]
-        return f"{', '.join(str(part) for part in parts if part)}."
-
-    @property
-    def problem_lines(self) -> list[str]:
-        more = self.invalid - len(self.problems)
-        return [f"{place}: {cause}" for place, cause in self.problems] + [f"And {more:,} more."] * bool(more)
 
     def to_dict(self) -> dict[str, Any]:
         counts = {name: getattr(self, name) for name in ("stored", "duplicates", "feedback", "invalid")}

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from evalcore.display.gates import objection_to
+from evalcore.display.verdicts import verdict_of
 from evalcore.domain.cases import own_id
 from evalcore.domain.comparisons import Comparison, Gate, Pair
 from evalcore.domain.focus import Focus
@@ -55,8 +57,8 @@ def of_comparisons(
     """A test for the gate, and one for each case, which fails if it regressed and no gate allows that."""
     suites = []
     for comparison, pairs in comparisons:
-        objection = comparison.objection(gate, least_pass_rate)
-        failed = ("failure", objection, " ".join(comparison.details)) if objection else ()
+        objection = objection_to(comparison, gate, least_pass_rate)
+        failed = ("failure", objection, " ".join(verdict_of(comparison).details)) if objection else ()
         tests = [_Test("(the gate)", *failed)]
         is_allowed = not objection and (gate is not None or least_pass_rate is not None)
         for case, before, after in pairs:

@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from evalcore.display.table import Cell, Column
 from evalcore.domain.errors import InputError
 from evalcore.domain.requests import as_text
 from evalcore.domain.text import count_of, unused_name
@@ -14,7 +15,7 @@ from evalcore.ui import text
 from evalcore.ui.connection_form import add_connection_button, added_connection
 from evalcore.ui.request_form import read_typed, request_inputs
 from evalcore.ui.session import problems, visit, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 from evalcore.workspace.playground import Chat, calls_in, columns_used
 
 _PARTS = {
@@ -142,9 +143,7 @@ def _pick_fields(paths: dict[str, Any]) -> None:
         f"${path}": [name, Cell(content), Cell(uses[path], tone="info") if path in uses else Cell("")]
         for path, name, content in _nodes(st.session_state["agent reply"], "", "Whole reply", 0)
     }
-    if clicked := record_table(
-        "Reply", [Column("Field", 3), Column("Holds", 4), Column("Used as", 3)], rows, narrow=True
-    ):
+    if clicked := record_table("Reply", [Column("Field", 3), Column("Holds", 4), Column("Used as", 3)], rows):
         with problems():
             _toggle(paths, part, _within_call(paths, clicked[1:]) if part in _OF_A_CALL else clicked[1:])
             st.rerun()

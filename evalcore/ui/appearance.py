@@ -1,22 +1,12 @@
-"""The colours and words with which tracks, statuses and verdicts look the same on every page."""
+"""The words with which statuses and metrics look the same on every page."""
 
-from evalcore.domain.comparisons import Change, Rest
-from evalcore.domain.metric_changes import Outcome
+from evalcore.display.labels import Tone
 from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.results import Verdict
-from evalcore.domain.runs import Standing, Status
+from evalcore.domain.runs import Status
 from evalcore.domain.text import excerpt
 from evalcore.scorers import scorer_for, title_of
 from evalcore.scorers.base import MAIN
-from evalcore.ui.text import Tone
 
-VERDICTS: dict[Verdict, tuple[str, Tone]] = {
-    "pass": ("✓ Pass", "good"),
-    "fail": ("✕ Fail", "bad"),
-    "error": ("! Error", "warn"),
-    "needs_review": ("? Needs review", "neutral"),
-}
-MARKS = {verdict: label[0] for verdict, (label, _) in VERDICTS.items()}
 STATUSES: dict[Status, tuple[str, Tone]] = {
     "queued": ("Queued", "neutral"),
     "running": ("Running", "info"),
@@ -28,22 +18,6 @@ STATUSES: dict[Status, tuple[str, Tone]] = {
     "interrupted": ("Interrupted", "warn"),
 }
 GREEN: tuple[str, Tone] = ("✓ Green", "good")
-CHANGE_TONES: dict[Change | Rest, Tone] = {
-    "regression": "bad",
-    "error": "warn",
-    "score_drop": "warn",
-    "fix": "good",
-}
-OUTCOME_TONES: dict[Outcome, Tone] = {
-    "better": "good",
-    "worse": "bad",
-    "no_clear_difference": "neutral",
-    "incomplete": "warn",
-}
-
-
-def standing_tone(standing: Standing) -> Tone:
-    return "warn" if standing.changed else "good" if standing.run.is_green else "neutral"
 
 
 def metric_text(spec: MetricSpec) -> str:

@@ -5,11 +5,11 @@ from typing import Any
 
 import streamlit as st
 
+from evalcore.display.labels import VERDICTS
 from evalcore.domain.cases import Case
 from evalcore.domain.results import RATINGS, Conversation, most_telling
 from evalcore.domain.runs import Run
 from evalcore.ui import text
-from evalcore.ui.appearance import VERDICTS
 from evalcore.ui.conversation import show_conversation, title_html
 from evalcore.ui.editing import editing
 from evalcore.ui.session import done, go, has_role, problems, workspace
@@ -40,7 +40,7 @@ def show_answers(
 ) -> None:
     """Words that the `other` conversation's answers lack are marked."""
     if conversation is None:
-        st.html(title_html(run, name))
+        text.show(title_html(run, name))
         text.muted("This run has no result for the case.")
         return
     show_conversation(run, name, conversation, other=other)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from evalcore.display.cases import input_text
 from evalcore.domain.benchmarks import Start
 from evalcore.domain.cases import Case, Expected, Step, documents_at
 from evalcore.domain.datasets import CaseFilter, Dataset, SavedCase
@@ -16,7 +17,8 @@ from evalcore.domain.errors import EvalcoreError, InputError
 from evalcore.domain.focus import step_text
 from evalcore.domain.text import count_of
 from evalcore.ui import text
-from evalcore.ui.conversation import input_text
+from evalcore.ui.address import Linked, linked_choice, linked_list, linked_page, linked_search
+from evalcore.ui.conversation import named
 from evalcore.ui.document_choice import attach_dialog
 from evalcore.ui.session import (
     PAGE_SIZE,
@@ -59,7 +61,7 @@ class _Shown:
 
 def show_case_grid(dataset: Dataset) -> None:
     wanted = _filters(dataset) if dataset.size else CaseFilter()
-    page_key = f"cases {dataset.id} {wanted}"
+    page_key = linked_page()
     page = workspace().cases.page(dataset, wanted, page_offset(page_key), PAGE_SIZE)
     with st.container():
         for problem in st.session_state.get(_problems_key(), ()):
@@ -85,38 +87,27 @@ def show_case_grid(dataset: Dataset) -> None:
 def _filters(dataset: Dataset) -> CaseFilter:
     labels = workspace().cases.labels(dataset)
     with st.container(horizontal=True):
-        search = st.text_input(
-            "Search", placeholder="Search cases", icon=":material/search:", label_visibility="collapsed"
-        )
+        search = linked_search("Search cases")
         category, kind, tag = (
-            st.selectbox(
-                name,
-                choices,
-                None,
-                placeholder=name,
-                label_visibility="collapsed",
-                width=150,
-                key=f"{name} of {dataset.id}",
-            )
+            linked_list(name, name.capitalize(), {choice: choice for choice in choices}, width=150)
             for name, choices in (
-                ("Category", labels.categories),
-                ("Kind", labels.kinds),
-                ("Tag", labels.tags),
+                ("category", labels.categories),
+                ("kind", labels.kinds),
+                ("tag", labels.tags),
             )
         )
-        blocked = st.selectbox(
-            "Blocked",
-            [True, False],
-            None,
-            {True: "Blocked", False: "Not blocked"}.__getitem__,
-            placeholder="Blocked or not",
+        states = {"yes": "Blocked", "no": "Not blocked"}
+        blocked = linked_list("blocked", "Blocked", states, placeholder="Blocked or not", width=150)
+        order: Linked[Any] = linked_choice("order", _SORTS, "position")
+        st.selectbox(
+            "Order",
+            _SORTS,
+            format_func=_SORTS.__getitem__,
+            key=order.key,
             label_visibility="collapsed",
             width=150,
         )
-        sort: Any = st.selectbox(
-            "Order", _SORTS, format_func=_SORTS.__getitem__, label_visibility="collapsed", width=150
-        )
-    return CaseFilter(search, category, kind, tag, blocked, sort)
+    return CaseFilter(search, category, kind, tag, None if blocked is None else blocked == "yes", order.value)
 
 
 def _quick_add(dataset: Dataset) -> None:
@@ -163,7 +154,7 @@ def _editor(dataset: Dataset, items: list[SavedCase]) -> list[tuple[str, int]]:
     values = [
         {"selected": False, "open": ":material/edit:", "also": _also(case, index, names)}
         | {column: cell_value(case, _cell(index, column)) for column in (*_PARTS, *variables)}
-        | {"input": input_text(case.steps[index])}
+        | {"input": input_text(case.steps[index], named)}
         for case, index in rows
     ]
     identities = [(case.id, index) for case, index in rows]

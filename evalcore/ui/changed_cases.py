@@ -1,143 +1,90 @@
 """A comparison's cases: the list with its filters, and one case side by side."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import get_args
 
 import streamlit as st
 
 from evalcore.analysis.board import Analysis
 from evalcore.analysis.pairing import KINDS, Filter
-from evalcore.domain.cases import own_id
-from evalcore.domain.comparisons import CHANGE_WORDS, Change, ChangedCase, Comparison, Rest
-from evalcore.domain.figures import in_unit
-from evalcore.domain.focus import Focus
-from evalcore.domain.results import Conversation, most_telling
+from evalcore.display.cases import changed_cases
+from evalcore.display.verdicts import no_changes_text
+from evalcore.domain.comparisons import Change, Comparison, Rest
+from evalcore.domain.results import Conversation
 from evalcore.scorers.pairwise import PREFERENCE
 from evalcore.ui import text
-from evalcore.ui.appearance import CHANGE_TONES, MARKS
+from evalcore.ui.address import linked_buttons, linked_list, linked_page, linked_search
 from evalcore.ui.case_actions import chosen_iteration, close_case, show_answers
-from evalcore.ui.conversation import asked_cells, show_case
-from evalcore.ui.pickers import pick_one
+from evalcore.ui.conversation import named, show_case
 from evalcore.ui.session import PAGE_SIZE, page_offset, pager, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.stepping import Listing, show_steps, step_through
+from evalcore.ui.table import picked_row
 
-_FILTERS: dict[str, tuple[Change | Rest, ...]] = {
-    "All changes": get_args(Change),
-    "Regressions": ("regression",),
-    "Now errors": ("error",),
-    "Score drops": ("score_drop",),
-    "Fixes": ("fix",),
-    "Edited": ("edited",),
-    "Unchanged": ("unchanged",),
-    "Not compared": ("undecided", "added", "removed"),
-    "Still failing": KINDS,
-    "Flaky": KINDS,
+_ALL, _STILL_FAILING, _FLAKY = "changes", "still_failing", "flaky"
+# By what the address says.
+_FILTERS: dict[str, tuple[str, tuple[Change | Rest, ...]]] = {
+    _ALL: ("All changes", get_args(Change)),
+    "regressions": ("Regressions", ("regression",)),
+    "errors": ("Now errors", ("error",)),
+    "score_drops": ("Score drops", ("score_drop",)),
+    "fixes": ("Fixes", ("fix",)),
+    "edited": ("Edited", ("edited",)),
+    "unchanged": ("Unchanged", ("unchanged",)),
+    "not_compared": ("Not compared", ("undecided", "added", "removed")),
+    _STILL_FAILING: ("Still failing", KINDS),
+    _FLAKY: ("Flaky", KINDS),
 }
 _OFFERED_GROUPS = 500
 
 
 def show_cases(analysis: Analysis, comparison: Comparison) -> None:
-    pairing, pair = (
-        analysis.pairings[comparison.candidate.id],
-        f"{comparison.baseline.id} {comparison.candidate.id}",
-    )
-    counts = {name: sum(map(pairing.count, kinds)) for name, kinds in _FILTERS.items()}
-    counts["Flaky"] = int(pairing.is_flaky.sum())
-    counts["Still failing"] = int(pairing.still_fails.sum())
-    is_unmended = comparison.candidate.is_draft and counts["Still failing"] and not counts["All changes"]
-    groups = {(group.kind, group.name): group.title for group in comparison.groups[:_OFFERED_GROUPS]}
+    pairing = analysis.pairings[comparison.candidate.id]
+    counts = {name: sum(map(pairing.count, kinds)) for name, (_, kinds) in _FILTERS.items()}
+    counts |= {_FLAKY: int(pairing.is_flaky.sum()), _STILL_FAILING: int(pairing.still_fails.sum())}
+    labels = {
+        name: f"{_FILTERS[name][0]} {count:,}" for name, count in counts.items() if count or name == _ALL
+    }
+    is_unmended = comparison.candidate.is_draft and counts[_STILL_FAILING] and not counts[_ALL]
+    groups = {f"{group.kind}:{group.name}": group for group in comparison.groups[:_OFFERED_GROUPS]}
+    titles = {name: group.title for name, group in groups.items()}
     with st.container(horizontal=True, vertical_alignment="center"):
-        shown = st.segmented_control(
-            "Show",
-            [name for name, count in counts.items() if count or name == "All changes"],
-            format_func=lambda name: f"{name} {counts[name]:,}",
-            default="Still failing" if is_unmended else "All changes",
-            required=True,
-            label_visibility="collapsed",
-            key=f"shown {pair} {counts}",
-        )
-        search = st.text_input(
-            "Search", placeholder="Search all cases", icon=":material/search:", label_visibility="collapsed"
-        )
-        group = (
-            pick_one(
-                "Category or tag",
-                groups,
-                None,
-                f"group {pair}",
-                is_optional=True,
-                placeholder="Category or tag",
-                label_visibility="collapsed",
-                width=170,
-            )
-            if groups
-            else None
-        )
+        shown = linked_buttons("show", labels, _STILL_FAILING if is_unmended else _ALL)
+        search = linked_search("Search all cases")
+        group = linked_list("group", "Category or tag", titles, width=170) if groups else None
     # A search is for a case, whether it changed or not.
-    kinds = KINDS if search.strip() and shown == "All changes" else _FILTERS[shown]
-    wanted = Filter(kinds, search, group, shown == "Flaky", shown == "Still failing")
-    show_page(
-        analysis, comparison, wanted, comparison.no_changes_text if wanted == Filter() else "No case matches."
-    )
+    kinds = KINDS if search.strip() and shown == _ALL else _FILTERS[shown][1]
+    label = (groups[group].kind, groups[group].name) if group else None
+    wanted = Filter(kinds, search, label, shown == _FLAKY, shown == _STILL_FAILING)
+    if_empty = no_changes_text(comparison) if wanted == Filter() else "No case matches."
+    show_page(analysis, comparison, wanted, if_empty)
 
 
 def show_page(analysis: Analysis, comparison: Comparison, wanted: Filter, if_empty: str) -> None:
-    key = f"changes {comparison.baseline.id} {comparison.candidate.id} {wanted}"
-    page = workspace().comparing.cases(analysis, comparison, wanted, page_offset(key), PAGE_SIZE)
+    key, comparing = linked_page(), workspace().comparing
+    listed, offset = partial(comparing.cases, analysis, comparison, wanted), page_offset(key)
+    page = listed(offset, PAGE_SIZE)
+    step_through(
+        Listing(
+            [case.case_id for case in page.items],
+            offset,
+            PAGE_SIZE,
+            page.total,
+            lambda place: [case.case_id for case in listed(place, 1).items],
+        )
+    )
     if not page.items:
         st.caption(if_empty)
-    elif picked := case_table(comparison, page.items):
-        st.query_params["case"] = picked
+    else:
+        rows = changed_cases(comparison, comparing.answers(comparison, page.items), named)
+        if picked := picked_row(rows, "Changed cases"):
+            st.query_params["case"] = picked
     pager(key, page.total, "cases")
-
-
-def case_table(comparison: Comparison, listed: Sequence[ChangedCase], *, pickable: bool = True) -> str | None:
-    rows: dict[str, list[Cell | str]] = {}
-    for changed, before, after in workspace().comparing.answers(comparison, listed):
-        focus = Focus.of_pair((changed, before, after))
-        asked = asked_cells(focus) if focus else [Cell(own_id(changed.case_id) or "Not finished"), Cell("")]
-        change = Cell(
-            CHANGE_WORDS[changed.change],
-            "Flaky" * changed.is_flaky,
-            CHANGE_TONES.get(changed.change, "neutral"),
-        )
-        answers = (
-            _answer(side, focus, comparison if changed.change == "score_drop" else None)
-            for side in (before, after)
-        )
-        rows[changed.case_id] = [change, *asked, *answers]
-    columns = [
-        Column("Change", 1.5),
-        Column("Input", 2.7),
-        Column("Expected", 2, is_optional=True),
-        *(Column(name, 3) for name in comparison.names),
-    ]
-    return record_table("Changed cases", columns, rows, pickable=pickable)
-
-
-def _answer(conversations: Sequence[Conversation], focus: Focus | None, scored_in: Comparison | None) -> Cell:
-    """With `scored_in`, its scores stand in place of the reason."""
-    if not (conversations and focus):
-        return Cell("", "No result")
-    shown = most_telling(conversations)
-    passed = sum(one.verdict == "pass" for one in conversations)
-    share, reason = f"{passed} of {len(conversations)} passed. " * (len(conversations) > 1), shown.reason
-    if scored_in:
-        values = [one.values for one in conversations]
-        numbers = {
-            one: [value for own in values if isinstance(value := own.get(one.name), int | float)]
-            for one in scored_in.metrics
-        }
-        reason = ", ".join(
-            f"{one.title} {in_unit(sum(own) / len(own), one.unit)}" for one, own in numbers.items() if own
-        )
-    return Cell(
-        focus.answer_of(shown), f"{share}{MARKS[shown.verdict]} {'Unsure. ' * shown.is_unsure}{reason}"
-    )
 
 
 @st.dialog("Case", width="large", position="right", on_dismiss=close_case)
 def case_drawer(comparison: Comparison, case_id: str) -> None:
+    show_steps(case_id)
     runs = (comparison.baseline, comparison.candidate)
     sides = [workspace().runs.of_case(run, case_id) for run in runs]
     is_edited = any(case.case_id == case_id and case.change == "edited" for case in comparison.cases)

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-import streamlit as st
+from markupsafe import Markup
 
+from evalcore.display.labels import VERDICTS, Tone
+from evalcore.display.markup import html
+from evalcore.display.parts import badge
 from evalcore.domain import figures
 from evalcore.domain.metrics import MetricSpec, Score
 from evalcore.scorers.panel import Panel
 from evalcore.ui import text
-from evalcore.ui.appearance import VERDICTS
 
-_FLAGS: dict[bool, tuple[str, text.Tone]] = {True: ("✓", "good"), False: ("✕", "bad")}
+_FLAGS: dict[bool, tuple[str, Tone]] = {True: ("✓", "good"), False: ("✕", "bad")}
 
 
 def show_checks(scores: Sequence[Score], metrics: Sequence[MetricSpec], *, is_brief: bool = False) -> None:
@@ -20,13 +22,11 @@ def show_checks(scores: Sequence[Score], metrics: Sequence[MetricSpec], *, is_br
         return
     panel = Panel(metrics)
     bodies = (_rows(list(own), panel, is_brief) for _, own in groupby(scores, lambda score: score.metric))
-    st.html(
-        '<table class="ec-checks" aria-label="What was checked"><thead><tr><th>What was checked</th>'
-        f"<th>Value</th><th>Passes</th><th></th></tr></thead>{''.join(bodies)}</table>"
-    )
+    header = html(t"<thead><tr><th>What was checked</th><th>Value</th><th>Passes</th><th></th></tr></thead>")
+    text.show(html(t'<table class="ec-checks" aria-label="What was checked">{header}{bodies}</table>'))
 
 
-def _rows(scores: Sequence[Score], panel: Panel, is_brief: bool) -> str:
+def _rows(scores: Sequence[Score], panel: Panel, is_brief: bool) -> Markup:
     """A judge's variables stand side by side and share its reason. Other further values are details."""
     leading = [score for score in scores if score.name == score.metric] or scores
     costs = [score.cost for score in scores if score.cost]
@@ -41,12 +41,10 @@ def _rows(scores: Sequence[Score], panel: Panel, is_brief: bool) -> str:
     for score in (score for score in scores if score not in leading and not (is_brief and leading[0].passed)):
         part = panel.title_of(score.name).removeprefix(f"{panel.title_of(score.metric)}: ")
         is_flag = _is_flag(score, panel)
-        value = text.badge_html(*_FLAGS[bool(score.value)]) if is_flag else text.escaped(_value(score, panel))
-        rows.append(
-            f'<tr class="ec-part ec-sub"><td>{text.escaped(part)}</td><td>{value}</td>'
-            f'<td colspan="2">{text.escaped(score.reason)}</td></tr>'
-        )
-    return f"<tbody>{''.join(rows)}</tbody>"
+        value = badge(*_FLAGS[bool(score.value)]) if is_flag else _value(score, panel)
+        cells = html(t'<td>{part}</td><td>{value}</td><td colspan="2">{score.reason}</td>')
+        rows.append(html(t'<tr class="ec-part ec-sub">{cells}</tr>'))
+    return html(t"<tbody>{rows}</tbody>")
 
 
 def _is_flag(score: Score, panel: Panel) -> bool:
@@ -63,12 +61,12 @@ def _value(score: Score, panel: Panel) -> str:
     return figures.in_unit(score.value, unit)
 
 
-def _note(said: str, style: str) -> str:
-    return f'<tr><td colspan="4" class="{style}">{text.escaped(said)}</td></tr>'
+def _note(said: str, style: str) -> Markup:
+    return html(t'<tr><td colspan="4" class="{style}">{said}</td></tr>')
 
 
-def _row(score: Score, panel: Panel) -> str:
-    state: tuple[str, text.Tone] = ("Skipped" if score.status == "skipped" else "No rule", "neutral")
+def _row(score: Score, panel: Panel) -> Markup:
+    state: tuple[str, Tone] = ("Skipped" if score.status == "skipped" else "No rule", "neutral")
     if score.status == "error":
         state = VERDICTS["error"]
     elif score.status == "undecided" and score.decides:
@@ -81,10 +79,7 @@ def _row(score: Score, panel: Panel) -> str:
     limit = f"{rule} ms" if rule and unit == "milliseconds" else rule or "–"
     if rule and panel.is_yes_or_no(score.metric, score.name) and rule.passes(1) != rule.passes(0):
         limit = "if yes" if rule.passes(1) else "if no"
-    cells = (
-        f"<b>{text.escaped(panel.title_of(score.name))}</b>",
-        text.escaped(value),
-        limit,
-        text.badge_html(*state),
+    title = panel.title_of(score.name)
+    return html(
+        t"<tr><td><b>{title}</b></td><td>{value}</td><td>{str(limit)}</td><td>{badge(*state)}</td></tr>"
     )
-    return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"

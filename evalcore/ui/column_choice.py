@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from evalcore.display.table import Column
 from evalcore.domain.datasets import ColumnRole, Dataset, ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of
@@ -18,7 +19,7 @@ from evalcore.formats.table import ChoiceNeededError, Table, text_of
 from evalcore.ui import text
 from evalcore.ui.document_choice import document_choice
 from evalcore.ui.session import workspace
-from evalcore.ui.table import Column, record_table
+from evalcore.ui.table import record_table
 from evalcore.workspace.datasets import Preview
 
 _MAIN_ROLES: dict[ColumnRole, str] = {

@@ -6,23 +6,26 @@ from functools import partial
 import streamlit as st
 
 from evalcore.analysis.board import Analysis
-from evalcore.analysis.pairing import Filter
+from evalcore.display import parts, results
+from evalcore.display.changes import distinct_figures
+from evalcore.display.rankings import summary_of
+from evalcore.display.runs import standing_sentence, standing_tone
+from evalcore.display.trade_off import trade_offs
+from evalcore.display.verdicts import verdict_of
 from evalcore.domain.boards import Board
 from evalcore.domain.comparisons import Comparison
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
-from evalcore.ui import comparison_charts, text
-from evalcore.ui.appearance import OUTCOME_TONES, standing_tone
-from evalcore.ui.changed_cases import case_drawer, case_table, show_cases
+from evalcore.ui import text
+from evalcore.ui.address import PAGE
+from evalcore.ui.changed_cases import case_drawer, show_cases
+from evalcore.ui.history import show_history
 from evalcore.ui.metric_choice import offer_scoring, show_misfit
-from evalcore.ui.overview import show_history, show_leaderboard
 from evalcore.ui.pairwise import show_pairwise
 from evalcore.ui.run_figures import show_figures
 from evalcore.ui.session import PAGE_SIZE, go, has_role, page_offset, pager, visit, workspace
+from evalcore.ui.stepping import step_through
 from evalcore.ui.versions import offer_publishing
-
-_PRESENTED_CASES = 3
-_PRESENTED_SIZE = 20
 
 
 def analysed(runs: Sequence[Run]) -> Analysis:
@@ -38,17 +41,14 @@ def show_verdict(comparison: Comparison) -> None:
     if comparison.misfit:
         show_misfit(comparison.misfit, [comparison.baseline, comparison.candidate])
         return
-    tone = "neutral" if comparison.is_of_metrics else OUTCOME_TONES[comparison.leading_outcome]
-    text.notice(" ".join(comparison.details), tone, lead=comparison.sentence)
+    text.show(parts.verdict(verdict_of(comparison)))
 
 
 def show_summary(board: Board) -> None:
-    if len(board.comparisons) == 1:
-        show_verdict(board.comparisons[0])
-    elif board.misfit:
+    if board.misfit:
         show_misfit(board.misfit, [entry.run for entry in board.entries])
     else:
-        text.notice(board.details, "info", lead=board.sentence)
+        text.show(parts.verdict(summary_of(board)))
 
 
 def show_outcome(compared: Sequence[Run]) -> None:
@@ -56,10 +56,18 @@ def show_outcome(compared: Sequence[Run]) -> None:
         show_summary(analysed(compared).board)
 
 
+def is_without_verdict(compared: Sequence[Run]) -> bool:
+    """As when no metric decided, or the answers failed for their form alone."""
+    newest = compared[-1]
+    return not newest.is_active and (
+        newest.summary.pass_rate is None or bool(workspace().runs.misfit(newest))
+    )
+
+
 def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
     board = analysis.board
     views: dict[str, Callable[[], None]] = {
-        "Leaderboard": partial(show_leaderboard, board, with_sentence=comparison is not None)
+        "Leaderboard": partial(_show_leaderboard, board, with_sentence=comparison is not None)
     }
     if comparison is None:
         show_summary(board)
@@ -81,7 +89,9 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
                 and st.button("Score them with the same metrics", icon=":material/balance:")
             ):
                 offer_scoring([entry.run for entry in board.entries], is_comparing=True)
-            comparison_charts.metric_changes(comparison)
+            # Among several metrics, it is of interest that two agree.
+            figures = comparison.figures if comparison.metrics[1:] else distinct_figures(comparison)
+            text.show(results.figure_rows(comparison, figures))
         views = {
             "Changed cases": partial(show_cases, analysis, comparison),
             "What changed": partial(_show_set_up, comparison),
@@ -89,7 +99,8 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
             **views,
             "Pairwise judge": partial(show_pairwise, analysis, comparison),
         }
-    views["History"] = partial(show_history, board)
+    views["History"] = partial(show_history, board.history)
+    step_through(None)
     wanted = st.query_params.get("view")
     key = f"view {visit()} {len(views)}"
     # With no verdicts there are no changed cases, and only a judge can tell the answers apart.
@@ -106,6 +117,7 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
         if tab.open:
             if name != (wanted or next(iter(views))):
                 st.query_params["view"] = name
+                st.query_params.pop(PAGE, None)
             with tab:
                 show()
     if comparison and (case_id := st.query_params.get("case")):
@@ -115,26 +127,14 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
 def _show_draft(run: Run) -> None:
     (standing,) = workspace().runs.standings([run])
     with st.container(horizontal=True, vertical_alignment="center"):
-        text.notice(f"{run.name}: {standing.sentence}", standing_tone(standing))
+        text.notice(f"{run.name}: {standing_sentence(standing)}", standing_tone(standing))
         offer_publishing(run)
 
 
-def show_presentation(analysis: Analysis, comparison: Comparison | None) -> None:
-    board = analysis.board
-    text.heading(board.baseline.benchmark, board.baseline.dataset)
-    if comparison is None:
+def _show_leaderboard(board: Board, *, with_sentence: bool) -> None:
+    if with_sentence and len(board.comparisons) > 1:
         show_summary(board)
-        comparison_charts.leaderboard(board, _PRESENTED_SIZE)
-        return
-    show_verdict(comparison)
-    comparison_charts.metric_changes(comparison, _PRESENTED_SIZE)
-    worst = workspace().comparing.cases(analysis, comparison, Filter(("regression",)), 0, _PRESENTED_CASES)
-    if worst.items:
-        text.muted(
-            "Regressions"
-            + f": the first {len(worst.items)} of {worst.total:,}" * (worst.total > len(worst.items))
-        )
-        case_table(comparison, worst.items, pickable=False)
+    text.show(results.leaderboard(board), trade_offs(board), results.heat_maps(board))
 
 
 def _show_set_up(comparison: Comparison) -> None:
@@ -170,5 +170,5 @@ def _show_breakdown(comparison: Comparison) -> None:
         )
     key = f"groups {comparison.baseline.id} {comparison.candidate.id}"
     if shown := groups[page_offset(key) :][:PAGE_SIZE]:
-        comparison_charts.breakdown(shown)
+        text.show(results.breakdown(shown))
     pager(key, len(groups), "groups")

@@ -7,57 +7,44 @@ from itertools import takewhile
 from operator import eq
 
 import streamlit as st
+from markupsafe import Markup
 
+from evalcore.display.answers import answer_html
+from evalcore.display.cases import input_text
+from evalcore.display.labels import VERDICTS, Tone, track_colour
+from evalcore.display.markup import html
+from evalcore.display.parts import badge, dot
 from evalcore.domain import figures
-from evalcore.domain.cases import Case, Step, ToolCall, fields_text, own_id, readable_fields
+from evalcore.domain.cases import Case, Step, ToolCall, fields_text, own_id
 from evalcore.domain.chat import json_in
 from evalcore.domain.choices import listed
 from evalcore.domain.differences import Piece, marked
-from evalcore.domain.focus import Focus, step_text
 from evalcore.domain.metrics import Score
 from evalcore.domain.results import RATINGS, REASONING, RETRIED, Conversation, Reply, Turn
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
-from evalcore.domain.tracks import track_colour
 from evalcore.tracks.base import document_ids_for
 from evalcore.ui import text
-from evalcore.ui.appearance import VERDICTS
 from evalcore.ui.checks import show_checks
 from evalcore.ui.session import workspace
-from evalcore.ui.table import Cell
 
 
-def input_text(step: Step) -> str:
-    return step.input or workspace().documents.named(readable_fields(step.fields))
-
-
-def input_summary(case: Case, at: int = 0, step: Step | None = None) -> tuple[str, str]:
-    """A step's input, and a line about the case."""
-    asked = input_text(step or case.steps[at])
-    if case.trouble:
-        return asked, f"Added automatically: {case.title.lower()}"
-    name = case.title or (own_id(case.id) if case.steps[1:] else "")
-    shape = step_text(case, at) or "Mission" * bool(case.mission)
-    return asked, " · ".join(filter(None, [name, case.category, shape]))
-
-
-def asked_cells(focus: Focus) -> list[Cell]:
-    """The input and what was expected."""
-    return [Cell(*input_summary(focus.case, focus.at, focus.step)), Cell(focus.step.expected.line)]
+def named(text: str) -> str:
+    return workspace().documents.named(text)
 
 
 def show_case(case: Case, run: Run) -> None:
     """The first input with its context. Later inputs stand in each run's transcript."""
     if labels := " · ".join(filter(None, [own_id(case.id), case.title, case.category, ", ".join(case.tags)])):
         text.muted(labels)
-    text.block("Goal" if case.mission else "Input", input_text(case.steps[0]))
+    text.block("Goal" if case.mission else "Input", input_text(case.steps[0], named))
     _show_given(case.steps[:1], run)
     if len(case.steps) == 1:
         _show_expected(case.steps[0])
 
 
-def title_html(run: Run, name: str) -> str:
-    return f"<b>{text.dot_html(track_colour(run.colour))}{text.escaped(name)}</b>"
+def title_html(run: Run, name: str) -> Markup:
+    return html(t'<b class="ec-name">{dot(track_colour(run.colour))}{name}</b>')
 
 
 def show_conversation(
@@ -69,8 +56,8 @@ def show_conversation(
     other: Conversation | None = None,
 ) -> None:
     """Blind, it shows nothing that the metrics or a person made of it."""
-    badge = "" if is_blind else text.badge_html(*VERDICTS[conversation.verdict])
-    st.html(f'<div class="ec-line">{title_html(run, name)}{badge}</div>')
+    verdict = None if is_blind else badge(*VERDICTS[conversation.verdict])
+    text.show(html(t'<div class="ec-line">{title_html(run, name)}{verdict}</div>'))
     if not is_blind:
         _show_review(conversation)
         if conversation.turns[1:] and conversation.scorer_verdict == "fail":
@@ -174,10 +161,11 @@ def show_reply(
         text.folded("Reasoning", extras[REASONING])
     for call in reply.tool_calls:
         _show_call(call)
+    answer = answer_html(_marked_answer(reply.output, rival, read))
     if is_dialogue:
-        text.bubble("track", _marked_answer(reply.output, rival, read))
+        text.bubble("track", answer)
     else:
-        text.block("Answer", _marked_answer(reply.output, rival, read))
+        text.block("Answer", answer)
     if extras.get("context"):
         text.block("Retrieved context", "\n\n".join(extras["context"]))
     if extras.get("sub_agents"):
@@ -206,7 +194,7 @@ def show_usage(reply: Reply) -> None:
 
 
 def _show_call(call: ToolCall) -> None:
-    state: tuple[str, text.Tone] = ("Called", "neutral") if call.result is None else ("✓ OK", "good")
+    state: tuple[str, Tone] = ("Called", "neutral") if call.result is None else ("✓ OK", "good")
     if call.error_code:
         state = (f"✕ Failed: {call.error_code}", "bad")
     elif call.proposed:
@@ -214,5 +202,5 @@ def _show_call(call: ToolCall) -> None:
     details = json.dumps(call.arguments, ensure_ascii=False) + (
         "" if call.result is None else f"\n→ {call.result}"
     )
-    title = f'<div class="ec-line">{text.badge_html(*state)}<b>{text.escaped(call.name)}</b></div>'
-    st.html(f'<div class="ec-call">{title}<div class="ec-sub">{text.escaped(details)}</div></div>')
+    title = html(t'<div class="ec-line">{badge(*state)}<b class="ec-name">{call.name}</b></div>')
+    text.show(html(t'<div class="ec-call">{title}<div class="ec-sub">{details}</div></div>'))

@@ -4,6 +4,8 @@ import json
 
 import streamlit as st
 
+from evalcore.display.labels import Tone
+from evalcore.display.table import Cell, Column
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.domain.tools import Effect
@@ -17,9 +19,9 @@ from evalcore.ui.session import (
     pager,
     workspace,
 )
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 
-_EFFECTS: dict[str, tuple[str, text.Tone]] = {
+_EFFECTS: dict[str, tuple[str, Tone]] = {
     "created": ("Created", "info"),
     "sent": ("Unknown", "warn"),
     "refused": ("Refused", "neutral"),

@@ -4,6 +4,8 @@ from pathlib import PurePath
 
 import streamlit as st
 
+from evalcore.display.cases import about, input_text
+from evalcore.display.table import Cell, Column
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.packed import PackedCase
@@ -11,9 +13,9 @@ from evalcore.domain.text import count_of
 from evalcore.formats.reader import Source
 from evalcore.ui import text
 from evalcore.ui.column_choice import KEPT, dropped_file, forget_file, read_cases, remembered
-from evalcore.ui.conversation import input_summary, input_text
+from evalcore.ui.conversation import named
 from evalcore.ui.session import PAGE_SIZE, go, has_role, header, page_offset, pager, problems, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 from evalcore.workspace.bundle import TEMPLATES
 from evalcore.workspace.datasets import Preview
 
@@ -166,8 +168,8 @@ def show_preview_table(preview: Preview, size: int) -> None:
         Column("Change", 1),
         Column("Input", 4),
         Column("Expected", 3.5),
-        Column("Context and documents", 2, is_optional=True),
-        Column("Title and category", 2, is_optional=True),
+        Column("Context and documents", 2),
+        Column("Title and category", 2),
     ]
     if rows:
         record_table("Preview", columns[0 if into else 1 :], rows, pickable=False)
@@ -180,11 +182,11 @@ def _case_cells(case: Case, old: Case | None) -> list[Cell]:
         attached = sum(len(step.documents) for step in one.steps)
         given = [count_of(attached, "document") if attached else "", one.steps[0].context]
         return [
-            input_text(one.steps[0]),
+            input_text(one.steps[0], named),
             one.steps[0].expected.line
             or (one.steps[-1].expected.line and f"At the end: {one.steps[-1].expected.line}"),
             " · ".join(filter(None, given)),
-            input_summary(one)[1],
+            about(one),
         ]
 
     return [

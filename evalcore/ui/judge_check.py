@@ -5,6 +5,10 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from evalcore.display.cases import input_text
+from evalcore.display.labels import VERDICTS
+from evalcore.display.runs import check_sentence
+from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
 from evalcore.domain.errors import EvalcoreError
 from evalcore.domain.focus import Focus
@@ -15,14 +19,13 @@ from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.scorers import title_of
 from evalcore.ui import text
-from evalcore.ui.appearance import VERDICTS
-from evalcore.ui.conversation import input_text
+from evalcore.ui.conversation import named
 from evalcore.ui.metric_choice import offer_scoring, saved_metric
 from evalcore.ui.review_parts import Cursor, back_button, cursor_for, decision_buttons, show_pair
 from evalcore.ui.run_cases import case_drawer
 from evalcore.ui.run_list import live, show_progress
 from evalcore.ui.session import centred, go, page_offset, pager, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 
 _USUAL_SAMPLE = 30
 _LISTED = 10
@@ -111,9 +114,11 @@ def _show_agreement(check: JudgeCheck | None, overall: Agreement, earlier: str) 
     if check is None:
         detail = "These were not a blind, random sample, so the agreement may differ on the other cases."
     elif others := overall.labels - check.labels:
-        detail = f"{check.sentence} Not in these figures: {count_of(others, 'verdict')} outside the sample."
+        detail = (
+            f"{check_sentence(check)} Not in these figures: {count_of(others, 'verdict')} outside the sample."
+        )
     else:
-        detail = check.sentence
+        detail = check_sentence(check)
     text.notice(detail, lead=lead)
     kappa = (
         ("–", "all had the same verdict")
@@ -176,7 +181,7 @@ def _show_scorings(run: Run, agreements: Sequence[tuple[Run, Agreement]]) -> Non
 
 def _answer(conversation: Conversation) -> Cell:
     step = (focus := Focus(conversation)).step
-    asked = f"To: {input_text(step)}" + (step.expected.line and f" · Expected: {step.expected.line}")
+    asked = f"To: {input_text(step, named)}" + (step.expected.line and f" · Expected: {step.expected.line}")
     return Cell(focus.answer_of(conversation), asked)
 
 
@@ -196,6 +201,6 @@ def show_disagreements(run: Run, *, is_beside_form: bool = False) -> str | None:
         for one in page.items
     }
     columns = [Column("You", 1.4), Column("Answer", 5), Column("The metrics", 3.5)]
-    picked = record_table("Disagreements", columns, rows, pickable=not is_beside_form, narrow=True)
+    picked = record_table("Disagreements", columns, rows, pickable=not is_beside_form)
     pager(key, page.total, "conversations", _LISTED)
     return picked and picked.partition(" ")[2]

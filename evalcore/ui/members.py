@@ -4,11 +4,12 @@ from collections import Counter
 
 import streamlit as st
 
+from evalcore.display.table import Cell, Column
 from evalcore.domain.members import ROLES, Member, Role
 from evalcore.domain.text import count_of
 from evalcore.ui import text
 from evalcore.ui.session import done, problems, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 
 
 def show_members() -> None:

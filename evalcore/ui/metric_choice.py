@@ -5,6 +5,8 @@ from typing import Any
 
 import streamlit as st
 
+from evalcore.display.runs import calls_text, cost_sentence
+from evalcore.display.verdicts import misfit_sentence
 from evalcore.domain.metrics import Metric, MetricSpec, Misfit
 from evalcore.domain.runs import Run
 from evalcore.scorers import are_alike, catalogue, completed, parse_metrics
@@ -114,7 +116,7 @@ def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
     with problems():
         estimate = workspace().runs.estimate_scoring(*runs, metrics=metrics)
         if estimate.calls:
-            text.muted(f"The judges make {estimate.calls_text}. {estimate.cost_sentence}")
+            text.muted(f"The judges make {calls_text(estimate)}. {cost_sentence(estimate)}")
         if st.button("Score", type="primary"):
             scored = workspace().runs.score_again(*runs, metrics=metrics)
             if is_comparing:
@@ -124,7 +126,7 @@ def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
 
 def show_misfit(misfit: Misfit, runs: Sequence[Run]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        text.notice("", "warn", lead=misfit.sentence)
+        text.notice("", "warn", lead=misfit_sentence(misfit))
         label = f"Score with {text.plain(misfit.title)}"
         if has_role("editor") and st.button(label, type="primary", key=f"misfit {[run.id for run in runs]}"):
             scored = workspace().runs.score_again(*runs, metrics=[misfit.metric, *misfit.others])

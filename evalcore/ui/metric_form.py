@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from evalcore.display.runs import calls_text, cost_sentence
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import Metric, MetricSpec
 from evalcore.domain.runs import Run
@@ -81,7 +82,7 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
             specs = _in_place_of(metric, metric_spec(metric_type, name, options), run)
             estimate = workspace().runs.estimate_scoring(*rescored, metrics=specs)
             if estimate.calls:
-                text.muted(f"Scoring again makes {estimate.calls_text}. {estimate.cost_sentence}")
+                text.muted(f"Scoring again makes {calls_text(estimate)}. {cost_sentence(estimate)}")
     if is_saving:
         with messages, problems():
             if not stored:

@@ -7,6 +7,7 @@ import streamlit as st
 
 from evalcore.analysis.board import Analysis
 from evalcore.analysis.pairing import KINDS, Filter
+from evalcore.display.runs import calls_text, cost_sentence
 from evalcore.domain import figures
 from evalcore.domain.comparisons import Comparison
 from evalcore.domain.preferences import Preference
@@ -14,6 +15,7 @@ from evalcore.domain.runs import Run
 from evalcore.domain.tracks import ModelSpec
 from evalcore.scorers.pairwise import CONSISTENT, PREFERENCE, USUAL_CRITERIA, Pairwise
 from evalcore.ui import text
+from evalcore.ui.address import linked_buttons
 from evalcore.ui.changed_cases import show_page
 from evalcore.ui.model_choice import helper_choice
 from evalcore.ui.run_actions import raise_budget
@@ -59,7 +61,7 @@ def _show_form(comparison: Comparison, saved: dict[str, Any]) -> None:
         if judge["model"] and not comparison.candidate.is_active:
             question_of = (comparison.baseline, comparison.candidate, judge, criteria)
             estimate = workspace().comparing.estimate_judging(*question_of)
-            text.muted(f"This makes up to {estimate.calls_text}. {estimate.cost_sentence}")
+            text.muted(f"This makes up to {calls_text(estimate)}. {cost_sentence(estimate)}")
             if st.button("Judge the pairs", type="primary"):
                 workspace().comparing.judge(*question_of)
                 done("Started. It keeps running if you close this tab.")
@@ -101,9 +103,7 @@ def _show_result(analysis: Analysis, comparison: Comparison, preference: Prefere
         ]
     )
     with st.container(horizontal=True, horizontal_alignment="distribute"):
-        shown = st.segmented_control(
-            "Show", _LISTS, default="Losses", required=True, label_visibility="collapsed"
-        )
+        shown = linked_buttons("ruling", {name: name for name in _LISTS}, "Losses")
         is_asking = has_role("editor") and st.toggle("Ask another judge or question")
     if is_asking:
         _show_form(comparison, run.plan.metrics[0].options)

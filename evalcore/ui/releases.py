@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from evalcore.display.table import Column
 from evalcore.domain.figures import percent
 from evalcore.domain.operations import Operations, Release, version_number
 from evalcore.domain.tracks import Track, differences
 from evalcore.ui import text
 from evalcore.ui.issue_case import track_of
 from evalcore.ui.session import done, go, header, workspace
-from evalcore.ui.table import Column, record_table
+from evalcore.ui.table import record_table
 from evalcore.ui.traffic_tables import show_issues
 from evalcore.ui.versions import asks_to_restore, restore
 
@@ -19,7 +20,7 @@ _MOST_CODES = 6
 
 
 def show_alarms(releases: Sequence[Release]) -> None:
-    closed = [one for one in releases if one.closed and not one.is_dismissed][:_MOST_CLOSED_ALARMS]
+    closed = [one for one in releases if one.is_superseded][:_MOST_CLOSED_ALARMS]
     for release in [*(one for one in releases if one.is_open), *closed]:
         with st.container(horizontal=True, vertical_alignment="center"):
             text.notice(release.sentence, "bad" if release.is_open else "neutral")
@@ -50,7 +51,7 @@ def show_release(operations: Operations, release: Release) -> None:
             for code, count in release.error_codes[:_MOST_CODES]
         }
         columns = [Column("Code", 2), Column("Turns", 1, True), Column("Of its turns", 1.2, True)]
-        record_table("Commonest errors", columns, rows, pickable=False, narrow=True)
+        record_table("Commonest errors", columns, rows, pickable=False)
     st.subheader("Its latest issues", anchor=False)
     show_issues(operations, operations.release_issues)
 

@@ -8,6 +8,7 @@ from evalcore.domain.reviews import Queue
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.ui import text
+from evalcore.ui.address import linked_buttons
 from evalcore.ui.review_parts import Cursor, back_button, cursor_for, decision_buttons, show_pair
 from evalcore.ui.session import centred, go, workspace
 
@@ -24,14 +25,7 @@ def show_queue(run: Run) -> None:
     reviews = workspace().reviews
     with st.container(horizontal=True, vertical_alignment="center"):
         # The counts stand apart, as a change in the labels would reset the control.
-        queue: Queue = st.segmented_control(
-            "Queue",
-            _QUEUES,
-            default="unsure" if st.query_params.get("queue") == "unsure" else "undecided",
-            format_func=_QUEUES.__getitem__,
-            required=True,
-            label_visibility="collapsed",
-        )
+        queue = linked_buttons("queue", _QUEUES, "undecided", "Queue")
         left = count_of(reviews.size(run, queue), "case")
         text.muted(f"{left} in this queue · The run has {run.summary.counts_text}")
     cursor = cursor_for(f"{run.id} {queue}")

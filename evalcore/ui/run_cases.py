@@ -1,9 +1,14 @@
 """A run's cases: the list with its filters, the fields that fail, and one case in full."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
+from evalcore.display.cases import answer_line, asked_cells
+from evalcore.display.labels import MARKS, VERDICTS, Tone
+from evalcore.display.parts import bar
+from evalcore.display.table import Cell, Column
 from evalcore.domain.focus import Focus
 from evalcore.domain.repeats import FLAKY
 from evalcore.domain.results import Conversation, ResultFilter, most_telling
@@ -13,23 +18,26 @@ from evalcore.domain.text import count_of, listed
 from evalcore.domain.tracks import outline
 from evalcore.scorers.panel import Panel
 from evalcore.ui import text
-from evalcore.ui.appearance import MARKS, VERDICTS, metric_text
+from evalcore.ui.address import linked_buttons, linked_choice, linked_page, linked_search
+from evalcore.ui.appearance import metric_text
 from evalcore.ui.case_actions import chosen_iteration, close_case, show_answers
-from evalcore.ui.conversation import asked_cells, show_case
+from evalcore.ui.conversation import named, show_case
 from evalcore.ui.run_figures import show_all_figures
-from evalcore.ui.session import PAGE_SIZE, page_offset, pager, visit, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.session import PAGE_SIZE, page_offset, pager, workspace
+from evalcore.ui.stepping import Listing, show_steps, step_through
+from evalcore.ui.table import record_table
 
+# By what the address says.
 _FILTERS = {
-    "All": ResultFilter(),
-    "Failed": ResultFilter("fail"),
-    "Flaky": ResultFilter(is_flaky=True),
-    "Retried": ResultFilter(is_retried=True),
-    "Passed": ResultFilter("pass"),
-    "Errors": ResultFilter("error"),
-    "Needs review": ResultFilter("needs_review"),
+    "all": ResultFilter(),
+    "failed": ResultFilter("fail"),
+    "flaky": ResultFilter(is_flaky=True),
+    "retried": ResultFilter(is_retried=True),
+    "passed": ResultFilter("pass"),
+    "errors": ResultFilter("error"),
+    "needs_review": ResultFilter("needs_review"),
 }
-_FLAKY: tuple[str, text.Tone] = ("≈ Flaky", "warn")
+_FLAKY: tuple[str, Tone] = ("≈ Flaky", "warn")
 _MOST_MARKS = 10
 _CONVERSATIONS_A_PAGE = 1000
 
@@ -47,12 +55,12 @@ def show_cases(run: Run) -> None:
 
 
 def _pick_field(run: Run, fields: Sequence[FieldTotal]) -> FieldTotal | None:
-    key = f"field {run.id} {visit()}"
-    chosen = next((field for field in fields if field.name == st.session_state.get(key)), None)
+    key, name = linked_choice("field", [field.name for field in fields], None)
+    chosen = next((field for field in fields if field.name == name), None)
     rows = {
         one.name: [
             Cell(one.title, indent=bool(one.of), tone="info" if one == chosen else None),
-            Cell(f"{one.wrong:,} of {one.scored:,}", bar=1 - one.accuracy, bar_colour="var(--ec-bad)"),
+            Cell(f"{one.wrong:,} of {one.scored:,}", drawing=bar(1 - one.accuracy, "var(--ec-bad)")),
         ]
         for one in fields
     }
@@ -61,7 +69,7 @@ def _pick_field(run: Run, fields: Sequence[FieldTotal]) -> FieldTotal | None:
         "neutral",
         lead=_worst_text(fields),
     )
-    if picked := record_table("Fields", [Column("Field", 3), Column("Wrong in", 2)], rows, narrow=True):
+    if picked := record_table("Fields", [Column("Field", 3), Column("Wrong in", 2)], rows):
         st.session_state[key] = None if chosen and picked == chosen.name else picked
         st.rerun()
     return chosen
@@ -76,41 +84,38 @@ def _worst_text(fields: Sequence[FieldTotal]) -> str:
 def _show_list(run: Run, field: FieldTotal | None) -> None:
     is_repeated = FLAKY in run.summary.reliability or run.plan.settings.iterations > 1
     with st.container(horizontal=True, vertical_alignment="center"):
-        shown = st.segmented_control(
-            "Show",
-            [
-                name
-                for name, wanted in _FILTERS.items()
-                if (is_repeated or not wanted.is_flaky) and (run.summary.retried or not wanted.is_retried)
-            ],
-            default="All",
-            required=True,
-            label_visibility="collapsed",
-        )
-        search = st.text_input(
-            "Search",
-            placeholder="Search inputs and answers",
-            icon=":material/search:",
-            label_visibility="collapsed",
-        )
+        labels = {
+            name: name.replace("_", " ").capitalize()
+            for name, wanted in _FILTERS.items()
+            if (is_repeated or not wanted.is_flaky) and (run.summary.retried or not wanted.is_retried)
+        }
+        shown = linked_buttons("show", labels, "all")
+        search = linked_search("Search inputs and answers")
         if st.button("All figures", icon=":material/functions:", disabled=run.is_active):
             st.dialog("All figures", width="large", position="right")(show_all_figures)(run)
         _show_set_up(run)
     wanted = _FILTERS[shown]._replace(search=search, wrong=field.name if field else None)
-    key, size = (
-        f"results {run.id} {wanted}",
-        min(PAGE_SIZE, _CONVERSATIONS_A_PAGE // run.plan.settings.iterations),
-    )
-    page = workspace().runs.page(run, wanted, page_offset(key, size), size)
+    key, size = linked_page(), min(PAGE_SIZE, _CONVERSATIONS_A_PAGE // run.plan.settings.iterations)
+    listed_from, offset = partial(workspace().runs.page, run, wanted), page_offset(key, size)
+    page = listed_from(offset, size)
     if field:
         text.muted(f"Where '{field.full_title}' is wrong. Click it again for all cases.")
     columns = [
         Column("Verdict", 1.5),
         Column("Input", 3),
-        Column("Expected", 2.4, is_optional=True),
+        Column("Expected", 2.4),
         Column("Answer", 4),
     ]
     rows = {of_case[0].case.id: _cells(of_case, wanted) for of_case in page.items}
+    step_through(
+        Listing(
+            list(rows),
+            offset,
+            size,
+            page.total,
+            lambda place: [of_case[0].case.id for of_case in listed_from(place, 1).items],
+        )
+    )
     if not rows:
         st.caption("No case matches.")
     elif picked := record_table("Cases", columns, rows):
@@ -131,7 +136,11 @@ def _cells(of_case: Sequence[Conversation], wanted: ResultFilter) -> list[Cell |
     matching = [one for one in of_case if one.verdict == wanted.verdict or one.key in faults]
     shown = most_telling(matching or of_case)
     reason = faults.get(shown.key) or ("" if shown.verdict == "pass" else shown.reason)
-    return [_verdict(of_case), *asked_cells(focus := Focus(shown)), Cell(focus.answer_of(shown), reason)]
+    return [
+        _verdict(of_case),
+        *asked_cells(focus := Focus(shown), named),
+        Cell(answer_line(focus, shown), reason),
+    ]
 
 
 def _is_flaky(of_case: Sequence[Conversation]) -> bool:
@@ -168,6 +177,7 @@ def _show_set_up(run: Run) -> None:
 
 @st.dialog("Case", width="large", position="right", on_dismiss=close_case)
 def case_drawer(run: Run, case_id: str) -> None:
+    show_steps(case_id)
     conversations = workspace().runs.of_case(run, case_id)
     if conversations:
         show_case(conversations[0].case, run)

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from evalcore.display.runs import check_sentence, standing_sentence, standing_tone
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.scorers.panel import Panel
 from evalcore.ui import text
-from evalcore.ui.appearance import standing_tone
 from evalcore.ui.metric_choice import offer_scoring, show_misfit
 from evalcore.ui.run_actions import show_run_header
 from evalcore.ui.run_cases import case_drawer, show_cases
 from evalcore.ui.run_figures import show_figures
 from evalcore.ui.run_list import live, show_progress
 from evalcore.ui.session import LAST_OPENED_RUN, go, has_role, workspace
+from evalcore.ui.stepping import step_through
 from evalcore.ui.unsure import offer_second_opinion
 from evalcore.ui.versions import offer_publishing
 
@@ -22,6 +23,7 @@ from evalcore.ui.versions import offer_publishing
 def show_run(run: Run) -> None:
     st.session_state[LAST_OPENED_RUN] = run.id
     show_run_header(run)
+    step_through(None)
     live([run], _show_results)
     if case_id := st.query_params.get("case"):
         case_drawer(run, case_id)
@@ -50,7 +52,10 @@ def _show_standing(run: Run) -> None:
     check = workspace().reviews.sample(run)[0] if run.summary.blind_labels else None
     with st.container(horizontal=True, vertical_alignment="center"):
         text.notice(
-            f"{standing.sentence} {check.sentence}" if check else standing.sentence, standing_tone(standing)
+            f"{standing_sentence(standing)} {check_sentence(check)}"
+            if check
+            else standing_sentence(standing),
+            standing_tone(standing),
         )
         if (
             run.summary.needs_review

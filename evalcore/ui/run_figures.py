@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-import streamlit as st
-
+from evalcore.display.results import confusion_matrix
+from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
 from evalcore.domain.metrics import Figure
 from evalcore.domain.repeats import FLAKY
@@ -12,7 +12,7 @@ from evalcore.domain.text import count_of
 from evalcore.domain.tracks import RecordedTrack
 from evalcore.scorers.panel import Panel
 from evalcore.ui import text
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 
 _MOST_TILES = 10
 _TILES_IN_A_ROW = 8
@@ -23,6 +23,7 @@ def show_figures(run: Run) -> None:
     every, panel = summary.all_figures, Panel(run.plan.metrics)
     split = "" if summary.tokens is None else f"{summary.input_tokens:,} in, {summary.output_tokens:,} out"
     helpers = "judges and simulator" if run.plan.settings.simulator else "judges"
+    rate = f"{figures.per_thousand(summary.cost / summary.done)} per 1,000 cases" if summary.cost else ""
     helping = "" if run.evaluation_cost == 0 else f"{helpers}: {figures.dollars(run.evaluation_cost)}"
     slow = (
         ""
@@ -37,7 +38,7 @@ def show_figures(run: Run) -> None:
     by_people = f"; people decided {summary.decided_by_people:,}" * bool(summary.decided_by_people)
     usage = [
         ("Tokens", figures.whole(summary.tokens), split),
-        ("Cost", figures.dollars(summary.cost), helping),
+        ("Cost", figures.dollars(summary.cost), "; ".join(filter(None, [rate, helping]))),
         ("Typical time", figures.duration(summary.median_latency_ms), slow),
     ]
     if isinstance(run.spec, RecordedTrack):
@@ -69,10 +70,7 @@ def show_all_figures(run: Run) -> None:
     panel = Panel(run.plan.metrics)
     confusions = {name: total.confusion for name, total in run.summary.metrics.items() if total.confusion}
     for name, confusion in confusions.items():
-        from evalcore.ui.charts import confusion_matrix
-
-        st.markdown(f"**Confusion matrix of {text.plain(panel.title_of(name))}**")
-        confusion_matrix(name, confusion)
+        text.show(confusion_matrix(panel.title_of(name), confusion))
     rows: dict[str, list[Cell | str]] = {
         name: [
             Cell(title := panel.title_of(name), f"In exports: {name}" * (name != title)),

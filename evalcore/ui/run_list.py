@@ -5,16 +5,18 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
+from evalcore.display.labels import track_colour
+from evalcore.display.parts import bar
+from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
 from evalcore.domain.errors import NotFoundError
 from evalcore.domain.runs import Run, Standing
 from evalcore.domain.text import listed
-from evalcore.domain.tracks import track_colour
 from evalcore.scorers.panel import Panel
 from evalcore.ui import text
 from evalcore.ui.appearance import GREEN, STATUSES
 from evalcore.ui.session import go, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 
 _REFRESH_SECONDS = 1
 
@@ -41,12 +43,12 @@ def live(current: list[Run], draw: Callable[[list[Run]], None]) -> None:
 
 def run_table(runs: Sequence[Run], *, key: str = "runs", with_benchmark: bool = False) -> None:
     columns = [
-        Column("Track", 3),
-        Column("Status", 2.3),
+        Column("Track", 4),
+        Column("Status", 2),
         Column("Pass rate", 2.6),
-        Column("Scores", 2.4, is_optional=True),
+        Column("Scores", 2.4),
         Column("Tokens", 1, numeric=True),
-        Column("Cost", 1, numeric=True),
+        Column("Cost per 1,000 cases", 1.2, numeric=True),
         Column("Typical time", 1.2, numeric=True),
         Column("Started", 1.7, numeric=True),
     ]
@@ -119,26 +121,29 @@ def _cells(standing: Standing, with_benchmark: bool) -> list[Cell | str]:
         else ""
     )
     first, second, *_ = *_scores(run), "", ""
-    usage = [
+    cost = (
+        figures.UNKNOWN if summary.cost is None else figures.per_thousand(summary.cost / max(1, summary.done))
+    )
+    usage: list[Cell | str] = [
         figures.whole(summary.tokens),
-        figures.dollars(summary.cost),
+        Cell(cost, f"{figures.dollars(summary.cost)} in all" if summary.cost else ""),
         figures.duration(summary.median_latency_ms),
     ]
+    spent = Cell("–", f"{figures.dollars(summary.cost)} in all" if summary.cost else "")
     return [
         Cell(run.name, run.benchmark if with_benchmark else run.spec.summary, dot=colour),
         Cell(
             label,
             progress_text(run) if summary.unfinished else outdated,
             tone,
-            bar=summary.done / summary.total if run.is_active else None,
+            drawing=bar(summary.done / summary.total) if run.is_active else "",
         ),
         Cell(
             rate_text(run),
             run.summary.counts_text,
-            bar=summary.pass_rate or 0,
-            bar_colour=colour,
+            drawing=bar(summary.pass_rate or 0, colour),
         ),
         Cell(first, second),
-        *(usage if summary.done else ["–", usage[1] if summary.cost else "–", "–"]),
+        *(usage if summary.done else ["–", spent, "–"]),
         Cell(text.moment(run.created_at), (run.started_by or "").partition("@")[0]),
     ]

@@ -9,6 +9,7 @@ from zoneinfo import available_timezones
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from evalcore.display.labels import Tone
 from evalcore.domain.errors import EvalcoreError
 from evalcore.domain.members import Role
 from evalcore.domain.runs import Run
@@ -18,6 +19,7 @@ from evalcore.workspace import Workspace
 from evalcore.workspace.served import workspace_for
 
 LAST_OPENED_RUN = "last opened run"
+FILTER_NAMES = "filters in the address"
 PAGE_SIZE = 25
 
 
@@ -66,10 +68,11 @@ def visit() -> int:
 
 @contextmanager
 def visiting(page: str) -> Iterator[None]:
-    """An address other than the page last left it is a new visit. Opening a case over the page is none."""
+    """An address other than the page last left it is a new visit. Opening a case or filtering is none."""
 
     def address() -> object:
-        return page, {name: value for name, value in st.query_params.items() if name != "case"}
+        within = {"case", *st.session_state.get(FILTER_NAMES, ())}
+        return page, {name: value for name, value in st.query_params.items() if name not in within}
 
     last = st.session_state.setdefault("last address", [None])
     if last[0] != (opened := address()):
@@ -121,7 +124,7 @@ def show_unexpected(error: Exception) -> bool:
     return True
 
 
-def header(title: str, subtitle: str = "", badge: tuple[str, text.Tone] | None = None) -> DeltaGenerator:
+def header(title: str, subtitle: str = "", badge: tuple[str, Tone] | None = None) -> DeltaGenerator:
     """Returns the row, for the page's actions to go at its right."""
     row = st.container(horizontal=True, vertical_alignment="center")
     with row:
@@ -173,7 +176,7 @@ def page_offset(key: str, size: int = PAGE_SIZE) -> int:
 def pager(key: str, total: int, noun: str, size: int = PAGE_SIZE) -> None:
     pages, offset = math.ceil(total / size), page_offset(key, size)
     if offset >= max(total, 1):
-        del st.session_state[key]
+        st.session_state[key] = 1
         st.rerun()
     if pages > 1:
         extent, control = st.columns(2, vertical_alignment="center")

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import streamlit as st
 
+from evalcore.display.runs import calls_text, cost_caveat, cost_text
 from evalcore.domain.benchmarks import Benchmark, Estimate, Start
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, may_write
@@ -48,7 +49,7 @@ def needs_asking(benchmark: Benchmark, choices: Start) -> bool:
 
 def estimate_tile(estimate: Estimate) -> tuple[str, str, str]:
     unpriced = f"; no price in Settings for {', '.join(estimate.unpriced)}" if estimate.unpriced else ""
-    return "Estimated cost", estimate.cost_text, estimate.calls_text + unpriced
+    return "Estimated cost", cost_text(estimate), calls_text(estimate) + unpriced
 
 
 def _chosen(benchmarks: Sequence[Benchmark], choices: Start, is_foreign: bool) -> Benchmark | None:
@@ -104,7 +105,7 @@ def start_form(benchmarks: Sequence[Benchmark], choices: Start, *, is_foreign: b
                 estimate_tile(estimate),
             ]
         )
-        if estimate.caveat:
-            text.muted(estimate.caveat)
+        if cost_caveat(estimate):
+            text.muted(cost_caveat(estimate))
         if st.button("Start now", type="primary"):
             start(benchmark, choices)

@@ -1,6 +1,5 @@
 """Showing text as text. Streamlit reads Markdown nearly everywhere, so users' words go through here."""
 
-import html
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone
@@ -8,10 +7,12 @@ from pathlib import Path
 from typing import Literal
 
 import streamlit as st
+from markupsafe import Markup
 
-from evalcore.domain.differences import Piece
-
-Tone = Literal["good", "bad", "warn", "info", "neutral"]
+from evalcore.display import parts
+from evalcore.display.answers import plain_html
+from evalcore.display.labels import Tone
+from evalcore.display.markup import html
 
 ASSETS = Path(__file__).with_name("assets")
 
@@ -25,83 +26,54 @@ def plain(text: str) -> str:
     return _PUNCTUATION.sub(r"\\\g<0>", _REWRITTEN.sub("\u2060", " ".join(text.split())))
 
 
-def escaped(text: str) -> str:
-    return html.escape(text).replace("\n", "&#10;")
-
-
-def badge_html(text: str, tone: Tone) -> str:
-    return f'<span class="ec-badge ec-{tone}">{escaped(text)}</span>'
-
-
-def dot_html(colour: str) -> str:
-    return f'<span class="ec-dot" style="background:{colour}"></span>'
+def show(*pieces: Markup) -> None:
+    if markup := html(t"{pieces}"):
+        # Streamlit takes away the indentation that lines share.
+        st.html(f'<div class="ec-stack">{markup}</div>'.replace("\n", "&#10;"))
 
 
 def heading(title: str, subtitle: str = "", badge: tuple[str, Tone] | None = None) -> None:
-    line = f"<h1>{escaped(title)}</h1>{badge_html(*badge) if badge else ''}"
-    st.html(
-        f'<div class="ec-heading"><div class="ec-line">{line}</div>'
-        f'<div class="ec-muted">{escaped(subtitle)}</div></div>'
-    )
+    line = html(t'<div class="ec-line"><h1>{title}</h1>{badge and parts.badge(*badge)}</div>')
+    show(html(t'<div class="ec-heading">{line}<div class="ec-muted">{subtitle}</div></div>'))
 
 
 def muted(text: str) -> None:
-    st.html(f'<div class="ec-sub">{escaped(text)}</div>')
+    show(parts.note(text))
 
 
-def _content(text: str | Sequence[Piece]) -> str:
-    pieces = [(text, False)] if isinstance(text, str) else text
-    parts = (f"<mark>{escaped(piece)}</mark>" if is_marked else escaped(piece) for piece, is_marked in pieces)
-    return "".join(parts) or '<span class="ec-muted">(empty)</span>'
-
-
-def block(label: str, text: str | Sequence[Piece]) -> None:
-    st.html(f'<div class="ec-label">{escaped(label)}</div><div class="ec-text">{_content(text)}</div>')
+def block(label: str, text: str) -> None:
+    """Markup is shown as it is."""
+    content = text if isinstance(text, Markup) else plain_html(text)
+    show(html(t'<div><div class="ec-label">{label}</div>{content}</div>'))
 
 
 def folded(label: str, text: str) -> None:
-    st.html(
-        f'<details><summary class="ec-label">{escaped(label)}</summary>'
-        f'<div class="ec-text">{_content(text)}</div></details>'
-    )
+    show(html(t'<details><summary class="ec-label">{label}</summary>{plain_html(text)}</details>'))
 
 
-def bubble(speaker: Literal["user", "track"], text: str | Sequence[Piece]) -> None:
-    st.html(
-        f'<div class="ec-bubble ec-{speaker}" aria-label="{speaker}">'
-        f'<div class="ec-text">{_content(text)}</div></div>'
-    )
+def bubble(speaker: Literal["user", "track"], text: str) -> None:
+    content = text if isinstance(text, Markup) else plain_html(text)
+    show(html(t'<div class="ec-bubble ec-{speaker}" aria-label="{speaker}">{content}</div>'))
 
 
 def diff(lines: Sequence[str]) -> None:
     kinds = {"+": "ec-added", "-": "ec-removed"}
-    rows = "".join(f'<div class="{kinds.get(line[:1], "")}">{escaped(line)}</div>' for line in lines)
-    st.html(f'<div class="ec-text ec-diff">{rows}</div>')
+    rows = (html(t'<div class="{kinds.get(line[:1])}">{line}</div>') for line in lines)
+    show(html(t'<div class="ec-text ec-diff">{rows}</div>'))
 
 
 def notice(text: str, tone: Tone = "info", *, lead: str = "") -> None:
-    role = "alert" if tone == "bad" and not lead else "status"
-    opening = f'<div class="ec-lead">{escaped(lead)}</div>' if lead else ""
-    st.html(f'<div class="ec-notice ec-{tone}" role="{role}">{opening}{escaped(text)}</div>')
+    show(parts.notice(text, tone, lead))
 
 
 def empty_state(title: str, explanation: str) -> None:
-    st.html(
-        f'<div class="ec-empty"><div class="ec-lead">{escaped(title)}</div>'
-        f'<div class="ec-muted">{escaped(explanation)}</div></div>'
-    )
+    lines = html(t'<div class="ec-lead">{title}</div><div class="ec-muted">{explanation}</div>')
+    show(html(t'<div class="ec-empty">{lines}</div>'))
 
 
-def tiles(entries: Sequence[tuple[str, str, str]], columns: int | None = None) -> None:
+def tiles(entries: Sequence[tuple[str, str, str]]) -> None:
     """Each entry is a label, a figure and a line below it."""
-    cards = (
-        f'<div class="ec-tile" role="group" aria-label="{escaped(label)}">'
-        f'<div class="ec-label">{escaped(label)}</div>'
-        f'<div class="ec-figure">{escaped(figure)}</div><div class="ec-sub">{escaped(detail)}</div></div>'
-        for label, figure, detail in entries
-    )
-    layout = f' style="grid-template-columns:repeat({columns},1fr)"' if columns else ""
-    st.html(f'<div class="ec-tiles"{layout}>{"".join(cards)}</div>')
+    show(parts.tiles(entries))
 
 
 def moment(when: datetime) -> str:

@@ -4,9 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from evalcore.display.table import Column
 from evalcore.ui import text
 from evalcore.ui.session import confirm, done, problems, workspace
-from evalcore.ui.table import Column, record_table
+from evalcore.ui.table import record_table
 
 
 def show_tokens() -> None:

@@ -1,6 +1,5 @@
 """Each day's traffic as charts, with publishes marked."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -8,13 +7,13 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from evalcore.domain.operations import Operations
+from evalcore.domain.operations import Operations, Publish
 from evalcore.ui.charts import GREY, label_of, show_chart
 
 _BLUE, _AMBER, _VIOLET = "#4a7de8", "#e8912d", "#9a6be0"
 _HEIGHT = 205
-# Beyond this their labels would cover each other.
-_LABELLED_PUBLISHES = 5
+# Publishes closer than this share of the range have one label, as theirs would cover each other.
+_LABEL_ROOM = 1 / 5
 
 Series = tuple[str, str, Sequence[float | None]]
 
@@ -41,12 +40,13 @@ def show_days(operations: Operations) -> None:
         {"dtick": 1} if max(one.turns for one in days) < 4 and not evaluation else {}
     )
     rates: dict[str, Any] = {"tickformat": ".1~%"} | ({} if operations.totals.errors else {"range": [0, 0.1]})
-    first, second = st.columns(2, gap="large")
-    with first:
+    users: list[Series] = [("Users", _BLUE, [one.users for one in days])]
+    user_counts = {"tickformat": ",~f"} | ({"dtick": 1} if max(one.users for one in days) < 4 else {})
+    with st.container(horizontal=True, gap="large", key="daily"):
         _daily(operations, "Turns per day", turns, counts, is_bars=True)
-        _daily(operations, "Error rate per day", errors, rates)
-    with second:
+        _daily(operations, "Users per day", users, user_counts, is_bars=True)
         _daily(operations, "Cost per day", costs, dollars, is_bars=True)
+        _daily(operations, "Error rate per day", errors, rates)
         _daily(operations, "Latency per day", times, {"ticksuffix": " ms", "tickformat": ",.0f"})
 
 
@@ -74,11 +74,10 @@ def _daily(
         )
         for name, colour, values in series
     ]
-    published: defaultdict[date, list[str]] = defaultdict(list)
-    for one in operations.publishes:
-        published[one.time.date()].append(
-            one.version if operations.scope.agent else f"{one.agent.split()[0]} {one.version}"
-        )
+    labelled: dict[date, list[Publish]] = {}
+    for publish in sorted(operations.publishes, key=lambda one: one.time):
+        day, last = publish.time.date(), next(reversed(labelled), date.min)
+        labelled.setdefault(last if (day - last).days < len(dates) * _LABEL_ROOM else day, []).append(publish)
     lines = [
         {
             "type": "line",
@@ -89,15 +88,17 @@ def _daily(
             "y1": 1,
             "line": {"color": GREY, "width": 1, "dash": "dash"},
         }
-        for day in published
+        for day in {publish.time.date() for publish in operations.publishes}
     ]
     notes = [
         {"x": day, "yref": "paper", "y": 1, "yanchor": "bottom", "showarrow": False, "font": {"size": 11}}
         | {
-            "text": label_of(", ".join(names), 20) if len(published) <= _LABELLED_PUBLISHES else "▾",
-            "hovertext": label_of(", ".join(names), 200),
+            "text": label_of(own[0].version, 5) + "…" * bool(own[1:]) if operations.scope.agent else "▾",
+            "hovertext": "<br>".join(
+                label_of(f"{one.time:%d %b}: {one.agent} {one.version}", 100) for one in own
+            ),
         }
-        for day, names in published.items()
+        for day, own in labelled.items()
     ]
     half_a_day = timedelta(hours=14)
     edges = [
@@ -133,7 +134,7 @@ def _daily(
         annotations=notes,
         xaxis={
             "tickformat": "%-d %b",
-            "dtick": 86_400_000 * max(1, len(dates) // 6),
+            "dtick": 86_400_000 * max(1, len(dates) // 4),
             "tick0": dates[-1],
             "range": edges,
             "fixedrange": True,

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
+from evalcore.display.traffic import problem_lines, receipt_sentence
 from evalcore.domain.text import count_of
 from evalcore.formats.reader import Source
 from evalcore.formats.turn_logs import EXTENSIONS
@@ -59,8 +60,8 @@ def _show_upload() -> None:
         with problems(), st.spinner("Reading"):
             receipt = workspace().traffic.add_file(Source(file.name, file.getvalue()))
             if not receipt.invalid:
-                done(receipt.sentence)
-            text.notice("\n".join([receipt.sentence, *receipt.problem_lines]), "warn")
+                done(receipt_sentence(receipt))
+            text.notice("\n".join([receipt_sentence(receipt), *problem_lines(receipt)]), "warn")
             if receipt.stored:
                 st.page_link("operations.py", label="See the figures")
 

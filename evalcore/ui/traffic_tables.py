@@ -5,17 +5,20 @@ from functools import partial
 
 import streamlit as st
 
+from evalcore.display.labels import Tone
+from evalcore.display.table import Cell, Column
+from evalcore.display.traffic import TITLES, totals_texts
 from evalcore.domain import figures
-from evalcore.domain.operations import RECENT_ISSUES, TITLES, Issue, Operations
+from evalcore.domain.operations import RECENT_ISSUES, Issue, Operations
 from evalcore.domain.text import count_of
 from evalcore.ui import text
 from evalcore.ui.issue_case import start_case
 from evalcore.ui.session import go, page_offset, pager, workspace
-from evalcore.ui.table import Cell, Column, record_table
+from evalcore.ui.table import record_table
 
 _ROWS = 10
 _FIGURES = [Column(title, 1.15, numeric=True) for title in TITLES]
-_ISSUE_TONES: dict[str, text.Tone] = {"error": "bad", "failed tool call": "warn", "thumbs down": "neutral"}
+_ISSUE_TONES: dict[str, Tone] = {"error": "bad", "failed tool call": "warn", "thumbs down": "neutral"}
 
 
 def export_button(operations: Operations, name: str, label: str = "CSV") -> None:
@@ -56,7 +59,7 @@ def _table(
         f"{hash(tuple(row))} {rows[:at].count(row)}": at for at, row in list(enumerate(rows))[offset:][:_ROWS]
     }
     picked = record_table(
-        title, columns, {row_id: rows[at] for row_id, at in places.items()}, pickable=pickable, narrow=True
+        title, columns, {row_id: rows[at] for row_id, at in places.items()}, pickable=pickable
     )
     pager(key, len(rows), "rows", _ROWS)
     return places.get(picked or "")
@@ -72,7 +75,7 @@ def show_versions(operations: Operations) -> None:
             Cell(one.version or "No version", "" if operations.scope.agent else one.agent),
             Cell(one.stage.capitalize(), tone="info" if one.stage == "live" else "neutral"),
             f"{one.published_at.day} {one.published_at:%b %Y}" if one.published_at else "–",
-            *one.totals.texts,
+            *totals_texts(one.totals),
             f"{count_of(len(one.run_ids), 'run')} →" if one.run_ids else "None",
         ]
         for one in versions
@@ -144,7 +147,7 @@ def show_issues(operations: Operations, listed: Sequence[Issue]) -> None:
         Column("Time", 1.4),
         Column("Kind", 1.4),
         Column("Agent", 2.6),
-        Column("Tool", 1.6, is_optional=True),
+        Column("Tool", 1.6),
         Column("Code or reason", 2),
         Column("", 1.2, True),
     ]
@@ -155,7 +158,7 @@ def show_issues(operations: Operations, listed: Sequence[Issue]) -> None:
 def show_agents(operations: Operations) -> str | None:
     """Returns an agent that was just clicked."""
     _heading(operations, "All agents", "agents")
-    rows = [[name, *totals.texts] for name, totals in operations.agents.items()]
+    rows = [[name, *totals_texts(totals)] for name, totals in operations.agents.items()]
     picked = _table(operations, "All agents", [Column("Agent", 3), *_FIGURES], rows, pickable=True)
     return None if picked is None else rows[picked][0]
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from evalcore.display.runs import cost_text
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks import ModelSpec
@@ -36,7 +37,7 @@ def _ask_a_judge(run: Run) -> None:
         ]
         estimate = workspace().runs.estimate_scoring(*runs, metrics=metrics)
         unsure = count_of(sum(one.summary.unsure for one in runs), "verdict")
-        text.muted(f"It is asked about {unsure}. Judging every answer would cost {estimate.cost_text}.")
+        text.muted(f"It is asked about {unsure}. Judging every answer would cost {cost_text(estimate)}.")
         if st.button("Ask", type="primary"):
             scored = workspace().runs.score_again(*runs, metrics=metrics)
             go("runs", "Asking the judge.", run=scored[0].id)

@@ -5,11 +5,13 @@ from typing import NoReturn
 
 import streamlit as st
 
+from evalcore.display.markup import html
+from evalcore.display.parts import badge
+from evalcore.display.runs import standing_sentence, standing_tone
 from evalcore.domain.benchmarks import Start
 from evalcore.domain.runs import Run, Standing
 from evalcore.domain.tracks import SHORTEST_NOTE, Track, TrackSpec, TrackVersion, differences, outline
 from evalcore.ui import text
-from evalcore.ui.appearance import standing_tone
 from evalcore.ui.session import confirm, confirmed, go, has_role, problems, workspace
 from evalcore.ui.starting import needs_asking, start, start_form
 
@@ -79,7 +81,7 @@ def _last_run(track: Track, draft: TrackVersion) -> Standing | None:
 
 def _show_standing(standing: Standing) -> None:
     run = standing.run
-    outcome = "It is still running." if run.is_active else standing.sentence
+    outcome = "It is still running." if run.is_active else standing_sentence(standing)
     text.notice(f"Its last run, on {run.benchmark}. {outcome}", standing_tone(standing))
 
 
@@ -128,10 +130,8 @@ def history_drawer(track: Track) -> None:
     versions, may_edit = workspace().tracks.versions(track), workspace().access.may_edit(track)
     for version, before in zip(versions, [*versions[1:], None], strict=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            state = text.badge_html(
-                version.state.capitalize(), "good" if version.state == "published" else "neutral"
-            )
-            st.html(f'<div class="ec-line"><b>v{version.number}</b>{state}{text.escaped(version.note)}</div>')
+            state = badge(version.state.capitalize(), "good" if version.state == "published" else "neutral")
+            text.show(html(t'<div class="ec-line"><b>v{version.number}</b>{state}{version.note}</div>'))
             st.caption(text.moment(version.created_at), width="content")
             is_restoring = (
                 may_edit

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from evalcore.display.gates import gate_outcome
 from evalcore.domain.benchmarks import Estimate
 from evalcore.domain.comparisons import ChangedCase, Comparison, Gate, Pair
 from evalcore.domain.differences import set_up_changes
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
     from evalcore.analysis.board import Analysis
     from evalcore.analysis.pairing import Filter
+    from evalcore.formats.report.story import Screen
 
 Judge = ModelSpec | dict[str, Any] | str
 
@@ -142,8 +144,13 @@ class Comparing:
         from evalcore.workspace.reporting import report
 
         analysis = self.analyse(baseline, *candidates)
-        gate = analysis.board.gate_outcome(fail_on, fail_under)
+        gate = gate_outcome(analysis.board, fail_on, fail_under)
         return report(self, analysis, file_format, with_text, file_namer(self._home), gate)
+
+    def story(self, analysis: Analysis) -> list[Screen]:
+        from evalcore.workspace.reporting import screens
+
+        return screens(self, analysis, file_namer(self._home))
 
     def frame(self, baseline: Run | int, *candidates: Run | int) -> pd.DataFrame:
         """A row for each case and candidate, regressions first, as in the CSV report."""

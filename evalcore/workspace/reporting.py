@@ -9,7 +9,7 @@ from evalcore.domain.comparisons import Comparison, Gate
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import quoted
 from evalcore.formats import junit
-from evalcore.formats.report import Report, Section, html, markdown
+from evalcore.formats.report import Report, Section, html, markdown, story
 from evalcore.formats.report.spreadsheet import case_rows, write_spreadsheet
 from evalcore.scorers.pairwise import PREFERENCE, RULINGS
 from evalcore.workspace.collector import in_bulk
@@ -42,12 +42,20 @@ def report(
         )
     limit = {"html": html.LISTED_CASES, "md": markdown.LISTED_CASES}.get(file_format)
     most = limit and max(_FEWEST_CASES, limit // max(1, len(comparisons)))
+    if file_format == "html":
+        comparisons = analysis.board.best_candidates_first
     sections = [_section(comparing, analysis, comparison, most) for comparison in comparisons]
     content = Report(analysis.board, sections, with_text, named, gate)
     with in_bulk():
         if file_format in ("html", "md"):
             return html.write_html(content) if file_format == "html" else markdown.write_markdown(content)
         return write_spreadsheet(content, file_format)
+
+
+def screens(comparing: Comparing, analysis: Analysis, named: Callable[[str], str]) -> list[story.Screen]:
+    told = analysis.board.best_candidates_first[:1]
+    sections = [_section(comparing, analysis, comparison, story.EXAMPLES) for comparison in told]
+    return story.story_of(Report(analysis.board, sections, True, named, None))
 
 
 def case_records(
@@ -72,7 +80,9 @@ def _section(comparing: Comparing, analysis: Analysis, comparison: Comparison, m
         for word, alike in ({} if most else ruled).items()
         for case in comparing.cases(analysis, comparison, alike).items
     }
-    pairs = comparing.answers(comparison, page.items)
+    answers = comparing.answers(comparison, page.items)
+    # All of a large run's would not fit in memory.
+    pairs = list(answers) if most else answers
     return Section(comparison, pairs, page.total, lists_losses, rulings, comparing.set_up_changes(comparison))
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -23,6 +24,7 @@ def test_a_file_of_200_rows_reaches_its_regressions_within_six_clicks(user):
     for name in ("old", "new", "Run 200 cases"):
         user.click(name)
     user.sees(
+        "There is no clear difference. "
         "new v1 passes 82.5% against old v1's 80.0%. It fixes 15 cases and breaks 10. "
         "A gap this small could be chance; if it is real, about 1,700 cases would probably show it."
     )
@@ -32,15 +34,43 @@ def test_a_file_of_200_rows_reaches_its_regressions_within_six_clicks(user):
 
     user.fill("Search", "What is 150 +")
     expect(user.rows("Changed cases")).to_contain_text(["UnchangedWhat is 150"])
+    user.page.reload()
+    expect(user.rows("Changed cases")).to_contain_text(["UnchangedWhat is 150"])
     user.fill("Search", "")
+    user.click("Fixes 15")
+    expect(user.page).to_have_url(re.compile("show=fixes"))
+    user.page.go_back()
+    expect(user.rows("Changed cases")).to_have_count(25)
+
+    drawer = user.page.get_by_role("dialog")
     user.rows("Changed cases").first.click()
-    expect(user.page.get_by_role("dialog").locator("mark")).to_have_text(["1", "0"])
-    user.page.keyboard.press("Escape")
+    expect(drawer.locator("mark")).to_have_text(["1", "0"])
     user.settle()
+    user.press("ArrowRight")
+    expect(drawer).to_contain_text(re.compile("2 of 25.*What is 1 "))
+    user.press("Escape")
+    user.click("Unchanged 175")
+    user.rows("Changed cases").last.click()
+    user.click("Next")
+    expect(drawer).to_contain_text("26 of 175")
+    user.page.reload()
+    expect(drawer).to_contain_text("26 of 175")
+    user.settle()
+    user.press("Escape")
+    user.sees("26 to 50 of 175 cases")
+
     user.click("Present")
     expect(user.page.get_by_test_id("stSidebar")).to_be_hidden()
-    user.sees("Regressions: the first 3 of 10")
-    user.page.keyboard.press("Escape")
+    user.sees("new v1 leads, but not clearly.")
+    user.press("ArrowRight")
+    expect(user.rows("Leaderboard")).to_contain_text(["1. new v1", "2. old v1"])
+    user.page.mouse.click(1000, 700)
+    user.page.reload()
+    user.sees("new v1 breaks 10 cases.")
+    user.click("✕ Leave")
+    expect(user.page.locator(".st-key-menu")).to_be_visible()
+    user.click("Present")
+    user.press("Escape")
     expect(user.page.locator(".st-key-menu")).to_be_visible()
 
 
@@ -61,7 +91,7 @@ def test_several_runs_are_scored_alike_judged_pinned_and_reported(user, workspac
     user.click("Score them with the same metrics")
     user.click("Score")
     user.click("All 3 runs")
-    user.sees("share the highest pass rate, 100.0%")
+    user.sees("share the lead. They pass 100.0%")
     user.click("Pin")
     assert [one.id for one in workspace.runs.all() if one.is_pinned] == [4]
 
@@ -76,5 +106,5 @@ def test_several_runs_are_scored_alike_judged_pinned_and_reported(user, workspac
         user.click("Report (HTML)")
     download.value.save_as(tmp_path / "report.html")
     user.page.set_content((tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert HOSTILE in user.page.locator("body").inner_text()
+    assert HOSTILE in user.page.locator("body").text_content()
     assert (user.page.locator("script, img").count(), user.page.evaluate("window.ran")) == (0, None)

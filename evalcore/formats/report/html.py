@@ -1,102 +1,104 @@
-"""One file with no script and no request in it. Its charts are drawn in the markup, which keeps it small."""
+"""One file with no script and no request in it: the story, then every candidate's cases and the method."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
-from evalcore.domain import figures
-from evalcore.domain.boards import Board, Expense
-from evalcore.domain.cases import own_id, readable_fields
-from evalcore.domain.comparisons import CHANGE_WORDS
-from evalcore.domain.differences import Piece, marked
-from evalcore.domain.focus import Focus, step_text
-from evalcore.domain.results import Conversation, most_telling
+from evalcore.display import parts, results
+from evalcore.display.cases import changed_cases
+from evalcore.display.changes import distinct_figures
+from evalcore.display.labels import CHANGES
+from evalcore.display.markup import html
+from evalcore.display.table import Column, table
+from evalcore.display.verdicts import no_changes_text, verdict_of
+from evalcore.domain.figures import percent
 from evalcore.domain.text import count_of
-from evalcore.domain.tracks import track_colour
-from evalcore.formats.report import Report
+from evalcore.domain.tracks import ModelTrack
+from evalcore.formats.report import Report, Section, story
 from evalcore.scorers import title_of
-from evalcore.scorers.panel import Panel
 
 # Shared among the candidates.
 LISTED_CASES = 200
-_TEXT_LENGTH = 1500
+_LONGEST_TEXT = 1500
 
 
 def write_html(report: Report) -> bytes:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader([Path(__file__).parent, parts.STYLES.parent]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
-        lstrip_blocks=True,
     )
-    helpers = {
-        "figures": figures,
-        "count_of": count_of,
-        "colour": track_colour,
-        "shortened": _shortened,
-        "answers": _answers,
-        "scatter": _scatter,
-        "CHANGE_WORDS": CHANGE_WORDS,
-        "panel": Panel,
-        "readable_input": lambda step: _shortened(step.input or report.named(readable_fields(step.fields))),
-        "own_id": own_id,
-        "focus_of": Focus.of_pair,
-        "step_text": step_text,
-    }
-    environment.globals.update(helpers)
-    environment.filters["title_of"] = title_of
-    ranks = {entry.run.id: rank for rank, entry in enumerate(report.board.ranked)}
+    told, others = report.sections[:1], report.sections[1:]
     page = environment.get_template("report.html.jinja").render(
         board=report.board,
-        sections=sorted(report.sections, key=lambda section: ranks[section.comparison.candidate.id]),
+        subtitle=story.subtitle_of(report.board),
         with_text=report.with_text,
-        gate=report.gate,
+        gate=report.gate and parts.notice("", "good" if report.gate[0] else "bad", report.gate[1]),
+        story=story.story_of(report, in_full=True),
+        further_cases=[_cases(section, report, is_told=True) for section in told],
+        others=[(section.comparison, _in_full(section, report)) for section in others],
+        runs=_runs(report),
         today=datetime.now(UTC),
     )
     return page.encode(errors="replace")
 
 
-def _shortened(text: str) -> str:
-    """The end stays, as that is where a long answer has its result."""
-    if len(text) <= _TEXT_LENGTH:
-        return text
-    half = _TEXT_LENGTH // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"
-
-
-def _answers(
-    focus: Focus | None, *sides: Sequence[Conversation]
-) -> list[tuple[Conversation | None, list[Piece], str]]:
-    """Of each run: the conversation to show, its answer with changes marked, and how many passed."""
-    shown = [most_telling(side) if side else None for side in sides]
-    outputs = [focus.output_of(one) if focus and one else None for one in shown]
-    texts = [output and _shortened(output) for output in outputs]
-    return [
-        (
-            one,
-            marked(text or "", other),
-            f"{sum(it.verdict == 'pass' for it in side)} of {len(side)} passed" * (len(side) > 1),
-        )
-        for side, one, text, other in zip(sides, shown, texts, texts[::-1], strict=True)
+def _in_full(section: Section, report: Report) -> Markup:
+    comparison = section.comparison
+    pieces = [
+        parts.verdict(verdict_of(comparison)),
+        results.figure_rows(comparison, distinct_figures(comparison)),
+        story.where_regressions_are(comparison),
+        story.set_up_changes(section, report.with_text),
+        _cases(section, report, is_told=False),
     ]
+    return html(t"{pieces}")
 
 
-def _scatter(board: Board, kind: Expense) -> dict[str, Any] | None:
-    """Places are shares of the plot's width and height."""
-    if len(priced := board.priced(kind)) < 3:
-        return None
-    unit: figures.Unit = "dollars" if kind == "cost" else "milliseconds"
-    most, rates = priced[-1][1], [entry.rate or 0 for entry, _, _ in priced]
-    low, high = max(0, int(min(rates) * 10 - 0.2) / 10), min(1, int(max(rates) * 10 + 1.2) / 10)
-    return {
-        "points": [
-            (entry, spent / most, ((entry.rate or 0) - low) / (high - low), is_efficient)
-            for entry, spent, is_efficient in priced
-        ],
-        "x_ticks": [(share, figures.in_unit(most * share, unit)) for share in (0, 0.5, 1)],
-        "y_ticks": [(share, f"{low + (high - low) * share:.0%}") for share in (0, 0.5, 1)],
-    }
+def _cases(section: Section, report: Report, *, is_told: bool) -> Markup:
+    """Without those that the story has shown."""
+    comparison, pairs, notes = section.comparison, list(section.pairs), []
+    if (preference := comparison.preference) and preference.asked:
+        notes.append(
+            f"The order of the answers changed the judge's mind on {preference.flipped} of the "
+            f"{count_of(preference.asked, 'case')} whose answers differ. Those count as ties. "
+            f"It was consistent on {percent(preference.consistency)}."
+        )
+    if len(pairs) < section.total:
+        notes.append(f"The first {len(pairs)} of {section.total:,}. The spreadsheet export has them all.")
+    if not report.with_text:
+        names = {
+            label: ", ".join(case.name for case, _, _ in pairs if case.change == change)
+            for change, label in CHANGES.items()
+        }
+        listing = [html(t"<p>{parts.badge(*label)} {own}</p>") for label, own in names.items() if own]
+    else:
+        rest = pairs[len(story.examples_of(section)) if is_told else 0 :]
+        label = story.JUDGE_S_LOSS if section.lists_losses else None
+        listing = [
+            changed_cases(comparison, rest, report.named, longest_text=_LONGEST_TEXT, label=label)
+        ] * bool(rest)
+    if not (pairs or section.lists_losses):
+        notes.append(no_changes_text(comparison))
+    return html(t"{parts.note(' '.join(notes))}{listing}")
+
+
+def _runs(report: Report) -> Markup:
+    rows = []
+    for entry in report.board.entries:
+        run, by_people = entry.run, entry.run.summary.decided_by_people
+        metrics = ", ".join(map(title_of, run.plan.metrics)) or "none"
+        rows.append(
+            [
+                entry.name,
+                run.spec.summary if report.with_text or isinstance(run.spec, ModelTrack) else "",
+                f"{metrics}; people decided {by_people:,}" if by_people else metrics,
+                f"{run.summary.total:,}",
+                f"{run.created_at:%Y-%m-%d %H:%M} UTC",
+            ]
+        )
+    columns = [Column("Run", 3), Column("What was tested", 3), Column("Metrics", 2)]
+    return table("Runs", [*columns, Column("Conversations", 1, True), Column("Started", 1.5, True)], rows)

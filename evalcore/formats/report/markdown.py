@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from evalcore.display.changes import label_of, texts_of
+from evalcore.display.labels import CHANGES
+from evalcore.display.rankings import against_baseline, caveat_of, interval_text, summary_of
+from evalcore.display.verdicts import verdict_of
 from evalcore.domain.cases import own_id
-from evalcore.domain.comparisons import CHANGE_WORDS
 from evalcore.domain.figures import percent
 from evalcore.domain.focus import Focus
 from evalcore.domain.results import most_telling
@@ -24,14 +27,22 @@ def write_markdown(report: Report) -> bytes:
     lines = [f"## {_text(board.baseline.benchmark)}", ""]
     if report.gate:
         lines += [f"### {'✓' if report.gate[0] else '✕'} {_text(report.gate[1])}", ""]
-    lines += [f"**{_text(board.sentence)}** {_text(board.details)}".rstrip(), ""]
+    summary = summary_of(board)
+    backing = [summary.figures, *(summary.details if len(board.comparisons) != 1 else ())]
+    lines += [f"**{_text(summary.conclusion)}** {_text(' '.join(backing))}".rstrip(), ""]
     if len(board.comparisons) != 1:
         rows = [
-            [_text(one.name), percent(one.rate), one.interval_text, one.standing, one.run.summary.left_out]
+            [
+                _text(one.name),
+                percent(one.rate),
+                interval_text(one),
+                against_baseline(one).words,
+                one.run.summary.left_out,
+            ]
             for one in board.ranked
         ]
         lines += _table(["Run", "Pass rate", "95% interval", "Against the baseline", "Not counted"], rows)
-        lines += [board.caveat, ""] if board.caveat else []
+        lines += [_text(caveat), ""] if (caveat := caveat_of(board)) else []
     for section in report.sections:
         if len(report.sections) > 1:
             lines += [f"### {_text(section.comparison.names[1])}", "", _text(section.comparison.sentence), ""]
@@ -41,8 +52,11 @@ def write_markdown(report: Report) -> bytes:
 
 def _section(section: Section, report: Report) -> Iterator[str]:
     comparison, names = section.comparison, list(map(_text, section.comparison.names))
-    yield from (_text(" ".join(comparison.details)), "")
-    rows = [[_text(one.title), *one.texts, one.verdict] for one in comparison.figures]
+    yield from (_text(" ".join(verdict_of(comparison).details)), "")
+    rows = [
+        [*map(_text, texts_of(one)[:1]), *texts_of(one)[1:], label_of(one).words]
+        for one in comparison.figures
+    ]
     yield from _table(["", *names, "Change", "95% interval", ""], rows)
     for title, lines in section.set_up_changes.items() if report.with_text else ():
         shown = [
@@ -63,7 +77,7 @@ def _section(section: Section, report: Report) -> Iterator[str]:
             *((focus.output_of(one) or one.error or "") if focus and one else "" for one in shown_sides),
             last.reason if last else "",
         ]
-        change = "Judge's loss" if section.lists_losses else CHANGE_WORDS[case.change]
+        change = "Judge's loss" if section.lists_losses else CHANGES[case.change].words
         cells = [*[case.name] * has_ids, *texts * report.with_text]
         rows.append([change + " (flaky)" * case.is_flaky, *map(_code, cells)])
     yield from _table(["Change", *["Case"] * has_ids, *["Input", *names, "Why"] * report.with_text], rows)
@@ -72,11 +86,9 @@ def _section(section: Section, report: Report) -> Iterator[str]:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    return (
-        [*(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)), ""]
-        if rows
-        else []
-    )
+    shown = [at for at in range(len(header)) if any(row[at] not in ("", "–") for row in rows)]
+    lines = (header, ["---"] * len(header), *rows)
+    return [*(f"| {' | '.join(cells[at] for at in shown)} |" for cells in lines), ""] if rows else []
 
 
 def _text(text: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from evalcore.display.verdicts import verdict_of
 from evalcore.domain.focus import Focus
 from evalcore.domain.results import Conversation, most_telling
 from evalcore.formats.report import Report
@@ -29,7 +30,7 @@ def write_spreadsheet(report: Report, file_format: str) -> bytes:
         }
         | {"cost_per_conversation": one.expense("cost"), "median_latency_ms": one.expense("latency")}
         | {
-            "verdict": " ".join([one.comparison.sentence, *one.comparison.details])
+            "verdict": " ".join([one.comparison.sentence, *verdict_of(one.comparison).details])
             if one.comparison
             else "Baseline"
         }

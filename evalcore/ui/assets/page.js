@@ -20,6 +20,11 @@
   const BUTTONS = '[data-testid="stButton"]:not(:has(kbd)), [data-testid="stFormSubmitButton"]';
   addEventListener("click", (event) => event.detail > 1 && event.target.closest(BUTTONS) && event.stopPropagation(), true);
 
+  // In an open popover the arrow keys are its own, or they would step to the next case and drop what was typed.
+  document.documentElement.addEventListener("keydown", (event) => {
+    if (event.key?.startsWith("Arrow") && document.querySelector('[data-testid="stPopoverBody"]')) event.stopPropagation();
+  });
+
   // The server closes the page of someone who lost their sign-in or their role. Loading it again says so.
   const standing = () => fetch("/_stcore/host-config").then((reply) => reply.headers.get("X-Evalcore-Role"), () => null);
   const first = standing();

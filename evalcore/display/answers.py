@@ -1,0 +1,131 @@
+"""An answer's Markdown as HTML that loads nothing, links nowhere and changes no figure."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import accumulate
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from evalcore.display import parts
+from evalcore.display.markup import html
+from evalcore.domain.differences import Piece
+
+_LONGEST_FORMATTED = 50_000
+# Signs that Markdown would swallow where they are no markup: 3*4*5, 2**8, __init__, and an image's.
+_LITERAL = re.compile(
+    r"(?<=[0-9A-Za-z)\]%])\*{1,2}(?=[0-9A-Za-z($\[]|[-.][0-9])|_+|!\[[^\]\n]{0,300}\]\([^)\n]{0,2000}\)"
+)
+_PLAIN_TOKENS = frozenset({"paragraph_open", "paragraph_close", "text", "softbreak"})
+
+
+def _literal(state: StateInline, silent: bool) -> bool:
+    if not (found := _LITERAL.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.pending += found[0]
+    state.pos = found.end()
+    return True
+
+
+@cache
+def _parser() -> MarkdownIt:
+    """Without the rules that would drop characters from formulas, paths and sums."""
+    parser = MarkdownIt("zero").enable(
+        ["backticks", "emphasis", "fence", "heading", "hr", "link", "list", "newline", "table"]
+    )
+    # An address is only shown, so it stays as it was written.
+    parser.normalizeLink = lambda url: url  # type: ignore[method-assign]
+    parser.inline.ruler.before("backticks", "literal", _literal)
+    return parser
+
+
+def _tokens(text: str) -> list[Token]:
+    """None where it has no formatting, or where that would drop a word, as a table's surplus cell."""
+    blocks = _parser().parse(text) if len(text) <= _LONGEST_FORMATTED else []
+    tokens = [
+        token for block in blocks for token in (block.children or [] if block.type == "inline" else [block])
+    ]
+    kept = "".join(f"{token.info}{token.content}{token.attrs.get('href', '')}" for token in tokens)
+    is_whole = sum(map(str.isalnum, kept)) == sum(map(str.isalnum, text))
+    return tokens if is_whole and any(token.type not in _PLAIN_TOKENS for token in tokens) else []
+
+
+def unformatted(text: str) -> str:
+    """For a table's cell: its words without the signs of headings and emphasis."""
+    if not any(sign in text for sign in "*#`"):
+        return text
+    words = []
+    for token in _tokens(text):
+        sign = token.info + token.markup if token.type == "list_item_open" else ""
+        words += [sign, token.content, " " if token.block or token.type.endswith("break") else ""]
+    return "".join(words).strip() or text
+
+
+def plain_html(text: str | Sequence[Piece]) -> Markup:
+    pieces = [(text, False)] if isinstance(text, str) else text
+    content = _with_marks(pieces) or Markup('<span class="ec-muted">(empty)</span>')
+    return html(t'<div class="ec-text">{content}</div>')
+
+
+def answer_html(pieces: Sequence[Piece]) -> Markup:
+    """With the raw text one click away, where that looks different."""
+    source = "".join(text for text, _ in pieces)
+    if not (tokens := _tokens(source)):
+        return plain_html(pieces)
+    return html(
+        t'<div class="ec-answer"><div class="ec-text ec-formatted">{_formatted(tokens, source, pieces)}</div>'
+        t'<details><summary class="ec-sub">Raw text</summary>{plain_html(pieces)}</details></div>'
+    )
+
+
+def _with_marks(pieces: Sequence[Piece]) -> Markup:
+    return html(
+        t"{(html(t'<mark>{text}</mark>') if is_marked else text for text, is_marked in pieces if text)}"
+    )
+
+
+def _formatted(tokens: Sequence[Token], source: str, pieces: Sequence[Piece]) -> Iterator[Markup]:
+    """Each token's text is found in the source again, so that it keeps its marks."""
+    ends = list(accumulate(len(text) for text, _ in pieces))
+    cursor, address = 0, ""
+
+    def marked(text: str) -> Markup:
+        nonlocal cursor
+        if (start := source.find(text, cursor)) < 0:
+            return html(t"{text}")
+        cursor = start + len(text)
+        first, last = bisect_right(ends, start), bisect_left(ends, cursor)
+        return _with_marks(
+            [
+                (source[max(start, ends[at] - len(pieces[at][0])) : min(cursor, ends[at])], pieces[at][1])
+                for at in range(first, min(last + 1, len(pieces)))
+            ]
+        )
+
+    for token in tokens:
+        match token.type:
+            case "text":
+                yield marked(token.content)
+            case "code_inline":
+                yield html(t"<code>{marked(token.content)}</code>")
+            case "fence":
+                yield html(t"<pre>{parts.note(token.info)}{marked(token.content)}</pre>")
+            case "softbreak" | "hardbreak":
+                yield Markup("<br>")
+            case "link_open":
+                address = str(token.attrs["href"])
+                yield Markup("<u>")
+            case "link_close":
+                yield html(t'</u> <span class="ec-muted">({address})</span>')
+            case "list_item_open":
+                # As it was written: a browser would count anew, and a minus or plus may be a sign.
+                yield html(t'<li data-sign="{token.info}{token.markup.replace("*", "•")}">')
+            case "heading_open" | "heading_close":
+                yield Markup('<p class="ec-bold">' if token.nesting > 0 else "</p>")
+            case _ if not token.hidden:
+                yield html(t"<{token.nesting < 0 and '/'}{token.tag}>")

@@ -1,0 +1,130 @@
+"""What is said of all the runs of a comparison together."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from evalcore.display.labels import OUTCOMES, Label
+from evalcore.display.verdicts import Statement, verdict_of
+from evalcore.domain.boards import Board, Entry, Expense
+from evalcore.domain.figures import UNKNOWN, in_unit, per_thousand, percent
+from evalcore.domain.metric_changes import Outcome, is_notably_longer
+from evalcore.domain.text import count_of, listed
+
+EXPENSES: dict[Expense, str] = {"cost": "Cost per 1,000 cases", "latency": "Typical time"}
+
+_NOTABLY_MORE = 1.2
+_NAMED_RIVALS = 3
+_TALLIED: dict[Outcome, str] = {
+    "better": "better",
+    "worse": "worse",
+    "no_clear_difference": "not clearly different",
+    "incomplete": "incomplete",
+}
+_SAVINGS: dict[Expense, str] = {"cost": "cheapest", "latency": "fastest"}
+
+
+def interval_text(entry: Entry) -> str:
+    return " to ".join(map(percent, entry.interval)) if entry.interval else "–"
+
+
+def expense_text(spent: float | None, kind: Expense) -> str:
+    if spent is None:
+        return UNKNOWN
+    return per_thousand(spent) if kind == "cost" else in_unit(spent, "milliseconds")
+
+
+def against_baseline(entry: Entry) -> Label:
+    return OUTCOMES[entry.comparison.leading_outcome] if entry.comparison else Label("Baseline")
+
+
+def against_leader(board: Board, entry: Entry) -> Label:
+    if entry.run.id not in board.is_behind:
+        return Label("Leader", "info")
+    return Label("▼ Clearly behind", "bad") if board.is_behind[entry.run.id] else Label("Too close to call")
+
+
+def caveat_of(board: Board) -> str:
+    if not board.has_same_cases:
+        return (
+            "These runs did not have the same cases, so their own pass rates do not compare. "
+            "The verdicts use only the cases that they share."
+        )
+    if not board.scored_unlike:
+        return ""
+    return (
+        f"Not scored as the baseline was: {listed([one.names[1] for one in board.scored_unlike])}. "
+        "A gap may come from the metrics, so score them again with the same ones."
+    )
+
+
+def summary_of(board: Board) -> Statement:
+    if len(board.comparisons) == 1 or board.misfit:
+        return verdict_of(board.comparisons[0])
+    first = board.ranked[0]
+    if first.rate is None and not any(one.preference for one in board.comparisons):
+        return Statement("No case is decided yet.")
+    if not board.comparisons:
+        left_out = first.run.summary.left_out
+        return Statement(
+            f"{first.name} passes {percent(first.rate)}.",
+            f"The 95% interval is {interval_text(first)}, over {count_of(first.cases, 'case')}.",
+            "info",
+            [f"Not counted: {left_out}."] if left_out else [],
+        )
+    if not board.leaders:
+        return Statement("No winner can be named.", _tally(board), "warn")
+    if not board.is_by_pass_rate:
+        return Statement(_lead_on_baseline(board), _tally(board), "info")
+    return Statement(_lead(board), _lead_figures(board), "info", [_tally(board)])
+
+
+def saving_among(close: Sequence[Entry]) -> str:
+    """Which of the runs that are too close to call is notably cheaper or, failing that, faster."""
+    for kind, word in _SAVINGS.items():
+        spent = {entry: cost for entry in close if (cost := entry.expense(kind)) is not None}
+        if len(spent) == len(close) > 1:
+            best, second = sorted(spent, key=spent.__getitem__)[:2]
+            is_ahead = spent[second] > spent[best] * _NOTABLY_MORE
+            if is_ahead and (kind == "cost" or is_notably_longer(spent[second], spent[best])):
+                return f"Of these {len(spent)}, {best.name} is the {word}."
+    return ""
+
+
+def _lead(board: Board) -> str:
+    first, *tied = (entry.name for entry in board.leaders)
+    if tied:
+        return f"{listed([first, *tied])} share the lead."
+    if board.has_clear_leader:
+        return f"{first} is the best."
+    return f"{first} leads, but not clearly." if board.is_behind else f"{first} leads so far."
+
+
+def _lead_figures(board: Board) -> str:
+    leader, is_tie = board.leaders[0], len(board.leaders) > 1
+    said = f"{'They pass' if is_tie else 'It passes'} {percent(leader.rate)}"
+    if board.has_clear_leader:
+        return f"{said}, and is clearly ahead of all the others."
+    if not board.is_behind:
+        return f"{said}."
+    close = [entry for entry in board.ranked if not board.is_behind.get(entry.run.id)]
+    names = [f"{entry.name} ({percent(entry.rate)})" for entry in close if entry not in board.leaders]
+    named = listed(names) if len(names) <= _NAMED_RIVALS else f"{len(names)} other runs"
+    causes = "chance" if all(entry.run.is_complete for entry in close) else "chance, or come from errors"
+    gap = named and f"The gap to {named} could be {causes}."
+    return " ".join(filter(None, [f"{said}.", gap, saving_among(close)]))
+
+
+def _lead_on_baseline(board: Board) -> str:
+    leader = board.leaders[0]
+    if leader.comparison:
+        return f"{leader.name} gains the most on the baseline."
+    return f"No run is clearly better than {leader.name}."
+
+
+def _tally(board: Board) -> str:
+    outcomes = Counter(comparison.leading_outcome for comparison in board.comparisons)
+    tally = ", ".join(
+        f"{outcomes[outcome]} {words}" for outcome, words in _TALLIED.items() if outcomes[outcome]
+    )
+    doubt = " They were not all scored alike." if any(one.unlike_metrics for one in board.comparisons) else ""
+    return f"Against the baseline ({board.entries[0].name}): {tally}.{doubt}"

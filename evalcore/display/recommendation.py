@@ -1,0 +1,79 @@
+"""Which run to choose, how sure that is, and what it costs."""
+
+from typing import NamedTuple
+
+from evalcore.display.parts import Tile
+from evalcore.display.rankings import EXPENSES, caveat_of, expense_text, saving_among, summary_of
+from evalcore.display.verdicts import Statement, doubt_of
+from evalcore.domain.boards import Board, Entry
+from evalcore.domain.text import count_of, listed
+
+_HOW_SURE = "How sure"
+
+
+class Recommendation(NamedTuple):
+    statement: Statement
+    tiles: list[Tile]
+
+
+def recommendation_of(board: Board) -> Recommendation:
+    summary = summary_of(board)
+    if not board.leaders:
+        return Recommendation(summary, [])
+    if not board.comparisons:
+        return Recommendation(summary, _expenses(board, board.leaders[0]))
+    statement, sureness = (_of_pair if len(board.comparisons) == 1 else _of_many)(board, summary)
+    return Recommendation(statement, [sureness, *_expenses(board, board.leaders[0])])
+
+
+def _of_pair(board: Board, verdict: Statement) -> tuple[Statement, Tile]:
+    (comparison,), names = board.comparisons, [entry.name for entry in board.leaders]
+    outcome = comparison.leading_outcome
+    if outcome in ("better", "worse"):
+        # Its figures speak of the candidate as "it".
+        reason = verdict.figures if outcome == "better" else verdict.sentence
+        sureness = Tile(_HOW_SURE, "Clear", "Chance alone would give such a gap less than 1 time in 20.")
+        if doubt := doubt_of(comparison):
+            sureness = Tile(_HOW_SURE, "In doubt", doubt)
+        return Statement(f"Choose {names[0]}.", reason, "good", verdict.details), sureness
+    if outcome == "incomplete":
+        lead = f"{listed(names)} are level so far." if names[1:] else f"{names[0]} leads so far."
+        sureness = Tile(_HOW_SURE, "Not settled", "Some cases have no verdict yet.")
+        return verdict._replace(conclusion=lead), sureness
+    lead = f"{listed(names)} are level." if names[1:] else f"{names[0]} leads, but not clearly."
+    figures = f"{verdict.figures} {saving_among(board.entries)}".strip()
+    sureness = Tile(_HOW_SURE, "Too close to call", "Either could be the better one.")
+    return Statement(lead, figures, "info", verdict.details), sureness
+
+
+def _of_many(board: Board, summary: Statement) -> tuple[Statement, Tile]:
+    if board.has_clear_leader:
+        others = count_of(len(board.comparisons), "other run")
+        sureness = Tile(_HOW_SURE, "Clear", f"Its lead over each of the {others} is more than chance.")
+        return summary._replace(conclusion=f"Choose {board.leaders[0].name}.", tone="good"), sureness
+    if board.is_behind:
+        close = sum(not is_behind for is_behind in board.is_behind.values())
+        return summary, Tile(_HOW_SURE, "Too close to call", f"{close + 1} runs could each be the best.")
+    if board.is_by_pass_rate:
+        return summary, Tile(_HOW_SURE, "Not settled", "Not every run is finished and scored alike.")
+    reason = caveat_of(board) or "Each run was set only against the baseline."
+    return summary, Tile(_HOW_SURE, "Not settled", reason)
+
+
+def _expenses(board: Board, leader: Entry) -> list[Tile]:
+    """Beside those of the baseline or, if that leads, of the next run. An unknown cost is said to be so."""
+    rival = next((entry for entry in (board.entries[0], *board.ranked) if entry is not leader), None)
+    tiles = []
+    for kind, title in EXPENSES.items():
+        spent, other = leader.expense(kind), rival.expense(kind) if rival else None
+        if spent is not None:
+            whose = f"For {leader.name}. " if board.leaders[1:] else ""
+            beside = (
+                f"Against {expense_text(other, kind)} for {rival.name}."
+                if rival and other is not None
+                else ""
+            )
+            tiles.append(Tile(title, expense_text(spent, kind), whose + beside))
+        elif kind == "cost":
+            tiles.append(Tile(title, "Unknown", "Not all of its answers have a price."))
+    return tiles

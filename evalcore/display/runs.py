@@ -1,0 +1,74 @@
+"""What is said of a single run: how it stands, what it would cost, and how far its judge is trusted."""
+
+from typing import TYPE_CHECKING
+
+from evalcore.domain.figures import UNKNOWN, dollars, percent
+from evalcore.domain.text import count_of, listed, quoted
+
+if TYPE_CHECKING:
+    from evalcore.display.labels import Tone
+    from evalcore.domain.benchmarks import Estimate
+    from evalcore.domain.reviews import JudgeCheck
+    from evalcore.domain.runs import Standing
+
+
+def standing_tone(standing: Standing) -> Tone:
+    return "warn" if standing.changed else "good" if standing.run.is_green else "neutral"
+
+
+def standing_sentence(standing: Standing) -> str:
+    run, summary, changed = standing.run, standing.run.summary, standing.changed
+    lacks = [
+        summary.failed and f"{summary.failed:,} failed",
+        summary.left_out,
+        run.missing_kinds and f"no case of the required kind {quoted(run.missing_kinds)}",
+    ]
+    verdict = "Green: every case passed."
+    if not run.is_green:
+        causes = ", ".join(str(part) for part in lacks if part)
+        verdict = f"Not green: {causes or run.status}."
+    if run.plan.of_chosen_cases:
+        verdict += " It ran on chosen cases only."
+    if not changed:
+        return verdict
+    if run.origin_id and changed == ("metrics",):
+        return f"{verdict} It was scored with other metrics than its benchmark has."
+    if changed == ("dataset",):
+        return f"{verdict} Out of date: its cases are not those that the benchmark has now."
+    parts = listed(changed)
+    verb = "has" if len(changed) == 1 and not parts.endswith("s") else "have"
+    return f"{verdict} Out of date: the {parts} {verb} changed since."
+
+
+def check_sentence(check: JudgeCheck) -> str:
+    low, high = map(percent, check.interval)
+    return (
+        f"The metrics pass {percent(check.scorer_rate)}. "
+        f"Going by {count_of(check.labels, 'blind verdict')}, "
+        f"a person would pass {percent(check.corrected_rate)} of cases like these "
+        f"(95% interval {low} to {high})."
+    )
+
+
+def calls_text(estimate: Estimate) -> str:
+    hedge = "up to " if estimate.is_limit else "" if estimate.is_exact else "about "
+    return hedge + count_of(estimate.calls, "call")
+
+
+def cost_text(estimate: Estimate) -> str:
+    if estimate.unpriced:
+        return f"over {dollars(estimate.cost)}" if estimate.cost else UNKNOWN
+    return f"about {dollars(estimate.cost)}" if estimate.cost >= 0.0001 else dollars(estimate.cost)
+
+
+def cost_caveat(estimate: Estimate) -> str:
+    if not estimate.untried:
+        return ""
+    return (
+        f"There is no earlier run of {quoted(estimate.untried)}, so the length of answers is a guess. "
+        "A reasoning model can cost many times as much."
+    )
+
+
+def cost_sentence(estimate: Estimate) -> str:
+    return f"Estimated cost: {cost_text(estimate)}. {cost_caveat(estimate)}".strip()
