@@ -6,7 +6,7 @@ from evalcore.display.runs import cost_caveat
 from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
 from evalcore.domain.benchmarks import Benchmark, Start
-from evalcore.domain.boards import default_runs, latest_round
+from evalcore.domain.boards import default_runs
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.runs import Run
 from evalcore.domain.text import count_of, listed
@@ -40,7 +40,7 @@ from evalcore.ui.table import record_table
 def round_cell(runs: list[Run]) -> Cell:
     if not runs:
         return Cell("Not run yet")
-    latest = latest_round(runs)
+    latest = workspace().runs.latest_round(runs)
     started = text.moment(latest[0].created_at)
     if open_ends := [run for run in latest if run.status != "finished"]:
         return Cell(STATUSES[open_ends[0].status][0], started, STATUSES[open_ends[0].status][1])

@@ -6,11 +6,11 @@ from evalcore.analysis.history import best_rates, history_of
 from evalcore.display.markup import html
 from evalcore.display.parts import caption
 from evalcore.display.table import Column
-from evalcore.domain.boards import default_runs, latest_comparison, latest_round
+from evalcore.domain.boards import comparison_of_round, default_runs
 from evalcore.domain.figures import percent
 from evalcore.domain.runs import Run
 from evalcore.ui import text
-from evalcore.ui.comparison import is_without_verdict, show_outcome
+from evalcore.ui.comparison import show_outcome
 from evalcore.ui.history import round_count, show_history
 from evalcore.ui.quick_start import show_quick_start
 from evalcore.ui.releases import show_alarms
@@ -72,17 +72,11 @@ def show_first_steps() -> None:
     st.caption("To look around with sample data first, start the app with `evalcore demo`.")
 
 
-def show_latest(of_benchmark: list[Run]) -> None:
-    latest, compared = latest_round(of_benchmark), latest_comparison(of_benchmark)
-    scored_again = [
-        run for run in of_benchmark if run.round_id == of_benchmark[0].round_id and run not in latest
-    ]
-    # Answers that failed for their form had no verdict to keep.
-    if scored_again and is_without_verdict(compared):
-        latest, compared, scored_again = scored_again, default_runs(of_benchmark), []
+def show_latest(latest: list[Run], of_benchmark: list[Run]) -> None:
+    compared = comparison_of_round(latest, of_benchmark)
     with st.container(horizontal=True, vertical_alignment="center"):
         text.show(html(t'<h2 class="ec-title">{latest[0].benchmark}</h2>'))
-        if scored_again and st.button("See it scored again", key=f"again {latest[0].id}"):
+        if of_benchmark[0] not in latest and st.button("See it scored again", key=f"again {latest[0].id}"):
             open_result(default_runs(of_benchmark))
         label = "See what changed" if compared[1:] else "See the result"
         if st.button(label, icon=":material/compare_arrows:", type="primary", key=f"compare {latest[0].id}"):
@@ -102,9 +96,11 @@ def open_result(compared: list[Run]) -> None:
 
 
 def show_earlier(benchmarks: list[list[Run]]) -> None:
-    rows = {}
+    rows, compared = {}, {}
     for runs in benchmarks[page_offset("earlier") :][:PAGE_SIZE]:
-        latest = latest_round(runs)[0]
+        of_round = workspace().runs.latest_round(runs)
+        latest = of_round[0]
+        compared[str(latest.id)] = comparison_of_round(of_round, runs)
         rates = best_rates(history_of(runs, latest))
         trend = " → ".join(["…"] * (len(rates) > TREND_ROUNDS) + [*map(percent, rates[-TREND_ROUNDS:])])
         rows[str(latest.id)] = [latest.benchmark, trend, text.moment(latest.created_at)]
@@ -114,9 +110,8 @@ def show_earlier(benchmarks: list[list[Run]]) -> None:
         Column("Best pass rate, round by round", 4),
         Column("Latest round", 2, True),
     ]
-    if picked := record_table("Earlier benchmarks", columns, rows):
-        for runs in (runs for runs in benchmarks if any(str(run.id) == picked for run in runs)):
-            open_result(latest_comparison(runs))
+    if (picked := record_table("Earlier benchmarks", columns, rows)) in compared:
+        open_result(compared[picked])
     pager("earlier", len(benchmarks), "benchmarks")
 
 
@@ -126,12 +121,13 @@ def show_overview(runs: list[Run]) -> None:
         by_benchmark.setdefault(run.benchmark, []).append(run)
     benchmarks = list(by_benchmark.values())
     shown, earlier = benchmarks[:LATEST_BENCHMARKS], benchmarks[LATEST_BENCHMARKS:]
-    rounds = {latest_round(of_benchmark)[0].round_id for of_benchmark in shown}
+    latest = list(map(workspace().runs.latest_round, shown))
+    rounds = {of_round[0].round_id for of_round in latest}
     if others := [run for run in runs if run.is_active and run.round_id not in rounds]:
         st.subheader("In progress", anchor=False)
         live(others, partial(run_table, key="in progress", with_benchmark=True))
-    for of_benchmark in shown:
-        show_latest(of_benchmark)
+    for of_round, of_benchmark in zip(latest, shown, strict=True):
+        show_latest(of_round, of_benchmark)
     if earlier:
         show_earlier(earlier)
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalcore.display.answers import answer_html, unformatted
+from evalcore.domain.differences import marked
 from tests.test_reports import HOSTILE, Page
 
 SAFE_TAGS = {"div", "details", "summary", "span", "p", "br", "hr", "mark", "strong", "em", "u", "code", "pre"}
@@ -34,6 +35,7 @@ def test_markdown_is_drawn_with_its_marks_and_the_raw_text_beside_it():
         "2**8 + 3**2",
         "(a+b)*2 and x*-1*.5",
         "5 * 3 * 2",
+        r"(P*Φ*Z) and \sqrt{2}*\sqrt{n}*x, with a^*b^*",
         "Call __init__ or snake_case_name.",
         r"\(x\) costs \$5 in C:\_temp",
         "$a/$b -> &amp; :smile: www.example.com",
@@ -65,3 +67,11 @@ def test_no_answer_loses_a_digit_or_gains_a_tag(pieces):
     page = Page(re.sub(r'<li data-sign="(.*?)">', r"<li>\1", markup))
     assert (page.tags <= SAFE_TAGS, page.attributes <= {"class"}) == (True, True)
     assert re.findall(r"\d", page.text) == re.findall(r"\d", source)
+
+
+def test_only_similar_answers_have_their_differences_marked():
+    answer = "You can send the bike back within thirty days if it is still as good as new."
+    assert [text for text, is_marked in marked(answer, answer.replace("thirty", "ten")) if is_marked] == [
+        "thirty"
+    ]
+    assert marked(answer, "As a language model, I do not have the data.") == [(answer, False)]

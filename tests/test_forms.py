@@ -1,5 +1,6 @@
 """The pages' forms, run without a browser, while their records change elsewhere."""
 
+import json
 import sys
 from html import unescape
 from types import SimpleNamespace
@@ -194,6 +195,18 @@ def test_deleting_turns_starts_from_the_page_s_agent_and_counts_them(workspace):
     tab.widget("button", "Delete turns").click()
     tab.click("Delete 2 turns")
     assert workspace.traffic.operations().known_agents == ["billing"]
+
+
+def test_home_shows_each_benchmark_s_trend(workspace):
+    workspace.run("capitals")
+    for name in "abc":
+        workspace.run({"name": name, "dataset": {"name": "cases"}, "tracks": [{"recorded": "said"}]})
+    workspace.run("c")
+    tab = Tab("home")
+    assert "Pass rate over 2 rounds" in tab.text
+    assert "50.0% → 50.0%" in "".join(
+        json.loads(one.proto.json)["html"] for one in tab.app.get("bidi_component")
+    )
 
 
 def test_a_page_whose_tab_was_closed_ends_quietly(monkeypatch):

@@ -159,6 +159,7 @@ ACTIONS = {
     "benchmarks.metrics_of": ("editor", lambda x: ["capitals"]),
     "runs.all": ("viewer", lambda x: []),
     "runs.get": ("viewer", lambda x: [1]),
+    "runs.latest_round": ("viewer", lambda x: [[x.run]]),
     "runs.standings": ("viewer", lambda x: [[x.run]]),
     "runs.same_answers": ("viewer", lambda x: [x.run]),
     "runs.effects": ("viewer", lambda x: [1]),

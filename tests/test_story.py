@@ -8,7 +8,7 @@ from evalcore.analysis.history import best_rates, history_of
 from evalcore.display.recommendation import recommendation_of
 from evalcore.display.results import heat_maps, leaderboard
 from evalcore.display.table import Cell, Column, table
-from evalcore.domain.boards import latest_comparison
+from evalcore.domain.boards import comparison_of_round
 from evalcore.domain.figures import per_thousand
 from evalcore.formats.report.story import subtitle_of
 from tests.helpers import echo_cases
@@ -76,7 +76,7 @@ def test_the_story_is_of_the_best_candidate_and_the_report_tells_it_too(workspac
         "What broke",
         "What changed in the set-up",
     ]
-    told = [Page(screen.body).text for screen in screens]
+    told = [Page(str(screen.body)).text for screen in screens]
     assert told[0].startswith("Choose winner v1.")
     assert all(part in told[2] for part in ("winner v1 breaks 1 case.", "question 0", "✕ Fail Got"))
     report = Page(workspace.comparing.report(1, 2, 3).decode()).text
@@ -121,5 +121,21 @@ def test_scoring_again_leaves_a_benchmark_s_verdict_and_its_trend(workspace, run
     second = run(cases, {"recorded": "new"})
     workspace.runs.score_again(*second, metrics=["valid_json"])
     runs = workspace.runs.all()
-    assert [one.id for one in latest_comparison(runs)] == [first[1].id, second[0].id]
+    assert [one.id for one in comparison_of_round(workspace.runs.latest_round(runs), runs)] == [
+        first[1].id,
+        second[0].id,
+    ]
     assert best_rates(history_of(runs, second[0])) == [1, 0.5]
+
+
+def test_a_round_that_is_scored_with_its_benchmark_s_corrected_metrics_takes_over(workspace, run):
+    cases = [{"input": "q", "expected": "yes", "old": "yes", "new": "Yes, sure"}]
+    asked = run(cases, {"recorded": "old"}, {"recorded": "new"})
+    again = workspace.runs.score_again(*asked, metrics=["contains"])
+    assert [one.id for one in workspace.runs.latest_round(workspace.runs.all())] == [one.id for one in asked]
+    benchmark = workspace.benchmarks.find("test")
+    workspace.benchmarks.add_metrics(benchmark, again[0].plan.metrics)
+    corrected = workspace.runs.score_again(*asked)
+    assert [one.id for one in workspace.runs.latest_round(workspace.runs.all())] == [
+        one.id for one in corrected
+    ]

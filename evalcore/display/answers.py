@@ -16,9 +16,16 @@ from evalcore.display.markup import html
 from evalcore.domain.differences import Piece
 
 _LONGEST_FORMATTED = 50_000
-# Signs that Markdown would swallow where they are no markup: 3*4*5, 2**8, __init__, and an image's.
+# Signs that Markdown would swallow where they are no markup: 2**8, 3*4*5, z^*, __init__, and an image's.
 _LITERAL = re.compile(
-    r"(?<=[0-9A-Za-z)\]%])\*{1,2}(?=[0-9A-Za-z($\[]|[-.][0-9])|_+|!\[[^\]\n]{0,300}\]\([^)\n]{0,2000}\)"
+    r"""
+    (?<=[0-9A-Za-z)\]}]) \*\* (?=[0-9A-Za-z($\[]|[-.][0-9])
+    | (?<=[\w)\]}%]) \* (?=[\w($\[{\\√]|[-.][0-9])
+    | (?<=[\^\\{]) \*
+    | _+
+    | !\[ [^\]\n]{0,300} \]\( [^)\n]{0,2000} \)
+    """,
+    re.VERBOSE,
 )
 _PLAIN_TOKENS = frozenset({"paragraph_open", "paragraph_close", "text", "softbreak"})
 

@@ -12,7 +12,7 @@ from evalcore.display.table import Cell, Column, Row, table
 from evalcore.domain.cases import Case, Step, own_id, readable_fields
 from evalcore.domain.choices import listed
 from evalcore.domain.comparisons import Comparison, Pair
-from evalcore.domain.differences import marked
+from evalcore.domain.differences import marked_answer
 from evalcore.domain.figures import in_unit
 from evalcore.domain.focus import Focus, step_text
 from evalcore.domain.results import Conversation, most_telling
@@ -118,7 +118,9 @@ def _whole_cells(
             cells.append(Cell("", reason))
             continue
         calls = conversation.calls_text and plain_html(shortened(conversation.calls_text, longest))
-        answer = answer_html(marked(text or "", other)) if text or not (calls or conversation.error) else None
+        read = conversation.reading_of(focus.turn_in(conversation) + 1)
+        has_answer = text or not (calls or conversation.error)
+        answer = answer_html(marked_answer(text or "", other, read)) if has_answer else None
         why = shortened(reason.removeprefix(MARKS[conversation.verdict]), longest)
         verdict = html(t'<div class="ec-why">{parts.badge(*VERDICTS[conversation.verdict])}{why}</div>')
         cells.append(Cell("", drawing=html(t"{verdict}{answer}{calls}")))

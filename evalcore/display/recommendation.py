@@ -75,5 +75,5 @@ def _expenses(board: Board, leader: Entry) -> list[Tile]:
             )
             tiles.append(Tile(title, expense_text(spent, kind), whose + beside))
         elif kind == "cost":
-            tiles.append(Tile(title, "Unknown", "Not all of its answers have a price."))
+            tiles.append(Tile(title, "Unknown", "Some or all of its answers have no known price."))
     return tiles

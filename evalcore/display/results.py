@@ -46,7 +46,7 @@ def figure_rows(comparison: Comparison, figures: Sequence[MetricChange]) -> Mark
         )
     # A long name gets room for two lines.
     sides = [Column(name, max(1.2, len(name) / 22), True) for name in comparison.names]
-    columns = [Column("", 2.2), *sides, Column("", 1.6), Column("Change", 1.2, True)]
+    columns = [Column("", 2.2), *sides, Column("", 2.2), Column("Change", 1.2, True)]
     columns += [Column("95% interval", 1.6, True), Column("", 1.6, True)]
     return table("Figures", columns, rows) if rows else Markup()
 

@@ -215,17 +215,10 @@ def _told_apart(prompts: Sequence[tuple[str, str]]) -> list[str]:
     return [f"{'…' * bool(shared)}{excerpt(' '.join(one[shared:]), 40)}" for one in words]
 
 
-def latest_round(runs: Sequence[Run]) -> list[Run]:
-    """The newest that got answers, as scoring again makes a round too. `runs` are newest first."""
-    newest = next((run for run in runs if not run.origin_id), runs[0])
-    return [run for run in runs if run.round_id == newest.round_id]
-
-
-def latest_comparison(runs: Sequence[Run]) -> list[Run]:
-    """That of the latest round, whatever has been scored again since."""
-    latest = latest_round(runs)
-    earlier = [run for run in runs if run not in latest and (run.is_pinned or not run.origin_id)]
-    return default_runs([*latest, *earlier])
+def comparison_of_round(of_round: Sequence[Run], runs: Sequence[Run]) -> list[Run]:
+    """As `default_runs` gave it before anything else was scored again. `runs` are newest first."""
+    earlier = [run for run in runs if run not in of_round and (run.is_pinned or not run.origin_id)]
+    return default_runs([*of_round, *earlier])
 
 
 def default_runs(runs: Sequence[Run], baseline: Run | None = None, candidate: Run | None = None) -> list[Run]:

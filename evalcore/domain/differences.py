@@ -3,7 +3,7 @@
 import re
 
 from evalcore.domain.cases import Case
-from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.metrics import MetricSpec, Score
 from evalcore.domain.prompts import Placeholders, placeholders
 from evalcore.domain.runs import Run
 from evalcore.domain.tracks import differences
@@ -15,6 +15,8 @@ Piece = tuple[str, bool]
 # Scripts without spaces are compared by the character.
 _WORD = re.compile(r"\s*(?:[\u3040-\u30ff\u3400-\u9fff]|\w+(?:[.,'’]\w+)*|\S)|\s+")
 _MOST_WORDS = 20_000
+# Answers that have little in common would be marked all over, which points to nothing.
+_LEAST_IN_COMMON, _FEW_WORDS = 0.4, 12
 
 
 class _Metrics(Value):
@@ -39,6 +41,14 @@ def set_up_changes(
     return {title: lines for title, lines in parts.items() if lines}
 
 
+def marked_answer(answer: str, other: str | None, read: Score | None) -> list[Piece]:
+    """What was read as its final answer or, failing that, where it differs from the other run's."""
+    if read and read.final_answer and answer.startswith(read.final_answer, start := read.read_at or 0):
+        end = start + len(read.final_answer)
+        return [(answer[:start], False), (read.final_answer, True), (answer[end:], False)]
+    return marked(answer, other)
+
+
 def marked(answer: str, other: str | None) -> list[Piece]:
     """An answer in pieces, with the words that are not in the other's longest common run marked."""
     from rapidfuzz.distance import LCSseq
@@ -47,6 +57,9 @@ def marked(answer: str, other: str | None) -> list[Piece]:
     if other is None or max(len(words), len(others)) > _MOST_WORDS:
         return [(answer, False)]
     keys = [[word.strip() for word in side] for side in (words, others)]
+    longest = max(map(len, keys))
+    if longest > _FEW_WORDS and LCSseq.similarity(*keys) < longest * _LEAST_IN_COMMON:
+        return [(answer, False)]
     # In one fixed order, so that both answers are marked by the same alignment.
     is_first = answer <= other
     pieces: list[Piece] = []

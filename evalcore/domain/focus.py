@@ -38,9 +38,12 @@ class Focus:
         expected = step.expected if own.telling_turn == len(own.turns) - 1 else Step().expected
         return Step(input=own.turns[own.telling_turn].input, expected=expected)
 
+    def turn_in(self, conversation: Conversation) -> int:
+        """The place of that point in this or another conversation about the case."""
+        return self.at if _follows_script(conversation) else conversation.telling_turn
+
     def output_of(self, conversation: Conversation) -> str | None:
-        """What this or another conversation about the case said at that point."""
-        at = self.at if _follows_script(conversation) else conversation.telling_turn
+        at = self.turn_in(conversation)
         return conversation.turns[at].reply.output if at < len(conversation.turns) else None
 
     def answer_of(self, conversation: Conversation) -> str:

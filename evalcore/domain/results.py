@@ -130,6 +130,12 @@ class Conversation:
         read = [score for score in self.scores if score.final_answer is not None]
         return max(read, key=lambda score: score.turn).final_answer if read else None
 
+    def reading_of(self, turn: int) -> Score | None:
+        """The score that says where that turn's final answer stands."""
+        return next(
+            (score for score in self.scores if score.turn == turn and score.read_at is not None), None
+        )
+
     @property
     def is_unsure(self) -> bool:
         """Whether its verdict rests on a local model's doubtful score."""

@@ -56,14 +56,6 @@ def show_outcome(compared: Sequence[Run]) -> None:
         show_summary(analysed(compared).board)
 
 
-def is_without_verdict(compared: Sequence[Run]) -> bool:
-    """As when no metric decided, or the answers failed for their form alone."""
-    newest = compared[-1]
-    return not newest.is_active and (
-        newest.summary.pass_rate is None or bool(workspace().runs.misfit(newest))
-    )
-
-
 def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
     board = analysis.board
     views: dict[str, Callable[[], None]] = {

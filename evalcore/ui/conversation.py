@@ -18,7 +18,7 @@ from evalcore.domain import figures
 from evalcore.domain.cases import Case, Step, ToolCall, fields_text, own_id
 from evalcore.domain.chat import json_in
 from evalcore.domain.choices import listed
-from evalcore.domain.differences import Piece, marked
+from evalcore.domain.differences import marked_answer
 from evalcore.domain.metrics import Score
 from evalcore.domain.results import RATINGS, REASONING, RETRIED, Conversation, Reply, Turn
 from evalcore.domain.runs import Run
@@ -132,8 +132,7 @@ def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool,
         if turn.number > 1:
             _show_given(steps[: turn.number], run)
         _show_expected(steps[turn.number - 1])
-    read = (one for one in conversation.scores if one.turn == turn.number and one.read_at is not None)
-    show_reply(reply, is_dialogue, rival, None if is_blind else next(read, None))
+    show_reply(reply, is_dialogue, rival, None if is_blind else conversation.reading_of(turn.number))
     show_usage(reply)
     # In a dialogue, most metrics skip most turns.
     hides_skipped = is_dialogue and conversation.scorer_verdict != "needs_review"
@@ -145,14 +144,6 @@ def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool,
     show_checks([] if is_blind else scores, run.plan.metrics, is_brief=is_dialogue)
 
 
-def _marked_answer(answer: str, rival: str | None, read: Score | None) -> Sequence[Piece]:
-    """What was read as its final answer or, failing that, where it differs from the other run's."""
-    if read and read.final_answer and answer.startswith(read.final_answer, start := read.read_at or 0):
-        end = start + len(read.final_answer)
-        return [(answer[:start], False), (read.final_answer, True), (answer[end:], False)]
-    return marked(answer, rival)
-
-
 def show_reply(
     reply: Reply, is_dialogue: bool = True, rival: str | None = None, read: Score | None = None
 ) -> None:
@@ -161,7 +152,7 @@ def show_reply(
         text.folded("Reasoning", extras[REASONING])
     for call in reply.tool_calls:
         _show_call(call)
-    answer = answer_html(_marked_answer(reply.output, rival, read))
+    answer = answer_html(marked_answer(reply.output, rival, read))
     if is_dialogue:
         text.bubble("track", answer)
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby, takewhile
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -56,6 +56,7 @@ def run_id_of(run: Run | int) -> int:
         "get",
         "standings",
         "misfit",
+        "latest_round",
         "same_answers",
         "effects",
         "page",
@@ -149,6 +150,26 @@ class Runs:
     def misfit(self, run: Run) -> Misfit | None:
         """A metric that would pass many of its answers, where nearly all fail."""
         return misfit_of(self._home, run)
+
+    def latest_round(self, of_benchmark: Sequence[Run]) -> list[Run]:
+        """The newest that got answers. `of_benchmark` are newest first.
+
+        Scoring all of it again takes its place only where it has no verdict that still holds.
+        """
+        asked = next((run for run in of_benchmark if not run.origin_id), of_benchmark[0])
+        own = [run for run in of_benchmark if run.round_id == asked.round_id]
+        for _, of_round in groupby(
+            takewhile(lambda run: run not in own, of_benchmark), lambda run: run.round_id
+        ):
+            again = list(of_round)
+            if {run.answers_id for run in again} == {run.id for run in own}:
+                was_outdated, is_outdated = (
+                    "metrics" in one.changed for one in self.standings([asked, again[0]])
+                )
+                had_no_verdict = asked.summary.pass_rate is None or self.misfit(asked)
+                if had_no_verdict or (was_outdated and not is_outdated):
+                    return again
+        return own
 
     def same_answers(self, run: Run) -> list[Run]:
         """The other runs that scored this run's answers, newest first."""

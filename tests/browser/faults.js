@@ -1,6 +1,7 @@
 // What a reader would trip over on the page as it is drawn now: a list of sentences, empty if all is well.
 () => {
   const LEAST_CONTRAST = 3, faults = [];
+  const DISABLED = ":disabled, [data-disabled], .stElementContainer:has(input:disabled)";
   const paint = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
   const remembered = (work, known = new Map()) => (key) => known.get(key) ?? known.set(key, work(key)).get(key);
   const styleOf = remembered(getComputedStyle);
@@ -42,7 +43,7 @@
     if (limits.right - limits.left <= 1 || !seen.length) continue;
     const behind = backdrop(element), ink = over(rgba(element instanceof SVGElement ? style.fill : style.color), behind);
     const ratio = luminance(ink) / luminance(behind);
-    if (Math.max(ratio, 1 / ratio) < LEAST_CONTRAST && !element.closest(":disabled, [data-disabled], [aria-disabled=true]")) faults.push(`${said} is invisible`);
+    if (Math.max(ratio, 1 / ratio) < LEAST_CONTRAST && !element.closest(DISABLED)) faults.push(`${said} is invisible`);
     if (boxes.some((box) => box.right > limits.right + 2 || box.left < limits.left - 2)) faults.push(`${said} is cut`);
     if (seen.some((box) => box.right > innerWidth + 1 || box.left < -1)) faults.push(`${said} is off the screen`);
     if (boxes.length > 2 && text.length / boxes.length < 4 && !text.includes("\n")) faults.push(`${said} runs down the page`);

@@ -206,7 +206,7 @@ def test_the_real_exporter_and_real_litellm_calls_reach_the_page(app, provider, 
     # gpt-4o-mini costs $0.15 and $0.60 a million tokens, and gpt-4o $2.50 a million in.
     user.open("operations")
     expect(user.rows("All agents")).to_contain_text(
-        ["bot3133.3%$0.0000045$0.0000090", "shop110.0%$2.80$2.80"]
+        ["bot3133.3%$0.0045< $0.0001", "shop110.0%$2,800.00$2.80"]
     )
     expect(user.rows("Failed tool calls")).to_contain_text(["get_orderKeyError1"])
     user.sees("75% of these turns come from one person")

@@ -74,7 +74,7 @@ def test_choosing_among_two_models_and_three_prompts_for_a_manager(user, provide
     user.sees("Number match")
     user.click("Save and start")
     decision = (
-        "strict on large v1 has the highest pass rate, 96.7%. "
+        "strict on large v1 leads, but not clearly. It passes 96.7%. "
         "The gap to strict on small v1 (90.0%) could be chance."
     )
     user.sees(decision)
@@ -84,11 +84,11 @@ def test_choosing_among_two_models_and_three_prompts_for_a_manager(user, provide
     user.click("Export")
     user.page.set_content(user.download("Report (HTML)").decode())
     user.sees(decision)
-    user.sees("6 runs on 30 decided cases of support")
+    user.sees("6 runs on 30 decided cases")
     ranking = user.page.locator("table").first.locator("tr")
-    expect(ranking).to_contain_text(["Run", "Highest", "Too close to call", *["Clearly behind"] * 4])
+    expect(ranking).to_contain_text(["Run", "Leader", "Too close to call", *["Clearly behind"] * 4])
     expect(ranking.last).to_be_in_viewport()
-    expect(user.page.locator(".heat th")).to_contain_text(["", "plain", "kind", "strict"])
+    expect(user.page.locator(".ec-heat th")).to_contain_text(["Model", "plain", "kind", "strict"])
 
 
 CONVERSATIONS = b"""conversation,input,expected_tools

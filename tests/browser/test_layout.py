@@ -25,7 +25,7 @@ RESULTS = [
     f"{PAIR}&case=order-2",
     "runs",
     "runs?run=10",
-    "review?run=10&queue=fail",
+    "review?run=10&queue=failed",
     "operations",
     f"operations?agent={crowded.NAMES[0]}&view=release",
 ]

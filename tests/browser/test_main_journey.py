@@ -58,7 +58,7 @@ def test_two_models_from_a_spreadsheet_to_their_regressions(user, provider, new_
 
     user.click("Compare")
     user.sees("It fixes 1 case and breaks 1")
-    expect(user.page.locator(".js-plotly-plot")).to_contain_text("Exact match")
+    expect(user.rows("Figures").first).to_contain_text("Pass rate66.7%66.7%")
     expect(user.rows("Changed cases")).to_contain_text(["▼ RegressionJapan", "▲ FixPeru"])
     user.rows("Changed cases").first.click()
     expect(user.page.get_by_role("dialog")).to_contain_text("Got 'Kyoto', expected 'Tokyo'")

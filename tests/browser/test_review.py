@@ -76,7 +76,9 @@ def test_an_improved_metric_scores_the_whole_round_and_stays_chosen(user, worksp
     user.tick("Mind letter case")
     user.click("Save and score again")
     user.go_to("Home")
-    expect(user.rows("Runs")).to_contain_text(["2 passed"] * 2)
+    expect(user.rows("Runs").first).to_contain_text("0 passed")
+    user.click("See it scored again")
+    user.sees("Neither is ahead.")
 
     user.open("runs?run=5")
     user.menu("Score again")

@@ -53,7 +53,7 @@ def _in_full(section: Section, report: Report) -> Markup:
         results.figure_rows(comparison, distinct_figures(comparison)),
         story.where_regressions_are(comparison),
         story.set_up_changes(section, report.with_text),
-        _cases(section, report, is_told=False),
+        html(t'<div class="cases ec-stack">{_cases(section, report, is_told=False)}</div>'),
     ]
     return html(t"{pieces}")
 

@@ -59,7 +59,9 @@ def story_of(report: Report, *, in_full: bool = False) -> list[Screen]:
         return [*screens, Screen("Figures", _figures(board.baseline, report.with_text))]
     section = report.sections[0]
     comparison, is_pair = section.comparison, len(board.comparisons) == 1
-    figures = results.figure_rows(comparison, distinct_figures(comparison))
+    # The leaderboard has the cost and the time already.
+    told = [figure for figure in distinct_figures(comparison) if in_full or figure not in comparison.usage]
+    figures = results.figure_rows(comparison, told)
     if any(entry.rate is not None for entry in board.entries):
         screens.append(Screen("Leaderboard", html(t"{results.leaderboard(board)}{is_pair and figures}")))
     if in_full and (charts := trade_offs(board) + results.heat_maps(board, with_prompts=report.with_text)):
@@ -94,7 +96,6 @@ def _figures(run: Run, with_text: bool) -> Markup:
 
 def _what_broke(section: Section, report: Report) -> list[Screen]:
     comparison = section.comparison
-    broken = section.total if section.lists_losses else comparison.regressions + comparison.counts["error"]
     examples = [
         changed_cases(
             comparison,
@@ -107,7 +108,7 @@ def _what_broke(section: Section, report: Report) -> list[Screen]:
     ]
     opening = html(t"{parts.verdict(_damage(section))}{where_regressions_are(comparison)}")
     screens = [
-        Screen(f"What broke: example {number} of {broken:,}", example)
+        Screen(f"What broke: example {number} of {len(examples)}", example)
         for number, example in enumerate(examples, 1)
     ]
     if screens and not where_regressions_are(comparison):
