@@ -1,12 +1,11 @@
-from typing import get_args
-
 import streamlit as st
 
 from evalcore.display.table import Cell, Column
 from evalcore.domain.metrics import Metric
-from evalcore.scorers import catalogue, title_of
-from evalcore.scorers.base import Group, Means
+from evalcore.scorers import catalogue, scorer_for, title_of
+from evalcore.scorers.base import Group
 from evalcore.scorers.custom_judge import CustomJudge
+from evalcore.scorers.reference import NO_MODEL, WORKS_WITH, works_with
 from evalcore.ui.appearance import options_text
 from evalcore.ui.metric_form import show_metric_form
 from evalcore.ui.session import go, header, linked, workspace
@@ -25,7 +24,7 @@ def show_saved(metrics: list[Metric]) -> None:
     rows: dict[str, list[Cell | str]] = {
         str(metric.id): [
             Cell(title_of(metric.spec), metric.spec.options.get("description", "")),
-            Cell(catalogue()[metric.spec.type].title, catalogue()[metric.spec.type].group),
+            Cell((scorer := scorer_for(metric.spec)).title, scorer.group),
             options_text(metric.spec) or "Defaults",
             ", ".join(benchmark.name for benchmark in benchmarks if metric.id in benchmark.metric_ids),
         ]
@@ -46,9 +45,11 @@ def show_group(group: Group) -> None:
             scorer.title,
             scorer.summary,
             scorer.needs,
-            Cell(scorer.means, tone="neutral" if scorer.means == "No model" else "info"),
+            Cell(works_with(scorer), tone="neutral" if works_with(scorer) == NO_MODEL else "info"),
         ]
-        for scorer in sorted(members, key=lambda scorer: get_args(Means).index(scorer.means))
+        for scorer in sorted(
+            members, key=lambda scorer: [NO_MODEL, *WORKS_WITH.values()].index(works_with(scorer))
+        )
     }
     columns = [
         Column("Metric", 1.7),

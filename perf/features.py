@@ -10,6 +10,7 @@ from typing import Any
 
 from evalcore import Workspace
 from evalcore.scorers import catalogue
+from evalcore.scorers.reference import works_with
 from perf import data
 from perf.interfaces import Browser, CommandLine, Python, Rest
 from perf.timing import app_in_browser, heading, new_workspace, row, timed
@@ -70,7 +71,7 @@ def metrics_and_missions(workspace: Workspace, size: int, who: str, provider: Pr
     }
     # A function runs only from files and Python, and the pairwise judge only on a comparison.
     for key in sorted(catalogue().keys() - {"function", "pairwise"}):
-        means = catalogue()[key].means
+        means = works_with(catalogue()[key])
         count = _CASES.get(means, _USUAL_CASES) if size == LARGE else _FEW
         metric = {"type": key, **options.get(key, {}), **(judge if means == "Judge model" else {})}
         cases = _cases_for(key, count, f"{who} {key}")

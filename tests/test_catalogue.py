@@ -33,7 +33,7 @@ def figures(run):
     [
         key
         for key, scorer in catalogue().items()
-        if scorer.means == "No model" and key not in ("function", "column")
+        if set(scorer.uses) <= {"expected"} and key not in ("function", "column")
     ],
 )
 def test_each_metric_s_own_example_gives_a_value(tried, key):

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from evalcore import scorers
 from evalcore.domain.datasets import COLUMN_ROLES
 from evalcore.formats.cells import plain
 from evalcore.formats.yaml_text import load_yaml
@@ -119,22 +118,6 @@ def test_every_metric_option_is_documented(key):
     titles = ["Options of every metric", key, *["Options of every judge"] * issubclass(scorer, Judged)]
     sections = "".join(text.split(f"## {title}\n")[1].split("\n## ")[0] for title in titles)
     assert [name for name in scorer.model_fields if f"| `{name}` |" not in sections] == []
-
-
-def test_the_scorer_example_is_a_whole_metric(tmp_path, monkeypatch, workspace, run):
-    (tmp_path / "brevity.py").write_text(example("docs/architecture.md", "python"))
-    monkeypatch.setattr(scorers, "__path__", [*scorers.__path__, str(tmp_path)])
-    catalogue.cache_clear()
-    try:
-        cases = [{"input": "a", "said": "Yes."}, {"input": "b", "said": "Yes, of course."}]
-        (ended,) = run(cases, {"recorded": "said"}, metrics=[{"type": "brevity", "most_words": 2}])
-        assert [(row["verdict"], row["reason"]) for row in rows_of(workspace, ended)] == [
-            ("pass", "It has 1 word."),
-            ("fail", "It has 3 words."),
-        ]
-        assert "| `most_words` | 50 | Most words. An answer with more fails. |" in reference.page()
-    finally:
-        catalogue.cache_clear()
 
 
 @pytest.mark.parametrize(

@@ -51,10 +51,14 @@ class Tab:
 @pytest.fixture(autouse=True)
 def served(workspace, provider, monkeypatch):
     team.fill(workspace, provider)
+    serve(workspace.acting_as(team.email("admin")), monkeypatch)
+
+
+def serve(workspace, monkeypatch):
     # Streamlit replaces it with the page, which a process that another test starts would then run.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     monkeypatch.setattr(type(st.context), "headers", {"host": "localhost"})
-    monkeypatch.setattr(session, "workspace_for", lambda headers: workspace.acting_as(team.email("admin")))
+    monkeypatch.setattr(session, "workspace_for", lambda headers: workspace)
 
 
 @pytest.fixture

@@ -10,6 +10,27 @@ from evalcore.domain.figures import Unit
 from evalcore.domain.value import Name, Value
 
 
+class Rule(NamedTuple):
+    threshold: float
+    at_most: bool = False
+
+    def passes(self, value: float) -> bool:
+        return value <= self.threshold if self.at_most else value >= self.threshold
+
+    def __str__(self) -> str:
+        return f"{'at most' if self.at_most else 'at least'} {self.threshold:,.10g}"
+
+
+class Traits(Value):
+    """What is needed to read an installed scorer's values once its package is gone. All go by part."""
+
+    title: str
+    unit: Unit
+    rules: dict[str, Rule]
+    known_as: dict[str, str]
+    lower_is_better: tuple[str, ...]
+
+
 class MetricSpec(Value):
     """A scorer's type, its options (the pass rule among them) and the name its value goes by."""
 
@@ -18,6 +39,7 @@ class MetricSpec(Value):
     options: dict[str, Any] = Field(default_factory=dict)
     # Of its scorer. Scores of different versions are not alike.
     version: int = 1
+    traits: Traits | None = None
 
 
 @dataclass(frozen=True)
@@ -50,17 +72,6 @@ class Score:
     read_at: int | None = None
     # A local model was in doubt.
     unsure: bool = False
-
-
-class Rule(NamedTuple):
-    threshold: float
-    at_most: bool = False
-
-    def passes(self, value: float) -> bool:
-        return value <= self.threshold if self.at_most else value >= self.threshold
-
-    def __str__(self) -> str:
-        return f"{'at most' if self.at_most else 'at least'} {self.threshold:,.10g}"
 
 
 class Reuse(NamedTuple):

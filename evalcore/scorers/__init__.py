@@ -1,4 +1,7 @@
-"""Scorers. Each module here that defines a `Scorer` subclass with a `key` adds a metric type."""
+"""Scorers, and the kit for writing one.
+
+A module here that defines a `Scorer` with a `key` adds a metric type, as does another package's entry point.
+"""
 
 import importlib
 import pkgutil
@@ -10,15 +13,44 @@ from typing import Any
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.text import did_you_mean, quoted, unused_name
-from evalcore.scorers.base import Scorer
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import (
+    Limit,
+    Measure,
+    NotApplicableError,
+    Result,
+    Scorer,
+    UndecidedError,
+    pass_at,
+    yes_or_no,
+)
+from evalcore.scorers.installed import absent_scorer, installed_scorers, traits_of
+
+__all__ = [
+    "Answer",
+    "Limit",
+    "Measure",
+    "NotApplicableError",
+    "Result",
+    "Scorer",
+    "UndecidedError",
+    "pass_at",
+    "yes_or_no",
+]
 
 
 @cache
-def catalogue() -> dict[str, type[Scorer]]:
+def built_in_scorers() -> dict[str, type[Scorer]]:
     found: dict[str, type[Scorer]] = {}
     for module in pkgutil.iter_modules(__path__):
         found |= _defined_in(module.name)
-    return dict(sorted(found.items(), key=lambda entry: entry[1].title))
+    return found
+
+
+def catalogue() -> dict[str, type[Scorer]]:
+    """A package cannot replace a built-in type, or stored scores would change their meaning."""
+    every = installed_scorers() | built_in_scorers()
+    return dict(sorted(every.items(), key=lambda entry: entry[1].title.casefold()))
 
 
 def _defined_in(module: str) -> dict[str, type[Scorer]]:
@@ -39,29 +71,37 @@ def _scorer(stored: str) -> Scorer:
 
 
 def _parsed(spec: MetricSpec) -> Scorer:
-    if spec.type not in catalogue():
-        raise InputError(
-            f"There is no metric type '{spec.type}'.{did_you_mean(spec.type, catalogue())} "
-            f"There are {quoted(sorted(catalogue()))}."
-        )
-    return catalogue()[spec.type].parse(spec.options, f"Metric '{spec.name}'")
+    # Looking through the installed packages takes time, which a built-in type need not wait for.
+    scorer = built_in_scorers().get(spec.type) or installed_scorers().get(spec.type)
+    try:
+        if scorer is None:
+            raise InputError(
+                f"There is no metric type '{spec.type}'.{did_you_mean(spec.type, catalogue())} "
+                f"There are {quoted(sorted(catalogue()))}."
+            )
+        return scorer.parse(spec.options, f"Metric '{spec.name}'")
+    except InputError:
+        if spec.traits is None:
+            raise
+        return absent_scorer(spec.type, spec.version, spec.traits.stored()).parse(spec.options)
 
 
 def title_of(spec: MetricSpec) -> str:
     """Its name or, where that is only the type's, the type's title."""
-    unnamed = re.fullmatch(rf"{spec.type}(?:_(\d+))?", spec.name)
-    return f"{catalogue()[spec.type].title} {unnamed[1] or ''}".strip() if unnamed else spec.name
+    unnamed = re.fullmatch(rf"{re.escape(spec.type)}(?:_(\d+))?", spec.name)
+    return f"{scorer_for(spec).title} {unnamed[1] or ''}".strip() if unnamed else spec.name
 
 
 def completed(spec: MetricSpec) -> MetricSpec:
     """With every option and today's version spelled out, so that a run's record holds when they change."""
     scorer = _parsed(spec)
-    return spec.but(options=scorer.model_dump(mode="json"), version=scorer.version)
+    traits = None if spec.type in built_in_scorers() else traits_of(scorer)
+    return spec.but(options=scorer.model_dump(mode="json"), version=scorer.version, traits=traits)
 
 
 def as_set(spec: MetricSpec) -> MetricSpec:
     """Without what is left to the defaults, so that a saved metric follows them."""
-    return MetricSpec(name=spec.name, type=spec.type, options=_parsed(spec).plain())
+    return MetricSpec(name=spec.name, type=spec.type, options=_parsed(spec).plain(), traits=spec.traits)
 
 
 def are_alike(first: MetricSpec, second: MetricSpec) -> bool:

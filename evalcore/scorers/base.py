@@ -12,7 +12,7 @@ from pydantic import Field
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Layout
 from evalcore.domain.figures import Unit
-from evalcore.domain.metrics import Figure, Rule
+from evalcore.domain.metrics import Figure, Rule, Score
 from evalcore.domain.results import Conversation
 from evalcore.domain.summaries import MetricSummary
 from evalcore.domain.tracks import ModelSpec
@@ -20,7 +20,8 @@ from evalcore.domain.value import Value
 from evalcore.scorers.answer import Answer, Helpers
 
 Group = Literal["Evaluative", "Operational", "Custom"]
-Means = Literal["No model", "Local model", "Judge model", "Iterations"]
+# An expected answer; all of a case's iterations at once; a local model; a judge model.
+Need = Literal["expected", "iterations", "local_model", "judge"]
 
 # A metric's values are its parts. The main one has no name of its own.
 MAIN = ""
@@ -69,11 +70,12 @@ class Scorer(Value):
     version: ClassVar[int] = 1
     title: ClassVar[str]
     summary: ClassVar[str]
+    uses: ClassVar[tuple[Need, ...]] = ()
+    # The same for people, with what else it needs.
     needs: ClassVar[str] = "An expected answer."
     # What the trial on the Metrics page asks for, with something to start from.
-    example: ClassVar[Mapping[str, str]]
+    example: ClassVar[Mapping[str, str]] = {"input": "", "expected": "", "answer": ""}
     group: ClassVar[Group] = "Evaluative"
-    means: ClassVar[Means] = "No model"
     unit: ClassVar[Unit] = "share"
     # Parts that go by a well-known name, where the others are called metric.part, and their titles.
     known_as: ClassVar[Mapping[str, str]] = {}
@@ -89,6 +91,12 @@ class Scorer(Value):
         description="Show the value, but leave it out of the verdict.",
     )
 
+    def __call__(self, answer: str = "", **given: object) -> Score:
+        """Its main score for plain values, which are named as in `example`."""
+        from evalcore.scorers.trial import score_plainly
+
+        return score_plainly(self, {"answer": answer, **given})
+
     @property
     def judges(self) -> tuple[ModelSpec, ...]:
         """The chat models that it calls, which are checked and priced before a run."""
@@ -97,16 +105,12 @@ class Scorer(Value):
     @property
     def is_local(self) -> bool:
         """Whether it runs a local model."""
-        return self.means == "Local model"
+        return "local_model" in self.uses
 
     @property
     @abstractmethod
     def rules(self) -> Mapping[str, Rule]:
         """By part."""
-
-    @property
-    def uses_expected(self) -> bool:
-        return "expected" in self.example
 
     @property
     def question(self) -> object:

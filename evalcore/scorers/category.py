@@ -26,6 +26,7 @@ class Category(TextScorer):
     """
 
     key = "category"
+    uses = ("expected",)
     title = "Category"
     summary = "For classifiers: accuracy, F1 for each class and a confusion matrix."
     needs = "The right label as the expected answer."

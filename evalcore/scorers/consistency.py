@@ -15,7 +15,7 @@ from evalcore.scorers.embedding import DIGITS, embedding_model
 class _Consistency(Limit):
     needs = "Two or more iterations."
     example = {"answer": "It ships on Monday.", "other_answer": "It will be sent on Monday."}
-    means = "Iterations"
+    uses = ("iterations",)
     unit = "number"
 
     threshold: float | None = pass_at(None, "The largest distance that passes.", high=2)

@@ -27,6 +27,7 @@ class Contains(TextScorer):
     """
 
     key = "contains"
+    uses = ("expected",)
     title = "Contains"
     summary = "Passes when the answer holds all, any or none of the phrases."
     needs = "An expected answer, required phrases, or phrases given here."

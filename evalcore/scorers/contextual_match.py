@@ -33,6 +33,7 @@ class ContextualMatch(LocalOrJudged):
     """
 
     key = "contextual_match"
+    uses = ("expected", "local_model")
     version = 2
     title = "Contextual match"
     summary = (

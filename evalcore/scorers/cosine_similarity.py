@@ -22,7 +22,7 @@ class CosineSimilarity(TextScorer):
     title = "Cosine similarity"
     summary = "How close the answer is in topic and wording to an accepted one, up to 1."
     example = {"expected": "Delivery is free.", "answer": "We do not charge for shipping."}
-    means = "Local model"
+    uses = ("expected", "local_model")
     unit = "number"
     known_as = {"avg_cosine_similarity": "Mean cosine similarity"}
 

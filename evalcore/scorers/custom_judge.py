@@ -28,6 +28,7 @@ class CustomJudge(Judged):
     """
 
     key = "judge"
+    uses = ("expected", "judge")
     title = "Your own judge"
     summary = (
         "A model follows your prompt and gives the numbers, yes-or-no answers and texts that you define."

@@ -16,6 +16,7 @@ class ExactMatch(TextScorer):
     """
 
     key = "exact_match"
+    uses = ("expected",)
     title = "Exact match"
     summary = "Passes when the answer is the same text as an accepted answer."
     example = {"expected": "Paris", "answer": "paris"}

@@ -15,7 +15,7 @@ from evalcore.domain.results import Turn
 from evalcore.domain.text import name_key, quoted
 from evalcore.domain.tracks import ModelSpec, Parameters
 from evalcore.scorers.answer import Answer
-from evalcore.scorers.base import Means, NotApplicableError, Result, Scorer
+from evalcore.scorers.base import Need, NotApplicableError, Result, Scorer
 from evalcore.scorers.ruling import Ruling, messages_for, ruling_of
 
 
@@ -73,7 +73,7 @@ def prompt_of(key: str) -> Any:
 
 
 class Judged(Scorer):
-    means: ClassVar[Means] = "Judge model"
+    uses: ClassVar[tuple[Need, ...]] = ("judge",)
     # Further placeholders that the prompt must have. Each is an option, or given with the ruling.
     prompt_options: ClassVar[tuple[str, ...]] = ()
     # A turn that lacks one of these is skipped, if the prompt refers to it.

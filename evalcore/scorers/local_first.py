@@ -1,13 +1,13 @@
 """What `contextual_match` and `groundedness` share: a local model decides, or a judge, or each its part."""
 
 from collections.abc import Awaitable, Callable
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from evalcore.domain.tracks import ModelSpec
 from evalcore.scorers.answer import Answer, Helpers
-from evalcore.scorers.base import Result, UndecidedError, pass_at
+from evalcore.scorers.base import Need, Result, UndecidedError, pass_at
 from evalcore.scorers.embedding import EMBEDDING_MODEL
 from evalcore.scorers.extraction import TextScorer
 from evalcore.scorers.judging import Judged
@@ -16,7 +16,7 @@ EVEN = 0.5
 
 
 class LocalOrJudged(Judged, TextScorer):
-    means = "Local model"
+    uses: ClassVar[tuple[Need, ...]] = ("local_model",)
     unit = "number"
 
     threshold: float | None = pass_at(EVEN, "The lowest chance that passes. A judge gives 1 or 0.")

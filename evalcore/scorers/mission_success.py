@@ -12,6 +12,7 @@ class MissionSuccess(Judged, Measure):
     """
 
     key = "mission_success"
+    uses = ("expected", "judge")
     title = "Mission success"
     summary = "A judge reads the whole conversation, and passes it if it reached the expected result."
     needs = "Missions."

@@ -16,6 +16,7 @@ class MultipleChoice(TextScorer):
     """
 
     key = "multiple_choice"
+    uses = ("expected",)
     title = "Multiple choice"
     summary = "Passes when the answer settles on the right option, by its letter or its text."
     needs = "Options, and the right one as the expected answer."

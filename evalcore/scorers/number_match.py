@@ -27,6 +27,7 @@ class NumberMatch(TextScorer):
     """
 
     key = "number_match"
+    uses = ("expected",)
     title = "Number match"
     summary = "Passes when the number in the answer equals the expected one, however it is written."
     needs = "An expected answer with a number."

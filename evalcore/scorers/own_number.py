@@ -77,6 +77,7 @@ class PythonFunction(_OwnNumber):
     """
 
     key = "function"
+    uses = ("expected",)
     title = "Python function"
     summary = "Your own code gives the number."
     needs = "A benchmark file or Python: nothing is run as code through the browser."

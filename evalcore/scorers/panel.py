@@ -1,22 +1,25 @@
 """A run's metrics together: the names of their values, and the one wrapper that makes scores."""
 
+import math
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 
 from evalcore.domain.datasets import Layout
-from evalcore.domain.errors import EvalcoreError, FatalCallError, InputError, JudgeError
+from evalcore.domain.errors import CallError, EvalcoreError, FatalCallError, InputError, JudgeError
 from evalcore.domain.figures import Unit
 from evalcore.domain.metrics import Figure, MetricSpec, Reuse, Rule, Score
 from evalcore.domain.repeats import reliability_title
 from evalcore.domain.summaries import FieldTotal, MetricSummary
 from evalcore.scorers import are_alike, scorer_for, title_of
 from evalcore.scorers.answer import Answer
-from evalcore.scorers.base import MAIN, NotApplicableError, Result, UndecidedError
+from evalcore.scorers.base import MAIN, NotApplicableError, Result, Scorer, UndecidedError
 
 
 class Panel:
-    def __init__(self, specs: Sequence[MetricSpec]) -> None:
+    def __init__(
+        self, specs: Sequence[MetricSpec], make: Callable[[MetricSpec], Scorer] = scorer_for
+    ) -> None:
         self.specs = {spec.name: spec for spec in specs}
-        self.scorers = {spec.name: scorer_for(spec) for spec in specs}
+        self.scorers = {spec.name: make(spec) for spec in specs}
         self._rules = {name: {} if one.report_only else one.rules for name, one in self.scorers.items()}
         # A well-known name goes to the first metric that claims it.
         self._owners: dict[str, str] = {}
@@ -30,7 +33,7 @@ class Panel:
 
     @property
     def over_iterations(self) -> list[str]:
-        return [name for name, scorer in self.scorers.items() if scorer.means == "Iterations"]
+        return [name for name, scorer in self.scorers.items() if "iterations" in scorer.uses]
 
     def name_of(self, metric: str, part: str) -> str:
         if part in (MAIN, metric):
@@ -139,12 +142,11 @@ class Panel:
                 if self.specs[metric].version != self.scorers[metric].version:
                     raise UndecidedError("This metric has changed since the run began. Score the run again.")
                 results = await self.scorers[metric].score(answer)
+                given += [self.score(metric, answer.turn, result) for result in results]
             except FatalCallError:
                 raise
             except Exception as error:
                 given.append(self.unscored(metric, answer.turn, error))
-            else:
-                given += [self.score(metric, answer.turn, result) for result in results]
 
     async def scores(self, answer: Answer, metrics: Iterable[str]) -> list[Score]:
         given: list[Score] = []
@@ -153,15 +155,17 @@ class Panel:
 
     def score(self, metric: str, turn: int, result: Result) -> Score:
         rule = self._rules[metric].get(result.part)
-        passed = None
-        if rule and result.value is not None:
-            passed = not result.is_void and rule.passes(result.value)
+        value, passed = None if result.value is None else float(result.value), None
+        if value is not None and not math.isfinite(value):
+            raise CallError(f"The metric gave {value}, which is no score.")
+        if rule and value is not None:
+            passed = not result.is_void and rule.passes(value)
         return Score(
             metric,
             self.name_of(metric, result.part),
             turn,
             "scored",
-            value=result.value,
+            value=value,
             text=result.text,
             passed=passed,
             decides=rule is not None,

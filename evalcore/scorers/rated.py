@@ -21,6 +21,7 @@ class Correctness(_Rated):
     """1 to 5: how correct the answer is, going by the expected one."""
 
     key = "correctness"
+    uses = ("expected", "judge")
     title = "Correctness"
     summary = "A judge rates from 1 to 5 how correct the answer is, going by the expected one."
     example = {"input": "How long do I have to return it?", "expected": "30 days", "answer": "About a week."}

@@ -8,7 +8,7 @@ from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from evalcore.scorers import catalogue
+from evalcore.scorers import built_in_scorers
 from evalcore.scorers.base import Group, Scorer
 
 _OPENING = """\
@@ -18,6 +18,8 @@ _OPENING = """\
 Each type also has the [options of every metric](metrics.md#options-of-every-metric).
 One that asks a judge has those of [every judge](judges.md#options-of-every-judge).
 """
+NO_MODEL = "No model"
+WORKS_WITH = {"local_model": "Local model", "judge": "Judge model", "iterations": "Iterations"}
 _OF_EVERY_METRIC = ("report_only", "extract", "output", "judge", "prompt")
 
 
@@ -26,10 +28,18 @@ def description_of(scorer: type[Scorer]) -> str:
     return cleandoc(scorer.__doc__ or scorer.summary)
 
 
+def option_title(name: str, field: FieldInfo | None) -> str:
+    return (field and field.title) or name.replace("_", " ").capitalize()
+
+
+def works_with(scorer: type[Scorer]) -> str:
+    return next((words for need, words in WORKS_WITH.items() if need in scorer.uses), NO_MODEL)
+
+
 def page() -> str:
-    scorers = sorted(catalogue().values(), key=lambda one: (get_args(Group).index(one.group), one.key))
+    scorers = sorted(built_in_scorers().values(), key=lambda one: (get_args(Group).index(one.group), one.key))
     index = [
-        f"| [{one.key}](#{one.key}) | {one.title} | {one.group} | {one.means} | {one.needs} |"
+        f"| [{one.key}](#{one.key}) | {one.title} | {one.group} | {works_with(one)} | {one.needs} |"
         for one in scorers
     ]
     lines = [_OPENING, "| Type | In the app | Group | Works with | Needs |", "|---|---|---|---|---|", *index]

@@ -17,6 +17,7 @@ class RegexMatch(TextScorer):
     """
 
     key = "regex"
+    uses = ("expected",)
     title = "Regular expression"
     summary = "Passes when a pattern is found in the answer, is all of it, or is absent."
     needs = "A pattern here, or one as each case's expected answer."

@@ -22,6 +22,7 @@ class SimilarText(TextScorer):
     """
 
     key = "similar_text"
+    uses = ("expected",)
     title = "Similar text"
     summary = "How few characters must change to turn the answer into an accepted one, from 0 to 1."
     libraries = ("numpy", "rapidfuzz.distance", "rapidfuzz.process")

@@ -1,18 +1,22 @@
-"""Trying a metric on an example that is typed in."""
+"""Trying a metric on an example that is typed in, or given as plain values."""
 
+import asyncio
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NoReturn, cast
 
 from evalcore.domain.cases import Case, Expected, Message, Mission, Step, ToolCall
 from evalcore.domain.chat import tool_call_of
 from evalcore.domain.errors import InputError
-from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.metrics import MetricSpec, Score
 from evalcore.domain.numbers import lone_number
 from evalcore.domain.requests import as_text
 from evalcore.domain.results import RATINGS, Reply, Turn
 from evalcore.domain.text import quoted
 from evalcore.scorers.answer import Answer, Helpers, Scene
+from evalcore.scorers.base import Scorer
+from evalcore.scorers.panel import Panel
 
 LABELS = {
     "system": "System prompt",
@@ -33,15 +37,38 @@ LABELS = {
 }
 
 
-def staged(metric: MetricSpec, example: Mapping[str, str], helpers: Helpers) -> Answer:
+class _NoModels:
+    def __getattr__(self, name: str) -> NoReturn:
+        raise InputError("This metric needs a model, so try it with `workspace.metrics.try_on`.")
+
+
+def score_plainly(scorer: Scorer, values: Mapping[str, object]) -> Score:
+    """An error is raised, as a caller could take a score without a value for a fail."""
+    spec = MetricSpec(name=scorer.key, type=scorer.key, options=scorer.plain(), version=scorer.version)
+    accepted = values.get("expected") if isinstance(values.get("expected"), list | tuple) else None
+    example = {name: as_text(value) for name, value in values.items() if value is not None}
+    answer = staged(spec, example, cast(Helpers, _NoModels()), cast(Sequence[object] | None, accepted))
+    # On an event loop of its own, so that it also works inside a notebook's.
+    with ThreadPoolExecutor(1) as thread:
+        scores = thread.submit(
+            asyncio.run, Panel([spec], lambda _: scorer).scores(answer, [spec.name])
+        ).result()
+    if scores[0].status == "error":
+        raise InputError(scores[0].reason)
+    return next((score for score in scores if score.name == spec.name), scores[0])
+
+
+def staged(
+    metric: MetricSpec, example: Mapping[str, str], helpers: Helpers, accepted: Sequence[object] | None = None
+) -> Answer:
+    """`accepted` are several answers in place of the one that is expected."""
     if unknown := example.keys() - LABELS.keys():
         raise InputError(f"An example has no {quoted(sorted(unknown))}. It can have {quoted(LABELS)}.")
     typed = {name: text for name, text in example.items() if text.strip()}
+    answers = tuple(map(as_text, accepted or ([typed["expected"]] if "expected" in typed else [])))
     expected = Expected(
-        answers=(typed["expected"],) if "expected" in typed else (),
-        phrases=(typed["expected"],)
-        if "expected" in typed and metric.options.get("look_for") == "phrases"
-        else (),
+        answers=answers,
+        phrases=answers if metric.options.get("look_for") == "phrases" else (),
         fields={name: _as_field(value) for name, value in _json(typed, "expected_fields", dict).items()},
         tool_calls=_calls(typed, "expected_calls") if "expected_calls" in example else None,
     )

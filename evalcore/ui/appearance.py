@@ -6,6 +6,7 @@ from evalcore.domain.runs import Status
 from evalcore.domain.text import excerpt
 from evalcore.scorers import scorer_for, title_of
 from evalcore.scorers.base import MAIN
+from evalcore.scorers.reference import option_title
 
 STATUSES: dict[Status, tuple[str, Tone]] = {
     "queued": ("Queued", "neutral"),
@@ -31,7 +32,7 @@ def options_text(spec: MetricSpec) -> str:
     shown = scorer.model_dump(
         exclude_defaults=True, exclude={"threshold", "description", "source", "lower_is_better"}
     )
-    parts = [_option_text(str(fields[name].title), value) for name, value in shown.items()]
+    parts = [_option_text(option_title(name, fields.get(name)), value) for name, value in shown.items()]
     if rule and not scorer.report_only and (scorer.unit != "share" or rule.threshold != 1):
         parts.insert(0, f"Passes {rule}")
     return ", ".join(parts)

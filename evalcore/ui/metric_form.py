@@ -10,9 +10,10 @@ from evalcore.display.runs import calls_text, cost_sentence
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import Metric, MetricSpec
 from evalcore.domain.runs import Run
-from evalcore.scorers import catalogue, title_of
+from evalcore.scorers import catalogue, scorer_for, title_of
 from evalcore.scorers.base import Scorer
 from evalcore.scorers.custom_judge import CustomJudge
+from evalcore.scorers.installed import Absent
 from evalcore.scorers.judging import Judged
 from evalcore.scorers.own_number import PythonFunction
 from evalcore.scorers.reference import description_of
@@ -41,12 +42,13 @@ metrics:
 
 def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = None) -> None:
     """With a `run`, saving also scores that again, and goes back to its check."""
-    scorer, metrics, stored = catalogue()[metric_type], workspace().metrics, metric
+    scorer = type(scorer_for(metric.spec)) if metric else catalogue()[metric_type]
+    metrics, stored, is_absent = workspace().metrics, metric, issubclass(scorer, Absent)
     edit = editing("metric", stored, lambda one: _values(one.spec) if one else {})
     metric = edit.opened
     needs = scorer.needs[0].lower() + scorer.needs[1:]
     actions = header(title_of(metric.spec) if metric else scorer.title, scorer.group)
-    is_saving = scorer is not PythonFunction and actions.button(
+    is_saving = not (scorer is PythonFunction or is_absent) and actions.button(
         "Save and score again" if run else "Save metric", type="primary"
     )
     if actions.button("Cancel"):
@@ -58,6 +60,9 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
             partial(metrics.delete, metric),
             partial(go, "metrics", "Metric deleted.", saved=1),
         )
+    if is_absent:
+        text.notice(scorer.summary, "warn")
+        return
     st.text(f"{scorer.summary} It needs {needs}")
     if scorer.__doc__ and scorer is not CustomJudge:
         st.expander("How it is worked out").markdown(description_of(scorer))
@@ -106,7 +111,7 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
             with (
                 problems(),
                 st.spinner(
-                    "Scoring" + ". The first time, models are downloaded." * (scorer.means == "Local model")
+                    "Scoring" + ". The first time, models are downloaded." * ("local_model" in scorer.uses)
                 ),
             ):
                 spec = metric_spec(metric_type, name, options)
@@ -126,7 +131,13 @@ def _options(scorer: type[Scorer], saved: dict[str, Any]) -> dict[str, Any]:
     def inputs(names: list[str]) -> dict[str, Any]:
         fields = {name: scorer.model_fields[name] for name in names}
         return {
-            name: option_input(field, saved.get(name, None if field.is_required() else field.default))
+            name: option_input(
+                name,
+                field,
+                saved.get(
+                    name, None if field.is_required() else field.get_default(call_default_factory=True)
+                ),
+            )
             for name, field in sorted(
                 fields.items(), key=lambda entry: (entry[1].annotation is bool, entry[0] == "threshold")
             )

@@ -6,24 +6,37 @@ from typing import Any, Literal, get_args, get_origin
 import streamlit as st
 from pydantic.fields import FieldInfo
 
+from evalcore.scorers.reference import option_title
 from evalcore.ui import text
 from evalcore.ui.session import visit
 
 
-def option_input(field: FieldInfo, value: Any) -> Any:
-    label, hint = field.title or "", text.plain(field.description or "")
+def option_input(name: str, field: FieldInfo, value: Any) -> Any:
+    label, hint = text.plain(option_title(name, field)), text.plain(field.description or "")
     kinds = {field.annotation, *get_args(field.annotation)}
     extra: dict[str, Any] = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
     if field.annotation is bool:
         return st.checkbox(label, value, help=hint)
     if get_origin(field.annotation) is Literal:
         choices = get_args(field.annotation)
-        return st.selectbox(label, choices, choices.index(value), str.capitalize, help=hint)
+        return st.selectbox(
+            label,
+            choices,
+            choices.index(value) if value in choices else 0,
+            lambda choice: str(choice).capitalize(),
+            help=hint,
+        )
     if float in kinds:
         return _number_input(label, hint, value, is_optional=type(None) in kinds)
-    if get_origin(field.annotation) is tuple:
+    if int in kinds and get_origin(field.annotation) not in (tuple, list):
+        return st.number_input(label, value=value, step=1, help=hint)
+    if get_origin(field.annotation) in (tuple, list):
         typed = st.text_area(
-            label, "\n".join(value), help=hint, placeholder="Optional, one on each line", height=90
+            label,
+            "\n".join(map(str, value or ())),
+            help=hint,
+            placeholder="Optional, one on each line",
+            height=90,
         )
         return [line.strip() for line in typed.splitlines() if line.strip()]
     if dict in map(get_origin, kinds):

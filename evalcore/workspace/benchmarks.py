@@ -154,7 +154,7 @@ class Benchmarks:
         if entry.file is None:
             dataset = self._datasets.get(entry.name or "")
         else:
-            is_needed = not metric_specs or any(scorer_for(spec).uses_expected for spec in metric_specs)
+            is_needed = not metric_specs or any("expected" in scorer_for(spec).uses for spec in metric_specs)
             paths = [folder / Path(path).expanduser() for path in entry.attachments]
             added = [Documents(self._home).add(path).id for path in paths]
             options = file.read_options().but(needs_expected=is_needed, attachments=added)
