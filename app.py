@@ -15,6 +15,7 @@ from evalcore.api.rest import api_routes
 from evalcore.api.sign_in import sign_in_routes
 from evalcore.ui.session import show_unexpected
 from evalcore.workspace.environment import sign_in
+from evalcore.workspace.keys import own_secret
 from evalcore.workspace.served import whole_workspace, workspace_for
 from evalcore.workspace.worker import supervised_worker
 
@@ -37,7 +38,7 @@ openid = None
 if settings := sign_in():
     from evalcore.ui.openid import StreamlitOpenId
 
-    openid = StreamlitOpenId(settings, whole_workspace().home.own_secret("sign-in-cookie-key"))
+    openid = StreamlitOpenId(settings, own_secret(whole_workspace().home, "sign-in-cookie-key"))
 admission = Admission(whole_workspace, openid)
 
 app = st.App(

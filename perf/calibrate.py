@@ -22,6 +22,7 @@ from evalcore.scorers.language.courtesy import claims_of
 from evalcore.scorers.language.evidence import WEIGHTS, WEIGHTS_FILE, Finding
 from evalcore.scorers.language.matching import match
 from evalcore.scorers.language.support import support
+from evalcore.workspace.engine_bridge import runtime_of
 from tests.labelled import begin, evouna, support_style
 
 Example = dict[str, Any]
@@ -126,4 +127,4 @@ async def main(public_data: Path, helpers: Helpers) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Workspace(folder) as workspace:
-        asyncio.run(main(Path(sys.argv[1]), Helpers(workspace.home.runtime(), Halt())))
+        asyncio.run(main(Path(sys.argv[1]), Helpers(runtime_of(workspace.home), Halt())))

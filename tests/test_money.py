@@ -12,7 +12,7 @@ import pytest
 from aiohttp import web
 
 from evalcore import InputError
-from evalcore.store import runs
+from evalcore.store import tasks
 from tests.helpers import echo_cases, eventually, rows_of
 from tests.provider import HANG_UP, calling, refusal
 
@@ -152,14 +152,14 @@ def test_a_command_waits_while_another_process_draws_on_its_budget(workspace, ru
     tracks = [provider.track(name, price=PRICE, max_tokens=100) for name in "ab"]
     run(echo_cases(3), *tracks, budget=0.0001)
     with workspace.home.database.write() as db:
-        runs.requeue(db, 1, elsewhere := "1 0 another-machine")
-        runs.claim(db, 1, elsewhere)
+        tasks.requeue(db, 1, elsewhere := "1 0 another-machine")
+        tasks.claim(db, 1, elsewhere)
     with ThreadPoolExecutor() as pool:
         resuming = pool.submit(workspace.runs.resume, 2, budget=1)
         eventually(lambda: workspace.runs.get(2).status == "queued")
         with workspace.home.database.write() as db:
-            runs.beat(db, 1, elsewhere, spent=1.0)
-            runs.release(db, 1, elsewhere, "stopped")
+            tasks.beat(db, 1, elsewhere, spent=1.0)
+            tasks.release(db, 1, elsewhere, "stopped")
         assert (resuming.result()[0].status, provider.requests) == ("paused", [])
 
 

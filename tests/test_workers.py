@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
 
 import kombu
 import pytest
@@ -15,8 +16,11 @@ import redis
 
 from evalcore import StorageError, Workspace
 from evalcore.engine import broker
-from evalcore.store import runs
+from evalcore.engine.tasks import HANDLERS
+from evalcore.scorers import parse_metrics
+from evalcore.store import tasks
 from evalcore.store.executors import new_executor, process_of
+from evalcore.workspace.dispatch import broker_of
 from evalcore.workspace.worker import supervised_worker
 from tests import rate_limits, servers
 from tests.helpers import echo_cases, eventually, free_port, rows_of
@@ -49,12 +53,12 @@ def start_worker(queue, tmp_path, monkeypatch):
     with ExitStack() as stack:
         logs = []
 
-        def start(*options):
+        def start(*options, prelude=""):
             logs.append(log := tmp_path / f"worker-{len(logs)}.log")
             with monkeypatch.context() as settings:
                 settings.setenv("EVALCORE_HOME", str(log.with_suffix("")))
                 command, output = (
-                    [sys.executable, "-c", WORKER, "worker", *options],
+                    [sys.executable, "-c", prelude + WORKER, "worker", *options],
                     stack.enter_context(log.open("w")),
                 )
                 return stack.enter_context(
@@ -88,7 +92,7 @@ def test_two_workers_finish_a_benchmark_while_one_is_killed(
     command = [sys.executable, "-m", "evalcore", "run", benchmark(300, concurrency=4), "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as waiting:
         eventually(lambda: len(provider.requests) > 300)
-        executors = postgres.execute("SELECT executor, id FROM runs", database)
+        executors = postgres.execute("SELECT executor, run_id FROM tasks", database)
         holders = {process_of(executor)[0]: run_id for executor, run_id in executors}
         assert holders.keys() == {worker.pid for worker in workers}
         workers[0].kill()
@@ -159,20 +163,98 @@ def test_kombu_can_still_be_kept_from_using_a_closed_channel(queue, change, retu
         assert connection.default_channel.queue_declare("runs").message_count == returned
 
 
+# Makes a worker hold whatever it takes.
+STUCK = "import asyncio; from evalcore.engine.tasks import HANDLERS\n"
+STUCK += "HANDLERS.update(dict.fromkeys(HANDLERS, lambda _: asyncio.sleep(99))); "
+
+
+def one_of_each_kind(app, provider):
+    """Queued for a worker. Returns their ids."""
+    provider.serve = lambda call: {"text": "ok"}
+    app.connections.add("ours", address=provider.url)
+    app.cases.append("d", [{"input": "q", "expected": "a", "old": "a", "new": "b"}])
+    recipe = {"name": "b", "dataset": {"name": "d"}, "tracks": [{"recorded": "old"}, {"recorded": "new"}]}
+    model, agent = (
+        {"model": "small", "connection": "ours"},
+        {"http": {"url": f"{provider.origin}/api/a?q={{query}}"}, "answer": "text"},
+    )
+    (metric,) = parse_metrics(["exact_match"])
+    # With no worker and no queue, it does its work itself.
+    with Workspace() as local:
+        local.home.broker_url = None
+        old, new = local.run(recipe)
+        local.runs.score_again(new)
+        local.comparing.judge(old, new, model)
+    turn = {"case": {"steps": [{"input": "q"}]}, "turns": [], "layout": {}, "conversation_id": "c"}
+    payloads = {
+        "check_tracks": {"tracks": [["a", model]], "plan": {}},
+        "list_models": {"connection": "ours"},
+        "ask_model": {"spec": model},
+        "try_metric": {"metric": metric.plain(), "example": {"answer": "a", "expected": "a"}},
+        "play_turn": turn | {"spec": model},
+        "probe_agent": turn | {"spec": agent},
+        "undo_run": {"run_id": 1},
+    }
+    with app.home.database.write() as db:
+        for task_id in tasks.of_runs(db, [2, 3, 4]):
+            tasks.requeue(db, task_id, None)
+        for kind, payload in payloads.items():
+            tasks.submit(db, kind, json.dumps(payload))
+        queued = tasks.with_workers(db)
+    assert sorted(queued.values()) == sorted(HANDLERS)
+    return list(queued)
+
+
+def statuses(app, task_ids):
+    with app.home.database.read() as db:
+        return {tasks.find(db, task_id).status for task_id in task_ids}
+
+
+@pytest.mark.sqlite
+def test_the_app_s_worker_takes_over_a_killed_one_s_task_of_every_kind(home, provider):
+    with Workspace(has_worker=True) as app:
+        task_ids = one_of_each_kind(app, provider)
+        command = [sys.executable, "-c", f"{STUCK}from evalcore.workspace.worker import main; main()"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as first:
+            eventually(lambda: statuses(app, task_ids) == {"running"})
+            first.kill()
+        with supervised_worker(home):
+            eventually(lambda: statuses(app, task_ids) == {"finished"})
+
+
+def test_celery_takes_over_a_killed_worker_s_task_of_every_kind(start_worker, provider):
+    with Workspace(has_worker=True) as app:
+        task_ids = one_of_each_kind(app, provider)
+        first = start_worker("--runs", "10", prelude=STUCK)
+        broker_of(app.home).send(task_ids)
+        eventually(lambda: statuses(app, task_ids) == {"running"})
+        first.kill()
+        start_worker("--runs", "10")
+        eventually(lambda: statuses(app, task_ids) == {"finished"}, 60)
+
+
+def test_a_task_waits_for_its_earliest_start(workspace):
+    with workspace.home.database.write() as db:
+        later = tasks.submit(db, "list_models", earliest_start=datetime.now(UTC) + timedelta(hours=1))
+        due = tasks.submit(db, "list_models")
+        assert list(tasks.with_workers(db, only_free=True)) == [due]
+        assert [bool(tasks.claim(db, task_id, new_executor())) for task_id in (later, due)] == [False, True]
+
+
 def test_runs_that_share_a_budget_are_never_in_two_processes(workspace, benchmark):
     workspace.runs.queue_for_worker(workspace.benchmarks.resolve(benchmark(1, budget=1)).id)
     workspace.runs.queue_for_worker(workspace.benchmarks.resolve(benchmark(1)).id)
     elsewhere = "1 0 another-machine"
     with workspace.home.database.write() as db:
         tries = [(1, elsewhere), (2, new_executor()), (2, elsewhere), (3, elsewhere), (4, new_executor())]
-        assert [runs.claim(db, *one) for one in tries] == [True, False, True, True, True]
+        assert [bool(tasks.claim(db, *one)) for one in tries] == [True, False, True, True, True]
 
 
 def test_a_run_whose_worker_is_lost_can_be_stopped_with_no_worker_left(workspace, benchmark):
     workspace.runs.queue_for_worker(workspace.benchmarks.resolve(benchmark(1)).id)
     with subprocess.Popen([sys.executable, "-c", ""]) as ended, workspace.home.database.write() as db:
         ended.wait()
-        assert runs.claim(db, 1, f"{ended.pid} 0 {socket.gethostname()}")
+        assert tasks.claim(db, 1, f"{ended.pid} 0 {socket.gethostname()}")
     workspace.runs.stop(1)
     assert workspace.runs.get(1).status == "stopped"
 

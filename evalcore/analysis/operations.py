@@ -125,7 +125,7 @@ def _versions(
                 run.id
                 for run in every_run
                 if run.track == agent
-                and not run.is_judging
+                and run.kind != "pairwise"
                 and version
                 and (str(run.version) == version_number(version) or run.label == version)
             )
@@ -171,7 +171,7 @@ def _evaluation(every_run: Sequence[Run], scope: Scope, shown: Sequence[date]) -
     found = []
     for day, own in of_day.items():
         # Recorded answers, and those that were scored again, were not asked for.
-        asked = [run for run in own if not run.origin_id and run.summary.median_latency_ms is not None]
+        asked = [run for run in own if run.asks_track and run.summary.median_latency_ms is not None]
         costs = [run.summary.cost for run in asked]
         unpriced = sum(
             run.evaluation_cost is None or (run in asked and run.summary.cost is None) for run in own

@@ -31,7 +31,7 @@ def standing_sentence(standing: Standing) -> str:
         verdict += " It ran on chosen cases only."
     if not changed:
         return verdict
-    if run.origin_id and changed == ("metrics",):
+    if not run.asks_track and changed == ("metrics",):
         return f"{verdict} It was scored with other metrics than its benchmark has."
     if changed == ("dataset",):
         return f"{verdict} Out of date: its cases are not those that the benchmark has now."

@@ -217,7 +217,7 @@ def _told_apart(prompts: Sequence[tuple[str, str]]) -> list[str]:
 
 def comparison_of_round(of_round: Sequence[Run], runs: Sequence[Run]) -> list[Run]:
     """As `default_runs` gave it before anything else was scored again. `runs` are newest first."""
-    earlier = [run for run in runs if run not in of_round and (run.is_pinned or not run.origin_id)]
+    earlier = [run for run in runs if run not in of_round and (run.is_pinned or run.asks_track)]
     return default_runs([*of_round, *earlier])
 
 

@@ -7,10 +7,12 @@ from typing import Any, Literal
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.figures import percent
 from evalcore.domain.summaries import Summary
+from evalcore.domain.tasks import Status
 from evalcore.domain.text import name_key
 from evalcore.domain.tracks import RecordedTrack, TrackSpec
 
-Status = Literal["queued", "running", "stopping", "finished", "stopped", "paused", "failed", "interrupted"]
+# A rescoring has another run's answers. A pairwise one holds a judge's rulings, and is in no list.
+RunKind = Literal["run", "rescoring", "pairwise"]
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,8 @@ class Run:
     origin_id: int | None
     is_pinned: bool
     started_by: str | None
-    # Whether it only holds a pairwise judge's rulings.
-    is_judging: bool
+    kind: RunKind
+    task_id: int
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -63,13 +65,17 @@ class Run:
         return self.origin_id or self.id
 
     @property
+    def asks_track(self) -> bool:
+        return self.kind == "run"
+
+    @property
     def name(self) -> str:
-        if self.is_judging:
+        if self.kind == "pairwise":
             return f"The judge on {self.track} v{self.version}"
         extras = ", ".join(
             filter(
                 None,
-                ["draft" if self.is_draft else "", self.label or ("scored again" if self.origin_id else "")],
+                ["draft" if self.is_draft else "", self.label or ("" if self.asks_track else "scored again")],
             )
         )
         return f"{self.track} v{self.version}" + (extras and f" ({extras})")
@@ -85,8 +91,7 @@ class Run:
     @property
     def can_resume(self) -> bool:
         has_failed_scores = any(metric.errors for metric in self.summary.metrics.values())
-        # A run that was scored again never calls its track.
-        is_through = self.status == "finished" if self.origin_id else self.is_complete
+        is_through = self.is_complete if self.asks_track else self.status == "finished"
         return not self.is_active and (not is_through or has_failed_scores)
 
     @property

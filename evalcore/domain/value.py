@@ -66,3 +66,11 @@ class Page[T]:
 class HasId(Protocol):
     @property
     def id(self) -> int: ...
+
+
+class _Named(Value):
+    name: Name
+
+
+def valid_name(name: str) -> str:
+    return _Named.parse({"name": name}).name

@@ -1,4 +1,4 @@
-"""Handing runs to Celery workers. A message holds only a run's id; the run's row decides who executes it."""
+"""Handing tasks to Celery workers. A message holds only a task's id, and its row decides who executes it."""
 
 import asyncio
 import logging
@@ -15,15 +15,16 @@ from celery.exceptions import CPendingDeprecationWarning
 from kombu.exceptions import OperationalError
 
 from evalcore.domain.errors import InputError, StorageError
-from evalcore.engine.execution import execute_run
 from evalcore.engine.runtime import Runtime
-from evalcore.store import runs
+from evalcore.engine.short_tasks import SHORT_TASKS
+from evalcore.engine.tasks import execute_task
+from evalcore.store import tasks
 from evalcore.store.database import Database
 from evalcore.store.executors import new_executor
 
 _log = logging.getLogger(__name__)
 
-_TASK = "evalcore.execute_run"
+_TASK = "evalcore.execute_task"
 _LOOK_AGAIN_SECONDS = 2
 # Redis cannot tell that a worker is lost, so it delivers again whatever is unacknowledged after this long.
 REDELIVERY_SECONDS = 30
@@ -47,7 +48,7 @@ class Broker:
                 # Without it, all applications on that database share one list of unacknowledged messages.
                 "global_keyprefix": f"evalcore:{database.identity}:",
             },
-            # A worker of another workspace must not take a run's id for one of its own.
+            # A worker of another workspace must not take a task's id for one of its own.
             task_default_queue=f"evalcore:{database.identity}",
             task_acks_late=True,
             task_ignore_result=True,
@@ -56,37 +57,39 @@ class Broker:
             worker_enable_remote_control=False,
         )
 
-    def send(self, run_ids: Sequence[int]) -> None:
+    def send(self, task_ids: Sequence[int]) -> None:
         try:
             with self._app.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=1, interval_start=0)
-                for run_id in run_ids:
-                    self._app.send_task(_TASK, [run_id], connection=connection)
+                for task_id in task_ids:
+                    self._app.send_task(_TASK, [task_id], connection=connection)
         except (OperationalError, ValueError) as error:
             # The parser's message about a malformed address may quote its password.
             cause = error if isinstance(error, OperationalError) else "It is not a valid address."
             raise StorageError(f"The queue in EVALCORE_BROKER_URL cannot be used. {cause}") from None
 
     def work(self, runtime: Runtime, at_once: int, report: Callable[[str], None]) -> None:
-        """Until Ctrl+C or SIGTERM. Its runs share one event loop, and so their pacing and models."""
+        """Until Ctrl+C or SIGTERM. Its tasks share one event loop, and so their pacing and models."""
         loop, shutdown, broker = asyncio.new_event_loop(), asyncio.Event(), self
         threading.Thread(target=loop.run_forever, daemon=True).start()
 
         @self._app.task(name=_TASK, bind=True, max_retries=None)
-        def take(task: Task[Any, None], run_id: int) -> None:
+        def take(message: Task[Any, None], task_id: int) -> None:
             try:
                 with self._database.read() as db:
-                    is_free = run_id in runs.waiting_for_worker(db)
-                if is_free:
-                    execution = execute_run(runtime, run_id, new_executor(), shutdown=shutdown)
+                    task = (
+                        tasks.find(db, task_id) if task_id in tasks.with_workers(db, only_free=True) else None
+                    )
+                if task:
+                    execution = execute_task(runtime, task_id, new_executor(), shutdown=shutdown)
                     if status := asyncio.run_coroutine_threadsafe(execution, loop).result():
-                        report(f"Run {run_id}: {status}.")
-                if run_id not in self._with_workers():
+                        report(f"{f'Run {task.run_id}' if task.run_id else task.kind}: {status}.")
+                if task_id not in self._with_workers():
                     return
             except Exception as error:
-                _log.error("Run %s: %s", run_id, error, exc_info=not isinstance(error, StorageError))
-            # A run that another worker has keeps its message, in case that worker is lost.
-            raise task.retry(countdown=_LOOK_AGAIN_SECONDS)
+                _log.error("Task %s: %s", task_id, error, exc_info=not isinstance(error, StorageError))
+            # A task that another worker has keeps its message, in case that worker is lost.
+            raise message.retry(countdown=_LOOK_AGAIN_SECONDS)
 
         class AtEachConnection(bootsteps.StartStopStep):
             requires = ("celery.worker.consumer.tasks:Tasks",)
@@ -95,7 +98,13 @@ class Broker:
                 _leave_alone_once_lost(parent.task_consumer.channel)
                 # Redis may have restarted without its messages.
                 with suppress(StorageError):
-                    broker.send(broker._with_workers())
+                    broker.send(
+                        [
+                            task_id
+                            for task_id, kind in broker._with_workers().items()
+                            if kind not in SHORT_TASKS
+                        ]
+                    )
 
         def hand_back(**_: object) -> None:
             loop.call_soon_threadsafe(shutdown.set)
@@ -112,9 +121,9 @@ class Broker:
             without_heartbeat=True,
         ).start()
 
-    def _with_workers(self) -> list[int]:
+    def _with_workers(self) -> dict[int, str]:
         with self._database.read() as db:
-            return runs.with_workers(db)
+            return tasks.with_workers(db)
 
 
 def _leave_alone_once_lost(channel: Any) -> None:

@@ -82,7 +82,7 @@ class Conversations:
         self._recorder.batch.add_conversation(pending.key, scores, ended=ended)
 
     async def _answered(self, pending: Pending, journal: Journal) -> tuple[list[Turn], str | None]:
-        if not self._run.origin_id:
+        if self._run.asks_track:
             user = self._user(pending)
             return await self._converse(pending, user, journal), user.ended
         if pending.case.mission or len(pending.turns) < len(pending.case.steps):

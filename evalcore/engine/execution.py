@@ -1,23 +1,22 @@
-"""Executing one run: claim it, hold its conversations, honour a stop, release it."""
+"""The handler of a run's task: it holds the conversations that are left, and honours a stop."""
 
 import asyncio
-import json
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import partial
 
 from evalcore.domain.errors import BudgetError, EvalcoreError, OutageError, StorageError
-from evalcore.domain.runs import Run, Status
+from evalcore.domain.runs import Run
+from evalcore.domain.tasks import Status
 from evalcore.domain.tracks import ModelTrack, RecordedTrack
 from evalcore.engine.conversation import Conversations
 from evalcore.engine.helpers import Helpers
+from evalcore.engine.lease import Ending, Lease, LeaseLostError
 from evalcore.engine.ledger import StoredLedger
-from evalcore.engine.recorder import Progress, Recorder, RunLostError
-from evalcore.engine.runtime import Runtime
+from evalcore.engine.recorder import Recorder, Usage
 from evalcore.engine.scoring import Scoring
-from evalcore.models.budget import Budget, Meter
+from evalcore.models.budget import Meter
 from evalcore.models.halt import Halt
 from evalcore.models.local import BATCH_SIZE
 from evalcore.models.pacing import ADAPTIVE_CEILING
@@ -28,95 +27,58 @@ from evalcore.tracks.function import FunctionResponder
 _log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS = 0.2
-_STORAGE_RETRY_SECONDS = 1
 # How long a stop waits for calls in flight before it gives them up.
 _GRACE_SECONDS = 20
 # Conversations beyond those in flight, so that scoring overlaps with the track's calls.
 _BEING_SCORED = 128
 
 
-async def execute_run(
-    runtime: Runtime,
-    run_id: int,
-    executor: str,
-    *,
-    progress: Progress | None = None,
-    shutdown: asyncio.Event | None = None,
-) -> Status | None:
-    """Do what is left of a run, and return how it was left. None if it was not, or no longer, ours.
-
-    On `shutdown` it goes back to the queue, for the next worker.
-    """
-    while (run := await asyncio.to_thread(_claim, runtime, run_id, executor)) is True:
-        await asyncio.sleep(_FLUSH_SECONDS)
-    if not run:
-        return None
-    recorder = Recorder(runtime.database, run, executor, progress)
-    with suppress(RunLostError):
-        with runtime.budget_of(run) as budget:
-            execution = _Execution(runtime, run, recorder, budget, is_worker=shutdown is not None)
-            await execution.supervise(shutdown)
-            await _persisting(partial(recorder.flush, always=True), shutdown)
-        release = partial(asyncio.to_thread, _release, runtime, run_id, executor, *execution.outcome())
-        return await _persisting(release, shutdown)
-    return None
+async def fill_run(lease: Lease) -> Ending:
+    run = await lease.persisting(partial(asyncio.to_thread, _reopened, lease))
+    recorder = Recorder(lease, run)
+    execution = _Execution(lease, run, recorder)
+    await execution.supervise()
+    await lease.persisting(partial(recorder.flush, always=True))
+    return Ending(*execution.outcome())
 
 
-async def _persisting[T](store: Callable[[], Awaitable[T]], shutdown: asyncio.Event | None) -> T:
-    while True:
-        try:
-            return await store()
-        except StorageError:
-            # The worker can hold the last answers until there is room. A command has to end.
-            if shutdown is None or shutdown.is_set():
-                raise
-            await asyncio.sleep(_STORAGE_RETRY_SECONDS)
-
-
-def _claim(runtime: Runtime, run_id: int, executor: str) -> Run | bool:
-    """The run, or whether to wait: a command's run does while another process draws on its budget."""
-    with runtime.database.write() as db:
-        if runs.claim(db, run_id, executor):
-            return runs.get(db, run_id)
-        return runs.is_queued_for(db, run_id, executor)
-
-
-def _release(runtime: Runtime, run_id: int, executor: str, status: Status, message: str) -> Status:
-    with runtime.database.write() as db:
-        runs.release(db, run_id, executor, status, message)
-    return status
+def _reopened(lease: Lease) -> Run:
+    """With its conversations that ended in error open again."""
+    with lease.runtime.database.write() as db:
+        lease.renew(db)
+        run_id = lease.task.run_id or 0
+        results.reopen_errors(db, run_id, asks_track=lease.task.kind == "run")
+        return runs.get(db, run_id)
 
 
 class _Execution:
-    def __init__(
-        self, runtime: Runtime, run: Run, recorder: Recorder, budget: Budget | None, *, is_worker: bool
-    ) -> None:
-        self._is_worker = is_worker
-        self._runtime = runtime
+    def __init__(self, lease: Lease, run: Run, recorder: Recorder) -> None:
+        self._lease = lease
+        self._runtime = runtime = lease.runtime
         self._run = run
         self._recorder = recorder
         self._halt = Halt()
         self._failure: tuple[Status, str] | None = None
         self._columns_read: set[str] = set()
-        self._meter = Meter(budget)
-        self._helpers = Helpers(runtime, self._halt, run, budget)
+        self._meter = Meter(lease.budget)
+        self._helpers = Helpers(runtime, self._halt, run, lease.budget)
         self._scoring = Scoring(run, self._helpers)
         self._is_scored_across = not self._scoring.over_iterations
-        recorder.state = self._state
+        recorder.usage = self._usage
 
-    def _state(self) -> dict[str, object]:
+    def _usage(self) -> Usage:
         run, helping = self._run, self._helpers.meters
         evaluation_cost = None
         if run.evaluation_cost is not None and all(meter.is_known for meter in helping):
             evaluation_cost = run.evaluation_cost + sum(meter.spent for meter in helping)
-        return {
-            "spent": run.spent + sum(meter.spent for meter in (self._meter, *helping)),
-            "withheld": run.withheld + sum(meter.withheld for meter in (self._meter, *helping)),
-            "evaluation_cost": evaluation_cost,
-            "columns_read": json.dumps(sorted(self._columns_read.union(run.columns_read))),
-        }
+        return Usage(
+            run.spent + sum(meter.spent for meter in (self._meter, *helping)),
+            run.withheld + sum(meter.withheld for meter in (self._meter, *helping)),
+            evaluation_cost,
+            self._columns_read.union(run.columns_read),
+        )
 
-    async def supervise(self, shutdown: asyncio.Event | None) -> None:
+    async def supervise(self) -> None:
         work = asyncio.create_task(self._work())
         summarising = asyncio.create_task(self._recorder.summarise_now_and_then())
         deadline = float("inf")
@@ -126,12 +88,12 @@ class _Execution:
                     await self._recorder.flush()
                 except StorageError as error:
                     self._fail(error)
-                if self._recorder.stop_requested or (shutdown and shutdown.is_set()):
+                if self._recorder.stop_requested or self._lease.is_shutting_down:
                     self._halt.request()
                 if self._halt.requested:
                     deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
                 await asyncio.wait([work], timeout=_FLUSH_SECONDS)
-        except RunLostError:
+        except LeaseLostError:
             raise
         except Exception as error:
             self._fail(error)
@@ -152,7 +114,7 @@ class _Execution:
     async def _work(self) -> None:
         try:
             # The answers of a run that is scored again are all there, or never will be.
-            track = Responder() if self._run.origin_id else await self._track()
+            track = await self._track() if self._run.asks_track else Responder()
             conversations = Conversations(
                 self._run, track, self._helpers, self._scoring, self._recorder, self._halt
             )
@@ -163,7 +125,7 @@ class _Execution:
             )
             if not (self._is_scored_across or self._halt.requested):
                 await self._score_across()
-        except RunLostError:
+        except LeaseLostError:
             self._halt.request()
         except Exception as error:
             self._fail(error)
@@ -202,7 +164,7 @@ class _Execution:
 
     def _conversations_at_once(self) -> int:
         settings, spec = self._run.plan.settings, self._run.spec
-        if self._run.origin_id:
+        if not self._run.asks_track:
             return (settings.concurrency or ADAPTIVE_CEILING) + _BEING_SCORED
         if settings.pause:
             return settings.concurrency or 1
@@ -217,7 +179,7 @@ class _Execution:
                 await conversations.hold(conversation)
                 if self._recorder.is_full:
                     await self._recorder.wait_for_room()
-        except RunLostError:
+        except LeaseLostError:
             self._halt.request()
         except Exception as error:
             self._fail(error)
@@ -231,7 +193,7 @@ class _Execution:
 
     def _fail(self, error: Exception) -> None:
         # After an outage, a worker hands the run back to the queue.
-        if not (self._failure or (self._is_worker and isinstance(error, OutageError))):
+        if not (self._failure or (self._lease.shutdown and isinstance(error, OutageError))):
             is_expected = isinstance(error, EvalcoreError)
             if not is_expected:
                 _log.error("Run %s failed", self._run.id, exc_info=error)

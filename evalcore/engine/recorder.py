@@ -1,17 +1,16 @@
-"""Storing a run's results in small batches. Each write is also the run's heartbeat."""
+"""Storing a run's results in small batches. Each write also renews its task's lease."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from typing import NamedTuple
 
 from evalcore.domain.errors import StorageError
 from evalcore.domain.runs import Run
+from evalcore.engine.lease import Lease
 from evalcore.store import results, runs, summaries
 from evalcore.store.batches import Batch
-from evalcore.store.database import Database
-
-Progress = Callable[[int, int], None]
 
 _BATCH_CONVERSATIONS = 1000
 _HEARTBEAT_SECONDS = 0.5
@@ -20,23 +19,28 @@ _SMALL_RUN = 5000
 _REST_AFTER_SUMMARY = 20
 
 
-class RunLostError(Exception):
-    """The run was deleted or taken over, so nothing more may be stored for it."""
+class Usage(NamedTuple):
+    """Of the whole run so far."""
+
+    spent: float
+    withheld: float
+    evaluation_cost: float | None
+    columns_read: Collection[str]
 
 
 class Recorder:
-    def __init__(self, database: Database, run: Run, executor: str, progress: Progress | None) -> None:
-        self._database = database
+    def __init__(self, lease: Lease, run: Run) -> None:
+        self._lease = lease
+        self._database = database = lease.runtime.database
         self._run = run
-        self._executor = executor
-        self._progress = progress
         self._writing = asyncio.Lock()
         self._written_at = 0.0
         self._summary: dict[str, str] = {}
         self.batch = Batch(run.id)
         self.message = ""
-        # The run's spending and the like as they stand, by their columns.
-        self.state: Callable[[], dict[str, object]] = dict
+        self.usage: Callable[[], Usage] = lambda: Usage(
+            run.spent, run.withheld, run.evaluation_cost, run.columns_read
+        )
         self.stop_requested = False
         with database.read() as db:
             self.done = results.count_done(db, run.id)
@@ -63,7 +67,7 @@ class Recorder:
             started = time.monotonic()
             if self._run.summary.total > _SMALL_RUN:
                 with suppress(StorageError):
-                    self._summary = {"summary": await asyncio.to_thread(self._summarised)}
+                    self._summary = {"result": await asyncio.to_thread(self._summarised)}
             await asyncio.sleep(max(1, (time.monotonic() - started) * _REST_AFTER_SUMMARY))
 
     def _summarised(self) -> str:
@@ -73,23 +77,20 @@ class Recorder:
     async def _flush(self) -> None:
         batch, self.batch = self.batch, Batch(self._run.id)
         try:
-            await asyncio.to_thread(self._write, batch, self.state())
+            await asyncio.to_thread(self._write, batch, self.usage())
         except StorageError:
             # These answers are paid for, and there may be room for them later.
             self.batch.take_back(batch)
             raise
         self._written_at = time.monotonic()
         self.done += batch.done
-        if self._progress:
-            self._progress(self._run.id, self.done)
+        if self._lease.progress:
+            self._lease.progress(self._run.id, self.done)
 
-    def _write(self, batch: Batch, state: dict[str, object]) -> None:
+    def _write(self, batch: Batch, usage: Usage) -> None:
         with self._database.write() as db:
-            # Ownership is checked in the transaction that writes, so no result is stored twice.
-            stop_requested = runs.beat(
-                db, self._run.id, self._executor, message=self.message, **state, **self._summary
+            self.stop_requested = self._lease.renew(
+                db, message=self.message, spent=usage.spent, withheld=usage.withheld, **self._summary
             )
-            if stop_requested is None:
-                raise RunLostError
-            self.stop_requested = stop_requested
+            runs.note_progress(db, self._run.id, usage.evaluation_cost, usage.columns_read)
             batch.store(db)

@@ -10,14 +10,14 @@ from evalcore.domain.benchmarks import Plan
 from evalcore.domain.connections import Connection
 from evalcore.domain.errors import InputError
 from evalcore.domain.requests import Server
-from evalcore.domain.runs import Run
+from evalcore.domain.tasks import Task
 from evalcore.domain.tracks import AgentTrack, FunctionTrack, ModelSpec, RecordedTrack, TrackSpec
 from evalcore.engine.lulls import Lulls
 from evalcore.models.budget import Budget, Meter
 from evalcore.models.chat import ChatModel
 from evalcore.models.pool import ModelPool
 from evalcore.models.transport import Endpoint
-from evalcore.store import connections, rounds
+from evalcore.store import connections, tasks
 from evalcore.store.database import Database
 from evalcore.store.secrets import Secrets
 from evalcore.tracks.agent import AgentResponder
@@ -38,27 +38,27 @@ class Runtime:
     models: ModelPool
     # False in the app's worker: nothing that comes through the browser is run as code.
     runs_code: bool = False
-    # By round, for as long as one of its runs is executing.
-    budgets: dict[int, Budget] = field(default_factory=dict)
+    # By group, for as long as one of its tasks is executing.
+    budgets: dict[str, Budget] = field(default_factory=dict)
     lulls: Lulls = field(default_factory=Lulls)
 
     @contextmanager
-    def budget_of(self, run: Run) -> Iterator[Budget | None]:
-        if run.budget is None:
+    def budget_of(self, task: Task) -> Iterator[Budget | None]:
+        if task.budget is None:
             yield None
             return
-        if run.round_id not in self.budgets:
+        if task.budget_group not in self.budgets:
             with self.database.read() as db:
-                self.budgets[run.round_id] = Budget(run.budget, *rounds.spending(db, run.round_id))
-        budget = self.budgets[run.round_id]
-        budget.limit, budget.runs = run.budget, budget.runs + 1
+                self.budgets[task.budget_group] = Budget(task.budget, *tasks.spending(db, task.budget_group))
+        budget = self.budgets[task.budget_group]
+        budget.limit, budget.users = task.budget, budget.users + 1
         try:
             yield budget
         finally:
-            budget.runs -= 1
+            budget.users -= 1
             # Another process may spend of it next.
-            if not budget.runs:
-                del self.budgets[run.round_id]
+            if not budget.users:
+                del self.budgets[task.budget_group]
 
     def responder(
         self, spec: TrackSpec, plan: Plan, meter: Meter | None = None, ledger: Ledger | None = None

@@ -25,7 +25,7 @@ class Scoring:
     def __init__(self, run: Run, helpers: Helpers) -> None:
         self._panel = Panel(run.plan.metrics)
         self._scene = Scene(helpers, run.plan, run.spec.system if isinstance(run.spec, ModelTrack) else "")
-        self._is_of_stored_answers = run.origin_id is not None
+        self._is_of_stored_answers = not run.asks_track
         self._lulls = helpers.lulls
         # Answers that are all there at once are scored without a break.
         self._is_always_slow = (

@@ -1,68 +1,39 @@
-"""The app's worker: it executes queued runs and short jobs until the app goes away."""
+"""The app's worker: it executes queued tasks until the app goes away."""
 
 import asyncio
-import json
-import logging
 from contextlib import suppress
 
-from evalcore.domain.errors import EvalcoreError, StorageError
-from evalcore.engine.execution import execute_run
-from evalcore.engine.jobs import parse_job
+from evalcore.domain.errors import StorageError
 from evalcore.engine.runtime import Runtime
-from evalcore.store import jobs, runs
+from evalcore.engine.short_tasks import PATIENCE, SHORT_TASKS
+from evalcore.engine.tasks import execute_task
+from evalcore.store import tasks
 from evalcore.store.executors import new_executor
-
-_log = logging.getLogger(__name__)
+from evalcore.store.tables import now
 
 _POLL_SECONDS = 0.1
 
 
-async def work(runtime: Runtime, shutdown: asyncio.Event, *, takes_runs: bool) -> None:
+async def work(runtime: Runtime, shutdown: asyncio.Event, *, only_short: bool) -> None:
+    # No page waits for these any more, and they may hold what was said in the Playground.
+    with suppress(StorageError), runtime.database.write() as db:
+        tasks.delete_older(db, SHORT_TASKS, now() - PATIENCE)
     executing: dict[int, asyncio.Task[object]] = {}
-    answering: set[asyncio.Task[None]] = set()
     while not shutdown.is_set():
-        for run_id in [run_id for run_id, task in executing.items() if task.done()]:
-            # A run that could not be claimed is tried again. Any other error here ends the worker.
+        for task_id in [task_id for task_id, execution in executing.items() if execution.done()]:
+            # One that could not be claimed is tried again. Any other error here ends the worker.
             with suppress(StorageError):
-                executing.pop(run_id).result()
-        try:
-            run_ids, requests = await asyncio.to_thread(_poll, runtime, takes_runs)
-        except StorageError:
-            run_ids, requests = [], {}
-        for run_id in run_ids:
-            if run_id not in executing:
-                executing[run_id] = asyncio.create_task(
-                    execute_run(runtime, run_id, new_executor(), shutdown=shutdown)
+                executing.pop(task_id).result()
+        for task_id, kind in (await asyncio.to_thread(_free_tasks, runtime)).items():
+            if task_id not in executing and (kind in SHORT_TASKS or not only_short):
+                executing[task_id] = asyncio.create_task(
+                    execute_task(runtime, task_id, new_executor(), shutdown=shutdown)
                 )
-        for job_id, request in requests.items():
-            task = asyncio.create_task(_answer(runtime, job_id, request))
-            answering.add(task)
-            task.add_done_callback(answering.discard)
         await asyncio.sleep(_POLL_SECONDS)
     await asyncio.gather(*executing.values())
 
 
-def _poll(runtime: Runtime, takes_runs: bool) -> tuple[list[int], dict[int, str]]:
-    with runtime.database.read() as db:
-        run_ids, has_jobs = runs.waiting_for_worker(db) if takes_runs else [], jobs.any_waiting(db)
-    if not has_jobs:
-        return run_ids, {}
-    with runtime.database.write() as db:
-        return run_ids, jobs.take_waiting(db)
-
-
-async def _answer(runtime: Runtime, job_id: int, request: str) -> None:
-    outcome: dict[str, object]
-    try:
-        outcome = {"result": await parse_job(request).run(runtime)}
-    except EvalcoreError as error:
-        outcome = {"error": str(error)}
-    except Exception as error:
-        _log.exception("A job failed")
-        outcome = {"error": f"An unexpected {type(error).__name__} occurred. The app's log has the details."}
-
-    def finish() -> None:
-        with runtime.database.write() as db:
-            jobs.finish(db, job_id, json.dumps(outcome))
-
-    await asyncio.to_thread(finish)
+def _free_tasks(runtime: Runtime) -> dict[int, str]:
+    with suppress(StorageError), runtime.database.read() as db:
+        return tasks.with_workers(db, only_free=True)
+    return {}

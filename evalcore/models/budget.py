@@ -31,7 +31,7 @@ class Budget:
     def __init__(self, limit: float, spent: float, withheld: float) -> None:
         self.limit = limit
         # How many are drawing on it.
-        self.runs = 0
+        self.users = 0
         self._spent = spent
         self._withheld = withheld
         self._reserved: list[float] = []

@@ -9,13 +9,13 @@ from evalcore.domain.automatic import automatic_cases
 from evalcore.domain.benchmarks import Benchmark, Plan
 from evalcore.domain.datasets import Dataset
 from evalcore.domain.metrics import Reuse
-from evalcore.domain.runs import Run
+from evalcore.domain.runs import Run, RunKind
 from evalcore.domain.tracks import RecordedTrack, Track, TrackVersion, tools_of
 from evalcore.store import cases as stored_cases
+from evalcore.store import tasks
 from evalcore.store.cases import Selection
 from evalcore.store.inserting import insert_row, insert_rows
 from evalcore.store.positions import same_key
-from evalcore.store.runs import queued_for
 from evalcore.store.tables import (
     OPEN,
     cases,
@@ -29,8 +29,6 @@ from evalcore.store.tables import (
 )
 
 _UNSPENT = {
-    "spent": 0.0,
-    "withheld": 0.0,
     "evaluation_cost": 0.0,
     "label": "",
     "note": "",
@@ -63,7 +61,6 @@ def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | 
         kinds="\n".join(db.scalars(select(cases.c.kind).where(*chosen).distinct())),
         case_stamp=stored_cases.stamp(db, upcoming.selection),
         plan=plan.stored(),
-        budget=plan.settings.budget,
         created_at=now(),
     )
     frozen = select(literal(round_id), cases.c.position, cases.c.id).where(*chosen).order_by(cases.c.position)
@@ -96,8 +93,8 @@ def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | 
             started_by=by,
             columns_read="[]",
             **_UNSPENT,
-            **queued_for(executor),
         )
+        _submit(db, "run", run_id, round_id, plan, plan.settings.budget, executor)
         added = [stored_cases.add_loose(db, case, plan.layout.fields) for case in extra]
         own = [
             {"round_id": round_id, "position": at, "case_version": one, "only_for_run": run_id}
@@ -109,8 +106,38 @@ def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | 
     return run_ids
 
 
+def _submit(
+    db: Connection,
+    kind: RunKind,
+    run_id: int,
+    round_id: int,
+    plan: Plan,
+    budget: float | None,
+    executor: str | None,
+) -> None:
+    group = _budget_group(round_id)
+    tasks.submit(
+        db,
+        kind,
+        executor=executor,
+        run_id=run_id,
+        budget=budget,
+        budget_group=group,
+        may_take_over=not plan.live,
+    )
+
+
+def _budget_group(round_id: int) -> str:
+    return f"round {round_id}"
+
+
 def repeat(
-    db: Connection, of_round: Sequence[Run], plan: Plan, executor: str | None, by: str | None
+    db: Connection,
+    of_round: Sequence[Run],
+    plan: Plan,
+    executor: str | None,
+    by: str | None,
+    kind: RunKind = "run",
 ) -> list[int]:
     """A new round with the same cases, and for each of these runs a new one of the same track version."""
     old_round = db.execute(select(rounds).where(rounds.c.id == of_round[0].round_id)).one()._asdict()
@@ -124,12 +151,12 @@ def repeat(
         del old_run["id"]
         fresh = {
             "round_id": round_id,
-            "summary": None,
             "origin_id": None,
             "against_id": None,
             "started_by": by,
         }
-        run_ids.append(insert_row(db, runs, **old_run | _UNSPENT | queued_for(executor) | fresh))
+        run_ids.append(insert_row(db, runs, **old_run | _UNSPENT | fresh))
+        _submit(db, kind, run_ids[-1], round_id, plan, run.budget, executor)
         _copy(
             db,
             round_cases,
@@ -164,11 +191,8 @@ def catch_up(db: Connection, judging: Run, source: Run, plan: Plan) -> None:
     db.execute(conversations.update().where(own).values(verdict=OPEN))
     db.execute(turns.delete().where(turns.c.run_id == judging.id, ~_is_held(turns, judging.id)))
     _take_conversations(db, source, judging.id)
-    db.execute(
-        runs.update()
-        .where(runs.c.id == judging.id)
-        .values(status="stopped", summary=None, heartbeat_at=now())
-    )
+    tasks.requeue(db, judging.task_id, None)
+    tasks.request_stop(db, [judging.task_id])
 
 
 def _take_conversations(db: Connection, source: Run, run_id: int) -> None:
@@ -202,14 +226,7 @@ def _copy(db: Connection, table: Table, *conditions: ColumnElement[bool], **chan
 
 
 def set_budget(db: Connection, round_id: int, budget: float) -> None:
-    db.execute(rounds.update().where(rounds.c.id == round_id).values(budget=budget))
-
-
-def spending(db: Connection, round_id: int) -> tuple[float, float]:
-    """What its runs have spent, and what is withheld besides."""
-    totals = select(func.sum(runs.c.spent), func.sum(runs.c.withheld)).where(runs.c.round_id == round_id)
-    spent, withheld = db.execute(totals).one()
-    return spent or 0, withheld or 0
+    tasks.set_budget(db, _budget_group(round_id), budget)
 
 
 def has_outdated_cases(db: Connection, round_id: int) -> bool:

@@ -1,23 +1,23 @@
-"""Runs. The run row is also the job: it is queued, claimed, kept alive and released."""
+"""Runs. Each has one task, which holds its status, spending and summary."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.errors import NotFoundError
-from evalcore.domain.runs import Run, Status
+from evalcore.domain.runs import Run
 from evalcore.domain.summaries import Summary
+from evalcore.domain.tasks import Status
 from evalcore.domain.tracks import ModelTrack, TrackSpec, parse_track
-from evalcore.store import results, summaries
-from evalcore.store.executors import is_alive, process_of
-from evalcore.store.tables import now, rounds, runs, turns
+from evalcore.store import summaries
+from evalcore.store.tables import rounds, runs, tasks, turns
+from evalcore.store.tasks import OPEN, of_runs, status_of
+from evalcore.store.tasks import request_stop as stop_tasks
+from evalcore.store.tasks import update as update_tasks
 
-_OPEN = ("queued", "running")
-# A run that kills its worker every time must not be taken up for ever.
-_MOST_TAKEOVERS = 3
 _ROUNDING_DOLLARS = 1e-7
 _ANSWERS_FOR_A_MEAN = 2000
 
@@ -40,13 +40,19 @@ def listed(
             "benchmark_name",
             "dataset_name",
             "plan",
-            "budget",
             "created_at",
             "kinds",
             "case_stamp",
         )
     )
-    query = select(runs, *of_round).join(rounds).order_by(runs.c.round_id.desc(), runs.c.id)
+    of_task = (column for column in tasks.c if column is not tasks.c.id)
+    query = (
+        select(runs, *of_round, *of_task, tasks.c.id.label("task_id"))
+        .select_from(runs)
+        .join(rounds)
+        .join(tasks)
+    )
+    query = query.order_by(runs.c.round_id.desc(), runs.c.id)
     if benchmark_id is not None:
         query = query.where(rounds.c.benchmark_id == benchmark_id)
     if origin_id is not None:
@@ -69,14 +75,16 @@ def judging(db: Connection, baseline: Run, candidate: Run) -> list[Run]:
     is_theirs = (runs.c.against_id == baseline.answers_id) & (runs.c.origin_id == candidate.answers_id)
     return [
         get(db, one)
-        for one in db.scalars(select(runs.c.id).where(is_theirs).order_by(runs.c.heartbeat_at.desc())).all()
+        for one in db.scalars(
+            select(runs.c.id).join(tasks).where(is_theirs).order_by(tasks.c.heartbeat_at.desc())
+        ).all()
     ]
 
 
 def stamp(db: Connection, run_ids: Sequence[int]) -> object:
     """Of these runs, of pairwise judges, and of the finished runs that make up a history."""
-    matters = runs.c.id.in_(run_ids) | runs.c.against_id.is_not(None) | (runs.c.status == "finished")
-    query = select(runs.c.id, runs.c.status, runs.c.heartbeat_at, runs.c.edits).where(matters)
+    matters = runs.c.id.in_(run_ids) | runs.c.against_id.is_not(None) | (tasks.c.status == "finished")
+    query = select(runs.c.id, tasks.c.status, tasks.c.heartbeat_at, runs.c.edits).join(tasks).where(matters)
     return tuple(map(tuple, db.execute(query.order_by(runs.c.id))))
 
 
@@ -107,104 +115,29 @@ def pin(db: Connection, run: Run, is_pinned: bool) -> None:
     _update(db, runs.c.round_id.in_(related), is_pinned=(runs.c.id == run.id) if is_pinned else False)
 
 
-def with_workers(db: Connection) -> list[int]:
-    """The runs that a worker has, or is yet to take."""
-    return [row.id for row in _of_workers(db)]
-
-
-def waiting_for_worker(db: Connection) -> list[int]:
-    return [row.id for row in _of_workers(db) if row.executor is None or _status(row) == "interrupted"]
-
-
-def _of_workers(db: Connection) -> list[Row[Any]]:
-    """An interrupted Live run is not among them: it may have been writing, so a person decides."""
-    query = select(runs, rounds.c.plan).join(rounds).where(runs.c.for_worker, runs.c.status.in_(_OPEN))
-    return [
-        row
-        for row in db.execute(query.order_by(runs.c.id))
-        if _status(row) != "interrupted" or not Plan.model_validate_json(row.plan).live
-    ]
-
-
-def requeue(db: Connection, run_id: int, executor: str | None) -> None:
-    _update(db, runs.c.id == run_id, summary=None, **queued_for(executor))
-
-
-def claim(db: Connection, run_id: int, executor: str) -> bool:
-    """Take a run unless someone alive has it, and reopen its conversations that ended in error."""
-    row = db.execute(select(runs).where(runs.c.id == run_id).with_for_update()).first()
-    if row is None or row.status not in _OPEN:
-        return False
-    is_takeover = _status(row) == "interrupted"
-    if not (is_takeover or (row.status == "queued" and row.executor in (None, executor))):
-        return False
-    if _budget_is_held_elsewhere(db, row, executor):
-        return False
-    values = {"status": "running", "executor": executor, "summary": None, "heartbeat_at": now()}
-    _update(db, runs.c.id == run_id, takeovers=row.takeovers + is_takeover, **values)
-    if row.stop_requested:
-        release(db, run_id, executor, "stopped")
-    elif row.takeovers + is_takeover > _MOST_TAKEOVERS:
-        release(db, run_id, executor, "failed", "The worker kept dying on this run. It may be out of memory.")
-    else:
-        results.reopen_errors(db, run_id, asks_track=row.origin_id is None)
-        return True
-    return False
-
-
-def _budget_is_held_elsewhere(db: Connection, row: Row[Any], executor: str) -> bool:
-    """Calls in flight are counted in one event loop: a command's, or the one for all of a worker's runs."""
-    others = (
-        select(runs.c.executor, runs.c.for_worker, runs.c.heartbeat_at)
-        .join(rounds)
-        .where(rounds.c.id == row.round_id, rounds.c.budget.is_not(None), runs.c.status == "running")
-    )
-    return any(
-        is_alive(other, heartbeat_at)
-        for other, for_worker, heartbeat_at in db.execute(others).all()
-        if other != executor
-        and not (for_worker and row.for_worker and process_of(other) == process_of(executor))
-    )
-
-
-def is_queued_for(db: Connection, run_id: int, executor: str) -> bool:
-    """Keeps it so. One that is asked to stop meanwhile is let go."""
-    own = (runs.c.id == run_id) & (runs.c.status == "queued")
-    if db.scalar(select(runs.c.id).where(own)) is None:
-        return False
-    if is_stopped := beat(db, run_id, executor):
-        release(db, run_id, executor, "stopped")
-    return is_stopped is False
-
-
-def beat(db: Connection, run_id: int, executor: str, **state: object) -> bool | None:
-    """Whether a stop was asked for, or None if the run is no longer this executor's."""
-    statement = runs.update().where(runs.c.id == run_id, runs.c.executor == executor)
-    stop: bool | None = db.scalar(
-        statement.values(heartbeat_at=now(), **state).returning(runs.c.stop_requested)
-    )
-    return stop
-
-
-def release(db: Connection, run_id: int, executor: str, status: Status, message: str = "") -> None:
-    owned = (runs.c.id == run_id) & (runs.c.executor == executor)
-    _update(db, owned, status=status, message=message, executor=None, summary=None)
-    keep_summaries(db)
-
-
 def note_review(db: Connection, run: Run) -> None:
     """Bring the kept summary up to date. That of a run under way is its executor's business."""
-    is_at_rest = (runs.c.id == run.id) & runs.c.summary.is_not(None) & (runs.c.status != "running")
-    _update(db, is_at_rest, summary=summaries.after_review(db, run).stored())
+    is_at_rest = (tasks.c.id == run.task_id) & tasks.c.result.is_not(None) & (tasks.c.status != "running")
+    update_tasks(db, is_at_rest, result=summaries.after_review(db, run).stored())
     _update(db, runs.c.id == run.id, edits=runs.c.edits + 1)
 
 
 def keep_summaries(db: Connection) -> None:
     """For the runs at rest that have none: they have just ended, or a migration has dropped it."""
-    for run_id in db.scalars(
-        select(runs.c.id).where(runs.c.summary.is_(None), runs.c.status.not_in(_OPEN))
-    ).all():
-        _update(db, runs.c.id == run_id, summary=get(db, run_id).summary.stored())
+    lacks_one = tasks.c.run_id.is_not(None) & tasks.c.result.is_(None) & tasks.c.status.not_in(OPEN)
+    for run_id in db.scalars(select(tasks.c.run_id).where(lacks_one)).all():
+        update_tasks(db, tasks.c.run_id == run_id, result=get(db, run_id).summary.stored())
+
+
+def note_progress(
+    db: Connection, run_id: int, evaluation_cost: float | None, columns_read: Iterable[str]
+) -> None:
+    _update(
+        db,
+        runs.c.id == run_id,
+        evaluation_cost=evaluation_cost,
+        columns_read=json.dumps(sorted(columns_read)),
+    )
 
 
 def annotate(db: Connection, run_id: int, label: str, note: str) -> None:
@@ -212,14 +145,7 @@ def annotate(db: Connection, run_id: int, label: str, note: str) -> None:
 
 
 def request_stop(db: Connection, run_ids: Sequence[int]) -> None:
-    _update(db, runs.c.id.in_(run_ids) & runs.c.status.in_(_OPEN), stop_requested=True)
-    end_unclaimed(db, run_ids, "stopped")
-
-
-def end_unclaimed(db: Connection, run_ids: Sequence[int], status: Status, message: str = "") -> None:
-    """For runs that wait for a worker, of which there may be none."""
-    if unclaimed := set(run_ids) & set(waiting_for_worker(db)):
-        _update(db, runs.c.id.in_(unclaimed), status=status, message=message, executor=None, summary=None)
+    stop_tasks(db, of_runs(db, run_ids))
     keep_summaries(db)
 
 
@@ -234,29 +160,8 @@ def delete(db: Connection, run_id: int) -> None:
     db.execute(rounds.delete().where(~exists().where(runs.c.round_id == rounds.c.id)))
 
 
-def queued_for(executor: str | None) -> dict[str, Any]:
-    return {
-        "status": "queued",
-        "message": "",
-        "stop_requested": False,
-        "for_worker": executor is None,
-        "executor": executor,
-        "heartbeat_at": now(),
-        "takeovers": 0,
-    }
-
-
 def _update(db: Connection, condition: ColumnElement[bool], **values: Any) -> None:
     db.execute(runs.update().where(condition).values(values))
-
-
-def _status(row: Row[Any]) -> Status:
-    status: Status = row.status
-    if status not in _OPEN:
-        return status
-    if row.executor and not is_alive(row.executor, row.heartbeat_at):
-        return "interrupted"
-    return "stopping" if row.stop_requested else status
 
 
 def _summary(db: Connection, row: Row[Any], plan: Plan, status: Status) -> Summary:
@@ -265,10 +170,10 @@ def _summary(db: Connection, row: Row[Any], plan: Plan, status: Status) -> Summa
         state = (row.id, row.executor, row.heartbeat_at, row.edits)
         summary = _of_interrupted.get(state) or summaries.of_run(db, row.id, row.total, plan)
         _of_interrupted[state] = summary
-    elif not row.summary:
+    elif not row.result:
         summary = summaries.of_run(db, row.id, row.total, plan)
     else:
-        summary = Summary.model_validate_json(row.summary)
+        summary = Summary.model_validate_json(row.result)
         if row.status == "running":
             summary = summaries.with_present_counts(db, row.id, summary)
     # Half-done turns and replies without an answer are no stored turns, but they were billed.
@@ -279,7 +184,7 @@ def _summary(db: Connection, row: Row[Any], plan: Plan, status: Status) -> Summa
 
 
 def _run(db: Connection, row: Row[Any]) -> Run:
-    plan, status = Plan.model_validate_json(row.plan), _status(row)
+    plan, status = Plan.model_validate_json(row.plan), status_of(row)
     return Run(
         id=row.id,
         round_id=row.round_id,
@@ -309,5 +214,6 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         origin_id=row.origin_id,
         is_pinned=row.is_pinned,
         started_by=row.started_by,
-        is_judging=row.against_id is not None,
+        kind=row.kind,
+        task_id=row.task_id,
     )

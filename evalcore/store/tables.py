@@ -174,8 +174,6 @@ class RoundRow(Row, table=True):
     kinds: str
     case_stamp: str
     plan: str
-    # Apart from the plan, as it can be raised.
-    budget: float | None
     created_at: datetime
 
 
@@ -200,30 +198,17 @@ class RunRow(Row, table=True):
     is_draft: bool
     label: str
     note: str
-    spent: float
     evaluation_cost: float | None
     colour: int
     spec: str
     total: int
-    status: str
-    message: str
-    stop_requested: bool
-    # Whether the app's worker executes it, rather than the command or program that started it.
-    for_worker: bool
-    executor: str | None
-    heartbeat_at: datetime
-    takeovers: int
     origin_id: int | None
     # Set on a run that only holds a pairwise judge's rulings, and is in no list: the baseline's answers.
     against_id: int | None
     is_pinned: bool
     # Goes up with each change by a person, such as a review.
     edits: int
-    # Kept once the run is at rest, and now and then while a large one runs, so that lists read no results.
-    summary: str | None
     started_by: str | None
-    # What counts against the budget beside `spent`: the most that calls of unknown cost may have taken.
-    withheld: float
     # Of a function: the names of the dataset's columns that it has read, as JSON.
     columns_read: str
 
@@ -318,15 +303,31 @@ class EffectRow(Row, table=True):
     note: str
 
 
-class JobRow(Row, table=True):
-    """A short piece of work that the app hands to its worker and waits for."""
-
-    __tablename__ = "jobs"
+class TaskRow(Row, table=True):
+    __tablename__ = "tasks"
     __table_args__ = _FRESH_IDS
     id: int = Field(primary_key=True)
-    request: str
-    taken: bool
-    outcome: str | None
+    kind: str
+    payload: str
+    run_id: int | None = _reference("runs.id", "CASCADE", unique=True)
+    earliest_start: datetime
+    # False where it may have been writing when its executor died, so that a person decides.
+    may_take_over: bool
+    status: str
+    message: str
+    stop_requested: bool
+    # Whether a worker executes it, rather than the command or program that started it.
+    for_worker: bool
+    executor: str | None
+    heartbeat_at: datetime
+    takeovers: int
+    # A run's is its summary, kept so that lists read no results.
+    result: str | None
+    budget: float | None
+    budget_group: str
+    spent: float
+    # What counts against the budget beside `spent`: the most that calls of unknown cost may have taken.
+    withheld: float
 
 
 class LiveTurnRow(Row, table=True):
@@ -425,7 +426,7 @@ turns = metadata.tables["turns"]
 journals = metadata.tables["journals"]
 conversations = metadata.tables["conversations"]
 scores = metadata.tables["scores"]
-jobs = metadata.tables["jobs"]
+tasks = metadata.tables["tasks"]
 effects = metadata.tables["effects"]
 live_turns = metadata.tables["live_turns"]
 live_blocks = metadata.tables["live_blocks"]

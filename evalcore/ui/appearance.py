@@ -2,7 +2,7 @@
 
 from evalcore.display.labels import Tone
 from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.runs import Status
+from evalcore.domain.tasks import Status
 from evalcore.domain.text import excerpt
 from evalcore.scorers import scorer_for, title_of
 from evalcore.scorers.base import MAIN

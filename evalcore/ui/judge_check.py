@@ -48,7 +48,7 @@ def show_judge_check(run: Run) -> None:
         return
     given, key = check.labels if check else 0, f"sample {run.id}"
     # Verdicts from elsewhere are shown first, and so is a sample that an earlier scoring of the answers got.
-    is_shown_first = agreement.labels > given or (given and run.origin_id)
+    is_shown_first = agreement.labels > given or (given and not run.asks_track)
     wanted = st.session_state.setdefault(key, given if is_shown_first else max(_USUAL_SAMPLE, given))
     cursor = cursor_for(f"{run.id} blind")
     conversation = reviews.get(run, cursor.shown) if cursor.shown else following if given < wanted else None

@@ -76,7 +76,7 @@ def _present_metrics(run: Run) -> Sequence[MetricSpec]:
     """The benchmark's, unless the run was scored again with others."""
     benchmark = workspace().benchmarks.find(run.benchmark_id or 0)
     usual = workspace().metrics.of(benchmark) if benchmark else run.plan.metrics
-    if not run.origin_id or {spec.name for spec in run.plan.metrics} <= {spec.name for spec in usual}:
+    if run.asks_track or {spec.name for spec in run.plan.metrics} <= {spec.name for spec in usual}:
         return usual
     return [saved.spec if (saved := saved_metric(run, spec)) else spec for spec in run.plan.metrics]
 

@@ -45,7 +45,7 @@ def show_run_header(run: Run) -> None:
             done("Stopping. Answers already asked for are kept.")
         is_resuming = (
             is_editor
-            and (run.origin_id or may_call)
+            and (not run.asks_track or may_call)
             and run.can_resume
             and run.status != "paused"
             and st.button(
@@ -106,7 +106,7 @@ def show_run_header(run: Run) -> None:
             raise_budget([one for one in runs.all() if one.round_id == run.round_id])
         if (
             run.plan.live
-            and not run.origin_id
+            and run.asks_track
             and isinstance(run.spec, ModelTrack)
             and run.spec.test_environment
         ):

@@ -77,7 +77,7 @@ def failures(runs: Sequence[Run]) -> None:
 
 
 def progress_text(run: Run) -> str:
-    if run.status == "queued" and workspace().home.has_broker:
+    if run.status == "queued" and workspace().home.broker_url:
         return "Waiting for a worker"
     return (
         run.message

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from evalcore.domain.errors import InputError, NotFoundError
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.text import quoted, unused_name
 from evalcore.domain.tracks import TrackSpec
+from evalcore.domain.value import valid_name
 from evalcore.formats.benchmark_file import BenchmarkFile, read_benchmark_file
 from evalcore.scorers import scorer_for
 from evalcore.scorers.suggestion import suggested_metrics
@@ -18,7 +20,8 @@ from evalcore.store.database import Transaction
 from evalcore.workspace.access import needs
 from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.documents import Documents
-from evalcore.workspace.home import Home, valid_name
+from evalcore.workspace.home import Home
+from evalcore.workspace.keys import without_query_keys
 from evalcore.workspace.metrics import read_metrics, with_files
 
 type Told = Callable[[list[MetricSpec]], object]
@@ -53,8 +56,8 @@ class Benchmarks:
         if not track_ids:
             raise InputError("A benchmark needs at least one track.")
         self.check_names(metric_specs)
-        metric_specs = list(map(self._home.without_query_keys, metric_specs))
-        settings = self._home.without_query_keys(settings or Settings())
+        metric_specs = list(map(partial(without_query_keys, self._home), metric_specs))
+        settings = without_query_keys(self._home, settings or Settings())
         self._home.access.require_reach(*metric_specs, settings)
         with self._database.write() as db:
             benchmark_id = benchmarks.save(
@@ -138,7 +141,7 @@ class Benchmarks:
         self._home.access.require("admin")
         signature = self._home.access.signature
         file = file.but(tracks=[with_files(entry, folder, is_metric=False) for entry in file.tracks])
-        storable = self._home.without_query_keys
+        storable = partial(without_query_keys, self._home)
         track_specs = {name: storable(spec) for name, spec in file.track_specs().items()}
         metric_specs, settings = (
             list(map(storable, read_metrics(file.metrics or (), folder))),

@@ -23,7 +23,7 @@ from evalcore.domain.results import Conversation
 from evalcore.domain.runs import Run
 from evalcore.domain.schema_changes import SchemaChange
 from evalcore.domain.text import count_of, excerpt, listed
-from evalcore.domain.value import Page
+from evalcore.domain.value import Page, valid_name
 from evalcore.formats.importing import cases_of
 from evalcore.formats.mapping import map_columns
 from evalcore.formats.structured import read_json
@@ -35,7 +35,7 @@ from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.datasets import DatasetKey, editable, key_of, refuse_overflow
 from evalcore.workspace.documents import Documents
-from evalcore.workspace.home import Home, valid_name
+from evalcore.workspace.home import Home
 from evalcore.workspace.runs import run_id_of
 
 _GONE = "The case is no longer in the dataset. It may have been deleted in another tab."

@@ -22,6 +22,7 @@ from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.dispatch import Watcher
 from evalcore.workspace.documents import file_namer
 from evalcore.workspace.home import Home
+from evalcore.workspace.keys import without_query_keys
 from evalcore.workspace.runs import Runs, run_id_of
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ class Comparing:
         first, second = self._runs.get(baseline), self._runs.get(candidate)
         if first.status != "finished" or second.status != "finished":
             raise InputError("The answers can be judged when both runs have finished.")
-        metric = self._home.without_query_keys(_pairwise(first, judge, criteria))
+        metric = without_query_keys(self._home, _pairwise(first, judge, criteria))
         self._home.access.require_reach(metric)
         with self._database.write() as db:
             alike = (

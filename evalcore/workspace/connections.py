@@ -8,12 +8,14 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.requests import texts_in
 from evalcore.domain.text import quoted
 from evalcore.domain.tracks import ModelSpec
-from evalcore.engine.jobs import AskModel, ListModels
 from evalcore.engine.runtime import clean_key
+from evalcore.engine.short_tasks import AskModel, ListModels
 from evalcore.models.providers import chat_models
 from evalcore.store import benchmarks, connections, metrics, tracks
 from evalcore.workspace.access import needs
+from evalcore.workspace.engine_bridge import perform, runtime_of
 from evalcore.workspace.home import Home
+from evalcore.workspace.keys import without_query_keys
 
 
 @needs("admin", editor=("all", "get", "providers", "models"))
@@ -28,7 +30,7 @@ class Connections:
             return list(connections.by_name(db).values())
 
     def get(self, name: str) -> Connection:
-        return self._home.runtime().connection(name)
+        return runtime_of(self._home).connection(name)
 
     def providers(self) -> list[str]:
         return list(chat_models())
@@ -51,7 +53,7 @@ class Connections:
                 "serves_models": serves_models,
             }
         )
-        connection = self._home.without_query_keys(connection)
+        connection = without_query_keys(self._home, connection)
         with self._home.database.write() as db:
             if connection.name in connections.by_name(db):
                 raise InputError(
@@ -97,13 +99,18 @@ class Connections:
         """What the server offers or, for a provider, what litellm knows of."""
         provider = self.get(name).provider
         return (
-            chat_models().get(provider, []) if provider else list(self._home.do(ListModels(connection=name)))
+            chat_models().get(provider, [])
+            if provider
+            else list(perform(self._home, ListModels(connection=name)))
         )
 
     def test(self, name: str, model: str) -> str:
         """Ask a model one short question, and return its answer."""
         return str(
-            self._home.do(AskModel(spec=ModelSpec.parse({"model": model, "connection": name, "timeout": 60})))
+            perform(
+                self._home,
+                AskModel(spec=ModelSpec.parse({"model": model, "connection": name, "timeout": 60})),
+            )
         )
 
     def _with_key(self, connection: Connection, key: str) -> Connection:

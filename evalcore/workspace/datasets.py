@@ -14,6 +14,7 @@ from evalcore.domain.fields import Schema
 from evalcore.domain.keeping import kept_layout
 from evalcore.domain.query_keys import revealed
 from evalcore.domain.text import unused_name
+from evalcore.domain.value import valid_name
 from evalcore.formats.choice_columns import with_choices, with_letters
 from evalcore.formats.dataset_export import export_dataset
 from evalcore.formats.field_sheets import with_fields
@@ -28,7 +29,8 @@ from evalcore.store.database import Transaction
 from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.documents import Documents
-from evalcore.workspace.home import Home, valid_name
+from evalcore.workspace.home import Home
+from evalcore.workspace.keys import without_query_keys
 
 DatasetKey = Dataset | int | str
 
@@ -204,7 +206,7 @@ class Datasets:
 
     def store(self, preview: Preview, name: str = "", origin: str | None = None) -> Dataset:
         imported, changes = preview.imported, preview.changes
-        link = preview.link and self._home.without_query_keys(preview.link)
+        link = preview.link and without_query_keys(self._home, preview.link)
         if link and link != (preview.into and preview.into.link):
             self._home.access.require("admin")
         with self._database.write() as db, in_bulk():

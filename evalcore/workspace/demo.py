@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from evalcore.formats.benchmark_file import read_benchmark_file
 from evalcore.formats.turn_logs import entries_in
-from evalcore.store import runs
+from evalcore.store import tasks
 from evalcore.workspace import Workspace
 from evalcore.workspace.bundle import SAMPLES
 from evalcore.workspace.dispatch import send
@@ -28,6 +28,6 @@ def prepare_demo(workspace: Workspace) -> None:
             workspace.runs.queue_for_worker(benchmark.id)
         again += [run.id for run in earlier if run.can_resume and run.status != "stopped"]
     with workspace.home.database.write() as db:
-        for run_id in again:
-            runs.requeue(db, run_id, None)
+        for task_id in tasks.of_runs(db, again):
+            tasks.requeue(db, task_id, None)
     send(workspace.home, again)

@@ -3,19 +3,24 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from evalcore.domain.benchmarks import Estimate, Plan
-from evalcore.domain.errors import EvalcoreError, OutageError, StorageError
+from evalcore.domain.errors import EvalcoreError, InputError, OutageError, StorageError
 from evalcore.domain.reach import is_code
 from evalcore.domain.runs import Run
 from evalcore.domain.tracks import TrackSpec
-from evalcore.engine.execution import execute_run
 from evalcore.engine.runtime import Runtime
+from evalcore.engine.tasks import execute_task
 from evalcore.scorers import scorer_for
-from evalcore.store import results, runs
+from evalcore.store import results, runs, tasks
 from evalcore.store.executors import new_executor
+from evalcore.workspace.engine_bridge import in_engine
+from evalcore.workspace.environment import BROKER_URL
 from evalcore.workspace.home import Home
+
+if TYPE_CHECKING:
+    from evalcore.engine.broker import Broker
 
 _POLL_SECONDS = 0.25
 _PATIENCE_SECONDS = 5
@@ -40,7 +45,7 @@ def executor_for(home: Home, specs: Iterable[TrackSpec], plans: Iterable[Plan]) 
     if home.has_worker:
         return None
     scorers = (scorer_for(metric) for plan in plans for metric in plan.metrics)
-    return None if home.has_broker and not any(map(is_code, (*specs, *scorers))) else new_executor()
+    return None if home.broker_url and not any(map(is_code, (*specs, *scorers))) else new_executor()
 
 
 def dispatch(home: Home, ids: list[int], executor: str | None, watcher: Watcher | None) -> list[Run]:
@@ -63,33 +68,51 @@ def dispatch(home: Home, ids: list[int], executor: str | None, watcher: Watcher 
             _execute(home, ids, executor, watcher, stop)
         else:
             try:
-                home.in_engine(lambda _: _wait(home, ids, watcher), on_interrupt=stop)
+                in_engine(home, lambda _: _wait(home, ids, watcher), on_interrupt=stop)
             except StorageError as error:
                 raise StorageError(f"{error} The runs are still the workers'. See: evalcore runs") from None
     return listed()
 
 
+def broker_of(home: Home) -> Broker:
+    if home.broker_url is None:
+        raise InputError(f"A worker takes runs from the queue that {BROKER_URL} names, and it is not set.")
+    from evalcore.engine.broker import Broker
+
+    return Broker(home.broker_url, home.database)
+
+
 def send(home: Home, ids: list[int]) -> None:
     """Without a broker, the app's worker finds them by itself."""
+    if home.broker_url is None:
+        return
+    task_ids = _tasks_of(home, ids)
     try:
-        if home.has_broker:
-            home.broker().send(ids)
+        broker_of(home).send(task_ids)
     except EvalcoreError as error:
         with home.database.write() as db:
-            runs.end_unclaimed(db, ids, "failed", str(error))
+            tasks.end_unclaimed(db, task_ids, "failed", str(error))
+            runs.keep_summaries(db)
         raise
+
+
+def _tasks_of(home: Home, run_ids: list[int]) -> list[int]:
+    with home.database.read() as db:
+        return tasks.of_runs(db, run_ids)
 
 
 def _execute(
     home: Home, ids: list[int], executor: str, watcher: Watcher | None, stop: Callable[[], None]
 ) -> None:
-    progress = watcher.advanced if watcher else None
+    progress, task_ids = watcher.advanced if watcher else None, _tasks_of(home, ids)
 
     async def execute_all(runtime: Runtime) -> None:
-        await asyncio.gather(*(execute_run(runtime, run_id, executor, progress=progress) for run_id in ids))
+        await asyncio.gather(
+            *(execute_task(runtime, task_id, executor, progress=progress) for task_id in task_ids)
+        )
 
     try:
-        home.in_engine(execute_all, on_interrupt=stop)
+        in_engine(home, execute_all, on_interrupt=stop)
     except StorageError as error:
         again = " ".join(map(str, ids))
         raise StorageError(f"{error} What was stored is kept. Go on with: evalcore resume {again}") from None
@@ -102,9 +125,10 @@ async def _wait(home: Home, ids: list[int], watcher: Watcher | None) -> None:
         await asyncio.sleep(_POLL_SECONDS)
         try:
             with home.database.read() as db:
-                is_open = bool(set(ids) & set(runs.with_workers(db)))
+                task_ids = set(tasks.of_runs(db, ids))
+                is_open = bool(task_ids & tasks.with_workers(db).keys())
                 done = {run_id: results.count_done(db, run_id) for run_id in ids}
-                is_ignored = set(ids) <= set(runs.waiting_for_worker(db))
+                is_ignored = task_ids <= tasks.with_workers(db, only_free=True).keys()
         except OutageError:
             if time.monotonic() > reached_at + _OUTAGE_SECONDS:
                 raise

@@ -7,13 +7,15 @@ from typing import Any
 from evalcore.domain.benchmarks import Benchmark
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import Metric, MetricSpec, Score
-from evalcore.engine.jobs import TryMetric
+from evalcore.engine.short_tasks import TryMetric
 from evalcore.formats.benchmark_file import with_prompt_files
 from evalcore.scorers import parse_metrics
 from evalcore.store import benchmarks, metrics
 from evalcore.tracks.function import function_track
 from evalcore.workspace.access import needs
+from evalcore.workspace.engine_bridge import perform
 from evalcore.workspace.home import Home
+from evalcore.workspace.keys import without_query_keys
 
 MetricEntry = str | Mapping[str, Any] | MetricSpec
 
@@ -50,13 +52,13 @@ class Metrics:
         spec = metric_spec(
             metric_type, name, with_files(options, Path.cwd()) if self._home.loads_code else options
         )
-        self._home.access.require_reach(spec := self._home.without_query_keys(spec))
+        self._home.access.require_reach(spec := without_query_keys(self._home, spec))
         with self._home.database.write() as db:
             return Metric(metrics.find_or_create(db, spec), spec)
 
     def update(self, metric: Metric, spec: MetricSpec) -> None:
         """Past runs keep the metric as it was."""
-        self._home.access.require_reach(spec := self._home.without_query_keys(spec))
+        self._home.access.require_reach(spec := without_query_keys(self._home, spec))
         with self._home.database.write() as db:
             namesakes = {other.id for other in metrics.listed(db) if other.spec.name == spec.name} - {
                 metric.id
@@ -75,4 +77,4 @@ class Metrics:
 
     def try_on(self, spec: MetricSpec, **example: str) -> list[Score]:
         self._home.access.require_reach(spec)
-        return [Score(**score) for score in self._home.do(TryMetric(metric=spec, example=example))]
+        return [Score(**score) for score in perform(self._home, TryMetric(metric=spec, example=example))]

@@ -11,6 +11,7 @@ from evalcore.scorers.answer import Answer, Scene
 from evalcore.scorers.panel import Panel
 from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.store import results
+from evalcore.workspace.engine_bridge import in_engine
 from evalcore.workspace.home import Home
 
 _NEARLY_NONE = 0.1
@@ -44,7 +45,7 @@ def misfit_of(home: Home, run: Run) -> Misfit | None:
             count += verdict_of(await panel.scores(answer, [metric.name])) == "pass"
         return count
 
-    passed = home.in_engine(passes)
+    passed = in_engine(home, passes)
     if passed < _LEAST_SHARE * len(failed):
         return None
     others = [

@@ -15,11 +15,12 @@ from evalcore.domain.prompts import Placeholders, placeholders
 from evalcore.domain.results import Turn
 from evalcore.domain.text import excerpt
 from evalcore.domain.tracks import AgentTrack, Track, TrackSpec, TrackVersion
-from evalcore.engine.jobs import PlayTurn, ProbeAgent, parse_reply
+from evalcore.engine.short_tasks import PlayTurn, ProbeAgent, parse_reply
 from evalcore.store import tracks
 from evalcore.tracks.agent import own_placeholder
 from evalcore.tracks.agent_reply import read_reply
 from evalcore.workspace.access import needs
+from evalcore.workspace.engine_bridge import perform
 from evalcore.workspace.home import Home
 from evalcore.workspace.traffic import Traffic
 
@@ -87,7 +88,7 @@ class Playground:
     def say(self, chat: Chat, text: str) -> Turn:
         job, asked_at = PlayTurn(**self._job(chat, text)), datetime.now(UTC)
         try:
-            reply = parse_reply(self._home.do(job))
+            reply = parse_reply(perform(self._home, job))
         except EvalcoreError:
             self._count(chat, asked_at, error_code="no_answer")
             raise
@@ -112,7 +113,7 @@ class Playground:
 
     def probe(self, chat: Chat, text: str) -> Any:
         """An agent's whole reply to one message, with a stream's events merged, to pick fields from."""
-        return self._home.do(ProbeAgent(**self._job(chat, text)))
+        return perform(self._home, ProbeAgent(**self._job(chat, text)))
 
     def _count(self, chat: Chat, time: datetime, **figures: object) -> None:
         if chat.source:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from evalcore.domain.benchmarks import Estimate, Plan
@@ -14,7 +15,9 @@ from evalcore.scorers import parse_metrics
 from evalcore.scorers.panel import Panel
 from evalcore.store import benchmarks, metrics, results, rounds, runs
 from evalcore.store.database import Transaction
+from evalcore.workspace.engine_bridge import runtime_of
 from evalcore.workspace.home import Home
+from evalcore.workspace.keys import without_query_keys
 from evalcore.workspace.metrics import MetricEntry, read_metrics
 from evalcore.workspace.starting import check_scoring
 
@@ -45,7 +48,7 @@ def planned(
     given = None
     if entries is not None:
         given = read_metrics(entries, Path.cwd()) if home.loads_code else parse_metrics(entries)
-        home.access.require_reach(*(given := list(map(home.without_query_keys, given))))
+        home.access.require_reach(*(given := list(map(partial(without_query_keys, home), given))))
     rescorings = []
     for of_round in by_round.values():
         first = of_round[0]
@@ -60,7 +63,7 @@ def planned(
         samples = (results.page(db, run, ResultFilter(), 0, _SAMPLED) for run in of_round)
         rescorings.append(
             one_round := Rescoring(
-                of_round, plan, kept, [estimate_scoring(home.runtime(), new, one) for one in samples]
+                of_round, plan, kept, [estimate_scoring(runtime_of(home), new, one) for one in samples]
             )
         )
         check_scoring(plan, [run.spec for run in of_round], total([one_round]))
@@ -83,7 +86,7 @@ def queue(
 ) -> dict[int, int]:
     """The new run's id by the old one's."""
     sources = [_at_rest(runs.get(db, run.id)) for run in one_round.runs]
-    new_ids = rounds.repeat(db, sources, one_round.plan, executor, by)
+    new_ids = rounds.repeat(db, sources, one_round.plan, executor, by, "pairwise" if against else "rescoring")
     for source, run_id in zip(sources, new_ids, strict=True):
         rounds.take_answers(db, source, run_id, one_round.kept, against)
         rounds.reuse_scores(db, source, run_id, _reusable(one_round.plan, source))

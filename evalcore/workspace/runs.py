@@ -13,8 +13,8 @@ from evalcore.domain.metrics import Misfit
 from evalcore.domain.results import Conversation, ResultFilter, Verdict
 from evalcore.domain.runs import Run, Standing
 from evalcore.domain.tools import Effect
-from evalcore.domain.value import Page
-from evalcore.engine.jobs import CheckTracks, UndoRun
+from evalcore.domain.value import Page, valid_name
+from evalcore.engine.short_tasks import CheckTracks, UndoRun
 from evalcore.formats import junit
 from evalcore.formats.run_export import export_run, result_records
 from evalcore.scorers import completed
@@ -26,6 +26,7 @@ from evalcore.store import (
     rounds,
     runs,
     summaries,
+    tasks,
 )
 from evalcore.workspace import rescoring
 from evalcore.workspace.access import needs
@@ -33,7 +34,8 @@ from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.datasets import Datasets
 from evalcore.workspace.dispatch import Watcher, dispatch, executor_for, send
 from evalcore.workspace.documents import file_namer
-from evalcore.workspace.home import Home, valid_name
+from evalcore.workspace.engine_bridge import perform
+from evalcore.workspace.home import Home
 from evalcore.workspace.metrics import MetricEntry
 from evalcore.workspace.misfit import misfit_of
 from evalcore.workspace.standing import standings
@@ -102,7 +104,7 @@ class Runs:
         plan = old.plan.but(live=False, metrics=list(map(completed, old.plan.metrics)))
         executor = executor_for(self._home, [old.spec], [plan])
         self._home.access.require_repeat(old, calls_track=True)
-        self._home.do(CheckTracks(tracks=((old.track, old.spec),), plan=plan))
+        perform(self._home, CheckTracks(tracks=((old.track, old.spec),), plan=plan))
         with self._database.write() as db:
             ids = rounds.repeat(db, [runs.get(db, old.id)], plan, executor, self._home.access.signature)
         return dispatch(self._home, ids, executor, watcher)[0]
@@ -121,7 +123,7 @@ class Runs:
         with self._database.read() as db:
             rescorings = rescoring.planned(self._home, db, list(map(run_id_of, wanted)), metrics)
         for one_round in rescorings:
-            self._home.do(CheckTracks(tracks=(), plan=one_round.to_check))
+            perform(self._home, CheckTracks(tracks=(), plan=one_round.to_check))
         if watcher:
             # A pairwise judge is not asked about equal answers.
             watcher.estimated(replace(rescoring.total(rescorings), is_limit=against is not None))
@@ -156,7 +158,7 @@ class Runs:
 
         Scoring all of it again takes its place only where it has no verdict that still holds.
         """
-        asked = next((run for run in of_benchmark if not run.origin_id), of_benchmark[0])
+        asked = next((run for run in of_benchmark if run.asks_track), of_benchmark[0])
         own = [run for run in of_benchmark if run.round_id == asked.round_id]
         for _, of_round in groupby(
             takewhile(lambda run: run not in own, of_benchmark), lambda run: run.round_id
@@ -191,9 +193,10 @@ class Runs:
             if run.status == "paused" and budget and budget <= (run.budget or 0):
                 raise InputError(f"The budget of {dollars(run.budget)} is used up. Give a higher one.")
         for run in left:
-            self._home.access.require_repeat(run, calls_track=not run.origin_id)
-            self._home.do(
-                CheckTracks(tracks=() if run.origin_id else ((run.track, run.spec),), plan=run.plan)
+            self._home.access.require_repeat(run, calls_track=run.asks_track)
+            perform(
+                self._home,
+                CheckTracks(tracks=((run.track, run.spec),) if run.asks_track else (), plan=run.plan),
             )
         executor = executor_for(self._home, [run.spec for run in left], [run.plan for run in left])
         with self._database.write() as db:
@@ -202,8 +205,8 @@ class Runs:
                 if run.budget is None:
                     raise InputError(f"Run {run.id} was started without a budget, so there is none to raise.")
                 rounds.set_budget(db, run.round_id, budget or run.budget)
-            for run_id in ids:
-                runs.requeue(db, run_id, executor)
+            for task_id in tasks.of_runs(db, ids):
+                tasks.requeue(db, task_id, executor)
         dispatch(self._home, ids, executor, watcher)
         return [self.get(run) for run in found]
 
@@ -227,7 +230,7 @@ class Runs:
         """Call each tool's undo request for what it created. Returns what stayed."""
         if self.get(run).is_active:
             raise ConflictError("Stop the run first.")
-        self._home.do(UndoRun(run_id=run_id_of(run)))
+        perform(self._home, UndoRun(run_id=run_id_of(run)))
         return [effect for effect in self.effects(run) if effect.may_remain]
 
     def delete(self, run: Run | int) -> None:
@@ -304,7 +307,7 @@ class Runs:
         with self._database.read() as db:
             upcoming = next_round(self._home, db, benchmark, start)
             estimate = checked_estimate(self._home, db, upcoming)
-        self._home.do(CheckTracks(tracks=named_specs(upcoming), plan=upcoming.plan))
+        perform(self._home, CheckTracks(tracks=named_specs(upcoming), plan=upcoming.plan))
         if watcher:
             watcher.estimated(estimate)
         with self._database.write() as db:

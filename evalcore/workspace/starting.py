@@ -12,6 +12,7 @@ from evalcore.store import benchmarks, cases, datasets, documents, metrics, runs
 from evalcore.store.cases import Selection
 from evalcore.store.database import Transaction
 from evalcore.store.rounds import NextRound
+from evalcore.workspace.engine_bridge import runtime_of
 from evalcore.workspace.home import Home
 
 
@@ -59,7 +60,7 @@ def _estimate(home: Home, db: Transaction, upcoming: NextRound, work: cases.Work
         Answering(track.name, version.spec, runs.usual_answer_tokens(db, track.id, version.spec))
         for track, version in upcoming.versions
     ]
-    return estimate(home.runtime(), upcoming.plan, answering, work)
+    return estimate(runtime_of(home), upcoming.plan, answering, work)
 
 
 def check_scoring(plan: Plan, specs: Sequence[TrackSpec], estimated: Estimate) -> None:

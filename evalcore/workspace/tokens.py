@@ -5,9 +5,10 @@ import secrets
 from evalcore.domain.errors import NotFoundError
 from evalcore.domain.members import valid_email
 from evalcore.domain.tokens import Token, digest_of
+from evalcore.domain.value import valid_name
 from evalcore.store import tokens
 from evalcore.workspace.access import needs
-from evalcore.workspace.home import Home, valid_name
+from evalcore.workspace.home import Home
 
 
 @needs("admin")

@@ -23,6 +23,7 @@ from evalcore.domain.tracks import (
     TrackVersion,
     parse_track,
 )
+from evalcore.domain.value import valid_name
 from evalcore.store import benchmarks, datasets, documents, tracks
 from evalcore.store.database import Transaction
 from evalcore.tracks.agent import check_templates
@@ -30,7 +31,8 @@ from evalcore.tracks.base import Ask, document_ids_for
 from evalcore.tracks.messages import MessageBuilder
 from evalcore.tracks.recorded import RecordedResponder
 from evalcore.workspace.access import needs
-from evalcore.workspace.home import Home, valid_name
+from evalcore.workspace.home import Home
+from evalcore.workspace.keys import without_query_keys
 
 
 @needs("editor")
@@ -178,7 +180,7 @@ class Tracks:
     def _storable(self, spec: TrackSpec) -> TrackSpec:
         # Checked as it was given: an editor may type a value, but not name one that is kept secret.
         self._access.require_reach(spec)
-        return self._home.without_query_keys(spec)
+        return without_query_keys(self._home, spec)
 
     def _add(self, db: Transaction, name: str, spec: TrackSpec) -> int:
         self._claim_name(db, name)

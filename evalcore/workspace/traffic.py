@@ -22,6 +22,7 @@ from evalcore.store.inserting import chunks
 from evalcore.workspace.access import needs
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.home import Home
+from evalcore.workspace.keys import own_secret
 
 if TYPE_CHECKING:
     from evalcore.store.traffic import Chosen
@@ -165,7 +166,7 @@ class Traffic:
                         f"{self._home.path} lacks the key that users' ids are hashed with, so they would be "
                         "counted twice. Give it the app's secrets.json."
                     )
-        return bytes.fromhex(self._home.own_secret(_USER_KEY))
+        return bytes.fromhex(own_secret(self._home, _USER_KEY))
 
     def _pricing(self) -> Pricing:
         with self._home.database.read() as db:

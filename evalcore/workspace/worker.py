@@ -15,6 +15,8 @@ import psutil
 
 from evalcore.engine.worker import work
 from evalcore.workspace.collector import in_bulk
+from evalcore.workspace.dispatch import broker_of
+from evalcore.workspace.engine_bridge import runtime_of
 from evalcore.workspace.home import Home
 
 _log = logging.getLogger(__name__)
@@ -55,12 +57,12 @@ def _supervise(home: Path, closing: threading.Event) -> None:
 
 def work_for_queue(at_once: int, report: Callable[[str], None]) -> None:
     home = Home(None, has_worker=True)
-    broker = home.broker()
+    broker = broker_of(home)
     # Celery would try a wrong address or password for ever.
     broker.send([])
     report(f"Waiting for the runs of {home.database.place}. Press Ctrl+C to stop.")
     with in_bulk():
-        broker.work(home.runtime(), at_once, report)
+        broker.work(runtime_of(home), at_once, report)
 
 
 def main() -> None:
@@ -82,7 +84,7 @@ def main() -> None:
             loop.call_soon_threadsafe(shutdown.set)
 
         threading.Thread(target=watch_app, daemon=True).start()
-        await work(runtime := home.runtime(), shutdown, takes_runs=not home.has_broker)
+        await work(runtime := runtime_of(home), shutdown, only_short=home.broker_url is not None)
         await runtime.models.close()
         # Everything is stored. A batch or download still under way is not worth waiting for.
         os._exit(0)

@@ -1,22 +1,29 @@
-"""Short jobs that need a model or its server. Pages hand them to the worker as JSON."""
+"""Tasks that a page waits for. A class's fields are the payload, and its `run` gives the result."""
 
 import asyncio
+import json
+import logging
+import time
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import asdict
+from datetime import timedelta
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Any, ClassVar
 
-from pydantic import Field, TypeAdapter
+from pydantic import TypeAdapter
 
 from evalcore.domain.benchmarks import Plan
 from evalcore.domain.cases import Case
 from evalcore.domain.datasets import Layout
-from evalcore.domain.errors import InputError
+from evalcore.domain.errors import EvalcoreError, InputError, StorageError
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.results import Reply, Turn
 from evalcore.domain.tracks import ModelSpec, ModelTrack, TrackSpec
 from evalcore.domain.value import Value
 from evalcore.engine.helpers import Helpers
+from evalcore.engine.lease import Ending, Lease
 from evalcore.engine.runtime import Runtime
 from evalcore.models.halt import Halt
 from evalcore.scorers.base import Scorer
@@ -29,11 +36,24 @@ from evalcore.tracks.agent_reply import merged
 from evalcore.tracks.base import Ask, Responder
 from evalcore.tracks.toolbox import Toolbox
 
+_log = logging.getLogger(__name__)
 
-class CheckTracks(Value):
+# How long a page waits, which may have to cover a model's download.
+PATIENCE = timedelta(minutes=5)
+_LOOK_SECONDS, _RENEW_SECONDS = 0.2, 2
+
+
+class ShortTask(Value):
+    kind: ClassVar[str]
+
+    @abstractmethod
+    async def run(self, runtime: Runtime) -> object: ...
+
+
+class CheckTracks(ShortTask):
     """Finds, before anything is paid for, what would keep each track from running."""
 
-    job: Literal["check_tracks"] = "check_tracks"
+    kind = "check_tracks"
     tracks: tuple[tuple[str, TrackSpec], ...]
     plan: Plan
 
@@ -70,8 +90,8 @@ class CheckTracks(Value):
         return None
 
 
-class ListModels(Value):
-    job: Literal["list_models"] = "list_models"
+class ListModels(ShortTask):
+    kind = "list_models"
     connection: str
 
     async def run(self, runtime: Runtime) -> list[str]:
@@ -80,10 +100,10 @@ class ListModels(Value):
         )
 
 
-class AskModel(Value):
+class AskModel(ShortTask):
     """One short question, which shows that a model, its address and its key work together."""
 
-    job: Literal["ask_model"] = "ask_model"
+    kind = "ask_model"
     spec: ModelSpec
 
     async def run(self, runtime: Runtime) -> str:
@@ -93,8 +113,8 @@ class AskModel(Value):
         return (await model.complete([{"role": "user", "content": "Say OK."}], Halt()))[0].output
 
 
-class TryMetric(Value):
-    job: Literal["try_metric"] = "try_metric"
+class TryMetric(ShortTask):
+    kind = "try_metric"
     metric: MetricSpec
     example: dict[str, str]
 
@@ -103,7 +123,7 @@ class TryMetric(Value):
         return [asdict(score) for score in await Panel([self.metric]).scores(answer, [self.metric.name])]
 
 
-class _HandTurn(Value):
+class _HandTurn(ShortTask):
     """A turn outside any run, and so always in Proposal mode."""
 
     spec: TrackSpec
@@ -120,7 +140,7 @@ class _HandTurn(Value):
 
 
 class PlayTurn(_HandTurn):
-    job: Literal["play_turn"] = "play_turn"
+    kind = "play_turn"
 
     async def run(self, runtime: Runtime) -> Any:
         track, ask = await self._ready(runtime)
@@ -128,7 +148,7 @@ class PlayTurn(_HandTurn):
 
 
 class ProbeAgent(_HandTurn):
-    job: Literal["probe_agent"] = "probe_agent"
+    kind = "probe_agent"
 
     async def run(self, runtime: Runtime) -> Any:
         track, ask = await self._ready(runtime)
@@ -137,10 +157,10 @@ class ProbeAgent(_HandTurn):
         return merged((await track.exchange(ask, Halt()))[0])
 
 
-class UndoRun(Value):
+class UndoRun(ShortTask):
     """Calls the undo request for each record that a Live run created, newest first."""
 
-    job: Literal["undo_run"] = "undo_run"
+    kind = "undo_run"
     run_id: int
 
     async def run(self, runtime: Runtime) -> None:
@@ -155,13 +175,43 @@ class UndoRun(Value):
                     journals.drop(db, self.run_id)
 
 
-Job = CheckTracks | ListModels | AskModel | TryMetric | PlayTurn | ProbeAgent | UndoRun
+SHORT_TASKS: dict[str, type[ShortTask]] = {
+    task.kind: task for task in (CheckTracks, ListModels, AskModel, TryMetric, PlayTurn, ProbeAgent, UndoRun)
+}
 
 
 def parse_reply(result: object) -> Reply:
     return TypeAdapter(Reply).validate_python(result)
 
 
-def parse_job(request: str) -> Job:
-    adapter: TypeAdapter[Job] = TypeAdapter(Annotated[Job, Field(discriminator="job")])
-    return adapter.validate_json(request)
+async def answer(lease: Lease) -> Ending:
+    def renew() -> bool:
+        with suppress(StorageError), lease.runtime.database.write() as db:
+            return lease.renew(db)
+        return False
+
+    work, renewed_at = asyncio.create_task(_ending(lease)), time.monotonic()
+    try:
+        while not (await asyncio.wait([work], timeout=_LOOK_SECONDS))[0]:
+            if lease.is_shutting_down:
+                return Ending("queued")
+            if time.monotonic() > renewed_at + _RENEW_SECONDS:
+                renewed_at = time.monotonic()
+                if await asyncio.to_thread(renew):
+                    return Ending("stopped")
+        return work.result()
+    finally:
+        work.cancel()
+
+
+async def _ending(lease: Lease) -> Ending:
+    try:
+        short_task = SHORT_TASKS[lease.task.kind].model_validate_json(lease.task.payload)
+        return Ending("finished", result=json.dumps(await short_task.run(lease.runtime)))
+    except EvalcoreError as error:
+        return Ending("failed", str(error))
+    except Exception as error:
+        _log.exception("A task failed")
+        return Ending(
+            "failed", f"An unexpected {type(error).__name__} occurred. The app's log has the details."
+        )
