@@ -46,6 +46,15 @@ def linked_runs(every: list[Run]) -> list[Run] | None:
     return list({run.id: run for run in (baseline, *candidates)}.values())
 
 
+def view_of_address() -> dict[str, str]:
+    """The candidate in view, the tab and the filters."""
+    return {
+        name: value
+        for name, value in st.query_params.items()
+        if name not in ("baseline", "candidate", "present")
+    }
+
+
 def show_controls(every: list[Run], runs: list[Run]) -> None:
     """The address holds the choice, so that the page is a link to this comparison."""
     labels, by_id = run_labels(every), {run.id: run for run in every}
@@ -71,7 +80,7 @@ def show_controls(every: list[Run], runs: list[Run]) -> None:
             go_to_comparison(runs[::-1])
         show_sharing(runs)
         if st.button("Present", icon=":material/co_present:"):
-            go_to_comparison(runs, present=1, focus=st.query_params.get("focus"))
+            go_to_comparison(runs, **view_of_address(), present=1)
     # A candidate that becomes the baseline changes places with the old one.
     wanted = [first, *(baseline.id if one == first else one for one in chosen)]
     if wanted != ids:
@@ -179,7 +188,9 @@ if runs is None:
         go("compare" if every else "home")
 elif "present" in st.query_params:
     if present(analysed(runs)):
-        go_to_comparison(runs, focus=st.query_params.get("focus"))
+        go_to_comparison(runs, **view_of_address())
+    # Only so that it is told again when they end.
+    live([run for run in runs if run.is_active], lambda _: None)
 else:
     show_controls(every, runs)
     with st.container():

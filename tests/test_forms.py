@@ -1,6 +1,7 @@
 """The pages' forms, run without a browser, while their records change elsewhere."""
 
 import json
+import shutil
 import sys
 from html import unescape
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
+from evalcore import Workspace
 from evalcore.domain.merging import merged
 from evalcore.formats.reader import Source
 from evalcore.ui import session
@@ -219,3 +221,13 @@ def test_a_page_whose_tab_was_closed_ends_quietly(monkeypatch):
     monkeypatch.setattr(session, "workspace_for", workspace_for)
     tab.run()
     assert "Runs" not in tab.text
+
+
+@pytest.mark.parametrize(
+    "page", sorted({path.stem for path in (ROOT / "pages").glob("*.py")} - {"navigation"})
+)
+def test_each_page_opens_in_an_empty_workspace(page, empty_workspace, monkeypatch):
+    with Workspace(shutil.copytree(empty_workspace, "empty")) as empty:
+        serve(empty, monkeypatch)
+        tab = Tab(page)
+    assert (f"<h1>{page.capitalize()}</h1>" in tab.text, 'role="alert"' in tab.text) == (True, False)

@@ -12,6 +12,7 @@ from evalcore.domain.boards import comparison_of_round
 from evalcore.domain.figures import per_thousand
 from evalcore.formats.report.story import subtitle_of
 from tests.helpers import echo_cases
+from tests.provider import refusal
 from tests.test_reports import Page
 
 ANSWERS = {"p": "yes", "f": "no", "e": None}
@@ -44,6 +45,12 @@ def marks(passed, failed=0, errors=0):
         ({"a": marks(18, 2), "b": marks(19, 1)}, "b v1 leads, but not clearly.", "Too close to call"),
         ({"a": marks(18, 2), "b": marks(18, 2)}, "a v1 and b v1 are level.", "Too close to call"),
         ({"a": marks(20), "b": marks(10, 1, 9)}, "a v1 leads so far.", "Not settled"),
+        ({"a": marks(16, 4), "b": marks(3, 0, 17)}, "a v1 leads so far.", "Not settled"),
+        (
+            {"a": marks(10, 0, 10), "b": marks(10, 10), "c": marks(0, 0, 20)},
+            "b v1 leads, but not clearly.",
+            "Too close to call",
+        ),
         ({"a": marks(10, 10), "b": marks(2, 18), "c": marks(20)}, "Choose c v1.", "Clear"),
         ({"a": marks(20), "b": marks(2, 18), "c": marks(10, 10)}, "Choose a v1.", "Clear"),
         # One failed call must not hand the lead to a far worse run, nor many give it to their own.
@@ -139,3 +146,20 @@ def test_a_round_that_is_scored_with_its_benchmark_s_corrected_metrics_takes_ove
     assert [one.id for one in workspace.runs.latest_round(workspace.runs.all())] == [
         one.id for one in corrected
     ]
+
+
+def test_failed_calls_do_not_make_a_track_cheaper(workspace, run, provider):
+    provider.answer = lambda body: (
+        refusal(400) if body["model"] == "b" and provider.prompts[-1] == "q1" else "a"
+    )
+    tracks = [provider.track(name, model=name, price={"input": 1, "output": 1}) for name in "ab"]
+    board = workspace.comparing.analyse(*run(echo_cases(2), *tracks)).board
+    assert [entry.run.summary.errors for entry in board.entries] == [0, 1]
+    assert [entry.expense("cost") for entry in board.entries] == pytest.approx([15e-6] * 2)
+
+
+def test_nothing_is_claimed_that_was_not_compared(workspace, analysed):
+    screens = workspace.comparing.story(analysed(a=marks(2, 0, 18), b=marks(2, 18)))
+    assert "Nothing broke in the 2 cases compared." in screens[2].body
+    statement, _ = recommendation_of(analysed(a="ff", b="ff", c="ff").board)
+    assert statement.conclusion == "No run passes any case."

@@ -57,9 +57,7 @@ def _behind_leader(db: Transaction, board: Board, outcomes: dict[int, Outcomes])
     if not (others[1:] and is_alike and all(run.status == "finished" for run in ranked)):
         return {}
     found = {}
-    for run in others:
+    for run in (run for run in others if run.summary.pass_rate is not None):
         pairing = Pairing(db, outcomes[run.id], outcomes[leader.id])
-        if not (pairing.paired.any() or run.summary.errors):
-            return {}
         found[run.id] = pass_rate_test(pairing, len(board.comparisons))[1] == "better"
     return found

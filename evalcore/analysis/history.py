@@ -5,6 +5,7 @@ from datetime import datetime
 
 from evalcore.domain.boards import Milestone
 from evalcore.domain.runs import Run
+from evalcore.domain.summaries import Summary
 from evalcore.scorers.panel import Panel
 
 
@@ -32,8 +33,8 @@ def history_of(runs: Sequence[Run], baseline: Run) -> list[Milestone]:
 
 def best_rates(history: Sequence[Milestone]) -> list[float]:
     """Of each round that had the same cases and metrics, oldest first."""
-    best: dict[datetime, float] = {}
+    rounds: dict[datetime, list[Summary]] = {}
     for point in sorted(history, key=lambda point: point.answered_at):
         if point.is_alike:
-            best[point.answered_at] = max(best.get(point.answered_at, 0), point.run.summary.pass_rate or 0)
-    return list(best.values())
+            rounds.setdefault(point.answered_at, []).append(point.run.summary)
+    return [max(own, key=lambda summary: summary.least_rate).pass_rate or 0 for own in rounds.values()]

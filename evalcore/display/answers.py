@@ -16,22 +16,24 @@ from evalcore.display.markup import html
 from evalcore.domain.differences import Piece
 
 _LONGEST_FORMATTED = 50_000
-# Signs that Markdown would swallow where they are no markup: 2**8, 3*4*5, z^*, __init__, and an image's.
-_LITERAL = re.compile(
-    r"""
-    (?<=[0-9A-Za-z)\]}]) \*\* (?=[0-9A-Za-z($\[]|[-.][0-9])
-    | (?<=[\w)\]}%]) \* (?=[\w($\[{\\√]|[-.][0-9])
-    | (?<=[\^\\{]) \*
-    | _+
-    | !\[ [^\]\n]{0,300} \]\( [^)\n]{0,2000} \)
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+# Stricter than Markdown's, which would swallow the signs in 3*4*5, x**2, COUNT(*) and *.py.
+_EMPHASIS = re.compile(
+    rf"""
+    (?<![^\W{_UNSPACED}]) (?<![*)\]}}^\\/])
+    (?P<sign> \*{{2,3}} (?=[^\s*/]) | \* (?=[^\W\d_]) )
+    .{{1,500}}? (?<![\s*(^/]) (?P=sign) (?![*(]|[^\W{_UNSPACED}])
     """,
     re.VERBOSE,
 )
+# An image, and brackets that only look like a link, as in a[i](j).
+_NO_LINK = re.compile(r"!\[|\[(?![^\]\n]{1,300}\]\((?:https?://|www\.|mailto:))")
+_INDENTED = re.compile(r"^(?:  |\t)\s*\S", re.MULTILINE)
 _PLAIN_TOKENS = frozenset({"paragraph_open", "paragraph_close", "text", "softbreak"})
 
 
-def _literal(state: StateInline, silent: bool) -> bool:
-    if not (found := _LITERAL.match(state.src, state.pos, state.posMax)):
+def _no_link(state: StateInline, silent: bool) -> bool:
+    if not (found := _NO_LINK.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
         state.pending += found[0]
@@ -39,15 +41,29 @@ def _literal(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    if silent or not (found := _EMPHASIS.match(state.src, state.pos, state.posMax)):
+        return False
+    size, limit = len(found["sign"]), state.posMax
+    tag = "em" if size == 1 else "strong"
+    state.push(f"{tag}_open", tag, 1)
+    state.pos, state.posMax = found.start() + size, found.end() - size
+    state.md.inline.tokenize(state)
+    state.push(f"{tag}_close", tag, -1)
+    state.pos, state.posMax = found.end(), limit
+    return True
+
+
 @cache
 def _parser() -> MarkdownIt:
     """Without the rules that would drop characters from formulas, paths and sums."""
     parser = MarkdownIt("zero").enable(
-        ["backticks", "emphasis", "fence", "heading", "hr", "link", "list", "newline", "table"]
+        ["backticks", "fence", "heading", "hr", "link", "list", "newline", "table"]
     )
     # An address is only shown, so it stays as it was written.
     parser.normalizeLink = lambda url: url  # type: ignore[method-assign]
-    parser.inline.ruler.before("backticks", "literal", _literal)
+    parser.inline.ruler.before("backticks", "no_link", _no_link)
+    parser.inline.ruler.before("backticks", "strict_emphasis", _emphasis)
     return parser
 
 
@@ -59,7 +75,15 @@ def _tokens(text: str) -> list[Token]:
     ]
     kept = "".join(f"{token.info}{token.content}{token.attrs.get('href', '')}" for token in tokens)
     is_whole = sum(map(str.isalnum, kept)) == sum(map(str.isalnum, text))
-    return tokens if is_whole and any(token.type not in _PLAIN_TOKENS for token in tokens) else []
+    # Code without a fence would lose its indentation and its comments' signs.
+    is_code = _INDENTED.search(text) and not any(
+        token.type in ("fence", "list_item_open") for token in tokens
+    )
+    return (
+        tokens
+        if is_whole and not is_code and any(token.type not in _PLAIN_TOKENS for token in tokens)
+        else []
+    )
 
 
 def unformatted(text: str) -> str:

@@ -34,12 +34,20 @@ def expense_text(spent: float | None, kind: Expense) -> str:
 
 
 def against_baseline(entry: Entry) -> Label:
-    return OUTCOMES[entry.comparison.leading_outcome] if entry.comparison else Label("Baseline")
+    if entry.comparison is None:
+        return Label("Baseline")
+    return (
+        Label("Same answers")
+        if entry.comparison.is_of_metrics
+        else OUTCOMES[entry.comparison.leading_outcome]
+    )
 
 
 def against_leader(board: Board, entry: Entry) -> Label:
-    if entry.run.id not in board.is_behind:
+    if entry in board.leaders:
         return Label("Leader", "info")
+    if entry.run.id not in board.is_behind:
+        return Label("")
     return Label("▼ Clearly behind", "bad") if board.is_behind[entry.run.id] else Label("Too close to call")
 
 
@@ -72,9 +80,15 @@ def summary_of(board: Board) -> Statement:
             [f"Not counted: {left_out}."] if left_out else [],
         )
     if not board.leaders:
-        return Statement("No winner can be named.", _tally(board), "warn")
+        is_all_failed = board.is_by_pass_rate and not any(entry.rate for entry in board.entries)
+        conclusion = "No run passes any case." if is_all_failed else "No winner can be named."
+        return Statement(
+            "It is too early to tell." if board.is_running else conclusion, _tally(board), "warn"
+        )
     if not board.is_by_pass_rate:
-        return Statement(_lead_on_baseline(board), _tally(board), "info")
+        gained = board.leaders[0].comparison
+        figures = verdict_of(gained).figures if gained else ""
+        return Statement(_lead_on_baseline(board), figures, "info", [_tally(board)])
     return Statement(_lead(board), _lead_figures(board), "info", [_tally(board)])
 
 
@@ -102,11 +116,14 @@ def _lead(board: Board) -> str:
 def _lead_figures(board: Board) -> str:
     leader, is_tie = board.leaders[0], len(board.leaders) > 1
     said = f"{'They pass' if is_tie else 'It passes'} {percent(leader.rate)}"
+    if left_out := leader.run.summary.left_out:
+        said += f" of the decided cases ({left_out})"
     if board.has_clear_leader:
-        return f"{said}, and is clearly ahead of all the others."
+        untested = "" if len(board.is_behind) == len(board.comparisons) else " that have verdicts"
+        return f"{said}, and is clearly ahead of all the others{untested}."
     if not board.is_behind:
         return f"{said}."
-    close = [entry for entry in board.ranked if not board.is_behind.get(entry.run.id)]
+    close = [entry for entry in board.ranked if entry is leader or board.is_behind.get(entry.run.id) is False]
     names = [f"{entry.name} ({percent(entry.rate)})" for entry in close if entry not in board.leaders]
     named = listed(names) if len(names) <= _NAMED_RIVALS else f"{len(names)} other runs"
     causes = "chance" if all(entry.run.is_complete for entry in close) else "chance, or come from errors"

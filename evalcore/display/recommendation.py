@@ -38,8 +38,9 @@ def _of_pair(board: Board, verdict: Statement) -> tuple[Statement, Tile]:
         return Statement(f"Choose {names[0]}.", reason, "good", verdict.details), sureness
     if outcome == "incomplete":
         lead = f"{listed(names)} are level so far." if names[1:] else f"{names[0]} leads so far."
-        sureness = Tile(_HOW_SURE, "Not settled", "Some cases have no verdict yet.")
-        return verdict._replace(conclusion=lead), sureness
+        counts = "; ".join(f"{entry.name}: {entry.run.summary.counts_text}" for entry in board.ranked)
+        sureness = Tile(_HOW_SURE, "Not settled", "Errors or unfinished cases could change it.")
+        return Statement(lead, f"{counts}.", "warn", [verdict.figures]), sureness
     lead = f"{listed(names)} are level." if names[1:] else f"{names[0]} leads, but not clearly."
     figures = f"{verdict.figures} {saving_among(board.entries)}".strip()
     sureness = Tile(_HOW_SURE, "Too close to call", "Either could be the better one.")
@@ -48,8 +49,8 @@ def _of_pair(board: Board, verdict: Statement) -> tuple[Statement, Tile]:
 
 def _of_many(board: Board, summary: Statement) -> tuple[Statement, Tile]:
     if board.has_clear_leader:
-        others = count_of(len(board.comparisons), "other run")
-        sureness = Tile(_HOW_SURE, "Clear", f"Its lead over each of the {others} is more than chance.")
+        others = count_of(len(board.is_behind), "other run")
+        sureness = Tile(_HOW_SURE, "Clear", f"Its lead is more than chance against {others}.")
         return summary._replace(conclusion=f"Choose {board.leaders[0].name}.", tone="good"), sureness
     if board.is_behind:
         close = sum(not is_behind for is_behind in board.is_behind.values())

@@ -66,7 +66,11 @@ def leaderboard(board: Board) -> Markup:
 
     rows: list[Row] = [
         [
-            Cell(f"{place}. {entry.name}", entry.run.summary.left_out, dot=track_colour(entry.run.colour)),
+            Cell(
+                f"{place}. {entry.name}" if board.has_same_cases else entry.name,
+                entry.run.summary.left_out,
+                dot=track_colour(entry.run.colour),
+            ),
             Cell(percent(entry.rate), is_bold=True),
             interval(entry),
             *(expense_text(entry.expense(kind), kind) for kind in EXPENSES),
@@ -143,9 +147,12 @@ def confusion_matrix(title: str, cells: Sequence[tuple[str, str, int]]) -> Marku
     for expected in classes:
         own = [counts.get((expected, given), 0) for given in given_classes]
         rows.append(
-            [expected, *(Cell(f"{count:,}", shade=count / sum(own)) if count else "" for count in own)]
+            [
+                f"Expected: {expected}",
+                *(Cell(f"{count:,}", shade=count / sum(own)) if count else "" for count in own),
+            ]
         )
-    return _heat_map(f"Confusion matrix of {title}", "Expected ↓, given →", given_classes, rows)
+    return _heat_map(f"Confusion matrix of {title}", "", [f"Given: {given}" for given in given_classes], rows)
 
 
 def _shaded(rate: float, shade: float) -> Cell:

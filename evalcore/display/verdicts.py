@@ -77,8 +77,11 @@ def _of_pass_rates(comparison: Comparison) -> tuple[str, str]:
     else:
         reading = "Neither is ahead on the others." if errors else "Neither is ahead."
     lost = f", and {errors:,} that passed now end in an error" if errors else ""
+    subject = "It" if is_clear else candidate
+    if comparison.outcome == "incomplete":
+        subject = f"On the {count_of(comparison.paired, 'case')} decided in both, {candidate}"
     return _conclusion(comparison), (
-        f"{'It' if is_clear else candidate} passes {percent(comparison.candidate_rate)} "
+        f"{subject} passes {percent(comparison.candidate_rate)} "
         f"against {baseline}'s {percent(comparison.baseline_rate)}. "
         f"It fixes {count_of(comparison.fixes, 'case')} and breaks {comparison.regressions:,}{lost}. "
         f"{reading}"
@@ -103,7 +106,11 @@ def _without_verdicts(comparison: Comparison) -> tuple[str, str]:
         return _conclusion(comparison), _preference_sentence(comparison.preference, baseline, candidate)
     if comparison.baseline.is_active or comparison.candidate.is_active:
         return "It is too early to tell.", "No case is finished in both runs yet."
-    return f"{candidate} cannot be compared with {baseline}.", "No unedited case is decided in both."
+    runs = zip(comparison.names, (comparison.baseline, comparison.candidate), strict=True)
+    errors = "".join(
+        f" {name} has only errors." for name, run in runs if run.summary.errors == run.summary.total
+    )
+    return f"{candidate} cannot be compared with {baseline}.", f"No unedited case is decided in both.{errors}"
 
 
 def _preference_sentence(preference: Preference, baseline: str, candidate: str) -> str:

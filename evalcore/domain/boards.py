@@ -37,17 +37,17 @@ class Entry:
         return self.run.summary.pass_rate
 
     @property
-    def least_rate(self) -> float:
-        """What its pass rate would be if all its errors and unfinished cases failed."""
-        summary = self.run.summary
-        return summary.passed / max(1, summary.total - summary.needs_review)
+    def gain(self) -> float | None:
+        return self.comparison.gain if self.comparison else 0
+
+    @property
+    def merit(self) -> tuple[float, bool, float]:
+        """First the rate that it is sure of, as one with many errors may rest on only a few cases."""
+        return -1 if self.rate is None else self.run.summary.least_rate, self.run.is_complete, self.rate or 0
 
     def expense(self, kind: Expense) -> float | None:
         """Dollars for a conversation, or the median milliseconds of an answer."""
-        summary = self.run.summary
-        if kind == "latency":
-            return summary.median_latency_ms
-        return summary.cost / summary.done if summary.cost is not None and summary.done else None
+        return self.run.summary.median_latency_ms if kind == "latency" else self.run.summary.cost_of_one
 
 
 class Grid(NamedTuple):
@@ -83,8 +83,10 @@ class Board:
 
     @property
     def ranked(self) -> list[Entry]:
-        """By the rate that each is sure of, as one with many errors may rest on only a few cases."""
-        return sorted(self.entries, key=lambda entry: (entry.rate is None, -entry.least_rate))
+        """Where their own pass rates do not tell, by their gains on the baseline."""
+        if self.is_by_pass_rate:
+            return sorted(self.entries, key=lambda entry: entry.merit, reverse=True)
+        return sorted(self.entries, key=lambda entry: (entry.gain is None, -(entry.gain or 0)))
 
     @property
     def has_same_cases(self) -> bool:
@@ -100,36 +102,33 @@ class Board:
     @property
     def is_by_pass_rate(self) -> bool:
         """Whether the runs' own pass rates tell which is ahead."""
-        return self.has_same_cases and self.ranked[0].rate is not None
+        return self.has_same_cases and any(entry.rate is not None for entry in self.entries)
 
     @property
     def leaders(self) -> list[Entry]:
         """Several in a tie. None where the runs give no ground to choose among them."""
-        comparisons = self.comparisons
-        if (
-            self.misfit
-            or self.scored_unlike
-            or (comparisons and all(one.is_of_metrics for one in comparisons))
-        ):
+        comparisons, (baseline, *candidates) = self.comparisons, self.entries
+        if not candidates:
+            return [baseline] if baseline.rate is not None else []
+        if self.misfit or self.scored_unlike or all(one.is_of_metrics for one in comparisons):
             return []
-        if len(comparisons) != 1 and self.is_by_pass_rate:
-            best = self.ranked[0].least_rate
-            return [entry for entry in self.ranked if entry.least_rate == best and entry.rate is not None]
-        baseline, *candidates = self.entries
-        gains = {
-            entry: gain
-            for entry in candidates
-            if entry.comparison and (gain := entry.comparison.gain) is not None
-        }
-        if not gains:
-            return []
-        if len(comparisons) == 1:
-            (gain,) = gains.values()
+        outcomes = {entry: entry.comparison.leading_outcome for entry in candidates if entry.comparison}
+        if len(candidates) == 1 and outcomes[candidates[0]] != "incomplete":
+            gain = candidates[0].gain or 0
             return self.entries if gain == 0 else candidates if gain > 0 else [baseline]
-        better = [
-            entry for entry in gains if entry.comparison and entry.comparison.leading_outcome == "better"
-        ]
-        return [max(better, key=gains.__getitem__, default=baseline)]
+        # The quicker run would seem to lead.
+        if self.is_running:
+            return []
+        if self.is_by_pass_rate:
+            first = self.ranked[0]
+            return [entry for entry in self.ranked if entry.merit == first.merit and entry.rate]
+        if all(outcome == "incomplete" for outcome in outcomes.values()):
+            return []
+        return [next((entry for entry in self.ranked if outcomes.get(entry) == "better"), baseline)]
+
+    @property
+    def is_running(self) -> bool:
+        return any(entry.run.is_active for entry in self.entries)
 
     @property
     def has_clear_leader(self) -> bool:
@@ -161,7 +160,7 @@ class Board:
             if entry.rate is not None and entry.run.is_complete and (spent := entry.expense(kind)) is not None
         ]
         # Where nothing differs in expense, as among free models, there is no trade to show.
-        if len({spent for _, _, spent in known}) < 2:
+        if not self.has_same_cases or len({spent for _, _, spent in known}) < 2:
             return []
 
         def is_beaten(rate: float, spent: float) -> bool:

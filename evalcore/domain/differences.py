@@ -29,7 +29,11 @@ def set_up_changes(
     """Diff lines for each part that differs. `specs` are the metrics that the runs do not share."""
     old, new = (
         _Metrics(
-            metrics={one.name: {"type": one.type, "version": one.version, **one.options} for one in side}
+            metrics={
+                one.name: {"type": one.type, "version": one.version}
+                | {name: value for name, value in one.options.items() if value is not None}
+                for one in side
+            }
         )
         for side in specs
     )

@@ -58,6 +58,8 @@ class Summary(Value):
     passed: int = 0
     failed: int = 0
     errors: int = 0
+    # Of the errors, those in which the track gave no answer.
+    unanswered: int = 0
     needs_review: int = 0
     # Of those that passed or failed, the ones that rest on a local model's doubtful score.
     unsure: int = 0
@@ -97,6 +99,17 @@ class Summary(Value):
     @property
     def pass_rate(self) -> float | None:
         return pass_rate(self.passed, self.failed)
+
+    @property
+    def least_rate(self) -> float:
+        """What the pass rate would be if all errors and unfinished conversations failed."""
+        return self.passed / max(1, self.total - self.needs_review)
+
+    @property
+    def cost_of_one(self) -> float | None:
+        """Of an answered conversation, or failed calls would make a track look cheap."""
+        answered = self.done - self.unanswered
+        return self.cost / answered if self.cost is not None and answered else None
 
     @property
     def tokens(self) -> int | None:

@@ -77,6 +77,7 @@ def count_where(condition: ColumnElement[bool]) -> ColumnElement[int]:
 
 _COUNTED = {"passed": "pass", "failed": "fail", "errors": "error", "needs_review": "needs_review"}
 _COUNTS = [count_where(conversations.c.verdict == verdict).label(name) for name, verdict in _COUNTED.items()]
+_COUNTS.append(func.count(conversations.c.error).label("unanswered"))
 
 
 def _counts(db: Connection, run_id: int) -> dict[str, Any]:

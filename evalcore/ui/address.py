@@ -54,9 +54,13 @@ def linked_list(name: str, label: str, labels: Mapping[str, str], **options: Any
     return linked.value
 
 
-def linked_page() -> str:
+def linked_page(forced: int | None = None) -> str:
     """The key for `page_offset` and `pager`. Another filter goes back to the first page."""
-    return _linked(PAGE, 1, lambda given: int(given) if re.fullmatch("[1-9][0-9]{0,8}", given) else 1).key
+    linked = _linked(PAGE, 1, lambda given: int(given) if re.fullmatch("[1-9][0-9]{0,8}", given) else 1)
+    if forced in (None, linked.value):
+        return linked.key
+    st.session_state[linked.key] = forced
+    return linked_page()
 
 
 def _linked[T](name: str, usual: T, read: Callable[[str], T], choices: object = None) -> Linked[T]:

@@ -13,6 +13,7 @@ from evalcore.ui import text
 from evalcore.ui.conversation import show_conversation, title_html
 from evalcore.ui.editing import editing
 from evalcore.ui.session import done, go, has_role, problems, workspace
+from evalcore.ui.stepping import forget_place
 
 _MOST_PILLS = 12
 
@@ -70,17 +71,19 @@ def _offer_review(run: Run, name: str, conversation: Conversation) -> None:
     edit = editing(
         key, conversation.review, lambda one: one.model_dump(include={"verdict", "rating", "comment"})
     )
-    review = edit.opened
+    review, comment_key = edit.opened, edit.key("comment")
     verdicts = {None: "As the metrics say", "pass": "Pass", "fail": "Fail"}
     with (
-        st.popover("Give your verdict", icon=":material/rate_review:", type="tertiary", key=f"review {name}"),
-        st.form(f"{edit.key('comment')} form", border=False),
+        st.popover(
+            "Give your verdict", icon=":material/rate_review:", type="tertiary", key=edit.key("popover")
+        ),
+        st.form(f"{comment_key} form", border=False),
     ):
         verdict = st.radio(
             "Verdict", verdicts, [*verdicts].index(review.verdict), verdicts.__getitem__, horizontal=True
         )
         rating = st.segmented_control("Rating", RATINGS, default=review.rating)
-        comment = st.text_input("Comment", review.comment or "", key=edit.key("comment")).strip()
+        comment = st.text_input("Comment", review.comment or "", key=comment_key).strip()
         if st.form_submit_button("Save", type="primary"):
             with problems():
                 typed = {"verdict": verdict, "rating": rating, "comment": comment or None}
@@ -94,7 +97,7 @@ def _offer_as_case(run: Run, name: str, conversation: Conversation) -> None:
         "Add to a dataset", icon=":material/playlist_add:", type="tertiary", key=f"capture {name}"
     ):
         target = dataset_choice(name)
-        expect_answer = st.checkbox("Expect this answer from now on", key=f"expect {name}")
+        expect_answer = st.checkbox("Expect this answer from now on", key=f"expect {name} {conversation.key}")
         if st.button("Add case", type="primary", disabled=not target, key=f"add {name}") and target:
             with problems():
                 dataset = workspace().datasets.find_or_create(target)
@@ -117,3 +120,4 @@ def _offer_editing(run: Run, name: str, case: Case) -> None:
 
 def close_case() -> None:
     st.query_params.pop("case", None)
+    forget_place()

@@ -14,11 +14,11 @@ from evalcore.domain.comparisons import Change, Comparison, Rest
 from evalcore.domain.results import Conversation
 from evalcore.scorers.pairwise import PREFERENCE
 from evalcore.ui import text
-from evalcore.ui.address import linked_buttons, linked_list, linked_page, linked_search
+from evalcore.ui.address import linked_buttons, linked_list, linked_search
 from evalcore.ui.case_actions import chosen_iteration, close_case, show_answers
 from evalcore.ui.conversation import named, show_case
 from evalcore.ui.session import PAGE_SIZE, page_offset, pager, workspace
-from evalcore.ui.stepping import Listing, show_steps, step_through
+from evalcore.ui.stepping import Listing, page_of_cases, show_steps, step_through
 from evalcore.ui.table import picked_row
 
 _ALL, _STILL_FAILING, _FLAKY = "changes", "still_failing", "flaky"
@@ -61,7 +61,7 @@ def show_cases(analysis: Analysis, comparison: Comparison) -> None:
 
 
 def show_page(analysis: Analysis, comparison: Comparison, wanted: Filter, if_empty: str) -> None:
-    key, comparing = linked_page(), workspace().comparing
+    key, comparing = page_of_cases(), workspace().comparing
     listed, offset = partial(comparing.cases, analysis, comparison, wanted), page_offset(key)
     page = listed(offset, PAGE_SIZE)
     step_through(

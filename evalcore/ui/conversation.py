@@ -179,9 +179,14 @@ def show_usage(reply: Reply) -> None:
         known = [
             figures.duration(reply.latency_ms),
             "" if reply.input_tokens is None and reply.output_tokens is None else tokens,
-            "" if reply.cost is None else f"cost: {figures.dollars(reply.cost)}",
+            "" if reply.cost is None else _cost_text(reply.cost),
         ]
         text.muted(" · ".join(filter(None, known)))
+
+
+def _cost_text(cost: float) -> str:
+    is_tiny = 0 < cost < 0.001
+    return f"cost: {figures.per_thousand(cost)} per 1,000" if is_tiny else f"cost: {figures.dollars(cost)}"
 
 
 def _show_call(call: ToolCall) -> None:

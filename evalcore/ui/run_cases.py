@@ -18,13 +18,13 @@ from evalcore.domain.text import count_of, listed
 from evalcore.domain.tracks import outline
 from evalcore.scorers.panel import Panel
 from evalcore.ui import text
-from evalcore.ui.address import linked_buttons, linked_choice, linked_page, linked_search
+from evalcore.ui.address import linked_buttons, linked_choice, linked_search
 from evalcore.ui.appearance import metric_text
 from evalcore.ui.case_actions import chosen_iteration, close_case, show_answers
 from evalcore.ui.conversation import named, show_case
 from evalcore.ui.run_figures import show_all_figures
 from evalcore.ui.session import PAGE_SIZE, page_offset, pager, workspace
-from evalcore.ui.stepping import Listing, show_steps, step_through
+from evalcore.ui.stepping import Listing, page_of_cases, show_steps, step_through
 from evalcore.ui.table import record_table
 
 # By what the address says.
@@ -95,7 +95,7 @@ def _show_list(run: Run, field: FieldTotal | None) -> None:
             st.dialog("All figures", width="large", position="right")(show_all_figures)(run)
         _show_set_up(run)
     wanted = _FILTERS[shown]._replace(search=search, wrong=field.name if field else None)
-    key, size = linked_page(), min(PAGE_SIZE, _CONVERSATIONS_A_PAGE // run.plan.settings.iterations)
+    key, size = page_of_cases(), min(PAGE_SIZE, _CONVERSATIONS_A_PAGE // run.plan.settings.iterations)
     listed_from, offset = partial(workspace().runs.page, run, wanted), page_offset(key, size)
     page = listed_from(offset, size)
     if field:

@@ -23,7 +23,7 @@ def show_figures(run: Run) -> None:
     every, panel = summary.all_figures, Panel(run.plan.metrics)
     split = "" if summary.tokens is None else f"{summary.input_tokens:,} in, {summary.output_tokens:,} out"
     helpers = "judges and simulator" if run.plan.settings.simulator else "judges"
-    rate = f"{figures.per_thousand(summary.cost / summary.done)} per 1,000 cases" if summary.cost else ""
+    rate = f"{figures.per_thousand(summary.cost_of_one)} per 1,000 cases" if summary.cost_of_one else ""
     helping = "" if run.evaluation_cost == 0 else f"{helpers}: {figures.dollars(run.evaluation_cost)}"
     slow = (
         ""

@@ -7,6 +7,7 @@ import streamlit as st
 
 from evalcore.display.labels import track_colour
 from evalcore.display.parts import bar
+from evalcore.display.rankings import expense_text
 from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
 from evalcore.domain.errors import NotFoundError
@@ -121,9 +122,7 @@ def _cells(standing: Standing, with_benchmark: bool) -> list[Cell | str]:
         else ""
     )
     first, second, *_ = *_scores(run), "", ""
-    cost = (
-        figures.UNKNOWN if summary.cost is None else figures.per_thousand(summary.cost / max(1, summary.done))
-    )
+    cost = expense_text(summary.cost_of_one, "cost")
     usage: list[Cell | str] = [
         figures.whole(summary.tokens),
         Cell(cost, f"{figures.dollars(summary.cost)} in all" if summary.cost else ""),

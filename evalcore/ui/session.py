@@ -45,7 +45,7 @@ def time_zone(wanted: str | None = None) -> str:
     return str(next(one for one in (wanted, st.context.timezone, "UTC") if one in time_zones()))
 
 
-def go(page: str, message: str = "", **parameters: object) -> NoReturn:
+def go(page: str, message: str = "", /, **parameters: object) -> NoReturn:
     if message:
         flash(message)
     # A form that is opened again must start from what is stored now.
@@ -56,7 +56,7 @@ def go(page: str, message: str = "", **parameters: object) -> NoReturn:
     )
 
 
-def go_to_comparison(runs: Sequence[Run], **parameters: Any) -> NoReturn:
+def go_to_comparison(runs: Sequence[Run], /, **parameters: Any) -> NoReturn:
     """The first is the baseline."""
     go("compare", baseline=runs[0].id, candidate=",".join(str(run.id) for run in runs[1:]), **parameters)
 

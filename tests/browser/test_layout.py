@@ -35,6 +35,7 @@ SET_UP = [
     "documents",
     "tracks",
     "tracks?track=1",
+    "tracks?view=new",
     "metrics",
     "benchmarks",
     "benchmarks?benchmark=1",

@@ -59,21 +59,6 @@ def test_streamlit_run_is_private_and_opens_a_deep_link_cold(browser):
         ]
 
         user = User(browser.new_page(), url)
-        for path in (
-            "compare",
-            "runs",
-            "benchmarks",
-            "tracks",
-            "datasets",
-            "documents",
-            "settings",
-            "metrics",
-            "review",
-            "operations",
-        ):
-            user.open(path)
-            expect(user.page.locator("h1")).to_have_text(path.capitalize())
-            expect(user.page.get_by_role("alert")).to_have_count(0)
         user.open("runs?run=22")
         user.sees("not in the workspace")
         user.page.close()

@@ -42,6 +42,7 @@ class Screen(NamedTuple):
 def subtitle_of(board: Board) -> str:
     """A dataset often has its benchmark's name, which is the title."""
     cases = count_of(max(entry.cases for entry in board.entries), "decided case")
+    cases = cases if board.has_same_cases else "differing cases"
     datasets = {entry.run.dataset: None for entry in board.entries}
     of_datasets = "" if list(datasets) == [board.baseline.benchmark] else f" of {', '.join(datasets)}"
     metrics = ", ".join(map(title_of, board.baseline.plan.metrics))
@@ -61,8 +62,8 @@ def story_of(report: Report, *, in_full: bool = False) -> list[Screen]:
     comparison, is_pair = section.comparison, len(board.comparisons) == 1
     # The leaderboard has the cost and the time already.
     told = [figure for figure in distinct_figures(comparison) if in_full or figure not in comparison.usage]
-    figures = results.figure_rows(comparison, told)
-    if any(entry.rate is not None for entry in board.entries):
+    figures = results.figure_rows(comparison, [] if comparison.is_of_metrics else told)
+    if board.leaders or any(entry.rate is not None for entry in board.entries):
         screens.append(Screen("Leaderboard", html(t"{results.leaderboard(board)}{is_pair and figures}")))
     if in_full and (charts := trade_offs(board) + results.heat_maps(board, with_prompts=report.with_text)):
         screens.append(Screen("The runs side by side", charts))
@@ -119,6 +120,9 @@ def _what_broke(section: Section, report: Report) -> list[Screen]:
 def _damage(section: Section) -> Statement:
     comparison = section.comparison
     (baseline, candidate), errors = comparison.names, comparison.counts["error"]
+    if comparison.is_of_metrics:
+        turned = f"Now failing: {comparison.regressions:,}. Now passing: {comparison.fixes:,}."
+        return Statement("No answer changed, only the scoring.", turned)
     if section.lists_losses:
         losses = count_of(section.total, "case")
         return Statement(
@@ -136,6 +140,9 @@ def _damage(section: Section) -> Statement:
         )
     if not comparison.paired:
         return Statement(no_changes_text(comparison))
+    if comparison.undecided:
+        lead = f"Nothing broke in the {count_of(comparison.paired, 'case')} compared."
+        return Statement(lead, f"{comparison.undecided:,} more lack a verdict in a run. {fixes}", "warn")
     return Statement("Nothing broke.", f"{candidate} does worse on no case. {fixes}", "good")
 
 

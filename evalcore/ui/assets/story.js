@@ -21,11 +21,11 @@ export default function ({ data, parentElement, setTriggerValue }) {
     history.replaceState(history.state, "", address);
   }
   const leave = () => setTriggerValue("left", true);
-  const STEPS = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1, Home: -Infinity, End: Infinity };
+  const STEPS = { ArrowRight: 1, " ": 1, PageDown: 1, ArrowLeft: -1, PageUp: -1, Home: -Infinity, End: Infinity };
   function onKey(event) {
     if (event.altKey || event.metaKey || event.ctrlKey) return;
     if (event.key === "Escape") leave();
-    if (!(event.key in STEPS)) return;
+    if (!(event.key in STEPS) || (event.key === " " && event.target.matches("button, summary"))) return;
     event.preventDefault();
     show(shown + STEPS[event.key]);
   }

@@ -49,6 +49,11 @@ def upgrade() -> None:
         f"ELSE 'run' END, '{{}}', runs.id, created_at, true, summary, budget, 'round ' || round_id, {moved} "
         "FROM runs JOIN rounds ON rounds.id = round_id ORDER BY runs.id"
     )
+    # These are made again, with the count of unanswered conversations.
+    op.execute(
+        "UPDATE tasks SET result = NULL "
+        "WHERE run_id IN (SELECT run_id FROM conversations WHERE error IS NOT NULL)"
+    )
     db = op.get_bind()
     for round_id, plan in db.execute(sa.text("SELECT id, plan FROM rounds")).all():
         if json.loads(plan).get("live"):
