@@ -206,7 +206,14 @@ def test_deleting_turns_starts_from_the_page_s_agent_and_counts_them(workspace):
 def test_home_shows_each_benchmark_s_trend(workspace):
     workspace.run("capitals")
     for name in "abc":
-        workspace.run({"name": name, "dataset": {"name": "cases"}, "tracks": [{"recorded": "said"}]})
+        workspace.run(
+            {
+                "name": name,
+                "dataset": {"name": "cases"},
+                "tracks": [{"recorded": "said"}],
+                "metrics": "exact_match",
+            }
+        )
     workspace.run("c")
     tab = Tab("home")
     assert "Pass rate over 2 rounds" in tab.text

@@ -95,7 +95,14 @@ def test_nothing_is_said_twice(workspace, analysed):
     analysis = analysed(a=marks(20), b=marks(10, 10))
     assert "Exact match" not in "".join(screen.body for screen in workspace.comparing.story(analysis))
     workspace.cases.append("same", [{"input": "q", "expected": "a", "said": "a"}])
-    (run,) = workspace.run({"name": "same", "dataset": {"name": "same"}, "tracks": [{"recorded": "said"}]})
+    (run,) = workspace.run(
+        {
+            "name": "same",
+            "dataset": {"name": "same"},
+            "tracks": [{"recorded": "said"}],
+            "metrics": "exact_match",
+        }
+    )
     assert "same" not in subtitle_of(workspace.comparing.analyse(run).board)
 
 

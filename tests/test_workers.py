@@ -182,7 +182,7 @@ def one_of_each_kind(app, provider):
     # With no worker and no queue, it does its work itself.
     with Workspace() as local:
         local.home.broker_url = None
-        old, new = local.run(recipe)
+        old, new = local.run(recipe | {"metrics": "exact_match"})
         local.runs.score_again(new)
         local.comparing.judge(old, new, model)
     turn = {"case": {"steps": [{"input": "q"}]}, "turns": [], "layout": {}, "conversation_id": "c"}

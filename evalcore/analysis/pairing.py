@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from evalcore.analysis.outcomes import Flags, Outcomes
 from evalcore.analysis.statistics import Floats, Integers
 from evalcore.domain.comparisons import Change, ChangedCase, Rest
-from evalcore.domain.differences import PromptColumns
 from evalcore.domain.value import Page
 from evalcore.store import cases, per_case
 from evalcore.store.database import Transaction
+from evalcore.tracks.prompt_columns import PromptColumns
 
 KINDS: tuple[Change | Rest, ...] = (*get_args(Change), *get_args(Rest))
 

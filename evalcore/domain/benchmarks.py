@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from evalcore.domain.cases import PLAIN
 from evalcore.domain.datasets import Layout
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.tracks import ModelSpec, TrackVersion
-from evalcore.domain.value import Name, Value
+from evalcore.domain.value import ONE_OR_MANY, Name, Value
 
 
 class Settings(Value):
@@ -22,14 +23,14 @@ class Settings(Value):
     # US dollars for a round: its tracks, judges and simulator together.
     budget: float | None = Field(default=None, gt=0)
     # A case needs one of the tags and one of the categories, where any are given.
-    tags: tuple[str, ...] = ()
-    categories: tuple[str, ...] = ()
+    tags: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
+    categories: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     variables: dict[Name, str] = Field(default_factory=dict)
     simulator: ModelSpec | None = None
     # For every mission, in place of its own.
     max_turns: int | None = Field(default=None, ge=1, le=200)
     # A run is green only if it has a case of each.
-    required_kinds: tuple[str, ...] = (PLAIN,)
+    required_kinds: Annotated[tuple[str, ...], ONE_OR_MANY] = (PLAIN,)
 
     @property
     def settings(self) -> Settings:
@@ -40,11 +41,6 @@ class Settings(Value):
     def on_answers(self) -> tuple[object, ...]:
         """Those that bear on what is asked and answered, rather than on how fast."""
         return self.iterations, self.variables, self.simulator, self.max_turns
-
-    @field_validator("tags", "categories", "required_kinds", mode="before")
-    @classmethod
-    def _one_label_or_many(cls, labels: object) -> object:
-        return (labels,) if isinstance(labels, str) else labels
 
 
 class Start(Value):

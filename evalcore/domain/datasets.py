@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from evalcore.domain.cases import Case
 from evalcore.domain.errors import InputError
 from evalcore.domain.fields import Schema
 from evalcore.domain.text import count_of
-from evalcore.domain.value import Value
+from evalcore.domain.value import ONE_OR_MANY, Value
 
 # What a column can mean. These are also the column names that an export writes.
 ColumnRole = Literal[
@@ -57,19 +57,14 @@ class ReadOptions(Value):
     # Where the expected values number the choices: the number of the first.
     first_choice: Literal[0, 1] | None = None
     # Columns that each hold an expected field, and those that make up its line items, one to a row.
-    fields: tuple[str, ...] = ()
-    line_items: tuple[str, ...] = ()
+    fields: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
+    line_items: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     # Ids of documents that come with the file. Where its rows name none, every case gets them all.
-    attachments: tuple[str, ...] = ()
+    attachments: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     # Columns that hold recorded answers, which settles a tie for the expected column.
     recorded: tuple[str, ...] = ()
     # False where no metric reads one: a recorded column named "answer" is then not taken for it.
     needs_expected: bool = True
-
-    @field_validator("fields", "line_items", "attachments", mode="before")
-    @classmethod
-    def _one_or_many(cls, names: object) -> object:
-        return (names,) if isinstance(names, str) else names
 
 
 class Link(Value):

@@ -2,9 +2,7 @@
 
 import re
 
-from evalcore.domain.cases import Case
 from evalcore.domain.metrics import MetricSpec, Score
-from evalcore.domain.prompts import Placeholders, placeholders
 from evalcore.domain.runs import Run
 from evalcore.domain.tracks import differences
 from evalcore.domain.value import Value
@@ -73,24 +71,3 @@ def marked(answer: str, other: str | None) -> list[Piece]:
         kept = text.lstrip() if step.tag != "equal" else ""
         pieces += [(text[: len(text) - len(kept)], False), (kept, True)]
     return [piece for piece in pieces if piece[0]]
-
-
-class PromptColumns:
-    """A column that either run's prompt or function uses is input too, so changing it edits the case."""
-
-    def __init__(self, *runs: Run) -> None:
-        self._readers = [Placeholders(run.plan.layout) for run in runs]
-        used = {name for run in runs for template in run.spec.templates for name in placeholders(template)}
-        used.update(*(run.columns_read for run in runs))
-        self.names = [
-            name
-            for name in used - {"input", "context"}
-            if all(reader.knows(name) for reader in self._readers)
-        ]
-
-    def differ(self, *cases: Case) -> bool:
-        before, after = (
-            [reader.value(name, case, step) for step in case.steps for name in self.names]
-            for reader, case in zip(self._readers, cases, strict=True)
-        )
-        return before != after

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -14,7 +14,7 @@ from evalcore.domain.query_keys import with_stand_ins
 from evalcore.domain.requests import Environment, Request, is_literal_secret, texts_in
 from evalcore.domain.text import name_key
 from evalcore.domain.tools import Tool
-from evalcore.domain.value import Name, Value
+from evalcore.domain.value import ONE_OR_MANY, Name, Value
 
 # Between the prompt and the model in the name of a track that pairs them.
 PAIRED_WITH = " on "
@@ -34,17 +34,12 @@ class Parameters(Value):
     max_completion_tokens: int | None = Field(default=None, ge=1)
     top_p: float | None = Field(default=None, gt=0, le=1)
     seed: int | None = None
-    stop: tuple[str, ...] = ()
+    stop: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     presence_penalty: float | None = None
     frequency_penalty: float | None = None
     reasoning_effort: str | None = None
     response_format: dict[str, Any] | None = None
     extra_body: dict[str, Any] | None = None
-
-    @field_validator("stop", mode="before")
-    @classmethod
-    def _one_or_many(cls, stop: object) -> object:
-        return (stop,) if isinstance(stop, str) else stop
 
     @field_validator("extra_body")
     @classmethod

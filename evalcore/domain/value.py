@@ -4,13 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
 
 from evalcore.domain import limits
 from evalcore.domain.errors import InputError
 from evalcore.domain.problems import explain_problems
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH)]
+
+# For a list of which people may give the only item by itself.
+ONE_OR_MANY = BeforeValidator(lambda given: (given,) if isinstance(given, str | dict) else given)
 
 
 class Value(BaseModel):

@@ -8,7 +8,6 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from evalcore.domain.cases import Case
-from evalcore.domain.differences import PromptColumns
 from evalcore.domain.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError, InputError, RejectedError
 from evalcore.domain.json_text import write_json
@@ -25,6 +24,7 @@ from evalcore.models.memo import Memo
 from evalcore.models.transport import Json
 from evalcore.store import documents, results, runs
 from evalcore.tracks.function import Code
+from evalcore.tracks.prompt_columns import PromptColumns
 
 if TYPE_CHECKING:
     from evalcore.models.embeddings import Vector

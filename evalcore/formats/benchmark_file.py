@@ -3,15 +3,15 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from evalcore.domain.benchmarks import Settings
 from evalcore.domain.datasets import COLUMN_ROLES, ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.tracks import RecordedTrack, TrackSpec, parse_track
-from evalcore.domain.value import Name
+from evalcore.domain.value import ONE_OR_MANY, Name
 from evalcore.formats.cells import plain
 from evalcore.formats.reader import Source
 from evalcore.formats.table import checked, decode, text_of
@@ -50,14 +50,9 @@ class BenchmarkFile(Settings):
     name: Name
     description: str = ""
     dataset: DatasetEntry
-    tracks: tuple[dict[str, Any], ...] = Field(min_length=1)
+    tracks: Annotated[tuple[dict[str, Any], ...], ONE_OR_MANY] = Field(min_length=1)
     # None leaves them to be suggested.
-    metrics: tuple[str | dict[str, Any], ...] | None = None
-
-    @field_validator("tracks", "metrics", mode="before")
-    @classmethod
-    def _one_or_many(cls, entries: object) -> object:
-        return [entries] if isinstance(entries, str | dict) else entries
+    metrics: Annotated[tuple[str | dict[str, Any], ...] | None, ONE_OR_MANY] = None
 
     def track_specs(self) -> dict[str, TrackSpec]:
         specs: dict[str, TrackSpec] = {}

@@ -1,17 +1,11 @@
-"""Writing XLSX in which every text stays text.
-
-XlsxWriter makes the workbook. The rows are written here, as it takes several times as long over them.
-"""
+"""Writing XLSX in which every text stays text."""
 
 import io
-import re
-import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import xlsxwriter
-from xlsxwriter.utility import xl_col_to_name
 
 from evalcore.domain.errors import InputError
 from evalcore.formats.grid import CONTINUED
@@ -23,64 +17,34 @@ _CELL_UNITS = 32_767
 # Excel counts an emoji as two characters, so half the limit is always safe.
 _PIECE = _CELL_UNITS // 2
 _MOST_ROWS = 1_048_576
-_SHEET_DATA = re.compile("<sheetData>(.*)</sheetData>")
-# The format spells control characters as _x000D_, so an underscore that opens such a code is spelled too.
-_SPECIAL = re.compile(r"[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4})")
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
 def write_workbook(sheets: Mapping[str, Sheet]) -> bytes:
-    fitted = [_with_long_cells_continued(*sheet) for sheet in sheets.values()]
-    empty, output = io.BytesIO(), io.BytesIO()
-    with xlsxwriter.Workbook(empty, {"in_memory": True}) as workbook:
+    output = io.BytesIO()
+    with xlsxwriter.Workbook(output, {"constant_memory": True}) as workbook:
         # The text format keeps 007 and =A1 as typed when someone edits the cell.
-        styles = [workbook.add_format(style) for style in ({"bold": True}, {"num_format": "@"})]
-        for title, (columns, rows) in zip(sheets, fitted, strict=True):
-            _add_sheet(workbook, title, len(columns), len(rows), *styles)
-    filling = {f"xl/worksheets/sheet{number}.xml": sheet for number, sheet in enumerate(fitted, 1)}
-    with (
-        zipfile.ZipFile(empty) as source,
-        zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=2) as archive,
-    ):
-        for name in source.namelist():
-            if name not in filling:
-                archive.writestr(name, source.read(name))
-                continue
-            head, corners, tail = _SHEET_DATA.split(source.read(name).decode())
-            numbers = re.findall(r' s="(\d+)"', corners)
-            body = _rows(*filling[name], bold=numbers[0], as_text=numbers[-1])
-            with io.TextIOWrapper(archive.open(name, "w"), "utf-8", newline="") as part:
-                part.writelines(chain([head, "<sheetData>"], body, ["</sheetData>", tail]))
+        bold, as_text = (workbook.add_format(style) for style in ({"bold": True}, {"num_format": "@"}))
+        for title, content in sheets.items():
+            columns, rows = _with_long_cells_continued(*content)
+            if len(rows) >= _MOST_ROWS:
+                raise InputError(f"A worksheet holds {_MOST_ROWS - 1:,} rows at most. Export as CSV or JSON.")
+            sheet = workbook.add_worksheet(title)
+            sheet.set_column(0, len(columns) - 1, 28)
+            sheet.freeze_panes(1, 0)
+            for number, row in enumerate(chain([{name: name for name in columns}], rows)):
+                for column, name in enumerate(columns):
+                    _write_cell(sheet, number, column, row.get(name), as_text if number else bold)
     return output.getvalue()
 
 
-def _add_sheet(workbook: Any, title: str, width: int, count: int, bold: Any, as_text: Any) -> None:
-    if count >= _MOST_ROWS:
-        raise InputError(f"A worksheet holds {_MOST_ROWS - 1:,} rows at most. Export as CSV or JSON.")
-    sheet = workbook.add_worksheet(title)
-    sheet.set_column(0, width - 1, 28)
-    sheet.freeze_panes(1, 0)
-    # The corners give the sheet its size, and each style its number.
-    sheet.write_blank(count, width - 1, None, as_text)
-    sheet.write_blank(0, 0, None, bold)
-
-
-def _rows(columns: Sequence[str], rows: Sequence[SheetRow], bold: str, as_text: str) -> Iterator[str]:
-    lettered = [(xl_col_to_name(at), name) for at, name in enumerate(columns)]
-    for number, row in enumerate(chain([{name: name for name in columns}], rows), 1):
-        opening = f' s="{as_text if number > 1 else bold}" t="inlineStr"><is><t xml:space="preserve">'
-        cells = [
-            f'<c r="{letter}{number}"{opening}{_SPECIAL.sub(_spelled, cell)}</t></is></c>'
-            if isinstance(cell, str)
-            else f'<c r="{letter}{number}"><v>{cell:.16G}</v></c>'
-            for letter, name in lettered
-            if (cell := row.get(name)) is not None and cell != ""
-        ]
-        yield f'<row r="{number}">{"".join(cells)}</row>'
-
-
-def _spelled(found: re.Match[str]) -> str:
-    return _ENTITIES.get(found[0]) or f"_x{ord(found[0]):04X}_"
+def _write_cell(sheet: Any, row: int, column: int, cell: object, style: Any) -> None:
+    if not isinstance(cell, str | None):
+        sheet.write_number(row, column, cell)
+    elif cell and cell.startswith("<r>") and cell.endswith("</r>"):
+        # XlsxWriter would take it for its own markup.
+        sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:], style)
+    elif cell:
+        sheet.write_string(row, column, cell, style)
 
 
 def _with_long_cells_continued(columns: Sequence[str], rows: Sequence[SheetRow]) -> Sheet:

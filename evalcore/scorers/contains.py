@@ -1,10 +1,11 @@
 from functools import cache
-from typing import Literal
+from typing import Annotated, Literal
 
 import regex
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from evalcore.domain.text import composed, excerpt, quoted
+from evalcore.domain.value import ONE_OR_MANY
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import NotApplicableError, Result, yes_or_no
 from evalcore.scorers.extraction import TextScorer, comparable
@@ -38,7 +39,7 @@ class Contains(TextScorer):
         title="How many must appear",
         description="Of the phrases. A case's accepted answers count as one phrase, found if any of them is.",
     )
-    phrases: tuple[str, ...] = Field(
+    phrases: Annotated[tuple[str, ...], ONE_OR_MANY] = Field(
         default=(), title="Phrases", description="Looked for in every answer, in place of the case's own."
     )
     look_for: Literal["both", "answers", "phrases"] = Field(
@@ -52,11 +53,6 @@ class Contains(TextScorer):
     whole_words: bool = Field(
         default=False, title="Whole words only", description="'refund' is not found in 'refunds'."
     )
-
-    @field_validator("phrases", mode="before")
-    @classmethod
-    def _one_or_many(cls, phrases: object) -> object:
-        return (phrases,) if isinstance(phrases, str) else phrases
 
     async def score(self, answer: Answer) -> list[Result]:
         if not (wanted := self._wanted(answer)):

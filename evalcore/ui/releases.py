@@ -9,11 +9,11 @@ from evalcore.domain.figures import percent
 from evalcore.domain.operations import Operations, Release, version_number
 from evalcore.domain.tracks import Track, differences
 from evalcore.ui import text
-from evalcore.ui.issue_case import track_of
 from evalcore.ui.session import done, go, header, workspace
 from evalcore.ui.table import record_table
 from evalcore.ui.traffic_tables import show_issues
 from evalcore.ui.versions import asks_to_restore, restore
+from evalcore.workspace.issue_cases import track_of
 
 _MOST_CLOSED_ALARMS = 3
 _MOST_CODES = 6
@@ -33,7 +33,7 @@ def show_alarms(releases: Sequence[Release]) -> None:
 
 
 def show_release(operations: Operations, release: Release) -> None:
-    track = track_of(release.agent)
+    track = track_of(workspace(), release.agent)
     with header(f"{release.agent} {release.version}", "What this release changed, and how it fails."):
         if st.button("All its figures", icon=":material/monitoring:"):
             go("operations", **{name: value for name, value in st.query_params.items() if name != "view"})

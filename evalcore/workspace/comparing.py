@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from evalcore.display.gates import gate_outcome
 from evalcore.domain.benchmarks import Estimate
 from evalcore.domain.comparisons import ChangedCase, Comparison, Gate, Pair
-from evalcore.domain.differences import set_up_changes
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics import MetricSpec
 from evalcore.domain.runs import Run
@@ -14,10 +13,9 @@ from evalcore.domain.tracks import ModelSpec
 from evalcore.domain.value import Page
 from evalcore.scorers import completed
 from evalcore.scorers.pairwise import PREFERENCE, USUAL_CRITERIA, Pairwise
-from evalcore.scorers.panel import Panel
-from evalcore.store import results, rounds, runs
-from evalcore.store.inserting import chunks
+from evalcore.store import rounds, runs
 from evalcore.workspace.access import needs
+from evalcore.workspace.changed_cases import changes_in_set_up, listed_cases, with_answers
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.dispatch import Watcher
 from evalcore.workspace.documents import file_namer
@@ -33,8 +31,6 @@ if TYPE_CHECKING:
     from evalcore.formats.report.story import Screen
 
 Judge = ModelSpec | dict[str, Any] | str
-
-_CASES_AT_ONCE = 500
 
 
 @needs("viewer", editor=("pin", "estimate_judging", "judge"))
@@ -66,33 +62,13 @@ class Comparing:
         offset: int = 0,
         size: int | None = None,
     ) -> Page[ChangedCase]:
-        with self._database.read() as db:
-            return analysis.pairings[comparison.candidate.id].listed(db, wanted, offset, size)
+        return listed_cases(self._database, analysis, comparison, wanted, offset, size)
 
     def answers(self, comparison: Comparison, listed: Sequence[ChangedCase]) -> Iterator[Pair]:
-        """Each case with its conversations in the baseline and in the candidate."""
-        for part in chunks(listed, _CASES_AT_ONCE):
-            with self._database.read() as db:
-                before = results.by_position(
-                    db, comparison.baseline, [case.baseline_position for case in part]
-                )
-                after = results.by_position(
-                    db, comparison.candidate, [case.candidate_position for case in part]
-                )
-            yield from (
-                (case, before[case.baseline_position], after[case.candidate_position]) for case in part
-            )
+        return with_answers(self._database, comparison, listed)
 
     def set_up_changes(self, comparison: Comparison) -> dict[str, list[str]]:
-        old, new = (
-            [
-                completed(spec).but(version=spec.version)
-                for name, spec in Panel(run.plan.metrics).specs.items()
-                if name in comparison.unlike_metrics
-            ]
-            for run in (comparison.baseline, comparison.candidate)
-        )
-        return set_up_changes(comparison.baseline, comparison.candidate, (old, new))
+        return changes_in_set_up(comparison)
 
     def pin(self, run: Run | int, is_pinned: bool = True) -> None:
         """Make a run the baseline that its benchmark's comparisons open with."""
@@ -146,12 +122,12 @@ class Comparing:
 
         analysis = self.analyse(baseline, *candidates)
         gate = gate_outcome(analysis.board, fail_on, fail_under)
-        return report(self, analysis, file_format, with_text, file_namer(self._home), gate)
+        return report(self._database, analysis, file_format, with_text, file_namer(self._home), gate)
 
     def story(self, analysis: Analysis) -> list[Screen]:
         from evalcore.workspace.reporting import screens
 
-        return screens(self, analysis, file_namer(self._home))
+        return screens(self._database, analysis, file_namer(self._home))
 
     def frame(self, baseline: Run | int, *candidates: Run | int) -> pd.DataFrame:
         """A row for each case and candidate, regressions first, as in the CSV report."""
@@ -159,7 +135,7 @@ class Comparing:
 
         from evalcore.workspace.reporting import case_records
 
-        records = case_records(self, self.analyse(baseline, *candidates), file_namer(self._home))
+        records = case_records(self._database, self.analyse(baseline, *candidates), file_namer(self._home))
         return pd.DataFrame([record | {"flaky": record["flaky"] == "yes"} for record in records])
 
     def junit(
@@ -167,7 +143,7 @@ class Comparing:
     ) -> bytes:
         from evalcore.workspace.reporting import gate_results
 
-        return gate_results(self, analysis, gate, least_pass_rate, file_namer(self._home))
+        return gate_results(self._database, analysis, gate, least_pass_rate, file_namer(self._home))
 
 
 def _pairwise(baseline: Run, judge: Judge, criteria: str | None) -> MetricSpec:

@@ -1,7 +1,7 @@
 """Gathering what each kind of report lists."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalcore.analysis.board import Analysis
 from evalcore.analysis.pairing import KINDS, Filter
@@ -12,10 +12,9 @@ from evalcore.formats import junit
 from evalcore.formats.report import Report, Section, html, markdown, story
 from evalcore.formats.report.spreadsheet import case_rows, write_spreadsheet
 from evalcore.scorers.pairwise import PREFERENCE, RULINGS
+from evalcore.store.database import Database
+from evalcore.workspace.changed_cases import changes_in_set_up, listed_cases, with_answers
 from evalcore.workspace.collector import in_bulk
-
-if TYPE_CHECKING:
-    from evalcore.workspace.comparing import Comparing
 
 _FORMATS = ("html", "md", "xlsx", "csv")
 _FEWEST_CASES = 5
@@ -27,7 +26,7 @@ def check_format(file_format: str) -> None:
 
 
 def report(
-    comparing: Comparing,
+    database: Database,
     analysis: Analysis,
     file_format: str,
     with_text: bool,
@@ -44,7 +43,7 @@ def report(
     most = limit and max(_FEWEST_CASES, limit // max(1, len(comparisons)))
     if file_format == "html":
         comparisons = analysis.board.best_candidates_first
-    sections = [_section(comparing, analysis, comparison, most) for comparison in comparisons]
+    sections = [_section(database, analysis, comparison, most) for comparison in comparisons]
     content = Report(analysis.board, sections, with_text, named, gate)
     with in_bulk():
         if file_format in ("html", "md"):
@@ -52,21 +51,19 @@ def report(
         return write_spreadsheet(content, file_format)
 
 
-def screens(comparing: Comparing, analysis: Analysis, named: Callable[[str], str]) -> list[story.Screen]:
+def screens(database: Database, analysis: Analysis, named: Callable[[str], str]) -> list[story.Screen]:
     told = analysis.board.best_candidates_first[:1]
-    sections = [_section(comparing, analysis, comparison, story.EXAMPLES) for comparison in told]
+    sections = [_section(database, analysis, comparison, story.EXAMPLES) for comparison in told]
     return story.story_of(Report(analysis.board, sections, True, named, None))
 
 
-def case_records(
-    comparing: Comparing, analysis: Analysis, named: Callable[[str], str]
-) -> list[dict[str, Any]]:
-    sections = [_section(comparing, analysis, comparison, None) for comparison in analysis.board.comparisons]
+def case_records(database: Database, analysis: Analysis, named: Callable[[str], str]) -> list[dict[str, Any]]:
+    sections = [_section(database, analysis, comparison, None) for comparison in analysis.board.comparisons]
     with in_bulk():
         return list(case_rows(Report(analysis.board, sections, True, named, None)))
 
 
-def _section(comparing: Comparing, analysis: Analysis, comparison: Comparison, most: int | None) -> Section:
+def _section(database: Database, analysis: Analysis, comparison: Comparison, most: int | None) -> Section:
     """With no limit it lists every case, changed or not."""
     judging = comparison.preference and comparison.preference.run.id
     ruled = {
@@ -74,20 +71,20 @@ def _section(comparing: Comparing, analysis: Analysis, comparison: Comparison, m
     }
     lists_losses = bool(most and judging and not comparison.paired)
     wanted = ruled["loss"] if lists_losses else Filter() if most else Filter(KINDS)
-    page = comparing.cases(analysis, comparison, wanted, 0, most)
+    page = listed_cases(database, analysis, comparison, wanted, 0, most)
     rulings = {
         case.case_id: word
         for word, alike in ({} if most else ruled).items()
-        for case in comparing.cases(analysis, comparison, alike).items
+        for case in listed_cases(database, analysis, comparison, alike).items
     }
-    answers = comparing.answers(comparison, page.items)
+    answers = with_answers(database, comparison, page.items)
     # All of a large run's would not fit in memory.
     pairs = list(answers) if most else answers
-    return Section(comparison, pairs, page.total, lists_losses, rulings, comparing.set_up_changes(comparison))
+    return Section(comparison, pairs, page.total, lists_losses, rulings, changes_in_set_up(comparison))
 
 
 def gate_results(
-    comparing: Comparing,
+    database: Database,
     analysis: Analysis,
     gate: Gate | None,
     least_pass_rate: float | None,
@@ -95,7 +92,7 @@ def gate_results(
 ) -> bytes:
     shared = Filter(tuple(kind for kind in KINDS if kind not in ("added", "removed")))
     listed = [
-        (one, comparing.answers(one, comparing.cases(analysis, one, shared).items))
+        (one, with_answers(database, one, listed_cases(database, analysis, one, shared).items))
         for one in analysis.board.comparisons
     ]
     with in_bulk():

@@ -22,12 +22,12 @@ RESULTS = [
     PAIR,
     f"{PAIR}&view=What+changed",
     f"{PAIR}&view=Pairwise+judge",
-    f"{PAIR}&case=order-2",
     "runs",
     "runs?run=10",
     "review?run=10&queue=failed",
     "operations",
     f"operations?agent={crowded.NAMES[0]}&view=release",
+    f"{PAIR}&case=order-2",
 ]
 SET_UP = [
     "datasets",
@@ -47,6 +47,16 @@ SET_UP = [
 class Looks:
     def __init__(self, user):
         self.user, self.page, self.faults = user, user.page, []
+
+    def go_to(self, path):
+        """As Back does, which spares the browser from loading Streamlit again."""
+        self.page.evaluate(
+            "to => { history.replaceState(null, '', to); dispatchEvent(new PopStateEvent('popstate')) }",
+            f"/{path}",
+        )
+        self.user.settle()
+        expect(self.page).to_have_title(re.compile(path.partition("?")[0].capitalize() or "Home"))
+        expect(self.page.get_by_role("dialog")).to_have_count(int("case=" in path))
 
     def at(self, name, steps=((),)):
         """As it was opened, and after a switch of the theme, which draws nothing again on the server."""
@@ -95,8 +105,9 @@ def looks(workspace, provider, user):
 
 @pytest.mark.parametrize("paths", [RESULTS, SET_UP], ids=["results", "set-up"])
 def test_every_page_holds_narrow_and_wide_in_light_and_dark(looks, paths):
+    looks.user.open(paths[0])
     for path in paths:
-        looks.user.open(path)
+        looks.go_to(path)
         looks.at(path.replace(EIGHT, "eight").replace(PAIR, "pair")[:60] or "home")
     assert not looks.faults, "\n".join(looks.faults)
 
