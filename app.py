@@ -13,7 +13,7 @@ from evalcore.api.admission import Admission
 from evalcore.api.guard import AccessGuard
 from evalcore.api.rest import api_routes
 from evalcore.api.sign_in import sign_in_routes
-from evalcore.ui.session import show_unexpected
+from evalcore.ui.common.session import show_unexpected
 from evalcore.workspace.environment import sign_in
 from evalcore.workspace.keys import own_secret
 from evalcore.workspace.served import whole_workspace, workspace_for
@@ -22,7 +22,7 @@ from evalcore.workspace.worker import supervised_worker
 
 def warm_up() -> None:
     """The first visit to each page would otherwise wait for its libraries to load."""
-    for name in ("evalcore.analysis.board", "pandas", "pyarrow"):
+    for name in ("evalcore.analysis.comparing.leaderboard", "pandas", "pyarrow"):
         import_module(name)
     import_module("plotly.graph_objects").Figure([{"type": "bar"}, {"type": "scatter"}]).to_json()
 
@@ -36,7 +36,7 @@ async def with_worker(_: st.App) -> AsyncIterator[None]:
 
 openid = None
 if settings := sign_in():
-    from evalcore.ui.openid import StreamlitOpenId
+    from evalcore.ui.team.openid import StreamlitOpenId
 
     openid = StreamlitOpenId(settings, own_secret(whole_workspace().home, "sign-in-cookie-key"))
 admission = Admission(whole_workspace, openid)

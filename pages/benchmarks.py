@@ -5,21 +5,16 @@ import streamlit as st
 from evalcore.display.runs import cost_caveat
 from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
-from evalcore.domain.benchmarks import Benchmark, Start
-from evalcore.domain.boards import default_runs
-from evalcore.domain.datasets import Dataset
-from evalcore.domain.runs import Run
+from evalcore.domain.comparing.leaderboards import default_runs
+from evalcore.domain.datasets.datasets import Dataset
+from evalcore.domain.runs.benchmarks import Benchmark, Start
+from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import count_of, listed
 from evalcore.scorers import title_of
 from evalcore.scorers.suggestion import CHECKED_BY, missing_metrics
-from evalcore.ui import text
-from evalcore.ui.appearance import STATUSES
-from evalcore.ui.benchmark_form import show_benchmark_form
-from evalcore.ui.comparison import show_outcome
-from evalcore.ui.dataset_detail import size_text
-from evalcore.ui.run_actions import raise_budget
-from evalcore.ui.run_list import failures, live, run_table
-from evalcore.ui.session import (
+from evalcore.ui.common import text
+from evalcore.ui.common.appearance import STATUSES
+from evalcore.ui.common.session import (
     PAGE_SIZE,
     centred,
     confirm,
@@ -33,8 +28,13 @@ from evalcore.ui.session import (
     problems,
     workspace,
 )
-from evalcore.ui.starting import estimate_tile, has_choices, start, start_form
-from evalcore.ui.table import record_table
+from evalcore.ui.common.table import record_table
+from evalcore.ui.comparing.comparison import show_outcome
+from evalcore.ui.datasets.dataset_detail import size_text
+from evalcore.ui.runs.benchmark_form import show_benchmark_form
+from evalcore.ui.runs.run_actions import raise_budget
+from evalcore.ui.runs.run_list import auto_refresh, failures, run_table
+from evalcore.ui.runs.starting import estimate_tile, has_choices, start, start_form
 
 
 def round_cell(runs: list[Run]) -> Cell:
@@ -175,7 +175,7 @@ def show_benchmark(benchmark: Benchmark) -> None:
         show_outcome(default_runs(runs))
     key = f"runs of {benchmark.id}"
     shown = runs[page_offset(key) :][:PAGE_SIZE]
-    live(shown, run_table)
+    auto_refresh(shown, run_table)
     pager(key, len(runs), "runs")
 
 

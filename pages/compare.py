@@ -4,16 +4,16 @@ from functools import partial
 
 import streamlit as st
 
-from evalcore.domain.boards import Board, default_runs
-from evalcore.domain.comparisons import Comparison
-from evalcore.domain.runs import Run
-from evalcore.ui import text
-from evalcore.ui.address import PAGE
-from evalcore.ui.comparison import analysed, show_comparison
-from evalcore.ui.downloads import file_stem
-from evalcore.ui.presenting import present
-from evalcore.ui.run_list import failures, live, progress_text, run_labels
-from evalcore.ui.session import centred, done, go, go_to_comparison, has_role, header, visit, workspace
+from evalcore.domain.comparing.comparisons import Comparison
+from evalcore.domain.comparing.leaderboards import Leaderboard, default_runs
+from evalcore.domain.runs.runs import Run
+from evalcore.ui.common import text
+from evalcore.ui.common.address import PAGE
+from evalcore.ui.common.downloads import file_stem
+from evalcore.ui.common.session import centred, done, go, go_to_comparison, has_role, header, visit, workspace
+from evalcore.ui.comparing.comparison import analysed, show_comparison
+from evalcore.ui.comparing.presenting import present
+from evalcore.ui.runs.run_list import auto_refresh, failures, progress_text, run_labels
 
 REPORTS = {
     "html": "Report (HTML)",
@@ -136,7 +136,7 @@ def offer_reports(runs: list[Run], with_text: bool) -> None:
             )
 
 
-def pick_candidate(board: Board) -> Comparison | None:
+def pick_candidate(board: Leaderboard) -> Comparison | None:
     by_id = {str(one.candidate.id): one for one in board.comparisons}
     if len(by_id) < 2:
         return next(iter(by_id.values()), None)
@@ -190,12 +190,12 @@ elif "present" in st.query_params:
     if present(analysed(runs)):
         go_to_comparison(runs, **view_of_address())
     # Only so that it is told again when they end.
-    live([run for run in runs if run.is_active], lambda _: None)
+    auto_refresh([run for run in runs if run.is_active], lambda _: None)
 else:
     show_controls(every, runs)
     with st.container():
         failures(runs)
         if any(run.is_active for run in runs):
-            live(runs, show_progress)
+            auto_refresh(runs, show_progress)
     analysis = analysed(runs)
     show_comparison(analysis, pick_candidate(analysis.board))

@@ -1,13 +1,13 @@
 import streamlit as st
 
 from evalcore.display.table import Cell, Column
-from evalcore.domain.datasets import Dataset
-from evalcore.ui import text
-from evalcore.ui.case_form import show_case_form
-from evalcore.ui.dataset_detail import show_dataset, size_text
-from evalcore.ui.importer import show_importer
-from evalcore.ui.session import centred, go, header, linked, problems, workspace
-from evalcore.ui.table import record_table
+from evalcore.domain.datasets.datasets import Dataset
+from evalcore.ui.common import text
+from evalcore.ui.common.session import centred, go, header, linked, problems, workspace
+from evalcore.ui.common.table import record_table
+from evalcore.ui.datasets.case_form import show_case_form
+from evalcore.ui.datasets.dataset_detail import show_dataset, size_text
+from evalcore.ui.datasets.importer import show_importer
 
 
 @st.dialog("New dataset")

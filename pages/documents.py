@@ -4,13 +4,13 @@ from typing import Any
 import streamlit as st
 
 from evalcore.display.table import Cell, Column
-from evalcore.domain.documents import DocumentInfo
+from evalcore.domain.datasets.documents import DocumentInfo
 from evalcore.domain.text import count_of
-from evalcore.ui import text
-from evalcore.ui.address import linked_list, linked_page
-from evalcore.ui.document_choice import upload
-from evalcore.ui.session import PAGE_SIZE, confirm, flash, go, header, page_offset, pager, workspace
-from evalcore.ui.table import record_table
+from evalcore.ui.common import text
+from evalcore.ui.common.address import linked_list, linked_page
+from evalcore.ui.common.session import PAGE_SIZE, confirm, flash, go, header, page_offset, pager, workspace
+from evalcore.ui.common.table import record_table
+from evalcore.ui.datasets.document_choice import upload
 
 PREVIEW_CHARACTERS = 200_000
 NO_FOLDER = "(no folder)"

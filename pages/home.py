@@ -2,20 +2,15 @@ from functools import partial
 
 import streamlit as st
 
-from evalcore.analysis.history import best_rates, history_of
+from evalcore.analysis.comparing.history import best_rates, history_of
 from evalcore.display.markup import html
 from evalcore.display.parts import caption
 from evalcore.display.table import Column
-from evalcore.domain.boards import comparison_of_round, default_runs
+from evalcore.domain.comparing.leaderboards import comparison_of_round, default_runs
 from evalcore.domain.figures import percent
-from evalcore.domain.runs import Run
-from evalcore.ui import text
-from evalcore.ui.comparison import show_outcome
-from evalcore.ui.history import round_count, show_history
-from evalcore.ui.quick_start import show_quick_start
-from evalcore.ui.releases import show_alarms
-from evalcore.ui.run_list import failures, live, run_table
-from evalcore.ui.session import (
+from evalcore.domain.runs.runs import Run
+from evalcore.ui.common import text
+from evalcore.ui.common.session import (
     PAGE_SIZE,
     go,
     go_to_comparison,
@@ -26,7 +21,12 @@ from evalcore.ui.session import (
     time_zone,
     workspace,
 )
-from evalcore.ui.table import record_table
+from evalcore.ui.common.table import record_table
+from evalcore.ui.comparing.comparison import show_outcome
+from evalcore.ui.comparing.history import round_count, show_history
+from evalcore.ui.datasets.quick_start import show_quick_start
+from evalcore.ui.runs.run_list import auto_refresh, failures, run_table
+from evalcore.ui.traffic.releases import show_alarms
 
 LATEST_BENCHMARKS = 3
 TREND_HEIGHT, TREND_ROUNDS = 170, 6
@@ -84,7 +84,7 @@ def show_latest(latest: list[Run], of_benchmark: list[Run]) -> None:
     with st.container():
         failures(latest)
         show_outcome(compared)
-    live(latest, partial(run_table, key=f"runs {latest[0].id}"))
+    auto_refresh(latest, partial(run_table, key=f"runs {latest[0].id}"))
     history = history_of(of_benchmark, latest[0])
     if (rounds := round_count(history)) > 1:
         text.show(caption(f"Pass rate over {rounds:,} rounds"))
@@ -125,7 +125,7 @@ def show_overview(runs: list[Run]) -> None:
     rounds = {of_round[0].round_id for of_round in latest}
     if others := [run for run in runs if run.is_active and run.round_id not in rounds]:
         st.subheader("In progress", anchor=False)
-        live(others, partial(run_table, key="in progress", with_benchmark=True))
+        auto_refresh(others, partial(run_table, key="in progress", with_benchmark=True))
     for of_round, of_benchmark in zip(latest, shown, strict=True):
         show_latest(of_round, of_benchmark)
     if earlier:

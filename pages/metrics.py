@@ -1,15 +1,15 @@
 import streamlit as st
 
 from evalcore.display.table import Cell, Column
-from evalcore.domain.metrics import Metric
+from evalcore.domain.metrics.metrics import Metric
 from evalcore.scorers import catalogue, scorer_for, title_of
 from evalcore.scorers.base import Group
-from evalcore.scorers.custom_judge import CustomJudge
+from evalcore.scorers.judges.custom_judge import CustomJudge
 from evalcore.scorers.reference import NO_MODEL, WORKS_WITH, works_with
-from evalcore.ui.appearance import options_text
-from evalcore.ui.metric_form import show_metric_form
-from evalcore.ui.session import go, header, linked, workspace
-from evalcore.ui.table import record_table
+from evalcore.ui.common.appearance import options_text
+from evalcore.ui.common.session import go, header, linked, workspace
+from evalcore.ui.common.table import record_table
+from evalcore.ui.metrics.metric_form import show_metric_form
 
 INTRODUCTIONS: dict[Group, str] = {
     "Evaluative": "Is the answer right? With two or more iterations, every run also shows its flaky cases.",

@@ -5,9 +5,9 @@ import streamlit as st
 
 from evalcore.display.markup import html
 from evalcore.display.parts import STYLES
-from evalcore.domain.members import Role, includes
-from evalcore.ui.session import header, show_flash, visiting, workspace
-from evalcore.ui.text import ASSETS, empty_state
+from evalcore.domain.team.members import Role, includes
+from evalcore.ui.common.session import header, show_flash, visiting, workspace
+from evalcore.ui.common.text import ASSETS, empty_state
 from evalcore.workspace.served import COOKIE, SIGN_OUT
 
 st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=200)

@@ -7,13 +7,14 @@ import streamlit as st
 from evalcore.display.traffic import TITLES, one_user_note, totals_texts, unpriced_note
 from evalcore.domain import figures
 from evalcore.domain.errors import AccessError
-from evalcore.domain.operations import RANGES, Operations
 from evalcore.domain.text import count_of, quoted
-from evalcore.ui import text, traffic_tables
-from evalcore.ui.releases import show_alarms, show_release
-from evalcore.ui.session import go, has_role, header, time_zone, time_zones, workspace
-from evalcore.ui.traffic_charts import show_days
-from evalcore.ui.traffic_forms import add_traffic, delete_traffic, show_ways_in
+from evalcore.domain.traffic.operations import RANGES, Operations
+from evalcore.ui.common import text
+from evalcore.ui.common.session import go, has_role, header, time_zone, time_zones, workspace
+from evalcore.ui.traffic import tables
+from evalcore.ui.traffic.charts import show_days
+from evalcore.ui.traffic.forms import add_traffic, delete_traffic, show_ways_in
+from evalcore.ui.traffic.releases import show_alarms, show_release
 
 
 def linked_operations() -> Operations:
@@ -68,7 +69,7 @@ def show_controls(operations: Operations) -> None:
         )
         st.selectbox("Time zone", zones, zones.index(scope.time_zone), key=keys["zone"], width=220, **alike)
         st.toggle("Evaluation runs", scope.with_evaluation, keys["evaluation"], on_change=put_in_address)
-        traffic_tables.export_button(operations, "days", "Days as CSV")
+        tables.export_button(operations, "days", "Days as CSV")
 
 
 def show_notices(operations: Operations) -> None:
@@ -147,10 +148,10 @@ def show_overview(operations: Operations) -> None:
             "Choose a longer one. Turns dated after today show when their day comes.",
         )
     if operations.evaluation:
-        traffic_tables.show_evaluation(operations)
-    traffic_tables.show_versions(operations)
-    traffic_tables.show_trouble(operations)
-    if picked := traffic_tables.show_agents(operations):
+        tables.show_evaluation(operations)
+    tables.show_versions(operations)
+    tables.show_trouble(operations)
+    if picked := tables.show_agents(operations):
         reopen(agent=picked)
 
 

@@ -3,14 +3,14 @@ import streamlit as st
 from evalcore.display.labels import track_colour
 from evalcore.display.markup import html
 from evalcore.display.parts import dot
-from evalcore.domain.results import Turn
+from evalcore.domain.runs.results import Turn
 from evalcore.domain.text import distinct, excerpt
-from evalcore.domain.tracks import AgentTrack, ModelTrack, Track, TrackVersion
-from evalcore.ui import text
-from evalcore.ui.case_actions import dataset_choice
-from evalcore.ui.conversation import show_reply, show_usage
-from evalcore.ui.session import centred, done, go, header, problems, workspace
-from evalcore.workspace.playground import Chat, columns_used, rule_for
+from evalcore.domain.tracks.tracks import AgentTrack, ModelTrack, Track, TrackVersion
+from evalcore.ui.common import text
+from evalcore.ui.common.session import centred, done, go, header, problems, workspace
+from evalcore.ui.runs.case_actions import dataset_choice
+from evalcore.ui.runs.conversation import show_reply, show_usage
+from evalcore.workspace.tracks.playground import Chat, columns_used, rule_for
 
 MOST_SIDES = 2
 OPENINGS = 4

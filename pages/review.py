@@ -1,13 +1,13 @@
 import streamlit as st
 
-from evalcore.domain.runs import Run
+from evalcore.domain.runs.runs import Run
 from evalcore.scorers import scorer_for
-from evalcore.ui import text
-from evalcore.ui.judge_check import show_judge_check
-from evalcore.ui.review_parts import review_keys
-from evalcore.ui.review_queue import show_queue
-from evalcore.ui.run_list import run_labels
-from evalcore.ui.session import LAST_OPENED_RUN, centred, go, header, linked, workspace
+from evalcore.ui.common import text
+from evalcore.ui.common.session import LAST_OPENED_RUN, centred, go, header, linked, workspace
+from evalcore.ui.review.judge_check import show_judge_check
+from evalcore.ui.review.review_parts import review_keys
+from evalcore.ui.review.review_queue import show_queue
+from evalcore.ui.runs.run_list import run_labels
 
 MODES = {"queue": "Decide cases", "check": "Check the judge"}
 

@@ -2,12 +2,10 @@ from functools import partial
 
 import streamlit as st
 
-from evalcore.domain.runs import Run
-from evalcore.ui import text
-from evalcore.ui.address import linked_list, linked_page
-from evalcore.ui.run_detail import show_run
-from evalcore.ui.run_list import live, run_table
-from evalcore.ui.session import (
+from evalcore.domain.runs.runs import Run
+from evalcore.ui.common import text
+from evalcore.ui.common.address import linked_list, linked_page
+from evalcore.ui.common.session import (
     PAGE_SIZE,
     centred,
     go,
@@ -18,6 +16,8 @@ from evalcore.ui.session import (
     pager,
     workspace,
 )
+from evalcore.ui.runs.run_detail import show_run
+from evalcore.ui.runs.run_list import auto_refresh, run_table
 
 
 def show_list(runs: list[Run]) -> None:
@@ -34,7 +34,7 @@ def show_list(runs: list[Run]) -> None:
         name = linked_list("of", "Benchmark", names, placeholder="All benchmarks", width=280)
     matching = [run for run in runs if name in (None, run.benchmark)]
     key = linked_page()
-    live(matching[page_offset(key) :][:PAGE_SIZE], partial(run_table, with_benchmark=True))
+    auto_refresh(matching[page_offset(key) :][:PAGE_SIZE], partial(run_table, with_benchmark=True))
     pager(key, len(matching), "runs")
 
 

@@ -3,17 +3,17 @@ from functools import partial
 import streamlit as st
 
 from evalcore.display.table import Column
-from evalcore.domain.connections import Connection, Price
 from evalcore.domain.errors import InputError
-from evalcore.domain.tracks import LOCAL_MODELS
-from evalcore.ui import text
-from evalcore.ui.connection_form import connection_form, offered_models
-from evalcore.ui.editing import editing
-from evalcore.ui.field_inputs import rows_input
-from evalcore.ui.members import show_members
-from evalcore.ui.session import confirm, done, go, header, problems, workspace
-from evalcore.ui.table import record_table
-from evalcore.ui.tokens import show_tokens
+from evalcore.domain.tracks.connections import Connection, Price
+from evalcore.domain.tracks.tracks import LOCAL_MODELS
+from evalcore.ui.common import text
+from evalcore.ui.common.editing import editing
+from evalcore.ui.common.session import confirm, done, go, header, problems, workspace
+from evalcore.ui.common.table import record_table
+from evalcore.ui.datasets.field_inputs import rows_input
+from evalcore.ui.team.members import show_members
+from evalcore.ui.team.tokens import show_tokens
+from evalcore.ui.tracks.connection_form import connection_form, offered_models
 
 connections = workspace().connections
 

@@ -3,14 +3,14 @@ import streamlit as st
 from evalcore.display.labels import track_colour
 from evalcore.display.table import Cell, Column
 from evalcore.domain.text import count_of
-from evalcore.domain.tracks import ModelTrack, Track
-from evalcore.ui import text
-from evalcore.ui.benchmark_form import untested
-from evalcore.ui.session import centred, go, has_role, header, linked, workspace
-from evalcore.ui.sharing import show_others_track
-from evalcore.ui.table import record_table
-from evalcore.ui.track_builders import show_litmus_import, show_matrix
-from evalcore.ui.track_form import show_new_track, show_track
+from evalcore.domain.tracks.tracks import ModelTrack, Track
+from evalcore.ui.common import text
+from evalcore.ui.common.session import centred, go, has_role, header, linked, workspace
+from evalcore.ui.common.table import record_table
+from evalcore.ui.runs.benchmark_form import untested
+from evalcore.ui.team.sharing import show_others_track
+from evalcore.ui.tracks.track_builders import show_litmus_import, show_matrix
+from evalcore.ui.tracks.track_form import show_new_track, show_track
 
 OWN, ALL = "My agents", "All tracks"
 

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score
 
 from evalcore import Workspace
-from evalcore.engine.helpers import Helpers
+from evalcore.engine.services import Services
 from evalcore.models.halt import Halt
 from evalcore.scorers.language.courtesy import claims_of
 from evalcore.scorers.language.evidence import WEIGHTS, WEIGHTS_FILE, Finding
@@ -26,7 +26,7 @@ from evalcore.workspace.engine_bridge import runtime_of
 from tests.labelled import begin, evouna, support_style
 
 Example = dict[str, Any]
-Check = Callable[[Example, Helpers], Awaitable[Finding]]
+Check = Callable[[Example, Services], Awaitable[Finding]]
 
 _FOLDS = 5
 # Which sentence of an answer is the weakest depends on the weights, so fitting is repeated.
@@ -36,29 +36,29 @@ _SUPPORT_STYLE_WEIGHT = 3
 _TRIVIA_STATEMENT_WEIGHT = 0.3
 
 
-async def matched(example: Example, helpers: Helpers) -> Finding:
+async def matched(example: Example, services: Services) -> Finding:
     expected = example["expected"]
     return await match(
-        example["input"], [expected] if isinstance(expected, str) else expected, example["answer"], helpers
+        example["input"], [expected] if isinstance(expected, str) else expected, example["answer"], services
     )
 
 
-async def grounded(example: Example, helpers: Helpers) -> Finding:
-    findings = await support(claims_of(example["answer"]), [example["context"]], helpers, example["input"])
+async def grounded(example: Example, services: Services) -> Finding:
+    findings = await support(claims_of(example["answer"]), [example["context"]], services, example["input"])
     return min(findings, key=lambda finding: finding.chance, default=Finding(0.0, "It claims nothing."))
 
 
-async def passes(check: Check, examples: list[Example], helpers: Helpers) -> list[bool]:
+async def passes(check: Check, examples: list[Example], services: Services) -> list[bool]:
     return [
-        finding.chance >= 0.5 for finding in await asyncio.gather(*(check(one, helpers) for one in examples))
+        finding.chance >= 0.5 for finding in await asyncio.gather(*(check(one, services) for one in examples))
     ]
 
 
-async def fit(check: Check, examples: list[Example], helpers: Helpers) -> None:
+async def fit(check: Check, examples: list[Example], services: Services) -> None:
     for _ in range(_ROUNDS):
         rows = defaultdict(list)
         for example, finding in zip(
-            examples, await asyncio.gather(*(check(one, helpers) for one in examples)), strict=True
+            examples, await asyncio.gather(*(check(one, services) for one in examples)), strict=True
         ):
             weight = 1.0
             if check is matched and "kind" in example:
@@ -96,35 +96,35 @@ def with_other_answers(examples: list[Example]) -> list[Example]:
     return examples + swapped[::5]
 
 
-async def main(public_data: Path, helpers: Helpers) -> None:
+async def main(public_data: Path, services: Services) -> None:
     for name in ("phrase", "statement", "support"):
         WEIGHTS[name] = defaultdict(float, entailment=1.0)
-    await fit(matched, evouna(public_data, 0, 2) + with_other_answers(support_style("match_fit")), helpers)
+    await fit(matched, evouna(public_data, 0, 2) + with_other_answers(support_style("match_fit")), services)
     for name, examples in (
         ("evouna, other questions", evouna(public_data, 1, 2)),
         ("match_test", support_style("match_test")),
     ):
-        report(name, examples, await passes(matched, examples, helpers))
+        report(name, examples, await passes(matched, examples, services))
 
     dialogues, written = begin(public_data), support_style("grounded_fit")
     held_out, passed = [], []
     for fold in range(_FOLDS):
         await fit(
-            grounded, [one for at, one in enumerate(dialogues) if at % _FOLDS != fold] + written, helpers
+            grounded, [one for at, one in enumerate(dialogues) if at % _FOLDS != fold] + written, services
         )
         held_out += dialogues[fold::_FOLDS]
-        passed += await passes(grounded, dialogues[fold::_FOLDS], helpers)
+        passed += await passes(grounded, dialogues[fold::_FOLDS], services)
     report("begin, cross-validated", held_out, passed)
-    await fit(grounded, dialogues + written, helpers)
+    await fit(grounded, dialogues + written, services)
     for name, examples in (
         ("begin, as fitted", dialogues),
         ("grounded_test", support_style("grounded_test")),
     ):
-        report(name, examples, await passes(grounded, examples, helpers))
+        report(name, examples, await passes(grounded, examples, services))
     if "--write" in sys.argv:
         WEIGHTS_FILE.write_text(json.dumps(WEIGHTS, indent=2) + "\n")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Workspace(folder) as workspace:
-        asyncio.run(main(Path(sys.argv[1]), Helpers(runtime_of(workspace.home), Halt())))
+        asyncio.run(main(Path(sys.argv[1]), Services(runtime_of(workspace.home), Halt())))

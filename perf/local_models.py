@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from evalcore import Workspace
-from evalcore.scorers.embedding import EMBEDDING_MODEL
+from evalcore.scorers.meaning.embedding import EMBEDDING_MODEL
 from evalcore.workspace.bundle import ROOT
 from perf import data
 from perf.timing import evalcore, heading, new_workspace, row, seconds, timed

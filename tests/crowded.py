@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from itertools import product
 
-from evalcore.formats.reader import Source
+from evalcore.formats.tables.reader import Source
 
 BENCHMARK = "Refund and warranty questions of the northern help desks, Q1"
 NAMES = [f"gpt-4o-mini-2024-07-18 support assistant with short prompt {letter}" for letter in "ABCDEFGH"]

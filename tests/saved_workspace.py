@@ -11,8 +11,8 @@ from contextlib import closing
 from pathlib import Path
 
 from evalcore import Workspace
-from evalcore.domain.benchmarks import Settings, Start
-from evalcore.formats.reader import Source
+from evalcore.domain.runs.benchmarks import Settings, Start
+from evalcore.formats.tables.reader import Source
 from evalcore.workspace.metrics import metric_spec
 from tests.provider import Provider, calling
 from tests.team import email, turn

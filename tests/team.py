@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
-from evalcore.domain.datasets import ReadOptions
-from evalcore.domain.tracks import parse_track
-from evalcore.formats.reader import Source
+from evalcore.domain.datasets.datasets import ReadOptions
+from evalcore.domain.tracks.tracks import parse_track
+from evalcore.formats.tables.reader import Source
 from evalcore.workspace.metrics import metric_spec
 
 ROLES = {"viewer": "viewer", "editor": "editor", "co-editor": "editor", "owner": "editor", "admin": "admin"}

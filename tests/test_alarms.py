@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from evalcore.workspace.playground import Chat
+from evalcore.workspace.tracks.playground import Chat
 
 NOW = datetime.now(UTC)
 

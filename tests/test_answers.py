@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalcore.display.answers import answer_html, unformatted
-from evalcore.domain.differences import marked
+from evalcore.display.differences import marked
 from tests.test_reports import HOSTILE, Page
 
 SAFE_TAGS = {"div", "details", "summary", "span", "p", "br", "hr", "mark", "strong", "em", "u", "code", "pre"}

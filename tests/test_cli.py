@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from evalcore import InputError
-from evalcore.domain.editing import CellAddress
+from evalcore.workspace.datasets.editing import CellAddress
 from evalcore.workspace.demo import prepare_demo
 
 BENCHMARK = """
@@ -164,7 +164,7 @@ def test_preparing_the_demo_twice_duplicates_nothing(workspace):
     ("module", "heavy"),
     [
         ("evalcore.cli", "sqlalchemy pydantic"),
-        ("evalcore.ui.run_detail", "litellm torch transformers aiohttp"),
+        ("evalcore.ui.runs.run_detail", "litellm torch transformers aiohttp"),
     ],
 )
 def test_heavy_libraries_stay_out_of_help_and_pages(module, heavy):

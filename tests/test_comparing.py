@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evalcore.analysis.comparison import _change
-from evalcore.analysis.pairing import KINDS, Filter
+from evalcore.analysis.comparing.comparison import _change
+from evalcore.analysis.comparing.pairing import KINDS, Filter
 from evalcore.display.changes import label_of
+from evalcore.display.differences import marked
 from evalcore.display.gates import objection_to
 from evalcore.display.rankings import against_leader, caveat_of, summary_of
-from evalcore.display.runs import standing_sentence
-from evalcore.domain.boards import default_runs
-from evalcore.domain.differences import marked
-from evalcore.domain.results import ResultFilter
+from evalcore.display.runs import readiness_sentence
+from evalcore.domain.comparing.leaderboards import default_runs
+from evalcore.domain.runs.results import ResultFilter
 from tests.helpers import echo_cases
 
 
@@ -280,9 +280,9 @@ def test_a_run_of_mostly_errors_does_not_lead_and_its_errors_are_named(workspace
 def test_a_run_of_chosen_cases_does_not_speak_for_the_benchmark(workspace, run):
     cases = [{"id": said, "input": "q", "expected": "yes", "said": said} for said in ("yes", "no")]
     both = [*run(cases, {"recorded": "said"}), *workspace.run("test", case_ids=["yes"])]
-    whole, chosen = workspace.runs.standings(both)
+    whole, chosen = workspace.runs.readiness_of(both)
     assert (whole.changed, chosen.changed) == ((), ())
-    assert standing_sentence(chosen) == "Green: every case passed. It ran on chosen cases only."
+    assert readiness_sentence(chosen) == "Green: every case passed. It ran on chosen cases only."
     assert [one.is_alike for one in workspace.comparing.analyse(*both).board.history] == [True, False]
 
 

@@ -4,11 +4,11 @@ import pytest
 from aiohttp import web
 
 from evalcore import ConflictError, InputError
-from evalcore.domain.datasets import CaseFilter, ReadOptions
-from evalcore.domain.editing import CellAddress
-from evalcore.domain.fields import Field, Schema
-from evalcore.domain.results import ResultFilter
-from evalcore.formats.link import download_address
+from evalcore.domain.datasets.datasets import CaseFilter, ReadOptions
+from evalcore.domain.datasets.fields import Field, Schema
+from evalcore.domain.runs.results import ResultFilter
+from evalcore.formats.datasets.link import download_address
+from evalcore.workspace.datasets.editing import CellAddress
 from tests.helpers import echo_cases, pairs, rows_of
 from tests.provider import completion
 

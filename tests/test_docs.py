@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from evalcore.domain.datasets import COLUMN_ROLES
-from evalcore.formats.cells import plain
-from evalcore.formats.yaml_text import load_yaml
+from evalcore.domain.datasets.datasets import COLUMN_ROLES
+from evalcore.formats.datasets.cells import plain
+from evalcore.formats.tables.yaml_text import load_yaml
 from evalcore.scorers import catalogue, reference
-from evalcore.scorers.judging import Judged
+from evalcore.scorers.judges.judging import Judged
 from evalcore.workspace.bundle import ROOT
 from tests.helpers import rows_of
 from tests.provider import calling

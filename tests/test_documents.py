@@ -10,7 +10,7 @@ from docx.opc.part import Part
 from docx.oxml import parse_xml
 
 from evalcore import InputError
-from evalcore.domain.cases import documents_at
+from evalcore.domain.datasets.cases import documents_at
 from tests.helpers import pdf, png
 
 

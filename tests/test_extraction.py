@@ -8,9 +8,9 @@ import openpyxl
 import pytest
 
 from evalcore import InputError
-from evalcore.domain.datasets import ReadOptions
-from evalcore.domain.results import ResultFilter
-from evalcore.scorers.panel import Panel
+from evalcore.domain.datasets.datasets import ReadOptions
+from evalcore.domain.runs.results import ResultFilter
+from evalcore.scorers.metric_set import MetricSet
 from tests.helpers import pdf, rows_of
 
 HEADER = "input,No,Due,Total (EUR),sku,qty,note\n"
@@ -111,7 +111,7 @@ def test_the_wrong_column_of_the_wrong_line_is_named_and_counted(workspace, run)
         "Missing: C, 3, 30.",
         "Not expected: Z, 9, 9.",
     ]
-    fields = Panel(ended.plan.metrics).fields(ended.plan.layout, ended.summary.metrics)
+    fields = MetricSet(ended.plan.metrics).fields(ended.plan.layout, ended.summary.metrics)
     assert [(one.full_title, one.wrong, one.scored) for one in fields] == [
         ("lines", 4, 5),
         ("lines: qty", 1, 4),

@@ -11,9 +11,9 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from evalcore import Workspace
-from evalcore.domain.merging import merged
-from evalcore.formats.reader import Source
-from evalcore.ui import session
+from evalcore.formats.tables.reader import Source
+from evalcore.ui.common import session
+from evalcore.ui.common.merging import merged
 from evalcore.workspace.bundle import ROOT
 from evalcore.workspace.metrics import metric_spec
 from evalcore.workspace.served import workspace_for

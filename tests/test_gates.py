@@ -64,7 +64,7 @@ def test_any_ties_and_empty_or_partial_runs_make_a_leaderboard(
 
 def test_a_run_is_out_of_date_by_what_it_ran_with(workspace, run, provider):
     def changed(*runs):
-        return [one.changed for one in workspace.runs.standings(runs)]
+        return [one.changed for one in workspace.runs.readiness_of(runs)]
 
     cases, track = echo_cases(3), provider.track(system="In {city}.")
     (whole,) = run(cases, track, variables={"city": "Oslo"})
@@ -96,7 +96,7 @@ def test_editing_a_column_that_a_function_reads_is_an_edit(workspace, run, funct
 
 
 def test_answers_that_have_arrived_are_timed_before_any_is_scored(run, provider, monkeypatch):
-    from evalcore.scorers.similar_text import SimilarText
+    from evalcore.scorers.text.similar_text import SimilarText
     from evalcore.tracks.model import ModelResponder
 
     events, reply, score = [], ModelResponder.reply, SimilarText.score

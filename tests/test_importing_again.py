@@ -5,7 +5,7 @@ import json
 import pytest
 
 from evalcore import InputError
-from evalcore.domain.fields import Schema
+from evalcore.domain.datasets.fields import Schema
 
 INVOICE = {"total": "12", "lines": [{"sku": "a", "count": "2"}]}
 LINES = {"name": "lines", "type": "items", "columns": [{"name": "sku"}, {"name": "count", "type": "number"}]}

@@ -10,10 +10,10 @@ from weakref import WeakSet
 import pytest
 
 from evalcore import InputError
-from evalcore.formats.benchmark_file import read_benchmark_file
+from evalcore.formats.runs.benchmark_file import read_benchmark_file
 from evalcore.models import shelf
 from evalcore.models.local import with_calls
-from evalcore.scorers.embedding import EMBEDDING_MODEL
+from evalcore.scorers.meaning.embedding import EMBEDDING_MODEL
 from evalcore.workspace.bundle import SAMPLES
 from tests.helpers import eventually, rows_of
 

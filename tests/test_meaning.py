@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score
 
-from evalcore.scorers.embedding import MULTILINGUAL_MODEL
+from evalcore.scorers.meaning.embedding import MULTILINGUAL_MODEL
 from tests import labelled
 from tests.helpers import rows_of
 

@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 
 from evalcore import InputError, StorageError, Workspace
-from evalcore.domain.results import ResultFilter
-from evalcore.formats.reader import Source
+from evalcore.domain.runs.results import ResultFilter
+from evalcore.formats.tables.reader import Source
 from tests import servers, team
 from tests.helpers import echo_cases, free_port, png, rows_of
 from tests.team import turn

@@ -11,9 +11,9 @@ from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from evalcore.domain.chat import tool_call_of
+from evalcore.domain.datasets.fields import Field, json_schema
 from evalcore.domain.errors import AccessError
-from evalcore.domain.fields import Field, json_schema
+from evalcore.domain.tracks.chat import tool_call_of
 from evalcore.models import calls
 from evalcore.models.providers import price_by_name
 from tests.helpers import echo_cases, rows_of

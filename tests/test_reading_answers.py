@@ -6,10 +6,10 @@ from datetime import date
 
 import pytest
 
-from evalcore.domain.automatic import check_handling
-from evalcore.domain.cases import ToolCall, Trouble
-from evalcore.domain.dates import days_meant
-from evalcore.domain.results import Reply, Turn
+from evalcore.domain.datasets.cases import ToolCall, Trouble
+from evalcore.domain.runs.results import Reply, Turn
+from evalcore.parsing.dates import days_meant
+from evalcore.scorers.automatic import check_handling
 from tests.helpers import rows_of
 from tests.provider import completion
 

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from evalcore import InputError
-from evalcore.formats.number_formats import shown
+from evalcore.formats.tables.number_formats import shown
 from tests.helpers import pairs, xlsx
 
 CLEAN = 'input,expected\n"Price, in £?",007\n"two\nlines",NA\ncafé {{name}},1.50\n'

@@ -4,7 +4,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from evalcore import InputError
 from evalcore.analysis.judge_check import corrected_rate
-from evalcore.display.runs import standing_sentence
+from evalcore.display.runs import readiness_sentence
 from evalcore.display.verdicts import verdict_of
 from tests.helpers import rows_of
 
@@ -70,7 +70,7 @@ def test_ratings_as_a_pass_rule(workspace, run):
 def test_a_green_run_needs_the_required_kinds(workspace, run):
     declining = answered("yes", kind="should decline")
     (ended,) = run(declining, RECORDED)
-    assert "required kind 'plain'" in standing_sentence(workspace.runs.standings([ended])[0])
+    assert "required kind 'plain'" in readiness_sentence(workspace.runs.readiness_of([ended])[0])
     assert not ended.is_green
     assert run(declining, RECORDED, required_kinds="Should decline")[0].is_green
 
@@ -80,7 +80,7 @@ def test_a_run_is_out_of_date_only_after_a_change(workspace, run, provider):
 
     def changed_by(cases, track, **options):
         run(cases, track, **options)
-        return workspace.runs.standings([first])[0].changed
+        return workspace.runs.readiness_of([first])[0].changed
 
     assert changed_by(answered("yes"), provider.track()) == ()
     assert changed_by(answered("yes"), provider.track(system="Be brief.")) == ("track",)

@@ -14,18 +14,18 @@ from starlette.middleware import Middleware
 from starlette.testclient import TestClient
 
 from evalcore import AccessError, Workspace
-from evalcore.analysis.pairing import Filter
+from evalcore.analysis.comparing.pairing import Filter
 from evalcore.api.admission import Admission
 from evalcore.api.guard import AccessGuard
 from evalcore.api.rest import api_routes
-from evalcore.domain.datasets import CaseFilter, ReadOptions
-from evalcore.domain.editing import CellAddress
-from evalcore.domain.fields import Schema
-from evalcore.domain.results import ResultFilter
-from evalcore.domain.tracks import parse_track
-from evalcore.formats.reader import Source
-from evalcore.workspace.playground import Chat
+from evalcore.domain.datasets.datasets import CaseFilter, ReadOptions
+from evalcore.domain.datasets.fields import Schema
+from evalcore.domain.runs.results import ResultFilter
+from evalcore.domain.tracks.tracks import parse_track
+from evalcore.formats.tables.reader import Source
+from evalcore.workspace.datasets.editing import CellAddress
 from evalcore.workspace.served import ACTOR_HEADER
+from evalcore.workspace.tracks.playground import Chat
 from tests import team
 from tests.provider import Provider
 from tests.team import CSV, EXACT, email
@@ -160,7 +160,7 @@ ACTIONS = {
     "runs.all": ("viewer", lambda x: []),
     "runs.get": ("viewer", lambda x: [1]),
     "runs.latest_round": ("viewer", lambda x: [[x.run]]),
-    "runs.standings": ("viewer", lambda x: [[x.run]]),
+    "runs.readiness_of": ("viewer", lambda x: [[x.run]]),
     "runs.same_answers": ("viewer", lambda x: [x.run]),
     "runs.effects": ("viewer", lambda x: [1]),
     "runs.page": ("viewer", lambda x: [x.run, ResultFilter()]),

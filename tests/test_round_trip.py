@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalcore.domain.cases import Case, Expected, Message, Mission, Step, ToolCall
-from evalcore.domain.fields import Field, Schema
+from evalcore.domain.datasets.cases import Case, Expected, Message, Mission, Step, ToolCall
+from evalcore.domain.datasets.fields import Field, Schema
 from evalcore.workspace.bundle import TEMPLATES
 
 FORMATS = ["json", "csv", "xlsx"]

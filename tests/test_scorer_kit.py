@@ -9,10 +9,10 @@ from uv import find_uv_bin
 
 from evalcore import InputError, scorers
 from evalcore.scorers import catalogue
-from evalcore.scorers.bleu import Bleu
-from evalcore.scorers.chrf import Chrf
 from evalcore.scorers.installed import installed_scorers
-from evalcore.scorers.rouge_l import RougeL
+from evalcore.scorers.text.bleu import Bleu
+from evalcore.scorers.text.chrf import Chrf
+from evalcore.scorers.text.rouge_l import RougeL
 from evalcore.workspace.bundle import ROOT
 from tests.helpers import rows_of
 from tests.test_docs import example

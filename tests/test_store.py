@@ -128,7 +128,7 @@ def test_a_workspace_in_the_first_format_opens_whole(first_format, database, cli
         exports = [json.loads(workspace.runs.export(run)) for run in old]
         saved = json.loads((DATA / "format-0001.json").read_bytes())
         assert known_part(exports, saved) == saved
-        assert [(one.changed, sorted(one.run.kinds)) for one in workspace.runs.standings(old)] == [
+        assert [(one.changed, sorted(one.run.kinds)) for one in workspace.runs.readiness_of(old)] == [
             (("metrics",), ["details missing", "plain"])
         ] * 2
         again = workspace.run("capitals")
@@ -212,7 +212,7 @@ def test_scores_of_an_earlier_version_stay_and_are_not_taken_for_today_s(home):
         # That version of `contains` found 5 in 15.
         assert [workspace.runs.of_case(run, "five")[0].verdict for run in (1, again)] == ["pass", "fail"]
         assert "contains" in workspace.compare(1, again)[0].unlike_metrics
-        assert "metrics" in workspace.runs.standings([workspace.runs.get(1)])[0].changed
+        assert "metrics" in workspace.runs.readiness_of([workspace.runs.get(1)])[0].changed
         options = workspace.metrics.all()[-1].spec.options
         assert (options["pick"], options["tolerance"]) == ("final", 2)
 

@@ -4,13 +4,13 @@ import re
 
 import pytest
 
-from evalcore.analysis.history import best_rates, history_of
+from evalcore.analysis.comparing.history import best_rates, history_of
 from evalcore.display.recommendation import recommendation_of
 from evalcore.display.results import heat_maps, leaderboard
 from evalcore.display.table import Cell, Column, table
-from evalcore.domain.boards import comparison_of_round
+from evalcore.domain.comparing.leaderboards import comparison_of_round
 from evalcore.domain.figures import per_thousand
-from evalcore.formats.report.story import subtitle_of
+from evalcore.formats.comparing.story import subtitle_of
 from tests.helpers import echo_cases
 from tests.provider import refusal
 from tests.test_reports import Page

@@ -8,12 +8,12 @@ from starlette.requests import HTTPConnection
 
 from evalcore import AccessError, EvalcoreError, InputError, Workspace
 from evalcore.api.admission import Admission
-from evalcore.domain.benchmarks import Settings, Start
-from evalcore.domain.tracks import parse_track
+from evalcore.domain.runs.benchmarks import Settings, Start
+from evalcore.domain.tracks.tracks import parse_track
 from evalcore.workspace.metrics import metric_spec
-from evalcore.workspace.playground import Chat
 from evalcore.workspace.served import COOKIE
-from evalcore.workspace.sign_ins import SignIns
+from evalcore.workspace.team.sign_ins import SignIns
+from evalcore.workspace.tracks.playground import Chat
 from tests import team
 from tests.helpers import rows_of
 from tests.provider import refusal

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from evalcore import InputError, Workspace
-from evalcore.workspace.playground import Chat
+from evalcore.workspace.tracks.playground import Chat
 from evalcore.workspace.worker import supervised_worker
 from tests.helpers import eventually, rows_of
 from tests.provider import HANG_UP, calling, refusal

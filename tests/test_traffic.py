@@ -8,8 +8,7 @@ import pytest
 from evalcore import InputError
 from evalcore.analysis.statistics import rate_change_p
 from evalcore.display.traffic import one_user_note
-from evalcore.store import traffic_blocks
-from evalcore.workspace.playground import Chat
+from evalcore.workspace.tracks.playground import Chat
 from tests.provider import calling, refusal
 
 pytestmark = pytest.mark.both_databases
@@ -36,7 +35,7 @@ def stored_bytes(home):
 )
 def test_figures_match_pandas(workspace, monkeypatch, seed, zone, now, days):
     # Small blocks, so that packed and loose turns are both read, and deleting and rating repack some.
-    monkeypatch.setattr(traffic_blocks, "SIZE", 256)
+    monkeypatch.setattr(blocks, "SIZE", 256)
     chance, now, size = np.random.default_rng(seed), datetime.fromisoformat(now), 3000
 
     def some(values, share=0.8):

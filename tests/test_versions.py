@@ -1,7 +1,7 @@
 import pytest
 
 from evalcore import ConflictError, InputError
-from evalcore.domain.tracks import differences
+from evalcore.domain.tracks.tracks import differences
 from evalcore.scorers import parse_metrics
 from tests.helpers import echo_cases
 

@@ -3,9 +3,9 @@
 import pytest
 
 from evalcore import InputError
-from evalcore.domain.benchmarks import Settings
-from evalcore.domain.cases import Case
-from evalcore.domain.tracks import parse_track
+from evalcore.domain.datasets.cases import Case
+from evalcore.domain.runs.benchmarks import Settings
+from evalcore.domain.tracks.tracks import parse_track
 from evalcore.workspace.metrics import metric_spec
 
 JUDGE = {"judge": "m", "prompt": "{response}"}

@@ -20,7 +20,7 @@ from evalcore.engine.tasks import HANDLERS
 from evalcore.scorers import parse_metrics
 from evalcore.store import tasks
 from evalcore.store.executors import new_executor, process_of
-from evalcore.workspace.dispatch import broker_of
+from evalcore.workspace.runs.dispatch import broker_of
 from evalcore.workspace.worker import supervised_worker
 from tests import rate_limits, servers
 from tests.helpers import echo_cases, eventually, free_port, rows_of

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalcore.analysis.statistics import wilson
-from evalcore.domain.results import Key
-from evalcore.domain.reviews import JudgeCheck
-from evalcore.domain.runs import Run
+from evalcore.domain.review.reviews import JudgeCheck
+from evalcore.domain.runs.results import Key
+from evalcore.domain.runs.runs import Run
 from evalcore.store import per_case
 from evalcore.store.database import Transaction
 

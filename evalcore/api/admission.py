@@ -12,11 +12,11 @@ import psutil
 from starlette.requests import HTTPConnection
 
 from evalcore.domain.errors import InputError, StorageError
-from evalcore.domain.members import Role, valid_email
-from evalcore.domain.tokens import Token
+from evalcore.domain.team.members import Role, valid_email
+from evalcore.domain.team.tokens import Token
 from evalcore.workspace import Workspace
 from evalcore.workspace.served import COOKIE, EVERYTHING, SIGN_OUT
-from evalcore.workspace.sign_ins import SignIns
+from evalcore.workspace.team.sign_ins import SignIns
 
 SIGN_IN = "/sign-in"
 _OPEN_PATHS = (SIGN_IN, SIGN_OUT, "/_stcore/health")

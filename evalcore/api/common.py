@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request, Response
 
 from evalcore.domain.errors import InputError, NotFoundError
-from evalcore.domain.reach import has_own_address, is_code, parts_of
 from evalcore.domain.text import quoted
 from evalcore.domain.value import HasId
 from evalcore.workspace import Workspace
+from evalcore.workspace.team.destinations import has_own_address, is_code, parts_of
 
 Json = dict[str, Any]
 

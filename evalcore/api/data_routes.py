@@ -8,10 +8,10 @@ from fastapi import APIRouter, Depends, Form, Response, UploadFile
 from evalcore.api.bodies import plain_body
 from evalcore.api.common import Json, OpenWorkspace, Paging, file, found
 from evalcore.domain import limits
-from evalcore.domain.datasets import CaseFilter, Dataset, ReadOptions
+from evalcore.domain.datasets.datasets import CaseFilter, Dataset, ReadOptions
 from evalcore.domain.value import Name, Value
-from evalcore.formats.dataset_export import case_record
-from evalcore.formats.reader import Source, refuse_over
+from evalcore.formats.datasets.dataset_export import case_record
+from evalcore.formats.tables.reader import Source, refuse_over
 from evalcore.workspace import Workspace
 
 router = APIRouter()

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from evalcore.api.admission import SIGN_IN, Admission, Refusal
 from evalcore.api.sign_in import no_access_page, onward
-from evalcore.domain.members import Role
+from evalcore.domain.team.members import Role
 from evalcore.workspace.served import ACTOR_HEADER
 
 # A page whose connection was closed loads again if this has changed.
@@ -58,12 +58,12 @@ class AccessGuard:
         async def receive_while_allowed() -> Message:
             """A page that is already open must not outlive its sign-in, its token or its person's role."""
             message = await receive()
-            if message["type"] == "websocket.receive" and self._standing(connection) != (actor, role):
+            if message["type"] == "websocket.receive" and self._actor_and_role(connection) != (actor, role):
                 await send({"type": "websocket.close", "code": 1008})
                 return {"type": "websocket.disconnect", "code": 1008}
             return message
 
-        actor, role = self._standing(connection)
+        actor, role = self._actor_and_role(connection)
         if isinstance(actor, Refusal):
             if is_socket:
                 await send({"type": "websocket.close", "code": 1008})
@@ -75,6 +75,6 @@ class AccessGuard:
             MutableHeaders(scope=scope)[ACTOR_HEADER] = actor or ""
             await self._app(scope, receive_while_allowed if is_socket else receive, send_with_headers)
 
-    def _standing(self, connection: HTTPConnection) -> tuple[Refusal | str | None, Role | None]:
+    def _actor_and_role(self, connection: HTTPConnection) -> tuple[Refusal | str | None, Role | None]:
         actor = self._admission.of(connection)
         return actor, self._admission.role_of(actor) if isinstance(actor, str) else None

@@ -9,9 +9,9 @@ from pydantic import Field
 
 from evalcore.api.common import Json, OpenWorkspace, Paging, file
 from evalcore.api.set_up_routes import benchmark_of, metric_specs
-from evalcore.domain.benchmarks import Start
-from evalcore.domain.results import Verdict
-from evalcore.domain.runs import Run
+from evalcore.domain.runs.benchmarks import Start
+from evalcore.domain.runs.results import Verdict
+from evalcore.domain.runs.runs import Run
 from evalcore.domain.value import Value
 from evalcore.workspace import Workspace
 
@@ -31,7 +31,7 @@ class Scoring(Value):
 
 
 def _records(workspace: Workspace, runs: Sequence[Run]) -> list[Json]:
-    return [standing.to_dict() for standing in workspace.runs.standings(runs)]
+    return [readiness.to_dict() for readiness in workspace.runs.readiness_of(runs)]
 
 
 def _record(workspace: Workspace, run: Run | int) -> Json:

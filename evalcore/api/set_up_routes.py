@@ -7,10 +7,10 @@ from pydantic import Field
 
 from evalcore.api.common import Json, OpenWorkspace, Paging, found, refuse_own_access
 from evalcore.api.data_routes import dataset_of
-from evalcore.domain.benchmarks import Benchmark, Settings
-from evalcore.domain.connections import Connection, Price
-from evalcore.domain.metrics import Metric, MetricSpec
-from evalcore.domain.tracks import Track, TrackSpec, parse_track
+from evalcore.domain.metrics.metrics import Metric, MetricSpec
+from evalcore.domain.runs.benchmarks import Benchmark, Settings
+from evalcore.domain.tracks.connections import Connection, Price
+from evalcore.domain.tracks.tracks import Track, TrackSpec, parse_track
 from evalcore.domain.value import Name, Value
 from evalcore.scorers import catalogue, parse_metrics, scorer_for
 from evalcore.workspace import Workspace

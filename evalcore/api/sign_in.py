@@ -14,7 +14,7 @@ from starlette.routing import Route
 from evalcore.api.admission import SIGN_IN, Admission, Refusal
 from evalcore.api.bodies import BodyLimit
 from evalcore.workspace.served import COOKIE, SIGN_OUT
-from evalcore.workspace.sign_ins import SIGNED_IN_FOR
+from evalcore.workspace.team.sign_ins import SIGNED_IN_FOR
 
 _PAGE = Template(Path(__file__).with_name("sign_in.html").read_text(encoding="utf-8"), autoescape=True)
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from evalcore.api.common import Json, OpenWorkspace, Paging
-from evalcore.domain.members import Member, Role
+from evalcore.domain.team.members import Member, Role
 from evalcore.domain.value import Value
 
 router = APIRouter(tags=["Members"])

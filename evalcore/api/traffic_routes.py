@@ -9,11 +9,11 @@ from evalcore.api.bodies import plain_body
 from evalcore.api.common import Json, OpenWorkspace
 from evalcore.display.traffic import problem_lines
 from evalcore.domain.errors import InputError
-from evalcore.domain.json_text import read_json
-from evalcore.domain.traffic import Feedback, Receipt
-from evalcore.formats import otlp
-from evalcore.formats.table import decode
-from evalcore.formats.turn_logs import json_entries
+from evalcore.domain.traffic.turns import Feedback, Receipt
+from evalcore.formats.tables.table import decode
+from evalcore.formats.traffic import otlp
+from evalcore.formats.traffic.turn_logs import json_entries
+from evalcore.parsing.json_text import read_json
 
 router = APIRouter(tags=["Operations"])
 traces_router = APIRouter(tags=["Operations"])

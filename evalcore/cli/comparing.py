@@ -62,7 +62,9 @@ def compare(
         show_json({"comparisons": [comparison.to_dict() for comparison in comparisons]})
     for comparison in [] if as_json else comparisons:
         show_comparison(workspace, comparison, None if show_all else CASES_SHOWN)
-    for standing in workspace.runs.standings([one.candidate for one in comparisons]) if gating.is_set else ():
+    for standing in (
+        workspace.runs.readiness_of([one.candidate for one in comparisons]) if gating.is_set else ()
+    ):
         if standing.changed:
             say(f"Run {standing.run.id} is out of date: its {listed(standing.changed)} changed since.")
     is_passed = gating.is_passed_by(workspace, analysis)
@@ -101,8 +103,8 @@ def _judge(
         if criteria:
             raise InputError("--criteria is for a judge. Add --judge MODEL.")
         return
-    from evalcore.formats.cells import plain
-    from evalcore.formats.yaml_text import load_yaml
+    from evalcore.formats.datasets.cells import plain
+    from evalcore.formats.tables.yaml_text import load_yaml
 
     model = plain(load_yaml(judge)) if judge.lstrip().startswith("{") else judge
     for candidate in candidates:

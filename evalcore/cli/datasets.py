@@ -51,7 +51,7 @@ def import_(
     **choices: object,
 ) -> None:
     """Import FILE (CSV, TSV, XLSX, JSON, JSON Lines, YAML or Parquet), or link to an http(s) address."""
-    from evalcore.domain.datasets import ReadOptions
+    from evalcore.domain.datasets.datasets import ReadOptions
 
     given = {"input": input_column, "expected": expected} | dict(pair.partition("=")[::2] for pair in others)
     options = ReadOptions.parse(

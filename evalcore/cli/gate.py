@@ -18,8 +18,8 @@ from evalcore.domain.figures import percent
 from evalcore.domain.text import count_of, excerpt
 
 if TYPE_CHECKING:
-    from evalcore.analysis.board import Analysis
-    from evalcore.domain.comparisons import Comparison, Gate
+    from evalcore.analysis.comparing.leaderboard import Analysis
+    from evalcore.domain.comparing.comparisons import Comparison, Gate
 
 CASES_SHOWN = 20
 
@@ -38,7 +38,7 @@ class Gating(NamedTuple):
         """Before anything is paid for."""
         for path in self.reports:
             # Only then, as it loads SciPy.
-            from evalcore.workspace.reporting import check_format
+            from evalcore.workspace.comparing.reporting import check_format
 
             check_format(report_format(path))
 
@@ -73,7 +73,7 @@ def report_format(path: Path) -> str:
 
 
 def show_comparison(workspace: evalcore.Workspace, comparison: Comparison, most: int | None) -> None:
-    from evalcore.domain.focus import Focus
+    from evalcore.display.focus import Focus
 
     for line in (comparison.sentence, *verdict_of(comparison).details):
         show(line)

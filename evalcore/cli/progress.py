@@ -14,8 +14,8 @@ from evalcore.display.runs import calls_text, cost_sentence
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-    from evalcore.domain.benchmarks import Estimate
-    from evalcore.domain.runs import Run
+    from evalcore.domain.runs.benchmarks import Estimate
+    from evalcore.domain.runs.runs import Run
 
 _LOG_SECONDS = 10
 

@@ -20,7 +20,7 @@ from evalcore.domain import figures
 from evalcore.domain.text import count_of, excerpt, quoted
 
 if TYPE_CHECKING:
-    from evalcore.domain.runs import Run
+    from evalcore.domain.runs.runs import Run
 
 
 def conclude(
@@ -60,7 +60,7 @@ def conclude_compared(
     analysis = workspace.comparing.analyse(*ended)
     comparisons = analysis.board.comparisons
     if as_json:
-        records = [standing.to_dict() for standing in workspace.runs.standings(ended)]
+        records = [readiness.to_dict() for readiness in workspace.runs.readiness_of(ended)]
         show_json({"runs": records, "comparisons": [one.to_dict() for one in comparisons]})
     else:
         show_runs(workspace, ended, False)
@@ -74,7 +74,7 @@ def conclude_compared(
 
 
 def _say_trouble(workspace: evalcore.Workspace, one: Run) -> None:
-    from evalcore.domain.results import ResultFilter
+    from evalcore.domain.runs.results import ResultFilter
 
     score_errors = [metric.first_error for metric in one.summary.metrics.values() if metric.first_error]
     if one.can_resume:
@@ -105,12 +105,12 @@ def _say_trouble(workspace: evalcore.Workspace, one: Run) -> None:
 
 
 def show_runs(workspace: evalcore.Workspace, shown: Sequence[Run], as_json: bool) -> None:
-    standings = workspace.runs.standings(shown)
+    readiness_of = workspace.runs.readiness_of(shown)
     if as_json:
-        show_json({"runs": [standing.to_dict() for standing in standings]})
+        show_json({"runs": [readiness.to_dict() for readiness in readiness_of]})
         return
     rows = []
-    for one, changed in ((standing.run, standing.changed) for standing in standings):
+    for one, changed in ((readiness.run, readiness.changed) for readiness in readiness_of):
         summary = one.summary
         counts = (summary.passed, summary.failed, summary.errors, summary.needs_review, summary.unfinished)
         rows.append(

@@ -33,7 +33,7 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of
 
 if TYPE_CHECKING:
-    from evalcore.domain.metrics import MetricSpec
+    from evalcore.domain.metrics.metrics import MetricSpec
 
 
 def _say_suggested(metrics: Sequence[MetricSpec]) -> None:
@@ -62,7 +62,7 @@ def run(
 
     With --fail-on, its other tracks are compared with its first, and the gate is on them.
     """
-    from evalcore.domain.benchmarks import Start
+    from evalcore.domain.runs.benchmarks import Start
 
     workspace, gating = evalcore.Workspace(), Gating(*map(options.pop, Gating._fields))
     gating.check()

@@ -42,7 +42,7 @@ def remove(email: str) -> None:
 def copy_to_postgres(file: Path | None) -> None:
     """Copy the SQLite workspace, or the backup FILE, into the empty database in EVALCORE_DATABASE_URL."""
     from evalcore.domain.text import count_of
-    from evalcore.workspace import moving
+    from evalcore.workspace.team import moving
 
     place, counts = moving.copy_to_postgres(file)
     parts = [count_of(counts[f"{noun}s"], noun) for noun in ("dataset", "track", "run", "conversation")]

@@ -12,8 +12,8 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from evalcore.display import parts
+from evalcore.display.differences import Piece
 from evalcore.display.markup import html
-from evalcore.domain.differences import Piece
 
 _LONGEST_FORMATTED = 50_000
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"

@@ -6,16 +6,16 @@ from markupsafe import Markup
 
 from evalcore.display import parts
 from evalcore.display.answers import answer_html, plain_html, unformatted
+from evalcore.display.differences import marked_answer
+from evalcore.display.focus import Focus, step_text
 from evalcore.display.labels import CHANGES, MARKS, VERDICTS, Label
 from evalcore.display.markup import html
 from evalcore.display.table import Cell, Column, Row, table
-from evalcore.domain.cases import Case, Step, own_id, readable_fields
-from evalcore.domain.choices import listed
-from evalcore.domain.comparisons import Comparison, Pair
-from evalcore.domain.differences import marked_answer
+from evalcore.domain.comparing.comparisons import Comparison, Pair
+from evalcore.domain.datasets.cases import Case, Step, own_id, readable_fields
+from evalcore.domain.datasets.choices import listed
 from evalcore.domain.figures import in_unit
-from evalcore.domain.focus import Focus, step_text
-from evalcore.domain.results import Conversation, most_telling
+from evalcore.domain.runs.results import Conversation, most_telling
 
 # Gives an input's files their names in place of their ids.
 type FileNamer = Callable[[str], str]

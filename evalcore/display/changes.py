@@ -7,8 +7,8 @@ from evalcore.display.labels import OUTCOMES, Label
 from evalcore.domain.figures import Unit, change_in_unit, in_unit, per_thousand, points
 
 if TYPE_CHECKING:
-    from evalcore.domain.comparisons import Comparison
-    from evalcore.domain.metric_changes import MetricChange, Outcome
+    from evalcore.domain.comparing.comparisons import Comparison
+    from evalcore.domain.comparing.metric_changes import MetricChange, Outcome
 
 _EXPENSE_WORDS: dict[Unit, dict[Outcome, str]] = {
     "dollars": {"better": "Costs less", "worse": "Costs more"},

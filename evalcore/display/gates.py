@@ -6,8 +6,8 @@ from evalcore.domain.figures import percent
 from evalcore.domain.text import count_of
 
 if TYPE_CHECKING:
-    from evalcore.domain.boards import Board
-    from evalcore.domain.comparisons import Comparison, Gate
+    from evalcore.domain.comparing.comparisons import Comparison, Gate
+    from evalcore.domain.comparing.leaderboards import Leaderboard
 
 
 def objection_to(comparison: Comparison, gate: Gate | None, least_pass_rate: float | None = None) -> str:
@@ -31,7 +31,9 @@ def objection_to(comparison: Comparison, gate: Gate | None, least_pass_rate: flo
     return " ".join(found)
 
 
-def gate_outcome(board: Board, gate: Gate | None, least_pass_rate: float | None) -> tuple[bool, str] | None:
+def gate_outcome(
+    board: Leaderboard, gate: Gate | None, least_pass_rate: float | None
+) -> tuple[bool, str] | None:
     if gate is None and least_pass_rate is None:
         return None
     objections = dict.fromkeys(objection_to(one, gate, least_pass_rate) for one in board.comparisons)

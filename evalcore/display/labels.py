@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from evalcore.domain.comparisons import Change, Rest
-    from evalcore.domain.metric_changes import Outcome
-    from evalcore.domain.results import Verdict
+    from evalcore.domain.comparing.comparisons import Change, Rest
+    from evalcore.domain.comparing.metric_changes import Outcome
+    from evalcore.domain.runs.results import Verdict
 
 Tone = Literal["good", "bad", "warn", "info", "neutral"]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from evalcore.display.labels import OUTCOMES, Label
 from evalcore.display.verdicts import Statement, verdict_of
-from evalcore.domain.boards import Board, Entry, Expense
+from evalcore.domain.comparing.leaderboards import Entry, Expense, Leaderboard
+from evalcore.domain.comparing.metric_changes import Outcome, is_notably_longer
 from evalcore.domain.figures import UNKNOWN, in_unit, per_thousand, percent
-from evalcore.domain.metric_changes import Outcome, is_notably_longer
 from evalcore.domain.text import count_of, listed
 
 EXPENSES: dict[Expense, str] = {"cost": "Cost per 1,000 cases", "latency": "Typical time"}
@@ -43,7 +43,7 @@ def against_baseline(entry: Entry) -> Label:
     )
 
 
-def against_leader(board: Board, entry: Entry) -> Label:
+def against_leader(board: Leaderboard, entry: Entry) -> Label:
     if entry in board.leaders:
         return Label("Leader", "info")
     if entry.run.id not in board.is_behind:
@@ -51,7 +51,7 @@ def against_leader(board: Board, entry: Entry) -> Label:
     return Label("▼ Clearly behind", "bad") if board.is_behind[entry.run.id] else Label("Too close to call")
 
 
-def caveat_of(board: Board) -> str:
+def caveat_of(board: Leaderboard) -> str:
     if not board.has_same_cases:
         return (
             "These runs did not have the same cases, so their own pass rates do not compare. "
@@ -65,7 +65,7 @@ def caveat_of(board: Board) -> str:
     )
 
 
-def summary_of(board: Board) -> Statement:
+def summary_of(board: Leaderboard) -> Statement:
     if len(board.comparisons) == 1 or board.misfit:
         return verdict_of(board.comparisons[0])
     first = board.ranked[0]
@@ -104,7 +104,7 @@ def saving_among(close: Sequence[Entry]) -> str:
     return ""
 
 
-def _lead(board: Board) -> str:
+def _lead(board: Leaderboard) -> str:
     first, *tied = (entry.name for entry in board.leaders)
     if tied:
         return f"{listed([first, *tied])} share the lead."
@@ -113,7 +113,7 @@ def _lead(board: Board) -> str:
     return f"{first} leads, but not clearly." if board.is_behind else f"{first} leads so far."
 
 
-def _lead_figures(board: Board) -> str:
+def _lead_figures(board: Leaderboard) -> str:
     leader, is_tie = board.leaders[0], len(board.leaders) > 1
     said = f"{'They pass' if is_tie else 'It passes'} {percent(leader.rate)}"
     if left_out := leader.run.summary.left_out:
@@ -131,14 +131,14 @@ def _lead_figures(board: Board) -> str:
     return " ".join(filter(None, [f"{said}.", gap, saving_among(close)]))
 
 
-def _lead_on_baseline(board: Board) -> str:
+def _lead_on_baseline(board: Leaderboard) -> str:
     leader = board.leaders[0]
     if leader.comparison:
         return f"{leader.name} gains the most on the baseline."
     return f"No run is clearly better than {leader.name}."
 
 
-def _tally(board: Board) -> str:
+def _tally(board: Leaderboard) -> str:
     outcomes = Counter(comparison.leading_outcome for comparison in board.comparisons)
     tally = ", ".join(
         f"{outcomes[outcome]} {words}" for outcome, words in _TALLIED.items() if outcomes[outcome]

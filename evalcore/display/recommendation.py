@@ -5,7 +5,7 @@ from typing import NamedTuple
 from evalcore.display.parts import Tile
 from evalcore.display.rankings import EXPENSES, caveat_of, expense_text, saving_among, summary_of
 from evalcore.display.verdicts import Statement, doubt_of
-from evalcore.domain.boards import Board, Entry
+from evalcore.domain.comparing.leaderboards import Entry, Leaderboard
 from evalcore.domain.text import count_of, listed
 
 _HOW_SURE = "How sure"
@@ -16,7 +16,7 @@ class Recommendation(NamedTuple):
     tiles: list[Tile]
 
 
-def recommendation_of(board: Board) -> Recommendation:
+def recommendation_of(board: Leaderboard) -> Recommendation:
     summary = summary_of(board)
     if not board.leaders:
         return Recommendation(summary, [])
@@ -26,7 +26,7 @@ def recommendation_of(board: Board) -> Recommendation:
     return Recommendation(statement, [sureness, *_expenses(board, board.leaders[0])])
 
 
-def _of_pair(board: Board, verdict: Statement) -> tuple[Statement, Tile]:
+def _of_pair(board: Leaderboard, verdict: Statement) -> tuple[Statement, Tile]:
     (comparison,), names = board.comparisons, [entry.name for entry in board.leaders]
     outcome = comparison.leading_outcome
     if outcome in ("better", "worse"):
@@ -47,7 +47,7 @@ def _of_pair(board: Board, verdict: Statement) -> tuple[Statement, Tile]:
     return Statement(lead, figures, "info", verdict.details), sureness
 
 
-def _of_many(board: Board, summary: Statement) -> tuple[Statement, Tile]:
+def _of_many(board: Leaderboard, summary: Statement) -> tuple[Statement, Tile]:
     if board.has_clear_leader:
         others = count_of(len(board.is_behind), "other run")
         sureness = Tile(_HOW_SURE, "Clear", f"Its lead is more than chance against {others}.")
@@ -61,7 +61,7 @@ def _of_many(board: Board, summary: Statement) -> tuple[Statement, Tile]:
     return summary, Tile(_HOW_SURE, "Not settled", reason)
 
 
-def _expenses(board: Board, leader: Entry) -> list[Tile]:
+def _expenses(board: Leaderboard, leader: Entry) -> list[Tile]:
     """Beside those of the baseline or, if that leads, of the next run. An unknown cost is said to be so."""
     rival = next((entry for entry in (board.entries[0], *board.ranked) if entry is not leader), None)
     tiles = []

@@ -18,10 +18,10 @@ from evalcore.display.rankings import (
     interval_text,
 )
 from evalcore.display.table import Cell, Column, Row, table
-from evalcore.domain.boards import Board, Entry
-from evalcore.domain.comparisons import Comparison, Group
+from evalcore.domain.comparing.comparisons import Comparison, Group
+from evalcore.domain.comparing.leaderboards import Entry, Leaderboard
+from evalcore.domain.comparing.metric_changes import MetricChange
 from evalcore.domain.figures import percent
-from evalcore.domain.metric_changes import MetricChange
 
 
 def figure_rows(comparison: Comparison, figures: Sequence[MetricChange]) -> Markup:
@@ -51,7 +51,7 @@ def figure_rows(comparison: Comparison, figures: Sequence[MetricChange]) -> Mark
     return table("Figures", columns, rows) if rows else Markup()
 
 
-def leaderboard(board: Board) -> Markup:
+def leaderboard(board: Leaderboard) -> Markup:
     limits = [limit for entry in board.entries for limit in entry.interval or ()] or [0, 1]
     low, high = math.floor(min(limits) * 10) / 10, math.ceil(max(limits) * 10) / 10
 
@@ -109,7 +109,7 @@ def breakdown(groups: Sequence[Group]) -> Markup:
     return table("Breakdown", columns, rows)
 
 
-def heat_maps(board: Board, *, with_prompts: bool = True) -> Markup:
+def heat_maps(board: Leaderboard, *, with_prompts: bool = True) -> Markup:
     """Those that the runs have."""
     maps = []
     if fields := board.fields:

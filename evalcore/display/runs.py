@@ -7,17 +7,17 @@ from evalcore.domain.text import count_of, listed, quoted
 
 if TYPE_CHECKING:
     from evalcore.display.labels import Tone
-    from evalcore.domain.benchmarks import Estimate
-    from evalcore.domain.reviews import JudgeCheck
-    from evalcore.domain.runs import Standing
+    from evalcore.domain.review.reviews import JudgeCheck
+    from evalcore.domain.runs.benchmarks import Estimate
+    from evalcore.domain.runs.runs import Readiness
 
 
-def standing_tone(standing: Standing) -> Tone:
-    return "warn" if standing.changed else "good" if standing.run.is_green else "neutral"
+def readiness_tone(readiness: Readiness) -> Tone:
+    return "warn" if readiness.changed else "good" if readiness.run.is_green else "neutral"
 
 
-def standing_sentence(standing: Standing) -> str:
-    run, summary, changed = standing.run, standing.run.summary, standing.changed
+def readiness_sentence(readiness: Readiness) -> str:
+    run, summary, changed = readiness.run, readiness.run.summary, readiness.changed
     lacks = [
         summary.failed and f"{summary.failed:,} failed",
         summary.left_out,

@@ -8,14 +8,14 @@ from evalcore.display import parts
 from evalcore.display.labels import track_colour
 from evalcore.display.markup import html
 from evalcore.display.rankings import EXPENSES, expense_text
-from evalcore.domain.boards import Board, Expense
+from evalcore.domain.comparing.leaderboards import Expense, Leaderboard
 from evalcore.domain.figures import percent
 
 # The room that a run's number takes, as shares of the plot on a phone.
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.08, 0.085
 
 
-def trade_offs(board: Board) -> Markup:
+def trade_offs(board: Leaderboard) -> Markup:
     """Two runs are compared well enough by their figures."""
     charts = [_chart(board, kind) for kind in EXPENSES if len(board.priced(kind)) > 2]
     key = (
@@ -24,7 +24,7 @@ def trade_offs(board: Board) -> Markup:
     return html(t'<div class="ec-pair">{charts}</div>{parts.note(key)}') if charts else Markup()
 
 
-def _chart(board: Board, kind: Expense) -> Markup:
+def _chart(board: Leaderboard, kind: Expense) -> Markup:
     priced, title = board.priced(kind), f"Pass rate against {EXPENSES[kind].lower()}"
     rates = [entry.rate or 0 for entry, _, _ in priced]
     low, high = max(0, math.ceil(min(rates) * 10) - 1) / 10, min(10, math.floor(max(rates) * 10) + 1) / 10

@@ -6,8 +6,8 @@ from evalcore.domain.figures import UNKNOWN, dollars, in_unit, p_value, per_thou
 from evalcore.domain.text import count_of
 
 if TYPE_CHECKING:
-    from evalcore.domain.operations import Operations, Release, Totals
-    from evalcore.domain.traffic import Receipt
+    from evalcore.domain.traffic.operations import Operations, Release, Totals
+    from evalcore.domain.traffic.turns import Receipt
 
 TITLES = ("Turns", "Users", "Error rate", "Cost per 1,000 turns", "Total cost", "Typical time")
 

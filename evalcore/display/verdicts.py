@@ -8,9 +8,9 @@ from evalcore.domain.figures import p_value, percent, points
 from evalcore.domain.text import count_of
 
 if TYPE_CHECKING:
-    from evalcore.domain.comparisons import Comparison
-    from evalcore.domain.metrics import Misfit
-    from evalcore.domain.preferences import Preference
+    from evalcore.domain.comparing.comparisons import Comparison
+    from evalcore.domain.comparing.preferences import Preference
+    from evalcore.domain.metrics.metrics import Misfit
 
 _LARGE_GAP = 0.1
 

@@ -5,18 +5,18 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 
-from evalcore.domain.cases import Case, Step
-from evalcore.domain.documents import Document
+from evalcore.domain.datasets.cases import Case, Step
+from evalcore.domain.datasets.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError, RejectedError, UnansweredError
-from evalcore.domain.metrics import Score
-from evalcore.domain.reasoning import why_unanswered
-from evalcore.domain.results import Reply, Turn
-from evalcore.domain.runs import Run
-from evalcore.domain.tracks import RecordedTrack, tools_of
-from evalcore.engine.helpers import Helpers
+from evalcore.domain.metrics.metrics import Score
+from evalcore.domain.runs.results import Reply, Turn
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.tracks.reasoning import why_unanswered
+from evalcore.domain.tracks.tracks import RecordedTrack, tools_of
 from evalcore.engine.recorder import Recorder
 from evalcore.engine.room import Room
 from evalcore.engine.scoring import Scoring
+from evalcore.engine.services import Services
 from evalcore.engine.users import ScriptedUser, SimulatedUser, User
 from evalcore.models.halt import Halt
 from evalcore.models.journal import Journal, current_journal
@@ -29,11 +29,11 @@ class Conversations:
     """Holds the conversations of one run."""
 
     def __init__(
-        self, run: Run, track: Responder, helpers: Helpers, scoring: Scoring, recorder: Recorder, halt: Halt
+        self, run: Run, track: Responder, services: Services, scoring: Scoring, recorder: Recorder, halt: Halt
     ) -> None:
         self._run = run
         self._track = track
-        self._helpers = helpers
+        self._services = services
         self._scoring = scoring
         self._recorder = recorder
         self._halt = halt
@@ -58,7 +58,7 @@ class Conversations:
     def _size_of_documents(self, case: Case) -> int:
         schema = self._run.plan.layout.fields
         ids = {one for step in case.steps for one in (*step.documents, *schema.files(step.fields))}
-        return sum(len(one.image or one.text) for one in map(self._helpers.document, ids))
+        return sum(len(one.image or one.text) for one in map(self._services.document, ids))
 
     async def _hold(self, pending: Pending, journal: Journal) -> None:
         if pending.scores is not None:
@@ -105,7 +105,7 @@ class Conversations:
         case, simulator = pending.case, self._run.plan.settings.simulator
         if case.mission and simulator and not isinstance(self._run.spec, RecordedTrack):
             limit = self._run.plan.settings.max_turns or case.mission.max_turns
-            return SimulatedUser(case.steps[0], limit, pending.turns, simulator, self._helpers)
+            return SimulatedUser(case.steps[0], limit, pending.turns, simulator, self._services)
         return ScriptedUser(self._track.script(case, pending.key[1]))
 
     async def _converse(self, pending: Pending, user: User, journal: Journal) -> list[Turn]:
@@ -132,14 +132,14 @@ class Conversations:
         return turns
 
     async def _reply(self, ask: Ask) -> Reply:
-        self._helpers.lulls.being_timed += 1
+        self._services.lulls.being_timed += 1
         try:
             reply = await self._track.reply(ask, self._halt)
         finally:
-            self._helpers.lulls.being_timed -= 1
+            self._services.lulls.being_timed -= 1
         if cause := why_unanswered(reply):
             raise UnansweredError(cause)
         return reply
 
     def _documents(self, steps: Sequence[Step]) -> list[Document]:
-        return [self._helpers.document(one) for one in document_ids_for(steps, self._run.plan.layout.fields)]
+        return [self._services.document(one) for one in document_ids_for(steps, self._run.plan.layout.fields)]

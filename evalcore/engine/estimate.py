@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evalcore.domain.automatic import automatic_cases
-from evalcore.domain.benchmarks import Estimate, Plan
-from evalcore.domain.cases import Case
-from evalcore.domain.connections import Price
-from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.results import Conversation
-from evalcore.domain.tracks import ModelSpec, ModelTrack, RecordedTrack, TrackSpec, tools_of
+from evalcore.domain.datasets.cases import Case
+from evalcore.domain.metrics.metrics import MetricSpec
+from evalcore.domain.runs.benchmarks import Estimate, Plan
+from evalcore.domain.runs.results import Conversation
+from evalcore.domain.tracks.connections import Price
+from evalcore.domain.tracks.tracks import ModelSpec, ModelTrack, RecordedTrack, TrackSpec, tools_of
 from evalcore.domain.value import Page
 from evalcore.engine.runtime import Runtime
 from evalcore.models.providers import listed_price
 from evalcore.scorers import scorer_for
+from evalcore.scorers.automatic import automatic_cases
 from evalcore.store.cases import Workload
 from evalcore.tracks.base import document_ids_for
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from evalcore.domain.errors import BudgetError, EvalcoreError, OutageError, StorageError
-from evalcore.domain.runs import Run
-from evalcore.domain.tasks import Status
-from evalcore.domain.tracks import ModelTrack, RecordedTrack
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.runs.tasks import Status
+from evalcore.domain.tracks.tracks import ModelTrack, RecordedTrack
 from evalcore.engine.conversation import Conversations
-from evalcore.engine.helpers import Helpers
 from evalcore.engine.lease import Ending, Lease, LeaseLostError
 from evalcore.engine.ledger import StoredLedger
 from evalcore.engine.recorder import Recorder, Usage
 from evalcore.engine.scoring import Scoring
+from evalcore.engine.services import Services
 from evalcore.models.budget import Meter
 from evalcore.models.halt import Halt
 from evalcore.models.local import BATCH_SIZE
@@ -61,13 +61,13 @@ class _Execution:
         self._failure: tuple[Status, str] | None = None
         self._columns_read: set[str] = set()
         self._meter = Meter(lease.budget)
-        self._helpers = Helpers(runtime, self._halt, run, lease.budget)
-        self._scoring = Scoring(run, self._helpers)
+        self._services = Services(runtime, self._halt, run, lease.budget)
+        self._scoring = Scoring(run, self._services)
         self._is_scored_across = not self._scoring.over_iterations
         recorder.usage = self._usage
 
     def _usage(self) -> Usage:
-        run, helping = self._run, self._helpers.meters
+        run, helping = self._run, self._services.meters
         evaluation_cost = None
         if run.evaluation_cost is not None and all(meter.is_known for meter in helping):
             evaluation_cost = run.evaluation_cost + sum(meter.spent for meter in helping)
@@ -116,7 +116,7 @@ class _Execution:
             # The answers of a run that is scored again are all there, or never will be.
             track = await self._track() if self._run.asks_track else Responder()
             conversations = Conversations(
-                self._run, track, self._helpers, self._scoring, self._recorder, self._halt
+                self._run, track, self._services, self._scoring, self._recorder, self._halt
             )
             pending = self._pending()
             lanes = min(self._conversations_at_once(), self._run.summary.unfinished)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from evalcore.domain.errors import StorageError
-from evalcore.domain.tasks import Status, Task
+from evalcore.domain.runs.tasks import Status, Task
 from evalcore.engine.runtime import Runtime
 from evalcore.models.budget import Budget
 from evalcore.store import tasks

@@ -3,8 +3,8 @@
 import asyncio
 from collections import defaultdict
 
-from evalcore.domain.cases import ToolCall
-from evalcore.domain.tools import Effect, EffectState
+from evalcore.domain.datasets.cases import ToolCall
+from evalcore.domain.tracks.tools import Effect, EffectState
 from evalcore.store import effects
 from evalcore.store.database import Database
 from evalcore.tracks.base import Ask

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from evalcore.domain.errors import StorageError
-from evalcore.domain.runs import Run
+from evalcore.domain.runs.runs import Run
 from evalcore.engine.lease import Lease
 from evalcore.store import results, runs, summaries
 from evalcore.store.batches import Batch

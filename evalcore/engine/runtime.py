@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from evalcore.domain.benchmarks import Plan
-from evalcore.domain.connections import Connection
 from evalcore.domain.errors import InputError
-from evalcore.domain.requests import Server
-from evalcore.domain.tasks import Task
-from evalcore.domain.tracks import AgentTrack, FunctionTrack, ModelSpec, RecordedTrack, TrackSpec
+from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.runs.tasks import Task
+from evalcore.domain.tracks.connections import Connection
+from evalcore.domain.tracks.requests import Server
+from evalcore.domain.tracks.tracks import AgentTrack, FunctionTrack, ModelSpec, RecordedTrack, TrackSpec
 from evalcore.engine.lulls import Lulls
 from evalcore.models.budget import Budget, Meter
 from evalcore.models.chat import ChatModel

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from evalcore.domain.automatic import check_handling
-from evalcore.domain.metrics import Score
-from evalcore.domain.reasoning import separated
-from evalcore.domain.results import Conversation, Key, Turn, steps_answered
-from evalcore.domain.runs import Run
-from evalcore.domain.tracks import ModelTrack, RecordedTrack
-from evalcore.engine.helpers import Helpers
+from evalcore.domain.metrics.metrics import Score
+from evalcore.domain.runs.results import Conversation, Key, Turn, steps_answered
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.tracks.reasoning import separated
+from evalcore.domain.tracks.tracks import ModelTrack, RecordedTrack
+from evalcore.engine.services import Services
 from evalcore.scorers.answer import Answer, Scene
+from evalcore.scorers.automatic import check_handling
 from evalcore.scorers.base import UndecidedError
-from evalcore.scorers.panel import Panel
+from evalcore.scorers.metric_set import MetricSet
 from evalcore.store.results import Pending
 
 _QUICKLY_SCORED_CHARACTERS = 1000
@@ -22,29 +22,29 @@ _WAITING = UndecidedError("It is scored when all iterations are answered.")
 
 
 class Scoring:
-    def __init__(self, run: Run, helpers: Helpers) -> None:
-        self._panel = Panel(run.plan.metrics)
-        self._scene = Scene(helpers, run.plan, run.spec.system if isinstance(run.spec, ModelTrack) else "")
+    def __init__(self, run: Run, services: Services) -> None:
+        self._metric_set = MetricSet(run.plan.metrics)
+        self._scene = Scene(services, run.plan, run.spec.system if isinstance(run.spec, ModelTrack) else "")
         self._is_of_stored_answers = not run.asks_track
-        self._lulls = helpers.lulls
+        self._lulls = services.lulls
         # Answers that are all there at once are scored without a break.
         self._is_always_slow = (
             self._is_of_stored_answers or isinstance(run.spec, RecordedTrack) or self.has_local_model
         )
-        self.over_iterations = self._panel.over_iterations
-        self._per_turn = [metric for metric in self._panel.specs if metric not in self.over_iterations]
+        self.over_iterations = self._metric_set.over_iterations
+        self._per_turn = [metric for metric in self._metric_set.specs if metric not in self.over_iterations]
 
     @property
     def has_local_model(self) -> bool:
-        return any(one.is_local for one in self._panel.scorers.values())
+        return any(one.is_local for one in self._metric_set.scorers.values())
 
     @property
     def has_judge(self) -> bool:
-        return any(one.judges for one in self._panel.scorers.values())
+        return any(one.judges for one in self._metric_set.scorers.values())
 
     async def prepare(self) -> None:
-        for scorer in self._panel.scorers.values():
-            await scorer.prepare(self._scene.helpers)
+        for scorer in self._metric_set.scorers.values():
+            await scorer.prepare(self._scene.services)
 
     async def add_missing(self, scores: list[Score], pending: Pending, turns: Sequence[Turn]) -> None:
         """Those that it already has are not paid for again."""
@@ -62,8 +62,8 @@ class Scoring:
                 [one for one in self._per_turn if (one, turn.number) not in kept] if kept else self._per_turn
             )
             is_slow = self._is_always_slow or len(turn.reply.output) > _QUICKLY_SCORED_CHARACTERS
-            await self._panel.add_scores(scores, answer, metrics, self._lulls.wait if is_slow else None)
-        scores += [self._panel.unscored(metric, len(turns), _WAITING) for metric in self.over_iterations]
+            await self._metric_set.add_scores(scores, answer, metrics, self._lulls.wait if is_slow else None)
+        scores += [self._metric_set.unscored(metric, len(turns), _WAITING) for metric in self.over_iterations]
 
     async def across(self, conversations: Sequence[Conversation]) -> dict[Key, list[Score]]:
         """`conversations` are all iterations of some cases, in order."""
@@ -79,4 +79,4 @@ class Scoring:
         case, turns = group[0].case, group[0].turns
         repeats = [one.last_words for one in group]
         answer = Answer(self._scene, case, steps_answered(case, turns), turns, len(turns), repeats=repeats)
-        return await self._panel.scores(answer, self.over_iterations)
+        return await self._metric_set.scores(answer, self.over_iterations)

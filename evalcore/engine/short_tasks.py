@@ -14,21 +14,21 @@ from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
 
-from evalcore.domain.benchmarks import Plan
-from evalcore.domain.cases import Case
-from evalcore.domain.datasets import Layout
+from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.errors import EvalcoreError, InputError, StorageError
-from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.results import Reply, Turn
-from evalcore.domain.tracks import ModelSpec, ModelTrack, TrackSpec
+from evalcore.domain.metrics.metrics import MetricSpec
+from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.runs.results import Reply, Turn
+from evalcore.domain.tracks.tracks import ModelSpec, ModelTrack, TrackSpec
 from evalcore.domain.value import Value
-from evalcore.engine.helpers import Helpers
 from evalcore.engine.lease import Ending, Lease
 from evalcore.engine.runtime import Runtime
+from evalcore.engine.services import Services
 from evalcore.models.halt import Halt
 from evalcore.scorers.base import Scorer
+from evalcore.scorers.metric_set import MetricSet
 from evalcore.scorers.own_number import PythonFunction
-from evalcore.scorers.panel import Panel
 from evalcore.scorers.trial import staged
 from evalcore.store import effects, journals, runs
 from evalcore.tracks.agent import AgentResponder
@@ -62,7 +62,7 @@ class CheckTracks(ShortTask):
         checks = [
             (f"Track '{name}'", partial(self._check_track, runtime, spec)) for name, spec in self.tracks
         ]
-        for metric, scorer in Panel(self.plan.metrics).scorers.items():
+        for metric, scorer in MetricSet(self.plan.metrics).scorers.items():
             checks.append((f"Metric '{metric}'", partial(self._check_metric, runtime, scorer)))
         if settings.simulator and self.tracks:
             checks.append(("The simulator", partial(self._check_model, runtime, settings.simulator)))
@@ -119,8 +119,8 @@ class TryMetric(ShortTask):
     example: dict[str, str]
 
     async def run(self, runtime: Runtime) -> list[dict[str, Any]]:
-        answer = staged(self.metric, self.example, Helpers(runtime, Halt()))
-        return [asdict(score) for score in await Panel([self.metric]).scores(answer, [self.metric.name])]
+        answer = staged(self.metric, self.example, Services(runtime, Halt()))
+        return [asdict(score) for score in await MetricSet([self.metric]).scores(answer, [self.metric.name])]
 
 
 class _HandTurn(ShortTask):

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 
-from evalcore.domain.tasks import Status, Task
+from evalcore.domain.runs.tasks import Status, Task
 from evalcore.engine.execution import fill_run
 from evalcore.engine.lease import Ending, Handler, Lease, LeaseLostError, Progress
 from evalcore.engine.runtime import Runtime

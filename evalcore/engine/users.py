@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from evalcore.domain.cases import Expected, Step
+from evalcore.domain.datasets.cases import Expected, Step
 from evalcore.domain.errors import UnansweredError
-from evalcore.domain.results import Turn
+from evalcore.domain.runs.results import Turn
 from evalcore.domain.text import count_of, name_key
-from evalcore.domain.tracks import ModelSpec
-from evalcore.scorers.answer import Helpers
+from evalcore.domain.tracks.tracks import ModelSpec
+from evalcore.scorers.answer import Services
 
 _DONE = "[DONE]"
 _PART = (
@@ -39,7 +39,7 @@ class SimulatedUser:
     """It is told the goal, and never the expected result. The track is never told the goal."""
 
     def __init__(
-        self, goal: Step, max_turns: int, stored: Sequence[Turn], simulator: ModelSpec, helpers: Helpers
+        self, goal: Step, max_turns: int, stored: Sequence[Turn], simulator: ModelSpec, services: Services
     ) -> None:
         self._goal = goal
         personas = (text for name, text in goal.variables.items() if name_key(name) == "persona")
@@ -47,7 +47,7 @@ class SimulatedUser:
         self._max_turns = max_turns
         self._stored = stored
         self._simulator = simulator
-        self._helpers = helpers
+        self._services = services
         self.ended: str | None = None
 
     async def next_step(self, turns: Sequence[Turn]) -> Step | None:
@@ -78,4 +78,4 @@ class SimulatedUser:
                 {"role": "assistant", "content": turn.input},
                 {"role": "user", "content": turn.reply.output or "(no answer)"},
             ]
-        return (await self._helpers.ask(self._simulator, messages)).output
+        return (await self._services.ask(self._simulator, messages)).output

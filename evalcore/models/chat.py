@@ -5,10 +5,9 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 
 from evalcore.domain.errors import BudgetError, CallError, FatalCallError, RejectedError
-from evalcore.domain.json_text import write_json
-from evalcore.domain.requests import texts_in
-from evalcore.domain.results import Reply, token_count
-from evalcore.domain.tracks import ModelSpec
+from evalcore.domain.runs.results import Reply, token_count
+from evalcore.domain.tracks.requests import texts_in
+from evalcore.domain.tracks.tracks import ModelSpec
 from evalcore.models import journal
 from evalcore.models.budget import Charge, Meter, Quote
 from evalcore.models.calls import Caller
@@ -17,6 +16,7 @@ from evalcore.models.providers import listed_price, longest_answer
 from evalcore.models.redaction import Redactor
 from evalcore.models.replies import Usage, answer_of, is_cut_off, usage_of
 from evalcore.models.transport import Endpoint, Json, Transport, TransportError
+from evalcore.parsing.json_text import write_json
 
 # What a budget allows an answer where neither the track nor the model has a known limit, and an image.
 _ANSWER_TOKENS, _FEWEST_ANSWER_TOKENS = 32_768, 1024

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from evalcore.domain.metrics import Inference
+from evalcore.domain.metrics.metrics import Inference
 from evalcore.models.memo import Cache, Memo
 from evalcore.models.shelf import ModelVersion, Shelf
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
-from evalcore.domain.requests import as_text, at_path, texts_in
+from evalcore.domain.tracks.requests import as_text, at_path, texts_in
 from evalcore.models.transport import TransportError
 
 # "You exceeded your current quota" is not here, as Gemini says that of a minute's quota too.

@@ -4,10 +4,10 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from evalcore.domain.json_text import read_json, write_json
-from evalcore.domain.query_keys import revealed
+from evalcore.domain.tracks.query_keys import revealed
 from evalcore.models.network import Network, check_reachable
 from evalcore.models.transport import Endpoint, Json, TransportError
+from evalcore.parsing.json_text import read_json, write_json
 
 
 class HttpTransport:

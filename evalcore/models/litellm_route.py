@@ -11,13 +11,13 @@ from functools import cache
 from typing import Any
 
 from evalcore.domain.errors import InputError
-from evalcore.domain.json_text import write_json
-from evalcore.domain.query_keys import revealed
-from evalcore.domain.requests import at_path
+from evalcore.domain.tracks.query_keys import revealed
+from evalcore.domain.tracks.requests import at_path
 from evalcore.models.failures import failure_for
 from evalcore.models.network import Network, Response, check_reachable
 from evalcore.models.replies import reports_failure, usage_of
 from evalcore.models.transport import Endpoint, Json, TransportError
+from evalcore.parsing.json_text import write_json
 
 # With an address and no key, litellm would send that address the provider's key from the environment.
 _NO_KEY = "none"

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from evalcore.domain.chat import calls_of, json_in
 from evalcore.domain.errors import InputError
-from evalcore.domain.requests import as_text
 from evalcore.domain.text import quoted
-from evalcore.domain.tracks import LOCAL_PREFIX, TOOL_MODEL
+from evalcore.domain.tracks.chat import calls_of, json_in
+from evalcore.domain.tracks.requests import as_text
+from evalcore.domain.tracks.tracks import LOCAL_PREFIX, TOOL_MODEL
 from evalcore.models.compute import Batcher, in_thread
 from evalcore.models.shelf import ModelVersion, Shelf, version_of
 from evalcore.models.transport import Endpoint, Json, TransportError

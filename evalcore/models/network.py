@@ -12,9 +12,9 @@ from urllib.request import getproxies, proxy_bypass
 
 from evalcore.domain import limits
 from evalcore.domain.errors import InputError
-from evalcore.domain.json_text import read_json
 from evalcore.models.failures import detail_of, failure_for
 from evalcore.models.transport import TransportError
+from evalcore.parsing.json_text import read_json
 
 if TYPE_CHECKING:
     import aiohttp

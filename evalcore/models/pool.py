@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt
-from evalcore.domain.tracks import ModelSpec
+from evalcore.domain.tracks.tracks import ModelSpec
 from evalcore.models import entailment
 from evalcore.models.budget import Meter
 from evalcore.models.calls import Caller

@@ -8,8 +8,8 @@ from typing import Any
 
 import orjson
 
-from evalcore.domain.connections import Price
-from evalcore.domain.results import token_count
+from evalcore.domain.runs.results import token_count
+from evalcore.domain.tracks.connections import Price
 from evalcore.models.transport import Endpoint
 
 _FIRST = ("openai", "anthropic", "gemini", "azure", "mistral", "groq", "openrouter")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from evalcore.domain.connections import Price
+from evalcore.domain.tracks.connections import Price
 
 Json = dict[str, Any]
 FailureKind = Literal["refused", "unreachable", "timeout", "transient", "rejected", "unanswered", "fatal"]

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from evalcore.domain.errors import InputError
-from evalcore.domain.metrics import MetricSpec
+from evalcore.domain.metrics.metrics import MetricSpec
 from evalcore.domain.text import did_you_mean, quoted, unused_name
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import (
@@ -38,12 +38,15 @@ __all__ = [
     "yes_or_no",
 ]
 
+_KINDS = ("text", "meaning", "judges", "structure")
+
 
 @cache
 def built_in_scorers() -> dict[str, type[Scorer]]:
     found: dict[str, type[Scorer]] = {}
-    for module in pkgutil.iter_modules(__path__):
-        found |= _defined_in(module.name)
+    for package in (__name__, *(f"{__name__}.{kind}" for kind in _KINDS)):
+        for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+            found |= _defined_in(f"{package}.{module.name}")
     return found
 
 
@@ -56,7 +59,7 @@ def catalogue() -> dict[str, type[Scorer]]:
 def _defined_in(module: str) -> dict[str, type[Scorer]]:
     return {
         member.key: member
-        for member in vars(importlib.import_module(f"{__name__}.{module}")).values()
+        for member in vars(importlib.import_module(module)).values()
         if isinstance(member, type) and issubclass(member, Scorer) and "key" in vars(member)
     }
 

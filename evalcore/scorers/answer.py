@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from evalcore.domain import prompts
-from evalcore.domain.benchmarks import Plan
-from evalcore.domain.cases import Case, Step, ToolCall, documents_at
-from evalcore.domain.documents import Document
-from evalcore.domain.metrics import Inference
-from evalcore.domain.results import Conversation, Reply, Turn
-from evalcore.domain.tracks import FunctionTrack, ModelSpec
+from evalcore.domain.datasets.cases import Case, Step, ToolCall, documents_at
+from evalcore.domain.datasets.documents import Document
+from evalcore.domain.metrics.metrics import Inference
+from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.runs.results import Conversation, Reply, Turn
+from evalcore.domain.tracks import prompts
+from evalcore.domain.tracks.tracks import FunctionTrack, ModelSpec
 
 Json = dict[str, Any]
 
 
-class Helpers(Protocol):
+class Services(Protocol):
     async def ask(self, spec: ModelSpec, messages: list[Json], schema: Json | None = None) -> Reply:
         """With a `schema`, the reply is requested as structured output where the model offers that."""
 
@@ -40,7 +40,7 @@ class Helpers(Protocol):
 class Scene:
     """What is the same for every answer of a run."""
 
-    helpers: Helpers
+    services: Services
     plan: Plan = field(default_factory=Plan)
     # The track's system prompt, with its placeholders.
     system: str = ""
@@ -61,8 +61,8 @@ class Answer:
     repeats: Sequence[str] = ()
 
     @property
-    def helpers(self) -> Helpers:
-        return self.scene.helpers
+    def services(self) -> Services:
+        return self.scene.services
 
     @property
     def step(self) -> Step:
@@ -93,7 +93,7 @@ class Answer:
         ids = [*documents_at(given, len(given) - 1), *self.scene.plan.layout.fields.files(self.step.fields)]
         texts = [
             *(step.context for step in given),
-            *(self.helpers.document(one).text for one in ids),
+            *(self.services.document(one).text for one in ids),
             *(
                 text
                 for turn in self.turns[: self.turn]

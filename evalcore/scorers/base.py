@@ -9,15 +9,15 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from evalcore.domain.cases import Case
-from evalcore.domain.datasets import Layout
+from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.figures import Unit
-from evalcore.domain.metrics import Figure, Rule, Score
-from evalcore.domain.results import Conversation
-from evalcore.domain.summaries import MetricSummary
-from evalcore.domain.tracks import ModelSpec
+from evalcore.domain.metrics.metrics import Figure, Rule, Score
+from evalcore.domain.runs.results import Conversation
+from evalcore.domain.runs.summaries import MetricSummary
+from evalcore.domain.tracks.tracks import ModelSpec
 from evalcore.domain.value import Value
-from evalcore.scorers.answer import Answer, Helpers
+from evalcore.scorers.answer import Answer, Services
 
 Group = Literal["Evaluative", "Operational", "Custom"]
 # An expected answer; all of a case's iterations at once; a local model; a judge model.
@@ -146,7 +146,7 @@ class Scorer(Value):
         `outputs` are the further outputs that the tracks give, or None where that is not known.
         """
 
-    async def prepare(self, helpers: Helpers) -> None:
+    async def prepare(self, services: Services) -> None:
         """Loads what `score` needs. Later, that would count in the time of every answer in flight."""
         for name in self.libraries:
             await asyncio.to_thread(import_module, name)

@@ -2,7 +2,7 @@
 
 from pydantic import Field, field_validator
 
-from evalcore.domain.cases import field_text
+from evalcore.domain.datasets.cases import field_text
 from evalcore.domain.text import composed
 from evalcore.scorers import patterns
 from evalcore.scorers.answer import Answer

@@ -5,9 +5,9 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import ClassVar
 
-from evalcore.domain.datasets import Layout
+from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.errors import InputError
-from evalcore.domain.metrics import Rule, Traits
+from evalcore.domain.metrics.metrics import Rule, Traits
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import MAIN, Result, Scorer
 

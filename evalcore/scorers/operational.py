@@ -1,7 +1,7 @@
 """What an answer took, and what people thought of it. Every run reports these; as metrics they can decide."""
 
 from evalcore.domain import figures
-from evalcore.domain.results import RATINGS
+from evalcore.domain.runs.results import RATINGS
 from evalcore.domain.text import quoted
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Limit, Measure, NotApplicableError, Result, UndecidedError, pass_at

@@ -7,13 +7,13 @@ from typing import SupportsFloat
 
 from pydantic import Field
 
-from evalcore.domain.datasets import Layout
+from evalcore.domain.datasets.datasets import Layout
+from evalcore.domain.datasets.fields import FALSE_WORDS, TRUE_WORDS
 from evalcore.domain.errors import CallError, InputError
-from evalcore.domain.fields import FALSE_WORDS, TRUE_WORDS
-from evalcore.domain.numbers import lone_number
 from evalcore.domain.text import excerpt, name_key, quoted
-from evalcore.domain.tracks import FunctionTrack
+from evalcore.domain.tracks.tracks import FunctionTrack
 from evalcore.domain.value import Name
+from evalcore.parsing.numbers import lone_number
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Measure, NotApplicableError, Result, pass_at
 
@@ -106,7 +106,7 @@ class PythonFunction(_OwnNumber):
             "variables": dict(step.variables_in(answer.iteration)),
             "tool_calls": [call.plain() for call in answer.calls],
         }
-        returned = await answer.helpers.call(self.code, answer.reply.output, offered)
+        returned = await answer.services.call(self.code, answer.reply.output, offered)
         value, reason = returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, "")
         if value is None:
             raise NotApplicableError(str(reason) or "The function returned None.")

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from evalcore.domain.cases import Case, Step
-from evalcore.domain.choices import index_of
-from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.numbers import lone_number
-from evalcore.domain.tracks import retrieved_column
+from evalcore.domain.datasets.cases import Case, Step
+from evalcore.domain.datasets.choices import index_of
+from evalcore.domain.metrics.metrics import MetricSpec
+from evalcore.domain.tracks.tracks import retrieved_column
+from evalcore.parsing.numbers import lone_number
 from evalcore.scorers import parse_metrics
 from evalcore.scorers.language.final import Reading
 

@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn, cast
 
-from evalcore.domain.cases import Case, Expected, Message, Mission, Step, ToolCall
-from evalcore.domain.chat import tool_call_of
+from evalcore.domain.datasets.cases import Case, Expected, Message, Mission, Step, ToolCall
 from evalcore.domain.errors import InputError
-from evalcore.domain.metrics import MetricSpec, Score
-from evalcore.domain.numbers import lone_number
-from evalcore.domain.requests import as_text
-from evalcore.domain.results import RATINGS, Reply, Turn
+from evalcore.domain.metrics.metrics import MetricSpec, Score
+from evalcore.domain.runs.results import RATINGS, Reply, Turn
 from evalcore.domain.text import quoted
-from evalcore.scorers.answer import Answer, Helpers, Scene
+from evalcore.domain.tracks.chat import tool_call_of
+from evalcore.domain.tracks.requests import as_text
+from evalcore.parsing.numbers import lone_number
+from evalcore.scorers.answer import Answer, Scene, Services
 from evalcore.scorers.base import Scorer
-from evalcore.scorers.panel import Panel
+from evalcore.scorers.metric_set import MetricSet
 
 LABELS = {
     "system": "System prompt",
@@ -47,11 +47,11 @@ def score_plainly(scorer: Scorer, values: Mapping[str, object]) -> Score:
     spec = MetricSpec(name=scorer.key, type=scorer.key, options=scorer.plain(), version=scorer.version)
     accepted = values.get("expected") if isinstance(values.get("expected"), list | tuple) else None
     example = {name: as_text(value) for name, value in values.items() if value is not None}
-    answer = staged(spec, example, cast(Helpers, _NoModels()), cast(Sequence[object] | None, accepted))
+    answer = staged(spec, example, cast(Services, _NoModels()), cast(Sequence[object] | None, accepted))
     # On an event loop of its own, so that it also works inside a notebook's.
     with ThreadPoolExecutor(1) as thread:
         scores = thread.submit(
-            asyncio.run, Panel([spec], lambda _: scorer).scores(answer, [spec.name])
+            asyncio.run, MetricSet([spec], lambda _: scorer).scores(answer, [spec.name])
         ).result()
     if scores[0].status == "error":
         raise InputError(scores[0].reason)
@@ -59,7 +59,10 @@ def score_plainly(scorer: Scorer, values: Mapping[str, object]) -> Score:
 
 
 def staged(
-    metric: MetricSpec, example: Mapping[str, str], helpers: Helpers, accepted: Sequence[object] | None = None
+    metric: MetricSpec,
+    example: Mapping[str, str],
+    services: Services,
+    accepted: Sequence[object] | None = None,
 ) -> Answer:
     """`accepted` are several answers in place of the one that is expected."""
     if unknown := example.keys() - LABELS.keys():
@@ -91,7 +94,7 @@ def staged(
         latency_ms=_number(typed, "latency_ms"),
     )
     return Answer(
-        Scene(helpers),
+        Scene(services),
         Case(steps=(step,), mission=Mission() if "goal" in example else None),
         [step],
         [Turn(1, step.input, reply)],

@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from evalcore.domain.json_text import write_json
-from evalcore.domain.metrics import Score
-from evalcore.domain.results import Key, Turn, Verdict, verdict_of
+from evalcore.domain.metrics.metrics import Score
+from evalcore.domain.runs.results import Key, Turn, Verdict, verdict_of
+from evalcore.parsing.json_text import write_json
 from evalcore.store import journals
 from evalcore.store.inserting import chunks, insert_rows
 from evalcore.store.journals import Entries

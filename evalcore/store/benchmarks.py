@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from sqlalchemy import Connection, Table, select
 
-from evalcore.domain.benchmarks import Benchmark, Settings
 from evalcore.domain.errors import InputError, NotFoundError
+from evalcore.domain.runs.benchmarks import Benchmark, Settings
 from evalcore.domain.text import quoted
 from evalcore.store.inserting import insert_row, insert_rows
 from evalcore.store.tables import benchmark_metrics, benchmark_tracks, benchmarks, now

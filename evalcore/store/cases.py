@@ -7,11 +7,11 @@ from typing import Any, Self
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, or_, select, true
 from sqlalchemy import case as case_when
 
-from evalcore.domain.benchmarks import Benchmark
-from evalcore.domain.cases import Case
-from evalcore.domain.datasets import CaseFilter, SavedCase
-from evalcore.domain.fields import Schema
-from evalcore.domain.packed import PackedCase, SavedPack
+from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.datasets import CaseFilter, SavedCase
+from evalcore.domain.datasets.fields import Schema
+from evalcore.domain.datasets.packed import PackedCase, SavedPack
+from evalcore.domain.runs.benchmarks import Benchmark
 from evalcore.domain.text import composed
 from evalcore.domain.value import Page
 from evalcore.store import documents, tables

@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from evalcore.domain.connections import Connection
+from evalcore.domain.tracks.connections import Connection
 from evalcore.store.database import Transaction
 from evalcore.store.tables import connections
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, select
 
-from evalcore.domain.datasets import Dataset, Layout, Link
+from evalcore.domain.datasets.datasets import Dataset, Layout, Link
 from evalcore.domain.errors import ConflictError, NotFoundError
 from evalcore.store.inserting import insert_row
 from evalcore.store.tables import cases, datasets, now

@@ -5,7 +5,7 @@ from dataclasses import asdict, fields
 
 from sqlalchemy import Connection, exists, func, or_, select
 
-from evalcore.domain.documents import Document, DocumentInfo
+from evalcore.domain.datasets.documents import Document, DocumentInfo
 from evalcore.domain.errors import NotFoundError
 from evalcore.store.inserting import chunks
 from evalcore.store.tables import cases, datasets, documents

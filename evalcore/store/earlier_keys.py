@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection, String, column, func, inspect, select, table
 
-from evalcore.domain.query_keys import with_stand_ins
+from evalcore.domain.tracks.query_keys import with_stand_ins
 from evalcore.store import tables
 
 _WITH_ADDRESSES = (

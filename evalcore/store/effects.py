@@ -4,8 +4,8 @@ import json
 
 from sqlalchemy import Connection, select
 
-from evalcore.domain.cases import ToolCall
-from evalcore.domain.tools import Effect
+from evalcore.domain.datasets.cases import ToolCall
+from evalcore.domain.tracks.tools import Effect
 from evalcore.store.inserting import insert_row
 from evalcore.store.tables import effects
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from evalcore.domain.json_text import read_json, write_json
-from evalcore.domain.results import Key
+from evalcore.domain.runs.results import Key
+from evalcore.parsing.json_text import read_json, write_json
 from evalcore.store.inserting import insert_rows
 from evalcore.store.positions import at
 from evalcore.store.tables import journals

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from evalcore.domain.members import Member, Role
+from evalcore.domain.team.members import Member, Role
 from evalcore.store.tables import members
 
 

@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection, select
 
-from evalcore.domain.benchmarks import Benchmark
-from evalcore.domain.metrics import Metric, MetricSpec
+from evalcore.domain.metrics.metrics import Metric, MetricSpec
+from evalcore.domain.runs.benchmarks import Benchmark
 from evalcore.scorers import are_alike, as_set, completed
 from evalcore.store.inserting import insert_row
 from evalcore.store.tables import metrics

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, String, case, cast, func, select
 
-from evalcore.domain.results import Verdict
-from evalcore.domain.runs import Run
+from evalcore.domain.runs.results import Verdict
+from evalcore.domain.runs.runs import Run
 from evalcore.store.cases import holds_text
 from evalcore.store.searching import in_answer
 from evalcore.store.tables import OPEN, cases, conversations, round_cases, scores, turns

@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, exists, func, or_, select
 
-from evalcore.domain.cases import Case, ToolCall
-from evalcore.domain.json_text import read_json
-from evalcore.domain.metrics import Score
-from evalcore.domain.results import UNREVIEWED, Conversation, Key, Reply, ResultFilter, Review, Turn
-from evalcore.domain.runs import Run
+from evalcore.domain.datasets.cases import Case, ToolCall
+from evalcore.domain.metrics.metrics import Score
+from evalcore.domain.runs.results import UNREVIEWED, Conversation, Key, Reply, ResultFilter, Review, Turn
+from evalcore.domain.runs.runs import Run
 from evalcore.domain.value import Page
+from evalcore.parsing.json_text import read_json
 from evalcore.store import journals
 from evalcore.store.batches import scores_at
 from evalcore.store.cases import holds_text

@@ -5,8 +5,8 @@ from itertools import product
 
 from sqlalchemy import ColumnElement, Connection, and_, or_, select, true, tuple_
 
-from evalcore.domain.results import Key, Review
-from evalcore.domain.reviews import Agreement, Queue
+from evalcore.domain.review.reviews import Agreement, Queue
+from evalcore.domain.runs.results import Key, Review
 from evalcore.store.summaries import IS_UNSURE, count_where
 from evalcore.store.tables import OPEN, conversations
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, Table, exists, func, literal, select
 
-from evalcore.domain.automatic import automatic_cases
-from evalcore.domain.benchmarks import Benchmark, Plan
-from evalcore.domain.datasets import Dataset
-from evalcore.domain.metrics import Reuse
-from evalcore.domain.runs import Run, RunKind
-from evalcore.domain.tracks import RecordedTrack, Track, TrackVersion, tools_of
+from evalcore.domain.datasets.datasets import Dataset
+from evalcore.domain.metrics.metrics import Reuse
+from evalcore.domain.runs.benchmarks import Benchmark, Plan
+from evalcore.domain.runs.runs import Run, RunKind
+from evalcore.domain.tracks.tracks import RecordedTrack, Track, TrackVersion, tools_of
+from evalcore.scorers.automatic import automatic_cases
 from evalcore.store import cases as stored_cases
 from evalcore.store import tasks
 from evalcore.store.cases import Selection

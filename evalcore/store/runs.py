@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 
-from evalcore.domain.benchmarks import Plan
 from evalcore.domain.errors import NotFoundError
-from evalcore.domain.runs import Run
-from evalcore.domain.summaries import Summary
-from evalcore.domain.tasks import Status
-from evalcore.domain.tracks import ModelTrack, TrackSpec, parse_track
+from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.runs.summaries import Summary
+from evalcore.domain.runs.tasks import Status
+from evalcore.domain.tracks.tracks import ModelTrack, TrackSpec, parse_track
 from evalcore.store import summaries
 from evalcore.store.tables import rounds, runs, tasks, turns
 from evalcore.store.tasks import OPEN, of_runs, status_of

@@ -8,7 +8,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from evalcore.domain.errors import InputError
-from evalcore.domain.query_keys import STAND_IN
+from evalcore.domain.tracks.query_keys import STAND_IN
 from evalcore.store.durable import put_in_place
 
 

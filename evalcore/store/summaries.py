@@ -5,13 +5,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Float, and_, case, exists, func, select
 
-from evalcore.domain.benchmarks import Plan
-from evalcore.domain.metrics import Figure
-from evalcore.domain.repeats import reliability
-from evalcore.domain.results import RETRIED
-from evalcore.domain.runs import Run
-from evalcore.domain.summaries import CONFUSED_WITH, MetricSummary, Summary, quantile
-from evalcore.scorers.panel import Panel
+from evalcore.domain.metrics.metrics import Figure
+from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.runs.results import RETRIED
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.runs.summaries import CONFUSED_WITH, MetricSummary, Summary, quantile
+from evalcore.scorers.metric_set import MetricSet
+from evalcore.scorers.repeats import reliability
 from evalcore.store.positions import same_key
 from evalcore.store.tables import conversations, scores, turns
 
@@ -33,13 +33,15 @@ IS_UNSURE = and_(
 
 
 def of_run(db: Connection, run_id: int, total: int, plan: Plan) -> Summary:
-    panel = Panel(plan.metrics)
-    metrics = {name: MetricSummary(metric=name) for name in panel.specs} | _metrics(db, run_id, panel)
+    metric_set = MetricSet(plan.metrics)
+    metrics = {name: MetricSummary(metric=name) for name in metric_set.specs} | _metrics(
+        db, run_id, metric_set
+    )
     return Summary(
         total=total,
         metrics=metrics,
-        figures=panel.figures(metrics),
-        unsure=_unsure(db, run_id, panel),
+        figures=metric_set.figures(metrics),
+        unsure=_unsure(db, run_id, metric_set),
         **_verdicts(db, run_id),
         **_usage(db, run_id),
     )
@@ -47,13 +49,13 @@ def of_run(db: Connection, run_id: int, total: int, plan: Plan) -> Summary:
 
 def after_review(db: Connection, run: Run) -> Summary:
     """Works out again only what a person can change, so that reviewing a large run stays quick."""
-    panel, metrics = Panel(run.plan.metrics), run.summary.metrics
-    if rated := panel.of_type("rating"):
-        metrics = metrics | _metrics(db, run.id, panel, scores.c.metric.in_(rated))
+    metric_set, metrics = MetricSet(run.plan.metrics), run.summary.metrics
+    if rated := metric_set.of_type("rating"):
+        metrics = metrics | _metrics(db, run.id, metric_set, scores.c.metric.in_(rated))
     return run.summary.but(
         metrics=metrics,
-        figures=panel.figures(metrics),
-        unsure=_unsure(db, run.id, panel),
+        figures=metric_set.figures(metrics),
+        unsure=_unsure(db, run.id, metric_set),
         **_verdicts(db, run.id),
     )
 
@@ -84,8 +86,8 @@ def _counts(db: Connection, run_id: int) -> dict[str, Any]:
     return db.execute(select(*_COUNTS).where(conversations.c.run_id == run_id)).one()._asdict()
 
 
-def _unsure(db: Connection, run_id: int, panel: Panel) -> int:
-    if not any(scorer.is_local for scorer in panel.scorers.values()):
+def _unsure(db: Connection, run_id: int, metric_set: MetricSet) -> int:
+    if not any(scorer.is_local for scorer in metric_set.scorers.values()):
         return 0
     return db.scalar(select(count_where(IS_UNSURE)).where(conversations.c.run_id == run_id)) or 0
 
@@ -142,7 +144,7 @@ def _usage(db: Connection, run_id: int) -> dict[str, Any]:
 
 
 def _metrics(
-    db: Connection, run_id: int, panel: Panel, *conditions: ColumnElement[bool]
+    db: Connection, run_id: int, metric_set: MetricSet, *conditions: ColumnElement[bool]
 ) -> dict[str, MetricSummary]:
     # A conversation counts once, however many turns it has, unless the value is pooled.
     each = (
@@ -176,7 +178,7 @@ def _metrics(
     for row in sorted(db.execute(totals), key=lambda row: row.name):
         parts = row._asdict()
         name = parts.pop("name")
-        if name in panel.scorers and panel.scorers[name].has_confusion:
+        if name in metric_set.scorers and metric_set.scorers[name].has_confusion:
             parts["confusion"] = _confusion(db, run_id, name)
         found[name] = MetricSummary(**parts)
     return found

@@ -330,7 +330,8 @@ class TaskRow(Row, table=True):
     withheld: float
 
 
-class LiveTurnRow(Row, table=True):
+# "Live" in the names of these tables means real traffic. In the code it only means a run that really writes.
+class TrafficTurnRow(Row, table=True):
     __tablename__ = "live_turns"
     __table_args__ = (UniqueConstraint("turn_id", "agent"), _FRESH_IDS)
     id: int = Field(primary_key=True)
@@ -354,7 +355,7 @@ class LiveTurnRow(Row, table=True):
     feedback_reason: str | None
 
 
-class LiveBlockRow(Row, table=True):
+class TrafficBlockRow(Row, table=True):
     """A packed copy of a range of live turns."""
 
     __tablename__ = "live_blocks"
@@ -374,7 +375,7 @@ class ReleaseRow(Row, table=True):
     is_dismissed: bool
 
 
-class LiveSpanRow(Row, table=True):
+class TrafficSpanRow(Row, table=True):
     __tablename__ = "live_spans"
     trace_id: str = Field(primary_key=True)
     span_id: str = Field(primary_key=True)
@@ -428,9 +429,9 @@ conversations = metadata.tables["conversations"]
 scores = metadata.tables["scores"]
 tasks = metadata.tables["tasks"]
 effects = metadata.tables["effects"]
-live_turns = metadata.tables["live_turns"]
-live_blocks = metadata.tables["live_blocks"]
-live_spans = metadata.tables["live_spans"]
+traffic_turns = metadata.tables["live_turns"]
+traffic_blocks = metadata.tables["live_blocks"]
+traffic_spans = metadata.tables["live_spans"]
 tokens = metadata.tables["tokens"]
 members = metadata.tables["members"]
 releases = metadata.tables["releases"]

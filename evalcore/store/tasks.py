@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
-from evalcore.domain.tasks import Status, Task
+from evalcore.domain.runs.tasks import Status, Task
 from evalcore.store.executors import is_alive, process_of
 from evalcore.store.inserting import insert_row
 from evalcore.store.tables import now, tasks

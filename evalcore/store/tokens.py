@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, Connection, select
 
 from evalcore.domain.errors import ConflictError
-from evalcore.domain.tokens import Token
+from evalcore.domain.team.tokens import Token
 from evalcore.store.inserting import insert_row
 from evalcore.store.tables import now, tokens
 

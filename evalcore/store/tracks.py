@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 
 from evalcore.domain.errors import InputError, NotFoundError
-from evalcore.domain.members import Sharing
-from evalcore.domain.tracks import Track, TrackSpec, TrackVersion, parse_track
+from evalcore.domain.team.members import Sharing
+from evalcore.domain.tracks.tracks import Track, TrackSpec, TrackVersion, parse_track
 from evalcore.store.inserting import insert_row
-from evalcore.store.tables import live_turns, now, runs, track_versions, tracks
+from evalcore.store.tables import now, runs, track_versions, tracks, traffic_turns
 
 
 def listed(db: Connection, *conditions: ColumnElement[bool]) -> list[Track]:
@@ -86,7 +86,7 @@ def rename(db: Connection, track: Track, name: str, *, has_traffic: bool) -> Non
 
 
 def has_traffic(db: Connection, name: str) -> bool:
-    return bool(db.scalar(select(exists().where(live_turns.c.agent == name))))
+    return bool(db.scalar(select(exists().where(traffic_turns.c.agent == name))))
 
 
 def discard_draft(db: Connection, track: Track) -> None:

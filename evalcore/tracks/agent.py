@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Any
 
-from evalcore.domain import prompts
-from evalcore.domain.benchmarks import Plan
 from evalcore.domain.errors import CallError, InputError
-from evalcore.domain.requests import KEY, Request, as_text, at_path
-from evalcore.domain.results import RETRIED, Reply
+from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.runs.results import RETRIED, Reply
 from evalcore.domain.text import excerpt
-from evalcore.domain.tracks import AgentTrack
+from evalcore.domain.tracks import prompts
+from evalcore.domain.tracks.requests import KEY, Request, as_text, at_path
+from evalcore.domain.tracks.tracks import AgentTrack
 from evalcore.models.halt import Halt
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import TransportError

@@ -5,14 +5,14 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any
 
-from evalcore.domain.cases import ToolCall
-from evalcore.domain.chat import content_of, is_thinking, reasoning_of, tool_call_of
+from evalcore.domain.datasets.cases import ToolCall
 from evalcore.domain.errors import CallError, InputError
-from evalcore.domain.reasoning import separated
-from evalcore.domain.requests import as_text, at_path
-from evalcore.domain.results import Reply, token_count
+from evalcore.domain.runs.results import Reply, token_count
 from evalcore.domain.text import excerpt
-from evalcore.domain.tracks import AgentTrack
+from evalcore.domain.tracks.chat import content_of, is_thinking, reasoning_of, tool_call_of
+from evalcore.domain.tracks.reasoning import separated
+from evalcore.domain.tracks.requests import as_text, at_path
+from evalcore.domain.tracks.tracks import AgentTrack
 
 
 def merged(events: list[Any]) -> Any:

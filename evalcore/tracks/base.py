@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalcore.domain.cases import Case, Step, documents_at
-from evalcore.domain.documents import Document
-from evalcore.domain.fields import Schema
-from evalcore.domain.results import Reply, Turn
+from evalcore.domain.datasets.cases import Case, Step, documents_at
+from evalcore.domain.datasets.documents import Document
+from evalcore.domain.datasets.fields import Schema
+from evalcore.domain.runs.results import Reply, Turn
 from evalcore.models.halt import Halt
 
 

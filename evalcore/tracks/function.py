@@ -12,17 +12,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from evalcore.domain.benchmarks import Plan
-from evalcore.domain.chat import tool_call_of
 from evalcore.domain.errors import CallError, InputError
-from evalcore.domain.json_text import whole_characters
-from evalcore.domain.reasoning import separated
-from evalcore.domain.requests import as_text
-from evalcore.domain.results import REASONING, Reply, token_count
-from evalcore.domain.tracks import FunctionTrack
+from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.runs.results import REASONING, Reply, token_count
+from evalcore.domain.tracks.chat import tool_call_of
+from evalcore.domain.tracks.reasoning import separated
+from evalcore.domain.tracks.requests import as_text
+from evalcore.domain.tracks.tracks import FunctionTrack
 from evalcore.models.compute import in_thread
 from evalcore.models.halt import Halt
 from evalcore.models.redaction import Redactor
+from evalcore.parsing.json_text import whole_characters
 from evalcore.tracks.base import Ask, Responder
 from evalcore.tracks.messages import context_text, plain_history, with_context
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from html import escape
 from itertools import chain, repeat, zip_longest
 
-from evalcore.domain import prompts
-from evalcore.domain.benchmarks import Plan
-from evalcore.domain.cases import Case, Step, ToolCall
-from evalcore.domain.documents import Document
+from evalcore.domain.datasets.cases import Case, Step, ToolCall
+from evalcore.domain.datasets.documents import Document
+from evalcore.domain.datasets.fields import json_schema
 from evalcore.domain.errors import InputError
-from evalcore.domain.fields import json_schema
-from evalcore.domain.requests import as_text
-from evalcore.domain.results import REASONING_BY_ROUND, Turn
-from evalcore.domain.tracks import ModelTrack
+from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.runs.results import REASONING_BY_ROUND, Turn
+from evalcore.domain.tracks import prompts
+from evalcore.domain.tracks.requests import as_text
+from evalcore.domain.tracks.tracks import ModelTrack
 from evalcore.models.transport import Json
 from evalcore.tracks.base import Ask
 

@@ -1,8 +1,8 @@
 """The columns of a dataset that runs read as input."""
 
-from evalcore.domain.cases import Case
-from evalcore.domain.prompts import Placeholders, placeholders
-from evalcore.domain.runs import Run
+from evalcore.domain.datasets.cases import Case
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.tracks.prompts import Placeholders, placeholders
 
 
 class PromptColumns:

@@ -6,30 +6,30 @@ from copy import copy
 from pathlib import Path
 from typing import Any, Self
 
-from evalcore.domain.benchmarks import Benchmark, Start
-from evalcore.domain.comparisons import Comparison
-from evalcore.domain.members import valid_email
-from evalcore.domain.metrics import MetricSpec
-from evalcore.domain.runs import Run
-from evalcore.domain.tracks import ModelSpec
-from evalcore.formats.reader import Source
-from evalcore.workspace.benchmarks import Benchmarks
-from evalcore.workspace.cases import Cases
-from evalcore.workspace.comparing import Comparing
-from evalcore.workspace.connections import Connections
-from evalcore.workspace.datasets import Datasets, Preview
-from evalcore.workspace.dispatch import Watcher
-from evalcore.workspace.documents import Documents
+from evalcore.domain.comparing.comparisons import Comparison
+from evalcore.domain.metrics.metrics import MetricSpec
+from evalcore.domain.runs.benchmarks import Benchmark, Start
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.team.members import valid_email
+from evalcore.domain.tracks.tracks import ModelSpec
+from evalcore.formats.tables.reader import Source
+from evalcore.workspace.comparing.comparing import Comparing
+from evalcore.workspace.datasets.cases import Cases
+from evalcore.workspace.datasets.datasets import Datasets, Preview
+from evalcore.workspace.datasets.documents import Documents
+from evalcore.workspace.datasets.litmus import import_litmus
 from evalcore.workspace.home import Home
-from evalcore.workspace.litmus import import_litmus
-from evalcore.workspace.members import Members
 from evalcore.workspace.metrics import Metrics
-from evalcore.workspace.playground import Playground
 from evalcore.workspace.reviews import Reviews
-from evalcore.workspace.runs import Runs
-from evalcore.workspace.tokens import Tokens
-from evalcore.workspace.tracks import Tracks
-from evalcore.workspace.traffic import Traffic
+from evalcore.workspace.runs.benchmarks import Benchmarks
+from evalcore.workspace.runs.dispatch import Watcher
+from evalcore.workspace.runs.runs import Runs
+from evalcore.workspace.team.members import Members
+from evalcore.workspace.team.tokens import Tokens
+from evalcore.workspace.tracks.connections import Connections
+from evalcore.workspace.tracks.playground import Playground
+from evalcore.workspace.tracks.tracks import Tracks
+from evalcore.workspace.traffic.traffic import Traffic
 
 
 class Workspace:
@@ -87,7 +87,7 @@ class Workspace:
     ) -> Benchmark:
         """Store a file's cases and a benchmark on them. `tested` are answer columns and tracks' ids."""
         self.benchmarks.check_names(metrics)
-        self.access.require_reach(*metrics)
+        self.access.require_allowed_destinations(*metrics)
         dataset = self.datasets.store(preview, self.datasets.unused_name(name))
         return self.benchmarks.save(
             self.benchmarks.unused_name(dataset.name),

@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime
 
-from evalcore.formats.benchmark_file import read_benchmark_file
-from evalcore.formats.turn_logs import entries_in
+from evalcore.formats.runs.benchmark_file import read_benchmark_file
+from evalcore.formats.traffic.turn_logs import entries_in
 from evalcore.store import tasks
 from evalcore.workspace import Workspace
 from evalcore.workspace.bundle import SAMPLES
-from evalcore.workspace.dispatch import send
-from evalcore.workspace.sample_traffic import sample_turns
+from evalcore.workspace.runs.dispatch import send
+from evalcore.workspace.traffic.sample_traffic import sample_turns
 
 _LIVE = (SAMPLES / "order-desk.yaml", SAMPLES / "support-assistant.yaml")
 # It needs no model, so it is done at once. It is started last, as Home and Compare open on the newest.

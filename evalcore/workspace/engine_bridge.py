@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from evalcore.domain.errors import InputError
-from evalcore.domain.tasks import Task
+from evalcore.domain.runs.tasks import Task
 from evalcore.engine.runtime import Runtime
 from evalcore.engine.short_tasks import PATIENCE, ShortTask
 from evalcore.models.pool import ModelPool

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from evalcore.domain.errors import InputError
-from evalcore.domain.members import valid_email
+from evalcore.domain.team.members import valid_email
 
 DATABASE_URL, BROKER_URL, ADMIN = "EVALCORE_DATABASE_URL", "EVALCORE_BROKER_URL", "EVALCORE_ADMIN"
 _APP_URL, _ISSUER = "EVALCORE_URL", "EVALCORE_OIDC_ISSUER"

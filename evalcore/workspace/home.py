@@ -11,8 +11,8 @@ from evalcore.store import runs
 from evalcore.store.cache import Cache
 from evalcore.store.database import Database
 from evalcore.store.sqlite import Sqlite
-from evalcore.workspace.access import Access
 from evalcore.workspace.environment import BROKER_URL, DATABASE_URL, first_admin, setting
+from evalcore.workspace.team.access import Access
 
 DATABASE_FILE = "evalcore.db"
 

@@ -2,7 +2,7 @@
 
 from secrets import token_hex
 
-from evalcore.domain.query_keys import with_stand_ins
+from evalcore.domain.tracks.query_keys import with_stand_ins
 from evalcore.domain.value import Value
 from evalcore.workspace.home import Home
 

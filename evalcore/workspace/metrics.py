@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from evalcore.domain.benchmarks import Benchmark
 from evalcore.domain.errors import InputError
-from evalcore.domain.metrics import Metric, MetricSpec, Score
+from evalcore.domain.metrics.metrics import Metric, MetricSpec, Score
+from evalcore.domain.runs.benchmarks import Benchmark
 from evalcore.engine.short_tasks import TryMetric
-from evalcore.formats.benchmark_file import with_prompt_files
+from evalcore.formats.runs.benchmark_file import with_prompt_files
 from evalcore.scorers import parse_metrics
 from evalcore.store import benchmarks, metrics
 from evalcore.tracks.function import function_track
-from evalcore.workspace.access import needs
 from evalcore.workspace.engine_bridge import perform
 from evalcore.workspace.home import Home
 from evalcore.workspace.keys import without_query_keys
+from evalcore.workspace.team.access import needs
 
 MetricEntry = str | Mapping[str, Any] | MetricSpec
 
@@ -52,13 +52,13 @@ class Metrics:
         spec = metric_spec(
             metric_type, name, with_files(options, Path.cwd()) if self._home.loads_code else options
         )
-        self._home.access.require_reach(spec := without_query_keys(self._home, spec))
+        self._home.access.require_allowed_destinations(spec := without_query_keys(self._home, spec))
         with self._home.database.write() as db:
             return Metric(metrics.find_or_create(db, spec), spec)
 
     def update(self, metric: Metric, spec: MetricSpec) -> None:
         """Past runs keep the metric as it was."""
-        self._home.access.require_reach(spec := without_query_keys(self._home, spec))
+        self._home.access.require_allowed_destinations(spec := without_query_keys(self._home, spec))
         with self._home.database.write() as db:
             namesakes = {other.id for other in metrics.listed(db) if other.spec.name == spec.name} - {
                 metric.id
@@ -76,5 +76,5 @@ class Metrics:
             metrics.delete(db, metric.id)
 
     def try_on(self, spec: MetricSpec, **example: str) -> list[Score]:
-        self._home.access.require_reach(spec)
+        self._home.access.require_allowed_destinations(spec)
         return [Score(**score) for score in perform(self._home, TryMetric(metric=spec, example=example))]

@@ -5,19 +5,19 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from evalcore.domain.errors import ConflictError, InputError, NotFoundError
-from evalcore.domain.metrics import Score
-from evalcore.domain.results import Conversation, Decision, Key, ResultFilter, Review
-from evalcore.domain.reviews import Agreement, JudgeCheck, Queue
-from evalcore.domain.runs import Run
+from evalcore.domain.metrics.metrics import Score
+from evalcore.domain.review.reviews import Agreement, JudgeCheck, Queue
+from evalcore.domain.runs.results import Conversation, Decision, Key, ResultFilter, Review
+from evalcore.domain.runs.runs import Run
 from evalcore.domain.value import Page
 from evalcore.scorers.base import UndecidedError
+from evalcore.scorers.metric_set import MetricSet
 from evalcore.scorers.operational import Rating
-from evalcore.scorers.panel import Panel
 from evalcore.store import batches, results, reviews, runs
 from evalcore.store.database import Transaction
-from evalcore.workspace.access import needs
 from evalcore.workspace.home import Home
-from evalcore.workspace.runs import run_id_of
+from evalcore.workspace.runs.runs import run_id_of
+from evalcore.workspace.team.access import needs
 
 if TYPE_CHECKING:
     from evalcore.analysis.judge_check import Sample
@@ -107,17 +107,20 @@ def _saved(
     if (review.verdict, review.blind_verdict) != (stored.review.verdict, stored.review.blind_verdict):
         review = review.but(verdict_by=review.verdict and by)
     reviews.save(db, run.id, stored.key, review)
-    batches.amend(db, run.id, {stored.key: _rating_scores(Panel(run.plan.metrics), stored, review)})
+    batches.amend(db, run.id, {stored.key: _rating_scores(MetricSet(run.plan.metrics), stored, review)})
     runs.note_review(db, run)
     return results.at_key(db, run, stored.key) or stored
 
 
-def _rating_scores(panel: Panel, conversation: Conversation, review: Review) -> list[Score]:
-    metrics, turn = [] if conversation.case.trouble else panel.of_type(Rating.key), len(conversation.turns)
+def _rating_scores(metric_set: MetricSet, conversation: Conversation, review: Review) -> list[Score]:
+    metrics, turn = (
+        [] if conversation.case.trouble else metric_set.of_type(Rating.key),
+        len(conversation.turns),
+    )
     try:
         return [
-            replace(panel.score(metric, turn, Rating.of(review.rating)), source="person")
+            replace(metric_set.score(metric, turn, Rating.of(review.rating)), source="person")
             for metric in metrics
         ]
     except UndecidedError as cause:
-        return [panel.unscored(metric, turn, cause) for metric in metrics]
+        return [metric_set.unscored(metric, turn, cause) for metric in metrics]

@@ -15,9 +15,9 @@ import psutil
 
 from evalcore.engine.worker import work
 from evalcore.workspace.collector import in_bulk
-from evalcore.workspace.dispatch import broker_of
 from evalcore.workspace.engine_bridge import runtime_of
 from evalcore.workspace.home import Home
+from evalcore.workspace.runs.dispatch import broker_of
 
 _log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from importlib import import_module
 from tempfile import TemporaryDirectory
 
 for name in (
-    "evalcore.analysis.board",
+    "evalcore.analysis.comparing.leaderboard",
     "evalcore.api.rest",
     "evalcore.models.http",
     "evalcore.workspace.worker",

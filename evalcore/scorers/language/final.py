@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from evalcore.domain.numbers import blanked
+from evalcore.parsing.numbers import blanked
 from evalcore.scorers.base import Span
 
 _TAGGED = re.compile(r"<((?:final[_ ])?answer)>((?:(?!<\1>).)*?)</\1>", re.I | re.S)

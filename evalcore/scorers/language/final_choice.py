@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from evalcore.domain.choices import LETTERS, plain_option
+from evalcore.domain.datasets.choices import LETTERS, plain_option
 from evalcore.scorers.base import Span
 from evalcore.scorers.language.final import Reading
 

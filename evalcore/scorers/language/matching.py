@@ -3,16 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from evalcore.domain.languages import ENGLISH, language_of
 from evalcore.domain.text import excerpt
-from evalcore.scorers.answer import Helpers
-from evalcore.scorers.embedding import EMBEDDING_MODEL
+from evalcore.parsing.languages import ENGLISH, language_of
+from evalcore.scorers.answer import Services
 from evalcore.scorers.language import conflicts, mentions, stance
 from evalcore.scorers.language.evidence import Features, Finding, Index, log_odds, overlap, weighed
 from evalcore.scorers.language.figures import by_figures, respelled
 from evalcore.scorers.language.other_languages import matched
 from evalcore.scorers.language.sentences import sentences_of
 from evalcore.scorers.language.words import Word, Words, meaning_of, words_of
+from evalcore.scorers.meaning.embedding import EMBEDDING_MODEL
 
 _VERBS = re.compile(
     r"\b(is|are|was|were|be|has|have|do|does|can|cannot|may|must|will|should|not|you|we)\b|n['’]t\b", re.I
@@ -29,7 +29,7 @@ _GUESSES = re.compile(
 _LONGEST_QUESTION = 300
 
 
-async def match(question: str, accepted: Sequence[str], answer: str, helpers: Helpers) -> Finding:
+async def match(question: str, accepted: Sequence[str], answer: str, services: Services) -> Finding:
     """Against the accepted answer that it comes closest to."""
     language = language_of(question, answer, *accepted[:3])
     for text in accepted:
@@ -42,10 +42,10 @@ async def match(question: str, accepted: Sequence[str], answer: str, helpers: He
     # A question with a long text before it ends with what is asked.
     question = " ".join(sentences_of(question)[-3:])[-_LONGEST_QUESTION:]
     if language != ENGLISH:
-        others = [await matched(question, text, sentences, language, helpers) for text in accepted]
+        others = [await matched(question, text, sentences, language, services) for text in accepted]
         return max(others, key=lambda finding: finding.chance)
     sentences = _bearing_on(accepted, sentences)
-    checker = _Checker(question, sentences, _words_in(sentences), helpers)
+    checker = _Checker(question, sentences, _words_in(sentences), services)
     phrases = [text for text in accepted if not is_statement(text)]
     findings = [await checker.phrase(phrases)] if phrases else []
     for statement in (text for text in accepted if is_statement(text)):
@@ -76,18 +76,18 @@ def _words_in(sentences: Sequence[str]) -> Words:
 
 
 class _Checker:
-    def __init__(self, question: str, sentences: list[str], said: Words, helpers: Helpers) -> None:
+    def __init__(self, question: str, sentences: list[str], said: Words, services: Services) -> None:
         self._question = question
         self._asked = words_of(question)
         self._asked_keys = {word.key for word in self._asked}
         self._sentences = sentences
         self._said = said
-        self._helpers = helpers
+        self._services = services
 
     async def phrase(self, phrases: list[str]) -> Finding:
         stances = {stance.opening(text) for text in phrases if len(text.split()) == 1} - {None}
         if stances:
-            given = await stance.taken(self._question, self._sentences, self._helpers)
+            given = await stance.taken(self._question, self._sentences, self._services)
             return Finding(float(given in stances), f"The answer says {given or 'neither yes nor no'}.")
         open_ones: list[str] = []
         refusal = ""
@@ -174,7 +174,7 @@ class _Checker:
             # Whatever else the answer says tends to distract the model.
             index = Index(self._sentences)
             premises += filter(None, [index.joined(index.cover(expected, 2))])
-        inference = max(await self._helpers.entail([(one, hypothesis) for one in premises]))
+        inference = max(await self._services.entail([(one, hypothesis) for one in premises]))
         recall = self._recall(wanted)
         features: Features = {
             "recall": recall,
@@ -187,7 +187,7 @@ class _Checker:
             features["swapped"] = float(conflicts.is_swapped(wanted, self._said))
         else:
             # In a statement, likeness says little: the wrong answers are often the most alike.
-            vectors = await self._helpers.embed(EMBEDDING_MODEL, [premise, expected])
+            vectors = await self._services.embed(EMBEDDING_MODEL, [premise, expected])
             features |= {
                 "any_word": float(recall > 0),
                 "precision": overlap(self._new(words_of(premise)), wanted),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz
 
 from evalcore.domain.text import excerpt
-from evalcore.scorers.answer import Helpers
+from evalcore.scorers.answer import Services
 from evalcore.scorers.language.evidence import Finding
 from evalcore.scorers.language.quantities import quantities_in
 
@@ -16,7 +16,7 @@ _SUREST_WITHOUT_THE_WORDS = 0.75
 
 
 async def matched(
-    question: str, expected: str, sentences: Sequence[str], language: str, helpers: Helpers
+    question: str, expected: str, sentences: Sequence[str], language: str, services: Services
 ) -> Finding:
     closest = sorted(sentences, key=lambda one: -fuzz.partial_ratio(expected, one))[:_MOST_SENTENCES]
     answer = " ".join(one for one in dict.fromkeys(sentences) if one in closest)
@@ -30,7 +30,7 @@ async def matched(
         return Finding(1.0, "The answer is the expected one.")
     is_statement = expected.endswith((".", "。")) and len(expected.split()) >= _STATEMENT_WORDS
     pair = (f"{question} {answer}", expected if is_statement else f"{question} {expected}")
-    (inference,) = await helpers.entail([pair], multilingual=True)
+    (inference,) = await services.entail([pair], multilingual=True)
     chance = (
         1 - inference.contradiction if plain in said else min(inference.entailment, _SUREST_WITHOUT_THE_WORDS)
     )

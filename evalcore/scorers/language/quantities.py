@@ -5,8 +5,8 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
-from evalcore.domain.languages import ENGLISH
-from evalcore.domain.numbers import Number, numbers_in
+from evalcore.parsing.languages import ENGLISH
+from evalcore.parsing.numbers import Number, numbers_in
 
 SHARE, CENTS = "share", "cents"
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from evalcore.scorers.answer import Helpers
+from evalcore.scorers.answer import Services
 from evalcore.scorers.language.words import meaning_of, words_of
 
 _OPENING = re.compile(
@@ -21,7 +21,7 @@ def opening(text: str) -> str | None:
     return found.lastgroup if (found := _OPENING.match(text)) else None
 
 
-async def taken(question: str, sentences: Sequence[str], helpers: Helpers) -> str | None:
+async def taken(question: str, sentences: Sequence[str], services: Services) -> str | None:
     asked = words_of(question)
     keys = {word.key for word in meaning_of(asked)}
     stated = opening(sentences[0])
@@ -39,7 +39,7 @@ async def taken(question: str, sentences: Sequence[str], helpers: Helpers) -> st
         return None
     if is_denied:
         return "no"
-    (said,) = await helpers.entail(
+    (said,) = await services.entail(
         [(f"{question} {' '.join(sentences[:_LONGEST_PREMISE])}", f"{question} Yes.")]
     )
     if said.contradiction > 0.5:

@@ -6,14 +6,14 @@ import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
-from evalcore.domain.languages import ENGLISH
-from evalcore.scorers.answer import Helpers
-from evalcore.scorers.embedding import EMBEDDING_MODEL
+from evalcore.parsing.languages import ENGLISH
+from evalcore.scorers.answer import Services
 from evalcore.scorers.language import conflicts
 from evalcore.scorers.language.evidence import Features, Finding, log_odds, weighed
 from evalcore.scorers.language.passages import Passages
 from evalcore.scorers.language.quantities import quantities_in
 from evalcore.scorers.language.words import words_of
+from evalcore.scorers.meaning.embedding import EMBEDDING_MODEL
 
 _JOINT = re.compile(r", (?:and|but|while) |; ")
 _PERSONAL = frozenset({"i", "me", "my"})
@@ -41,7 +41,7 @@ def _context(sources: tuple[str, ...]) -> _Context:
 async def support(
     claims: Sequence[str],
     sources: Sequence[str],
-    helpers: Helpers,
+    services: Services,
     question: str = "",
     language: str = ENGLISH,
 ) -> list[Finding]:
@@ -51,7 +51,7 @@ async def support(
 
     async def whole_or_parts(claim: str) -> Finding:
         """The model is poor at two facts in one sentence, so each clause gets a hearing of its own."""
-        whole, clauses = await _support(claim, context, helpers, question, language), _JOINT.split(claim)
+        whole, clauses = await _support(claim, context, services, question, language), _JOINT.split(claim)
         if (
             context.sentences[_SHORT_CONTEXT:]
             or not 0 < whole.chance < 0.5
@@ -60,7 +60,7 @@ async def support(
         ):
             return whole
         parts = await asyncio.gather(
-            *(_support(one, context, helpers, question, language) for one in clauses)
+            *(_support(one, context, services, question, language) for one in clauses)
         )
         return max(whole, min(parts, key=_chance), key=_chance)
 
@@ -80,13 +80,15 @@ def _chance(finding: Finding) -> float:
     return finding.chance
 
 
-async def _support(claim: str, context: _Context, helpers: Helpers, question: str, language: str) -> Finding:
+async def _support(
+    claim: str, context: _Context, services: Services, question: str, language: str
+) -> Finding:
     places, share = context.cover(claim)
     is_english = language == ENGLISH
     if places and _wording(claim) == _wording(context.sentences[places[0]]):
         return Finding(1.0, "")
     if is_english and share < _REWORDED and context.sentences[1:]:
-        own, *vectors = await helpers.embed(EMBEDDING_MODEL, [claim, *context.sentences])
+        own, *vectors = await services.embed(EMBEDDING_MODEL, [claim, *context.sentences])
         places = [max(range(len(vectors)), key=lambda at: float(vectors[at] @ own)), *places[:2]]
     places = places or [0]
     best = context.sentences[places[0]]
@@ -96,7 +98,7 @@ async def _support(claim: str, context: _Context, helpers: Helpers, question: st
         _conflict(claim, best, premise, context) if is_english else _new_figure(claim, context, language)
     ):
         return Finding(0.0, conflict)
-    (inference,) = await helpers.entail([(premise, claim)], multilingual=not is_english)
+    (inference,) = await services.entail([(premise, claim)], multilingual=not is_english)
     said, known = (
         {word.key for word in words_of(text)} if is_english else set() for text in (claim, premise)
     )

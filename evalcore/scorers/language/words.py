@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 import snowballstemmer
 
-from evalcore.domain.dates import names_of, respell_dates
-from evalcore.domain.numbers import Number, split_at_numbers
+from evalcore.parsing.dates import names_of, respell_dates
+from evalcore.parsing.numbers import Number, split_at_numbers
 
 
 def _listed(words: str) -> tuple[str, ...]:

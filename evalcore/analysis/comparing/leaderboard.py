@@ -1,0 +1,63 @@
+"""Setting any number of runs against a baseline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from evalcore.analysis.comparing.comparison import compare, pass_rate_test
+from evalcore.analysis.comparing.history import history_of
+from evalcore.analysis.comparing.outcomes import Members, Outcomes
+from evalcore.analysis.comparing.pairing import Pairing
+from evalcore.analysis.statistics import wilson
+from evalcore.display.verdicts import verdict_of
+from evalcore.domain.comparing.comparisons import names_of
+from evalcore.domain.comparing.leaderboards import Entry, Leaderboard
+from evalcore.domain.metrics.metrics import Misfit
+from evalcore.domain.runs.runs import Run
+from evalcore.scorers.metric_set import MetricSet
+from evalcore.store import runs
+from evalcore.store.database import Transaction
+
+
+class Analysis(NamedTuple):
+    board: Leaderboard
+    # By the candidate's id, for listing its cases.
+    pairings: dict[int, Pairing]
+
+
+def analyse(
+    db: Transaction, baseline: Run, candidates: Sequence[Run], misfits: Mapping[int, Misfit | None]
+) -> Analysis:
+    every = [baseline, *candidates]
+    outcomes = {run.id: Outcomes(db, run, Members.of(db, run)) for run in every}
+    pairings = {run.id: Pairing(db, outcomes[baseline.id], outcomes[run.id]) for run in candidates}
+    names, entries = names_of(every), []
+    for at, run in enumerate(every):
+        comparison = None
+        if at:
+            judging = next(iter(runs.judging(db, baseline, run)), None)
+            comparison = compare(
+                db, pairings[run.id], (names[baseline.id], names[run.id]), len(pairings), judging
+            )
+            if misfits.get(run.id):
+                comparison = replace(comparison, misfit=misfits[baseline.id])
+            comparison = replace(comparison, sentence=verdict_of(comparison).sentence)
+        rate, cases = run.summary.pass_rate, int((outcomes[run.id].decided > 0).sum())
+        interval = wilson(rate, cases) if rate is not None and cases else None
+        fields = MetricSet(run.plan.metrics).fields(run.plan.layout, run.summary.metrics)
+        entries.append(Entry(run, names[run.id], interval, cases, comparison, fields))
+    board = Leaderboard(entries, history_of(runs.listed(db, benchmark_id=baseline.benchmark_id), baseline))
+    return Analysis(replace(board, is_behind=_behind_leader(db, board, outcomes)), pairings)
+
+
+def _behind_leader(db: Transaction, board: Leaderboard, outcomes: dict[int, Outcomes]) -> dict[int, bool]:
+    """The best run is wrongly put behind only by one of its own tests, so their number is the correction."""
+    leader, *others = ranked = [entry.run for entry in board.ranked]
+    is_alike = board.has_same_cases and not any(one.unlike_metrics for one in board.comparisons)
+    if not (others[1:] and is_alike and all(run.status == "finished" for run in ranked)):
+        return {}
+    found = {}
+    for run in (run for run in others if run.summary.pass_rate is not None):
+        pairing = Pairing(db, outcomes[run.id], outcomes[leader.id])
+        found[run.id] = pass_rate_test(pairing, len(board.comparisons))[1] == "better"
+    return found

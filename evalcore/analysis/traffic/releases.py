@@ -1,0 +1,113 @@
+"""An agent's live versions in order, and whether its newest raised the error rate."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from evalcore.analysis.statistics import ALPHA, Integers, rate_change_p
+from evalcore.analysis.traffic.turns import Turns, grouped
+from evalcore.display.traffic import release_sentence
+from evalcore.domain.traffic.operations import Publish, Release, version_number
+from evalcore.store import tracks
+from evalcore.store.database import Transaction
+from evalcore.store.traffic import releases
+
+# A version is withdrawn once so many of its turns, at its earlier share, have failed to come for so long.
+_MISSED_TURNS, _QUIET_MILLISECONDS = 5, 15 * 60_000
+# With fewer turns, a version is too little tried to measure the next one against.
+_TURNS_TO_PROVE = 100
+
+
+class _Deployed(NamedTuple):
+    publish: Publish
+    rows: Integers
+
+
+class History:
+    def __init__(self, db: Transaction, turns: Turns, agents: Collection[str] | None) -> None:
+        self._turns = turns
+        self._dates: Mapping[tuple[str, str], datetime] = tracks.publish_dates(db)
+        found: defaultdict[str, dict[str, Publish]] = defaultdict(dict)
+        stored = [one for one in releases.listed(db) if agents is None or one.agent in agents]
+        for agent, version, first_live, _ in stored:
+            # A track of the agent's name knows when; else the first live turn tells.
+            number = version_number(version)
+            when = min(filter(None, [self._dates.get((agent, number)), turns.moment(first_live)]))
+            found[agent].setdefault(number, Publish(agent, version, when.astimezone(turns.zone)))
+        self.published = {
+            agent: sorted(own.values(), key=lambda one: one.time) for agent, own in found.items()
+        }
+        self._dismissed = {(one.agent, version_number(one.version)) for one in stored if one.is_dismissed}
+
+    def releases(self, days: int) -> list[Release]:
+        """One for each agent that has two versions to compare. Open alarms come first."""
+        turns, found = self._turns, []
+        live = np.flatnonzero(~turns["is_draft"])
+        for code, rows in grouped(live, turns["agent"][live]):
+            published = self.published.get(turns.labels[code], [])
+            versions = [
+                _Deployed(one, own)
+                for one in published
+                if published[1:] and len(own := turns.of_version(rows, one.version))
+            ]
+            if versions[1:]:
+                release = self._latest(versions, days)
+                found.append(release._replace(sentence=release_sentence(release)))
+        return sorted(found, key=lambda one: (not one.is_open, one.outcome != "rose", one.agent))
+
+    def _latest(self, versions: Sequence[_Deployed], days: int) -> Release:
+        """A rise stands until a later version is clearly better than it, and no worse than before."""
+        good, bad = versions[0], None
+        for version in versions[1:]:
+            against_good = self._compared(good, version, days)
+            if against_good.outcome == "rose":
+                bad, release = version, against_good
+            elif bad is None or self._rolled_back_to(bad, versions):
+                is_proven = len(version.rows) >= min(len(good.rows), _TURNS_TO_PROVE)
+                good, bad, release = version if is_proven else good, None, against_good
+            elif (against_bad := self._compared(bad, version, days)).outcome == "fell":
+                good, bad, release = version, None, against_bad
+            else:
+                release = release._replace(unmended_by=version.publish.version)
+        return self._with_ending(release, bad, versions) if bad else release
+
+    def _compared(self, old: _Deployed, new: _Deployed, days: int) -> Release:
+        before, after = (self._turns.totals(one.rows) for one in (old, new))
+        p_value = rate_change_p(*(self._turns.clustered(one.rows) for one in (old, new)))
+        is_higher = after.errors * before.turns > before.errors * after.turns
+        outcome: Literal["rose", "fell", "no_clear_change"] = (
+            "no_clear_change" if p_value >= ALPHA else "rose" if is_higher else "fell"
+        )
+        names = (new.publish.agent, new.publish.version, old.publish.version)
+        return Release(*names, after, before, days, p_value, outcome, self._turns.error_codes(new.rows))
+
+    def _with_ending(self, release: Release, bad: _Deployed, versions: Sequence[_Deployed]) -> Release:
+        agent, version, _ = bad.publish
+        if (agent, version_number(version)) in self._dismissed:
+            return release._replace(is_dismissed=True)
+        if earlier := self._rolled_back_to(bad, versions):
+            return release._replace(rolled_back_to=earlier)
+        newest = version_number(versions[-1].publish.version)
+        published = max((int(number) for name, number in self._dates if name == agent), default=0)
+        is_followed = newest.isdecimal() and int(newest) < published
+        return release._replace(followed_by=f"v{published}") if is_followed else release
+
+    def _rolled_back_to(self, bad: _Deployed, versions: Sequence[_Deployed]) -> str | None:
+        """The earlier version that has taken its place."""
+        times = self._turns["time"]
+        start, end = times[bad.rows].min(), times[bad.rows].max()
+        earlier = [one for one in versions if one.publish.time < bad.publish.time]
+        beside = sum(
+            np.count_nonzero((times[one.rows] >= start) & (times[one.rows] <= end)) for one in earlier
+        )
+        since = {one.publish.version: np.count_nonzero(times[one.rows] > end) for one in earlier}
+        quiet = max((times[one.rows].max() - end for one in earlier), default=0)
+        missed = sum(since.values()) * len(bad.rows) / (len(bad.rows) + beside)
+        return (
+            max(since, key=since.__getitem__)
+            if missed >= _MISSED_TURNS and quiet >= _QUIET_MILLISECONDS
+            else None
+        )

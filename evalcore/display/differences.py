@@ -1,0 +1,73 @@
+"""What differs between two runs' set-ups, and between two answers."""
+
+import re
+
+from evalcore.domain.metrics.metrics import MetricSpec, Score
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.tracks.tracks import differences
+from evalcore.domain.value import Value
+
+# The text, and whether the other answer lacks it.
+Piece = tuple[str, bool]
+
+# Scripts without spaces are compared by the character.
+_WORD = re.compile(r"\s*(?:[\u3040-\u30ff\u3400-\u9fff]|\w+(?:[.,'’]\w+)*|\S)|\s+")
+_MOST_WORDS = 20_000
+# Answers that have little in common would be marked all over, which points to nothing.
+_LEAST_IN_COMMON, _FEW_WORDS = 0.4, 12
+
+
+class _Metrics(Value):
+    metrics: dict[str, dict[str, object]]
+
+
+def set_up_changes(
+    baseline: Run, candidate: Run, specs: tuple[list[MetricSpec], list[MetricSpec]]
+) -> dict[str, list[str]]:
+    """Diff lines for each part that differs. `specs` are the metrics that the runs do not share."""
+    old, new = (
+        _Metrics(
+            metrics={
+                one.name: {"type": one.type, "version": one.version}
+                | {name: value for name, value in one.options.items() if value is not None}
+                for one in side
+            }
+        )
+        for side in specs
+    )
+    parts = {
+        "Model, prompt and parameters": differences(baseline.spec, candidate.spec),
+        "Metrics": differences(old, new),
+        "Settings": differences(baseline.plan.settings, candidate.plan.settings),
+    }
+    return {title: lines for title, lines in parts.items() if lines}
+
+
+def marked_answer(answer: str, other: str | None, read: Score | None) -> list[Piece]:
+    """What was read as its final answer or, failing that, where it differs from the other run's."""
+    if read and read.final_answer and answer.startswith(read.final_answer, start := read.read_at or 0):
+        end = start + len(read.final_answer)
+        return [(answer[:start], False), (read.final_answer, True), (answer[end:], False)]
+    return marked(answer, other)
+
+
+def marked(answer: str, other: str | None) -> list[Piece]:
+    """An answer in pieces, with the words that are not in the other's longest common run marked."""
+    from rapidfuzz.distance import LCSseq
+
+    words, others = (_WORD.findall(text) for text in (answer, other or ""))
+    if other is None or max(len(words), len(others)) > _MOST_WORDS:
+        return [(answer, False)]
+    keys = [[word.strip() for word in side] for side in (words, others)]
+    longest = max(map(len, keys))
+    if longest > _FEW_WORDS and LCSseq.similarity(*keys) < longest * _LEAST_IN_COMMON:
+        return [(answer, False)]
+    # In one fixed order, so that both answers are marked by the same alignment.
+    is_first = answer <= other
+    pieces: list[Piece] = []
+    for step in LCSseq.opcodes(*(keys if is_first else keys[::-1])):
+        start, end = (step.src_start, step.src_end) if is_first else (step.dest_start, step.dest_end)
+        text = "".join(words[start:end])
+        kept = text.lstrip() if step.tag != "equal" else ""
+        pieces += [(text[: len(text) - len(kept)], False), (kept, True)]
+    return [piece for piece in pieces if piece[0]]

@@ -1,0 +1,106 @@
+"""For a pull request."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from evalcore.display.changes import label_of, texts_of
+from evalcore.display.focus import Focus
+from evalcore.display.labels import CHANGES
+from evalcore.display.rankings import against_baseline, caveat_of, interval_text, summary_of
+from evalcore.display.verdicts import verdict_of
+from evalcore.domain.datasets.cases import own_id
+from evalcore.domain.figures import percent
+from evalcore.domain.runs.results import most_telling
+from evalcore.domain.text import count_of, excerpt
+from evalcore.formats.comparing import Report, Section
+
+LISTED_CASES = 20
+_CELL_LENGTH = 140
+_DIFF_LINES, _DIFF_WIDTH = 40, 400
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]")
+# Links, mentions and emoji are found after escapes are read, so an invisible joiner breaks them up.
+_LINKED = re.compile(r"(?<=[:@#])(?=\S)|(?<=www)(?=\.)")
+
+
+def write_markdown(report: Report) -> bytes:
+    board = report.board
+    lines = [f"## {_text(board.baseline.benchmark)}", ""]
+    if report.gate:
+        lines += [f"### {'✓' if report.gate[0] else '✕'} {_text(report.gate[1])}", ""]
+    summary = summary_of(board)
+    backing = [summary.figures, *(summary.details if len(board.comparisons) != 1 else ())]
+    lines += [f"**{_text(summary.conclusion)}** {_text(' '.join(backing))}".rstrip(), ""]
+    if len(board.comparisons) != 1:
+        rows = [
+            [
+                _text(one.name),
+                percent(one.rate),
+                interval_text(one),
+                against_baseline(one).words,
+                one.run.summary.left_out,
+            ]
+            for one in board.ranked
+        ]
+        lines += _table(["Run", "Pass rate", "95% interval", "Against the baseline", "Not counted"], rows)
+        lines += [_text(caveat), ""] if (caveat := caveat_of(board)) else []
+    for section in report.sections:
+        if len(report.sections) > 1:
+            lines += [f"### {_text(section.comparison.names[1])}", "", _text(section.comparison.sentence), ""]
+        lines += _section(section, report)
+    return "\n".join(lines).encode()
+
+
+def _section(section: Section, report: Report) -> Iterator[str]:
+    comparison, names = section.comparison, list(map(_text, section.comparison.names))
+    yield from (_text(" ".join(verdict_of(comparison).details)), "")
+    rows = [
+        [*map(_text, texts_of(one)[:1]), *texts_of(one)[1:], label_of(one).words]
+        for one in comparison.figures
+    ]
+    yield from _table(["", *names, "Change", "95% interval", ""], rows)
+    for title, lines in section.set_up_changes.items() if report.with_text else ():
+        shown = [
+            excerpt(line, _DIFF_WIDTH) if line[:1] in "+-" else f" {excerpt(line, _DIFF_WIDTH)}"
+            for line in lines[:_DIFF_LINES]
+        ]
+        fence = "`" * max(3, 1 + _longest_ticks("".join(shown)))
+        yield from (f"{title}:", "", f"{fence}diff", *shown, *["…"] * (len(lines) > _DIFF_LINES), fence, "")
+    pairs = list(section.pairs)
+    has_ids = not report.with_text or any(own_id(case.case_id) for case, _, _ in pairs)
+    rows = []
+    for case, before, after in pairs:
+        shown_sides = [most_telling(side) if side else None for side in (before, after)]
+        last = next((one for one in reversed(shown_sides) if one), None)
+        focus = Focus.of_pair((case, before, after))
+        texts = [
+            report.named(focus.step.text) if focus else "",
+            *((focus.output_of(one) or one.error or "") if focus and one else "" for one in shown_sides),
+            last.reason if last else "",
+        ]
+        change = "Judge's loss" if section.lists_losses else CHANGES[case.change].words
+        cells = [*[case.name] * has_ids, *texts * report.with_text]
+        rows.append([change + " (flaky)" * case.is_flaky, *map(_code, cells)])
+    yield from _table(["Change", *["Case"] * has_ids, *["Input", *names, "Why"] * report.with_text], rows)
+    if hidden := section.total - len(rows):
+        yield from (f"And {count_of(hidden, 'more case')}.", "")
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    shown = [at for at in range(len(header)) if any(row[at] not in ("", "–") for row in rows)]
+    lines = (header, ["---"] * len(header), *rows)
+    return [*(f"| {' | '.join(cells[at] for at in shown)} |" for cells in lines), ""] if rows else []
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", _LINKED.sub("\u2060", " ".join(text.split())))
+
+
+def _code(text: str) -> str:
+    """In a code span nothing is markup but the table's own bar, and a backslash before one."""
+    line = excerpt(text, _CELL_LENGTH).replace("\\|", "\\\u2060|").replace("|", "\\|")
+    fence = "`" * (1 + _longest_ticks(line))
+    return f"{fence} {line} {fence}" if len(fence) > 1 else f"`{line}`" if line else ""
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

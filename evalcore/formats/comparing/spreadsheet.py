@@ -1,0 +1,94 @@
+"""Every case of a comparison as a row, and in a workbook its summary too."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from evalcore.display.focus import Focus
+from evalcore.display.verdicts import verdict_of
+from evalcore.domain.runs.results import Conversation, most_telling
+from evalcore.formats.comparing import Report
+from evalcore.formats.tables.sheets import write_sheet
+from evalcore.formats.tables.xlsx_writing import write_workbook
+
+Record = dict[str, Any]
+
+_CASE_COLUMNS = ("baseline", "candidate", "change", "case_id", "category", "flaky", "input", "expected")
+_SIDES = ("baseline", "candidate")
+
+
+def write_spreadsheet(report: Report, file_format: str) -> bytes:
+    rows = list(case_rows(report))
+    columns = list(dict.fromkeys(name for row in rows for name in row)) or list(_CASE_COLUMNS)
+    if file_format == "csv":
+        return write_sheet(columns, rows, file_format)
+    runs: list[Record] = [
+        {"run": one.name, "pass_rate": one.rate}
+        | dict(zip(("low", "high"), one.interval or (None, None), strict=True))
+        | {
+            name: getattr(one.run.summary, name)
+            for name in ("passed", "failed", "errors", "needs_review", "unfinished")
+        }
+        | {"cost_per_conversation": one.expense("cost"), "median_latency_ms": one.expense("latency")}
+        | {
+            "verdict": " ".join([one.comparison.sentence, *verdict_of(one.comparison).details])
+            if one.comparison
+            else "Baseline"
+        }
+        for one in report.board.ranked
+    ]
+    changes: list[Record] = [
+        {"run": comparison.names[1], "figure": one.name, "baseline": one.baseline, "candidate": one.candidate}
+        | {"change": one.change}
+        | dict(zip(("low", "high"), one.interval or (None, None), strict=True))
+        | {"p_value": one.p_value, "outcome": one.outcome, "cases": one.cases}
+        for comparison in report.board.comparisons
+        for one in comparison.figures
+    ]
+    sheets = {
+        name: (list(records[0]), records)
+        for name, records in (("Runs", runs), ("Changes", changes))
+        if records
+    }
+    return write_workbook(sheets | ({"Cases": (columns, rows)} if rows else {}))
+
+
+def case_rows(report: Report) -> Iterator[Record]:
+    for section in report.sections:
+        names = [one.name for one in section.comparison.metrics]
+        for changed, before, after in section.pairs:
+            focus, sides = Focus.of_pair((changed, before, after)), (before, after)
+            row: Record = dict(zip(_SIDES, section.comparison.names, strict=True)) | {
+                "change": changed.change,
+                "case_id": changed.case_id,
+                "category": next((side[0].case.category for side in (after, before) if side), None),
+                "flaky": "yes" if changed.is_flaky else "no",
+            }
+            if section.comparison.preference:
+                row["judge"] = section.rulings.get(changed.case_id)
+            if report.with_text:
+                step = focus and focus.step
+                row |= {"input": step and report.named(step.text), "expected": step and step.expected.text}
+            for prefix, side in zip(_SIDES, sides, strict=True):
+                row |= {
+                    f"{prefix}_{name}": value
+                    for name, value in _of_side(side, focus, names, report.with_text).items()
+                }
+            yield row
+
+
+def _of_side(
+    conversations: list[Conversation], focus: Focus | None, names: list[str], with_text: bool
+) -> Record:
+    shown = most_telling(conversations) if conversations else None
+    values = [one.values for one in conversations]
+    found: Record = {
+        "verdict": shown and shown.verdict,
+        "passed": sum(one.verdict == "pass" for one in conversations),
+        "decided": sum(one.verdict in ("pass", "fail") for one in conversations),
+    }
+    if with_text:
+        found |= {"output": shown and focus and focus.output_of(shown), "reason": shown and shown.reason}
+    for name in names:
+        numbers = [value for one in values if isinstance(value := one.get(name), int | float)]
+        found[f"score {name}"] = sum(numbers) / len(numbers) if numbers else None
+    return found

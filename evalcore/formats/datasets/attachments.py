@@ -1,0 +1,59 @@
+"""The documents that come with a file of cases: each for the rows that name it, or all for every case."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from evalcore.domain.datasets.documents import DocumentInfo
+from evalcore.domain.errors import InputError
+from evalcore.domain.text import name_key, quoted
+from evalcore.formats.datasets.mapping import ColumnMapping
+from evalcore.formats.documents.reading import EXTENSIONS
+from evalcore.formats.tables.table import Table, text_of
+
+_ENDINGS = tuple(f".{extension}" for extension in EXTENSIONS)
+
+
+class Attached(NamedTuple):
+    mapping: ColumnMapping
+    # What the rows' names are looked up in.
+    library: Sequence[DocumentInfo]
+    for_every_case: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def attached(
+    table: Table, mapping: ColumnMapping, library: Sequence[DocumentInfo], ids: Sequence[str], has_files: bool
+) -> Attached:
+    """`has_files` says that an input field is a file."""
+    own = [document for document in library if document.id in ids]
+    if len(own) < len(set(ids)):
+        raise InputError("A document that came with the file is no longer in the library.")
+    is_named, asked = has_files or "documents" in mapping.columns, mapping.columns.get("input")
+    if not own:
+        hint = (
+            "The inputs look like file names. Add those files as documents, and each case is given its own."
+        )
+        return Attached(mapping, library, notes=(hint,) * (not is_named and _names_files(table, asked)))
+    names = {name_key(document.name) for document in own}
+    # An older document of the same name is not the one meant.
+    library = [one for one in library if one in own or name_key(one.name) not in names]
+    if is_named:
+        return Attached(mapping, library)
+    for column in filter(None, (asked, *mapping.variables)):
+        if _names_files(table, column) and any(
+            name_key(text_of(row.cells.get(column))) in names for row in table.rows
+        ):
+            note = f"Each case is given the document that its '{column}' names."
+            return Attached(
+                replace(mapping, columns=mapping.columns | {"documents": column}), library, notes=(note,)
+            )
+    note = f"Every case is given {quoted(document.name for document in own)}."
+    return Attached(mapping, library, tuple(dict.fromkeys(ids)), (note,))
+
+
+def _names_files(table: Table, column: str | None) -> bool:
+    cells = (
+        text_of(row.cells[column]).strip().lower() for row in table.rows if column and column in row.cells
+    )
+    return next(cells, "").endswith(_ENDINGS) and all(cell.endswith(_ENDINGS) for cell in cells if cell)

@@ -1,0 +1,1 @@
+"""Reading any file as a table, and writing spreadsheets."""

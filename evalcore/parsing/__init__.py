@@ -1,0 +1,1 @@
+"""Reading numbers, dates and JSON as people and models write them."""

@@ -1,0 +1,1 @@
+"""Scorers that use a local model, and those over iterations."""

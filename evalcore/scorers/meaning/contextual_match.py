@@ -1,0 +1,76 @@
+from functools import partial
+
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import Result
+from evalcore.scorers.judges.judging import prompt_of
+from evalcore.scorers.language.final import Reading
+from evalcore.scorers.meaning.embedding import DIGITS
+from evalcore.scorers.meaning.local_first import LocalOrJudged
+
+
+class ContextualMatch(LocalOrJudged):
+    """The chance that the [final answer](metrics.md#the-final-answer) says what the closest accepted answer
+    does. Without a judge it uses the embedding model of `cosine_similarity` and the entailment model
+    `MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli` (370 MB, downloaded on first use). Given a `model`, a
+    judge gives 1 or 0 instead.
+
+    1. Where both texts are little more than figures, each expected one must be given, in any unit that
+       `number_match` converts. If the input has figures to calculate with, a result within 1% is 0.7.
+    2. Otherwise both are reduced to word stems, with the spellings of numbers, units, dates, times and
+       contractions made alike: two weeks are 14 days, and 5 pm is 17:00.
+    3. It is 0 if a number, date or time has given way to another, if one text negates wording that the
+       other has, if one says yes and the other no, or if the expected name is one of three or more guesses.
+    4. It is 1 if the answer holds the expected words in a row, with no doubt, qualifier, "but" or rival
+       figure beside them.
+    5. Otherwise it is 1 / (1 + e^−(bias + Σ weight × feature)). The features are word overlap, a missing
+       figure, a negation or swapped word, and the log-odds of entailment and contradiction, given the
+       question. A short phrase also uses the cosine. An expected answer of several sentences gets its
+       weakest sentence's value, and an explanation in other words stays between 0.25 and 0.75.
+
+    In other languages, the expected figures must be given, and then
+    `MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7` (580 MB) decides. Its pass is unsure unless
+    the answer holds the expected words.
+    """
+
+    key = "contextual_match"
+    uses = ("expected", "local_model")
+    version = 2
+    title = "Contextual match"
+    summary = (
+        "The chance that the answer says what the expected one does, minding numbers, dates and negation."
+    )
+    needs = "An expected answer."
+    libraries = ("evalcore.scorers.language.matching",)
+    example = {
+        "input": "How long does a refund take?",
+        "expected": "Refunds take 5 business days.",
+        "answer": "You will have your money back within five working days.",
+    }
+
+    prompt: str = prompt_of(key)
+
+    async def score(self, answer: Answer) -> list[Result]:
+        given = self.given(answer)
+        if self.judge and answer.case.mission:
+            return await super().score(answer)
+        accepted = self.required_answers(answer)
+        if given is None:
+            return self.nothing_extracted()
+        locally = partial(self._matched, answer, given, accepted)
+        return await self.decided(answer, locally, response=given, expected=" | ".join(accepted))
+
+    async def _matched(self, answer: Answer, given: str, accepted: list[str]) -> list[Result]:
+        from evalcore.scorers.language.matching import is_statement, match
+
+        read = None
+        if not self.extract:
+            accepted = [
+                stated.text if (stated := Reading(text).final(is_brief=True)) else text for text in accepted
+            ]
+            read = Reading(given).final(is_brief=not all(map(is_statement, accepted)))
+        question = answer.turns[answer.turn - 1].input
+        finding = await match(question, accepted, read.text if read else given, answer.services)
+        chance = round(finding.chance, DIGITS)
+        return [
+            Result(chance, finding.reason, read=read and self.placed(read, answer), unsure=finding.is_unsure)
+        ]

@@ -1,0 +1,1 @@
+"""Scorers of output fields and tool calls."""

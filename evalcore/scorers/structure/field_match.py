@@ -1,0 +1,134 @@
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from pydantic import Field
+
+from evalcore.domain.datasets import fields
+from evalcore.domain.datasets.cases import field_text
+from evalcore.domain.datasets.datasets import Layout
+from evalcore.domain.datasets.fields import FALSE_WORDS, TRUE_WORDS, FieldValue
+from evalcore.domain.metrics.metrics import Figure
+from evalcore.domain.runs.summaries import MetricSummary
+from evalcore.domain.text import composed, excerpt, name_key, quoted
+from evalcore.domain.tracks.chat import json_in
+from evalcore.domain.tracks.requests import as_text
+from evalcore.parsing.dates import DATE_TYPES, days_meant
+from evalcore.parsing.json_text import read_json
+from evalcore.parsing.numbers import lone_number
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, pass_at
+from evalcore.scorers.extraction import comparable
+from evalcore.scorers.structure.line_matching import LineMatch, Reader
+
+_RIGHT = "As expected."
+_UNTYPED = fields.Field(name="any")
+
+
+class FieldMatch(Measure):
+    """Right fields / expected fields, read from the JSON object in the answer or from an agent's outputs.
+    `field_match.FIELD` is each field's own accuracy. Numbers, booleans and dates are compared by value
+    where the dataset types them so, and all else as text, so `007` is not `7`. `03/04/2026` is a date
+    only where the type says which comes first. Repeated values and line items may be in any order, but each
+    must be there as often as expected. Fields, and columns of line items, that the case does not fill in are
+    not checked.
+
+    A line that differs is paired with the expected line that shares most of its cells, and at least half.
+    `field_match.FIELD.COLUMN` is 1 if that column is right in every paired line. Other lines are missing or
+    not expected, which makes only the field itself wrong. More than 5,000 differing lines on each side are an
+    error.
+    """
+
+    key = "field_match"
+    version = 2
+    title = "Field match"
+    summary = "The share of expected output fields that are right. Lists and line items may be in any order."
+    needs = "Cases with output fields."
+    libraries = ("scipy.optimize",)
+    example = {
+        "expected_fields": '{"supplier": "Acme", "tags": ["paid", "urgent"]}',
+        "answer": '{"supplier": "ACME", "tags": ["urgent"]}',
+    }
+
+    threshold: float | None = pass_at(1, "The lowest share of right fields that passes.")
+    case_sensitive: bool = Field(
+        default=False, title="Mind letter case", description="'Paris' and 'paris' differ."
+    )
+
+    async def score(self, answer: Answer) -> list[Result]:
+        if not (expected := answer.step.expected.fields):
+            raise NotApplicableError("The case expects no fields.")
+        in_answer = json_in(answer.reply.output)
+        outputs = (answer.reply.extras or {}).get("outputs", {})
+        given = _by_key(outputs) | _by_key(in_answer if isinstance(in_answer, dict) else {})
+        known = {field.name: field for field in answer.scene.plan.layout.fields.outputs}
+        parts: list[Result] = []
+        of_columns: list[Result] = []
+        for name, wanted in expected.items():
+            field, found = known.get(name, _UNTYPED), given.get(name_key(name))
+            if items := [item for item in wanted if isinstance(item, dict)]:
+                lines = LineMatch(items, _listed(found), self._readers(field, items))
+                parts.append(Result(float(not lines.faults), " ".join(lines.faults) or _RIGHT, name))
+                of_columns += [
+                    Result(float(not faults), " ".join(faults) or _RIGHT, part)
+                    for column, faults in lines.wrong.items()
+                    if (part := f"{name}.{column}") not in expected
+                ]
+                continue
+            is_right = self._is_same(field, wanted, found)
+            got = "nothing" if found is None else f"'{excerpt(as_text(found))}'"
+            reason = _RIGHT if is_right else f"Got {got}, expected '{excerpt(field_text(wanted))}'."
+            parts.append(Result(float(is_right), reason, name))
+        wrong = [part.part for part in parts if not part.value]
+        reason = f"Wrong or missing: {quoted(wrong)}." if wrong else "Every field is as expected."
+        share = (len(parts) - len(wrong)) / len(parts)
+        return [Result(share, reason if given else "The answer holds no JSON object."), *parts, *of_columns]
+
+    def is_yes_or_no(self, part: str) -> bool:
+        return part != MAIN
+
+    def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
+        found = super().figures(totals)
+        return found | {
+            MAIN: found[MAIN].but(basis=f"share of right fields, mean of {totals[MAIN].scored:,}")
+        }
+
+    def checked_fields(self, layout: Layout) -> Mapping[str, Sequence[str]]:
+        return {
+            field.name: [f"{field.name}.{column.name}" for column in field.columns]
+            for field in layout.fields.outputs
+        }
+
+    def _readers(self, field: fields.Field, items: Sequence[dict[str, str]]) -> dict[str, Reader]:
+        """Only the columns that the case fills in are checked."""
+        types = {column.name: column.type for column in field.columns}
+        return {name: partial(self._plain, types.get(name, "text")) for item in items for name in item}
+
+    def _is_same(self, field: fields.Field, wanted: FieldValue, found: Any) -> bool:
+        if isinstance(wanted, str):
+            return self._plain(field.type, wanted) == self._plain(field.type, found)
+        plain = partial(self._plain, field.type)
+        return Counter(map(plain, wanted)) == Counter(map(plain, _listed(found)))
+
+    def _plain(self, kind: str, value: object) -> Hashable:
+        text = " ".join(composed(as_text(value)).split())
+        if kind == "number" and (number := lone_number(text)) is not None:
+            return number
+        if kind == "boolean" and text and text.casefold() in TRUE_WORDS | FALSE_WORDS:
+            return text.casefold() in TRUE_WORDS
+        if kind in DATE_TYPES and len(days := days_meant(text, kind)) == 1:
+            return days[0]
+        return comparable(text, self.case_sensitive)
+
+
+def _listed(found: Any) -> list[Any]:
+    if isinstance(found, str) and found.lstrip().startswith("["):
+        with suppress(ValueError):
+            found = read_json(found)
+    return found if isinstance(found, list) else [] if found in (None, "") else [found]
+
+
+def _by_key(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name_key(name): value for name, value in values.items()}

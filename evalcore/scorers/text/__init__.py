@@ -1,0 +1,1 @@
+"""Scorers that read the text of an answer."""

@@ -1,0 +1,103 @@
+import re
+from collections import Counter
+from collections.abc import Mapping
+from statistics import fmean
+
+from pydantic import Field
+
+from evalcore.domain.metrics.metrics import Figure
+from evalcore.domain.runs.summaries import CONFUSED_WITH, MetricSummary
+from evalcore.domain.text import excerpt, quoted
+from evalcore.scorers.answer import Answer
+from evalcore.scorers.base import MAIN, Result, UndecidedError
+from evalcore.scorers.extraction import TextScorer, comparable
+from evalcore.scorers.language.final import Reading
+
+NO_LABEL = "(no label)"
+_DENIAL = r"(?:not|no|non|never|neither|nor|\w+n['’]t)[ -](?:(?:an?|very|really|about) )?"
+_WRAPPING = " \t\n.!\"'“”‘’`*"
+
+
+class Category(TextScorer):
+    """1 if the answer's label is the expected one, regardless of case, quotes and a final dot, so the run's
+    figure is accuracy. For each expected class, `category.f1.CLASS` is 2 × right / (expected + given),
+    counted over turns, and `category.macro_f1` is their mean. **All figures** on the run's page has the
+    confusion matrix. With over 500 classes there is only accuracy.
+    """
+
+    key = "category"
+    uses = ("expected",)
+    title = "Category"
+    summary = "For classifiers: accuracy, F1 for each class and a confusion matrix."
+    needs = "The right label as the expected answer."
+    example = {"expected": "billing", "answer": "Billing."}
+    has_confusion = True
+
+    labels: tuple[str, ...] = Field(
+        default=(),
+        title="Labels",
+        description="With these, an answer may be a sentence that names exactly one, "
+        "other than after a 'not'. Without, it must open with the label, or state it as its final answer.",
+    )
+
+    async def score(self, answer: Answer) -> list[Result]:
+        accepted = [_label(text) for text in self.required_answers(answer)]
+        named = self._named(self.given(answer) or "", accepted)
+        if named[1:] and set(named) & set(accepted):
+            raise UndecidedError(f"It is not clear which of {quoted(named)} the answer means.")
+        given = named[0] if len(named) == 1 else ""
+        expected = given if given in accepted else accepted[0]
+        pair = CONFUSED_WITH.join(
+            excerpt(label.replace("→", "->")) for label in (expected, given or NO_LABEL)
+        )
+        reason = f"Got '{excerpt(given)}'" if given else "The answer names no single label"
+        return [Result(float(given == expected), f"{reason}, expected '{excerpt(expected)}'.", text=pair)]
+
+    def _named(self, text: str, accepted: list[str]) -> list[str]:
+        """The labels that an answer may mean."""
+        labels = sorted({*map(_label, self.labels), *accepted}, key=len, reverse=True)
+        if _label(text) in labels:
+            return [_label(text)]
+        # The longest first, so that "not spam" is not also read as "spam".
+        names = "|".join(map(re.escape, labels))
+        reading = Reading(text)
+        stated = [_label(span.text) for span in reading.stated()]
+        # A label that stands alone before a mark is the answer, whatever words follow.
+        for part in (*stated, _label(text)):
+            if opening := re.match(
+                rf"({names})[*\"'”’]*(?:$|[.!:;，。]|,(?! ?(?:{names})\W*(?:,|$| or ))| [-–—(])", part
+            ):
+                return [opening[1]]
+        if not self.labels:
+            return [_label(text)]
+        for part in (*stated, *(_label(span.text) for span in reading.emphasised()[::-1]), _label(text)):
+            mentions = re.findall(rf"(?<!\w)(?:({names})(?<!\bno)|{_DENIAL}\w+|(no)(?! \w))(?!\w)", part)
+            if named := [one for one in dict.fromkeys(map("".join, mentions)) if one in labels]:
+                # Offering several is no answer.
+                return [] if named[1:] and re.search(rf"({names})\W* ?(or|/) ?\W*({names})", part) else named
+        return []
+
+    def title_of(self, part: str) -> str:
+        return "mean F1" if part == "macro_f1" else part.replace("f1.", "F1 of ", 1)
+
+    def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
+        found = super().figures(totals)
+        expected: Counter[str] = Counter()
+        given: Counter[str] = Counter()
+        right: Counter[str] = Counter()
+        for wanted, said, count in totals[MAIN].confusion:
+            expected[wanted] += count
+            given[said] += count
+            right[wanted] += count * (wanted == said)
+        f1 = {label: 2 * right[label] / (expected[label] + given[label]) for label in sorted(expected)}
+        if f1:
+            basis = f"mean over {len(f1):,} classes"
+            found["macro_f1"] = Figure(value=fmean(f1.values()), unit="number", basis=basis, is_headline=True)
+        for label, value in f1.items():
+            basis = f"{right[label]:,} right of {expected[label]:,} expected and {given[label]:,} given"
+            found[f"f1.{label}"] = Figure(value=value, unit="number", basis=basis)
+        return found
+
+
+def _label(text: str) -> str:
+    return " ".join(comparable(text.strip(_WRAPPING) or text, False).split())

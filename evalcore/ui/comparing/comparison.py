@@ -1,0 +1,166 @@
+"""A comparison: the verdict, each figure's change, and the tabs with its cases and details."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import streamlit as st
+
+from evalcore.analysis.comparing.leaderboard import Analysis
+from evalcore.display import parts, results
+from evalcore.display.changes import distinct_figures
+from evalcore.display.rankings import summary_of
+from evalcore.display.runs import readiness_sentence, readiness_tone
+from evalcore.display.trade_off import trade_offs
+from evalcore.display.verdicts import verdict_of
+from evalcore.domain.comparing.comparisons import Comparison
+from evalcore.domain.comparing.leaderboards import Leaderboard
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.text import count_of
+from evalcore.ui.common import text
+from evalcore.ui.common.address import PAGE
+from evalcore.ui.common.session import PAGE_SIZE, go, has_role, page_offset, pager, visit, workspace
+from evalcore.ui.comparing.changed_cases import case_drawer, show_cases
+from evalcore.ui.comparing.history import show_history
+from evalcore.ui.comparing.pairwise import show_pairwise
+from evalcore.ui.metrics.metric_choice import offer_scoring, show_misfit
+from evalcore.ui.runs.run_figures import show_figures
+from evalcore.ui.runs.stepping import step_through
+from evalcore.ui.tracks.versions import offer_publishing
+
+
+def analysed(runs: Sequence[Run]) -> Analysis:
+    return _analysed(tuple(run.id for run in runs), workspace().comparing.stamp(*runs))
+
+
+@st.cache_resource(max_entries=8, show_spinner="Comparing")
+def _analysed(run_ids: tuple[int, ...], stamp: object) -> Analysis:
+    return workspace().comparing.analyse(*run_ids)
+
+
+def show_verdict(comparison: Comparison) -> None:
+    if comparison.misfit:
+        show_misfit(comparison.misfit, [comparison.baseline, comparison.candidate])
+        return
+    text.show(parts.verdict(verdict_of(comparison)))
+
+
+def show_summary(board: Leaderboard) -> None:
+    if board.misfit:
+        show_misfit(board.misfit, [entry.run for entry in board.entries])
+    else:
+        text.show(parts.verdict(summary_of(board)))
+
+
+def show_outcome(compared: Sequence[Run]) -> None:
+    if compared[1:] and all(run.status == "finished" for run in compared):
+        show_summary(analysed(compared).board)
+
+
+def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
+    board = analysis.board
+    views: dict[str, Callable[[], None]] = {
+        "Leaderboard": partial(_show_leaderboard, board, with_sentence=comparison is not None)
+    }
+    if comparison is None:
+        show_summary(board)
+        if not board.comparisons:
+            show_figures(board.baseline)
+    else:
+        show_verdict(comparison)
+        with st.container():
+            if comparison.candidate.is_draft and not comparison.candidate.is_active:
+                _show_draft(comparison.candidate)
+            if comparison.is_of_metrics:
+                if has_role("editor") and st.button(
+                    "See which agrees more with people", icon=":material/rate_review:"
+                ):
+                    go("review", run=comparison.candidate.id, mode="check")
+            elif (
+                comparison.unlike_metrics
+                and has_role("editor")
+                and st.button("Score them with the same metrics", icon=":material/balance:")
+            ):
+                offer_scoring([entry.run for entry in board.entries], is_comparing=True)
+            # Among several metrics, it is of interest that two agree.
+            figures = comparison.figures if comparison.metrics[1:] else distinct_figures(comparison)
+            text.show(results.figure_rows(comparison, figures))
+        views = {
+            "Changed cases": partial(show_cases, analysis, comparison),
+            "What changed": partial(_show_set_up, comparison),
+            "Breakdown": partial(_show_breakdown, comparison),
+            **views,
+            "Pairwise judge": partial(show_pairwise, analysis, comparison),
+        }
+    views["History"] = partial(show_history, board.history)
+    step_through(None)
+    wanted = st.query_params.get("view")
+    key = f"view {visit()} {len(views)}"
+    # With no verdicts there are no changed cases, and only a judge can tell the answers apart.
+    is_open = (
+        comparison
+        and not (comparison.paired or comparison.cases)
+        and comparison.candidate.summary.needs_review
+    )
+    usual = "Pairwise judge" if is_open else None
+    start = st.session_state.setdefault(f"first {key} {usual}", wanted if wanted in views else usual)
+    for (name, show), tab in zip(
+        views.items(), st.tabs([*views], default=start, key=key, on_change="rerun"), strict=True
+    ):
+        if tab.open:
+            if name != (wanted or next(iter(views))):
+                st.query_params["view"] = name
+                st.query_params.pop(PAGE, None)
+            with tab:
+                show()
+    if comparison and (case_id := st.query_params.get("case")):
+        case_drawer(comparison, case_id)
+
+
+def _show_draft(run: Run) -> None:
+    (readiness,) = workspace().runs.readiness_of([run])
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text.notice(f"{run.name}: {readiness_sentence(readiness)}", readiness_tone(readiness))
+        offer_publishing(run)
+
+
+def _show_leaderboard(board: Leaderboard, *, with_sentence: bool) -> None:
+    if with_sentence and len(board.comparisons) > 1:
+        show_summary(board)
+    text.show(results.leaderboard(board), trade_offs(board), results.heat_maps(board))
+
+
+def _show_set_up(comparison: Comparison) -> None:
+    changes = workspace().comparing.set_up_changes(comparison)
+    text.tiles(
+        [
+            ("Compared", f"{comparison.paired:,}", "the same in both runs, and decided"),
+            ("Edited", f"{comparison.counts['edited']:,}", "input, context or expectation"),
+            ("Added", f"{comparison.added:,}", "only in the candidate"),
+            ("Removed", f"{comparison.removed:,}", "only in the baseline"),
+            ("Undecided", f"{comparison.undecided:,}", "error, to review or unfinished"),
+        ]
+    )
+    for title, lines in changes.items():
+        text.muted(f"{title}: − is {comparison.names[0]}, + is {comparison.names[1]}")
+        text.diff(lines)
+    if not changes:
+        st.caption("The track, the metrics and the settings are the same in both runs.")
+
+
+def _show_breakdown(comparison: Comparison) -> None:
+    if not (groups := comparison.groups):
+        st.caption(
+            "The compared cases have no categories or tags. "
+            "Add some, and this shows where regressions gather."
+        )
+        return
+    if (worst := groups[0]).regressions > 1 and groups[1:]:
+        text.muted(
+            f"{worst.title} has {worst.regressions:,} of the "
+            f"{count_of(comparison.regressions, 'regression')}, in "
+            f"{worst.cases:,} of the {comparison.paired:,} cases. Small groups differ by chance alone."
+        )
+    key = f"groups {comparison.baseline.id} {comparison.candidate.id}"
+    if shown := groups[page_offset(key) :][:PAGE_SIZE]:
+        text.show(results.breakdown(shown))
+    pager(key, len(groups), "groups")

@@ -1,0 +1,1 @@
+"""Tracks, and the models, agents and tools that they call."""

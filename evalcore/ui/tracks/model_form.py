@@ -1,0 +1,127 @@
+"""A model with its prompts and parameters, beside what it would be sent."""
+
+from typing import Any
+
+import streamlit as st
+
+from evalcore.domain.datasets.datasets import CaseFilter
+from evalcore.domain.tracks.prompts import Placeholders
+from evalcore.domain.tracks.tracks import DEFAULT_TIMEOUT, ModelTrack
+from evalcore.ui.common import text
+from evalcore.ui.common.session import problems, visit, workspace
+from evalcore.ui.tracks.model_choice import model_choice
+
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+def model_inputs(spec: ModelTrack | None) -> dict[str, Any]:
+    form, preview = st.columns([3, 2], gap="large")
+    with form:
+        options = model_choice(spec) | prompt_inputs(spec, f"track {visit()}") | _parameters(spec)
+    with preview, st.container(border=True):
+        show_preview([options])
+    return options
+
+
+def prompt_inputs(spec: ModelTrack | None, key: str) -> dict[str, Any]:
+    hint = "{input} is the case's input. Any other column works the same way."
+    return {
+        "system": st.text_area(
+            "System prompt",
+            spec.system if spec else "",
+            height=90,
+            placeholder="Optional",
+            key=f"system {key}",
+        ),
+        "prompt": st.text_area(
+            "Prompt", spec.prompt if spec else "{input}", height=120, help=hint, key=f"prompt {key}"
+        ),
+    }
+
+
+def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
+    params = spec.params.plain() if spec else {}
+    with st.container(horizontal=True):
+        params["temperature"] = st.number_input(
+            "Temperature",
+            0.0,
+            2.0,
+            params.get("temperature"),
+            0.1,
+            placeholder="Model's default",
+            key=f"temperature {visit()}",
+        )
+        limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
+        params[limit] = st.number_input(
+            "Longest answer (tokens)",
+            1,
+            None,
+            params.get(limit),
+            16,
+            placeholder="Model's default",
+            help="A model's reasoning counts too.",
+            key=f"longest {visit()}",
+        )
+        efforts = list(dict.fromkeys([*_EFFORTS, *filter(None, [held := params.get("reasoning_effort")])]))
+        params["reasoning_effort"] = st.selectbox(
+            "Reasoning effort",
+            [None, *efforts],
+            efforts.index(held) + 1 if held else 0,
+            lambda effort: effort or "Model's default",
+            help="For models that reason before they answer.",
+            key=f"effort {visit()}",
+        )
+    with st.expander("Top p, seed, time limit and structured output"):
+        with st.container(horizontal=True):
+            params["top_p"] = st.number_input(
+                "Top p",
+                0.0,
+                1.0,
+                params.get("top_p"),
+                0.05,
+                placeholder="Model's default",
+                key=f"top p {visit()}",
+            )
+            params["seed"] = st.number_input(
+                "Seed", value=params.get("seed"), step=1, placeholder="None", key=f"seed {visit()}"
+            )
+            timeout = st.number_input(
+                "Time limit for an answer (seconds)",
+                0.1,
+                None,
+                spec.timeout if spec else DEFAULT_TIMEOUT,
+                10.0,
+                key=f"timeout {visit()}",
+            )
+        is_structured = st.checkbox(
+            "Ask for automation cases' output fields as JSON",
+            spec.structured_output if spec else True,
+            key=f"structured {visit()}",
+        )
+    return {"params": params, "timeout": timeout, "structured_output": is_structured}
+
+
+def show_preview(prompts: list[dict[str, Any]]) -> None:
+    datasets = {one.name: one for one in workspace().datasets.all() if one.size}
+    if not datasets:
+        st.caption("Once there is a dataset, this shows what the model is sent for its first case.")
+        return
+    dataset = datasets[st.selectbox("Preview with the first case of", datasets)]
+    case = workspace().cases.page(dataset, CaseFilter(), 0, 1).items[0].case
+    of_dataset = (one for one in workspace().benchmarks.all() if one.dataset_id == dataset.id)
+    variables = {name: value for one in of_dataset for name, value in one.settings.variables.items()}
+    for options in prompts:
+        spec = ModelTrack(
+            model="any",
+            system=options["system"],
+            prompt=options["prompt"],
+            structured_output=options.get("structured_output", True),
+        )
+        with problems():
+            for message in workspace().tracks.first_messages(spec, dataset, case, variables):
+                content = message["content"]
+                label = " · ".join(filter(None, [options.get("name"), message["role"].capitalize()]))
+                text.block(label, content if isinstance(content, str) else content[-1]["text"])
+    text.muted(
+        "Placeholders: " + " ".join(f"{{{name}}}" for name in Placeholders(dataset.layout, variables).names)
+    )

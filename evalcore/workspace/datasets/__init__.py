@@ -1,0 +1,1 @@
+"""Datasets, their cases and their documents."""

@@ -1,0 +1,117 @@
+"""What importing a file again does to a dataset, keeping case ids so that old runs still pair."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence, Sized
+from dataclasses import dataclass, field
+
+from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.packed import PackedCase, SavedPack
+from evalcore.domain.errors import InputError
+from evalcore.formats.datasets.keeping import Covers, kept_case
+
+
+@dataclass
+class Changes:
+    """Positions are those in the new order."""
+
+    added: list[tuple[int, PackedCase]] = field(default_factory=list)
+    changed: list[tuple[int, PackedCase, SavedPack]] = field(default_factory=list)
+    unchanged: list[tuple[int, SavedPack]] = field(default_factory=list)
+    removed: list[SavedPack] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        parts: dict[str, Sized] = {
+            "added": self.added,
+            "changed": self.changed,
+            "removed": self.removed,
+            "unchanged": self.unchanged,
+        }
+        return ", ".join(f"{len(cases):,} {word}" for word, cases in parts.items())
+
+
+class IdGiver:
+    """Ids made of a hash of the input and context, and the occurrence number."""
+
+    def __init__(self, is_taken: Callable[[str], bool]) -> None:
+        self._is_taken = is_taken
+        self._occurrences: Counter[str] = Counter()
+
+    def id_for(self, input_key: str) -> str:
+        while True:
+            self._occurrences[input_key] += 1
+            if not self._is_taken(case_id := f"{input_key}-{self._occurrences[input_key]}"):
+                return case_id
+
+    def identified(self, case: Case) -> Case:
+        return case if case.id else case.model_copy(update={"id": self.id_for(case.input_key())})
+
+
+def _questions(packed: PackedCase) -> tuple[str, ...]:
+    return tuple(" ".join(step.question.split()) for step in packed.case.steps)
+
+
+# From the closest to the loosest, so that repeated inputs each keep their own id.
+_LIKENESSES: tuple[Callable[[PackedCase], object], ...] = (
+    lambda one: one.content,
+    lambda one: one.case.fingerprint(),
+    lambda one: one.input_key or one.case.input_key(),
+    _questions,
+)
+
+
+def plan_changes(
+    existing: Iterable[SavedPack],
+    incoming: Sequence[PackedCase],
+    covers: Covers | None,
+    *,
+    is_added: bool = False,
+) -> Changes:
+    """With `covers`, a case keeps the parts that the file has no column for.
+
+    A file that `is_added` removes and changes nothing.
+    """
+    # Most saved cases come again as they are, and then share the incoming text instead of doubling it.
+    texts = {one.content: one.content for one in incoming}
+    unclaimed = {
+        case_id: SavedPack(PackedCase(case_id, texts.get(content, content)), position, version)
+        for (case_id, content, _), position, version in existing
+    }
+    end = max((saved.position + 1 for saved in unclaimed.values()), default=0)
+    taken = {*unclaimed, *(one.id for one in incoming)}
+    matches = [unclaimed.pop(one.id, None) for one in incoming]
+    for likeness in _LIKENESSES[:2] if is_added else _LIKENESSES:
+        waiting = [at for at, one in enumerate(incoming) if not (one.id or matches[at])] if unclaimed else []
+        alike: defaultdict[object, list[str]] = defaultdict(list)
+        for saved in reversed(unclaimed.values()) if waiting else ():
+            alike[likeness(saved.packed)].append(saved.packed.id)
+        for at in waiting:
+            if ids := alike.get(likeness(incoming[at])):
+                matches[at] = unclaimed.pop(ids.pop())
+    changes, giver = (
+        Changes(removed=[] if is_added else list(unclaimed.values())),
+        IdGiver(taken.__contains__),
+    )
+    for place, (packed, match) in enumerate(zip(incoming, matches, strict=True)):
+        edited = match and _edited(match.packed, packed, covers)
+        if is_added and edited and packed.id:
+            raise InputError(
+                f"The dataset already has another case with the id '{packed.id}'. "
+                "Give the new cases other ids, or choose no id column."
+            )
+        if match is None or (is_added and edited):
+            at = end + len(changes.added) if is_added else place
+            changes.added.append((at, packed.with_id(packed.id or giver.id_for(packed.input_key))))
+        elif edited:
+            changes.changed.append((place, edited, match))
+        else:
+            changes.unchanged.append((match.position if is_added else place, match))
+    return changes
+
+
+def _edited(saved: PackedCase, incoming: PackedCase, covers: Covers | None) -> PackedCase | None:
+    if incoming.content == saved.content:
+        return None
+    old, new = saved.case, incoming.with_id(saved.id).case
+    new = new if covers is None else kept_case(old, new, covers)
+    return None if new == old else PackedCase.of(new)
