@@ -62,17 +62,17 @@ def show_list(benchmarks: list[Benchmark]) -> None:
         actions = centred()
     if actions.button("New benchmark", icon=":material/add:", type="primary"):
         go("benchmarks", view="new")
-    datasets = {one.id: Cell(one.name, size_text(one)) for one in workspace().datasets.all()}
-    tracks = {one.id: one.name for one in workspace().tracks.all()}
+    datasets = {dataset.id: Cell(dataset.name, size_text(dataset)) for dataset in workspace().datasets.all()}
+    tracks = {track.id: track.name for track in workspace().tracks.all()}
     runs = workspace().runs.all()
     rows = {
-        str(one.id): [
-            Cell(one.name, one.description),
-            datasets[one.dataset_id],
-            Cell(" · ".join(tracks[track] for track in one.track_ids)),
-            round_cell([run for run in runs if run.benchmark_id == one.id]),
+        str(benchmark.id): [
+            Cell(benchmark.name, benchmark.description),
+            datasets[benchmark.dataset_id],
+            Cell(" · ".join(tracks[track] for track in benchmark.track_ids)),
+            round_cell([run for run in runs if run.benchmark_id == benchmark.id]),
         ]
-        for one in benchmarks
+        for benchmark in benchmarks
     }
     if rows and (
         picked := record_table(
@@ -139,8 +139,8 @@ def show_benchmark(benchmark: Benchmark) -> None:
     runs = workspace().runs.all(benchmark.id)
     show_actions(benchmark, runs)
     dataset, settings = workspace().datasets.get(benchmark.dataset_id), benchmark.settings
-    tracks = {one.id: one.name for one in workspace().tracks.all()}
-    metrics = {one.id: title_of(one.spec) for one in workspace().metrics.all()}
+    tracks = {track.id: track.name for track in workspace().tracks.all()}
+    metrics = {metric.id: title_of(metric.spec) for metric in workspace().metrics.all()}
     only = ", ".join([*settings.categories, *settings.tags])
     budget = f"Budget: {figures.dollars(settings.budget)}" if settings.budget else ""
     with problems():
@@ -150,12 +150,13 @@ def show_benchmark(benchmark: Benchmark) -> None:
                 (
                     "Tracks",
                     str(len(benchmark.track_ids)),
-                    " · ".join(tracks[one] for one in benchmark.track_ids),
+                    " · ".join(tracks[track_id] for track_id in benchmark.track_ids),
                 ),
                 (
                     "Metrics",
                     str(len(benchmark.metric_ids)),
-                    ", ".join(metrics[one] for one in benchmark.metric_ids) or "Every case will need review",
+                    ", ".join(metrics[metric_id] for metric_id in benchmark.metric_ids)
+                    or "Every case will need review",
                 ),
                 ("Each case is asked", count_of(settings.iterations, "time"), budget),
                 estimate_tile(estimate := workspace().runs.estimate(benchmark.id)),

@@ -39,7 +39,10 @@ def linked_runs(every: list[Run]) -> list[Run] | None:
     wanted = [re.findall(r"[^,\s]+", st.query_params.get(name, "")) for name in ("baseline", "candidate")]
     if any(run_id not in by_id for ids in wanted for run_id in ids):
         return None
-    baseline, candidates = next((by_id[one] for one in wanted[0]), None), [by_id[one] for one in wanted[1]]
+    baseline, candidates = (
+        next((by_id[run_id] for run_id in wanted[0]), None),
+        [by_id[run_id] for run_id in wanted[1]],
+    )
     if baseline is None or "candidate" not in st.query_params:
         baseline, *others = default_runs(every, baseline, next(iter(candidates), None))
         candidates = candidates or others
@@ -75,16 +78,18 @@ def show_controls(every: list[Run], runs: list[Run]) -> None:
             done(
                 "No baseline is pinned." if baseline.is_pinned else "Pinned as the baseline of its benchmark."
             )
-        chosen = pick_candidates({one: label for one, label in labels.items() if one != baseline.id}, runs)
+        chosen = pick_candidates(
+            {run_id: label for run_id, label in labels.items() if run_id != baseline.id}, runs
+        )
         if len(runs) == 2 and st.button("Swap", icon=":material/swap_horiz:"):
             go_to_comparison(runs[::-1])
         show_sharing(runs)
         if st.button("Present", icon=":material/co_present:"):
             go_to_comparison(runs, **view_of_address(), present=1)
     # A candidate that becomes the baseline changes places with the old one.
-    wanted = [first, *(baseline.id if one == first else one for one in chosen)]
+    wanted = [first, *(baseline.id if run_id == first else run_id for run_id in chosen)]
     if wanted != ids:
-        go_to_comparison([by_id[one] for one in wanted], view=st.query_params.get("view"))
+        go_to_comparison([by_id[run_id] for run_id in wanted], view=st.query_params.get("view"))
     for name, value in (("baseline", str(ids[0])), ("candidate", ",".join(map(str, ids[1:])))):
         if name not in st.query_params:
             st.query_params[name] = value
@@ -137,19 +142,20 @@ def offer_reports(runs: list[Run], with_text: bool) -> None:
 
 
 def pick_candidate(board: Leaderboard) -> Comparison | None:
-    by_id = {str(one.candidate.id): one for one in board.comparisons}
+    by_id = {str(comparison.candidate.id): comparison for comparison in board.comparisons}
     if len(by_id) < 2:
         return next(iter(by_id.values()), None)
     labels = {ALL: f"All {len(board.entries)} runs"}
     labels |= {
-        run_id: f"{MARKS[one.leading_outcome]} {text.plain(one.names[1])}" for run_id, one in by_id.items()
+        run_id: f"{MARKS[comparison.leading_outcome]} {text.plain(comparison.names[1])}"
+        for run_id, comparison in by_id.items()
     }
     key, named = f"focus {[*labels]} {visit()}", st.query_params.get("focus")
     # Among many runs the first question is which is best, and the first two may be the worst.
     usual = ALL if len(board.entries) >= MANY_RUNS else next(iter(by_id))
     st.session_state.setdefault(key, named if named in labels else usual)
     # Many long names would push the verdict off the screen.
-    is_folded = sum(len(one.names[1]) for one in by_id.values()) > NAMES_IN_A_ROW
+    is_folded = sum(len(comparison.names[1]) for comparison in by_id.values()) > NAMES_IN_A_ROW
     with (
         st.popover("Look at another run", key=f"open {key} {st.session_state[key]}")
         if is_folded

@@ -32,12 +32,12 @@ def show_list(datasets: list[Dataset]) -> None:
     if actions.button("Import", icon=":material/upload:", type="primary"):
         go("datasets", view="import")
     rows = {
-        str(one.id): [
-            Cell(one.name, one.description),
-            Cell(size_text(one), "Linked" if one.link else ""),
-            Cell(text.moment(one.updated_at)),
+        str(dataset.id): [
+            Cell(dataset.name, dataset.description),
+            Cell(size_text(dataset), "Linked" if dataset.link else ""),
+            Cell(text.moment(dataset.updated_at)),
         ]
-        for one in datasets
+        for dataset in datasets
     }
     if rows and (
         picked := record_table(

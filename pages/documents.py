@@ -19,7 +19,7 @@ documents = workspace().documents
 
 
 def folder_picker(label: str, key: str, current: str = "", **options: Any) -> str:
-    folders = sorted({"", current, *(one.folder for one in documents.all())})
+    folders = sorted({"", current, *(document.folder for document in documents.all())})
     chosen: str = st.selectbox(
         label,
         folders,
@@ -85,7 +85,7 @@ def show_library() -> None:
             "Drop a policy, a manual or an invoice above, and see the text that a model would get.",
         )
         return
-    folders = {name: name or NO_FOLDER for name in sorted({one.folder for one in every})}
+    folders = {name: name or NO_FOLDER for name in sorted({document.folder for document in every})}
     with actions:
         folder = linked_list("folder", "Show folder", folders, placeholder="All folders", width=180)
     actions.download_button(
@@ -96,11 +96,15 @@ def show_library() -> None:
         on_click="ignore",
         help="Ids and names, for the documents column of an import file.",
     )
-    matching = [one for one in every if folder in (None, one.folder)]
+    matching = [document for document in every if folder in (None, document.folder)]
     key, labels = linked_page(), documents.labels()
     rows = {
-        one.id: [Cell(labels[one.id].removeprefix(f"{one.folder} / ")), Cell(one.folder), contents(one)]
-        for one in matching[page_offset(key) :][:PAGE_SIZE]
+        document.id: [
+            Cell(labels[document.id].removeprefix(f"{document.folder} / ")),
+            Cell(document.folder),
+            contents(document),
+        ]
+        for document in matching[page_offset(key) :][:PAGE_SIZE]
     }
     if picked := record_table(
         "Documents",
@@ -111,7 +115,9 @@ def show_library() -> None:
     pager(key, len(matching), "documents")
 
 
-if chosen := next((one for one in documents.all() if one.id == st.query_params.get("document")), None):
+if chosen := next(
+    (document for document in documents.all() if document.id == st.query_params.get("document")), None
+):
     show_document(chosen)
 else:
     show_library()

@@ -66,7 +66,7 @@ def show_list(metrics: list[Metric]) -> None:
         if st.button("New judge", icon=":material/add:", type="primary"):
             go("metrics", type=CustomJudge.key)
     saved = f"Saved ({len(metrics):,})"
-    is_sought = "saved" in st.query_params or any(one.spec.type == CustomJudge.key for one in metrics)
+    is_sought = "saved" in st.query_params or any(metric.spec.type == CustomJudge.key for metric in metrics)
     *tabs, of_saved = st.tabs([*INTRODUCTIONS, saved], default=saved if is_sought else None)
     for tab, group in zip(tabs, INTRODUCTIONS, strict=True):
         with tab:

@@ -45,7 +45,7 @@ if "present" in st.query_params:
 else:
     # Streamlit's own menu ignores a click on the open page, which would leave no way back to its list.
     with st.sidebar.container(key="menu", gap="xsmall"):
-        for section, entries in groupby((one for one in PAGES if includes(role, one[3])), itemgetter(0)):
+        for section, entries in groupby((page for page in PAGES if includes(role, page[3])), itemgetter(0)):
             if section:
                 st.html(f'<div class="ec-label ec-section">{section}</div>')
             for entry in entries:

@@ -69,7 +69,9 @@ def show_chat(side: str, track: Track, chat: Chat, message: str | None) -> None:
 
 def offer_openings(track: Track) -> None:
     """Inputs from the track's benchmark, each with its context."""
-    benchmark = next((one for one in workspace().benchmarks.all() if track.id in one.track_ids), None)
+    benchmark = next(
+        (benchmark for benchmark in workspace().benchmarks.all() if track.id in benchmark.track_ids), None
+    )
     sample = workspace().cases.sample(workspace().datasets.get(benchmark.dataset_id)) if benchmark else []
     steps = [
         case.steps[0]

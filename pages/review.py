@@ -39,7 +39,7 @@ def show_review(runs: list[Run], run: Run) -> None:
         )
     if (run_id, wanted) != (run.id, mode):
         go("review", run=run_id, mode=wanted)
-    # Or deciding a run's last case would move the page on to another run.
+    # With no run in the address, deciding its last case would move the page on to another run.
     if "run" not in st.query_params:
         st.query_params["run"] = str(run.id)
     with st.container():

@@ -120,7 +120,10 @@ def show_settings() -> None:
         "Settings", "Connections say where models, agents and tools live. The embedded models need none."
     ).button("Add a connection", icon=":material/add:", type="primary"):
         add_connection()
-    rows = {one.name: [one.name, place(one), key_state(one)] for one in connections.all()}
+    rows = {
+        connection.name: [connection.name, place(connection), key_state(connection)]
+        for connection in connections.all()
+    }
     if not rows:
         text.empty_state(
             "No connections yet",
@@ -148,7 +151,10 @@ def show_settings() -> None:
     )
 
 
-if chosen := next((one for one in connections.all() if one.name == st.query_params.get("connection")), None):
+if chosen := next(
+    (connection for connection in connections.all() if connection.name == st.query_params.get("connection")),
+    None,
+):
     show_connection(chosen)
 else:
     show_settings()

@@ -8,6 +8,7 @@ import pytest
 from evalcore import InputError
 from evalcore.analysis.statistics import rate_change_p
 from evalcore.display.traffic import one_user_note
+from evalcore.store.traffic import blocks
 from evalcore.workspace.tracks.playground import Chat
 from tests.provider import calling, refusal
 

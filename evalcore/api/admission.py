@@ -50,8 +50,12 @@ def is_loopback(host: str) -> bool:
 @cache
 def _listens_beyond_loopback(port: int | None) -> bool:
     """Asks the process's own sockets, which no way of starting it can misstate."""
-    sockets = [one for one in psutil.Process().net_connections() if one.status == psutil.CONN_LISTEN]
-    addresses = [one.laddr.ip for one in sockets if one.laddr and one.laddr.port == port]
+    sockets = [
+        net_connection
+        for net_connection in psutil.Process().net_connections()
+        if net_connection.status == psutil.CONN_LISTEN
+    ]
+    addresses = [socket.laddr.ip for socket in sockets if socket.laddr and socket.laddr.port == port]
     return not (addresses and all(map(is_loopback, addresses)))
 
 

@@ -49,9 +49,9 @@ Paging = Annotated[_Paging, Depends()]
 
 def found[R: HasId](noun: str, key: str | int, records: Sequence[R], name_of: Callable[[R], str]) -> R:
     """By its id or its name."""
-    matches = [one for one in records if str(one.id) == str(key) or name_of(one) == key]
+    matches = [record for record in records if str(record.id) == str(key) or name_of(record) == key]
     if len(matches) > 1:
-        options = ", ".join(f"'{name_of(one)}' (id {one.id})" for one in matches)
+        options = ", ".join(f"'{name_of(match)}' (id {match.id})" for match in matches)
         raise InputError(f"'{key}' fits several {noun}s: {options}. Give an id or name that fits only one.")
     if not matches:
         raise NotFoundError(f"There is no {noun} '{key}'.")
@@ -62,7 +62,7 @@ def refuse_unknown_parameters(request: Request) -> None:
     """A mistyped filter must not be left out, least of all of a deletion."""
     if request.query_params:
         route = request.app.openapi()["paths"][request.scope["route"].path_format][request.method.lower()]
-        known = [one["name"] for one in route.get("parameters", ()) if one["in"] == "query"]
+        known = [parameter["name"] for parameter in route.get("parameters", ()) if parameter["in"] == "query"]
         if unknown := [name for name in request.query_params if name not in known]:
             raise InputError(f"'{unknown[0]}' is not a parameter here. It takes {quoted(known) or 'none'}.")
 

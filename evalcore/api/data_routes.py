@@ -30,7 +30,7 @@ class NewDataset(Value):
 
 
 def dataset_of(workspace: Workspace, key: str | int) -> Dataset:
-    return found("dataset", key, workspace.datasets.all(), lambda one: one.name)
+    return found("dataset", key, workspace.datasets.all(), lambda dataset: dataset.name)
 
 
 def _record(dataset: Dataset) -> Json:

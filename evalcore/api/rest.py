@@ -58,7 +58,7 @@ def _explained(request: Request, error: Exception) -> JSONResponse:
         )
     if isinstance(error, RequestValidationError):
         # The first part of a place says only "body" or "query".
-        problems = [{**one, "loc": one["loc"][1:] or one["loc"]} for one in error.errors()]
+        problems = [{**problem, "loc": problem["loc"][1:] or problem["loc"]} for problem in error.errors()]
         is_broken = problems[0]["type"] == "json_invalid"
         return JSONResponse(
             {"error": "The body is not JSON." if is_broken else explain_problems(problems)}, 422

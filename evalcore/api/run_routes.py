@@ -103,7 +103,11 @@ def export_run(
 
 @router.get("/comparisons", tags=["Comparisons"])
 def compare(workspace: OpenWorkspace, baseline: int, candidate: Annotated[list[int], Query()]) -> Json:
-    return {"comparisons": [one.to_dict() for one in workspace.compare(baseline, *dict.fromkeys(candidate))]}
+    return {
+        "comparisons": [
+            comparison.to_dict() for comparison in workspace.compare(baseline, *dict.fromkeys(candidate))
+        ]
+    }
 
 
 @router.get("/comparisons/report", tags=["Comparisons"])

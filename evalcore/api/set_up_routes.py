@@ -63,7 +63,8 @@ def _connection(connection: Connection) -> Json:
 
 def _track(track: Track) -> Json:
     published, draft = (
-        one and {"version": one.number, **one.spec.plain()} for one in (track.published, track.draft)
+        version and {"version": version.number, **version.spec.plain()}
+        for version in (track.published, track.draft)
     )
     return {
         "id": track.id,
@@ -95,15 +96,15 @@ def _benchmark(benchmark: Benchmark) -> Json:
 
 
 def track_of(workspace: Workspace, key: str | int) -> Track:
-    return found("track", key, workspace.tracks.all(), lambda one: one.name)
+    return found("track", key, workspace.tracks.all(), lambda track: track.name)
 
 
 def benchmark_of(workspace: Workspace, key: str) -> Benchmark:
-    return found("benchmark", key, workspace.benchmarks.all(), lambda one: one.name)
+    return found("benchmark", key, workspace.benchmarks.all(), lambda benchmark: benchmark.name)
 
 
 def _metric_of(workspace: Workspace, key: str | int) -> Metric:
-    return found("metric", key, workspace.metrics.all(), lambda one: one.spec.name)
+    return found("metric", key, workspace.metrics.all(), lambda metric: metric.spec.name)
 
 
 def _track_spec(options: Json) -> TrackSpec:

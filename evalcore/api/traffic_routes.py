@@ -63,8 +63,11 @@ def send_turns(workspace: OpenWorkspace, body: RawBody) -> Response:
 def send_feedback(workspace: OpenWorkspace, body: RawBody) -> Response:
     """Feedback on turns that were sent earlier, by their id."""
     entries = (
-        (place, {name: one.get(name) for name in Feedback.model_fields} if isinstance(one, dict) else one)
-        for place, one in json_entries(decode(body) if body.strip() else "{}")
+        (
+            place,
+            {name: entry.get(name) for name in Feedback.model_fields} if isinstance(entry, dict) else entry,
+        )
+        for place, entry in json_entries(decode(body) if body.strip() else "{}")
     )
     return _answer(workspace.traffic.add_entries(entries))
 

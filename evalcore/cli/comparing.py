@@ -63,12 +63,14 @@ def compare(
     for comparison in [] if as_json else comparisons:
         show_comparison(workspace, comparison, None if show_all else CASES_SHOWN)
     for standing in (
-        workspace.runs.readiness_of([one.candidate for one in comparisons]) if gating.is_set else ()
+        workspace.runs.readiness_of([comparison.candidate for comparison in comparisons])
+        if gating.is_set
+        else ()
     ):
         if standing.changed:
             say(f"Run {standing.run.id} is out of date: its {listed(standing.changed)} changed since.")
     is_passed = gating.is_passed_by(workspace, analysis)
-    for preference in (one.preference for one in comparisons if judge):
+    for preference in (comparison.preference for comparison in comparisons if judge):
         if preference and (preference.run.can_resume or not preference.judged):
             say(f"Not green: The judge did not rule on every case. {preference.problem}")
             is_passed = False

@@ -94,5 +94,6 @@ def export(name: str, file_format: str | None, output: Path | None) -> None:
 def list_() -> None:
     """List the datasets."""
     show_table(
-        ["Dataset", "Cases"], [[one.name, f"{one.size:,}"] for one in evalcore.Workspace().datasets.all()]
+        ["Dataset", "Cases"],
+        [[dataset.name, f"{dataset.size:,}"] for dataset in evalcore.Workspace().datasets.all()],
     )

@@ -37,7 +37,7 @@ class Gating(NamedTuple):
     def check(self) -> None:
         """Before anything is paid for."""
         for path in self.reports:
-            # Only then, as it loads SciPy.
+            # Imported only when a report is wanted, as it loads SciPy.
             from evalcore.workspace.comparing.reporting import check_format
 
             check_format(report_format(path))
@@ -61,7 +61,9 @@ class Gating(NamedTuple):
         if outcome := gate_outcome(board, self.fail_on, self.fail_under):
             say(outcome[1])
             return outcome[0]
-        objections = dict.fromkeys(filter(None, (objection_to(one, None) for one in board.comparisons)))
+        objections = dict.fromkeys(
+            filter(None, (objection_to(comparison, None) for comparison in board.comparisons))
+        )
         for objection in objections:
             say(f"Not green: {objection}")
         return not objections

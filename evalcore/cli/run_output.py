@@ -34,23 +34,23 @@ def conclude(
     if junit:
         deliver(workspace.runs.junit(*ended), junit)
     shown = {
-        name: None for one in ended for name, figure in one.summary.all_figures.items() if figure.is_headline
+        name: None for run in ended for name, figure in run.summary.all_figures.items() if figure.is_headline
     }
     if shown and not as_json:
-        every = [one.summary.all_figures for one in ended]
+        every = [run.summary.all_figures for run in ended]
         show("")
         show_table(
-            ["Metric", *(one.name for one in ended)],
+            ["Metric", *(run.name for run in ended)],
             [[name, *(own[name].text if name in own else "–" for own in every)] for name in shown],
         )
-    for one in ended:
-        _say_trouble(workspace, one)
-        if fail_under is not None and not one.meets(fail_under):
+    for run in ended:
+        _say_trouble(workspace, run)
+        if fail_under is not None and not run.meets(fail_under):
             say(
-                f"{one.name} fails the gate of {fail_under:.1%}: "
-                f"{one.summary.left_out or figures.percent(one.summary.pass_rate)}."
+                f"{run.name} fails the gate of {fail_under:.1%}: "
+                f"{run.summary.left_out or figures.percent(run.summary.pass_rate)}."
             )
-    if not all(one.is_complete if fail_under is None else one.meets(fail_under) for one in ended):
+    if not all(run.is_complete if fail_under is None else run.meets(fail_under) for run in ended):
         sys.exit(NOT_GREEN)
 
 
@@ -61,14 +61,14 @@ def conclude_compared(
     comparisons = analysis.board.comparisons
     if as_json:
         records = [readiness.to_dict() for readiness in workspace.runs.readiness_of(ended)]
-        show_json({"runs": records, "comparisons": [one.to_dict() for one in comparisons]})
+        show_json({"runs": records, "comparisons": [comparison.to_dict() for comparison in comparisons]})
     else:
         show_runs(workspace, ended, False)
         show("")
         for comparison in comparisons:
             show_comparison(workspace, comparison, CASES_SHOWN)
-    for one in ended:
-        _say_trouble(workspace, one)
+    for run in ended:
+        _say_trouble(workspace, run)
     if not gating.is_passed_by(workspace, analysis):
         sys.exit(NOT_GREEN)
 
@@ -110,15 +110,15 @@ def show_runs(workspace: evalcore.Workspace, shown: Sequence[Run], as_json: bool
         show_json({"runs": [readiness.to_dict() for readiness in readiness_of]})
         return
     rows = []
-    for one, changed in ((readiness.run, readiness.changed) for readiness in readiness_of):
-        summary = one.summary
+    for run, changed in ((readiness.run, readiness.changed) for readiness in readiness_of):
+        summary = run.summary
         counts = (summary.passed, summary.failed, summary.errors, summary.needs_review, summary.unfinished)
         rows.append(
             [
-                str(one.id),
-                one.benchmark,
-                one.name,
-                one.status + ", green" * one.is_green + ", out of date" * bool(changed),
+                str(run.id),
+                run.benchmark,
+                run.name,
+                run.status + ", green" * run.is_green + ", out of date" * bool(changed),
                 figures.percent(summary.pass_rate),
                 *(f"{count:,}" for count in counts),
                 figures.dollars(summary.cost),

@@ -68,7 +68,7 @@ def run(
     gating.check()
     saved, start = workspace.benchmarks.resolve(benchmark, _say_suggested), Start.parse(options)
     if gating.fail_on and not saved.track_ids[1:]:
-        has_draft = any(one.draft for one in workspace.tracks.all() if one.id in saved.track_ids)
+        has_draft = any(track.draft for track in workspace.tracks.all() if track.id in saved.track_ids)
         if not (start.drafts and has_draft):
             raise InputError("--fail-on compares tracks with the first one, and this benchmark has only one.")
     if only_estimate:
@@ -90,9 +90,9 @@ def run(
     if gating.fail_on:
         conclude_compared(workspace, ended, as_json, gating)
         return
-    gating._replace(fail_under=None).write_reports(workspace, [one.id for one in ended])
+    gating._replace(fail_under=None).write_reports(workspace, [run.id for run in ended])
     if ended[1:] and not as_json:
-        say(f"Compare them with: evalcore compare {' '.join(str(one.id) for one in ended)}")
+        say(f"Compare them with: evalcore compare {' '.join(str(run.id) for run in ended)}")
     conclude(workspace, ended, as_json, gating.fail_under, gating.junit)
 
 
@@ -142,7 +142,7 @@ def undo(run_id: int) -> None:
     if stayed:
         show_table(
             ["Tool", "Arguments", "Why it stayed"],
-            [[one.tool, json.dumps(one.arguments), one.note] for one in stayed],
+            [[effect.tool, json.dumps(effect.arguments), effect.note] for effect in stayed],
         )
         sys.exit(NOT_GREEN)
     say("None of the records that its tools created is left.")
@@ -153,9 +153,9 @@ def undo(run_id: int) -> None:
 def delete(run_ids: tuple[int, ...]) -> None:
     """Delete runs with their answers and scores, for good."""
     runs = evalcore.Workspace().runs
-    for one in [runs.get(run_id) for run_id in dict.fromkeys(run_ids)]:
-        runs.delete(one)
-        say(f"Deleted run {one.id}, {one.name}.")
+    for run in [runs.get(run_id) for run_id in dict.fromkeys(run_ids)]:
+        runs.delete(run)
+        say(f"Deleted run {run.id}, {run.name}.")
 
 
 @click.command()

@@ -26,7 +26,7 @@ def add(email: str, role: Any) -> None:
 @member.command("list")
 def list_() -> None:
     """List the members and their roles."""
-    show_table(["Member", "Role"], [list(one) for one in evalcore.Workspace().members.all()])
+    show_table(["Member", "Role"], [list(member) for member in evalcore.Workspace().members.all()])
 
 
 @member.command()

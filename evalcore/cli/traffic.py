@@ -53,7 +53,7 @@ def operations(agent: str | None, days: int, time_zone: str, evaluation: bool, a
     ]
     show_table(["", *TITLES], rows)
     for line in filter(
-        None, [one_user_note(found), unpriced_note(found), *(one.sentence for one in found.releases)]
+        None, [one_user_note(found), unpriced_note(found), *(release.sentence for release in found.releases)]
     ):
         show(line)
     if evaluation:
@@ -81,7 +81,7 @@ def create(name: str, only_turns: bool, owner: str | None) -> None:
 def list_() -> None:
     """List the tokens' names."""
     tokens = evalcore.Workspace().tokens.all()
-    show_table(["Token", "Can"], [[one.name, one.reach] for one in tokens])
+    show_table(["Token", "Can"], [[token.name, token.reach] for token in tokens])
 
 
 @token.command()

@@ -85,9 +85,9 @@ def _reason(conversations: Sequence[Conversation], comparison: Comparison, as_sc
     if not conversations:
         return "No result"
     shown = most_telling(conversations)
-    passed, reason = sum(one.verdict == "pass" for one in conversations), shown.reason
+    passed, reason = sum(conversation.verdict == "pass" for conversation in conversations), shown.reason
     if as_scores:
-        values = [one.values for one in conversations]
+        values = [conversation.values for conversation in conversations]
         numbers = {
             metric: [value for own in values if isinstance(value := own.get(metric.name), int | float)]
             for metric in comparison.metrics
@@ -111,7 +111,7 @@ def _whole_cells(
         for text in (asked, step.expected.readable if step.expected.text else "")
     ]
     shown = [most_telling(side) if side else None for side in pair[1:]]
-    outputs = [(one and focus.output_of(one)) or None for one in shown]
+    outputs = [(conversation and focus.output_of(conversation)) or None for conversation in shown]
     texts = [output and shortened(output, longest) for output in outputs]
     for conversation, reason, text, other in zip(shown, reasons, texts, texts[::-1], strict=True):
         if conversation is None:

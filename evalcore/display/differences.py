@@ -28,9 +28,9 @@ def set_up_changes(
     old, new = (
         _Metrics(
             metrics={
-                one.name: {"type": one.type, "version": one.version}
-                | {name: value for name, value in one.options.items() if value is not None}
-                for one in side
+                spec.name: {"type": spec.type, "version": spec.version}
+                | {name: value for name, value in spec.options.items() if value is not None}
+                for spec in side
             }
         )
         for side in specs

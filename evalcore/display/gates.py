@@ -36,7 +36,9 @@ def gate_outcome(
 ) -> tuple[bool, str] | None:
     if gate is None and least_pass_rate is None:
         return None
-    objections = dict.fromkeys(objection_to(one, gate, least_pass_rate) for one in board.comparisons)
+    objections = dict.fromkeys(
+        objection_to(comparison, gate, least_pass_rate) for comparison in board.comparisons
+    )
     if failed := " ".join(filter(None, objections)):
         return False, f"The gate failed. {failed}"
     met = [

@@ -59,8 +59,9 @@ def caveat_of(board: Leaderboard) -> str:
         )
     if not board.scored_unlike:
         return ""
+    names = listed([comparison.names[1] for comparison in board.scored_unlike])
     return (
-        f"Not scored as the baseline was: {listed([one.names[1] for one in board.scored_unlike])}. "
+        f"Not scored as the baseline was: {names}. "
         "A gap may come from the metrics, so score them again with the same ones."
     )
 
@@ -69,7 +70,7 @@ def summary_of(board: Leaderboard) -> Statement:
     if len(board.comparisons) == 1 or board.misfit:
         return verdict_of(board.comparisons[0])
     first = board.ranked[0]
-    if first.rate is None and not any(one.preference for one in board.comparisons):
+    if first.rate is None and not any(comparison.preference for comparison in board.comparisons):
         return Statement("No case is decided yet.")
     if not board.comparisons:
         left_out = first.run.summary.left_out
@@ -143,5 +144,9 @@ def _tally(board: Leaderboard) -> str:
     tally = ", ".join(
         f"{outcomes[outcome]} {words}" for outcome, words in _TALLIED.items() if outcomes[outcome]
     )
-    doubt = " They were not all scored alike." if any(one.unlike_metrics for one in board.comparisons) else ""
+    doubt = (
+        " They were not all scored alike."
+        if any(comparison.unlike_metrics for comparison in board.comparisons)
+        else ""
+    )
     return f"Against the baseline ({board.entries[0].name}): {tally}.{doubt}"

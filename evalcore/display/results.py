@@ -117,7 +117,9 @@ def heat_maps(board: Leaderboard, *, with_prompts: bool = True) -> Markup:
             [title, *(_shaded(total.accuracy, total.accuracy**2) if total else "" for total in totals)]
             for title, totals in fields.items()
         ]
-        maps.append(_heat_map("Right, by output field", "Field", [one.name for one in board.entries], rows))
+        maps.append(
+            _heat_map("Right, by output field", "Field", [entry.name for entry in board.entries], rows)
+        )
     if grid := board.grid:
         rates = [entry.rate for entry in grid.cells.values() if entry.rate is not None] or [0]
         # The shades span 20 points at least, so that close rates look close.

@@ -28,7 +28,7 @@ def _chart(board: Leaderboard, kind: Expense) -> Markup:
     priced, title = board.priced(kind), f"Pass rate against {EXPENSES[kind].lower()}"
     rates = [entry.rate or 0 for entry, _, _ in priced]
     low, high = max(0, math.ceil(min(rates) * 10) - 1) / 10, min(10, math.floor(max(rates) * 10) + 1) / 10
-    # Half of it is as round a figure as it is.
+    # An even step, so that the tick at half of the axis is a round figure too.
     step = 2 * 10 ** math.floor(math.log10(priced[-1][1] / 2))
     most = math.ceil(priced[-1][1] / step) * step
     marks = []

@@ -36,7 +36,7 @@ def explain_problems(problems: Sequence[Problem], options: Collection[str] = ())
     causes = [
         problem
         for problem, own in zip(problems, places, strict=True)
-        if problem["type"] != "too_short" or not any(one[: len(own)] == own != one for one in places)
+        if problem["type"] != "too_short" or not any(place[: len(own)] == own != place for place in places)
     ]
     return " ".join(dict.fromkeys(_explained(problem, options) for problem in causes[:3]))
 

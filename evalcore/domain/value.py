@@ -36,8 +36,8 @@ class Value(BaseModel):
                 *cls.model_fields,
                 *(
                     name
-                    for one in cls.model_fields.values()
-                    for name in getattr(one.annotation, "model_fields", ())
+                    for model_field in cls.model_fields.values()
+                    for name in getattr(model_field.annotation, "model_fields", ())
                 ),
             }
             said = explain_problems(error.errors(), known)

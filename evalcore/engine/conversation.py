@@ -57,8 +57,12 @@ class Conversations:
 
     def _size_of_documents(self, case: Case) -> int:
         schema = self._run.plan.layout.fields
-        ids = {one for step in case.steps for one in (*step.documents, *schema.files(step.fields))}
-        return sum(len(one.image or one.text) for one in map(self._services.document, ids))
+        ids = {
+            document_id
+            for step in case.steps
+            for document_id in (*step.documents, *schema.files(step.fields))
+        }
+        return sum(len(document.image or document.text) for document in map(self._services.document, ids))
 
     async def _hold(self, pending: Pending, journal: Journal) -> None:
         if pending.scores is not None:
@@ -142,4 +146,7 @@ class Conversations:
         return reply
 
     def _documents(self, steps: Sequence[Step]) -> list[Document]:
-        return [self._services.document(one) for one in document_ids_for(steps, self._run.plan.layout.fields)]
+        return [
+            self._services.document(document_id)
+            for document_id in document_ids_for(steps, self._run.plan.layout.fields)
+        ]

@@ -121,7 +121,9 @@ def _add_turns(
             len(message.content) for message in steps[-1].history
         )
         so_far += given / _CHARACTERS_A_TOKEN
-        attached = sum(sizes.get(one, 0) for one in document_ids_for(steps, plan.layout.fields))
+        attached = sum(
+            sizes.get(document_id, 0) for document_id in document_ids_for(steps, plan.layout.fields)
+        )
         if name:
             tally.add(model or name, times, so_far + (fixed + attached) / _CHARACTERS_A_TOKEN, answer)
         # Beyond that it is mostly reasoning, which is not sent again.
@@ -133,10 +135,16 @@ def estimate_scoring(runtime: Runtime, metrics: Sequence[MetricSpec], sample: Pa
     """Of scoring stored conversations with these metrics."""
     tally, weight = _Tally(runtime), sample.total / max(1, len(sample.items))
     for scorer in map(scorer_for, metrics):
-        for one in (one for one in sample.items if not (one.error or one.case.trouble)):
-            texts = (text for turn in one.turns for text in (turn.input, turn.reply.output))
-            length = sum(map(len, (*texts, *(step.context for step in one.case.steps)))) / _CHARACTERS_A_TOKEN
-            calls = weight * scorer.judged_calls(one)
+        for part in (
+            conversation
+            for conversation in sample.items
+            if not (conversation.error or conversation.case.trouble)
+        ):
+            texts = (text for turn in part.turns for text in (turn.input, turn.reply.output))
+            length = (
+                sum(map(len, (*texts, *(step.context for step in part.case.steps)))) / _CHARACTERS_A_TOKEN
+            )
+            calls = weight * scorer.judged_calls(part)
             for judge in scorer.judges:
                 tally.add(judge, calls, length + _INSTRUCTION_TOKENS, _USUAL_MESSAGE_TOKENS)
     return Estimate(sample.total, round(tally.calls), weight == 1, tally.cost, tuple(tally.unpriced))

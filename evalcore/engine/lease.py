@@ -35,7 +35,7 @@ class Lease:
     executor: str
     budget: Budget | None
     progress: Progress | None
-    # A worker's. Once it is set, the task is to go back to the queue.
+    # Set when the worker is closing, so that the task goes back to the queue. None in a command.
     shutdown: asyncio.Event | None
 
     @property

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 _SCORING_SECONDS = 0.005
-# A nap that ends on time shows that no reply is being read.
+# A short sleep that ends on time shows that the event loop is not busy reading a reply.
 _NAP_SECONDS, _LATE_SECONDS = 0.001, 0.0025
 _MOST_NAPS = 20
 

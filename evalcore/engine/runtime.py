@@ -56,7 +56,7 @@ class Runtime:
             yield budget
         finally:
             budget.users -= 1
-            # Another process may spend of it next.
+            # Forgotten when unused, as another process may spend from it before we do again.
             if not budget.users:
                 del self.budgets[task.budget_group]
 

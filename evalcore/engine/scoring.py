@@ -36,11 +36,11 @@ class Scoring:
 
     @property
     def has_local_model(self) -> bool:
-        return any(one.is_local for one in self._metric_set.scorers.values())
+        return any(scorer.is_local for scorer in self._metric_set.scorers.values())
 
     @property
     def has_judge(self) -> bool:
-        return any(one.judges for one in self._metric_set.scorers.values())
+        return any(scorer.judges for scorer in self._metric_set.scorers.values())
 
     async def prepare(self) -> None:
         for scorer in self._metric_set.scorers.values():
@@ -59,7 +59,9 @@ class Scoring:
         for turn in turns:
             answer = Answer(self._scene, case, steps, turns, turn.number, pending.key[1], pending.rating)
             metrics = (
-                [one for one in self._per_turn if (one, turn.number) not in kept] if kept else self._per_turn
+                [metric for metric in self._per_turn if (metric, turn.number) not in kept]
+                if kept
+                else self._per_turn
             )
             is_slow = self._is_always_slow or len(turn.reply.output) > _QUICKLY_SCORED_CHARACTERS
             await self._metric_set.add_scores(scores, answer, metrics, self._lulls.wait if is_slow else None)
@@ -67,16 +69,16 @@ class Scoring:
 
     async def across(self, conversations: Sequence[Conversation]) -> dict[Key, list[Score]]:
         """`conversations` are all iterations of some cases, in order."""
-        answered = (one for one in conversations if not one.error)
-        cases = [list(group) for _, group in groupby(answered, lambda one: one.position)]
+        answered = (conversation for conversation in conversations if not conversation.error)
+        cases = [list(group) for _, group in groupby(answered, lambda conversation: conversation.position)]
         return {
-            one.key: [replace(score, turn=len(one.turns)) for score in scores]
+            conversation.key: [replace(score, turn=len(conversation.turns)) for score in scores]
             for group, scores in zip(cases, await asyncio.gather(*map(self._of_case, cases)), strict=True)
-            for one in group
+            for conversation in group
         }
 
     async def _of_case(self, group: Sequence[Conversation]) -> list[Score]:
         case, turns = group[0].case, group[0].turns
-        repeats = [one.last_words for one in group]
+        repeats = [conversation.last_words for conversation in group]
         answer = Answer(self._scene, case, steps_answered(case, turns), turns, len(turns), repeats=repeats)
         return await self._metric_set.scores(answer, self.over_iterations)

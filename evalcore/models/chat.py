@@ -151,7 +151,7 @@ class ChatModel:
             if not usage.is_billed:
                 charge.cost = 0
             elif failure.kind == "transient":
-                # Only a person decides to pay for it again.
+                # It is not retried, as only a person should decide to pay for it again.
                 failure.kind = "unanswered"
             raise
         finally:

@@ -25,11 +25,11 @@ _FALLEN = 0.5
 _SECONDS_TO_HOLD, _FADING = 1, 0.98
 # A limit refuses so many of so many calls that start one after the other. Chance seldom does.
 _BUNCH = (4, 4)
-# The same, once chance has been seen to.
+# More are needed from a provider that also refuses calls at random.
 _BUNCH_AMID_NOISE = (6, 10)
 # Refusals arrive out of order, by as many as are in flight.
 _REFUSALS_KEPT = 256
-# Only a limit knows that it will last this long.
+# A provider that asks for a wait this long has a real limit, and is not refusing at random.
 _LONG_WAIT_SECONDS = 10
 
 LIGHT_LOAD = 4

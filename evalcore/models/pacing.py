@@ -73,7 +73,7 @@ class Pacer:
         self._probe = self._most_probe = 1.0
         # The most calls in flight that the provider took when it last refused one.
         self._accepted_at_once = math.inf
-        # The most that it has taken lately.
+        # The most calls at once that the provider has accepted lately.
         self._most_at_once = 0
 
     @property
@@ -106,7 +106,7 @@ class Pacer:
 
     def succeeded(self, ticket: Ticket, seconds: float, slowdown: float) -> None:
         self.successes += 1
-        # Either count alone may include calls that were about to be refused.
+        # The lower of the counts at this call's start and end, as each may include refused calls.
         at_once = min(ticket.in_flight, self._in_flight)
         self._most_at_once = max(self._most_at_once, at_once)
         if ticket.number > self._known_until:

@@ -39,7 +39,7 @@ class ModelPool:
 
     def chat(self, spec: ModelSpec, endpoint: Endpoint, concurrency: int | None, meter: Meter) -> ChatModel:
         if endpoint.route == "local":
-            # Its wait is for its batch, which always ends.
+            # No time-out: a local call only waits for its batch, which always ends.
             caller = Caller(spec.model, Pacer(concurrency or BATCH_SIZE), None)
             return ChatModel(spec, endpoint, LocalTransport(endpoint), caller, meter)
         transport: Transport = (

@@ -27,7 +27,9 @@ class Redactor:
         self._keys = _spellings(keys | doubtful)
         # A query's value may be a plain word, which an answer must keep unless it repeats the query.
         keys |= {value if _LIKE_A_KEY.fullmatch(value) else f"={value}" for value in doubtful}
-        self._long_keys = [one for one in _spellings(keys) if len(one) >= _SHORTEST_KEY_IN_ANSWERS]
+        self._long_keys = [
+            spelling for spelling in _spellings(keys) if len(spelling) >= _SHORTEST_KEY_IN_ANSWERS
+        ]
 
     def error(self, text: str) -> str:
         return _without(self._keys, text)
@@ -44,8 +46,8 @@ class Redactor:
 def _spellings(keys: set[str]) -> list[str]:
     spelled = {
         spelling
-        for one in keys
-        for spelling in (one, quote(one, safe=""), json.dumps(one)[1:-1], one.replace("/", "\\/"))
+        for secret in keys
+        for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1], secret.replace("/", "\\/"))
     }
     return sorted(spelled, key=len, reverse=True)
 

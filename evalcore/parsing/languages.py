@@ -24,7 +24,7 @@ def language_of(*texts: str) -> str:
     ):
         return ENGLISH
     found = _detector().compute_language_confidence_values(words)
-    chances = {one.language.iso_code_639_1.name.lower(): one.value for one in found}
+    chances = {confidence.language.iso_code_639_1.name.lower(): confidence.value for confidence in found}
     best = max(chances, key=chances.__getitem__)
     return best if chances[best] > max(_LEAST_CONFIDENCE, _LEAD_OVER_ENGLISH * chances[ENGLISH]) else ENGLISH
 

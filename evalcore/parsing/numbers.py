@@ -117,10 +117,12 @@ def with_spelled(in_digits: list[Number], text: str, language: str) -> list[Numb
     taken = {at for number in in_digits for at in range(number.start, number.end)}
     words = [Word(match) for match in _WORDS.finditer(text)]
     found = list(in_digits)
-    for one in find_numbers(words, language, 0):
-        start, end = words[one.start].match.start(), words[one.end - 1].match.end()
-        if not (one.is_ordinal or start in taken):
-            found.append(_scaled(Number(Fraction(str(one.value)), text[start:end], start), text, language))
+    for spelled in find_numbers(words, language, 0):
+        start, end = words[spelled.start].match.start(), words[spelled.end - 1].match.end()
+        if not (spelled.is_ordinal or start in taken):
+            found.append(
+                _scaled(Number(Fraction(str(spelled.value)), text[start:end], start), text, language)
+            )
     return sorted(found, key=lambda number: number.start)
 
 

@@ -93,7 +93,7 @@ class Answer:
         ids = [*documents_at(given, len(given) - 1), *self.scene.plan.layout.fields.files(self.step.fields)]
         texts = [
             *(step.context for step in given),
-            *(self.services.document(one).text for one in ids),
+            *(self.services.document(document_id).text for document_id in ids),
             *(
                 text
                 for turn in self.turns[: self.turn]
@@ -107,5 +107,10 @@ class Answer:
         plan, step = self.scene.plan, self.step if self.step.text else self.case.steps[0]
         reader = prompts.Placeholders(plan.layout, plan.settings.variables)
         own = prompts.fill(self.scene.system, lambda name: reader.value(name, self.case, step))
-        given = (one.content for step in self.case.steps for one in step.history if one.role == "system")
+        given = (
+            message.content
+            for step in self.case.steps
+            for message in step.history
+            if message.role == "system"
+        )
         return "\n\n".join(filter(None, [own, *given]))

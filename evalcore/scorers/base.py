@@ -71,7 +71,7 @@ class Scorer(Value):
     title: ClassVar[str]
     summary: ClassVar[str]
     uses: ClassVar[tuple[Need, ...]] = ()
-    # The same for people, with what else it needs.
+    # What it needs, in a sentence for the Metrics page.
     needs: ClassVar[str] = "An expected answer."
     # What the trial on the Metrics page asks for, with something to start from.
     example: ClassVar[Mapping[str, str]] = {"input": "", "expected": "", "answer": ""}

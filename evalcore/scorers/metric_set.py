@@ -20,7 +20,9 @@ class MetricSet:
     ) -> None:
         self.specs = {spec.name: spec for spec in specs}
         self.scorers = {spec.name: make(spec) for spec in specs}
-        self._rules = {name: {} if one.report_only else one.rules for name, one in self.scorers.items()}
+        self._rules = {
+            name: {} if scorer.report_only else scorer.rules for name, scorer in self.scorers.items()
+        }
         # A well-known name goes to the first metric that claims it.
         self._owners: dict[str, str] = {}
         for metric, scorer in self.scorers.items():
@@ -65,14 +67,14 @@ class MetricSet:
                 for part in parts
                 if (total := totals.get(name := self.name_of(metric, part))) and total.scored
             ]
-            return sorted(found, key=lambda one: -one[1].wrong)
+            return sorted(found, key=lambda ranked_field: -ranked_field[1].wrong)
 
         for metric, scorer in self.scorers.items():
             if columns := scorer.checked_fields(layout):
                 return [
-                    one
+                    total
                     for part, field in ranked(metric, columns)
-                    for one in (field, *(column for _, column in ranked(metric, columns[part], part)))
+                    for total in (field, *(column for _, column in ranked(metric, columns[part], part)))
                 ]
         return []
 

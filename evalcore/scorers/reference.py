@@ -37,10 +37,13 @@ def works_with(scorer: type[Scorer]) -> str:
 
 
 def page() -> str:
-    scorers = sorted(built_in_scorers().values(), key=lambda one: (get_args(Group).index(one.group), one.key))
+    scorers = sorted(
+        built_in_scorers().values(), key=lambda scorer: (get_args(Group).index(scorer.group), scorer.key)
+    )
     index = [
-        f"| [{one.key}](#{one.key}) | {one.title} | {one.group} | {works_with(one)} | {one.needs} |"
-        for one in scorers
+        f"| [{scorer.key}](#{scorer.key}) | {scorer.title} | {scorer.group} | "
+        f"{works_with(scorer)} | {scorer.needs} |"
+        for scorer in scorers
     ]
     lines = [_OPENING, "| Type | In the app | Group | Works with | Needs |", "|---|---|---|---|---|", *index]
     return "\n".join([*lines, *(line for scorer in scorers for line in _section(scorer))]) + "\n"

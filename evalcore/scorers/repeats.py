@@ -25,11 +25,11 @@ def hamming_distance(answers: Sequence[str]) -> float | None:
         return None
     counts = distinct(answers)
     total = sum(
-        counts[one]
+        counts[first]
         * counts[other]
-        * (sum(map(ne, one, other, strict=False)) + abs(len(one) - len(other)))
-        / max(len(one), len(other))
-        for one, other in combinations(counts, 2)
+        * (sum(map(ne, first, other, strict=False)) + abs(len(first) - len(other)))
+        / max(len(first), len(other))
+        for first, other in combinations(counts, 2)
     )
     return total / comb(len(answers), 2)
 

@@ -17,7 +17,7 @@ from evalcore.store.journals import Entries
 from evalcore.store.positions import at
 from evalcore.store.tables import OPEN, conversations, scores, turns
 
-SCORE_FIELDS = [one.name for one in fields(Score)]
+SCORE_FIELDS = [score_field.name for score_field in fields(Score)]
 _STALE_BY = ("at_position", "at_iteration", "at_name", "at_turn")
 _parts_of = attrgetter(*SCORE_FIELDS)
 
@@ -102,9 +102,9 @@ def amend(db: Connection, run_id: int, given: Mapping[Key, Sequence[Score]]) -> 
         stale: list[dict[str, Any]] = []
         ruled: defaultdict[tuple[Verdict, int], list[int]] = defaultdict(list)
         for key in keys:
-            held, new = ({(one.name, one.turn) for one in side[key]} for side in (stored, given))
+            held, new = ({(score.name, score.turn) for score in side[key]} for side in (stored, given))
             stale += [dict(zip(_STALE_BY, (*key, *place), strict=True)) for place in held & new]
-            kept = [one for one in stored[key] if (one.name, one.turn) not in new]
+            kept = [score for score in stored[key] if (score.name, score.turn) not in new]
             ruled[verdict_of([*kept, *given[key]]), key[1]].append(key[0])
         if stale:
             same = (scores.c[name.removeprefix("at_")] == bindparam(name) for name in _STALE_BY)

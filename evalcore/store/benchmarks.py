@@ -71,7 +71,10 @@ def save(
         (benchmark_metrics, "metric_id", metric_ids),
     ):
         db.execute(table.delete().where(table.c.benchmark_id == benchmark_id))
-        rows = [{"benchmark_id": benchmark_id, "position": at, column: one} for at, one in enumerate(ids)]
+        rows = [
+            {"benchmark_id": benchmark_id, "position": at, column: member_id}
+            for at, member_id in enumerate(ids)
+        ]
         insert_rows(db, table, rows)
     return benchmark_id
 

@@ -183,9 +183,13 @@ def workload(db: Connection, selection: Selection) -> Workload:
     sample = sample or [saved.case for saved in _read(db, select(*_SAVED).where(*chosen).limit(_SAMPLE_SIZE))]
     with_documents = select(cases.c.documents).where(*chosen, cases.c.documents != "").distinct()
     held = db.scalars(with_documents) if db.scalar(select(exists(tables.documents.select()))) else ()
-    attached = documents.by_ids(db, {one for ids in held for one in ids.split()})
+    attached = documents.by_ids(db, {document_id for ids in held for document_id in ids.split()})
     return Workload(
-        count, trials or 0, missions, sample, {one.id: one.characters for one in attached.values()}
+        count,
+        trials or 0,
+        missions,
+        sample,
+        {document.id: document.characters for document in attached.values()},
     )
 
 
@@ -208,7 +212,9 @@ def holds_text(search: str) -> ColumnElement[bool]:
 
 
 def document_ids(case: Case, schema: Schema) -> list[str]:
-    held = (one for step in case.steps for one in (*step.documents, *schema.files(step.fields)))
+    held = (
+        document_id for step in case.steps for document_id in (*step.documents, *schema.files(step.fields))
+    )
     return list(dict.fromkeys(held))
 
 

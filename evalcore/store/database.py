@@ -41,7 +41,7 @@ def _leave_out_keys(copy: Path, stand_in: Callable[[str], str]) -> None:
         with create_engine(URL.create("sqlite", database=str(copy)), poolclass=NullPool).connect() as db:
             if earlier_keys.replace(db, stand_in):
                 db.commit()
-                # Or they would stay in the file's unused space.
+                # Without this, the keys would stay readable in the file's unused space.
                 db.exec_driver_sql("VACUUM")
     except DatabaseError as error:
         raise error.orig or error from None

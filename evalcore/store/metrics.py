@@ -17,7 +17,7 @@ def listed(db: Connection) -> list[Metric]:
 def of_benchmark(db: Connection, benchmark: Benchmark) -> list[MetricSpec]:
     rows = db.execute(select(metrics).where(metrics.c.id.in_(benchmark.metric_ids)))
     specs = {row.id: completed(MetricSpec.model_validate_json(row.spec)) for row in rows}
-    return [specs[one] for one in benchmark.metric_ids]
+    return [specs[metric_id] for metric_id in benchmark.metric_ids]
 
 
 def find_or_create(db: Connection, spec: MetricSpec) -> int:

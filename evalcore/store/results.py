@@ -249,7 +249,7 @@ def _conversations(db: Connection, run: Run, rows: Sequence[Row[Any]]) -> list[C
         position, iteration, error, ended, scorer_verdict, *reviewed = row
         given = scores_of[position, iteration]
         if len(given) > 1:
-            given.sort(key=lambda one: (one.turn, order.get(one.metric, 0), one.name != one.metric))
+            given.sort(key=lambda score: (score.turn, order.get(score.metric, 0), score.name != score.metric))
         said = tuple(turns_of.get((position, iteration), ()))
         review = _review(row) if any(reviewed) else UNREVIEWED
         return Conversation(

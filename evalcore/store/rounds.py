@@ -97,8 +97,8 @@ def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | 
         _submit(db, "run", run_id, round_id, plan, plan.settings.budget, executor)
         added = [stored_cases.add_loose(db, case, plan.layout.fields) for case in extra]
         own = [
-            {"round_id": round_id, "position": at, "case_version": one, "only_for_run": run_id}
-            for at, one in enumerate(added, last + 1)
+            {"round_id": round_id, "position": at, "case_version": version, "only_for_run": run_id}
+            for at, version in enumerate(added, last + 1)
         ]
         insert_rows(db, round_cases, own)
         last += len(extra)
@@ -220,7 +220,7 @@ def reuse_scores(db: Connection, source: Run, run_id: int, reused: Sequence[Reus
 
 
 def _copy(db: Connection, table: Table, *conditions: ColumnElement[bool], **changed: object) -> None:
-    given = ((changed.get(one.name, one), one.type) for one in table.c)
+    given = ((changed.get(column.name, column), column.type) for column in table.c)
     columns = [value if isinstance(value, ColumnElement) else literal(value, kind) for value, kind in given]
     db.execute(table.insert().from_select(table.c.keys(), select(*columns).where(*conditions)))
 

@@ -60,7 +60,7 @@ def listed(
     if ids is None and not with_judging:
         query = query.where(runs.c.against_id.is_(None))
     if ids is not None:
-        query = query.where(runs.c.id.in_([one for one in ids if 0 < one < 2**31]))
+        query = query.where(runs.c.id.in_([run_id for run_id in ids if 0 < run_id < 2**31]))
     return [_run(db, row) for row in db.execute(query).all()]
 
 
@@ -74,8 +74,8 @@ def judging(db: Connection, baseline: Run, candidate: Run) -> list[Run]:
     """The runs of pairwise judges on these two sets of answers, the one last asked for first."""
     is_theirs = (runs.c.against_id == baseline.answers_id) & (runs.c.origin_id == candidate.answers_id)
     return [
-        get(db, one)
-        for one in db.scalars(
+        get(db, scalar)
+        for scalar in db.scalars(
             select(runs.c.id).join(tasks).where(is_theirs).order_by(tasks.c.heartbeat_at.desc())
         ).all()
     ]

@@ -20,5 +20,5 @@ def in_answer(search: str) -> ColumnElement[bool]:
 
 def _in_any_spelling(letter: str) -> str:
     cases = {letter, letter.lower(), letter.upper(), letter.casefold()}
-    spellings = sorted(cases | {unicodedata.normalize("NFD", one) for one in cases})
+    spellings = sorted(cases | {unicodedata.normalize("NFD", case) for case in cases})
     return f"(?:{'|'.join(map(re.escape, spellings))})"

@@ -117,7 +117,7 @@ class _Watched(dict[str, str]):
 
     @property
     def read(self) -> set[str]:
-        # Code in C can read it all unnoticed.
+        # With no lookup seen, C code may have read the whole mapping, so every column counts as read.
         is_whole = self._is_read_whole or not self._looked_up
         return self._looked_up.union(super().keys() if is_whole else ())
 

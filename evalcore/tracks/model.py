@@ -83,7 +83,7 @@ class ModelResponder(Responder):
         totals = {
             name: total_of(replies, name) for name in ("input_tokens", "output_tokens", "cost", "latency_ms")
         }
-        thoughts = (text for one in replies if (text := (one.extras or {}).get(REASONING)))
+        thoughts = (text for reply in replies if (text := (reply.extras or {}).get(REASONING)))
         extras: Json = {"note": reply.tool_calls and note, REASONING: "\n\n".join(thoughts)}
         if any(isinstance(text, str) for text in to_send_back):
             extras[REASONING_BY_ROUND] = list(map(as_text, to_send_back))
@@ -92,6 +92,6 @@ class ModelResponder(Responder):
 
     async def _carried_out(self, number: int, call: ToolCall, ask: Ask, halt: Halt) -> ToolCall:
         running = partial(self._toolbox.run, call, ask, halt)
-        # What writes has a record of its own, from before it is sent.
+        # A writing call is recorded in the ledger before it is sent, so it needs no entry here.
         writes = any(tool.writes for tool in self._spec.tools if tool.name == call.name)
         return await (running() if writes else once(f"tool {number}", ToolCall, running))

@@ -89,7 +89,10 @@ def _passages(cell: str) -> list[str]:
     """A list in JSON or as pandas writes one, or else one passage."""
     for read in (read_json, ast.literal_eval) if cell.startswith("[") else ():
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return [as_text(one.get("text", one) if isinstance(one, dict) else one) for one in read(cell)]
+            return [
+                as_text(passage.get("text", passage) if isinstance(passage, dict) else passage)
+                for passage in read(cell)
+            ]
     return [cell] if cell else []
 
 

@@ -92,7 +92,9 @@ class Workspace:
         return self.benchmarks.save(
             self.benchmarks.unused_name(dataset.name),
             dataset_id=dataset.id,
-            track_ids=[one if isinstance(one, int) else self.tracks.recording(one).id for one in tested],
+            track_ids=[
+                choice if isinstance(choice, int) else self.tracks.recording(choice).id for choice in tested
+            ],
             metric_specs=metrics,
         )
 

@@ -15,6 +15,6 @@ def in_bulk() -> Iterator[None]:
     try:
         yield
     finally:
-        # Of overlapping jobs, the first restores it.
+        # Where two calls overlap, the one that began first restores the setting.
         if usual != _RARELY:
             gc.set_threshold(*usual)

@@ -32,7 +32,9 @@ def with_files(entry: Mapping[str, Any], folder: Path, *, is_metric: bool = True
 
 def read_metrics(entries: Sequence[MetricEntry], folder: Path) -> list[MetricSpec]:
     """For files and Python, which alone may name code."""
-    return parse_metrics([with_files(one, folder) if isinstance(one, Mapping) else one for one in entries])
+    return parse_metrics(
+        [with_files(entry, folder) if isinstance(entry, Mapping) else entry for entry in entries]
+    )
 
 
 @needs("editor")

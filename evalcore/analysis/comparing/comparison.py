@@ -145,14 +145,14 @@ def _metric_changes(
             # A case may count in only one run, as when just one of them makes a needless call.
             counted = scored | (is_whole & (weights[0] + weights[1] > 0))
             first, second = (
-                _contributions(one[counted], weight[counted])
-                for one, weight in zip(means, weights, strict=True)
+                _contributions(side[counted], weight[counted])
+                for side, weight in zip(means, weights, strict=True)
             )
         else:
             first, second = means[0][scored], means[1][scored]
         changes.append(_change((name, metric_set.title_of(name)), unit, first, second, rivals, is_reversed))
         if metric_set.scorers[figure.metric].group != "Operational":
-            scale = 1 if unit == "share" else max(np.abs(one[scored]).max() for one in means) or 1
+            scale = 1 if unit == "share" else max(np.abs(mean[scored]).max() for mean in means) or 1
             falls = (means[0] - means[1]) * (-1 if is_reversed else 1) / scale
             drops = np.maximum(drops, np.where(scored, falls, 0))
     return changes, drops
@@ -188,7 +188,7 @@ def _change(
     if unit == "milliseconds" and not is_notably_longer(max(means), min(means)):
         outcome = "no_clear_difference"
     interval = test.interval if len(first) > 1 or is_share else None
-    if interval and unit == "number" and all(one.min() >= 0 and one.max() <= 1 for one in (first, second)):
+    if interval and unit == "number" and all(side.min() >= 0 and side.max() <= 1 for side in (first, second)):
         interval = max(-1.0, interval[0]), min(1.0, interval[1])
     return MetricChange(
         *name_and_title,

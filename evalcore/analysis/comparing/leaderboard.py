@@ -53,7 +53,7 @@ def analyse(
 def _behind_leader(db: Transaction, board: Leaderboard, outcomes: dict[int, Outcomes]) -> dict[int, bool]:
     """The best run is wrongly put behind only by one of its own tests, so their number is the correction."""
     leader, *others = ranked = [entry.run for entry in board.ranked]
-    is_alike = board.has_same_cases and not any(one.unlike_metrics for one in board.comparisons)
+    is_alike = board.has_same_cases and not any(comparison.unlike_metrics for comparison in board.comparisons)
     if not (others[1:] and is_alike and all(run.status == "finished" for run in ranked)):
         return {}
     found = {}

@@ -103,7 +103,7 @@ class Pairing:
             keep &= np.logical_or(*self.both(*found))
         if wanted.label:
             held = (
-                np.array([wanted.label in one for one in sets])[codes]
+                np.array([wanted.label in label_set for label_set in sets])[codes]
                 for codes, sets in (side.members.labels for side in sides)
             )
             old, new = self.both(*held)

@@ -50,15 +50,15 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Collection[st
         releases = pool.submit(history.releases, 2 * scope.days)
         return Operations(
             scope=scope,
-            known_agents=sorted({one.agent for one in turns.seen}, key=str.casefold),
-            sample_agents=sorted({one.agent for one in turns.seen if one.is_sample}),
+            known_agents=sorted({seen.agent for seen in turns.seen}, key=str.casefold),
+            sample_agents=sorted({seen.agent for seen in turns.seen if seen.is_sample}),
             totals=turns.totals(rows),
             previous=turns.totals(np.flatnonzero(~in_range & is_own)),
             publishes=[
-                one
+                publish
                 for of_agent in published.values()
-                for one in of_agent[1:]
-                if shown[0] <= one.time.date() <= today
+                for publish in of_agent[1:]
+                if shown[0] <= publish.time.date() <= today
             ],
             error_codes=turns.error_codes(rows),
             failed_calls=turns.failed_calls(rows),
@@ -116,7 +116,11 @@ def _agents(turns: Turns, rows: Integers) -> dict[str, Totals]:
 def _versions(
     turns: Turns, rows: Integers, published: dict[str, list[Publish]], every_run: Sequence[Run]
 ) -> list[VersionTraffic]:
-    dates = {(one.agent, version_number(one.version)): one.time for own in published.values() for one in own}
+    dates = {
+        (publish.agent, version_number(publish.version)): publish.time
+        for own in published.values()
+        for publish in own
+    }
     found = []
     for agent_code, of_agent in grouped(rows, turns["agent"][rows]):
         agent = turns.labels[agent_code]
@@ -134,11 +138,11 @@ def _versions(
             found.append(VersionTraffic(agent, version, stage, when, turns.totals(own), run_ids))
     return sorted(
         found,
-        key=lambda one: (
-            one.agent.casefold(),
-            one.stage == "draft",
-            -(one.published_at.timestamp() if one.published_at else 0),
-            one.version,
+        key=lambda version: (
+            version.agent.casefold(),
+            version.stage == "draft",
+            -(version.published_at.timestamp() if version.published_at else 0),
+            version.version,
         ),
     )
 

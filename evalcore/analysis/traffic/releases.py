@@ -31,16 +31,18 @@ class History:
         self._turns = turns
         self._dates: Mapping[tuple[str, str], datetime] = tracks.publish_dates(db)
         found: defaultdict[str, dict[str, Publish]] = defaultdict(dict)
-        stored = [one for one in releases.listed(db) if agents is None or one.agent in agents]
+        stored = [release for release in releases.listed(db) if agents is None or release.agent in agents]
         for agent, version, first_live, _ in stored:
             # A track of the agent's name knows when; else the first live turn tells.
             number = version_number(version)
             when = min(filter(None, [self._dates.get((agent, number)), turns.moment(first_live)]))
             found[agent].setdefault(number, Publish(agent, version, when.astimezone(turns.zone)))
         self.published = {
-            agent: sorted(own.values(), key=lambda one: one.time) for agent, own in found.items()
+            agent: sorted(own.values(), key=lambda publish: publish.time) for agent, own in found.items()
         }
-        self._dismissed = {(one.agent, version_number(one.version)) for one in stored if one.is_dismissed}
+        self._dismissed = {
+            (release.agent, version_number(release.version)) for release in stored if release.is_dismissed
+        }
 
     def releases(self, days: int) -> list[Release]:
         """One for each agent that has two versions to compare. Open alarms come first."""
@@ -49,14 +51,16 @@ class History:
         for code, rows in grouped(live, turns["agent"][live]):
             published = self.published.get(turns.labels[code], [])
             versions = [
-                _Deployed(one, own)
-                for one in published
-                if published[1:] and len(own := turns.of_version(rows, one.version))
+                _Deployed(publish, own)
+                for publish in published
+                if published[1:] and len(own := turns.of_version(rows, publish.version))
             ]
             if versions[1:]:
                 release = self._latest(versions, days)
                 found.append(release._replace(sentence=release_sentence(release)))
-        return sorted(found, key=lambda one: (not one.is_open, one.outcome != "rose", one.agent))
+        return sorted(
+            found, key=lambda release: (not release.is_open, release.outcome != "rose", release.agent)
+        )
 
     def _latest(self, versions: Sequence[_Deployed], days: int) -> Release:
         """A rise stands until a later version is clearly better than it, and no worse than before."""
@@ -75,8 +79,8 @@ class History:
         return self._with_ending(release, bad, versions) if bad else release
 
     def _compared(self, old: _Deployed, new: _Deployed, days: int) -> Release:
-        before, after = (self._turns.totals(one.rows) for one in (old, new))
-        p_value = rate_change_p(*(self._turns.clustered(one.rows) for one in (old, new)))
+        before, after = (self._turns.totals(version.rows) for version in (old, new))
+        p_value = rate_change_p(*(self._turns.clustered(version.rows) for version in (old, new)))
         is_higher = after.errors * before.turns > before.errors * after.turns
         outcome: Literal["rose", "fell", "no_clear_change"] = (
             "no_clear_change" if p_value >= ALPHA else "rose" if is_higher else "fell"
@@ -99,12 +103,13 @@ class History:
         """The earlier version that has taken its place."""
         times = self._turns["time"]
         start, end = times[bad.rows].min(), times[bad.rows].max()
-        earlier = [one for one in versions if one.publish.time < bad.publish.time]
+        earlier = [version for version in versions if version.publish.time < bad.publish.time]
         beside = sum(
-            np.count_nonzero((times[one.rows] >= start) & (times[one.rows] <= end)) for one in earlier
+            np.count_nonzero((times[version.rows] >= start) & (times[version.rows] <= end))
+            for version in earlier
         )
-        since = {one.publish.version: np.count_nonzero(times[one.rows] > end) for one in earlier}
-        quiet = max((times[one.rows].max() - end for one in earlier), default=0)
+        since = {version.publish.version: np.count_nonzero(times[version.rows] > end) for version in earlier}
+        quiet = max((times[version.rows].max() - end for version in earlier), default=0)
         missed = sum(since.values()) * len(bad.rows) / (len(bad.rows) + beside)
         return (
             max(since, key=since.__getitem__)

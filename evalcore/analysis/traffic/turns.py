@@ -87,7 +87,7 @@ class Turns:
     def error_codes(self, rows: Integers) -> list[tuple[str, int]]:
         counts = np.bincount(self["error_code"].take(rows), minlength=1)
         found = [(self.labels[code], int(counts[code])) for code in np.flatnonzero(counts[1:]) + 1]
-        return sorted(found, key=lambda one: (-one[1], one[0]))
+        return sorted(found, key=lambda counted: (-counted[1], counted[0]))
 
     def failed_calls(self, rows: Integers) -> list[tuple[str, str, int]]:
         counts: Counter[tuple[str, str]] = Counter()

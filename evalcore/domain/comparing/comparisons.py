@@ -149,13 +149,16 @@ class Comparison:
             "edited": self.counts["edited"],
             "added": self.added,
             "removed": self.removed,
-            "metrics": {one.name: one.to_dict() for one in self.metrics},
-            "usage": {"cost" if one.unit == "dollars" else "latency_ms": one.to_dict() for one in self.usage},
+            "metrics": {change.name: change.to_dict() for change in self.metrics},
+            "usage": {
+                "cost" if change.unit == "dollars" else "latency_ms": change.to_dict()
+                for change in self.usage
+            },
             "unlike_metrics": self.unlike_metrics,
             "pairwise": self.preference and self.preference.to_dict(),
             "cases": [
-                {"case_id": one.case_id, "change": one.change} | ({"flaky": True} if one.is_flaky else {})
-                for one in self.cases
+                {"case_id": case.case_id, "change": case.change} | ({"flaky": True} if case.is_flaky else {})
+                for case in self.cases
             ],
         }
 

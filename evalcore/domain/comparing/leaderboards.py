@@ -95,9 +95,9 @@ class Leaderboard:
     @property
     def scored_unlike(self) -> list[Comparison]:
         """Empty where all are scorings of the same answers, which are meant to differ."""
-        if all(one.is_of_metrics for one in self.comparisons):
+        if all(comparison.is_of_metrics for comparison in self.comparisons):
             return []
-        return [one for one in self.comparisons if one.unlike_metrics]
+        return [comparison for comparison in self.comparisons if comparison.unlike_metrics]
 
     @property
     def is_by_pass_rate(self) -> bool:
@@ -110,7 +110,7 @@ class Leaderboard:
         comparisons, (baseline, *candidates) = self.comparisons, self.entries
         if not candidates:
             return [baseline] if baseline.rate is not None else []
-        if self.misfit or self.scored_unlike or all(one.is_of_metrics for one in comparisons):
+        if self.misfit or self.scored_unlike or all(comparison.is_of_metrics for comparison in comparisons):
             return []
         outcomes = {entry: entry.comparison.leading_outcome for entry in candidates if entry.comparison}
         if len(candidates) == 1 and outcomes[candidates[0]] != "incomplete":
@@ -142,15 +142,15 @@ class Leaderboard:
 
     @property
     def misfit(self) -> Misfit | None:
-        found = [one.misfit for one in self.comparisons]
+        found = [comparison.misfit for comparison in self.comparisons]
         return found[0] if found and all(found) else None
 
     @property
     def fields(self) -> dict[str, list[FieldTotal | None]]:
         """Each output field in each run, by its title. The most often wrong come first."""
-        own = [{one.full_title: one for one in entry.fields} for entry in self.entries]
+        own = [{total.full_title: total for total in entry.fields} for entry in self.entries]
         rows = {title: [of_run.get(title) for of_run in own] for of_run in own for title in of_run}
-        return dict(sorted(rows.items(), key=lambda row: -sum(one.wrong for one in row[1] if one)))
+        return dict(sorted(rows.items(), key=lambda row: -sum(total.wrong for total in row[1] if total)))
 
     def priced(self, kind: Expense) -> list[tuple[Entry, float, bool]]:
         """Each run with a known expense, and whether it is efficient: no other is as good on both counts."""
@@ -171,7 +171,7 @@ class Leaderboard:
 
         return [
             (entry, spent, not is_beaten(rate, spent))
-            for entry, rate, spent in sorted(known, key=lambda one: one[2])
+            for entry, rate, spent in sorted(known, key=lambda point: point[2])
         ]
 
     @property
@@ -211,7 +211,7 @@ def _told_apart(prompts: Sequence[tuple[str, str]]) -> list[str]:
     shared = next((at for at, same in enumerate(zip(*words, strict=False)) if len(set(same)) > 1), 0)
     if shared <= _SHORT_OPENING:
         shared = 0
-    return [f"{'…' * bool(shared)}{excerpt(' '.join(one[shared:]), 40)}" for one in words]
+    return [f"{'…' * bool(shared)}{excerpt(' '.join(word[shared:]), 40)}" for word in words]
 
 
 def comparison_of_round(of_round: Sequence[Run], runs: Sequence[Run]) -> list[Run]:

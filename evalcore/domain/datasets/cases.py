@@ -192,10 +192,17 @@ def set_documents(steps: Sequence[Step], index: int, wanted: Sequence[str]) -> t
         carried = documents_at(changed, position - 1)
         step = steps[position]
         if position == index:
-            added, removed = wanted, [one for one in carried if one not in wanted]
+            added, removed = wanted, [document_id for document_id in carried if document_id not in wanted]
         else:
-            added, removed = step.documents, [one for one in step.removed_documents if one in carried]
-        added = [one for one in dict.fromkeys(added) if one not in carried]
+            added, removed = (
+                step.documents,
+                [
+                    removed_document
+                    for removed_document in step.removed_documents
+                    if removed_document in carried
+                ],
+            )
+        added = [document_id for document_id in dict.fromkeys(added) if document_id not in carried]
         changed[position] = step.but(documents=added, removed_documents=removed)
     return tuple(changed)
 
@@ -212,7 +219,7 @@ def readable_fields(fields: dict[str, FieldValue]) -> str:
     def readable(value: FieldValue) -> str:
         if isinstance(value, str):
             return f" {value}"
-        lines = (one if isinstance(one, str) else ", ".join(map(" ".join, one.items())) for one in value)
+        lines = (item if isinstance(item, str) else ", ".join(map(" ".join, item.items())) for item in value)
         return "".join(f"\n  {line}" for line in lines)
 
     return "\n".join(f"{name}:{readable(value)}" for name, value in fields.items())

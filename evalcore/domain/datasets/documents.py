@@ -62,15 +62,18 @@ def labels_of(
     library: Sequence[DocumentInfo], texts_of: Callable[[list[str]], dict[str, str]]
 ) -> dict[str, str]:
     """Namesakes also show their size, and the words at which their texts part."""
-    labels = {one.id: f"{one.folder} / {one.name}" if one.folder else one.name for one in library}
+    labels = {
+        document.id: f"{document.folder} / {document.name}" if document.folder else document.name
+        for document in library
+    }
     namesakes: defaultdict[str, list[DocumentInfo]] = defaultdict(list)
-    for one in library:
-        namesakes[labels[one.id]].append(one)
+    for document_info in library:
+        namesakes[labels[document_info.id]].append(document_info)
     for alike in (alike for alike in namesakes.values() if alike[1:]):
-        texts = texts_of([one.id for one in alike])
+        texts = texts_of([document.id for document in alike])
         shared = commonprefix(list(texts.values()))  # noqa: RUF071
         start = len(shared) - len(" ".join(shared.split(" ")[-_WORDS_BEFORE:]))
-        for one in alike:
-            words = excerpt(texts[one.id][start:], _TELLING_LENGTH)
-            labels[one.id] += f" · {one.size_text}" + (words and f" · “{'…' * bool(start)}{words}”")
+        for namesake in alike:
+            words = excerpt(texts[namesake.id][start:], _TELLING_LENGTH)
+            labels[namesake.id] += f" · {namesake.size_text}" + (words and f" · “{'…' * bool(start)}{words}”")
     return distinct(labels)

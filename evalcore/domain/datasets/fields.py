@@ -80,14 +80,14 @@ class Schema(Value):
         """With those of the other's fields whose names are new."""
 
         def join(own: tuple[Field, ...], more: tuple[Field, ...]) -> tuple[Field, ...]:
-            return (*own, *(field for field in more if all(field.name != one.name for one in own)))
+            return (*own, *(field for field in more if all(field.name != known.name for known in own)))
 
         return self.but(inputs=join(self.inputs, other.inputs), outputs=join(self.outputs, other.outputs))
 
     def files(self, values: Mapping[str, FieldValue]) -> list[str]:
         """The ids of the documents that a step's file inputs hold."""
         held = [values.get(field.name) or [] for field in self.inputs if field.type == "file"]
-        return [str(one) for value in held for one in ([value] if isinstance(value, str) else value)]
+        return [str(item) for value in held for item in ([value] if isinstance(value, str) else value)]
 
 
 def json_schema(fields: tuple[Field, ...]) -> dict[str, Any]:
@@ -95,8 +95,8 @@ def json_schema(fields: tuple[Field, ...]) -> dict[str, Any]:
 
     Claude takes only so many values that may be null. With more, a missing one is an empty text.
     """
-    single = [one for field in fields for one in field.columns or (field,) if not one.repeated]
-    typed = [one for one in single if one.type in _JSON_TYPES]
+    single = [column for field in fields for column in field.columns or (field,) if not column.repeated]
+    typed = [typed_field for typed_field in single if typed_field.type in _JSON_TYPES]
     nullable = next((some for some in (single, typed) if len(some) <= _MOST_NULLABLE), [])
 
     def of(field: Field) -> dict[str, Any]:

@@ -184,7 +184,12 @@ class Conversation:
 def most_telling(conversations: Sequence[Conversation]) -> Conversation:
     """The iteration that went wrong is the one worth reading first."""
     return min(
-        conversations, key=lambda one: (one.verdict == "pass", one.verdict != "fail", not one.is_retried)
+        conversations,
+        key=lambda conversation: (
+            conversation.verdict == "pass",
+            conversation.verdict != "fail",
+            not conversation.is_retried,
+        ),
     )
 
 

@@ -85,7 +85,7 @@ class Summary(Value):
     @property
     def all_figures(self) -> dict[str, Figure]:
         return self.figures | {
-            name: one for name, one in self.reliability.items() if name not in self.figures
+            name: figure for name, figure in self.reliability.items() if name not in self.figures
         }
 
     @property

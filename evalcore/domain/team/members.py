@@ -37,7 +37,7 @@ class Sharing(NamedTuple):
         return (self.owner, *self.co_editors) if self.owner else self.co_editors
 
     def without(self, email: str) -> Sharing:
-        others = tuple(one for one in self.co_editors if one != email)
+        others = tuple(co_editor for co_editor in self.co_editors if co_editor != email)
         return Sharing(None if self.owner == email else self.owner, others, self.draft_is_open)
 
 

@@ -78,7 +78,7 @@ def reasoning_of(message: Mapping[str, Any]) -> str:
     held = (part.get("thinking") or part.get("reasoning") or part.get("text") for part in parts)
     # Mistral's thinking is itself a list of parts.
     return "\n\n".join(
-        "".join(text for name, text in texts_in(one, "text") if name == "text") for one in held if one
+        "".join(text for name, text in texts_in(part, "text") if name == "text") for part in held if part
     )
 
 

@@ -182,31 +182,37 @@ class Operations:
         return {
             "days": [
                 {
-                    "day": one.day.isoformat(),
-                    **one.totals.to_dict(),
-                    "live": one.totals.turns - one.draft,
-                    "draft": one.draft,
+                    "day": day.day.isoformat(),
+                    **day.totals.to_dict(),
+                    "live": day.totals.turns - day.draft,
+                    "draft": day.draft,
                 }
-                for one in self.days
+                for day in self.days
             ],
             "versions": [
-                {"agent": one.agent, "version": one.version or None, "stage": one.stage}
-                | {"published_at": one.published_at and one.published_at.isoformat(timespec="seconds")}
-                | one.totals.to_dict()
-                for one in self.versions
+                {"agent": version.agent, "version": version.version or None, "stage": version.stage}
+                | {
+                    "published_at": version.published_at
+                    and version.published_at.isoformat(timespec="seconds")
+                }
+                | version.totals.to_dict()
+                for version in self.versions
             ],
             "error_codes": [{"error_code": code, "count": count} for code, count in self.error_codes],
             "failed_tool_calls": [
-                dict(zip(("tool", "error_code", "count"), one, strict=True)) for one in self.failed_calls
+                dict(zip(("tool", "error_code", "count"), failed_call, strict=True))
+                for failed_call in self.failed_calls
             ],
             "feedback": [
-                dict(zip(("feedback", "reason", "count"), one, strict=True)) for one in self.feedback
+                dict(zip(("feedback", "reason", "count"), counted, strict=True)) for counted in self.feedback
             ],
             "recent_issues": [
-                one._asdict() | {"time": one.time.isoformat(timespec="seconds")} for one in self.issues
+                issue._asdict() | {"time": issue.time.isoformat(timespec="seconds")} for issue in self.issues
             ],
             "agents": [{"agent": name, **totals.to_dict()} for name, totals in self.agents.items()],
-            "evaluation": [one._asdict() | {"day": one.day.isoformat()} for one in self.evaluation],
+            "evaluation": [
+                evaluation._asdict() | {"day": evaluation.day.isoformat()} for evaluation in self.evaluation
+            ],
         }
 
     def to_dict(self) -> Record:
@@ -217,6 +223,6 @@ class Operations:
             **self.totals.to_dict(),
             "previous": self.previous.to_dict(),
             "top_user_share": self.top_user_share,
-            "releases": [{name: getattr(one, name) for name in names} for one in self.releases],
+            "releases": [{name: getattr(release, name) for name in names} for release in self.releases],
             **self.tables,
         }

@@ -105,18 +105,18 @@ def _usage(ordered: Sequence[Span], children: dict[str, list[Span]], price: Pric
             # An embedding has no tokens out.
             prices = (
                 price(
-                    one,
+                    name,
                     span.input_tokens,
                     span.output_tokens or 0,
                     span.cached_tokens or 0,
                     span.cache_write_tokens or 0,
                 )
-                for one in (span.model, span.asked_model)
+                for name in (span.model, span.asked_model)
             )
-            priced = next((one for one in prices if one is not None), None)
+            priced = next((price for price in prices if price is not None), None)
             if rest and rest.tokens >= own.tokens:
                 own = rest._replace(
-                    cost=next((one for one in (own.cost, rest.cost, priced) if one is not None), None)
+                    cost=next((cost for cost in (own.cost, rest.cost, priced) if cost is not None), None)
                 )
             rest = own if own.cost is not None else own._replace(cost=priced)
         if rest:

@@ -33,13 +33,13 @@ def write_markdown(report: Report) -> bytes:
     if len(board.comparisons) != 1:
         rows = [
             [
-                _text(one.name),
-                percent(one.rate),
-                interval_text(one),
-                against_baseline(one).words,
-                one.run.summary.left_out,
+                _text(entry.name),
+                percent(entry.rate),
+                interval_text(entry),
+                against_baseline(entry).words,
+                entry.run.summary.left_out,
             ]
-            for one in board.ranked
+            for entry in board.ranked
         ]
         lines += _table(["Run", "Pass rate", "95% interval", "Against the baseline", "Not counted"], rows)
         lines += [_text(caveat), ""] if (caveat := caveat_of(board)) else []
@@ -54,8 +54,8 @@ def _section(section: Section, report: Report) -> Iterator[str]:
     comparison, names = section.comparison, list(map(_text, section.comparison.names))
     yield from (_text(" ".join(verdict_of(comparison).details)), "")
     rows = [
-        [*map(_text, texts_of(one)[:1]), *texts_of(one)[1:], label_of(one).words]
-        for one in comparison.figures
+        [*map(_text, texts_of(change)[:1]), *texts_of(change)[1:], label_of(change).words]
+        for change in comparison.figures
     ]
     yield from _table(["", *names, "Change", "95% interval", ""], rows)
     for title, lines in section.set_up_changes.items() if report.with_text else ():
@@ -70,11 +70,14 @@ def _section(section: Section, report: Report) -> Iterator[str]:
     rows = []
     for case, before, after in pairs:
         shown_sides = [most_telling(side) if side else None for side in (before, after)]
-        last = next((one for one in reversed(shown_sides) if one), None)
+        last = next((conversation for conversation in reversed(shown_sides) if conversation), None)
         focus = Focus.of_pair((case, before, after))
         texts = [
             report.named(focus.step.text) if focus else "",
-            *((focus.output_of(one) or one.error or "") if focus and one else "" for one in shown_sides),
+            *(
+                (focus.output_of(conversation) or conversation.error or "") if focus and conversation else ""
+                for conversation in shown_sides
+            ),
             last.reason if last else "",
         ]
         change = "Judge's loss" if section.lists_losses else CHANGES[case.change].words

@@ -22,27 +22,32 @@ def write_spreadsheet(report: Report, file_format: str) -> bytes:
     if file_format == "csv":
         return write_sheet(columns, rows, file_format)
     runs: list[Record] = [
-        {"run": one.name, "pass_rate": one.rate}
-        | dict(zip(("low", "high"), one.interval or (None, None), strict=True))
+        {"run": entry.name, "pass_rate": entry.rate}
+        | dict(zip(("low", "high"), entry.interval or (None, None), strict=True))
         | {
-            name: getattr(one.run.summary, name)
+            name: getattr(entry.run.summary, name)
             for name in ("passed", "failed", "errors", "needs_review", "unfinished")
         }
-        | {"cost_per_conversation": one.expense("cost"), "median_latency_ms": one.expense("latency")}
+        | {"cost_per_conversation": entry.expense("cost"), "median_latency_ms": entry.expense("latency")}
         | {
-            "verdict": " ".join([one.comparison.sentence, *verdict_of(one.comparison).details])
-            if one.comparison
+            "verdict": " ".join([entry.comparison.sentence, *verdict_of(entry.comparison).details])
+            if entry.comparison
             else "Baseline"
         }
-        for one in report.board.ranked
+        for entry in report.board.ranked
     ]
     changes: list[Record] = [
-        {"run": comparison.names[1], "figure": one.name, "baseline": one.baseline, "candidate": one.candidate}
-        | {"change": one.change}
-        | dict(zip(("low", "high"), one.interval or (None, None), strict=True))
-        | {"p_value": one.p_value, "outcome": one.outcome, "cases": one.cases}
+        {
+            "run": comparison.names[1],
+            "figure": change.name,
+            "baseline": change.baseline,
+            "candidate": change.candidate,
+        }
+        | {"change": change.change}
+        | dict(zip(("low", "high"), change.interval or (None, None), strict=True))
+        | {"p_value": change.p_value, "outcome": change.outcome, "cases": change.cases}
         for comparison in report.board.comparisons
-        for one in comparison.figures
+        for change in comparison.figures
     ]
     sheets = {
         name: (list(records[0]), records)
@@ -54,7 +59,7 @@ def write_spreadsheet(report: Report, file_format: str) -> bytes:
 
 def case_rows(report: Report) -> Iterator[Record]:
     for section in report.sections:
-        names = [one.name for one in section.comparison.metrics]
+        names = [change.name for change in section.comparison.metrics]
         for changed, before, after in section.pairs:
             focus, sides = Focus.of_pair((changed, before, after)), (before, after)
             row: Record = dict(zip(_SIDES, section.comparison.names, strict=True)) | {
@@ -80,15 +85,15 @@ def _of_side(
     conversations: list[Conversation], focus: Focus | None, names: list[str], with_text: bool
 ) -> Record:
     shown = most_telling(conversations) if conversations else None
-    values = [one.values for one in conversations]
+    values = [conversation.values for conversation in conversations]
     found: Record = {
         "verdict": shown and shown.verdict,
-        "passed": sum(one.verdict == "pass" for one in conversations),
-        "decided": sum(one.verdict in ("pass", "fail") for one in conversations),
+        "passed": sum(conversation.verdict == "pass" for conversation in conversations),
+        "decided": sum(conversation.verdict in ("pass", "fail") for conversation in conversations),
     }
     if with_text:
         found |= {"output": shown and focus and focus.output_of(shown), "reason": shown and shown.reason}
     for name in names:
-        numbers = [value for one in values if isinstance(value := one.get(name), int | float)]
+        numbers = [value for scored in values if isinstance(value := scored.get(name), int | float)]
         found[f"score {name}"] = sum(numbers) / len(numbers) if numbers else None
     return found

@@ -37,7 +37,7 @@ def attached(
         return Attached(mapping, library, notes=(hint,) * (not is_named and _names_files(table, asked)))
     names = {name_key(document.name) for document in own}
     # An older document of the same name is not the one meant.
-    library = [one for one in library if one in own or name_key(one.name) not in names]
+    library = [document for document in library if document in own or name_key(document.name) not in names]
     if is_named:
         return Attached(mapping, library)
     for column in filter(None, (asked, *mapping.variables)):

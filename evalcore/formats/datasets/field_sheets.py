@@ -45,7 +45,7 @@ def with_fields(table: Table, options: ReadOptions, known: Schema) -> Table:
         listed.append(Field.parse({"name": LINE_ITEMS, "type": "items", "columns": [*columns.values()]}))
         headers[""] = _header(listed[-1])
         rows = _folded(replace(table, columns=rest), options, columns, own)
-    notes = [f"Expected fields: {', '.join(f'{one.name} ({type_text(one)})' for one in listed)}."]
+    notes = [f"Expected fields: {', '.join(f'{field.name} ({type_text(field)})' for field in listed)}."]
     if of_items:
         notes.append(
             f"The {count_of(len(table.rows), 'row')} are the lines of {count_of(len(rows), 'case')}."
@@ -85,7 +85,7 @@ def _field(table: Table, column: str, notes: list[str]) -> Field:
             f"In '{column}' the day or the month may come first, so it is compared as text. "
             "To compare dates, give it the type date-dmy or date-mdy in the dataset's Fields tab."
         )
-    elif values and all(fits("number", one) and not _CODE.fullmatch(one) for one in values):
+    elif values and all(fits("number", value) and not _CODE.fullmatch(value) for value in values):
         kind = "number"
     return Field.parse({"name": _field_name(column), "type": kind})
 
@@ -96,16 +96,16 @@ def _field_name(column: str) -> str:
 
 def _date_types(values: set[str], cells: Sequence[Cell | None]) -> list[FieldType]:
     """One value, or a workbook's own date, settles the order for its whole column. Two types if none does."""
-    if not values or any(one.isdigit() for one in values):
+    if not values or any(value.isdigit() for value in values):
         return []
     known = {(cell, cell.day) for cell in cells if isinstance(cell, ShownDate)}
     orders = [
         kind
         for kind in _ORDERED_DATES
-        if all(fits(kind, one) for one in values)
+        if all(fits(kind, value) for value in values)
         and all(days_meant(text.strip(), kind) == (day,) for text, day in known)
     ]
-    return ["date"] if len(orders) != 1 and all(fits("date", one) for one in values) else orders
+    return ["date"] if len(orders) != 1 and all(fits("date", value) for value in values) else orders
 
 
 def _folded(

@@ -87,7 +87,7 @@ def cases_of(
         notes=notes,
         covers=_covers(table, mapping, schema, bool(for_every_case)),
         description=text_of(table.about.get("description")),
-        example_documents=[text_of(one) for one in examples] if isinstance(examples, list) else [],
+        example_documents=[text_of(example) for example in examples] if isinstance(examples, list) else [],
     )
 
 
@@ -101,7 +101,7 @@ def _covers(table: Table, mapping: ColumnMapping, schema: Schema, has_attachment
     }
     # A column that was a field may now be the expected answer.
     fields = {expected: set[str]()} | {
-        one.name: {column.name for column in one.columns} for one in schema.outputs
+        field.name: {column.name for column in field.columns} for field in schema.outputs
     }
     parts = {*mapping.columns, *(part for part, is_there in implied.items() if is_there)}
     return Covers(
@@ -209,8 +209,11 @@ def _with_trials(trials: list[Case]) -> Case:
         same = {
             name: value
             for name, value in versions[0].variables.items()
-            if all(one.variables.get(name) == value for one in versions)
+            if all(version.variables.get(name) == value for version in versions)
         }
-        own = [{name: value for name, value in one.variables.items() if name not in same} for one in versions]
+        own = [
+            {name: value for name, value in version.variables.items() if name not in same}
+            for version in versions
+        ]
         steps.append(versions[0].but(variables=same, trials=own))
     return trials[0].but(steps=steps)

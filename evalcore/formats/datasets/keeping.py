@@ -101,7 +101,11 @@ def _kept_lines(old: FieldValue, new: FieldValue, columns: Container[str]) -> Fi
     """A line item that is as it was keeps its other columns."""
     earlier, lines = ([line for line in value if isinstance(line, dict)] for value in (old, new))
     for at, line in enumerate(lines):
-        alike = (one for one in earlier if {name: one[name] for name in one if name in columns} == line)
+        alike = (
+            old_line
+            for old_line in earlier
+            if {name: old_line[name] for name in old_line if name in columns} == line
+        )
         if found := next(alike, None):
             lines[at] = found
             earlier.remove(found)

@@ -71,7 +71,9 @@ def tests_of(configuration: dict[str, Any]) -> list[dict[str, Any]]:
         ):
             raise InputError("A test's 'vars' or 'assert' are in another file. Write them into the test.")
         row = {name: value for part in parts for name, value in part.get("vars", {}).items()}
-        assertions = [text for part in parts for one in part.get("assert", ()) for text in _spelled(one)]
+        assertions = [
+            text for part in parts for assertion in part.get("assert", ()) for text in _spelled(assertion)
+        ]
         row |= {f"__expected{number}": text for number, text in enumerate(assertions, 1)}
         rows.append(row | ({"__description": test["description"]} if "description" in test else {}))
     return rows

@@ -70,8 +70,8 @@ class RowReader:
         self._unit = table.unit
         self._mapping = mapping
         self._assertion_columns = [name for name in table.columns if promptfoo.is_assertion(name)]
-        fields = {("input", one.name): one for one in schema.inputs} | {
-            ("expected", one.name): one for one in schema.outputs
+        fields = {("input", field.name): field for field in schema.inputs} | {
+            ("expected", field.name): field for field in schema.outputs
         }
         self._fields = [
             (column, side, fields[side, name]) for column, (side, name, _) in mapping.fields.items()

@@ -37,9 +37,9 @@ class _Reader:
     def __init__(self, document: Any) -> None:
         self._document = document
         self._parts = {
-            one.reltype.rpartition("/")[2]: one.target_part
-            for one in document.part.rels.values()
-            if not one.is_external
+            rel.reltype.rpartition("/")[2]: rel.target_part
+            for rel in document.part.rels.values()
+            if not rel.is_external
         }
         self._lists = _Lists(self._entries("numbering"), self._entries("styles"))
         # Each note's mark, by its kind and id, in the order of the text.
@@ -88,8 +88,10 @@ class _Lists:
 
     def __init__(self, numbering: list[Any], styles: list[Any]) -> None:
         self._styles = {style.get(f"{_WORD}styleId"): style for style in styles}
-        self._lists = {one.get(f"{_WORD}numId"): one for one in numbering if one.tag == f"{_WORD}num"}
-        self._definitions = {one.get(f"{_WORD}abstractNumId"): one for one in numbering}
+        self._lists = {
+            element.get(f"{_WORD}numId"): element for element in numbering if element.tag == f"{_WORD}num"
+        }
+        self._definitions = {element.get(f"{_WORD}abstractNumId"): element for element in numbering}
         # By definition, as the lists that share one count on together.
         self._counts: defaultdict[str | None, dict[int, int]] = defaultdict(dict)
         self._begun: set[tuple[Any, int]] = set()

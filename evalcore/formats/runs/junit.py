@@ -33,13 +33,19 @@ def of_runs(runs: Iterable[tuple[Run, Iterable[Conversation]]], named: Named) ->
     def tests(run: Run, conversations: Iterable[Conversation]) -> list[_Test]:
         found = [
             _Test(
-                _name(one.case.id, Focus(one), named)
-                + (f" #{one.iteration}" if run.iterations_of(one.case.trial_count) > 1 else ""),
-                _PROBLEMS.get(one.verdict),
-                one.reason,
-                "" if one.verdict == "pass" else _details(Focus(one), {"Answer": one}, named),
+                _name(conversation.case.id, Focus(conversation), named)
+                + (
+                    f" #{conversation.iteration}"
+                    if run.iterations_of(conversation.case.trial_count) > 1
+                    else ""
+                ),
+                _PROBLEMS.get(conversation.verdict),
+                conversation.reason,
+                ""
+                if conversation.verdict == "pass"
+                else _details(Focus(conversation), {"Answer": conversation}, named),
             )
-            for one in conversations
+            for conversation in conversations
         ]
         return found + [_Test("(the run)", "error", run.summary.left_out)] * bool(run.summary.unfinished)
 
@@ -87,7 +93,10 @@ def _name(case_id: str, focus: Focus | None, named: Named) -> str:
 
 def _details(focus: Focus, answers: dict[str, Conversation], named: Named) -> str:
     lines = [f"Input: {named(focus.step.text)}", f"Expected: {focus.step.expected.text}"]
-    said = [f"{name}: {focus.output_of(one) or one.error or ''}" for name, one in answers.items()]
+    said = [
+        f"{name}: {focus.output_of(conversation) or conversation.error or ''}"
+        for name, conversation in answers.items()
+    ]
     return "\n".join(lines + said)
 
 

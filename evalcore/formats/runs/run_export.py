@@ -30,9 +30,11 @@ def result_records(run: Run, conversations: Iterable[Conversation]) -> Iterator[
     cosine, variance = (
         next(iter(metric_set.of_type(key)), "") for key in ("cosine_similarity", "cosine_variance")
     )
-    for _, grouped in groupby(conversations, lambda one: one.position):
+    for _, grouped in groupby(conversations, lambda conversation: conversation.position):
         of_case = list(grouped)
-        distance = hamming_distance([one.last_words for one in of_case if not one.error])
+        distance = hamming_distance(
+            [conversation.last_words for conversation in of_case if not conversation.error]
+        )
         for conversation in of_case:
             record = _record(conversation)
             record |= task_columns(conversation, record["scores"].get(cosine))

@@ -13,7 +13,7 @@ _NUMBERS = ("latency_ms", "input_tokens", "output_tokens", "cost", *OVER_ITERATI
 
 
 def frame_of(runs: Iterable[tuple[Run, Sequence[Conversation]]]) -> pd.DataFrame:
-    return pd.concat([_frame(*one) for one in runs], ignore_index=True)
+    return pd.concat([_frame(*run) for run in runs], ignore_index=True)
 
 
 def _frame(run: Run, conversations: Sequence[Conversation]) -> pd.DataFrame:
@@ -28,9 +28,13 @@ def _frame(run: Run, conversations: Sequence[Conversation]) -> pd.DataFrame:
         idle += [name for name in TASK_COLUMNS if name not in OVER_ITERATIONS]
     frame = frame.drop(columns=idle)
     labels = pd.DataFrame(
-        {"title": one.case.title or None, "kind": one.case.kind, "tags": list(one.case.tags) or None}
-        | one.case.steps[0].variables_in(one.iteration)
-        for one in conversations
+        {
+            "title": conversation.case.title or None,
+            "kind": conversation.case.kind,
+            "tags": list(conversation.case.tags) or None,
+        }
+        | conversation.case.steps[0].variables_in(conversation.iteration)
+        for conversation in conversations
     ).dropna(axis="columns", how="all")
     passed = frame["verdict"].map({"pass": True, "fail": False}).astype("boolean")
     frame = frame.rename(columns={name: f"score {name}" for name in ("run", "track", "passed")})

@@ -44,8 +44,8 @@ def task_columns(conversation: Conversation, cosine: float | None) -> dict[str, 
         made = [call for turn in turns for call in turn.reply.tool_calls]
         match = CallMatch(expected, made)
         keys_agree = (
-            one.made and one.made.arguments.keys() == one.expected.arguments.keys()
-            for one in match.with_arguments
+            call_pair.made and call_pair.made.arguments.keys() == call_pair.expected.arguments.keys()
+            for call_pair in match.with_arguments
         )
         found["match_function_call"] = int(bool(expected) == bool(made))
         found["match_function_name"] = int(match.has_right_names)

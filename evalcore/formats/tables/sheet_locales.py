@@ -37,7 +37,7 @@ def spelling_of(number_format: str, of_workbook: str | None) -> Spelling:
 
 def locale_among(styles: str) -> str | None:
     """The only one besides English that a workbook's formats state. English ones occur in any workbook."""
-    found = {one.partition("_")[0]: one for one in _stated(styles) if not one.startswith("en")}
+    found = {stated.partition("_")[0]: stated for stated in _stated(styles) if not stated.startswith("en")}
     return found.popitem()[1] if len(found) == 1 else None
 
 

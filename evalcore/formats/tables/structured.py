@@ -74,7 +74,7 @@ def table_of_document(document: object, options: ReadOptions) -> Table:
     elif (
         isinstance(document, list)
         and document
-        and all(isinstance(one, dict) and {"vars", "assert"} <= one.keys() for one in document)
+        and all(isinstance(test, dict) and {"vars", "assert"} <= test.keys() for test in document)
     ):
         document = promptfoo.tests_of({"tests": document})
     if isinstance(document, dict):

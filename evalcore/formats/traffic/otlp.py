@@ -131,8 +131,8 @@ def _error_code(span: Mapping[str, Any], attributes: Mapping[str, Any]) -> str |
 
 def _attributes(holder: Mapping[str, Any]) -> dict[str, Any]:
     values = (
-        (one["key"], next(iter((one.get("value") or {}).values()), None))
-        for one in holder.get("attributes") or ()
+        (attribute["key"], next(iter((attribute.get("value") or {}).values()), None))
+        for attribute in holder.get("attributes") or ()
     )
     return {name: value for name, value in values if isinstance(value, str | int | float) and value != ""}
 

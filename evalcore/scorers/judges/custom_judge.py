@@ -82,13 +82,17 @@ class CustomJudge(Judged):
         return self.key, self.model_dump(exclude={"report_only": True, "description": True, "outputs": rules})
 
     def unit_of(self, part: str) -> Unit:
-        return "share" if any((one.name, one.type) == (part, "boolean") for one in self.outputs) else "number"
+        return (
+            "share"
+            if any((output.name, output.type) == (part, "boolean") for output in self.outputs)
+            else "number"
+        )
 
     def is_yes_or_no(self, part: str) -> bool:
         return self.unit_of(part) == "share"
 
     def is_lower_better(self, part: str) -> bool:
-        return any((one.name, one.passes) == (part, "low") for one in self.outputs)
+        return any((output.name, output.passes) == (part, "low") for output in self.outputs)
 
     async def score(self, answer: Answer) -> list[Result]:
         values, reason, cost = await self.ruling(answer)
@@ -98,7 +102,7 @@ class CustomJudge(Judged):
                 reason,
                 part=output.name,
                 text=values[output.name] if output.type == "text" else None,
-                # One call gave them all.
+                # All outputs come from one call, so its cost is counted once.
                 cost=cost if output is self.outputs[0] else None,
             )
             for output in self.outputs

@@ -32,7 +32,10 @@ def transcript_of(turns: Sequence[Turn]) -> list[dict[str, Any]]:
 
 def _history(answer: Answer) -> list[dict[str, Any]]:
     given = [
-        one.plain() for step in answer.steps[: answer.turn] for one in step.history if one.role != "system"
+        message.plain()
+        for step in answer.steps[: answer.turn]
+        for message in step.history
+        if message.role != "system"
     ]
     return given + transcript_of(answer.turns[: answer.turn - 1])
 

@@ -65,15 +65,18 @@ class Pairwise(Judged):
             ),
             return_exceptions=True,
         )
-        costs = [one.cost for one in rulings if isinstance(one, JudgeReply | JudgeError)]
+        costs = [ruling.cost for ruling in rulings if isinstance(ruling, JudgeReply | JudgeError)]
         cost = None if None in costs else sum(filter(None, costs))
         for failure in sorted(
-            (one for one in rulings if isinstance(one, BaseException)),
-            key=lambda one: isinstance(one, JudgeError),
+            (ruling for ruling in rulings if isinstance(ruling, BaseException)),
+            key=lambda failure: isinstance(failure, JudgeError),
         ):
             raise JudgeError(str(failure), cost) if isinstance(failure, JudgeError) else failure
-        first, second = (one for one in rulings if isinstance(one, JudgeReply))
-        votes = [{"a": 1, "b": -1, "tie": 0}[one.values["winner"].strip().lower()] for one in (first, second)]
+        first, second = (judge_reply for judge_reply in rulings if isinstance(judge_reply, JudgeReply))
+        votes = [
+            {"a": 1, "b": -1, "tie": 0}[judge_reply.values["winner"].strip().lower()]
+            for judge_reply in (first, second)
+        ]
         reason = f"With the baseline as A: {first.reason}\nWith the candidate as A: {second.reason}"
         return _results(-votes[0], votes[1], reason, cost)
 

@@ -30,7 +30,11 @@ def changed_in_place(said: Words, source: Words) -> tuple[Word, Word] | None:
     """A fact that stands between the same two words as another fact does in the source."""
     known = [place for place in _places(source) if place.word.is_fact]
     for place in _places(said):
-        alike = [one for one in known if (one.word.kind, one.before) == (place.word.kind, place.before)]
+        alike = [
+            other_place
+            for other_place in known
+            if (other_place.word.kind, other_place.before) == (place.word.kind, place.before)
+        ]
         rivals = [other.word for other in alike if other.after == place.after]
         # That two facts each end a sentence says little, if another after the same word agrees.
         if not place.after and any(place.word.equals(other.word) for other in alike):
@@ -51,9 +55,9 @@ def is_swapped(said: Words, source: Words) -> bool:
 
 def flipped(said: Words, source: Words) -> Word | None:
     """A word that one text negates, where the other has the same wording without the negation."""
-    for one, other in ((said, source), (source, said)):
+    for first, other in ((said, source), (source, said)):
         others = list(_places(other))
-        for place in _places(one):
+        for place in _places(first):
             if not place.is_negated:
                 continue
             alike = [rival for rival in others if rival.word.key == place.word.key]
@@ -92,7 +96,7 @@ def _places(words: Words) -> Iterator[_Place]:
         elif word.kind == "pause" or word.key == "but":
             is_negated = is_in_negation = False
         if word.key in (".", "!", "?"):
-            keys = ["", *(one.key for one, _, _ in held), ""]
-            for at, (one, negated, in_negation) in enumerate(held):
-                yield _Place(keys[at], one, keys[at + 2], negated, in_negation)
+            keys = ["", *(word.key for word, _, _ in held), ""]
+            for at, (first_word, negated, in_negation) in enumerate(held):
+                yield _Place(keys[at], first_word, keys[at + 2], negated, in_negation)
             held = []

@@ -82,7 +82,7 @@ class Index:
             for key in sorted(wanted):
                 rarity = round(1000 * math.log(1 + len(self.sentences) / len(self._holding[key])))
                 gains.update(dict.fromkeys(self._holding[key], rarity))
-            # Among equals, the one that is least about anything else.
+            # In a tie the shortest wins, as it says least about anything else.
             chosen.append(best := max(gains, key=lambda at: (gains[at], -len(self.sentences[at]))))
             wanted -= {word.key for word in words_of(self.sentences[best])}
         return chosen

@@ -28,9 +28,11 @@ def by_figures(question: str, expected: str, answer: str, language: str) -> Find
     if not (wanted and given) or (len(given) > len(wanted) and not wanted[1:]):
         return None
     is_calculated = bool(quantities_in(question, language))
-    others = [one for one in wanted if not any(other.equals(one) for other in given)]
+    others = [quantity for quantity in wanted if not any(other.equals(quantity) for other in given)]
     missing = [
-        one for one in others if not (is_calculated and any(_is_rounded(other, one) for other in given))
+        quantity
+        for quantity in others
+        if not (is_calculated and any(_is_rounded(other, quantity) for other in given))
     ]
     if not missing:
         # The words may be what differs, as in "$5 a month" and "$5 a week".
@@ -41,7 +43,7 @@ def by_figures(question: str, expected: str, answer: str, language: str) -> Find
             return None
         pairs = zip(given, wanted, strict=False)
         if len(given) != len(wanted) or not all(
-            one.equals(other) or _is_rounded(one, other) for one, other in pairs
+            quantity.equals(other) or _is_rounded(quantity, other) for quantity, other in pairs
         ):
             return Finding(
                 1 - _NEARLY, "The answer has the expected figures, but among others or in another order."
@@ -56,10 +58,10 @@ def by_figures(question: str, expected: str, answer: str, language: str) -> Find
 
 def respelled(answer: str, expected: str, language: str) -> str:
     """With each quantity that equals an expected one written as that is, such as 1500 g as 1.5 kg."""
-    wanted = [one for one in quantities_in(expected, language) if one.unit]
+    wanted = [quantity for quantity in quantities_in(expected, language) if quantity.unit]
     pieces, at = [], 0
     for given in quantities_in(answer, language) if wanted else ():
-        if same := next((one for one in wanted if _is_converted(given, one)), None):
+        if same := next((quantity for quantity in wanted if _is_converted(given, quantity)), None):
             pieces += [answer[at : _start(given, answer)], expected[_start(same, expected) : same.end]]
             at = given.end
     return "".join([*pieces, answer[at:]])
@@ -103,11 +105,11 @@ def _is_rounded(given: Quantity, wanted: Quantity) -> bool:
         Fraction(1, 10 ** len(digits.partition(".")[2])) if re.fullmatch(r"-?[\d,]*\.?\d+", digits) else 0
     )
     allowed = max(_ROUNDING * abs(value), min(last_place / 2, abs(value) / 20))
-    return any(abs(one - value) <= allowed for one in given.beside(wanted))
+    return any(abs(reading - value) <= allowed for reading in given.beside(wanted))
 
 
 def _has_its_digits(given: Quantity, wanted: Quantity) -> bool:
     if (given.unit and wanted.unit) or not (given.number.value and wanted.number.value):
         return False
-    own, other = (abs(one.number.value) for one in (given, wanted))
+    own, other = (abs(quantity.number.value) for quantity in (given, wanted))
     return any(abs(own * Fraction(1000) ** power - other) <= _ROUNDING * other for power in range(-3, 4))

@@ -73,8 +73,8 @@ def final_choice(text: str, options: Sequence[str]) -> Chosen:
     closing = next(
         (
             found
-            for one in sentences[:-3:-1]
-            if (found := _alone(one, options) or _mentioned(one, options)).choices
+            for span in sentences[:-3:-1]
+            if (found := _alone(span, options) or _mentioned(span, options)).choices
         ),
         Chosen([]),
     )
@@ -83,7 +83,7 @@ def final_choice(text: str, options: Sequence[str]) -> Chosen:
     # An answer that opens with A and has a line for B is going through the options.
     if not opening.choices or (opening.choices[0].at == 0 and _LINE_FOR_B.search(text)):
         return closing
-    by_letter = [one for one in closing.choices if one.span.text in LETTERS]
+    by_letter = [choice for choice in closing.choices if choice.span.text in LETTERS]
     return Chosen(opening.choices + (by_letter if len(by_letter) == 1 else []))
 
 
@@ -138,9 +138,9 @@ def _mentioned(span: Span, options: Sequence[str]) -> Chosen:
         ]
         # "Blue whale" is not also "whale".
         named = [
-            one
-            for one in named
-            if not any(one.span.text in other.span.text != one.span.text for other in named)
+            choice
+            for choice in named
+            if not any(choice.span.text in other.span.text != choice.span.text for other in named)
         ]
     kept = []
     for choice in named:

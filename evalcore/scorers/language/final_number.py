@@ -24,17 +24,23 @@ def final_numbers(text: str, question: str, language: str) -> list[Quantity]:
             is_open = found[1:] and _ALTERNATIVE.fullmatch(text, found[0].number.end, found[1].number.start)
             return found if is_open else found[:1]
     sentences = reading.sentences()
-    with_numbers = [(one, found) for one in sentences if (found := _results(one, language, spelled=False))]
-    with_numbers = with_numbers or [(one, found) for one in sentences if (found := _results(one, language))]
+    with_numbers = [(span, found) for span in sentences if (found := _results(span, language, spelled=False))]
+    with_numbers = with_numbers or [
+        (span, found) for span in sentences if (found := _results(span, language))
+    ]
     if not with_numbers:
         return []
     closing, _ = with_numbers[-1]
     is_worked = len(with_numbers) > _DIRECT_SENTENCES or concludes(closing) or _EQUALS.search(text)
     meant = [
-        one for sentence, _ in with_numbers[-1 if is_worked else 0 :] for one in _results(sentence, language)
+        quantity
+        for sentence, _ in with_numbers[-1 if is_worked else 0 :]
+        for quantity in _results(sentence, language)
     ]
-    bold = [one for span in reading.emphasised() for one in _results(span, language)]
-    if in_bold := [one for one in meant if any(one.number.start == other.number.start for other in bold)]:
+    bold = [quantity for span in reading.emphasised() for quantity in _results(span, language)]
+    if in_bold := [
+        quantity for quantity in meant if any(quantity.number.start == other.number.start for other in bold)
+    ]:
         meant = in_bold
     elif len(bold) == 1:
         meant += bold
@@ -45,19 +51,19 @@ def _results(span: Span, language: str, *, spelled: bool = True) -> list[Quantit
     """Its numbers, less those that it denies or calculates with."""
     start = max((sign.end() for sign in _EQUALS.finditer(span.text)), default=0)
     found = [
-        one
-        for one in quantities_in(span.text, language, spelled=spelled)
-        if one.number.start >= start
-        and not _DENIAL.search(span.text, max(0, one.number.start - 20), one.number.start)
+        quantity
+        for quantity in quantities_in(span.text, language, spelled=spelled)
+        if quantity.number.start >= start
+        and not _DENIAL.search(span.text, max(0, quantity.number.start - 20), quantity.number.start)
     ]
-    found = [one for one in found if not one.may_be_just_a_word] or found
+    found = [quantity for quantity in found if not quantity.may_be_just_a_word] or found
     return [
-        one._replace(number=one.number._replace(start=span.start + one.number.start))
-        for one in (found[:1] if start else found)
+        quantity._replace(number=quantity.number._replace(start=span.start + quantity.number.start))
+        for quantity in (found[:1] if start else found)
     ]
 
 
 def _news(found: Sequence[Quantity], question: str, language: str) -> list[Quantity]:
     """Without the figures that only repeat the question's."""
-    asked = {one.number.value for one in quantities_in(question, language)} if found[1:] else set()
-    return [one for one in found if one.number.value not in asked] or list(found)
+    asked = {quantity.number.value for quantity in quantities_in(question, language)} if found[1:] else set()
+    return [quantity for quantity in found if quantity.number.value not in asked] or list(found)

@@ -35,7 +35,7 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
     for text in accepted:
         answer = respelled(answer, text, language)
     by_figure = [by_figures(question, text, answer, language) for text in accepted]
-    if all(by_figure) or any(one and one.chance for one in by_figure):
+    if all(by_figure) or any(finding and finding.chance for finding in by_figure):
         return max(filter(None, by_figure), key=lambda finding: finding.chance)
     if not (sentences := sentences_of(answer)):
         return Finding(float(answer in accepted), "The answer has no words.")
@@ -92,7 +92,7 @@ class _Checker:
         open_ones: list[str] = []
         refusal = ""
         for text in dict.fromkeys(
-            form for one in phrases for form in (one, _ASIDE.sub(" ", one).strip() or one)
+            form for phrase in phrases for form in (phrase, _ASIDE.sub(" ", phrase).strip() or phrase)
         ):
             wanted = words_of(text)
             if conflicts.only_negated(wanted, self._said):
@@ -117,7 +117,7 @@ class _Checker:
             return Finding(0.0, f"The answer says {given}, and the expected one {wanted}.")
         if wanted and given and len(" ".join(self._sentences).split()) == 1:
             return Finding(_UNSURE, f"The answer says {given} too, but nothing more.")
-        claims = [one for one in sentences_of(text) if meaning_of(words_of(one))] or [text]
+        claims = [claim for claim in sentences_of(text) if meaning_of(words_of(claim))] or [text]
         if conflict := self._conflict(_words_in(claims)):
             return Finding(0.0, conflict)
         findings = [
@@ -139,9 +139,11 @@ class _Checker:
         said, name = " ".join(self._sentences), text.casefold()
         lists = [found[0].casefold() for found in _GUESSES.finditer(said)]
         rivals = [
-            one for one in lists if name in one and sum(other.casefold() in one for other in accepted) == 1
+            names
+            for names in lists
+            if name in names and sum(other.casefold() in names for other in accepted) == 1
         ]
-        return bool(rivals) and said.casefold().count(name) == sum(one.count(name) for one in rivals)
+        return bool(rivals) and said.casefold().count(name) == sum(rival.count(name) for rival in rivals)
 
     def _conflict(self, wanted: Words) -> str | None:
         if word := conflicts.flipped(self._said, wanted):
@@ -174,7 +176,7 @@ class _Checker:
             # Whatever else the answer says tends to distract the model.
             index = Index(self._sentences)
             premises += filter(None, [index.joined(index.cover(expected, 2))])
-        inference = max(await self._services.entail([(one, hypothesis) for one in premises]))
+        inference = max(await self._services.entail([(premise, hypothesis) for premise in premises]))
         recall = self._recall(wanted)
         features: Features = {
             "recall": recall,

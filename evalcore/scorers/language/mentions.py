@@ -5,7 +5,7 @@ from evalcore.scorers.language.words import Word, Words, meaning_of
 
 # Right before the expected words, these make them something else.
 _QUALIFIERS = frozenset({"than", "over", "under", "above", "below", "new", "north", "south", "east", "west"})
-# Earlier in the sentence, these hold the words at a distance.
+# After one of these, the expected words are mentioned but not asserted.
 _DOUBTS = frozenset({"doubt", "whether", "if", "unless", "unsure", "false", "wrongly", "mistakenly", "myth"})
 # Later in the sentence, these may take them back.
 _TURNS = frozenset({"but", "however", "actually", "instead"})

@@ -18,11 +18,15 @@ _SUREST_WITHOUT_THE_WORDS = 0.75
 async def matched(
     question: str, expected: str, sentences: Sequence[str], language: str, services: Services
 ) -> Finding:
-    closest = sorted(sentences, key=lambda one: -fuzz.partial_ratio(expected, one))[:_MOST_SENTENCES]
-    answer = " ".join(one for one in dict.fromkeys(sentences) if one in closest)
+    closest = sorted(sentences, key=lambda candidate: -fuzz.partial_ratio(expected, candidate))[
+        :_MOST_SENTENCES
+    ]
+    answer = " ".join(sentence for sentence in dict.fromkeys(sentences) if sentence in closest)
     wanted, given, asked = (quantities_in(text, language) for text in (expected, answer, question))
-    wanted = [one for one in wanted if not one.may_be_just_a_word]
-    missing = [one for one in wanted if not any(other.equals(one) for other in (*given, *asked))]
+    wanted = [quantity for quantity in wanted if not quantity.may_be_just_a_word]
+    missing = [
+        quantity for quantity in wanted if not any(other.equals(quantity) for other in (*given, *asked))
+    ]
     if missing:
         return Finding(0.0 if given else 0.3, f"The answer does not give '{missing[0].number.written}'.")
     plain, said = (text.casefold().strip(" .。") for text in (expected, answer))

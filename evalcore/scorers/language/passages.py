@@ -19,13 +19,15 @@ _COST_OF_LENGTH = 0.02
 
 class Cover(NamedTuple):
     places: list[int]
-    # Of the claim's runs of letters.
+    # How many of the claim's short letter sequences the passage has, from 0 to 1.
     share: float
 
 
 class Passages:
     def __init__(self, sources: Sequence[str]) -> None:
-        self.sentences = list(dict.fromkeys(one for source in sources for one in sentences_of(source)))
+        self.sentences = list(
+            dict.fromkeys(sentence for source in sources for sentence in sentences_of(source))
+        )
         self._runs = list(map(_runs_of, self.sentences))
         self._holding: defaultdict[str, list[int]] = defaultdict(list)
         for at, runs in enumerate(self._runs):

@@ -39,7 +39,7 @@ class Unit(NamedTuple):
 class Quantity(NamedTuple):
     number: Number
     unit: Unit | None
-    # Of its unit in the text.
+    # Where its unit ends in the text.
     end: int
 
     def beside(self, other: Quantity) -> list[Fraction]:

@@ -28,7 +28,7 @@ class _Context(Passages):
     def twins(self) -> dict[tuple[str, ...], list[str]]:
         """A sentence that differs from a claim only in a figure refutes it, whatever a similar one says."""
         found: dict[tuple[str, ...], list[str]] = {}
-        for sentence in (one for one in self.sentences if re.search(r"\d", one)):
+        for sentence in (sentence for sentence in self.sentences if re.search(r"\d", sentence)):
             found.setdefault(_frame(sentence), []).append(sentence)
         return found
 
@@ -56,11 +56,11 @@ async def support(
             context.sentences[_SHORT_CONTEXT:]
             or not 0 < whole.chance < 0.5
             or len(clauses) < 2
-            or any(len(one.split()) < 3 for one in clauses)
+            or any(len(clause.split()) < 3 for clause in clauses)
         ):
             return whole
         parts = await asyncio.gather(
-            *(_support(one, context, services, question, language) for one in clauses)
+            *(_support(clause, context, services, question, language) for clause in clauses)
         )
         return max(whole, min(parts, key=_chance), key=_chance)
 
@@ -136,8 +136,10 @@ def _new_figure(claim: str, context: _Context, language: str) -> str | None:
         return None
     known = quantities_in("\n".join(context.sentences), language)
     new = (
-        one
-        for one in figures
-        if not any(other.equals(one) or other.number.written == one.number.written for other in known)
+        quantity
+        for quantity in figures
+        if not any(
+            other.equals(quantity) or other.number.written == quantity.number.written for other in known
+        )
     )
-    return next((f"the context does not give '{one.number.written}'" for one in new), None)
+    return next((f"the context does not give '{quantity.number.written}'" for quantity in new), None)

@@ -73,7 +73,7 @@ _RESPELLINGS: list[tuple[re.Pattern[str], Any]] = [
         (r"\bnot (only|just)\b|\bno (problem|worries)\b|\bno\.(?= ?\d)", ""),
         (r"(\d) (dollars?|euros?) and (\d\d) cents\b", r"\1.\3 \2"),
         (r"\b(a|one)[ -](quarter|fifth|tenth) of\b", lambda part: f"{_PERCENTS[part[2].lower()]} percent of"),
-        # Or check-in and check-out would be one word.
+        # Joined, as check-in and check-out would otherwise both be read as "check".
         (r"(?<=[a-z])-(in|out|on|off|up)\b", r"\1"),
         (r"\bnon-?(?=[a-z]+[ai]ble\b)|\bnon-", "not "),
         (r"(?<![-=])>(?= ?[$€£]?\d)", " more than "),
@@ -132,10 +132,10 @@ def words_of(text: str) -> Words:
             token = Number(Fraction(1), token)
         if isinstance(token, Number):
             span = _span(token.value, tokens[at : at + 2])
-            # Nothing is counted in "twice a day" or "one of them".
+            # The "a" of "twice a day" and the "one" of "one of them" are not quantities.
             is_loose = token.written in ("a", "an") or (token.written.lower() == "one" and not span)
-            unit = next((one for one in tokens[at : at + 2] if span and _is_time_unit(one)), None)
-            unit = unit or next((one for one in tokens[at : at + 1] if one in _UNITS), None)
+            unit = next((token for token in tokens[at : at + 2] if span and _is_time_unit(token)), None)
+            unit = unit or next((token for token in tokens[at : at + 1] if token in _UNITS), None)
             written = f"{token.written} {unit}" if unit else token.written
             kind: Kind = "loose" if is_loose else "number"
             words.append(
@@ -174,12 +174,14 @@ def _plain_tokens(text: str) -> Iterator[str | Number]:
         else:
             before = part
             letters = unicodedata.normalize("NFKD", part.casefold())
-            yield from _TOKEN.findall("".join(one for one in letters if not unicodedata.combining(one)))
+            yield from _TOKEN.findall(
+                "".join(letter for letter in letters if not unicodedata.combining(letter))
+            )
 
 
 def _in_full(match: re.Match[str]) -> str:
     start = (match[1] or match[2] or match[3]).lower()
-    # Spelled apart from the verb.
+    # The month gets a key of its own, so that it does not match the verb "may".
     return "maymonth" if start == "may" else next(month for month in _MONTHS if month.startswith(start))
 
 

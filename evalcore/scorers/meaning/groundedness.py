@@ -83,7 +83,7 @@ class Groundedness(LocalOrJudged):
             Result(
                 min(chances),
                 "\n".join(unsupported) or count,
-                unsure=min(findings, key=lambda one: one.chance).is_unsure,
+                unsure=min(findings, key=lambda finding: finding.chance).is_unsure,
             ),
             Result(1 - len(unsupported) / len(claims), count, part="sentences"),
         ]

@@ -82,7 +82,9 @@ class CallMatch:
 
     @property
     def similarity(self) -> float | None:
-        return fmean(one.similarity for one in self.with_arguments) if self.with_arguments else None
+        return (
+            fmean(call_pair.similarity for call_pair in self.with_arguments) if self.with_arguments else None
+        )
 
     @property
     def in_order(self) -> int:

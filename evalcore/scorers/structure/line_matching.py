@@ -38,10 +38,12 @@ class LineMatch:
         ]
         # Each column's faults. Empty if no line was found, as nothing is then known of the columns.
         self.wrong = {
-            name: _first_few([self._difference(*one) for one in differences if one[2] == at])
+            name: _first_few(
+                [self._difference(*difference) for difference in differences if difference[2] == at]
+            )
             for at, name in enumerate(self._columns if len(missing) < len(wanted) else ())
         }
-        faults = [self._difference(*one) for one in differences]
+        faults = [self._difference(*difference) for difference in differences]
         faults += [f"Missing: {self._text(self._lines[0][row])}." for row in missing]
         faults += [f"Not expected: {self._text(self._lines[1][row])}." for row in extra]
         self.faults = _first_few(faults)

@@ -86,16 +86,16 @@ class ToolCalls(Measure):
         if agents:
             used = {name_key(call.name) for call in answer.calls}
             used |= {
-                name_key(one)
+                name_key(sub_agent)
                 for reply in answer.replies
-                for one in (reply.extras or {}).get("sub_agents", ())
+                for sub_agent in (reply.extras or {}).get("sub_agents", ())
             }
             unused = [agent for agent in agents if not used & _spellings(agent)]
             faults += [f"The sub-agent {quoted(unused)} was not used."] if unused else []
             count = len(agents) - len(unused)
             parts.append(Result(count / len(agents), f"{count} of {len(agents)} used.", "sub_agents"))
         if expected is not None:
-            handovers = {one for agent in agents for one in _spellings(agent)} - {
+            handovers = {spelling for agent in agents for spelling in _spellings(agent)} - {
                 name_key(call.name) for call in expected
             }
             made = [call for call in answer.calls if name_key(call.name) not in handovers]

@@ -72,8 +72,8 @@ class Category(TextScorer):
             return [_label(text)]
         for part in (*stated, *(_label(span.text) for span in reading.emphasised()[::-1]), _label(text)):
             mentions = re.findall(rf"(?<!\w)(?:({names})(?<!\bno)|{_DENIAL}\w+|(no)(?! \w))(?!\w)", part)
-            if named := [one for one in dict.fromkeys(map("".join, mentions)) if one in labels]:
-                # Offering several is no answer.
+            if named := [label for label in dict.fromkeys(map("".join, mentions)) if label in labels]:
+                # An answer that offers several labels has not chosen one.
                 return [] if named[1:] and re.search(rf"({names})\W* ?(or|/) ?\W*({names})", part) else named
         return []
 

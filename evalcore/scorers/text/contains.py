@@ -61,7 +61,10 @@ class Contains(TextScorer):
         if given is None:
             return self.nothing_extracted()
         text = self._plain(given)
-        hits = [next((one for one in spellings if self._holds(text, one)), None) for spellings in wanted]
+        hits = [
+            next((spelling for spelling in spellings if self._holds(text, spelling)), None)
+            for spellings in wanted
+        ]
         found = [hit for hit in hits if hit]
         missing = [spellings[0] for spellings, hit in zip(wanted, hits, strict=True) if not hit]
         if missing if self.mode == "all" else not found:
@@ -75,7 +78,11 @@ class Contains(TextScorer):
         # Beside phrases to avoid, the expected answer is still the right one.
         has_own = self.phrases or self.look_for == "phrases" or (phrases and self.mode == "none")
         accepted = [] if has_own else self.accepted(answer)
-        return [one for one in (accepted, *([composed(one).strip()] for one in phrases)) if any(one)]
+        return [
+            spellings
+            for spellings in (accepted, *([composed(phrase).strip()] for phrase in phrases))
+            if any(spellings)
+        ]
 
     def _plain(self, text: str) -> str:
         return " ".join(comparable(text, self.case_sensitive).translate(_STRAIGHT_QUOTES).split())
@@ -92,7 +99,7 @@ class Contains(TextScorer):
 def _shape_of(phrase: str) -> str:
     """Its first character and its last few, with 0 for a digit and a for a letter."""
     ends = f"{phrase[:1]} {phrase[-_SHORTEST_STEM:]}"
-    return "".join("0" if one.isdecimal() else "a" if _IS_LETTER(one) else " " for one in ends)
+    return "".join("0" if end.isdecimal() else "a" if _IS_LETTER(end) else " " for end in ends)
 
 
 @cache

@@ -36,10 +36,10 @@ class MultipleChoice(TextScorer):
         if (given := self.given(answer)) is None:
             return self.nothing_extracted()
         choices, is_hedged = final_choice(given, options)
-        named, right = ", ".join(dict.fromkeys(LETTERS[one.at] for one in choices)), LETTERS[wanted[0]]
+        named, right = ", ".join(dict.fromkeys(LETTERS[choice.at] for choice in choices)), LETTERS[wanted[0]]
         if not choices:
             return yes_or_no(False, f"The answer names no option. Expected {right}.")
-        verdicts = {one.at in wanted for one in choices}
+        verdicts = {choice.at in wanted for choice in choices}
         if is_hedged and False in verdicts:
             return yes_or_no(False, f"The answer offers several options: {named}. Expected {right}.")
         if len(verdicts) > 1:

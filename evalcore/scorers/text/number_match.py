@@ -58,11 +58,14 @@ class NumberMatch(TextScorer):
             return self.nothing_extracted()
         if not (readings := self._numbers(given, question, language)):
             return yes_or_no(False, "The answer gives no number.")
-        verdicts = [{self._is_close(one, other) for one in readings for other in meant} for meant in wanted]
+        verdicts = [
+            {self._is_close(quantity, other) for quantity in readings for other in meant} for meant in wanted
+        ]
         is_right = {True} in verdicts
         meant = wanted[verdicts.index({True}) if is_right else 0]
         got, expected = (
-            " or ".join(dict.fromkeys(one.number.written for one in side)) for side in (readings, meant)
+            " or ".join(dict.fromkeys(quantity.number.written for quantity in side))
+            for side in (readings, meant)
         )
         if not is_right and any(True in found for found in verdicts):
             raise UndecidedError(
@@ -95,4 +98,4 @@ class NumberMatch(TextScorer):
             return True
         # Through str, so that a tolerance of 0.1 is a tenth and not the float nearest to it.
         allowed = max(Fraction(str(self.tolerance)), Fraction(str(self.relative_tolerance)) * abs(value))
-        return any(abs(one - value) <= allowed for one in given.beside(wanted))
+        return any(abs(reading - value) <= allowed for reading in given.beside(wanted))

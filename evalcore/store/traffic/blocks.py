@@ -30,7 +30,7 @@ class Seen(NamedTuple):
 class Traffic(NamedTuple):
     columns: Columns
     labels: list[str]
-    # Over all time.
+    # Of all stored turns, not only those in the range.
     seen: list[Seen]
 
 
@@ -45,7 +45,7 @@ def refresh(db: Connection, stale: Collection[int]) -> None:
     last = db.scalar(select(func.max(traffic_turns.c.id))) or 0
     packed: int | None = db.scalar(select(func.max(traffic_blocks.c.number)))
     filled = range(0 if packed is None else packed + 1, last // SIZE)
-    for number in sorted({*filled, *(one for one in stale if one < filled.start)}):
+    for number in sorted({*filled, *(stale_number for stale_number in stale if stale_number < filled.start)}):
         turns, labels, seen = _read(db, number)
         db.execute(traffic_blocks.delete().where(traffic_blocks.c.number == number))
         first, final = (int(turns["time"].min()), int(turns["time"].max())) if len(turns) else (0, 0)
@@ -89,8 +89,8 @@ def between(db: Connection, start: int, end: int, agents: Collection[str] | None
         for name, column in columns.items():
             column[count : count + len(wanted)] = moved.take(wanted[name]) if name in _TEXTS else wanted[name]
         count += len(wanted)
-    seen = [*(Seen(*one) for row in known for one in orjson.loads(row.agents)), *rest.seen]
-    seen = [one for one in seen if agents is None or one.agent in agents]
+    seen = [*(Seen(*stored) for row in known for stored in orjson.loads(row.agents)), *rest.seen]
+    seen = [sighting for sighting in seen if agents is None or sighting.agent in agents]
     return Traffic(
         {name: column[:count] for name, column in columns.items()}, list(places), sorted(set(seen))
     )
@@ -113,4 +113,4 @@ def _read(db: Connection, number: int) -> _Block:
             [user or 0 for user in columns[name]] if name == "user" else columns[name], kind
         )
     seen = set(zip(columns["agent"], columns["is_sample"], strict=True))
-    return _Block(turns, list(places), [Seen(*one) for one in sorted(seen)])
+    return _Block(turns, list(places), [Seen(*sighting) for sighting in sorted(seen)])

@@ -30,7 +30,9 @@ def rows_of(db: Connection, turn_ids: Iterable[str]) -> defaultdict[str, dict[st
 def rated(db: Connection, row_ids: Iterable[int]) -> set[int]:
     query = select(traffic_turns.c.id).where(traffic_turns.c.feedback.is_not(None))
     return {
-        one for chunk in chunks(row_ids) for one in db.scalars(query.where(traffic_turns.c.id.in_(chunk)))
+        scalar
+        for chunk in chunks(row_ids)
+        for scalar in db.scalars(query.where(traffic_turns.c.id.in_(chunk)))
     }
 
 

@@ -27,7 +27,9 @@ def linked_search(placeholder: str) -> str:
 
 
 def linked_choice[K: str, T](name: str, choices: Collection[K], usual: T) -> Linked[K | T]:
-    return _linked(name, usual, lambda given: next((one for one in choices if one == given), usual), choices)
+    return _linked(
+        name, usual, lambda given: next((choice for choice in choices if choice == given), usual), choices
+    )
 
 
 def linked_buttons[K: str](name: str, labels: Mapping[K, str], usual: K, label: str = "Show") -> K:

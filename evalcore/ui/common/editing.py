@@ -36,7 +36,7 @@ class Edit[T]:
         """The values to save. What was changed both here and elsewhere is refused once."""
         theirs = self._values_of(stored)
         found = list(clashes(self._seen, typed, theirs))
-        if new := [one for one in found if one not in self._overruled]:
+        if new := [clash for clash in found if clash not in self._overruled]:
             self._overruled = found
             raise ConflictError(
                 f"Not saved: while you were editing, {'; '.join(map(_described, new))}. "

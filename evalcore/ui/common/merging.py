@@ -33,7 +33,7 @@ def clashes(seen: Values, typed: Values, stored: Values) -> Iterator[Clash]:
     for name in {**seen, **typed}:
         before, own, theirs = sides = seen.get(name), typed.get(name), stored.get(name)
         if inner := _all_records(sides):
-            yield from (Clash((name, *one.place), one.theirs) for one in clashes(*inner))
+            yield from (Clash((name, *clash.place), clash.theirs) for clash in clashes(*inner))
         elif before != own and theirs not in (before, own):
             yield Clash((name,), theirs)
 

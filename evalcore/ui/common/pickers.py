@@ -19,7 +19,7 @@ def pick_one[K](
 ) -> K | None:
     """`chosen` holds until the user picks another."""
     shown, widget, picked = _state(labels, key)
-    start = next((one for one in (picked, chosen) if one in shown), None)
+    start = next((option for option in (picked, chosen) if option in shown), None)
     # Only a list that starts empty can be emptied, so its value goes in through its state.
     if is_optional:
         st.session_state.setdefault(widget, start)
@@ -37,7 +37,7 @@ def pick_many[K](
     **options: Any,
 ) -> list[K]:
     shown, widget, picked = _state(labels, key)
-    start = [one for one in (chosen if picked is None else picked) if one in shown]
+    start = [option for option in (chosen if picked is None else picked) if option in shown]
     if on_pick:
         options["on_change"] = lambda: on_pick(st.session_state[widget])
     return st.multiselect(label, shown, start, shown.__getitem__, widget, **options)

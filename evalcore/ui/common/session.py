@@ -42,7 +42,7 @@ def time_zones() -> list[str]:
 
 
 def time_zone(wanted: str | None = None) -> str:
-    return str(next(one for one in (wanted, st.context.timezone, "UTC") if one in time_zones()))
+    return str(next(zone for zone in (wanted, st.context.timezone, "UTC") if zone in time_zones()))
 
 
 def go(page: str, message: str = "", /, **parameters: object) -> NoReturn:

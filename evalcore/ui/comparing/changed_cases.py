@@ -113,7 +113,9 @@ def _show_ruling(comparison: Comparison, judged: Sequence[Conversation]) -> None
         0.5: "A tie for the judge",
         1: f"The judge prefers {comparison.names[1]}",
     }
-    for score in (score for one in judged for score in one.scores if score.name == PREFERENCE):
+    for score in (
+        score for conversation in judged for score in conversation.scores if score.name == PREFERENCE
+    ):
         if score.status != "skipped":
             text.block(
                 "The judge gave no ruling" if score.value is None else leads[score.value], score.reason

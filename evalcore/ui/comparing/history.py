@@ -30,7 +30,7 @@ def show_history(history: Sequence[Milestone], height: int = 320, key: str = "hi
     figure, legend = go.Figure(), []
     for track in dict.fromkeys(point.run.track for point in history):
         own = sorted(
-            (point for point in history if point.run.track == track), key=lambda one: one.answered_at
+            (point for point in history if point.run.track == track), key=lambda point: point.answered_at
         )
         colour = track_colour(own[-1].run.colour)
         legend.append(html(t"<span>{parts.dot(colour)}{track}</span>"))

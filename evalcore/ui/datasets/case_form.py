@@ -74,7 +74,12 @@ class _Draft:
 
     def finished(self) -> Case:
         return Case.parse(
-            self.labels | {"steps": [one.finished(self.originals.get(one.key)) for one in self.steps]}
+            self.labels
+            | {
+                "steps": [
+                    step_draft.finished(self.originals.get(step_draft.key)) for step_draft in self.steps
+                ]
+            }
         )
 
     def is_outdated(self, current: SavedCase | None) -> bool:
@@ -99,8 +104,8 @@ def _open_draft(saved: SavedCase | None) -> _Draft:
     return _Draft(
         labels,
         steps,
-        {one.key: one.step for one in steps},
-        Edit(saved, lambda one: _values(one.case) if one else {}),
+        {step_draft.key: step_draft.step for step_draft in steps},
+        Edit(saved, lambda saved_case: _values(saved_case.case) if saved_case else {}),
     )
 
 
@@ -183,7 +188,7 @@ def _steps(dataset: Dataset, draft: _Draft) -> None:
             )
     draft.labels["mission"] = mission
     documents = workspace().documents.labels()
-    for index, one in enumerate(draft.steps):
+    for index, step_draft in enumerate(draft.steps):
         with st.container(border=True, key=f"step-{index + 1}"):
             if len(draft.steps) > 1:
                 with st.container(
@@ -193,13 +198,13 @@ def _steps(dataset: Dataset, draft: _Draft) -> None:
                     st.button(
                         "Remove step",
                         type="tertiary",
-                        key=f"remove {one.key}",
+                        key=f"remove {step_draft.key}",
                         on_click=_remove_step,
                         args=(draft, index),
                     )
-            _step(dataset, one, bool(mission), documents)
+            _step(dataset, step_draft, bool(mission), documents)
             _step_documents(draft, index, documents)
-            _further(dataset, one)
+            _further(dataset, step_draft)
     if not mission:
         st.button(
             "Add a step", icon=":material/add:", on_click=lambda: draft.steps.append(_StepDraft.of(Step()))
@@ -207,14 +212,13 @@ def _steps(dataset: Dataset, draft: _Draft) -> None:
 
 
 def _set_documents(draft: _Draft, index: int, wanted: list[str]) -> None:
-    for one, step in zip(
-        draft.steps, set_documents([one.step for one in draft.steps], index, wanted), strict=True
-    ):
-        one.step = step
+    steps = set_documents([step_draft.step for step_draft in draft.steps], index, wanted)
+    for step_draft, step in zip(draft.steps, steps, strict=True):
+        step_draft.step = step
 
 
 def _remove_step(draft: _Draft, index: int) -> None:
-    held = documents_at([one.step for one in draft.steps], index + 1)
+    held = documents_at([step_draft.step for step_draft in draft.steps], index + 1)
     del draft.steps[index]
     if index < len(draft.steps):
         _set_documents(draft, index, list(held))
@@ -269,7 +273,7 @@ def _step(dataset: Dataset, draft: _StepDraft, is_mission: bool, documents: dict
 
 
 def _step_documents(draft: _Draft, index: int, documents: dict[str, str]) -> None:
-    held = list(documents_at([one.step for one in draft.steps], index))
+    held = list(documents_at([step_draft.step for step_draft in draft.steps], index))
     # The key follows the documents, as a change on an earlier step changes them too.
     key = f"documents {draft.steps[index].key} {held}"
     pick_many(

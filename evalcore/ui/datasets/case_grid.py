@@ -136,7 +136,7 @@ def _also(case: Case, index: int, names: dict[str, str]) -> str:
     parts = [
         case.mission and "mission",
         step_text(case, index),
-        *(names.get(one, "a deleted document") for one in documents_at(case.steps, index)),
+        *(names.get(document_id, "a deleted document") for document_id in documents_at(case.steps, index)),
         expected.generated and "generated",
         expected.answers[1:] and f"{len(expected.answers)} answers",
         expected.tool_calls is not None and count_of(len(expected.tool_calls), "tool call"),
@@ -276,7 +276,7 @@ def _editor_key(dataset: Dataset, rows: list[tuple[str, int]], values: list[dict
         known[row][column] = stored
     if known == values:
         return key
-    # It would hide a change made elsewhere since.
+    # The editor's old edits would hide a change that was made elsewhere since.
     _reset_editor()
     return _editor_key(dataset, rows, values)
 
@@ -288,7 +288,7 @@ def _reset_editor() -> None:
 @st.dialog("Run only the selected cases")
 def _run_selected(dataset: Dataset, ids: list[str]) -> None:
     start_form(
-        [one for one in workspace().benchmarks.all() if one.dataset_id == dataset.id],
+        [benchmark for benchmark in workspace().benchmarks.all() if benchmark.dataset_id == dataset.id],
         Start(case_ids=tuple(ids)),
     )
 

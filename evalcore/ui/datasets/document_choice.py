@@ -43,7 +43,11 @@ def document_choice(key: str, *, is_kept: bool = False) -> list[str]:
     if f"files {key}" not in st.session_state:
         memory["first"] = memory["last"] if is_kept else []
     uploaded = [document.id for document in upload("Upload", f"files {key}")]
-    labels = {one: label for one, label in workspace().documents.labels().items() if one not in uploaded}
+    labels = {
+        document_id: label
+        for document_id, label in workspace().documents.labels().items()
+        if document_id not in uploaded
+    }
     chosen = pick_many("From the library", labels, memory["first"], key) if labels else []
     memory["last"] = [*chosen, *uploaded]
     return [*chosen, *uploaded]

@@ -83,7 +83,7 @@ def _field_input(field: Field, value: Any, documents: dict[str, str], key: str) 
         rows = rows_input(
             key,
             {"value": st.column_config.TextColumn(f"Value ({field.type})")},
-            [{"value": one} for one in value or []],
+            [{"value": item} for item in value or []],
         )
         return [row["value"] for row in rows]
     if field.type == "boolean":
@@ -110,7 +110,7 @@ def schema_editor(dataset: Dataset) -> None:
             "Columns of line items", help="For the type items, such as: sku text, quantity number"
         ),
     }
-    edit = editing(f"fields of {dataset.id}", dataset.layout.fields, lambda one: {"fields": one})
+    edit = editing(f"fields of {dataset.id}", dataset.layout.fields, lambda schema: {"fields": schema})
     schema, sides = edit.opened, {}
     for place, side, label, fields in zip(
         st.columns(2),
@@ -123,13 +123,13 @@ def schema_editor(dataset: Dataset) -> None:
             st.markdown(f"**{label}**")
             rows = [
                 {
-                    "was": one.name,
-                    "name": one.name,
-                    "type": one.type,
-                    "repeated": one.repeated,
-                    "columns": columns_text(one),
+                    "was": field.name,
+                    "name": field.name,
+                    "type": field.type,
+                    "repeated": field.repeated,
+                    "columns": columns_text(field),
                 }
-                for one in fields
+                for field in fields
             ]
             sides[side] = rows_input(edit.key(side), columns, rows)
     if st.button("Save fields", type="primary", disabled=bool(dataset.link)):

@@ -42,8 +42,10 @@ def _show_choices(name: str, preview: Preview, identity: str) -> None:
     imported = preview.imported
     if imported.notes:
         text.notice("\n".join(imported.notes))
-    asked = (one for one in workspace().tracks.all() if not isinstance(one.published.spec, RecordedTrack))
-    tracks = distinct({one.id: one.label for one in asked})
+    asked = (
+        track for track in workspace().tracks.all() if not isinstance(track.published.spec, RecordedTrack)
+    )
+    tracks = distinct({track.id: track.label for track in asked})
     columns = imported.layout.variables
     offered: list[str | int] = [*(name for name in columns if name != retrieved_column(columns)), *tracks]
     if expected := not offered and imported.layout.columns.get("expected"):
@@ -73,18 +75,18 @@ def _show_start(
         "What to compare: columns with answers, or tracks. The first that you pick is the baseline.",
         offered,
         selection_mode="multi",
-        format_func=lambda one: (
-            f":material/route: {text.plain(tracks[one])}"
-            if isinstance(one, int)
-            else f":material/view_column: {text.plain(one)}"
+        format_func=lambda choice: (
+            f":material/route: {text.plain(tracks[choice])}"
+            if isinstance(choice, int)
+            else f":material/view_column: {text.plain(choice)}"
         ),
         wrap=True,
         key=f"compared {identity} {offered}",
         **KEPT,
     )
     suggested = suggested_metrics(
-        (one.case for one in imported.cases[:: len(imported.cases) // _SAMPLED_CASES + 1]),
-        [one for one in picked if isinstance(one, str)],
+        (packed.case for packed in imported.cases[:: len(imported.cases) // _SAMPLED_CASES + 1]),
+        [choice for choice in picked if isinstance(choice, str)],
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         metrics = metrics_choice(

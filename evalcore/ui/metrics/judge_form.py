@@ -53,7 +53,7 @@ def judge_inputs(scorer: type[Judged], saved: dict[str, Any]) -> dict[str, Any]:
     _inserter(data={"label": _PROMPT, "texts": _INSERTABLE})
     if scorer is CustomJudge:
         options["outputs"] = _variables(
-            [Output.parse(one) for one in saved.get("outputs", [{"name": "score"}])]
+            [Output.parse(output) for output in saved.get("outputs", [{"name": "score"}])]
         )
     return options
 

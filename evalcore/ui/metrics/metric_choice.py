@@ -42,7 +42,7 @@ def metrics_choice(
     )
     specs = {spec.stored(): spec for spec in map(completed, (*held, *offered, *saved, *parse_metrics(ready)))}
     labels = {stored: metric_text(spec) for stored, spec in specs.items()}
-    labels |= {one: f"{catalogue()[one].title} · Asks a judge" for one in judged}
+    labels |= {key: f"{catalogue()[key].title} · Asks a judge" for key in judged}
     with st.container():
         chosen = pick_many(
             "Metrics",
@@ -54,22 +54,26 @@ def metrics_choice(
             select_all=False,
             **options,
         )
-        if wanting := [one for one in chosen if one in judged]:
+        if wanting := [picked for picked in chosen if picked in judged]:
             judge = model_choice(None, "judge", offers_connection=not is_in_dialog)
             if not judge["model"]:
                 return None
-            specs |= {one: metric_spec(one, None, {"judge": judge}) for one in wanting}
-    return [specs[one] for one in chosen]
+            specs |= {key: metric_spec(key, None, {"judge": judge}) for key in wanting}
+    return [specs[picked] for picked in chosen]
 
 
 def saved_metric(run: Run, spec: MetricSpec) -> Metric | None:
     """The saved metric that one of a run's came from, also where it has been changed since."""
     benchmark = workspace().benchmarks.find(run.benchmark_id or 0)
     namesakes = [
-        one for one in workspace().metrics.all() if (one.spec.name, one.spec.type) == (spec.name, spec.type)
+        metric
+        for metric in workspace().metrics.all()
+        if (metric.spec.name, metric.spec.type) == (spec.name, spec.type)
     ]
-    own = [one for one in namesakes if benchmark and one.id in benchmark.metric_ids]
-    return next(iter([*own, *(one for one in namesakes if are_alike(one.spec, spec)), *namesakes]), None)
+    own = [metric for metric in namesakes if benchmark and metric.id in benchmark.metric_ids]
+    return next(
+        iter([*own, *(metric for metric in namesakes if are_alike(metric.spec, spec)), *namesakes]), None
+    )
 
 
 def _present_metrics(run: Run) -> Sequence[MetricSpec]:
@@ -84,9 +88,9 @@ def _present_metrics(run: Run) -> Sequence[MetricSpec]:
 def with_round(run: Run) -> list[Run]:
     """The run and, unless the user unticks them, the others of its round."""
     others = [
-        one
-        for one in workspace().runs.all()
-        if one.round_id == run.round_id and one.id != run.id and not one.is_active
+        other_run
+        for other_run in workspace().runs.all()
+        if other_run.round_id == run.round_id and other_run.id != run.id and not other_run.is_active
     ]
     named = others[0].name if len(others) == 1 else f"the {len(others)} other runs of its round"
     is_wanted = others and st.checkbox(text.plain(f"Also score {named}, to keep them comparable"), True)

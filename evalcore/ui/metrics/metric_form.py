@@ -44,7 +44,7 @@ def show_metric_form(metric_type: str, metric: Metric | None, run: Run | None = 
     """With a `run`, saving also scores that again, and goes back to its check."""
     scorer = type(scorer_for(metric.spec)) if metric else catalogue()[metric_type]
     metrics, stored, is_absent = workspace().metrics, metric, issubclass(scorer, Absent)
-    edit = editing("metric", stored, lambda one: _values(one.spec) if one else {})
+    edit = editing("metric", stored, lambda saved: _values(saved.spec) if saved else {})
     metric = edit.opened
     needs = scorer.needs[0].lower() + scorer.needs[1:]
     actions = header(title_of(metric.spec) if metric else scorer.title, scorer.group)
@@ -123,7 +123,7 @@ def _values(spec: MetricSpec) -> dict[str, Any]:
 
 
 def _in_place_of(metric: Metric, spec: MetricSpec, run: Run) -> list[MetricSpec]:
-    others = [one for one in run.plan.metrics if one.name not in (metric.spec.name, spec.name)]
+    others = [other for other in run.plan.metrics if other.name not in (metric.spec.name, spec.name)]
     return [*others, spec]
 
 

@@ -64,9 +64,9 @@ def show_judge_check(run: Run) -> None:
             st.button("Stop here", disabled=not agreement.labels, on_click=_stop, args=(key, given, cursor))
         show_pair(run, conversation, is_blind=True)
         return
-    scorings = sorted([run, *workspace().runs.same_answers(run)], key=lambda one: -one.id)
-    agreements = [(one, found) for one in scorings if (found := reviews.agreement(one)).labels]
-    before = next((found for one, found in agreements if one.id < run.id), None)
+    scorings = sorted([run, *workspace().runs.same_answers(run)], key=lambda scoring: -scoring.id)
+    agreements = [(scoring, found) for scoring in scorings if (found := reviews.agreement(scoring)).labels]
+    before = next((found for scoring, found in agreements if scoring.id < run.id), None)
     is_comparable = before and before.labels == (check or agreement).labels == agreement.labels
     _show_agreement(check, agreement, f"; before, with {before.agreed:,}" if before and is_comparable else "")
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -155,17 +155,17 @@ def _deciding(run: Run) -> list[Metric]:
 
 def _show_scorings(run: Run, agreements: Sequence[tuple[Run, Agreement]]) -> None:
     rows: dict[str, Sequence[Cell | str]] = {
-        str(one.id): [
+        str(scoring.id): [
             Cell(
-                "This one" if one.id == run.id else "Earlier" if one.id < run.id else "Later",
-                text.moment(one.created_at),
+                "This one" if scoring.id == run.id else "Earlier" if scoring.id < run.id else "Later",
+                text.moment(scoring.created_at),
             ),
-            ", ".join(map(title_of, one.plan.metrics)),
+            ", ".join(map(title_of, scoring.plan.metrics)),
             Cell(figures.percent(found.agreement), f"on {count_of(found.labels, 'verdict')}"),
             f"{found.false_passes:,}",
             f"{found.false_fails:,}",
         ]
-        for one, found in agreements
+        for scoring, found in agreements
     }
     if len(rows) < 2:
         return
@@ -193,12 +193,20 @@ def show_disagreements(run: Run, *, is_beside_form: bool = False) -> str | None:
         return None
     st.subheader(f"Where you disagree: {page.total:,}", anchor=False)
     rows = {
-        f"{one.iteration} {one.case.id}": [
-            Cell(VERDICTS[one.verdict][0], one.review.comment or "", VERDICTS[one.verdict][1]),
-            _answer(one),
-            Cell(VERDICTS[one.scorer_verdict][0], one.scorer_reason, VERDICTS[one.scorer_verdict][1]),
+        f"{conversation.iteration} {conversation.case.id}": [
+            Cell(
+                VERDICTS[conversation.verdict][0],
+                conversation.review.comment or "",
+                VERDICTS[conversation.verdict][1],
+            ),
+            _answer(conversation),
+            Cell(
+                VERDICTS[conversation.scorer_verdict][0],
+                conversation.scorer_reason,
+                VERDICTS[conversation.scorer_verdict][1],
+            ),
         ]
-        for one in page.items
+        for conversation in page.items
     }
     columns = [Column("You", 1.4), Column("Answer", 5), Column("The metrics", 3.5)]
     picked = record_table("Disagreements", columns, rows, pickable=not is_beside_form)

@@ -36,7 +36,7 @@ def _ask_a_judge(run: Run) -> None:
             for spec in run.plan.metrics
         ]
         estimate = workspace().runs.estimate_scoring(*runs, metrics=metrics)
-        unsure = count_of(sum(one.summary.unsure for one in runs), "verdict")
+        unsure = count_of(sum(doubtful.summary.unsure for doubtful in runs), "verdict")
         text.muted(f"It is asked about {unsure}. Judging every answer would cost {cost_text(estimate)}.")
         if st.button("Ask", type="primary"):
             scored = workspace().runs.score_again(*runs, metrics=metrics)

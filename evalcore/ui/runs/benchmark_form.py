@@ -46,16 +46,16 @@ def _values(benchmark: Benchmark | None) -> dict[str, Any]:
 
 
 def show_benchmark_form(current: Benchmark | None) -> None:
-    saved = {one.id: one.spec for one in workspace().metrics.all()}
+    saved = {metric.id: metric.spec for metric in workspace().metrics.all()}
     edit = editing("benchmark", (current, saved), lambda opened: _values(opened[0]))
     benchmark, saved_at_first = edit.opened
     actions = header(
         f"Edit {benchmark.name}" if benchmark else "New benchmark",
         "Past runs keep what they ran with." if benchmark else "",
     )
-    datasets = {one.id: one for one in workspace().datasets.all()}
+    datasets = {dataset.id: dataset for dataset in workspace().datasets.all()}
     every_track = workspace().tracks.all()
-    tracks = {one.id: one.label for one in every_track}
+    tracks = {track.id: track.label for track in every_track}
     if not (datasets and tracks):
         text.empty_state(
             "A benchmark needs a dataset and a track",
@@ -86,8 +86,8 @@ def show_benchmark_form(current: Benchmark | None) -> None:
             height=68,
             placeholder="Optional: the question this should answer",
         )
-        first = next((one for one in datasets if str(one) == wanted), next(iter(datasets)))
-        names = {one: datasets[one].name for one in datasets}
+        first = next((dataset for dataset in datasets if str(dataset) == wanted), next(iter(datasets)))
+        names = {dataset: datasets[dataset].name for dataset in datasets}
         dataset = datasets[pick_one("Dataset", names, first, edit.key("dataset")) or first]
         track_ids = pick_many(
             "Tracks",
@@ -97,9 +97,13 @@ def show_benchmark_form(current: Benchmark | None) -> None:
             help="The first is the baseline.",
             wrap=True,
         )
-        held = {saved_at_first[one].stored(): one for one in benchmark.metric_ids} if benchmark else {}
+        held = (
+            {saved_at_first[metric_id].stored(): metric_id for metric_id in benchmark.metric_ids}
+            if benchmark
+            else {}
+        )
         if benchmark:
-            specs = [saved_at_first[one] for one in benchmark.metric_ids]
+            specs = [saved_at_first[metric_id] for metric_id in benchmark.metric_ids]
             metrics = metrics_choice(specs, _ALL_MUST_PASS, key=edit.key("metrics"))
         else:
             sample = workspace().cases.sample(dataset)
@@ -133,8 +137,8 @@ def show_benchmark_form(current: Benchmark | None) -> None:
                 dataset_id=values["dataset"],
                 track_ids=values["tracks"],
                 metric_specs=[
-                    (saved_at_first | saved)[one] if isinstance(one, int) else one
-                    for one in values["metrics"]
+                    (saved_at_first | saved)[stored_spec] if isinstance(stored_spec, int) else stored_spec
+                    for stored_spec in values["metrics"]
                 ],
                 settings=Settings.parse(values["settings"]),
                 replacing=current,

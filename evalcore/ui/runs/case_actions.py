@@ -23,7 +23,7 @@ def chosen_iteration(
 ) -> Conversation | None:
     if len(conversations) < 2 and not always_asks:
         return next(iter(conversations), None)
-    by_number = {one.iteration: one for one in conversations}
+    by_number = {conversation.iteration: conversation for conversation in conversations}
     first = most_telling(conversations)
     options: dict[str, Any] = {
         "format_func": lambda number: f"{number}: {VERDICTS[by_number[number].verdict][0]}",
@@ -69,7 +69,7 @@ def dataset_choice(key: str, usual: str | None = None) -> str | None:
 def _offer_review(run: Run, name: str, conversation: Conversation) -> None:
     key = f"{run.id} {name} {conversation.key}"
     edit = editing(
-        key, conversation.review, lambda one: one.model_dump(include={"verdict", "rating", "comment"})
+        key, conversation.review, lambda review: review.model_dump(include={"verdict", "rating", "comment"})
     )
     review, comment_key = edit.opened, edit.key("comment")
     verdicts = {None: "As the metrics say", "pass": "Pass", "fail": "Fail"}

@@ -166,7 +166,9 @@ def show_reply(
         isinstance(said := json_in(reply.output), dict) and said.keys() == extras["outputs"].keys()
     ):
         text.block("Outputs", fields_text(extras["outputs"]))
-    retried = [f"An attempt failed, and the request was sent again. {one}" for one in extras.get(RETRIED, ())]
+    retried = [
+        f"An attempt failed, and the request was sent again. {cause}" for cause in extras.get(RETRIED, ())
+    ]
     for warning in filter(
         None, [reply.cut_off and "The token limit cut this answer off.", extras.get("note"), *retried]
     ):

@@ -103,7 +103,7 @@ def show_run_header(run: Run) -> None:
             runs.resume(run)
             done("Resumed.")
         if run.status == "paused":
-            raise_budget([one for one in runs.all() if one.round_id == run.round_id])
+            raise_budget([other_run for other_run in runs.all() if other_run.round_id == run.round_id])
         if (
             run.plan.live
             and run.asks_track
@@ -137,12 +137,15 @@ def _run_failures(run: Run) -> None:
         if not (case_ids := workspace().runs.failing_cases(run)):
             raise InputError("Only automatic cases failed, and those are part of every run. Restart it.")
         choices = Start(case_ids=tuple(case_ids), track_ids=(run.track_id or 0,), drafts=run.is_draft)
-        start_form([one for one in workspace().benchmarks.all() if one.id == run.benchmark_id], choices)
+        start_form(
+            [benchmark for benchmark in workspace().benchmarks.all() if benchmark.id == run.benchmark_id],
+            choices,
+        )
 
 
 @st.dialog("Label and note")
 def _annotate(run: Run) -> None:
-    edit = editing(f"note of {run.id}", run, lambda one: {"label": one.label, "note": one.note})
+    edit = editing(f"note of {run.id}", run, lambda stored: {"label": stored.label, "note": stored.note})
     with st.form("annotation", border=False):
         typed = {
             "label": st.text_input(

@@ -58,11 +58,11 @@ def _pick_field(run: Run, fields: Sequence[FieldTotal]) -> FieldTotal | None:
     key, name = linked_choice("field", [field.name for field in fields], None)
     chosen = next((field for field in fields if field.name == name), None)
     rows = {
-        one.name: [
-            Cell(one.title, indent=bool(one.of), tone="info" if one == chosen else None),
-            Cell(f"{one.wrong:,} of {one.scored:,}", drawing=bar(1 - one.accuracy, "var(--ec-bad)")),
+        total.name: [
+            Cell(total.title, indent=bool(total.of), tone="info" if total == chosen else None),
+            Cell(f"{total.wrong:,} of {total.scored:,}", drawing=bar(1 - total.accuracy, "var(--ec-bad)")),
         ]
-        for one in fields
+        for total in fields
     }
     text.notice(
         "Click a field to list the cases in which it is wrong.",
@@ -76,9 +76,11 @@ def _pick_field(run: Run, fields: Sequence[FieldTotal]) -> FieldTotal | None:
 
 
 def _worst_text(fields: Sequence[FieldTotal]) -> str:
-    worst = [one.title for one in fields if not one.of and one.wrong == fields[0].wrong]
-    columns = [one for one in fields if one.of in worst and one.wrong]
-    return f"Most often wrong: {listed(worst)}" + "".join(f", above all {one.title}" for one in columns[:1])
+    worst = [total.title for total in fields if not total.of and total.wrong == fields[0].wrong]
+    columns = [total for total in fields if total.of in worst and total.wrong]
+    return f"Most often wrong: {listed(worst)}" + "".join(
+        f", above all {total.title}" for total in columns[:1]
+    )
 
 
 def _show_list(run: Run, field: FieldTotal | None) -> None:
@@ -128,12 +130,16 @@ def _show_list(run: Run, field: FieldTotal | None) -> None:
 
 def _cells(of_case: Sequence[Conversation], wanted: ResultFilter) -> list[Cell | str]:
     faults = {
-        one.key: score.reason
-        for one in of_case
-        for score in one.scores
+        conversation.key: score.reason
+        for conversation in of_case
+        for score in conversation.scores
         if score.name == wanted.wrong and score.value == 0
     }
-    matching = [one for one in of_case if one.verdict == wanted.verdict or one.key in faults]
+    matching = [
+        conversation
+        for conversation in of_case
+        if conversation.verdict == wanted.verdict or conversation.key in faults
+    ]
     shown = most_telling(matching or of_case)
     reason = faults.get(shown.key) or ("" if shown.verdict == "pass" else shown.reason)
     return [
@@ -144,17 +150,19 @@ def _cells(of_case: Sequence[Conversation], wanted: ResultFilter) -> list[Cell |
 
 
 def _is_flaky(of_case: Sequence[Conversation]) -> bool:
-    return {"pass", "fail"} <= {one.verdict for one in of_case}
+    return {"pass", "fail"} <= {conversation.verdict for conversation in of_case}
 
 
 def _verdict(of_case: Sequence[Conversation]) -> Cell:
     label, tone = _FLAKY if _is_flaky(of_case) else VERDICTS[most_telling(of_case).verdict]
     if len(of_case) > _MOST_MARKS:
         return Cell(
-            label, f"{sum(one.verdict == 'pass' for one in of_case):,} of {len(of_case):,} passed", tone
+            label,
+            f"{sum(conversation.verdict == 'pass' for conversation in of_case):,} of {len(of_case):,} passed",
+            tone,
         )
     if of_case[1:]:
-        return Cell(label, " ".join(MARKS[one.verdict] for one in of_case), tone)
+        return Cell(label, " ".join(MARKS[conversation.verdict] for conversation in of_case), tone)
     if of_case[0].is_unsure:
         return Cell(label, "Unsure", tone)
     review = of_case[0].review
@@ -196,8 +204,8 @@ def case_drawer(run: Run, case_id: str) -> None:
 
 def _show_both_ways(run: Run, conversations: Sequence[Conversation]) -> None:
     """An iteration that failed beside one that passed, which shows why the case is flaky."""
-    passing = [one for one in conversations if one.verdict == "pass"]
-    others = [one for one in conversations if one.verdict != "pass"]
+    passing = [conversation for conversation in conversations if conversation.verdict == "pass"]
+    others = [conversation for conversation in conversations if conversation.verdict != "pass"]
     text.notice(f"Flaky: {len(passing):,} of its {len(conversations):,} iterations passed.", "warn")
     columns, shown = st.columns(2, gap="medium"), []
     for column, name, side in zip(columns, ("not passed", "passed"), (others, passing), strict=True):

@@ -74,10 +74,10 @@ def show_all_figures(run: Run) -> None:
     rows: dict[str, list[Cell | str]] = {
         name: [
             Cell(title := metric_set.title_of(name), f"In exports: {name}" * (name != title)),
-            one.text,
-            one.basis,
+            figure.text,
+            figure.basis,
         ]
-        for name, one in run.summary.all_figures.items()
+        for name, figure in run.summary.all_figures.items()
     }
     summary = run.summary
     operational = {

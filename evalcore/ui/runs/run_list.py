@@ -56,7 +56,10 @@ def run_table(runs: Sequence[Run], *, key: str = "runs", with_benchmark: bool = 
     if picked := record_table(
         "Runs",
         columns,
-        {str(one.run.id): _cells(one, with_benchmark) for one in workspace().runs.readiness_of(runs)},
+        {
+            str(readiness.run.id): _cells(readiness, with_benchmark)
+            for readiness in workspace().runs.readiness_of(runs)
+        },
         key=key,
     ):
         go("runs", run=picked)

@@ -43,7 +43,9 @@ def has_choices(benchmark: Benchmark) -> bool:
 def needs_asking(benchmark: Benchmark, choices: Start) -> bool:
     """Nothing that may write or has a known price starts before that has been on the screen."""
     tracks = tracks_of(benchmark, choices)
-    may_matter = any(may_write(one.spec) for track in tracks for one in (track.published, track.latest))
+    may_matter = any(
+        may_write(version.spec) for track in tracks for version in (track.published, track.latest)
+    )
     return may_matter or bool(workspace().runs.estimate(benchmark.id, choices).cost)
 
 
@@ -57,7 +59,7 @@ def _chosen(benchmarks: Sequence[Benchmark], choices: Start, is_foreign: bool) -
         text.notice("There is no benchmark for this yet. A benchmark says which cases and metrics to use.")
         if st.button("Create a benchmark", type="primary"):
             go("benchmarks", view="new", track=next(iter(choices.track_ids), None))
-    by_name = {one.name: one for one in benchmarks}
+    by_name = {benchmark.name: benchmark for benchmark in benchmarks}
     if benchmarks and is_foreign:
         return by_name.get(st.selectbox("Or use the cases and metrics of", by_name, None) or "")
     return by_name[st.selectbox("Benchmark", by_name, disabled=not benchmarks[1:])] if benchmarks else None

@@ -18,7 +18,7 @@ def show_members() -> None:
         if st.button("Add a member", icon=":material/person_add:"):
             _add_member()
     st.caption("Only these people get in. Click one to change their role or remove them.")
-    members = {one.email: one for one in workspace().members.all()}
+    members = {member.email: member for member in workspace().members.all()}
     tracks = Counter(email for track in workspace().tracks.all() for email in track.sharing.people)
     rows: dict[str, list[Cell | str]] = {
         email: [

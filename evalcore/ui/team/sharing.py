@@ -17,8 +17,8 @@ def people_text(track: Track) -> str:
 @st.dialog("Share this track", width="medium")
 def share_track(track: Track) -> None:
     sharing = track.sharing
-    edit = editing(f"sharing of {track.id}", track, lambda one: one.sharing._asdict())
-    editors = [one.email for one in workspace().members.all() if one.role != "viewer"]
+    edit = editing(f"sharing of {track.id}", track, lambda stored: stored.sharing._asdict())
+    editors = [member.email for member in workspace().members.all() if member.role != "viewer"]
     people = list(dict.fromkeys([*editors, *sharing.people]))
     st.caption("Its owner, co-editors and admins edit and publish it, and see its Operations.")
     with st.form("sharing", border=False):

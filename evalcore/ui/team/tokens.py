@@ -23,7 +23,7 @@ def show_tokens() -> None:
         else "When Evalcore listens beyond this machine, pages and API need one."
     )
     st.caption(f"{use} Click a token to revoke it.")
-    rows = {one.name: [one.name, one.reach, text.moment(one.created_at)] for one in tokens.all()}
+    rows = {token.name: [token.name, token.reach, text.moment(token.created_at)] for token in tokens.all()}
     if rows and (
         name := record_table("Tokens", [Column("Token", 2), Column("Can", 3), Column("Created", 1.5)], rows)
     ):
@@ -43,7 +43,7 @@ def _new_token(made: list[str]) -> None:
     with st.form("token", border=False):
         name = st.text_input("Token name", placeholder="Who or what will use it")
         if owner := workspace().access.email:
-            people = [one.email for one in workspace().members.all()]
+            people = [member.email for member in workspace().members.all()]
             owner = st.selectbox(
                 "Owner", people, people.index(owner), help="It can do no more than they can."
             )

@@ -14,7 +14,11 @@ HERE, _AS_IN_FILE = " here", " file"
 
 
 def model_places() -> dict[str, str]:
-    saved = {one.name: one.name for one in workspace().connections.all() if one.serves_models}
+    saved = {
+        connection.name: connection.name
+        for connection in workspace().connections.all()
+        if connection.serves_models
+    }
     return {HERE: "On this machine (embedded, no key)"} | saved
 
 
@@ -38,7 +42,7 @@ def model_choice(
         places[current] = "As its file says"
     # A connection that is added beside this choice is meant for it, and for no other.
     added = added_connection(role)
-    start = next(one for one in (added, current, HERE) if one in places)
+    start = next(place for place in (added, current, HERE) if place in places)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         place = pick_one(f"Where the {role} runs", places, start, f"{role} place {added} {visit()}") or HERE
         if offers_connection:

@@ -102,14 +102,18 @@ def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
 
 
 def show_preview(prompts: list[dict[str, Any]]) -> None:
-    datasets = {one.name: one for one in workspace().datasets.all() if one.size}
+    datasets = {dataset.name: dataset for dataset in workspace().datasets.all() if dataset.size}
     if not datasets:
         st.caption("Once there is a dataset, this shows what the model is sent for its first case.")
         return
     dataset = datasets[st.selectbox("Preview with the first case of", datasets)]
     case = workspace().cases.page(dataset, CaseFilter(), 0, 1).items[0].case
-    of_dataset = (one for one in workspace().benchmarks.all() if one.dataset_id == dataset.id)
-    variables = {name: value for one in of_dataset for name, value in one.settings.variables.items()}
+    of_dataset = (
+        benchmark for benchmark in workspace().benchmarks.all() if benchmark.dataset_id == dataset.id
+    )
+    variables = {
+        name: value for benchmark in of_dataset for name, value in benchmark.settings.variables.items()
+    }
     for options in prompts:
         spec = ModelTrack(
             model="any",

@@ -47,9 +47,9 @@ def json_box(label: str, value: object, key: str, subject: str, **options: Any) 
 def server_choice(label: str, server: Server | None, key: str, meant: str | None = None) -> dict[str, Any]:
     """`meant` is a connection that was just added for this very request."""
     places = {
-        one.name: f"{one.name} · {one.address}"
-        for one in workspace().connections.all()
-        if not one.serves_models
+        connection.name: f"{connection.name} · {connection.address}"
+        for connection in workspace().connections.all()
+        if not connection.serves_models
     }
     if server and server.base_url:
         places[_AS_IN_FILE] = f"As its file says · {server.base_url}"
@@ -58,7 +58,7 @@ def server_choice(label: str, server: Server | None, key: str, meant: str | None
     place = pick_one(
         label,
         places,
-        next((one for one in usual if one in places), None),
+        next((place for place in usual if place in places), None),
         f"{key} server {meant}",
         placeholder="Add a connection first" if has_role("admin") else "Ask an admin to add a connection",
     )

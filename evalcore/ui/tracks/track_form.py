@@ -60,7 +60,9 @@ def show_new_track() -> None:
 
 
 def show_track(current: Track) -> None:
-    edit = editing(f"track {current.id}", current, lambda one: {"name": one.name, **one.latest.spec.plain()})
+    edit = editing(
+        f"track {current.id}", current, lambda track: {"name": track.name, **track.latest.spec.plain()}
+    )
     is_fresh, track = edit.key("name") not in st.session_state, edit.opened
     spec, tracks = track.latest.spec, workspace().tracks
     is_team = bool(workspace().access.email)
@@ -96,7 +98,7 @@ def show_track(current: Track) -> None:
     messages = st.container()
     if action == "Duplicate":
         with messages, problems():
-            name = unused_name(track.name, {one.name for one in tracks.all()})
+            name = unused_name(track.name, {track.name for track in tracks.all()})
             go("tracks", "Duplicated.", track=tracks.create(name, **spec.plain()).id)
     with st.container():
         if is_team:
@@ -141,7 +143,7 @@ def _options(kind: type, spec: Any, is_fresh: bool) -> dict[str, Any]:
     if kind is RecordedTrack:
         columns = [
             spec.recorded,
-            *(column for one in workspace().datasets.all() for column in one.layout.variables),
+            *(column for dataset in workspace().datasets.all() for column in dataset.layout.variables),
         ]
         chosen = st.selectbox(
             "Column with answers", list(dict.fromkeys(columns)), key=f"column {visit()}", width=380
@@ -159,7 +161,7 @@ def _complete(options: dict[str, Any]) -> dict[str, Any]:
         raise InputError("Choose a model.")
     if "http" in options and "answer" not in options:
         raise InputError("Send a test request, and click the field that holds the answer.")
-    # A file may name a tool so, for a server that takes it.
+    # Only the form checks tools' names, as a file may be for a server that allows others.
     for name in (tool["name"] for tool in options.get("tools", ()) if not _TOOL_NAME.fullmatch(tool["name"])):
         raise InputError(
             f"Providers refuse the tool name '{name}'. "
@@ -175,7 +177,7 @@ def _default_name(options: dict[str, Any]) -> str:
 
 
 def _recorded_columns() -> list[tuple[str, dict[str, Any]]]:
-    datasets = {one.name: one for one in workspace().datasets.all() if one.layout.variables}
+    datasets = {dataset.name: dataset for dataset in workspace().datasets.all() if dataset.layout.variables}
     if not datasets:
         text.notice(
             "Recorded answers sit in a column of a dataset. Import a file that has such a column first."

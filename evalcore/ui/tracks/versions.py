@@ -64,7 +64,9 @@ def show_draft_bar(track: Track, draft: TrackVersion, is_unsaved: bool) -> None:
 def offer_publishing(run: Run) -> None:
     """Beside the results of a draft, for as long as it is the track's draft."""
     tracks = workspace().tracks.all() if run.is_draft and has_role("editor") else []
-    for track in (one for one in tracks if one.id == run.track_id and workspace().access.may_edit(one)):
+    for track in (
+        track for track in tracks if track.id == run.track_id and workspace().access.may_edit(track)
+    ):
         if track.draft and track.draft.spec == run.spec:
             if st.button("Edit the draft", icon=":material/edit:"):
                 go("tracks", track=track.id)
@@ -87,7 +89,7 @@ def _show_readiness(readiness: Readiness) -> None:
 
 def _run_draft(track: Track) -> None:
     benchmarks, choices = workspace().benchmarks.all(), Start(drafts=True, track_ids=(track.id,))
-    own = [one for one in benchmarks if track.id in one.track_ids]
+    own = [benchmark for benchmark in benchmarks if track.id in benchmark.track_ids]
     if len(own) == 1 and not needs_asking(own[0], choices):
         start(own[0], choices)
     st.dialog("Run the draft against the published version")(start_form)(

@@ -19,29 +19,29 @@ Series = tuple[str, str, Sequence[float | None]]
 
 
 def show_days(operations: Operations) -> None:
-    days, evaluation = [one.totals for one in operations.days], operations.evaluation
-    drafts = [one.draft for one in operations.days]
+    days, evaluation = [day.totals for day in operations.days], operations.evaluation
+    drafts = [day.draft for day in operations.days]
     turns: list[Series] = [
-        ("Live", _BLUE, [one.turns - draft for one, draft in zip(days, drafts, strict=True)]),
+        ("Live", _BLUE, [totals.turns - draft for totals, draft in zip(days, drafts, strict=True)]),
         ("Draft", _AMBER, drafts),
     ]
-    costs: list[Series] = [("Traffic", _BLUE, [one.cost for one in days])]
+    costs: list[Series] = [("Traffic", _BLUE, [totals.cost for totals in days])]
     if evaluation:
-        turns.append(("Evaluation", _VIOLET, [one.conversations for one in evaluation]))
-        costs.append(("Evaluation", _VIOLET, [one.track_cost + one.judge_cost for one in evaluation]))
+        turns.append(("Evaluation", _VIOLET, [day.conversations for day in evaluation]))
+        costs.append(("Evaluation", _VIOLET, [day.track_cost + day.judge_cost for day in evaluation]))
     times: list[Series] = [
-        ("Median", _BLUE, [one.median_latency_ms for one in days]),
-        ("95th percentile", GREY, [one.p95_latency_ms for one in days]),
+        ("Median", _BLUE, [totals.median_latency_ms for totals in days]),
+        ("95th percentile", GREY, [totals.p95_latency_ms for totals in days]),
     ]
-    errors: list[Series] = [("Error rate", _BLUE, [one.error_rate for one in days])]
+    errors: list[Series] = [("Error rate", _BLUE, [totals.error_rate for totals in days])]
     dollars = {"tickprefix": "$", "exponentformat": "none", "hoverformat": ",.4~f"}
     # Left alone, an axis has halves of a turn, or goes to 400% where there is no error.
     counts: dict[str, Any] = {"tickformat": ",~f"} | (
-        {"dtick": 1} if max(one.turns for one in days) < 4 and not evaluation else {}
+        {"dtick": 1} if max(totals.turns for totals in days) < 4 and not evaluation else {}
     )
     rates: dict[str, Any] = {"tickformat": ".1~%"} | ({} if operations.totals.errors else {"range": [0, 0.1]})
-    users: list[Series] = [("Users", _BLUE, [one.users for one in days])]
-    user_counts = {"tickformat": ",~f"} | ({"dtick": 1} if max(one.users for one in days) < 4 else {})
+    users: list[Series] = [("Users", _BLUE, [totals.users for totals in days])]
+    user_counts = {"tickformat": ",~f"} | ({"dtick": 1} if max(totals.users for totals in days) < 4 else {})
     with st.container(horizontal=True, gap="large", key="daily"):
         _daily(operations, "Turns per day", turns, counts, is_bars=True)
         _daily(operations, "Users per day", users, user_counts, is_bars=True)
@@ -64,7 +64,7 @@ def _daily(
             st.markdown(f"**{title}**")
             st.caption("The turns in this range give none.")
         return
-    dates = [one.day for one in operations.days]
+    dates = [day.day for day in operations.days]
     dots = {"mode": "lines+markers", "cliponaxis": False}
     traces = [
         go.Bar(x=dates, y=values, name=name, marker={"color": colour})
@@ -75,7 +75,7 @@ def _daily(
         for name, colour, values in series
     ]
     labelled: dict[date, list[Publish]] = {}
-    for publish in sorted(operations.publishes, key=lambda one: one.time):
+    for publish in sorted(operations.publishes, key=lambda publish: publish.time):
         day, last = publish.time.date(), next(reversed(labelled), date.min)
         labelled.setdefault(last if (day - last).days < len(dates) * _LABEL_ROOM else day, []).append(publish)
     lines = [
@@ -95,7 +95,7 @@ def _daily(
         | {
             "text": label_of(own[0].version, 5) + "…" * bool(own[1:]) if operations.scope.agent else "▾",
             "hovertext": "<br>".join(
-                label_of(f"{one.time:%d %b}: {one.agent} {one.version}", 100) for one in own
+                label_of(f"{publish.time:%d %b}: {publish.agent} {publish.version}", 100) for publish in own
             ),
         }
         for day, own in labelled.items()

@@ -20,8 +20,8 @@ _MOST_CODES = 6
 
 
 def show_alarms(releases: Sequence[Release]) -> None:
-    closed = [one for one in releases if one.is_superseded][:_MOST_CLOSED_ALARMS]
-    for release in [*(one for one in releases if one.is_open), *closed]:
+    closed = [release for release in releases if release.is_superseded][:_MOST_CLOSED_ALARMS]
+    for release in [*(release for release in releases if release.is_open), *closed]:
         with st.container(horizontal=True, vertical_alignment="center"):
             text.notice(release.sentence, "bad" if release.is_open else "neutral")
             actions = st.container(horizontal=True, vertical_alignment="center", width="content")
@@ -57,7 +57,9 @@ def show_release(operations: Operations, release: Release) -> None:
 
 
 def _show_change(release: Release, track: Track | None) -> None:
-    versions = {str(one.number): one for one in workspace().tracks.versions(track)} if track else {}
+    versions = (
+        {str(version.number): version for version in workspace().tracks.versions(track)} if track else {}
+    )
     old, new = (versions.get(version_number(name)) for name in (release.earlier_version, release.version))
     if not (track and old and new):
         st.caption("This shows here when a track has the agent's name, and versions with these numbers.")

@@ -67,18 +67,20 @@ def _table(
 
 def show_versions(operations: Operations) -> None:
     _heading(operations, "By version", "versions")
-    for release in [one for one in operations.releases if one.outcome != "rose" or one.is_dismissed][:3]:
+    for release in [
+        release for release in operations.releases if release.outcome != "rose" or release.is_dismissed
+    ][:3]:
         text.notice(release.sentence, "good" if release.outcome == "fell" else "neutral")
     versions = operations.versions
     rows: list[list[Cell | str]] = [
         [
-            Cell(one.version or "No version", "" if operations.scope.agent else one.agent),
-            Cell(one.stage.capitalize(), tone="info" if one.stage == "live" else "neutral"),
-            f"{one.published_at.day} {one.published_at:%b %Y}" if one.published_at else "–",
-            *totals_texts(one.totals),
-            f"{count_of(len(one.run_ids), 'run')} →" if one.run_ids else "None",
+            Cell(version.version or "No version", "" if operations.scope.agent else version.agent),
+            Cell(version.stage.capitalize(), tone="info" if version.stage == "live" else "neutral"),
+            f"{version.published_at.day} {version.published_at:%b %Y}" if version.published_at else "–",
+            *totals_texts(version.totals),
+            f"{count_of(len(version.run_ids), 'run')} →" if version.run_ids else "None",
         ]
-        for one in versions
+        for version in versions
     ]
     columns = [
         Column("Version", 2.4),
@@ -87,7 +89,9 @@ def show_versions(operations: Operations) -> None:
         *_FIGURES,
         Column("Benchmark runs", 1.4, numeric=True),
     ]
-    picked = _table(operations, "By version", columns, rows, pickable=any(one.run_ids for one in versions))
+    picked = _table(
+        operations, "By version", columns, rows, pickable=any(version.run_ids for version in versions)
+    )
     if picked is not None and (run_ids := versions[picked].run_ids):
         go("runs", only=",".join(map(str, run_ids)))
 
@@ -109,7 +113,8 @@ def show_trouble(operations: Operations) -> None:
         )
     with feedback:
         up, down = (
-            sum(count for thumb, _, count in operations.feedback if thumb == one) for one in ("up", "down")
+            sum(count for thumb, _, count in operations.feedback if thumb == rating)
+            for rating in ("up", "down")
         )
         _heading(operations, f"Feedback: {up:,} up, {down:,} down" if up + down else "Feedback", "feedback")
         ratings: list[list[Cell | str]] = [
@@ -134,14 +139,14 @@ def show_trouble(operations: Operations) -> None:
 def show_issues(operations: Operations, listed: Sequence[Issue]) -> None:
     issues: list[list[Cell | str]] = [
         [
-            f"{one.time.day} {one.time:%b, %H:%M:%S}",
-            Cell(one.kind.capitalize(), tone=_ISSUE_TONES[one.kind]),
-            f"{one.agent} {one.version}",
-            one.tool,
-            one.code,
+            f"{issue.time.day} {issue.time:%b, %H:%M:%S}",
+            Cell(issue.kind.capitalize(), tone=_ISSUE_TONES[issue.kind]),
+            f"{issue.agent} {issue.version}",
+            issue.tool,
+            issue.code,
             "Start a case →",
         ]
-        for one in listed
+        for issue in listed
     ]
     columns = [
         Column("Time", 1.4),

@@ -96,9 +96,9 @@ class Comparing:
         self._home.access.require_allowed_destinations(metric)
         with self._database.write() as db:
             alike = (
-                one
-                for one in runs.judging(db, first, second)
-                if one.plan.metrics[0].options | {"against": first.id} == metric.options
+                run
+                for run in runs.judging(db, first, second)
+                if run.plan.metrics[0].options | {"against": first.id} == metric.options
             )
             if (earlier := next(alike, None)) and not earlier.is_active:
                 rounds.catch_up(db, earlier, second, earlier.plan.but(metrics=(metric,)))

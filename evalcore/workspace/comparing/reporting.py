@@ -92,8 +92,11 @@ def gate_results(
 ) -> bytes:
     shared = Filter(tuple(kind for kind in KINDS if kind not in ("added", "removed")))
     listed = [
-        (one, with_answers(database, one, listed_cases(database, analysis, one, shared).items))
-        for one in analysis.board.comparisons
+        (
+            comparison,
+            with_answers(database, comparison, listed_cases(database, analysis, comparison, shared).items),
+        )
+        for comparison in analysis.board.comparisons
     ]
     with in_bulk():
         return junit.of_comparisons(listed, gate, least_pass_rate, named)

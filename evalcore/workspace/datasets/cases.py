@@ -182,7 +182,11 @@ class Cases:
         following: bool = False,
     ) -> int:
         return self._change_documents(
-            dataset, case_id, step, following, lambda held: [one for one in held if one not in document_ids]
+            dataset,
+            case_id,
+            step,
+            following,
+            lambda held: [attached for attached in held if attached not in document_ids],
         )
 
     def set_schema(
@@ -292,7 +296,7 @@ def _store(db: Transaction, dataset: Dataset, placed: Sequence[tuple[int, Case]]
     steps = [step for _, case in placed for step in case.steps]
     for step in steps:
         _check(step, schema)
-    wanted = {one for _, case in placed for one in cases.document_ids(case, schema)}
+    wanted = {document_id for _, case in placed for document_id in cases.document_ids(case, schema)}
     if wanted - documents.by_ids(db, wanted).keys():
         raise InputError("One of its documents is no longer in the library. Upload it again, or remove it.")
     documents.relist(db, wanted)
@@ -308,7 +312,7 @@ def _check_retyped(old: Case, new: Case, before: Schema, after: Schema) -> None:
     for was, step in zip(old.steps, new.steps, strict=True):
         _check(step, after)
         files, held = set(before.files(was.fields)), fields_text(step.fields)
-        if set(after.files(step.fields)) != {one for one in files if one in held}:
+        if set(after.files(step.fields)) != {file for file in files if file in held}:
             raise InputError("A field that holds values cannot change to or from a file.")
 
 

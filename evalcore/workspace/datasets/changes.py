@@ -53,9 +53,9 @@ def _questions(packed: PackedCase) -> tuple[str, ...]:
 
 # From the closest to the loosest, so that repeated inputs each keep their own id.
 _LIKENESSES: tuple[Callable[[PackedCase], object], ...] = (
-    lambda one: one.content,
-    lambda one: one.case.fingerprint(),
-    lambda one: one.input_key or one.case.input_key(),
+    lambda packed: packed.content,
+    lambda packed: packed.case.fingerprint(),
+    lambda packed: packed.input_key or packed.case.input_key(),
     _questions,
 )
 
@@ -72,16 +72,18 @@ def plan_changes(
     A file that `is_added` removes and changes nothing.
     """
     # Most saved cases come again as they are, and then share the incoming text instead of doubling it.
-    texts = {one.content: one.content for one in incoming}
+    texts = {packed.content: packed.content for packed in incoming}
     unclaimed = {
         case_id: SavedPack(PackedCase(case_id, texts.get(content, content)), position, version)
         for (case_id, content, _), position, version in existing
     }
     end = max((saved.position + 1 for saved in unclaimed.values()), default=0)
-    taken = {*unclaimed, *(one.id for one in incoming)}
-    matches = [unclaimed.pop(one.id, None) for one in incoming]
+    taken = {*unclaimed, *(packed.id for packed in incoming)}
+    matches = [unclaimed.pop(packed.id, None) for packed in incoming]
     for likeness in _LIKENESSES[:2] if is_added else _LIKENESSES:
-        waiting = [at for at, one in enumerate(incoming) if not (one.id or matches[at])] if unclaimed else []
+        waiting = (
+            [at for at, packed in enumerate(incoming) if not (packed.id or matches[at])] if unclaimed else []
+        )
         alike: defaultdict[object, list[str]] = defaultdict(list)
         for saved in reversed(unclaimed.values()) if waiting else ():
             alike[likeness(saved.packed)].append(saved.packed.id)

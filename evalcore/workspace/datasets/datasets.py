@@ -96,7 +96,9 @@ class Datasets:
         with self._database.write() as db:
             known = documents.by_ids(db, document_ids)
             datasets.set_examples(
-                db, datasets.get(db, key_of(dataset)).id, tuple(one for one in document_ids if one in known)
+                db,
+                datasets.get(db, key_of(dataset)).id,
+                tuple(document_id for document_id in document_ids if document_id in known),
             )
 
     def import_file(
@@ -214,7 +216,13 @@ class Datasets:
                 dataset_id = datasets.create(db, valid_name(name), imported.description)
                 examples = documents.by_ids(db, imported.example_documents)
                 datasets.set_examples(
-                    db, dataset_id, tuple(one for one in imported.example_documents if one in examples)
+                    db,
+                    dataset_id,
+                    tuple(
+                        example_document
+                        for example_document in imported.example_documents
+                        if example_document in examples
+                    ),
                 )
             elif datasets.get(db, dataset_id := preview.into.id).revision != preview.into.revision:
                 raise ConflictError(
@@ -254,7 +262,7 @@ class Datasets:
 
     def unused_name(self, name: str) -> str:
         return unused_name(
-            name[: limits.NAME_LENGTH - 10].strip() or "Cases", {one.name for one in self.all()}
+            name[: limits.NAME_LENGTH - 10].strip() or "Cases", {dataset.name for dataset in self.all()}
         )
 
     def mirror(
@@ -270,7 +278,10 @@ class Datasets:
             origin = " ".join(map(str, [path.resolve(), way, expected, *map(Path.resolve, attached)]))
             while True:
                 with self._database.read() as db:
-                    into, taken = datasets.mirroring(db, origin), {one.name for one in datasets.listed(db)}
+                    into, taken = (
+                        datasets.mirroring(db, origin),
+                        {dataset.name for dataset in datasets.listed(db)},
+                    )
                 preview = self.preview(table, options, source.name, into, mirror=True)
                 # Another command may be loading the same file; what it stored is then the start.
                 with suppress(ConflictError):

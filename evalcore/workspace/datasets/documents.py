@@ -46,7 +46,7 @@ class Documents:
     def names(self, ids: list[str]) -> dict[str, str]:
         """Also of documents that only past runs still hold."""
         with self._database.read() as db:
-            return {one.id: one.name for one in documents.by_ids(db, ids).values()}
+            return {document.id: document.name for document in documents.by_ids(db, ids).values()}
 
     def named(self, text: str) -> str:
         """An input as people read it, with its files' names in place of their ids."""
@@ -72,6 +72,8 @@ class Documents:
     def file_list(self, folder: str | None = None) -> bytes:
         """A CSV of ids and names, for an import file to refer to."""
         rows = [
-            {"doc id": one.id, "doc name": one.name} for one in self.all() if folder in (None, one.folder)
+            {"doc id": document.id, "doc name": document.name}
+            for document in self.all()
+            if folder in (None, document.folder)
         ]
         return write_sheet(["doc id", "doc name"], rows, "csv")

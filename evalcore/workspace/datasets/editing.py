@@ -123,7 +123,7 @@ def case_of_result(conversation: Conversation, expect_answer: bool) -> Case:
 def with_answer(step: Step, reply: Reply) -> Step:
     expected = step.expected
     parts: dict[str, object] = {}
-    # Half an answer is nothing to hold later runs to.
+    # An incomplete answer must not become what later runs are expected to give.
     if reply.output.strip() and not (expected.answers or expected.fields or reply.cut_off):
         parts["answers"] = [reply.output]
     if reply.tool_calls and expected.tool_calls is None:

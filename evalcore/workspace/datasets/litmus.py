@@ -23,14 +23,16 @@ def import_litmus(
     model, options = ModelSpec.parse(judge, "The judge"), ReadOptions()
     # Everything is read and checked before anything is stored.
     table = workspace.datasets.read(source, options)
-    template = read_template(table, {one.name for one in workspace.connections.all()})
+    template = read_template(table, {connection.name for connection in workspace.connections.all()})
     parse_track(template.track, "The template's request")
     for connection, (address, _) in template.connections.items():
         Connection.parse({"name": connection, "address": address})
     preview = workspace.datasets.preview(table, options, source.name, None)
     prompt = {"prompt": template.judge_prompt} if template.judge_prompt else {}
-    taken = {one.name for one in workspace.datasets.all()} | {one.name for one in workspace.tracks.all()}
-    name = unused_name(template.name, taken | {one.name for one in workspace.benchmarks.all()})
+    taken = {dataset.name for dataset in workspace.datasets.all()} | {
+        track.name for track in workspace.tracks.all()
+    }
+    name = unused_name(template.name, taken | {benchmark.name for benchmark in workspace.benchmarks.all()})
     metric = metric_spec(
         "mission_success", f"{name} judge", {"judge": model, "missions_only": False, **prompt}
     )

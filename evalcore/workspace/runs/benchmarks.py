@@ -74,7 +74,7 @@ class Benchmarks:
             return benchmarks.get(db, benchmark_id)
 
     def unused_name(self, name: str, replacing: Benchmark | None = None) -> str:
-        return unused_name(name, {one.name for one in self.all() if one != replacing})
+        return unused_name(name, {benchmark.name for benchmark in self.all() if benchmark != replacing})
 
     def add_metrics(self, benchmark: Benchmark, specs: Sequence[MetricSpec]) -> Benchmark:
         with self._database.read() as db:
@@ -131,7 +131,7 @@ class Benchmarks:
             return saved
         if is_yaml or path.is_file():
             return None
-        names = quoted(one.name for one in self.all()) or "none"
+        names = quoted(benchmark.name for benchmark in self.all()) or "none"
         raise NotFoundError(
             f"'{benchmark}' is neither a file nor a saved benchmark. Saved benchmarks: {names}."
         )
@@ -184,7 +184,9 @@ class Benchmarks:
                 from_file=True,
             )
             saved = benchmarks.get(db, benchmark_id)
-            return replace(saved, versions={one: tracks.get(db, one).published for one in saved.track_ids})
+            return replace(
+                saved, versions={track_id: tracks.get(db, track_id).published for track_id in saved.track_ids}
+            )
 
 
 def _own_track(db: Transaction, benchmark: str, name: str, spec: TrackSpec, by: str | None) -> int:

@@ -34,14 +34,22 @@ def misfit_of(home: Home, run: Run) -> Misfit | None:
     with home.database.read() as db:
         failed = results.page(db, run, ResultFilter("fail"), 0, _SAMPLED).items
     suggested = [
-        spec for spec in suggested_metrics(one.case for one in failed)[:1] if not scorer_for(spec).is_local
+        spec
+        for spec in suggested_metrics(conversation.case for conversation in failed)[:1]
+        if not scorer_for(spec).is_local
     ]
     (metric,) = suggested or parse_metrics(["contains"])
 
     async def passes(runtime: Runtime) -> int:
         scene, metric_set, count = Scene(Services(runtime, Halt()), run.plan), MetricSet([metric]), 0
-        for one in failed:
-            answer = Answer(scene, one.case, steps_answered(one.case, one.turns), one.turns, len(one.turns))
+        for conversation in failed:
+            answer = Answer(
+                scene,
+                conversation.case,
+                steps_answered(conversation.case, conversation.turns),
+                conversation.turns,
+                len(conversation.turns),
+            )
             count += verdict_of(await metric_set.scores(answer, [metric.name])) == "pass"
         return count
 

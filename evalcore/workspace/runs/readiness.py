@@ -12,9 +12,9 @@ def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
     saved = {benchmark.id: benchmark for benchmark in benchmarks.listed(db)}
     known = {track.id: track for track in tracks.listed(db)}
     stamps = {
-        one.id: cases.stamp(db, cases.Selection.of(one))
-        for one in saved.values()
-        if any(run.benchmark_id == one.id for run in runs)
+        benchmark.id: cases.stamp(db, cases.Selection.of(benchmark))
+        for benchmark in saved.values()
+        if any(run.benchmark_id == benchmark.id for run in runs)
     }
     found = []
     for run in runs:

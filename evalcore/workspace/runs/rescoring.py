@@ -58,16 +58,16 @@ def planned(
             raise InputError("Choose at least one metric to score with.")
         metric_set, plan = MetricSet(specs), first.plan.but(metrics=specs)
         kept = [
-            one
-            for one in metric_set.shared_with(MetricSet(first.plan.metrics))
-            if one not in metric_set.over_iterations
+            metric
+            for metric in metric_set.shared_with(MetricSet(first.plan.metrics))
+            if metric not in metric_set.over_iterations
         ]
-        paid = {one.metric for run in of_round for one in _reusable(plan, run)}
+        paid = {reuse.metric for run in of_round for reuse in _reusable(plan, run)}
         new = [spec for spec in specs if spec.name not in (*kept, *paid)]
         samples = (results.page(db, run, ResultFilter(), 0, _SAMPLED) for run in of_round)
         rescorings.append(
             one_round := Rescoring(
-                of_round, plan, kept, [estimate_scoring(runtime_of(home), new, one) for one in samples]
+                of_round, plan, kept, [estimate_scoring(runtime_of(home), new, page) for page in samples]
             )
         )
         check_scoring(plan, [run.spec for run in of_round], total([one_round]))

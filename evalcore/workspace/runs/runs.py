@@ -172,7 +172,7 @@ class Runs:
             again = list(of_round)
             if {run.answers_id for run in again} == {run.id for run in own}:
                 was_outdated, is_outdated = (
-                    "metrics" in one.changed for one in self.readiness_of([asked, again[0]])
+                    "metrics" in readiness.changed for readiness in self.readiness_of([asked, again[0]])
                 )
                 had_no_verdict = asked.summary.pass_rate is None or self.misfit(asked)
                 if had_no_verdict or (was_outdated and not is_outdated):
@@ -182,7 +182,7 @@ class Runs:
     def same_answers(self, run: Run) -> list[Run]:
         """The other runs that scored this run's answers, newest first."""
         with self._database.read() as db:
-            return [one for one in runs.listed(db, origin_id=run.answers_id) if one.id != run.id]
+            return [scoring for scoring in runs.listed(db, origin_id=run.answers_id) if scoring.id != run.id]
 
     def resume(
         self, *wanted: Run | int, budget: float | None = None, watcher: Watcher | None = None
@@ -269,10 +269,10 @@ class Runs:
             found = runs.get(db, run_id_of(run))
             page = results.page(db, found, ResultFilter(verdict), offset, size)
             # Some columns are of all a case's iterations, which may not all be on the page.
-            whole = results.at_positions(db, found, [one.position for one in page.items])
-        wanted = {one.key for one in page.items}
+            whole = results.at_positions(db, found, [conversation.position for conversation in page.items])
+        wanted = {conversation.key for conversation in page.items}
         pairs = zip(whole, result_records(found, whole), strict=True)
-        return Page([record for one, record in pairs if one.key in wanted], page.total)
+        return Page([record for conversation, record in pairs if conversation.key in wanted], page.total)
 
     def of_case(self, run: Run | int, case_id: str) -> list[Conversation]:
         with self._database.read() as db:

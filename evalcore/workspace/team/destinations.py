@@ -76,7 +76,7 @@ def _of_server(server: Server, connection: Connection | None) -> Iterator[Choice
     if isinstance(server, Request):
         if STAND_IN.search(server.path):
             yield "use a hidden value in another request", (server.home, server.path)
-        for header in (one for one in server.headers.items() if one[0].lower().endswith("host")):
+        for header in (item for item in server.headers.items() if item[0].lower().endswith("host")):
             yield "name another host in a header", (server.home, header)
         for place in _outside_headers(server, KEY):
             yield "put a connection's key anywhere but in a header", place
@@ -87,5 +87,5 @@ def _outside_headers(request: Request, secret: str) -> list[object]:
     return [
         (request.home, request.api_key_env, request.method, request.path, name, text)
         for name, text in texts_in([request.path, request.body])
-        if any(one.partition(".")[0] == secret for one in placeholders(text))
+        if any(placeholder.partition(".")[0] == secret for placeholder in placeholders(text))
     ]

@@ -83,8 +83,8 @@ class Connections:
                 for version in (track.published, track.latest)
             ]
             others = [
-                *((one.spec.name, one.spec) for one in metrics.listed(db)),
-                *((one.name, one.settings) for one in benchmarks.listed(db)),
+                *((metric.spec.name, metric.spec) for metric in metrics.listed(db)),
+                *((benchmark.name, benchmark.settings) for benchmark in benchmarks.listed(db)),
             ]
             if users := {
                 user: None

@@ -56,7 +56,9 @@ class Tracks:
     def versions(self, track: Track) -> list[TrackVersion]:
         with self._database.read() as db:
             with_draft = self._sees_draft()(tracks.get(db, track.id))
-            return [one for one in tracks.versions(db, track.id) if with_draft or one.state != "draft"]
+            return [
+                version for version in tracks.versions(db, track.id) if with_draft or version.state != "draft"
+            ]
 
     def create(self, name: str, **options: Any) -> Track:
         """`options` are those of a track in a benchmark file."""
@@ -144,7 +146,7 @@ class Tracks:
     ) -> Track:
         """Say who edits it. With `draft_is_open`, other editors can try its draft in the Playground."""
         owner = None if owner is None else valid_email(owner)
-        others = tuple(one for one in dict.fromkeys(map(valid_email, co_editors)) if one != owner)
+        others = tuple(email for email in dict.fromkeys(map(valid_email, co_editors)) if email != owner)
         sharing = Sharing(owner, others, draft_is_open)
         with self._database.write() as db:
             if not self._access.may_share(current := tracks.get(db, track.id)):
@@ -170,7 +172,10 @@ class Tracks:
         builder.check()
         steps = case.steps[:1]
         with self._database.read() as db:
-            attached = [documents.get(db, one) for one in document_ids_for(steps, dataset.layout.fields)]
+            attached = [
+                documents.get(db, document_id)
+                for document_id in document_ids_for(steps, dataset.layout.fields)
+            ]
         return builder.build(Ask(case, 1, steps, (), attached))
 
     def _sees_draft(self) -> Callable[[Track], bool]:
@@ -210,7 +215,7 @@ class Tracks:
 
 def _check_on_its_benchmarks(db: Transaction, track_id: int, spec: TrackSpec) -> None:
     """A track that cannot run would keep the others of its benchmarks from running too."""
-    for benchmark in (one for one in benchmarks.listed(db) if track_id in one.track_ids):
+    for benchmark in (benchmark for benchmark in benchmarks.listed(db) if track_id in benchmark.track_ids):
         plan = Plan(layout=datasets.get(db, benchmark.dataset_id).layout, settings=benchmark.settings)
         try:
             if isinstance(spec, ModelTrack):

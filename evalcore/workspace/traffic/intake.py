@@ -154,7 +154,7 @@ class Intake:
         changed: dict[int, Row],
     ) -> None:
         """A trace's turn is made anew from all its spans whenever one more arrives."""
-        for trace_id in [one for one in traces if not all(map(self._is_theirs, known[one]))]:
+        for trace_id in [trace for trace in traces if not all(map(self._is_theirs, known[trace]))]:
             self.receipt.refuse(f"Trace {trace_id}", "It belongs to an agent that is not yours.")
             del traces[trace_id]
         closed = {trace_id for trace_id in traces if known[trace_id]}

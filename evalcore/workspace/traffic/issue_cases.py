@@ -49,7 +49,7 @@ def add_case(
         "title": f"From real traffic ({f'{issue.tool} {issue.code}'.strip() or issue.kind})",
         "source": f"operations, turn {issue.turn_id}",
     }
-    # Or a benchmark that takes only some cases would leave it out.
+    # A benchmark that filters by category or tag must not leave the new case out.
     if benchmark:
         labels |= {
             "category": "".join(benchmark.settings.categories[:1]),

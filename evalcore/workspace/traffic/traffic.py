@@ -83,7 +83,9 @@ class Traffic:
 
         scope, own = Scope.parse({"time_zone": time_zone}), self._home.access.agents()
         with self._home.database.read() as db:
-            return [one for one in latest_releases(db, scope, datetime.now(UTC), own) if one.is_open]
+            return [
+                release for release in latest_releases(db, scope, datetime.now(UTC), own) if release.is_open
+            ]
 
     def dismiss(self, agent: str, version: str) -> None:
         """Close the alarm about a version."""
@@ -173,8 +175,8 @@ class Traffic:
         with self._home.database.read() as db:
             own = {
                 model: price
-                for one in connections.by_name(db).values()
-                for model, price in one.prices.items()
+                for connection in connections.by_name(db).values()
+                for model, price in connection.prices.items()
             }
 
         @cache
