@@ -145,3 +145,15 @@ def test_the_judge_examples(workspace, run, provider, everywhere):
 
 def test_every_column_role_is_documented():
     assert [role for role in COLUMN_ROLES if f"`{role}`" not in page("docs/datasets.md")] == []
+
+
+def test_the_tutorial_s_figures(workspace):
+    (file,) = re.findall(r"`(data/\S+)`", page("docs/tutorial.md"))
+    tracks, metrics = (
+        [{"recorded": "guided"}, {"recorded": "bare"}],
+        [{"type": "contains", "look_for": "phrases"}],
+    )
+    runs = workspace.run({"name": "b", "dataset": str(ROOT / file), "tracks": tracks, "metrics": metrics})
+    assert workspace.compare(*runs)[0].sentence.startswith(
+        "bare v1 is worse. It passes 70.0% against guided v1's 100.0%. It fixes 0 cases and breaks 12."
+    )
