@@ -42,12 +42,24 @@ _KINDS = ("text", "meaning", "judges", "structure")
 
 
 @cache
+def _modules() -> list[str]:
+    packages = (__name__, *(f"{__name__}.{kind}" for kind in _KINDS))
+    return [
+        f"{package}.{module.name}"
+        for package in packages
+        for module in pkgutil.iter_modules(importlib.import_module(package).__path__)
+    ]
+
+
 def built_in_scorers() -> dict[str, type[Scorer]]:
-    found: dict[str, type[Scorer]] = {}
-    for package in (__name__, *(f"{__name__}.{kind}" for kind in _KINDS)):
-        for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
-            found |= _defined_in(f"{package}.{module.name}")
-    return found
+    return {key: scorer for module in _modules() for key, scorer in _defined_in(module).items()}
+
+
+@cache
+def _built_in(key: str) -> type[Scorer] | None:
+    """The module of that name is tried first, so that a command need not load every scorer."""
+    likeliest_first = sorted(_modules(), key=lambda module: not module.endswith(f".{key}"))
+    return next(filter(None, (_defined_in(module).get(key) for module in likeliest_first)), None)
 
 
 def catalogue() -> dict[str, type[Scorer]]:
@@ -56,6 +68,7 @@ def catalogue() -> dict[str, type[Scorer]]:
     return dict(sorted(every.items(), key=lambda entry: entry[1].title.casefold()))
 
 
+@cache
 def _defined_in(module: str) -> dict[str, type[Scorer]]:
     return {
         member.key: member
@@ -75,7 +88,7 @@ def _scorer(stored: str) -> Scorer:
 
 def _parsed(spec: MetricSpec) -> Scorer:
     # Looking through the installed packages takes time, which a built-in type need not wait for.
-    scorer = built_in_scorers().get(spec.type) or installed_scorers().get(spec.type)
+    scorer = _built_in(spec.type) or installed_scorers().get(spec.type)
     try:
         if scorer is None:
             raise InputError(
@@ -98,7 +111,7 @@ def title_of(spec: MetricSpec) -> str:
 def completed(spec: MetricSpec) -> MetricSpec:
     """With every option and today's version spelled out, so that a run's record holds when they change."""
     scorer = _parsed(spec)
-    traits = None if spec.type in built_in_scorers() else traits_of(scorer)
+    traits = None if _built_in(spec.type) else traits_of(scorer)
     return spec.but(options=scorer.model_dump(mode="json"), version=scorer.version, traits=traits)
 
 

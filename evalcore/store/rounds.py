@@ -123,7 +123,7 @@ def _submit(
         run_id=run_id,
         budget=budget,
         budget_group=group,
-        may_take_over=not plan.live,
+        most_takeovers=0 if plan.live else tasks.USUAL_TAKEOVERS,
     )
 
 

@@ -311,8 +311,8 @@ class TaskRow(Row, table=True):
     payload: str
     run_id: int | None = _reference("runs.id", "CASCADE", unique=True)
     earliest_start: datetime
-    # False where it may have been writing when its executor died, so that a person decides.
-    may_take_over: bool
+    # 0 where it may have been writing when its executor died, so that a person decides.
+    most_takeovers: int
     status: str
     message: str
     stop_requested: bool

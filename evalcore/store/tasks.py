@@ -15,7 +15,7 @@ from evalcore.store.tables import now, tasks
 
 OPEN = ("queued", "running")
 # A task that kills its worker every time must not be taken up for ever.
-_MOST_TAKEOVERS = 3
+USUAL_TAKEOVERS = 3
 
 
 def submit(
@@ -28,7 +28,7 @@ def submit(
     budget: float | None = None,
     budget_group: str | None = None,
     earliest_start: datetime | None = None,
-    may_take_over: bool = True,
+    most_takeovers: int = USUAL_TAKEOVERS,
 ) -> int:
     """It is queued for `executor`, or else for a worker."""
     return insert_row(
@@ -42,7 +42,7 @@ def submit(
         spent=0.0,
         withheld=0.0,
         earliest_start=earliest_start or now(),
-        may_take_over=may_take_over,
+        most_takeovers=most_takeovers,
         **_queued_for(executor),
     )
 
@@ -64,7 +64,7 @@ def with_workers(db: Connection, *, only_free: bool = False) -> dict[int, str]:
     return {
         row.id: row.kind
         for row in db.execute(query)
-        if (row.may_take_over if status_of(row) == "interrupted" else not (only_free and row.executor))
+        if (row.most_takeovers if status_of(row) == "interrupted" else not (only_free and row.executor))
     }
 
 
@@ -78,14 +78,16 @@ def claim(db: Connection, task_id: int, executor: str) -> Task | None:
     if (row := db.execute(select(tasks).where(is_due).with_for_update()).first()) is None:
         return None
     is_takeover = status_of(row) == "interrupted"
-    is_ours = is_takeover or (row.status == "queued" and row.executor in (None, executor))
+    is_ours = (
+        row.most_takeovers if is_takeover else row.status == "queued" and row.executor in (None, executor)
+    )
     if not is_ours or _budget_is_held_elsewhere(db, row, executor):
         return None
     values = {"status": "running", "executor": executor, "result": None, "heartbeat_at": now()}
     update(db, tasks.c.id == task_id, takeovers=row.takeovers + is_takeover, **values)
     if row.stop_requested:
         release(db, task_id, executor, "stopped")
-    elif row.takeovers + is_takeover > _MOST_TAKEOVERS:
+    elif row.takeovers + is_takeover > row.most_takeovers:
         release(db, task_id, executor, "failed", "The worker kept dying on this. It may be out of memory.")
     else:
         return find(db, task_id)

@@ -66,7 +66,8 @@ def perform(home: Home, short_task: ShortTask) -> Any:
     if not home.has_worker:
         return in_engine(home, short_task.run)
     with home.database.write() as db:
-        task_id = tasks.submit(db, short_task.kind, short_task.model_dump_json())
+        # Only once, as a task that kills the worker would also use up the takeovers of its runs.
+        task_id = tasks.submit(db, short_task.kind, short_task.model_dump_json(), most_takeovers=1)
     try:
         ended = _ended(home, task_id)
     finally:

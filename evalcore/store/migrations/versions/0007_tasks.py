@@ -31,7 +31,7 @@ def upgrade() -> None:
         sa.Column("payload", sa.String(), nullable=False),
         sa.Column("run_id", sa.Integer()),
         sa.Column("earliest_start", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("may_take_over", sa.Boolean(), nullable=False),
+        sa.Column("most_takeovers", sa.Integer(), nullable=False),
         sa.Column("result", sa.String()),
         sa.Column("budget", sa.Float()),
         sa.Column("budget_group", sa.String(), nullable=False),
@@ -43,10 +43,10 @@ def upgrade() -> None:
     )
     moved = ", ".join(_MOVED)
     op.execute(
-        "INSERT INTO tasks (kind, payload, run_id, earliest_start, may_take_over, result, budget, "
+        "INSERT INTO tasks (kind, payload, run_id, earliest_start, most_takeovers, result, budget, "
         f"budget_group, {moved}) "
         "SELECT CASE WHEN against_id IS NOT NULL THEN 'pairwise' WHEN origin_id IS NOT NULL THEN 'rescoring' "
-        f"ELSE 'run' END, '{{}}', runs.id, created_at, true, summary, budget, 'round ' || round_id, {moved} "
+        f"ELSE 'run' END, '{{}}', runs.id, created_at, 3, summary, budget, 'round ' || round_id, {moved} "
         "FROM runs JOIN rounds ON rounds.id = round_id ORDER BY runs.id"
     )
     # These are made again, with the count of unanswered conversations.
@@ -58,7 +58,7 @@ def upgrade() -> None:
     for round_id, plan in db.execute(sa.text("SELECT id, plan FROM rounds")).all():
         if json.loads(plan).get("live"):
             db.execute(
-                sa.text(f"UPDATE tasks SET may_take_over = false WHERE budget_group = 'round {round_id}'")
+                sa.text(f"UPDATE tasks SET most_takeovers = 0 WHERE budget_group = 'round {round_id}'")
             )
     for column in (*_MOVED, "summary"):
         op.drop_column("runs", column)
