@@ -165,8 +165,8 @@ def _issues(db: Transaction, turns: Turns, rows: Integers) -> list[Issue]:
 def _release_issues(db: Transaction, turns: Turns, of_agent: Sequence[Release]) -> list[Issue]:
     if not of_agent:
         return []
-    live = np.flatnonzero(turns.is_of(of_agent[0].agent) & ~turns["is_draft"])
-    return _issues(db, turns, turns.of_version(live, of_agent[0].version))
+    of_release = np.flatnonzero(turns.is_of(of_agent[0].agent) & ~turns["is_draft"])
+    return _issues(db, turns, turns.by_number(of_release)[version_number(of_agent[0].version)])
 
 
 def _evaluation(every_run: Sequence[Run], scope: Scope, shown: Sequence[date]) -> list[Evaluation]:

@@ -24,6 +24,23 @@ _TURNS_TO_PROVE = 100
 class _Deployed(NamedTuple):
     publish: Publish
     rows: Integers
+    # Each user's errors and turns.
+    by_user: tuple[Integers, Integers]
+
+
+class _Change(NamedTuple):
+    old: _Deployed
+    new: _Deployed
+    p_value: float
+    outcome: Literal["rose", "fell", "no_clear_change"]
+
+
+def _change(old: _Deployed, new: _Deployed) -> _Change:
+    p_value = rate_change_p(old.by_user, new.by_user)
+    before, after = (version.by_user[0].sum() / len(version.rows) for version in (old, new))
+    return _Change(
+        old, new, p_value, "no_clear_change" if p_value >= ALPHA else "rose" if after > before else "fell"
+    )
 
 
 class History:
@@ -47,13 +64,14 @@ class History:
     def releases(self, days: int) -> list[Release]:
         """One for each agent that has two versions to compare. Open alarms come first."""
         turns, found = self._turns, []
-        live = np.flatnonzero(~turns["is_draft"])
-        for code, rows in grouped(live, turns["agent"][live]):
+        published_turns = np.flatnonzero(~turns["is_draft"])
+        for code, rows in grouped(published_turns, turns["agent"][published_turns]):
             published = self.published.get(turns.labels[code], [])
+            by_version = turns.by_number(rows) if published[1:] else {}
             versions = [
-                _Deployed(publish, own)
+                _Deployed(publish, own, turns.clustered(own))
                 for publish in published
-                if published[1:] and len(own := turns.of_version(rows, publish.version))
+                if (own := by_version.get(version_number(publish.version))) is not None
             ]
             if versions[1:]:
                 release = self._latest(versions, days)
@@ -64,28 +82,25 @@ class History:
 
     def _latest(self, versions: Sequence[_Deployed], days: int) -> Release:
         """A rise stands until a later version is clearly better than it, and no worse than before."""
-        good, bad = versions[0], None
+        good, bad, unmended_by = versions[0], None, ""
         for version in versions[1:]:
-            against_good = self._compared(good, version, days)
+            against_good = _change(good, version)
             if against_good.outcome == "rose":
-                bad, release = version, against_good
+                bad, shown, unmended_by = version, against_good, ""
             elif bad is None or self._rolled_back_to(bad, versions):
                 is_proven = len(version.rows) >= min(len(good.rows), _TURNS_TO_PROVE)
-                good, bad, release = version if is_proven else good, None, against_good
-            elif (against_bad := self._compared(bad, version, days)).outcome == "fell":
-                good, bad, release = version, None, against_bad
+                good, bad, shown, unmended_by = version if is_proven else good, None, against_good, ""
+            elif (against_bad := _change(bad, version)).outcome == "fell":
+                good, bad, shown, unmended_by = version, None, against_bad, ""
             else:
-                release = release._replace(unmended_by=version.publish.version)
+                unmended_by = version.publish.version
+        release = self._release(shown, days)._replace(unmended_by=unmended_by)
         return self._with_ending(release, bad, versions) if bad else release
 
-    def _compared(self, old: _Deployed, new: _Deployed, days: int) -> Release:
-        before, after = (self._turns.totals(version.rows) for version in (old, new))
-        p_value = rate_change_p(*(self._turns.clustered(version.rows) for version in (old, new)))
-        is_higher = after.errors * before.turns > before.errors * after.turns
-        outcome: Literal["rose", "fell", "no_clear_change"] = (
-            "no_clear_change" if p_value >= ALPHA else "rose" if is_higher else "fell"
-        )
+    def _release(self, change: _Change, days: int) -> Release:
+        old, new, p_value, outcome = change
         names = (new.publish.agent, new.publish.version, old.publish.version)
+        after, before = self._turns.totals(new.rows), self._turns.totals(old.rows)
         return Release(*names, after, before, days, p_value, outcome, self._turns.error_codes(new.rows))
 
     def _with_ending(self, release: Release, bad: _Deployed, versions: Sequence[_Deployed]) -> Release:

@@ -36,9 +36,9 @@ class Turns:
         self._columns, self.labels, self.seen = loaded
         self.zone = zone
         self.codes = {label: code for code, label in enumerate(self.labels)}
-        self._numbers: dict[str, int] = {}
+        numbers: dict[str, int] = {}
         self._versions = np.array(
-            [self._numbers.setdefault(version_number(label), code) for code, label in enumerate(self.labels)],
+            [numbers.setdefault(version_number(label), code) for code, label in enumerate(self.labels)],
             np.int32,
         )
 
@@ -48,10 +48,10 @@ class Turns:
     def is_of(self, agent: str | None) -> NDArray[np.bool_]:
         return np.full(len(self["id"]), True) if agent is None else self["agent"] == self.codes.get(agent, -1)
 
-    def of_version(self, rows: Integers, version: str) -> Integers:
-        """However its senders spell it."""
+    def by_number(self, rows: Integers) -> dict[str, Integers]:
+        """By their versions' numbers, however the senders spell them."""
         versions = self._versions.take(self["version"].take(rows))
-        return rows.compress(versions == self._numbers.get(version_number(version), -1))
+        return {version_number(self.labels[code]): own for code, own in grouped(rows, versions)}
 
     def by_version(self, rows: Integers) -> Iterator[tuple[str, bool, Integers]]:
         """With one spelling of each, and whether the turns are a draft's."""
