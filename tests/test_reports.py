@@ -6,6 +6,9 @@ from xml.etree import ElementTree
 
 import openpyxl
 import pytest
+from openpyxl.utils.escape import unescape
+
+from evalcore.formats.tables.xlsx_writing import write_workbook
 
 HOSTILE = (
     "=1+1 <script>alert(1)</script>"
@@ -150,3 +153,10 @@ def test_no_hash_names_a_case_or_a_document(workspace, run, write, cli, tmp_path
         report = workspace.comparing.report(*runs, file_format=kind, with_text=False).decode()
         assert "case 1" in report
         assert not re.search(r"[0-9a-f]{12}-1", report + printed)
+
+
+def test_a_cell_that_looks_like_a_workbook_s_own_markup_stays_text():
+    cells = ["<r><t>a</t></r>", "<r></r>", "line\rbreak"]
+    workbook = write_workbook({"Cases": (["text"], [{"text": cell} for cell in cells])})
+    _, *rows = openpyxl.load_workbook(io.BytesIO(workbook))["Cases"].values
+    assert [unescape(cell) for (cell,) in rows] == cells

@@ -5,9 +5,12 @@ import subprocess
 import sys
 
 import pytest
+from starlette.applications import Starlette
+from starlette.testclient import TestClient
 from uv import find_uv_bin
 
 from evalcore import InputError, scorers
+from evalcore.api.rest import api_routes
 from evalcore.scorers import catalogue
 from evalcore.scorers.installed import installed_scorers
 from evalcore.scorers.text.bleu import Bleu
@@ -55,7 +58,7 @@ def uninstall(package):
     put_on_path()
 
 
-def test_an_installed_scorer_works_in_files_and_forms(uninstall, workspace, run, monkeypatch, caplog):
+def test_an_installed_scorer_works_in_files_forms_and_the_api(uninstall, workspace, run, monkeypatch, caplog):
     _, long = run(CASES[:1], *TRACKS, metrics=METRICS)
     assert [(row["verdict"], row["reason"]) for row in rows_of(workspace, long)] == [("fail", "Words: 5.")]
     assert "nowhere:Nothing is left out" in caplog.text
@@ -66,6 +69,8 @@ def test_an_installed_scorer_works_in_files_and_forms(uninstall, workspace, run,
     assert "Words: 4." in tab.text
     tab.click("Save metric")
     assert workspace.metrics.all()[-1].spec.options["most_words"] == 3
+    client = TestClient(Starlette(routes=api_routes(lambda headers: workspace)))
+    assert client.post("/api/v1/metrics", json={"type": "brevity", "most_words": 9}).status_code == 201
     with pytest.raises(InputError, match="nan, which is no score"):
         catalogue()["length"]()("")
 

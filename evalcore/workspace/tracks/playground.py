@@ -86,9 +86,9 @@ class Playground:
         self._traffic = Traffic(home.acting_as(None))
 
     def say(self, chat: Chat, text: str) -> Turn:
-        job, asked_at = PlayTurn(**self._job(chat, text)), datetime.now(UTC)
+        short_task, asked_at = PlayTurn(**self._payload(chat, text)), datetime.now(UTC)
         try:
-            reply = parse_reply(perform(self._home, job))
+            reply = parse_reply(perform(self._home, short_task))
         except EvalcoreError:
             self._count(chat, asked_at, error_code="no_answer")
             raise
@@ -113,7 +113,7 @@ class Playground:
 
     def probe(self, chat: Chat, text: str) -> Any:
         """An agent's whole reply to one message, with a stream's events merged, to pick fields from."""
-        return perform(self._home, ProbeAgent(**self._job(chat, text)))
+        return perform(self._home, ProbeAgent(**self._payload(chat, text)))
 
     def _count(self, chat: Chat, time: datetime, **figures: object) -> None:
         if chat.source:
@@ -127,7 +127,7 @@ class Playground:
             }
             self._traffic.add([turn | figures])
 
-    def _job(self, chat: Chat, text: str) -> dict[str, Any]:
+    def _payload(self, chat: Chat, text: str) -> dict[str, Any]:
         self._home.access.require_allowed_destinations(chat.spec)
         if chat.source and chat.source[1].state == "draft":
             with self._home.database.read() as db:
