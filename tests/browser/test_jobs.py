@@ -391,7 +391,7 @@ def test_gating_a_pull_request_and_exploring_its_runs(program, provider, write, 
         )
 
     assert gate("Be kind.")[:2] == (0, "The gate passed: no case regressed.")
-    assert provider.requests[0]["messages"][0]["content"] == "Be helpful."
+    assert {body["messages"][0]["content"] for body in provider.requests} == {"Be helpful.", "Be kind."}
     status, said, comment = gate("Be terse.")
     assert (status, said) == (1, "The gate failed. changed v2 has 1 regression, and the gate allows none.")
     for part in (
