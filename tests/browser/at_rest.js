@@ -2,7 +2,7 @@
 (() => {
   // A tab that serves several tests is given this script by each.
   if (window.atRest) return;
-  const RERUN_REQUEST = 11, SCRIPT_FINISHED = 6, FOR_ANOTHER_RERUN = 2, LONGEST_DEBOUNCE = 200, LONGEST_HOLD = 600;
+  const RERUN_REQUEST = 11, NEW_RUN = 4, SCRIPT_FINISHED = 6, FOR_ANOTHER_RERUN = 2, LONGEST_DEBOUNCE = 200, LONGEST_HOLD = 600;
   const waiting = new Set();
 
   // The top-level fields of a protobuf message, of which Streamlit's have only numbers and nested parts.
@@ -29,10 +29,15 @@
       super(...given);
       this.addEventListener("close", () => waiting.delete(this));
       // A run's messages are handed over together, as the page would draw itself again for every few.
-      let held = [], timer;
+      let held = [], timer, last = Promise.resolve();
       const handOver = () => {
         cancel(timer);
-        for (const data of held.splice(0)) this.dispatchEvent(new MessageEvent("message", { data }));
+        const batch = held.splice(0);
+        last = last.then(() => {
+          for (const data of batch) this.dispatchEvent(new MessageEvent("message", { data }));
+          // Streamlit empties the page if a run begins before it has drawn the one that changed the page.
+          if (batch.some((data) => NEW_RUN in fields(data))) return new Promise((drawn) => start(drawn, 5));
+        });
       };
       this.addEventListener("message", (event) => {
         const outcome = fields(event.data)[SCRIPT_FINISHED];

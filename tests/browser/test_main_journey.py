@@ -128,9 +128,15 @@ def test_a_run_outlives_its_tab_and_can_be_stopped_resumed_and_deleted(workspace
     eventually(lambda: len(provider.requests) > asked + 4)
 
     user = new_tab()
-    user.open("runs?run=1")
+    user.open("datasets")
+    # With timers this quick, a refresh of the page that is being left is sure to follow the click.
+    user.page.evaluate("{ const every = setInterval; setInterval = (work, ms) => every(work, ms / 50); 0 }")
+    user.page.locator(".st-key-menu").get_by_role("link", name="Home").click()
+    user.rows("Runs").first.click()
     figure = user.page.get_by_role("group", name="Pass rate")
     expect(figure).not_to_have_text(figure.text_content())
+    expect(user.page.locator("h1")).to_have_text("ours v1")
+    user.open("runs?run=1")
     user.click("Stop")
     user.sees("Stopped")
     assert workspace.runs.get(1).summary.passed == len(provider.requests) < 400

@@ -69,7 +69,9 @@ def _linked[T](name: str, usual: T, read: Callable[[str], T], choices: object = 
     """Other `choices` get another widget, as Streamlit would look the old value up by its label."""
     key, given = f"{name} {visit()} {hash(repr(choices))}", st.query_params.get(name)
     written: dict[str, str | None] = st.session_state.setdefault(FILTER_NAMES, {})
-    is_from_address = key not in st.session_state or written.get(name) != given
+    # A page that is drawn again before its widget was filled in sends None for it.
+    is_unset = key not in st.session_state or (st.session_state[key] is None and usual is not None)
+    is_from_address = is_unset or written.get(name) != given
     if is_from_address:
         st.session_state[key] = usual if given is None else read(given)
     value: T = st.session_state[key]

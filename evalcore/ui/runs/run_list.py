@@ -19,7 +19,7 @@ from evalcore.ui.common.appearance import GREEN, STATUSES
 from evalcore.ui.common.session import go, workspace
 from evalcore.ui.common.table import record_table
 
-_REFRESH_SECONDS = 1
+_ticker = st.components.v2.component("ticker", js=(text.ASSETS / "ticker.js").read_text(encoding="utf-8"))
 
 
 def auto_refresh(current: list[Run], draw: Callable[[list[Run]], None]) -> None:
@@ -28,7 +28,7 @@ def auto_refresh(current: list[Run], draw: Callable[[list[Run]], None]) -> None:
     first = [current]
     is_moving = any(run.is_active or run.status == "interrupted" for run in current)
 
-    @st.fragment(run_every=_REFRESH_SECONDS if is_moving else None)
+    @st.fragment
     def refreshing() -> None:
         try:
             runs = first.pop() if first else [workspace().runs.get(run) for run in current]
@@ -38,6 +38,8 @@ def auto_refresh(current: list[Run], draw: Callable[[list[Run]], None]) -> None:
         draw(runs)
         if [run.status for run in runs] != statuses:
             st.rerun()
+        if is_moving:
+            _ticker(key=f"ticker {[run.id for run in runs]}", on_tick_change=lambda: None)
 
     refreshing()
 
