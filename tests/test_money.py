@@ -102,6 +102,15 @@ def test_half_done_turns_are_kept_over_pauses_and_show_their_cost(workspace, run
     assert sum(row["cost"] for row in rows_of(workspace, latest)) == pytest.approx(till.billed)
 
 
+def test_conversations_that_are_between_calls_are_finished_before_more_are_opened(run, provider):
+    provider.answer = Till(lambda: 100).echo
+    cases = [{"turns": [{"input": f"{at}"}] * 3} for at in range(30)]
+    track = provider.track(price=PRICE, max_tokens=100)
+    (paused,) = run(cases, track, budget=0.031, concurrency=30, pause=0.05)
+    # It pays for 30 calls: ten whole conversations, or the first turn of each.
+    assert (paused.status, paused.summary.done >= 9) == ("paused", True)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_spending_never_passes_the_budget_and_equals_the_bill(workspace, run, provider, seed):
     chance = random.Random(seed)

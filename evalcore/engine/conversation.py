@@ -49,11 +49,15 @@ class Conversations:
         several = self._has_further_calls or bool(pending.case.mission or pending.case.steps[1:])
         journal = Journal(pending.journal, keep, has_turns=bool(pending.turns), has_several_calls=several)
         current_journal.set(journal)
-        if size := self._size_of_documents(pending.case):
-            async with self._room.taking(size):
+        try:
+            if size := self._size_of_documents(pending.case):
+                async with self._room.taking(size):
+                    await self._hold(pending, journal)
+            else:
                 await self._hold(pending, journal)
-        else:
-            await self._hold(pending, journal)
+        finally:
+            if self._services.budget:
+                self._services.budget.forget(journal)
 
     def _size_of_documents(self, case: Case) -> int:
         schema = self._run.plan.layout.fields

@@ -38,7 +38,7 @@ class Services:
         self._runtime = runtime
         self._halt = halt
         self._concurrency = run.plan.settings.concurrency if run else None
-        self._budget = budget
+        self.budget = budget
         self._chats: dict[str, ChatModel] = {}
         self._takes_schema: dict[ChatModel, bool] = {}
         self._functions: dict[FunctionTrack, Code] = {}
@@ -110,7 +110,7 @@ class Services:
             with self._halt.interruptible():
                 async with self._preparing:
                     if key not in self._chats:
-                        self.meters.append(meter := Meter(self._budget))
+                        self.meters.append(meter := Meter(self.budget))
                         chat = self._runtime.chat(spec, self._concurrency, meter)
                         await chat.prepare()
                         self._chats[key] = chat

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from evalcore.domain.errors import BudgetError
 from evalcore.domain.figures import dollars
@@ -21,8 +21,20 @@ _LEAST_LIMIT = 256
 Need = Callable[[], tuple[float, float]]
 # A call is its conversation's only one, the first of several, or a later one.
 Stage = Literal["alone", "opening", "begun"]
-# Before more are opened, so many further calls are left room for each one in flight.
+# Before more are opened, each conversation that is under way is left room for so many further calls.
 _CALLS_TO_FINISH = 3
+
+
+class Conversation(Protocol):
+    stage: Stage
+
+
+class _Waiting(NamedTuple):
+    need: Need
+    conversation: Conversation
+    # Whether it waits until the conversations under way have room to finish.
+    yields: bool
+    reserved: asyncio.Future[float]
 
 
 class Budget:
@@ -35,12 +47,17 @@ class Budget:
         self._spent = spent
         self._withheld = withheld
         self._reserved: list[float] = []
+        # What each conversation with further calls to make last reserved.
+        self._under_way: dict[Conversation, float] = {}
         # The calls of conversations that are begun, then those of new ones.
-        self._queues: tuple[deque[tuple[Need, Stage, asyncio.Future[float]]], ...] = (deque(), deque())
+        self._queues: tuple[deque[_Waiting], ...] = (deque(), deque())
 
-    async def reserve(self, need: Need, stage: Stage) -> float:
+    async def reserve(self, need: Need, conversation: Conversation, *, goes_ahead: bool) -> float:
+        """A model's first call goes ahead, as begun conversations may be waiting for what it finds out."""
         waiter: asyncio.Future[float] = asyncio.get_running_loop().create_future()
-        self._queues[stage != "begun"].append((need, stage, waiter))
+        is_urgent = goes_ahead or conversation.stage == "begun"
+        yields = conversation.stage == "opening" and not goes_ahead
+        self._queues[not is_urgent].append(_Waiting(need, conversation, yields, waiter))
         self._admit()
         try:
             return await waiter
@@ -55,18 +72,25 @@ class Budget:
         self._withheld += withheld
         self._admit()
 
+    def forget(self, conversation: Conversation) -> None:
+        """It has ended, or is back among those that have not begun."""
+        if self._under_way.pop(conversation, None) is not None:
+            self._admit()
+
     def _admit(self) -> None:
         while queue := next(filter(None, self._queues), None):
-            need, stage, waiter = queue[0]
+            need, conversation, yields, waiter = queue[0]
             if not waiter.done():
                 (least, most), free = need(), self.limit - self._spent - self._withheld - sum(self._reserved)
-                to_finish = sum(self._reserved) * _CALLS_TO_FINISH if stage == "opening" else 0
-                if most + to_finish > free and self._reserved:
+                to_finish = sum(self._under_way.values()) * _CALLS_TO_FINISH if yields else 0
+                if most + to_finish > free and (self._reserved or to_finish):
                     return
                 if least > free:
                     waiter.set_exception(self._used_up(least))
                 else:
                     self._reserved.append(min(most, free))
+                    if conversation.stage != "alone":
+                        self._under_way[conversation] = self._reserved[-1]
                     waiter.set_result(self._reserved[-1])
             queue.popleft()
 
@@ -145,8 +169,12 @@ class Meter:
         self.is_known &= cost is not None
 
     @asynccontextmanager
-    async def charging(self, charge: Charge, quote: Quote, halt: Halt, stage: Stage) -> AsyncIterator[None]:
+    async def charging(
+        self, charge: Charge, quote: Quote, halt: Halt, conversation: Conversation
+    ) -> AsyncIterator[None]:
         assert self._budget, "only a budget reserves"
+        if (stage := conversation.stage) != "begun":
+            self._budget.forget(conversation)
 
         def rates() -> tuple[float, float]:
             """For the call, and for each token of its answer."""
@@ -172,7 +200,9 @@ class Meter:
                     going_first.callback(self._first_call.release)
                     if self._surcharge is not None:
                         going_first.close()
-                charge.reserved = await self._budget.reserve(need, stage)
+                charge.reserved = await self._budget.reserve(
+                    need, conversation, goes_ahead=self._surcharge is None
+                )
             if quote.may_shorten:
                 affordable = max(1, int((charge.reserved - fixed) / per_token + 1e-6))
                 charge.is_the_rest, charge.tokens = affordable < charge.tokens, min(charge.tokens, affordable)

@@ -112,7 +112,7 @@ class ChatModel:
         def paying() -> AbstractAsyncContextManager[None]:
             nonlocal charge
             charge = Charge()
-            return self._meter.charging(charge, quote, halt, journal.stage()) if quote else nullcontext()
+            return self._meter.charging(charge, quote, halt, journal.current()) if quote else nullcontext()
 
         async def attempt() -> tuple[Reply, Json]:
             is_shortened = bool(quote and quote.may_shorten)

@@ -54,6 +54,6 @@ async def once[T](name: str, kind: type[T], work: Callable[[], Awaitable[T]]) ->
     return await (journal.once(name, kind, work) if journal else work())
 
 
-def stage() -> Stage:
-    journal = current_journal.get()
-    return journal.stage if journal else "alone"
+def current() -> Journal:
+    """That of this task's conversation or, for a call outside any, one that keeps nothing."""
+    return current_journal.get() or Journal({}, lambda _: None, has_turns=False, has_several_calls=False)
