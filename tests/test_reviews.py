@@ -4,6 +4,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from evalcore import InputError
 from evalcore.analysis.judge_check import corrected_rate
+from evalcore.display.recommendation import recommendation_of
 from evalcore.display.runs import readiness_sentence
 from evalcore.display.verdicts import verdict_of
 from tests.helpers import rows_of
@@ -157,6 +158,17 @@ def test_verdicts_from_anywhere_give_an_agreement_and_its_disputes(workspace, ru
     assert (found.true_passes, found.false_passes, found.false_fails, found.true_fails) == (1, 2, 1, 1)
     assert [one.case.id for one in workspace.reviews.disputed(ended).items] == ["1", "2", "3"]
     assert workspace.reviews.sample(ended)[0] is None
+
+
+@pytest.mark.both_databases
+def test_a_lead_over_several_runs_that_hangs_on_unsure_verdicts_is_in_doubt(workspace, run):
+    said = {"right": "57.14", "near": "57.5", "wrong": "60", "far": "70"}
+    cases = [{"input": f"{at}: 1 / 0.0175", "expected": "57.14", **said} for at in range(12)]
+    cases[4:] = [case | {"near": "60"} for case in cases[4:]]
+    right, near, wrong, far = run(cases, *({"recorded": name} for name in said), metrics=["contextual_match"])
+    for rival, sureness in ((near, "In doubt"), (far, "Clear")):
+        tile = recommendation_of(workspace.comparing.analyse(wrong, rival, right).board).tiles[0]
+        assert (tile[1], "4 verdicts" in tile[2]) == (sureness, rival is near)
 
 
 @pytest.mark.both_databases

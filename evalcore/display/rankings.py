@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from evalcore.display.labels import OUTCOMES, Label
-from evalcore.display.verdicts import Statement, verdict_of
+from evalcore.display.verdicts import Statement, doubt_text, verdict_of
 from evalcore.domain.comparing.leaderboards import Entry, Expense, Leaderboard
 from evalcore.domain.comparing.metric_changes import Outcome, is_notably_longer
 from evalcore.domain.figures import UNKNOWN, in_unit, per_thousand, percent
@@ -90,7 +90,8 @@ def summary_of(board: Leaderboard) -> Statement:
         gained = board.leaders[0].comparison
         figures = verdict_of(gained).figures if gained else ""
         return Statement(_lead_on_baseline(board), figures, "info", [_tally(board)])
-    return Statement(_lead(board), _lead_figures(board), "info", [_tally(board)])
+    details = filter(None, [doubt_text(board.decisive_unsure), _tally(board)])
+    return Statement(_lead(board), _lead_figures(board), "info", [*details])
 
 
 def saving_among(close: Sequence[Entry]) -> str:

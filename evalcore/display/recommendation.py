@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from evalcore.display.parts import Tile
 from evalcore.display.rankings import EXPENSES, caveat_of, expense_text, saving_among, summary_of
-from evalcore.display.verdicts import Statement, doubt_of
+from evalcore.display.verdicts import Statement, doubt_text
 from evalcore.domain.comparing.leaderboards import Entry, Leaderboard
 from evalcore.domain.text import count_of, listed
 
@@ -32,9 +32,8 @@ def _of_pair(board: Leaderboard, verdict: Statement) -> tuple[Statement, Tile]:
     if outcome in ("better", "worse"):
         # Its figures speak of the candidate as "it".
         reason = verdict.figures if outcome == "better" else verdict.sentence
-        sureness = Tile(_HOW_SURE, "Clear", "Chance alone would give such a gap less than 1 time in 20.")
-        if doubt := doubt_of(comparison):
-            sureness = Tile(_HOW_SURE, "In doubt", doubt)
+        why = "Chance alone would give such a gap less than 1 time in 20."
+        sureness = _clear(why, comparison.decisive_unsure)
         return Statement(f"Choose {names[0]}.", reason, "good", verdict.details), sureness
     if outcome == "incomplete":
         lead = f"{listed(names)} are level so far." if names[1:] else f"{names[0]} leads so far."
@@ -50,7 +49,7 @@ def _of_pair(board: Leaderboard, verdict: Statement) -> tuple[Statement, Tile]:
 def _of_many(board: Leaderboard, summary: Statement) -> tuple[Statement, Tile]:
     if board.has_clear_leader:
         others = count_of(len(board.is_behind), "other run")
-        sureness = Tile(_HOW_SURE, "Clear", f"Its lead is more than chance against {others}.")
+        sureness = _clear(f"Its lead is more than chance against {others}.", board.decisive_unsure)
         return summary._replace(conclusion=f"Choose {board.leaders[0].name}.", tone="good"), sureness
     if board.is_behind:
         close = sum(not is_behind for is_behind in board.is_behind.values())
@@ -59,6 +58,10 @@ def _of_many(board: Leaderboard, summary: Statement) -> tuple[Statement, Tile]:
         return summary, Tile(_HOW_SURE, "Not settled", "Not every run is finished and scored alike.")
     reason = caveat_of(board) or "Each run was set only against the baseline."
     return summary, Tile(_HOW_SURE, "Not settled", reason)
+
+
+def _clear(why: str, unsure: int) -> Tile:
+    return Tile(_HOW_SURE, "In doubt", doubt_text(unsure)) if unsure else Tile(_HOW_SURE, "Clear", why)
 
 
 def _expenses(board: Leaderboard, leader: Entry) -> list[Tile]:

@@ -137,7 +137,7 @@ def _details(comparison: Comparison) -> list[str]:
         parts += [
             f"Difference {points(comparison.difference or 0)} points over {count_of(paired, 'case')} "
             f"(95% interval {low} to {high}, {p_value(comparison.p_value)}{corrected}).",
-            doubt_of(comparison),
+            doubt_text(comparison.decisive_unsure),
         ]
     if paired or not preference:
         open_ends = "; ".join(f"{name} has {own.left_out}" for name, own in summaries.items() if own.left_out)
@@ -158,12 +158,9 @@ def _details(comparison: Comparison) -> list[str]:
     return parts
 
 
-def doubt_of(comparison: Comparison) -> str:
-    """Each verdict that turned would move the difference by one case, and its interval with it."""
-    unsure = comparison.baseline.summary.unsure + comparison.candidate.summary.unsure
-    if not (unsure and comparison.paired) or unsure < min(map(abs, comparison.interval)) * comparison.paired:
-        return ""
-    return f"This outcome may hang on {count_of(unsure, 'verdict')} that a local model was unsure of."
+def doubt_text(unsure: int) -> str:
+    said = f"This outcome may hang on {count_of(unsure, 'verdict')} that a local model was unsure of."
+    return said if unsure else ""
 
 
 def _not_compared(comparison: Comparison) -> str:

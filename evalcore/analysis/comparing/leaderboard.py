@@ -10,7 +10,7 @@ from evalcore.analysis.comparing.outcomes import Members, Outcomes
 from evalcore.analysis.comparing.pairing import Pairing
 from evalcore.analysis.statistics import wilson
 from evalcore.display.verdicts import verdict_of
-from evalcore.domain.comparing.comparisons import names_of
+from evalcore.domain.comparing.comparisons import decisive_unsure, names_of
 from evalcore.domain.comparing.leaderboards import Entry, Leaderboard
 from evalcore.domain.metrics.metrics import Misfit
 from evalcore.domain.runs.runs import Run
@@ -47,17 +47,20 @@ def analyse(
         fields = MetricSet(run.plan.metrics).fields(run.plan.layout, run.summary.metrics)
         entries.append(Entry(run, names[run.id], interval, cases, comparison, fields))
     board = Leaderboard(entries, history_of(runs.listed(db, benchmark_id=baseline.benchmark_id), baseline))
-    return Analysis(replace(board, is_behind=_behind_leader(db, board, outcomes)), pairings)
+    return Analysis(_with_lead_tested(db, board, outcomes), pairings)
 
 
-def _behind_leader(db: Transaction, board: Leaderboard, outcomes: dict[int, Outcomes]) -> dict[int, bool]:
+def _with_lead_tested(db: Transaction, board: Leaderboard, outcomes: dict[int, Outcomes]) -> Leaderboard:
     """The best run is wrongly put behind only by one of its own tests, so their number is the correction."""
     leader, *others = ranked = [entry.run for entry in board.ranked]
     is_alike = board.has_same_cases and not any(comparison.unlike_metrics for comparison in board.comparisons)
     if not (others[1:] and is_alike and all(run.status == "finished" for run in ranked)):
-        return {}
-    found = {}
+        return board
+    is_behind, doubts = {}, [0]
     for run in (run for run in others if run.summary.pass_rate is not None):
         pairing = Pairing(db, outcomes[run.id], outcomes[leader.id])
-        found[run.id] = pass_rate_test(pairing, len(board.comparisons))[1] == "better"
-    return found
+        test, outcome = pass_rate_test(pairing, len(board.comparisons))
+        is_behind[run.id] = outcome == "better"
+        if test and is_behind[run.id]:
+            doubts.append(decisive_unsure((run, leader), test.interval, int(pairing.paired.sum())))
+    return replace(board, is_behind=is_behind, decisive_unsure=max(doubts))

@@ -106,6 +106,10 @@ class Comparison:
         return self.counts["fix"]
 
     @property
+    def decisive_unsure(self) -> int:
+        return decisive_unsure((self.baseline, self.candidate), self.interval, self.paired)
+
+    @property
     def is_of_metrics(self) -> bool:
         return self.baseline.answers_id == self.candidate.answers_id and self.baseline.id != self.candidate.id
 
@@ -161,6 +165,15 @@ class Comparison:
                 for case in self.cases
             ],
         }
+
+
+def decisive_unsure(runs: Sequence[Run], interval: tuple[float, float], paired: int) -> int:
+    """The runs' unsure verdicts, if they are enough to change the outcome.
+
+    Each verdict that turned would move the difference by one case, and its interval with it.
+    """
+    unsure = sum(run.summary.unsure for run in runs)
+    return unsure if paired and unsure >= min(map(abs, interval)) * paired else 0
 
 
 def names_of(runs: Sequence[Run]) -> dict[int, str]:

@@ -72,6 +72,8 @@ class Leaderboard:
     history: list[Milestone]
     # By run id, whether the leader is ahead of it by more than chance. Of three or more finished, like runs.
     is_behind: dict[int, bool] = field(default_factory=dict)
+    # How many unsure verdicts the narrowest of those leads may hang on.
+    decisive_unsure: int = 0
 
     @property
     def baseline(self) -> Run:
