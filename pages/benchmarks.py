@@ -2,6 +2,7 @@ from functools import partial
 
 import streamlit as st
 
+from evalcore.display.counts import left_out
 from evalcore.display.runs import cost_caveat
 from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
@@ -44,10 +45,8 @@ def round_cell(runs: list[Run]) -> Cell:
     started = text.moment(latest[0].created_at)
     if open_ends := [run for run in latest if run.status != "finished"]:
         return Cell(STATUSES[open_ends[0].status][0], started, STATUSES[open_ends[0].status][1])
-    rates = " · ".join(
-        figures.percent(run.summary.pass_rate) + "*" * bool(run.summary.left_out) for run in latest
-    )
-    return Cell(rates, started + " · * not all decided" * any(run.summary.left_out for run in latest))
+    rates = " · ".join(figures.percent(run.summary.pass_rate) + "*" * bool(left_out(run)) for run in latest)
+    return Cell(rates, started + " · * not all decided" * any(left_out(run) for run in latest))
 
 
 def show_list(benchmarks: list[Benchmark]) -> None:

@@ -64,10 +64,10 @@ def show_document(info: DocumentInfo) -> None:
             )
 
 
-def contents(one: DocumentInfo) -> Cell:
-    if one.is_blank:
-        return Cell("No text", one.note, "warn")
-    return Cell("Image" if one.is_image else count_of(one.characters, "character"), one.note)
+def contents(document: DocumentInfo) -> Cell:
+    if document.is_blank:
+        return Cell("No text", document.note, "warn")
+    return Cell("Image" if document.is_image else count_of(document.characters, "character"), document.note)
 
 
 def show_library() -> None:

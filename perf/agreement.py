@@ -20,8 +20,8 @@ def measure(workspace: Workspace, metric: str, name: str, cases: list[dict[str, 
     )
     # What is left to review counts as a fail.
     pairs = [
-        (case["right"], one["verdict"] == "pass", one.get("unsure"))
-        for case, one in zip(cases, rows_of(workspace, ended), strict=True)
+        (case["right"], row["verdict"] == "pass", row.get("unsure"))
+        for case, row in zip(cases, rows_of(workspace, ended), strict=True)
     ]
     every, sure = [pair[:2] for pair in pairs], [pair[:2] for pair in pairs if not pair[2]]
     figures = [
@@ -36,7 +36,7 @@ def measure(workspace: Workspace, metric: str, name: str, cases: list[dict[str, 
         f"`{metric}`",
         name,
         f"{len(cases):,}",
-        *(f"{one:.2f}" for one in figures),
+        *(f"{figure:.2f}" for figure in figures),
         f"{len(sure) / len(every):.0%}",
     )
 

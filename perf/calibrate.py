@@ -50,7 +50,8 @@ async def grounded(example: Example, services: Services) -> Finding:
 
 async def passes(check: Check, examples: list[Example], services: Services) -> list[bool]:
     return [
-        finding.chance >= 0.5 for finding in await asyncio.gather(*(check(one, services) for one in examples))
+        finding.chance >= 0.5
+        for finding in await asyncio.gather(*(check(example, services) for example in examples))
     ]
 
 
@@ -58,7 +59,7 @@ async def fit(check: Check, examples: list[Example], services: Services) -> None
     for _ in range(_ROUNDS):
         rows = defaultdict(list)
         for example, finding in zip(
-            examples, await asyncio.gather(*(check(one, services) for one in examples)), strict=True
+            examples, await asyncio.gather(*(check(example, services) for example in examples)), strict=True
         ):
             weight = 1.0
             if check is matched and "kind" in example:
@@ -70,7 +71,7 @@ async def fit(check: Check, examples: list[Example], services: Services) -> None
         for name, entries in rows.items():
             features, labels, weights = zip(*entries, strict=True)
             model = LogisticRegression(max_iter=1000).fit(
-                [[*one.values()] for one in features], labels, weights
+                [[*row.values()] for row in features], labels, weights
             )
             fitted = zip([*features[0], "bias"], [*model.coef_[0], *model.intercept_], strict=True)
             WEIGHTS[name] = {key: round(float(value), 2) for key, value in fitted}
@@ -90,8 +91,8 @@ def with_other_answers(examples: list[Example]) -> list[Example]:
     """Answers to another question are wrong too, and no written example shows that."""
     others = examples[len(examples) // 2 :] + examples[: len(examples) // 2]
     swapped = [
-        {**one, "answer": other["answer"], "right": False}
-        for one, other in zip(examples, others, strict=True)
+        {**example, "answer": other["answer"], "right": False}
+        for example, other in zip(examples, others, strict=True)
     ]
     return examples + swapped[::5]
 
@@ -110,7 +111,9 @@ async def main(public_data: Path, services: Services) -> None:
     held_out, passed = [], []
     for fold in range(_FOLDS):
         await fit(
-            grounded, [one for at, one in enumerate(dialogues) if at % _FOLDS != fold] + written, services
+            grounded,
+            [example for at, example in enumerate(dialogues) if at % _FOLDS != fold] + written,
+            services,
         )
         held_out += dialogues[fold::_FOLDS]
         passed += await passes(grounded, dialogues[fold::_FOLDS], services)

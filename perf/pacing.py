@@ -24,7 +24,7 @@ def main() -> None:
         provider.delay, provider.limit, provider.workers = 0.5, limit, workers
         cases = data.write(data.echoed(count), Path("cases.json"))
         measured, passed = contenders.direct(contenders.Work(provider.url, cases, None))
-        replies = sorted(one["latency_ms"] for one in json.loads(evalcore("export", 1))["rows"])
+        replies = sorted(row["latency_ms"] for row in json.loads(evalcore("export", 1))["rows"])
         refused = f"{provider.refused / (provider.refused + passed):.0%}"
         times = seconds(least), seconds(measured.seconds)
         row(name, f"{count:,}", *times, count - passed, refused, seconds(replies[count // 2] / 1000))

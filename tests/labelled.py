@@ -61,13 +61,13 @@ def memerag(public_data, start, step):
         {
             "input": row["query"],
             "context": [passage["text"] for passage in row["context"]],
-            "answer": one["sentence"],
-            "right": one["factuality"] == "Supported",
+            "answer": sentence["sentence"],
+            "right": sentence["factuality"] == "Supported",
             "category": language,
         }
         for language in ("en", "de", "es")
         for line in (public_data / "memerag" / f"{language}.jsonl").read_bytes().splitlines()[start::step]
         for row in [json.loads(line)]
-        for one in row["answer"]
-        if one["factuality"] in ("Supported", "Not Supported")
+        for sentence in row["answer"]
+        if sentence["factuality"] in ("Supported", "Not Supported")
     ]

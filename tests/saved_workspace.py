@@ -110,8 +110,11 @@ def contents(workspace):
         "runs": [json.loads(workspace.runs.export(run)) for run in runs],
         "effects": [[effect.state for effect in workspace.runs.effects(run)] for run in runs],
         "comparison": workspace.compare(1, 2)[0].to_dict(),
-        "datasets": [json.loads(workspace.datasets.export(one)) for one in workspace.datasets.all()],
-        "documents": [[one.name, workspace.documents.get(one.id).text] for one in workspace.documents.all()],
+        "datasets": [json.loads(workspace.datasets.export(dataset)) for dataset in workspace.datasets.all()],
+        "documents": [
+            [document.name, workspace.documents.get(document.id).text]
+            for document in workspace.documents.all()
+        ],
         "tracks": [
             [track.name, list(track.sharing.people), version.number, version.state, version.spec.plain()]
             for track in tracks
@@ -119,16 +122,19 @@ def contents(workspace):
         ],
         "benchmarks": [
             [
-                one.name,
-                list(one.track_ids),
-                one.settings.plain(),
-                [spec.name for spec in workspace.metrics.of(one)],
+                benchmark.name,
+                list(benchmark.track_ids),
+                benchmark.settings.plain(),
+                [spec.name for spec in workspace.metrics.of(benchmark)],
             ]
-            for one in workspace.benchmarks.all()
+            for benchmark in workspace.benchmarks.all()
         ],
-        "connections": [[one.name, one.address, list(one.prices)] for one in workspace.connections.all()],
-        "members": [[one.email, one.role] for one in workspace.members.all()],
-        "tokens": [[one.name, one.only_turns] for one in workspace.tokens.all()],
+        "connections": [
+            [connection.name, connection.address, list(connection.prices)]
+            for connection in workspace.connections.all()
+        ],
+        "members": [[member.email, member.role] for member in workspace.members.all()],
+        "tokens": [[token.name, token.only_turns] for token in workspace.tokens.all()],
         "turns": turns,
     }
 

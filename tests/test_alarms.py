@@ -25,7 +25,9 @@ def send(workspace):
 
 @pytest.fixture
 def alarms(workspace):
-    return lambda: [(one.version, one.earlier_version) for one in workspace.traffic.bad_releases()]
+    return lambda: [
+        (release.version, release.earlier_version) for release in workspace.traffic.bad_releases()
+    ]
 
 
 def test_the_playground_and_another_spelling_are_no_release(workspace, provider, send, alarms):
@@ -38,7 +40,11 @@ def test_the_playground_and_another_spelling_are_no_release(workspace, provider,
     send("v2", 1, 0, count=3)
     assert alarms() == [("2", "1")]
     versions = workspace.traffic.operations("a").versions
-    assert [(one.stage, one.totals.turns) for one in versions] == [("live", 403), ("live", 400), ("draft", 1)]
+    assert [(version.stage, version.totals.turns) for version in versions] == [
+        ("live", 403),
+        ("live", 400),
+        ("draft", 1),
+    ]
 
 
 @pytest.mark.both_databases
@@ -72,7 +78,7 @@ def test_a_rollback_closes_it_and_its_issues_stay(workspace, send, alarms):
     send("v1", 10, 1, count=12_000)
     found = workspace.traffic.operations("a")
     assert (alarms(), "rolled back to v1" in found.releases[0].sentence) == ([], True)
-    assert [one.version for one in found.release_issues] == ["v2"] * 80
+    assert [issue.version for issue in found.release_issues] == ["v2"] * 80
     send("v3", 3, 20)
     assert alarms() == [("v3", "v1")]
 
@@ -98,5 +104,5 @@ def test_closed_alarms_hide_no_open_one(workspace, send, alarms):
         send("v2", 15, 30, 100, agent)
     for agent in "abc":
         workspace.traffic.dismiss(agent, "v2")
-    assert [one.agent for one in workspace.traffic.bad_releases()] == ["d"]
+    assert [release.agent for release in workspace.traffic.bad_releases()] == ["d"]
     assert workspace.traffic.operations().releases[0].agent == "d"

@@ -171,7 +171,8 @@ def test_fields_match_by_type_and_in_any_order(workspace, run):
         {"name": "lines", "type": "items", "columns": columns},
     ]
     cases = [
-        {"input": str(at), "expected": expected, "said": json.dumps(one)} for at, one in enumerate(answers)
+        {"input": str(at), "expected": expected, "said": json.dumps(answer)}
+        for at, answer in enumerate(answers)
     ]
     (ended,) = run({"schema": {"outputs": outputs}, "cases": cases}, RECORDED, metrics=["field_match"])
     rows = rows_of(workspace, ended)

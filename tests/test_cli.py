@@ -189,7 +189,10 @@ def gated(write, **more):
 def test_a_run_s_gate_is_on_its_candidates(cli, write):
     result = cli("run", gated(write), "--fail-on", "worse", "--fail-under", 0.5, "--json")
     found = json.loads(result.stdout)
-    assert ([one["id"] for one in found["runs"]], found["comparisons"][0]["regressions"]) == ([1, 2], 1)
+    assert ([exported["id"] for exported in found["runs"]], found["comparisons"][0]["regressions"]) == (
+        [1, 2],
+        1,
+    )
     assert "The gate passed: no candidate is clearly worse and at least 50.0% pass." in result.stderr
     assert (
         "passes 50.0%, under 60.0%"
@@ -217,7 +220,7 @@ def test_a_gate_on_an_old_run_says_so_and_runs_can_be_deleted(cli, write, worksp
     )
     cli("delete", 1, 99, status=2)
     cli("delete", 1, 2)
-    assert [one.id for one in workspace.runs.all()] == [3, 4]
+    assert [run.id for run in workspace.runs.all()] == [3, 4]
 
 
 @pytest.mark.parametrize("system", [{"file": "prompts/a.txt"}, "file://prompts/a.txt"])

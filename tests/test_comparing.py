@@ -238,7 +238,7 @@ def test_a_lead_that_could_be_chance_names_the_cheaper_rival(workspace, run, pro
 
 def test_the_baseline_is_the_pinned_run_or_the_round_s_first_or_the_run_before(workspace, run):
     def defaults(**known):
-        return [one.id for one in default_runs(workspace.runs.all(), **known)]
+        return [run.id for run in default_runs(workspace.runs.all(), **known)]
 
     run(recorded(["pp"]), {"recorded": "old"})
     assert defaults() == [1]
@@ -283,7 +283,10 @@ def test_a_run_of_chosen_cases_does_not_speak_for_the_benchmark(workspace, run):
     whole, chosen = workspace.runs.readiness_of(both)
     assert (whole.changed, chosen.changed) == ((), ())
     assert readiness_sentence(chosen) == "Green: every case passed. It ran on chosen cases only."
-    assert [one.is_alike for one in workspace.comparing.analyse(*both).board.history] == [True, False]
+    assert [milestone.is_alike for milestone in workspace.comparing.analyse(*both).board.history] == [
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -348,7 +351,10 @@ def test_search_finds_answers_in_any_letter_case(workspace, run):
     cases = [{"id": str(at), "input": "q", "expected": "-", "said": said} for at, said in enumerate(answers)]
     (ended,) = run(cases, {"recorded": "said"})
     found = [
-        [one.case.id for one, *_ in workspace.runs.page(ended, ResultFilter(search=search)).items]
+        [
+            conversation.case.id
+            for conversation, *_ in workspace.runs.page(ended, ResultFilter(search=search)).items
+        ]
         for search in ("überweisung (2", "αθηνα", "straße")
     ]
     assert found == [["0", "1"], ["3"], ["4"]]

@@ -98,7 +98,7 @@ def test_the_agent_and_tool_examples(workspace, run, provider, everywhere):
     runs = run(
         [{"input": "When?", "expected": "9 to 6"}], *(plain(load_yaml(everywhere(text)))[0] for text in texts)
     )
-    assert [rows_of(workspace, one)[0]["verdict"] for one in runs] == ["pass", "pass"]
+    assert [rows_of(workspace, run)[0]["verdict"] for run in runs] == ["pass", "pass"]
     assert [(call.path, call.headers.get("Authorization")) for call in provider.received] == [
         ("/api/login", None),
         ("/api/chat", "Bearer t-0123456789"),
@@ -128,7 +128,10 @@ def test_every_link_leads_somewhere(path):
         linked = path.parent / target if target else path
         assert linked.is_file(), target
         headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.M) if anchor else []
-        assert anchor in ["", *(re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings)]
+        assert anchor in [
+            "",
+            *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings),
+        ]
 
 
 def test_the_judge_examples(workspace, run, provider, everywhere):

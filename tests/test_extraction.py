@@ -67,7 +67,9 @@ def test_documents_go_to_the_rows_that_name_them_or_else_to_all(sheet, given, cl
     files = [write(name, pdf(f"Text of {name}")) for name in ("a.pdf", "b.pdf")]
     cli("dataset", "import", write("c.csv", sheet), "--attach", files[0], "--attach", files[1])
     held = [case.steps[0].documents for case in workspace.cases.all("c")]
-    assert [[workspace.documents.get(one).text.split()[-1] for one in ids] for ids in held] == given
+    assert [
+        [workspace.documents.get(document_id).text.split()[-1] for document_id in ids] for ids in held
+    ] == given
 
 
 def test_a_benchmark_file_follows_its_changed_document(workspace, write, provider):
@@ -112,7 +114,7 @@ def test_the_wrong_column_of_the_wrong_line_is_named_and_counted(workspace, run)
         "Not expected: Z, 9, 9.",
     ]
     fields = MetricSet(ended.plan.metrics).fields(ended.plan.layout, ended.summary.metrics)
-    assert [(one.full_title, one.wrong, one.scored) for one in fields] == [
+    assert [(field.full_title, field.wrong, field.scored) for field in fields] == [
         ("lines", 4, 5),
         ("lines: qty", 1, 4),
         ("lines: sku", 0, 4),
@@ -120,7 +122,7 @@ def test_the_wrong_column_of_the_wrong_line_is_named_and_counted(workspace, run)
         ("total", 0, 5),
     ]
     page = workspace.runs.page(ended, ResultFilter(wrong=fields[1].name))
-    assert [one.case.id for (one,) in page.items] == ["1"]
+    assert [conversation.case.id for (conversation,) in page.items] == ["1"]
     assert workspace.runs.failing_cases(ended) == ["1", "2", "3", "4"]
 
 
@@ -134,8 +136,10 @@ def test_the_wrong_column_of_the_wrong_line_is_named_and_counted(workspace, run)
     ],
 )
 def test_a_date_or_an_amount_is_compared_by_value_however_the_sheet_shows_it(typed, given, workspace, write):
-    answers = (json.dumps({"value": one}).replace('"', '""') for one in (given, "2026-04-03"))
-    sheet = "input,value,said\n" + "".join(f'q{at},"{typed}","{one}"\n' for at, one in enumerate(answers))
+    answers = (json.dumps({"value": value}).replace('"', '""') for value in (given, "2026-04-03"))
+    sheet = "input,value,said\n" + "".join(
+        f'q{at},"{typed}","{answer}"\n' for at, answer in enumerate(answers)
+    )
     workspace.datasets.import_file(write("i.csv", sheet), fields=["value"])
     (run,) = workspace.run(
         {"name": "b", "dataset": {"name": "i"}, "tracks": [{"recorded": "said"}], "metrics": ["field_match"]}

@@ -36,7 +36,7 @@ class Tab:
         assert not self.app.run().exception
 
     def widget(self, kind, label):
-        return next(one for one in self.app.get(kind) if one.label == label)
+        return next(element for element in self.app.get(kind) if element.label == label)
 
     def fill(self, label, value, kind="text_input"):
         self.widget(kind, label).set_value(value)
@@ -47,7 +47,7 @@ class Tab:
 
     @property
     def text(self):
-        return unescape(" ".join(one.proto.body for one in self.app.get("html")))
+        return unescape(" ".join(element.proto.body for element in self.app.get("html")))
 
 
 @pytest.fixture(autouse=True)
@@ -218,7 +218,7 @@ def test_home_shows_each_benchmark_s_trend(workspace):
     tab = Tab("home")
     assert "Pass rate over 2 rounds" in tab.text
     assert "50.0% → 50.0%" in "".join(
-        json.loads(one.proto.json)["html"] for one in tab.app.get("bidi_component")
+        json.loads(element.proto.json)["html"] for element in tab.app.get("bidi_component")
     )
 
 

@@ -22,8 +22,8 @@ def test_two_files_of_one_name_each_run_as_they_were_loaded(workspace, write, tm
             "metrics": metric,
         }
         loaded.append(workspace.benchmarks.resolve(write(f"{folder}/bench.yaml", recipe)))
-    started = [workspace.runs.start(one)[0] for one in loaded]
-    assert [(one.summary.pass_rate, one.plan.metrics[0].type) for one in started] == [
+    started = [workspace.runs.start(benchmark)[0] for benchmark in loaded]
+    assert [(run.summary.pass_rate, run.plan.metrics[0].type) for run in started] == [
         (1, "exact_match"),
         (0, "contains"),
     ]
@@ -64,7 +64,7 @@ def test_any_ties_and_empty_or_partial_runs_make_a_leaderboard(
 
 def test_a_run_is_out_of_date_by_what_it_ran_with(workspace, run, provider):
     def changed(*runs):
-        return [one.changed for one in workspace.runs.readiness_of(runs)]
+        return [readiness.changed for readiness in workspace.runs.readiness_of(runs)]
 
     cases, track = echo_cases(3), provider.track(system="In {city}.")
     (whole,) = run(cases, track, variables={"city": "Oslo"})

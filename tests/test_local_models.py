@@ -196,7 +196,7 @@ def test_calls_are_taken_from_a_model_s_text_and_broken_ones_stay_in_it():
     call = '<tool_call>\n{"name": "find", "arguments": {"id": 7}}\n</tool_call>'
     message = with_calls(f"One moment. {call}<tool_call>oops</tool_call>")
     assert message["content"] == "One moment. <tool_call>oops</tool_call>"
-    assert [one["function"] for one in message["tool_calls"]] == [{"name": "find", "arguments": '{"id":7}'}]
+    assert [call["function"] for call in message["tool_calls"]] == [{"name": "find", "arguments": '{"id":7}'}]
 
 
 def test_entailment_equals_what_transformers_gives_for_a_text_of_any_length():

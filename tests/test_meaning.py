@@ -81,7 +81,7 @@ def test_contextual_match_on_short_and_awkward_answers(scored):
         {"input": asked, "expected": expected, "answer": answer} for asked, expected, answer, _ in examples
     ]
     rows = scored(cases, "contextual_match")
-    assert [(*one[:3], row["verdict"]) for one, row in zip(examples, rows, strict=True)] == examples
+    assert [(*example[:3], row["verdict"]) for example, row in zip(examples, rows, strict=True)] == examples
 
 
 def test_groundedness_finds_its_evidence_anywhere_and_names_what_is_unsupported(scored):

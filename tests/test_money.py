@@ -139,14 +139,14 @@ def test_spending_never_passes_the_budget_and_equals_the_bill(workspace, run, pr
     latest = run(echo_cases(10), *tracks, metrics=[judge], budget=budget)
     while True:
         assert till.billed <= budget
-        assert sum((one.summary.cost or 0) + one.evaluation_cost for one in latest) == pytest.approx(
+        assert sum((run.summary.cost or 0) + run.evaluation_cost for run in latest) == pytest.approx(
             till.billed
         )
-        if not any(one.can_resume for one in latest):
+        if not any(run.can_resume for run in latest):
             break
         budget += chance.uniform(0, 0.6)
         latest = workspace.runs.resume(*latest, budget=budget)
-    assert ([one.summary.passed for one in latest], max(till.paid_for.values())) == ([10, 10], 1)
+    assert ([run.summary.passed for run in latest], max(till.paid_for.values())) == ([10, 10], 1)
 
 
 def test_a_call_that_may_have_been_billed_counts_against_the_budget(workspace, run, provider):
@@ -274,7 +274,7 @@ def test_a_model_that_has_to_wait_does_not_tie_up_the_budget(workspace, run, pro
 
     provider.answer = answer
     tracks = [provider.track("busy", model="busy", price=PRICE), provider.track(price=PRICE)]
-    assert [one.status for one in run(echo_cases(40), *tracks, budget=2)] == ["stopped", "finished"]
+    assert [ended.status for ended in run(echo_cases(40), *tracks, budget=2)] == ["stopped", "finished"]
 
 
 def test_a_rejected_turn_begins_anew(workspace, run, provider):

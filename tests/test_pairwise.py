@@ -89,10 +89,12 @@ def test_replaying_llmbar_s_recorded_verdicts(public_data, workspace, run, provi
     for entry in entries:
         answers, results = (entry["output_1"], entry["output_2"]), entry["results"][0]
         said[answers], said[answers[::-1]] = (
-            results[f"swap = {one}"]["completion"][0] for one in (False, True)
+            results[f"swap = {is_swapped}"]["completion"][0] for is_swapped in (False, True)
         )
     provider.answer = lambda body: json.dumps({"winner": re.search(r"\((a|b)\)", said[*shown(body)])[1]})
-    cases = [{"input": one["input"], "old": one["output_1"], "new": one["output_2"]} for one in entries]
+    cases = [
+        {"input": entry["input"], "old": entry["output_1"], "new": entry["output_2"]} for entry in entries
+    ]
     runs = run(cases, {"recorded": "old"}, {"recorded": "new"}, metrics=[])
     workspace.comparing.judge(*runs, judge)
     preference = workspace.compare(*runs)[0].preference
@@ -126,7 +128,8 @@ def test_a_case_whose_prompt_column_was_edited_is_not_judged(workspace, run, pro
     provider.answer = by_length
     track = other_server.track(prompt="{input} {language}")
     both = [
-        run([{"id": "1", "input": "q", "language": one}], track, metrics=[])[0] for one in ("en", "german")
+        run([{"id": "1", "input": "q", "language": language}], track, metrics=[])[0]
+        for language in ("en", "german")
     ]
     workspace.comparing.judge(*both, judge)
     assert (workspace.compare(*both)[0].preference.wins, provider.requests) == (0, [])

@@ -24,7 +24,7 @@ def contents(file):
         db.row_factory = lambda cursor, row: {
             column[0]: value for column, value in zip(cursor.description, row, strict=True)
         }
-        names = [one["name"] for one in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        names = [table["name"] for table in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         found = {name: db.execute(f"SELECT * FROM {name}").fetchall() for name in names}
     found["sqlite_sequence"] = [row for row in found["sqlite_sequence"] if row["seq"]]
     return {name: sorted(rows, key=lambda row: repr(sorted(row.items()))) for name, rows in found.items()}

@@ -11,9 +11,9 @@ from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from evalcore.chat.messages import tool_call_of
 from evalcore.domain.datasets.fields import Field, json_schema
 from evalcore.domain.errors import AccessError
-from evalcore.domain.tracks.chat import tool_call_of
 from evalcore.models import calls
 from evalcore.models.providers import price_by_name
 from tests.helpers import echo_cases, rows_of
@@ -228,7 +228,9 @@ def test_reasoning_without_an_answer_is_an_error_for_every_kind_of_track(workspa
         "answer": "text",
     }
     tracks = [provider.track(), agent, {"recorded": "said"}, {"function": lambda asked: text}]
-    reasons = {rows_of(workspace, one)[0]["reason"] for one in run([{"input": "q", "said": text}], *tracks)}
+    reasons = {
+        rows_of(workspace, ended)[0]["reason"] for ended in run([{"input": "q", "said": text}], *tracks)
+    }
     assert reasons == {"The reply has reasoning and no answer. It thought: It may be Paris"}
 
 
@@ -326,8 +328,8 @@ def test_earlier_turns_reasoning_goes_back_with_their_tool_calls(run, provider, 
 
     provider.answer = answer
     run([{"turns": ["a", "b"]}], track(tools=[{"name": "hours"}]))
-    own = [one for one in provider.requests[-1]["messages"] if one["role"] == "assistant"]
-    assert [one["reasoning_content"] for one in own] == ["thought 1", "thought 2", "thought 3"]
+    own = [message for message in provider.requests[-1]["messages"] if message["role"] == "assistant"]
+    assert [message["reasoning_content"] for message in own] == ["thought 1", "thought 2", "thought 3"]
 
 
 @pytest.mark.parametrize(("texts", "numbers", "unions"), [(10, 6, 16), (11, 6, 6), (0, 17, 0)])
@@ -408,7 +410,7 @@ def test_a_key_in_a_query_is_sent_and_never_stored(workspace, run, provider, hom
     run("linked", model, agent, {"model": "m", "connection": "Ours"}, metrics=[judge])
     assert provider.received[0].path == f"/api/a?x={key}&q=q"
     assert set(provider.queries) >= {f"code={key}", f"sig={key}&api-version=2024-10-21", f"sas={key}"}
-    assert [one.version for one in workspace.run("test")] == [1, 1, 1]
+    assert [run.version for run in workspace.run("test")] == [1, 1, 1]
     cli("report", 1, 2, 3, "-o", "report.html")
     assert [key.encode() in file.read_bytes() for file in (workspace.backup(), tmp_path / "report.html")] == [
         False,

@@ -54,7 +54,7 @@ def test_bbh(public_data, workspace, run, task, accuracies, changes, p_value, ou
     metric = {"type": "exact_match", "extract": r"(?s)^(?:.*the answer is )?(.*?)\.?$"}
     runs = run(cases, {"recorded": "direct"}, {"recorded": "cot"}, metrics=[metric])
     (comparison,) = workspace.compare(*runs)
-    assert [one.summary.pass_rate for one in runs] == pytest.approx(accuracies)
+    assert [run.summary.pass_rate for run in runs] == pytest.approx(accuracies)
     assert (comparison.regressions, comparison.fixes) == changes
     assert comparison.p_value == pytest.approx(p_value, rel=0.01)
     assert comparison.outcome == outcome

@@ -20,7 +20,7 @@ MAMMAL = "Which is a mammal?\nA) Trout\nB) Whale\nC) Frog\nD) Gull"
 def scored(workspace, run):
     def score(metric, examples):
         """Each example is an input, the expected value and the answer, and then whatever else."""
-        cases = [{"input": one[0], "expected": one[1], "said": one[2]} for one in examples]
+        cases = [{"input": example[0], "expected": example[1], "said": example[2]} for example in examples]
         return rows_of(workspace, *run(cases, {"recorded": "said"}, metrics=metric and [metric]))
 
     return score
@@ -30,7 +30,9 @@ def scored(workspace, run):
 def check(scored):
     def verdicts_hold(metric, examples):
         rows = scored(metric, examples)
-        assert [(*one[:3], row["verdict"]) for one, row in zip(examples, rows, strict=True)] == examples
+        assert [
+            (*example[:3], row["verdict"]) for example, row in zip(examples, rows, strict=True)
+        ] == examples
 
     return verdicts_hold
 
@@ -54,7 +56,7 @@ def test_reasoning_is_kept_apart_for_every_kind_of_track(workspace, run, provide
         "answer": "text",
     }
     tracks = [provider.track(), agent, {"recorded": "said"}, {"function": lambda asked: text}]
-    rows = [rows_of(workspace, one)[0] for one in run([{"input": "q", "said": text}], *tracks)]
+    rows = [rows_of(workspace, ended)[0] for ended in run([{"input": "q", "said": text}], *tracks)]
     assert [(row["output"], row.get("reasoning")) for row in rows] == [(answer, reasoning)] * 4
 
 
@@ -84,7 +86,7 @@ def test_reasoning_beside_the_content_or_among_its_parts(workspace, run, provide
     }
     said = json.dumps([{"role": "user", "content": "q"}, {"role": "assistant", **message}])
     ended = run([{"input": "q", "said": said}], provider.track(), agent, {"recorded": "said"})
-    assert [(row["output"], row["reasoning"]) for one in ended for row in rows_of(workspace, one)] == [
+    assert [(row["output"], row["reasoning"]) for run in ended for row in rows_of(workspace, run)] == [
         ("Paris", "Lyon?")
     ] * 3
 
@@ -192,11 +194,12 @@ def test_a_column_that_is_wrong_in_hundreds_of_lines_is_wrong(workspace, run):
 def test_every_known_verdict_holds(public_data, workspace, run):
     known = [json.loads(line) for line in (public_data / "verdicts.jsonl").read_text("utf-8").splitlines()]
     wrong = []
-    for metric in dict.fromkeys(one["metric"] for one in known):
-        own = [one for one in known if one["metric"] == metric]
+    for metric in dict.fromkeys(example["metric"] for example in known):
+        own = [example for example in known if example["metric"] == metric]
         cases = [
-            {name: one.get(name) for name in ("input", "expected", "context")} | {"said": one["answer"]}
-            for one in own
+            {name: example.get(name) for name in ("input", "expected", "context")}
+            | {"said": example["answer"]}
+            for example in own
         ]
         (ended,) = run(cases, {"recorded": "said"}, metrics=None if metric == "suggested" else [metric])
         rows = zip(own, rows_of(workspace, ended), strict=True)
@@ -208,9 +211,9 @@ def test_gsm8k_with_no_metric_named(public_data, workspace):
     models = {"6b_verification": 515, "175b_finetuning": 458}
     file = public_data / "gsm8k" / "example_model_solutions.jsonl"
     ended = workspace.run(
-        {"name": "b", "dataset": file, "tracks": [{"recorded": f"{one}.solution"} for one in models]}
+        {"name": "b", "dataset": file, "tracks": [{"recorded": f"{model}.solution"} for model in models]}
     )
-    assert [(one.summary.passed, one.summary.needs_review) for one in ended] == [
+    assert [(run.summary.passed, run.summary.needs_review) for run in ended] == [
         (count, 0) for count in models.values()
     ]
 
@@ -222,7 +225,7 @@ def test_mmlu_pro_agrees_with_its_publisher_s_reading(public_data, workspace):
     )
     known, agreeing = [json.loads(line) for line in file.read_text("utf-8").splitlines()], Counter()
     for ended in workspace.run(
-        {"name": "b", "dataset": file, "tracks": [{"recorded": one} for one in models]}
+        {"name": "b", "dataset": file, "tracks": [{"recorded": model} for model in models]}
     ):
         for case, row in zip(known, rows_of(workspace, ended), strict=True):
             if read := case[f"{ended.track}_read"]:

@@ -349,7 +349,7 @@ def test_example_shots_of_openai_evals_stay_messages(imported):
     shots = [{"role": "system", "name": name, "content": text} for name, text in named]
     messages = [{"role": "system", "content": "Add."}, *shots, {"role": "user", "content": "2+2"}]
     (case,) = imported("evals.jsonl", {"input": messages, "ideal": "4"})
-    assert (case["input"], [one["role"] for one in case["history"]]) == (
+    assert (case["input"], [message["role"] for message in case["history"]]) == (
         "2+2",
         ["system", "user", "assistant"],
     )
@@ -388,7 +388,7 @@ def test_a_workbook_s_amounts_and_dates_follow_its_locale(imported):
     assert expected(german) == ["4. März 2026", "1.234,50 €", "1.234,50 €", "04.03.2026"]
     with pytest.raises(InputError, match="Give its locale"):
         expected(workbook(amount))
-    assert [expected(workbook(amount), locale=one) for one in ("de", "en")] == [
+    assert [expected(workbook(amount), locale=language) for language in ("de", "en")] == [
         ["1.234,50 €"],
         ["1,234.50 €"],
     ]

@@ -4,6 +4,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from evalcore import InputError
 from evalcore.analysis.judge_check import corrected_rate
+from evalcore.display.counts import counts_text
 from evalcore.display.recommendation import recommendation_of
 from evalcore.display.runs import readiness_sentence
 from evalcore.display.verdicts import verdict_of
@@ -132,8 +133,8 @@ def test_the_corrected_interval_covers_the_truth(labels, truth, false_pass_rate,
     rates = (sample + rest)[:, [0, 2]].sum(axis=1) / size
     intervals = np.array(
         [
-            corrected_rate(rate, size, labels, one[2], one[1])[1]
-            for rate, one in zip(rates, sample, strict=True)
+            corrected_rate(rate, size, labels, conversation[2], conversation[1])[1]
+            for rate, conversation in zip(rates, sample, strict=True)
         ]
     )
     for target in (truth, (sample + rest)[:, :2].sum(axis=1) / size):
@@ -156,7 +157,11 @@ def test_verdicts_from_anywhere_give_an_agreement_and_its_disputes(workspace, ru
         workspace.reviews.save(ended, workspace.runs.of_case(ended, case_id)[0], verdict=verdict)
     found = workspace.reviews.agreement(ended)
     assert (found.true_passes, found.false_passes, found.false_fails, found.true_fails) == (1, 2, 1, 1)
-    assert [one.case.id for one in workspace.reviews.disputed(ended).items] == ["1", "2", "3"]
+    assert [conversation.case.id for conversation in workspace.reviews.disputed(ended).items] == [
+        "1",
+        "2",
+        "3",
+    ]
     assert workspace.reviews.sample(ended)[0] is None
 
 
@@ -177,11 +182,11 @@ def test_unsure_verdicts_are_counted_queued_and_named_in_a_comparison(workspace,
     cases = [{"input": "1 / 0.0175", "expected": "57.14", "old": old, "new": new} for old, new in answers]
     old, new = run(cases, {"recorded": "old"}, {"recorded": "new"}, metrics=["contextual_match"])
     assert [row.get("unsure") for row in rows_of(workspace, old)] == [None, True, None]
-    assert [(one.summary.unsure, workspace.reviews.size(one, "unsure")) for one in (old, new)] == [(1, 1)] * 2
-    assert [workspace.reviews.next_in(one, "unsure").output for one in (old, new)] == ["57.5"] * 2
+    assert [(run.summary.unsure, workspace.reviews.size(run, "unsure")) for run in (old, new)] == [(1, 1)] * 2
+    assert [workspace.reviews.next_in(run, "unsure").output for run in (old, new)] == ["57.5"] * 2
     assert "may hang on 2 verdicts" in " ".join(verdict_of(workspace.compare(old, new)[0]).details)
     workspace.reviews.save(old, workspace.reviews.next_in(old, "unsure"), verdict="fail")
-    assert workspace.runs.get(old).summary.counts_text == "1 passed, 2 failed"
+    assert counts_text(workspace.runs.get(old)) == "1 passed, 2 failed"
 
 
 def test_a_blind_verdict_that_is_taken_back_no_longer_counts(workspace, run):
@@ -195,4 +200,4 @@ def test_a_blind_verdict_that_is_taken_back_no_longer_counts(workspace, run):
     workspace.reviews.save(ended, labelled[0], verdict=None)
     check, following = workspace.reviews.sample(ended)
     assert (check.labels, check.corrected_rate, workspace.reviews.agreement(ended).labels) == (3, 1, 3)
-    assert following.key not in [one.key for one in labelled]
+    assert following.key not in [conversation.key for conversation in labelled]

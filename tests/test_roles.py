@@ -350,7 +350,7 @@ def api():
 def test_the_tables_leave_nothing_out(workspace, api):
     def methods(facade, prefix=""):
         members = vars(type(facade)).items()
-        return {prefix + name for name, one in members if inspect.isfunction(one) and name[0] != "_"}
+        return {prefix + name for name, member in members if inspect.isfunction(member) and name[0] != "_"}
 
     parts = {name: part for name, part in vars(workspace).items() if name not in ("home", "access")}
     actions = methods(workspace).union(*(methods(part, f"{name}.") for name, part in parts.items()))

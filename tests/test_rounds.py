@@ -65,13 +65,13 @@ def test_a_budget_pauses_before_it_is_exceeded_and_raising_it_resumes(workspace,
     provider.delay = 0.02
     tracks = [provider.track(name, price=PRICE, max_tokens=5) for name in "ab"]
     runs = run(echo_cases(40), *tracks, budget=0.255, concurrency=64)
-    assert ({one.status for one in runs}, len(provider.requests)) == ({"paused"}, 25)
-    assert sum(one.summary.passed for one in runs) == 25
+    assert ({run.status for run in runs}, len(provider.requests)) == ({"paused"}, 25)
+    assert sum(run.summary.passed for run in runs) == 25
 
     assert "--budget" in cli("resume", 1, 2, status=1).stderr
     assert len(provider.requests) == 25
     resumed = json.loads(cli("resume", 1, 2, "--budget", "1", "--json").stdout)["runs"]
-    assert ([one["passed"] for one in resumed], len(provider.requests)) == ([40, 40], 80)
+    assert ([exported["passed"] for exported in resumed], len(provider.requests)) == ([40, 40], 80)
 
 
 def test_a_budget_holds_when_the_server_bills_more_than_the_prompt(run, provider):

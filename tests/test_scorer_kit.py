@@ -76,7 +76,7 @@ def test_an_installed_scorer_works_in_files_forms_and_the_api(uninstall, workspa
 
 
 def test_runs_outlive_their_scorer_s_package(uninstall, workspace, run, monkeypatch):
-    ids = [one.id for one in run(CASES, *TRACKS, metrics=METRICS)]
+    ids = [ended.id for ended in run(CASES, *TRACKS, metrics=METRICS)]
 
     def told():
         (comparison,) = workspace.compare(*ids)
@@ -87,7 +87,7 @@ def test_runs_outlive_their_scorer_s_package(uninstall, workspace, run, monkeypa
     uninstall()
     assert "brevity" not in catalogue()
     assert told() == before
-    assert [one["outcome"] for one in before[0]["metrics"].values()] == ["worse", "worse"]
+    assert [change["outcome"] for change in before[0]["metrics"].values()] == ["worse", "worse"]
     serve(workspace, monkeypatch)
     for page, address in (
         ("runs", {"run": 2, "case": rows_of(workspace, ids[1])[0]["case_id"]}),

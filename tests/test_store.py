@@ -128,9 +128,9 @@ def test_a_workspace_in_the_first_format_opens_whole(first_format, database, cli
         exports = [json.loads(workspace.runs.export(run)) for run in old]
         saved = json.loads((DATA / "format-0001.json").read_bytes())
         assert known_part(exports, saved) == saved
-        assert [(one.changed, sorted(one.run.kinds)) for one in workspace.runs.readiness_of(old)] == [
-            (("metrics",), ["details missing", "plain"])
-        ] * 2
+        assert [
+            (readiness.changed, sorted(readiness.run.kinds)) for readiness in workspace.runs.readiness_of(old)
+        ] == [(("metrics",), ["details missing", "plain"])] * 2
         again = workspace.run("capitals")
         (comparison,) = workspace.compare(*workspace.runs.score_again(old[0]), again[1])
         assert (comparison.regressions, comparison.fixes, comparison.unlike_metrics) == (1, 1, [])

@@ -135,7 +135,7 @@ def test_scoring_again_leaves_a_benchmark_s_verdict_and_its_trend(workspace, run
     second = run(cases, {"recorded": "new"})
     workspace.runs.score_again(*second, metrics=["valid_json"])
     runs = workspace.runs.all()
-    assert [one.id for one in comparison_of_round(workspace.runs.latest_round(runs), runs)] == [
+    assert [run.id for run in comparison_of_round(workspace.runs.latest_round(runs), runs)] == [
         first[1].id,
         second[0].id,
     ]
@@ -146,18 +146,18 @@ def test_a_round_that_is_scored_with_its_benchmark_s_corrected_metrics_takes_ove
     cases = [{"input": "q", "expected": "yes", "old": "yes", "new": "Yes, sure"}]
     asked = run(cases, {"recorded": "old"}, {"recorded": "new"})
     again = workspace.runs.score_again(*asked, metrics=["contains"])
-    assert [one.id for one in workspace.runs.latest_round(workspace.runs.all())] == [one.id for one in asked]
+    assert [run.id for run in workspace.runs.latest_round(workspace.runs.all())] == [run.id for run in asked]
     benchmark = workspace.benchmarks.find("test")
     workspace.benchmarks.add_metrics(benchmark, again[0].plan.metrics)
     corrected = workspace.runs.score_again(*asked)
-    assert [one.id for one in workspace.runs.latest_round(workspace.runs.all())] == [
-        one.id for one in corrected
+    assert [run.id for run in workspace.runs.latest_round(workspace.runs.all())] == [
+        run.id for run in corrected
     ]
 
 
 def test_failed_calls_do_not_make_a_track_cheaper(workspace, run, provider):
     provider.answer = lambda body: (
-        refusal(400) if body["model"] == "b" and provider.prompts[-1] == "q1" else "a"
+        refusal(400) if body["model"] == "b" and body["messages"][0]["content"] == "q1" else "a"
     )
     tracks = [provider.track(name, model=name, price={"input": 1, "output": 1}) for name in "ab"]
     board = workspace.comparing.analyse(*run(echo_cases(2), *tracks)).board

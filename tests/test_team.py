@@ -40,7 +40,7 @@ def tool(**request):
 @pytest.mark.both_databases
 def test_runs_publishes_and_verdicts_record_who_made_them(workspace, as_):
     published = as_("co-editor").tracks.publish(workspace.tracks.all()[0], "It is kinder now.")
-    assert [one.published_by for one in workspace.tracks.versions(published)] == [
+    assert [version.published_by for version in workspace.tracks.versions(published)] == [
         email("co-editor"),
         email("owner"),
     ]
@@ -75,7 +75,7 @@ def test_a_draft_is_its_editors_own_until_it_is_opened_for_the_playground(worksp
     def versions_run(person):
         return [(run.track, run.is_draft) for run in as_(person).runs.start(1, Start(drafts=True))]
 
-    assert (other.tracks.all()[0].draft, [one.state for one in other.tracks.versions(track)]) == (
+    assert (other.tracks.all()[0].draft, [version.state for version in other.tracks.versions(track)]) == (
         None,
         ["published"],
     )
@@ -108,7 +108,7 @@ def test_operations_hold_only_a_member_s_own_agents(workspace, as_):
         return (
             found.totals.turns,
             found.known_agents,
-            {one.agent for one in found.issues},
+            {issue.agent for issue in found.issues},
             found.evaluation[-1].runs,
         )
 
@@ -121,7 +121,7 @@ def test_an_editor_sends_turns_and_feedback_only_for_their_agents(workspace, as_
     sent = [
         turn("support"),
         turn("billing"),
-        *({"id": one, "feedback": "down"} for one in ("ours", "theirs")),
+        *({"id": turn_id, "feedback": "down"} for turn_id in ("ours", "theirs")),
     ]
     receipt = as_("owner").traffic.add(sent)
     assert (receipt.stored, receipt.feedback, receipt.invalid) == (1, 1, 2)
@@ -343,6 +343,6 @@ def test_signing_out_ends_that_sign_in_and_no_other(workspace):
     for admission in (Admission(lambda: workspace, provider), by_token):
         cookies = [by_token.sign_ins.begin(workspace.tokens.find(secret)) for _ in range(2)]
         admission.sign_out({COOKIE: cookies[0]})
-        assert [status(admission, one) for one in cookies] == [401, email("kim")]
+        assert [status(admission, cookie) for cookie in cookies] == [401, email("kim")]
     workspace.tokens.revoke("kim's")
-    assert [status(by_token, one) for one in (cookies[1], secret)] == [401, 401]
+    assert [status(by_token, cookie) for cookie in (cookies[1], secret)] == [401, 401]

@@ -131,8 +131,8 @@ def test_bfcl_calls_with_planted_faults(public_data, scored):
                     key: allowed[0] for key, allowed in keys.items() if allowed[:1] not in ([], [""])
                 },
             }
-            for one in entry["ground_truth"]
-            for name, keys in one.items()
+            for call in entry["ground_truth"]
+            for name, keys in call.items()
         ]
         for kind in ("simple_python", "parallel")
         for entry in entries(f"possible_answer/BFCL_v4_{kind}.json")
@@ -159,7 +159,7 @@ def test_bfcl_calls_with_planted_faults(public_data, scored):
         chance.shuffle(made)
         cases.append(case(at, expected, made))
         tally.update(matched=matched, calls=len(made) + len(expected))
-        recalls += [share for share, one in zip(kept, expected, strict=True) if one["arguments"]]
+        recalls += [share for share, call in zip(kept, expected, strict=True) if call["arguments"]]
         fired.append(bool(made))
     figures, rows = scored(cases)
     assert [row["verdict"] for row in rows] == verdicts

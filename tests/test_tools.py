@@ -201,7 +201,7 @@ def test_an_interrupted_live_run_waits_for_a_person(home, run, shop, provider):
     provider.delay, app, others = 2, Workspace(has_worker=True), set(psutil.Process().children())
     with supervised_worker(home):
         (live,), (proposal,) = app.run("test", live=True), app.run("test")
-        eventually(lambda: {app.runs.get(one).status for one in (live, proposal)} == {"running"})
+        eventually(lambda: {app.runs.get(run).status for run in (live, proposal)} == {"running"})
         (worker,) = set(psutil.Process().children()) - others
         worker.kill()
         provider.delay = 0
@@ -230,7 +230,7 @@ def test_automatic_cases_count_towards_green_and_not_in_comparisons(
     cases = [case | {"old": "Result"} for case in CASES]
     baseline, ended = run(cases, {"recorded": "old"}, shop, metrics=["contains"])
     assert [(row["input"], row["verdict"]) for row in rows_of(workspace, ended) if row.get("automatic")] == [
-        ("bell", one) for one in verdicts
+        ("bell", verdict) for verdict in verdicts
     ]
     assert (baseline.summary.total, ended.meets(1)) == (2, verdicts[0] == "pass")
     (comparison,) = workspace.compare(baseline, ended)

@@ -257,7 +257,7 @@ def test_two_closures_are_not_taken_for_each_other(run):
     runs = run(
         [{"input": "q", "expected": "a"}], *({"name": word, "function": saying(word)} for word in "ab")
     )
-    assert [one.summary.passed for one in runs] == [1, 0]
+    assert [run.summary.passed for run in runs] == [1, 0]
 
 
 def test_a_function_in_a_file_gets_a_version_when_it_changes_and_never_runs_in_the_app(

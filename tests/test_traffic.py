@@ -65,7 +65,7 @@ def test_figures_match_pandas(workspace, monkeypatch, seed, zone, now, days):
     workspace.traffic.delete(agent="gone")
     workspace.traffic.delete(user="7")
     frame = frame[(frame.agent != "gone") & (frame.user != "7")]
-    workspace.traffic.add({"id": one, "feedback": "down"} for one in frame.id[::40])
+    workspace.traffic.add({"id": turn_id, "feedback": "down"} for turn_id in frame.id[::40])
     frame = frame.assign(day=frame.time.dt.tz_convert(zone).dt.date, rated=frame.id.isin(frame.id[::40]))
     today = pd.Timestamp(now).tz_convert(zone).date()
     dates = [today - timedelta(days=back) for back in reversed(range(2 * days))]
@@ -92,15 +92,17 @@ def test_figures_match_pandas(workspace, monkeypatch, seed, zone, now, days):
         found = workspace.traffic.operations(agent, days, zone, now=now).to_dict()
         assert agrees(found, shown)
         assert agrees(found["previous"], own[own.day.isin(dates[:days])])
-        assert [one["day"] for one in found["days"]] == [day.isoformat() for day in dates[days:]]
+        assert [figures["day"] for figures in found["days"]] == [day.isoformat() for day in dates[days:]]
         assert all(
-            agrees(one, own[own.day == day]) for one, day in zip(found["days"], dates[days:], strict=True)
+            agrees(figures, own[own.day == day])
+            for figures, day in zip(found["days"], dates[days:], strict=True)
         )
-        assert sum(one["draft"] for one in found["days"]) == (shown.stage == "draft").sum()
+        assert sum(figures["draft"] for figures in found["days"]) == (shown.stage == "draft").sum()
         groups = dict(list(shown.groupby(["agent", "version", "stage"])))
         assert len(found["versions"]) == len(groups)
         assert all(
-            agrees(one, groups[one["agent"], one["version"], one["stage"]]) for one in found["versions"]
+            agrees(version, groups[version["agent"], version["version"], version["stage"]])
+            for version in found["versions"]
         )
         assert found["feedback"] == [{"feedback": "down", "reason": "", "count": shown.rated.sum()}]
 
@@ -144,7 +146,7 @@ def test_a_log_with_repeats_faults_and_text(cli, write, home):
         1,
     )
     assert found["failed_tool_calls"] == [{"tool": "t", "error_code": "x", "count": 1}]
-    assert sorted(one["kind"] for one in found["recent_issues"]) == [
+    assert sorted(issue["kind"] for issue in found["recent_issues"]) == [
         "error",
         "failed tool call",
         "thumbs down",
@@ -202,7 +204,11 @@ def test_one_person_s_retries_are_no_bad_release(workspace, users, outcome):
     ]
     workspace.traffic.add(old + new)
     found = workspace.traffic.operations("a")
-    assert ([one.version for one in found.publishes], found.releases[0].outcome, one_user_note(found)) == (
+    assert (
+        [version.version for version in found.publishes],
+        found.releases[0].outcome,
+        one_user_note(found),
+    ) == (
         ["v2"],
         outcome,
         "",
@@ -224,11 +230,16 @@ def test_playground_turns_count_and_evaluation_runs_only_when_asked(workspace, p
     track = workspace.tracks.create("ours", **options)
     track = workspace.tracks.save_draft(track, track.published.spec.but(system="New"))
     provider.answer = lambda body: calling("t") if len(body["messages"]) == 1 else refusal(400)
-    chats = {one.state: Chat(one.spec, source=(track, one)) for one in (track.published, track.draft)}
+    chats = {
+        version.state: Chat(version.spec, source=(track, version))
+        for version in (track.published, track.draft)
+    }
     workspace.playground.say_to_all(chats, "Hello")
     run([{"input": "q"}], {"name": "ours", **options})
     found = workspace.traffic.operations("ours", with_evaluation=True)
-    assert [(one.version, one.stage, one.totals.errors, one.run_ids) for one in found.versions] == [
+    assert [
+        (version.version, version.stage, version.totals.errors, version.run_ids) for version in found.versions
+    ] == [
         ("v1", "draft", 0, (1,)),
         ("v2", "draft", 1, ()),
     ]

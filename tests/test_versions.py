@@ -73,7 +73,7 @@ def test_a_matrix_makes_a_track_for_each_pair_or_none(workspace):
     workspace.tracks.create_matrix(models, variants)
     with pytest.raises(InputError, match="already exists"):
         workspace.tracks.create_matrix([{"model": "local/new"}, *models], variants)
-    made = [(one.name, one.published.spec.system) for one in workspace.tracks.all()]
+    made = [(track.name, track.published.spec.system) for track in workspace.tracks.all()]
     assert made == [
         ("bare on a", ""),
         ("kind on a", "Be kind."),

@@ -247,7 +247,7 @@ def test_runs_that_share_a_budget_are_never_in_two_processes(workspace, benchmar
     elsewhere = "1 0 another-machine"
     with workspace.home.database.write() as db:
         tries = [(1, elsewhere), (2, new_executor()), (2, elsewhere), (3, elsewhere), (4, new_executor())]
-        assert [bool(tasks.claim(db, *one)) for one in tries] == [True, False, True, True, True]
+        assert [bool(tasks.claim(db, *attempt)) for attempt in tries] == [True, False, True, True, True]
 
 
 def test_a_run_whose_worker_is_lost_can_be_stopped_with_no_worker_left(workspace, benchmark):

@@ -15,6 +15,7 @@ from evalcore.cli.output import (
     show_json,
     show_table,
 )
+from evalcore.display.counts import left_out
 from evalcore.display.verdicts import misfit_sentence
 from evalcore.domain import figures
 from evalcore.domain.text import count_of, excerpt, quoted
@@ -48,7 +49,7 @@ def conclude(
         if fail_under is not None and not run.meets(fail_under):
             say(
                 f"{run.name} fails the gate of {fail_under:.1%}: "
-                f"{run.summary.left_out or figures.percent(run.summary.pass_rate)}."
+                f"{left_out(run) or figures.percent(run.summary.pass_rate)}."
             )
     if not all(run.is_complete if fail_under is None else run.meets(fail_under) for run in ended):
         sys.exit(NOT_GREEN)
@@ -73,25 +74,25 @@ def conclude_compared(
         sys.exit(NOT_GREEN)
 
 
-def _say_trouble(workspace: evalcore.Workspace, one: Run) -> None:
+def _say_trouble(workspace: evalcore.Workspace, run: Run) -> None:
     from evalcore.domain.runs.results import ResultFilter
 
-    score_errors = [metric.first_error for metric in one.summary.metrics.values() if metric.first_error]
-    if one.can_resume:
-        cause = one.message or workspace.runs.first_error(one) or "".join(score_errors[:1])
-        say(f"{one.name}: {one.summary.left_out or one.status}. {cause}".rstrip())
-        say(f"Continue with: evalcore resume {one.id}{' --budget DOLLARS' if one.status == 'paused' else ''}")
-    if misfit := workspace.runs.misfit(one):
-        say(f"{one.name}: {misfit_sentence(misfit)} Its type is {misfit.metric.type}.")
-    if one.summary.unsure:
-        say(f"{one.name}: a local model is unsure of {count_of(one.summary.unsure, 'verdict')}.")
-    if one.summary.cut_off:
-        say(f"{one.name}: {count_of(one.summary.cut_off, 'answer')} cut off by the token limit.")
-    if one.summary.retried:
-        say(f"{one.name}: {count_of(one.summary.retried, 'turn')} failed and had to be sent again.")
-    if one.summary.needs_review and one.plan.metrics:
-        ((first, *_),) = workspace.runs.page(one, ResultFilter("needs_review"), 0, 1).items
-        unused = quoted(one.plan.layout.variables)
+    score_errors = [metric.first_error for metric in run.summary.metrics.values() if metric.first_error]
+    if run.can_resume:
+        cause = run.message or workspace.runs.first_error(run) or "".join(score_errors[:1])
+        say(f"{run.name}: {left_out(run) or run.status}. {cause}".rstrip())
+        say(f"Continue with: evalcore resume {run.id}{' --budget DOLLARS' if run.status == 'paused' else ''}")
+    if misfit := workspace.runs.misfit(run):
+        say(f"{run.name}: {misfit_sentence(misfit)} Its type is {misfit.metric.type}.")
+    if run.summary.unsure:
+        say(f"{run.name}: a local model is unsure of {count_of(run.summary.unsure, 'verdict')}.")
+    if run.summary.cut_off:
+        say(f"{run.name}: {count_of(run.summary.cut_off, 'answer')} cut off by the token limit.")
+    if run.summary.retried:
+        say(f"{run.name}: {count_of(run.summary.retried, 'turn')} failed and had to be sent again.")
+    if run.summary.needs_review and run.plan.metrics:
+        ((first, *_),) = workspace.runs.page(run, ResultFilter("needs_review"), 0, 1).items
+        unused = quoted(run.plan.layout.variables)
         hint = (
             f" Columns that are not read as expected: {unused}."
             if unused and not first.case.steps[-1].expected.text
@@ -99,7 +100,7 @@ def _say_trouble(workspace: evalcore.Workspace, one: Run) -> None:
         )
         asked = excerpt(workspace.documents.named(first.case.steps[0].text), 60)
         say(
-            f"{one.name}: no metric could decide {one.summary.needs_review:,} of {one.summary.total:,}, "
+            f"{run.name}: no metric could decide {run.summary.needs_review:,} of {run.summary.total:,}, "
             f"such as '{asked}'. {first.reason}{hint}"
         )
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from evalcore.display.counts import left_out
 from evalcore.domain.figures import percent
 from evalcore.domain.text import count_of
 
@@ -15,7 +16,7 @@ def objection_to(comparison: Comparison, gate: Gate | None, least_pass_rate: flo
     is_gated = gate is not None or least_pass_rate is not None
     for name, run in zip(comparison.names, (comparison.baseline, comparison.candidate), strict=True):
         if not (run.meets(0) if is_gated else run.is_complete):
-            return f"{name} has {run.summary.left_out or 'not finished'}."
+            return f"{name} has {left_out(run) or 'not finished'}."
     baseline, candidate = comparison.names
     found = []
     if least_pass_rate is not None and not comparison.candidate.meets(least_pass_rate):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from evalcore.display.counts import left_out
 from evalcore.display.labels import OUTCOMES, Label
 from evalcore.display.verdicts import Statement, doubt_text, verdict_of
 from evalcore.domain.comparing.leaderboards import Entry, Expense, Leaderboard
@@ -73,12 +74,12 @@ def summary_of(board: Leaderboard) -> Statement:
     if first.rate is None and not any(comparison.preference for comparison in board.comparisons):
         return Statement("No case is decided yet.")
     if not board.comparisons:
-        left_out = first.run.summary.left_out
+        uncounted = left_out(first.run)
         return Statement(
             f"{first.name} passes {percent(first.rate)}.",
             f"The 95% interval is {interval_text(first)}, over {count_of(first.cases, 'case')}.",
             "info",
-            [f"Not counted: {left_out}."] if left_out else [],
+            [f"Not counted: {uncounted}."] if uncounted else [],
         )
     if not board.leaders:
         is_all_failed = board.is_by_pass_rate and not any(entry.rate for entry in board.entries)
@@ -118,8 +119,8 @@ def _lead(board: Leaderboard) -> str:
 def _lead_figures(board: Leaderboard) -> str:
     leader, is_tie = board.leaders[0], len(board.leaders) > 1
     said = f"{'They pass' if is_tie else 'It passes'} {percent(leader.rate)}"
-    if left_out := leader.run.summary.left_out:
-        said += f" of the decided cases ({left_out})"
+    if uncounted := left_out(leader.run):
+        said += f" of the decided cases ({uncounted})"
     if board.has_clear_leader:
         untested = "" if len(board.is_behind) == len(board.comparisons) else " that have verdicts"
         return f"{said}, and is clearly ahead of all the others{untested}."

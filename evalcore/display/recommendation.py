@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from evalcore.display.counts import counts_text
 from evalcore.display.parts import Tile
 from evalcore.display.rankings import EXPENSES, caveat_of, expense_text, saving_among, summary_of
 from evalcore.display.verdicts import Statement, doubt_text
@@ -37,7 +38,7 @@ def _of_pair(board: Leaderboard, verdict: Statement) -> tuple[Statement, Tile]:
         return Statement(f"Choose {names[0]}.", reason, "good", verdict.details), sureness
     if outcome == "incomplete":
         lead = f"{listed(names)} are level so far." if names[1:] else f"{names[0]} leads so far."
-        counts = "; ".join(f"{entry.name}: {entry.run.summary.counts_text}" for entry in board.ranked)
+        counts = "; ".join(f"{entry.name}: {counts_text(entry.run)}" for entry in board.ranked)
         sureness = Tile(_HOW_SURE, "Not settled", "Errors or unfinished cases could change it.")
         return Statement(lead, f"{counts}.", "warn", [verdict.figures]), sureness
     lead = f"{listed(names)} are level." if names[1:] else f"{names[0]} leads, but not clearly."

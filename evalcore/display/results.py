@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from evalcore.display import parts
 from evalcore.display.changes import label_of, texts_of
+from evalcore.display.counts import left_out
 from evalcore.display.labels import track_colour
 from evalcore.display.markup import html
 from evalcore.display.rankings import (
@@ -68,7 +69,7 @@ def leaderboard(board: Leaderboard) -> Markup:
         [
             Cell(
                 f"{place}. {entry.name}" if board.has_same_cases else entry.name,
-                entry.run.summary.left_out,
+                left_out(entry.run),
                 dot=track_colour(entry.run.colour),
             ),
             Cell(percent(entry.rate), is_bold=True),

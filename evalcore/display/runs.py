@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from evalcore.display.counts import left_out
 from evalcore.domain.figures import UNKNOWN, dollars, percent
 from evalcore.domain.text import count_of, listed, quoted
 
@@ -20,7 +21,7 @@ def readiness_sentence(readiness: Readiness) -> str:
     run, summary, changed = readiness.run, readiness.run.summary, readiness.changed
     lacks = [
         summary.failed and f"{summary.failed:,} failed",
-        summary.left_out,
+        left_out(run),
         run.missing_kinds and f"no case of the required kind {quoted(run.missing_kinds)}",
     ]
     verdict = "Green: every case passed."

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from evalcore.display.counts import left_out
 from evalcore.display.labels import OUTCOMES, Tone
 from evalcore.domain.figures import p_value, percent, points
 from evalcore.domain.text import count_of
@@ -140,7 +141,8 @@ def _details(comparison: Comparison) -> list[str]:
             doubt_text(comparison.decisive_unsure),
         ]
     if paired or not preference:
-        open_ends = "; ".join(f"{name} has {own.left_out}" for name, own in summaries.items() if own.left_out)
+        sides = zip(comparison.names, map(left_out, (comparison.baseline, comparison.candidate)), strict=True)
+        open_ends = "; ".join(f"{name} has {own}" for name, own in sides if own)
         parts += [_not_compared(comparison), open_ends and f"{open_ends}."]
     if not (paired or preference) and all(summary.needs_review for summary in summaries.values()):
         parts.append("Review the cases, or let a pairwise judge compare the answers.")

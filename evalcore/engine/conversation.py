@@ -5,13 +5,13 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 
+from evalcore.chat.reasoning import why_unanswered
 from evalcore.domain.datasets.cases import Case, Step
 from evalcore.domain.datasets.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError, RejectedError, UnansweredError
 from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.runs.results import Reply, Turn
 from evalcore.domain.runs.runs import Run
-from evalcore.domain.tracks.reasoning import why_unanswered
 from evalcore.domain.tracks.tracks import RecordedTrack, tools_of
 from evalcore.engine.recorder import Recorder
 from evalcore.engine.room import Room

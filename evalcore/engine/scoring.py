@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from evalcore.chat.reasoning import separated
 from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.runs.results import Conversation, Key, Turn, steps_answered
 from evalcore.domain.runs.runs import Run
-from evalcore.domain.tracks.reasoning import separated
 from evalcore.domain.tracks.tracks import ModelTrack, RecordedTrack
 from evalcore.engine.services import Services
 from evalcore.scorers.answer import Answer, Scene

@@ -7,7 +7,7 @@ from statistics import fmean
 # Fewer accepted calls than this say too little about a rate.
 _CALLS_TO_MEASURE = 3
 _CALLS_TO_TRUST = 20
-# A trusted gap is at least this share of the mean one, so that a burst cannot pass for the rate.
+# The gap between starts stays above this share of the mean gap, so that a burst is not taken for the rate.
 _LEAST_OF_MEAN = 0.7
 _MARKS = 16
 # Calls that were made longer ago may have been slow for other reasons.
@@ -20,10 +20,10 @@ _SHORTEST_GAP_SECONDS = 1e-4
 
 # A rate is taken over at least this many refusals, and accepted calls.
 _REFUSALS_A_RATE, _CALLS_A_RATE = 2, 6
-# A rate has fallen when it is no more than this share of the best one.
+# Accepted calls per second have fallen once they are down to this share of their peak.
 _FALLEN = 0.5
 _SECONDS_TO_HOLD, _FADING = 1, 0.98
-# A limit refuses so many of so many calls that start one after the other. Chance seldom does.
+# 4 refusals among 4 calls in a row show a real limit, as random refusals seldom bunch like that.
 _BUNCH = (4, 4)
 # More are needed from a provider that also refuses calls at random.
 _BUNCH_AMID_NOISE = (6, 10)

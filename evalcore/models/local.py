@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from evalcore.chat.messages import calls_of, json_in
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import quoted
-from evalcore.domain.tracks.chat import calls_of, json_in
 from evalcore.domain.tracks.requests import as_text
 from evalcore.domain.tracks.tracks import LOCAL_PREFIX, TOOL_MODEL
 from evalcore.models.compute import Batcher, in_thread

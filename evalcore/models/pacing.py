@@ -11,7 +11,7 @@ from evalcore.models.gauges import LIGHT_LOAD, NoiseGauge, RateGauge
 ADAPTIVE_CEILING = 256
 _ADAPTIVE_START = 8
 _GROWTH_PER_SUCCESS = 2
-# The growth for each success beyond a known limit, and so the share of calls that probe it and are refused.
+# Past a known limit, each success adds this much to the calls allowed at once. That share is then refused.
 _LEAST_PROBE = 0.03
 # A round trip's calls are spread over a share of it, so that a limit is met by one call and not by all.
 _SPREAD_WHILE_GROWING, _SPREAD_AT_A_LIMIT = 0.3, 0.8
@@ -24,7 +24,7 @@ _NEAR_TIME_OUT = 0.2
 # On a busy machine, calls count as in flight while their replies wait to be read. So a reply that
 # takes this many round trips does not show that the provider took more calls at once.
 _LATE = 1.2
-# Clearly fewer calls are at most this share of the most that were taken at once.
+# A load counts as clearly lighter at this share of the most calls that the provider took at once.
 _CLEARLY_FEWER = 0.9
 # Refused this often with nothing accepted in between, every call waits.
 _REFUSALS_TO_PAUSE = 2

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from evalcore.chat.messages import calls_of, content_of, is_thinking, reasoning_of
+from evalcore.chat.reasoning import separated, why_unanswered
 from evalcore.domain.errors import InputError
 from evalcore.domain.runs.results import Reply, token_count
-from evalcore.domain.tracks.chat import calls_of, content_of, is_thinking, reasoning_of
-from evalcore.domain.tracks.reasoning import separated, why_unanswered
 from evalcore.domain.tracks.requests import as_text
 from evalcore.models.failures import detail_of, failure_for
 from evalcore.models.redaction import Redactor

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from evalcore.chat.placeholders import Placeholders
 from evalcore.domain.datasets.cases import Case, Step, ToolCall, documents_at
 from evalcore.domain.datasets.documents import Document
 from evalcore.domain.metrics.metrics import Inference
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.results import Conversation, Reply, Turn
-from evalcore.domain.tracks import prompts
 from evalcore.domain.tracks.tracks import FunctionTrack, ModelSpec
+from evalcore.parsing import templates
 
 Json = dict[str, Any]
 
@@ -105,8 +106,8 @@ class Answer:
     @property
     def system(self) -> str:
         plan, step = self.scene.plan, self.step if self.step.text else self.case.steps[0]
-        reader = prompts.Placeholders(plan.layout, plan.settings.variables)
-        own = prompts.fill(self.scene.system, lambda name: reader.value(name, self.case, step))
+        reader = Placeholders(plan.layout, plan.settings.variables)
+        own = templates.fill(self.scene.system, lambda name: reader.value(name, self.case, step))
         given = (
             message.content
             for step in self.case.steps

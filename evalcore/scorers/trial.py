@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn, cast
 
+from evalcore.chat.messages import tool_call_of
 from evalcore.domain.datasets.cases import Case, Expected, Message, Mission, Step, ToolCall
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics.metrics import MetricSpec, Score
 from evalcore.domain.runs.results import RATINGS, Reply, Turn
 from evalcore.domain.text import quoted
-from evalcore.domain.tracks.chat import tool_call_of
 from evalcore.domain.tracks.requests import as_text
 from evalcore.parsing.numbers import lone_number
 from evalcore.scorers.answer import Answer, Scene, Services

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, FromClause
 _CLOSE = 10
 
 
-def same_key(one: FromClause, other: FromClause) -> ColumnElement[bool]:
-    return (one.c.position == other.c.position) & (one.c.iteration == other.c.iteration)
+def same_key(first: FromClause, other: FromClause) -> ColumnElement[bool]:
+    return (first.c.position == other.c.position) & (first.c.iteration == other.c.iteration)
 
 
 def at(table: FromClause, positions: Sequence[int]) -> ColumnElement[bool]:

@@ -74,8 +74,8 @@ def judging(db: Connection, baseline: Run, candidate: Run) -> list[Run]:
     """The runs of pairwise judges on these two sets of answers, the one last asked for first."""
     is_theirs = (runs.c.against_id == baseline.answers_id) & (runs.c.origin_id == candidate.answers_id)
     return [
-        get(db, scalar)
-        for scalar in db.scalars(
+        get(db, run_id)
+        for run_id in db.scalars(
             select(runs.c.id).join(tasks).where(is_theirs).order_by(tasks.c.heartbeat_at.desc())
         ).all()
     ]

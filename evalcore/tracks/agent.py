@@ -3,16 +3,17 @@
 from functools import partial
 from typing import Any
 
+from evalcore.chat.placeholders import Placeholders
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.results import RETRIED, Reply
 from evalcore.domain.text import excerpt
-from evalcore.domain.tracks import prompts
 from evalcore.domain.tracks.requests import KEY, Request, as_text, at_path
 from evalcore.domain.tracks.tracks import AgentTrack
 from evalcore.models.halt import Halt
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import TransportError
+from evalcore.parsing import templates
 from evalcore.tracks.agent_reply import merged, read_reply
 from evalcore.tracks.base import Ask, Responder
 from evalcore.tracks.messages import context_text, plain_history, with_context
@@ -30,7 +31,7 @@ class AgentResponder(Responder):
     def __init__(self, spec: AgentTrack, plan: Plan, servers: Servers) -> None:
         self._spec = spec
         self._servers = servers
-        self._placeholders = prompts.Placeholders(plan.layout, plan.settings.variables)
+        self._placeholders = Placeholders(plan.layout, plan.settings.variables)
         self._used = _used_by(spec)
         endpoints = {request.home: servers.locate(request) for request in spec.requests}
         self._callers = {
@@ -123,10 +124,10 @@ def _paths(value: Any, path: str = "") -> list[str]:
 
 
 def _used_by(spec: AgentTrack) -> list[str]:
-    return [name for template in spec.http.templates for name in prompts.placeholders(template)]
+    return [name for template in spec.http.templates for name in templates.placeholders(template)]
 
 
-def check_templates(spec: AgentTrack, known: prompts.Placeholders) -> None:
+def check_templates(spec: AgentTrack, known: Placeholders) -> None:
     used = _used_by(spec)
     for template in spec.templates:
         known.check(template, also=own_placeholder)

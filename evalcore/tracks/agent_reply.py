@@ -5,12 +5,12 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any
 
+from evalcore.chat.messages import content_of, is_thinking, reasoning_of, tool_call_of
+from evalcore.chat.reasoning import separated
 from evalcore.domain.datasets.cases import ToolCall
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.runs.results import Reply, token_count
 from evalcore.domain.text import excerpt
-from evalcore.domain.tracks.chat import content_of, is_thinking, reasoning_of, tool_call_of
-from evalcore.domain.tracks.reasoning import separated
 from evalcore.domain.tracks.requests import as_text, at_path
 from evalcore.domain.tracks.tracks import AgentTrack
 

@@ -12,11 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from evalcore.chat.messages import tool_call_of
+from evalcore.chat.reasoning import separated
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.results import REASONING, Reply, token_count
-from evalcore.domain.tracks.chat import tool_call_of
-from evalcore.domain.tracks.reasoning import separated
 from evalcore.domain.tracks.requests import as_text
 from evalcore.domain.tracks.tracks import FunctionTrack
 from evalcore.models.compute import in_thread

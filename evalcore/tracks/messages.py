@@ -6,26 +6,27 @@ from collections.abc import Sequence
 from html import escape
 from itertools import chain, repeat, zip_longest
 
+from evalcore.chat.placeholders import Placeholders
 from evalcore.domain.datasets.cases import Case, Step, ToolCall
 from evalcore.domain.datasets.documents import Document
 from evalcore.domain.datasets.fields import json_schema
 from evalcore.domain.errors import InputError
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.results import REASONING_BY_ROUND, Turn
-from evalcore.domain.tracks import prompts
 from evalcore.domain.tracks.requests import as_text
 from evalcore.domain.tracks.tracks import ModelTrack
 from evalcore.models.transport import Json
+from evalcore.parsing import templates
 from evalcore.tracks.base import Ask
 
 
 class MessageBuilder:
     def __init__(self, spec: ModelTrack, plan: Plan) -> None:
         self._spec = spec
-        self._placeholders = prompts.Placeholders(plan.layout, plan.settings.variables)
+        self._placeholders = Placeholders(plan.layout, plan.settings.variables)
         outputs = plan.layout.fields.outputs
         self.output_schema = json_schema(outputs) if outputs and spec.structured_output else None
-        self._used = prompts.placeholders(spec.system) + prompts.placeholders(spec.prompt)
+        self._used = templates.placeholders(spec.system) + templates.placeholders(spec.prompt)
         self._places_context = any(map(self._placeholders.means_context, self._used))
         self._places_choices = any(map(self._placeholders.means_choices, self._used))
 
@@ -106,7 +107,7 @@ class MessageBuilder:
             is_apart = self._places_choices and not (self._placeholders.means_choices(name) or len(name) == 1)
             return self._placeholders.value(name, case, step.but(choices=()) if is_apart else step)
 
-        return prompts.fill(template, value_of)
+        return templates.fill(template, value_of)
 
 
 def with_context(text: str, step: Step, documents: Sequence[Document]) -> str:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
+from evalcore.chat.messages import json_in
 from evalcore.domain.datasets.cases import ToolCall
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.results import REASONING, REASONING_BY_ROUND, Reply, total_of
-from evalcore.domain.tracks.chat import json_in
 from evalcore.domain.tracks.requests import as_text, at_path
 from evalcore.domain.tracks.tracks import ModelTrack
 from evalcore.models.chat import ChatModel, structured

@@ -1,8 +1,9 @@
 """The columns of a dataset that runs read as input."""
 
+from evalcore.chat.placeholders import Placeholders
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.runs.runs import Run
-from evalcore.domain.tracks.prompts import Placeholders, placeholders
+from evalcore.parsing.templates import placeholders
 
 
 class PromptColumns:

@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
+from evalcore.chat.messages import Exchange, calls_of, exchanges_of, is_transcript, tool_call_of
+from evalcore.chat.placeholders import is_expectation
+from evalcore.chat.reasoning import separated
 from evalcore.domain.datasets.cases import Case, Step, ToolCall
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.runs.results import Reply
 from evalcore.domain.text import name_key, quoted
-from evalcore.domain.tracks.chat import Exchange, calls_of, exchanges_of, is_transcript, tool_call_of
-from evalcore.domain.tracks.prompts import is_expectation
-from evalcore.domain.tracks.reasoning import separated
 from evalcore.domain.tracks.requests import as_text
 from evalcore.domain.tracks.tracks import RecordedTrack, retrieved_column
 from evalcore.models.halt import Halt

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalcore.domain.errors import InputError
-from evalcore.domain.tracks.prompts import placeholders
 from evalcore.domain.tracks.requests import KEY, Lookup, Request, Server
 from evalcore.models.network import check_reachable
 from evalcore.models.pool import ModelPool
 from evalcore.models.transport import Endpoint
+from evalcore.parsing.templates import placeholders
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 
 from evalcore.domain.datasets.cases import ToolCall
 from evalcore.domain.errors import CallError, InputError
-from evalcore.domain.tracks.prompts import placeholders
 from evalcore.domain.tracks.requests import Request, Server, as_text, at_path
 from evalcore.domain.tracks.tools import Effect, EffectState, Tool
 from evalcore.domain.tracks.tracks import ModelTrack
@@ -14,6 +13,7 @@ from evalcore.models.halt import Halt
 from evalcore.models.redaction import Redactor
 from evalcore.models.transport import TransportError
 from evalcore.parsing.json_text import read_json
+from evalcore.parsing.templates import placeholders
 from evalcore.scorers.automatic import SCENARIOS
 from evalcore.tracks.agent_reply import merged
 from evalcore.tracks.base import Ask

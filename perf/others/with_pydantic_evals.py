@@ -20,7 +20,7 @@ async def answer(text: str) -> str | None:
 
 
 cases = [
-    Case(inputs=one["input"], expected_output=one["expected"]) for one in json.loads(Path(file).read_text())
+    Case(inputs=row["input"], expected_output=row["expected"]) for row in json.loads(Path(file).read_text())
 ]
 report = Dataset(name="cases", cases=cases, evaluators=[EqualsExpected()]).evaluate_sync(
     answer, max_concurrency=int(at_once[0]) if at_once else None, progress=False

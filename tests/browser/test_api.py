@@ -271,13 +271,15 @@ def test_beyond_loopback_pages_and_api_need_a_token_however_it_is_started(browse
             ("GET", "/api/v1/runs"),
             ("GET", "/"),
         ]
-        assert [request(url, *one, **bearer)[0] for one in asked] == [200, 403, 403, 403]
+        assert [request(url, *call, **bearer)[0] for call in asked] == [200, 403, 403, 403]
         assert sender.encode() not in stored_bytes(home)
 
         other = User(user.page.context.new_page(), url)
         other.open("settings")
         (cookie,) = (
-            f"{COOKIE}={one['value']}" for one in user.page.context.cookies() if one["name"] == COOKIE
+            f"{COOKIE}={cookie['value']}"
+            for cookie in user.page.context.cookies()
+            if cookie["name"] == COOKIE
         )
         assert request(url, "GET", "/api/v1/runs", Cookie=cookie)[0] == 200
         other.page.get_by_role("link", name="Sign out").click()

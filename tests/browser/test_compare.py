@@ -97,7 +97,7 @@ def test_several_runs_are_scored_alike_judged_pinned_and_reported(user, workspac
     user.click("All 3 runs")
     user.sees("share the lead. They pass 100.0%")
     user.click("Pin")
-    assert [one.id for one in workspace.runs.all() if one.is_pinned] == [4]
+    assert [run.id for run in workspace.runs.all() if run.is_pinned] == [4]
 
     user.open("compare?baseline=1&candidate=2&view=Pairwise+judge")
     user.choose("Judge model", "large")

@@ -90,7 +90,7 @@ class Looks:
         size = self.page.viewport_size
         scrolling = self.page.locator(".stMain, .ec-deck > main, html:not(:has(.stApp))").last
         hidden = scrolling.evaluate("one => one.scrollHeight - one.clientHeight")
-        self.page.set_viewport_size(size | {"height": min(4000, size["height"] + hidden)})
+        self.page.set_viewport_size(size | {"height": size["height"] + hidden})
         self.page.wait_for_timeout(400)
         self.page.screenshot(path=path)
         self.page.set_viewport_size(size)

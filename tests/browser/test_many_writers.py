@@ -28,7 +28,7 @@ def test_nobody_finds_the_database_locked(workspace, run, write, app, user):
 
     def send():
         sent = 0
-        while not all(one.done() for one in commanded):
+        while not all(command.done() for command in commanded):
             assert request(app, "POST", "/api/v1/turns", turns(100, f"http {sent}"))[0] == 200
             sent += 1
         return sent
@@ -43,9 +43,9 @@ def test_nobody_finds_the_database_locked(workspace, run, write, app, user):
             eventually(lambda verdicts=verdicts: workspace.runs.get(reviewed).summary.failed == verdicts)
             user.settle()
             expect(user.page.get_by_role("alert")).to_have_count(0)
-    assert [one.result().returncode for one in commanded] == [0, 0, 0], [
-        one.result().stderr for one in commanded
+    assert [command.result().returncode for command in commanded] == [0, 0, 0], [
+        command.result().stderr for command in commanded
     ]
-    eventually(lambda: [one.summary.passed for one in workspace.runs.all()] == [10_000, 10_000, 0])
+    eventually(lambda: [run.summary.passed for run in workspace.runs.all()] == [10_000, 10_000, 0])
     assert workspace.traffic.operations().totals.turns == 50_000 + 100 * sending.result()
     assert (verdicts > 1, sending.result() > 1, workspace.datasets.get("again").size) == (True, True, 10_000)

@@ -59,7 +59,7 @@ def test_a_stored_run_is_scored_with_a_judge_and_overruled(user, workspace, run,
     user.click("Save")
     user.sees("A person's verdict: pass. The metrics' verdict: fail.")
     expect(user.page.get_by_test_id("stPopoverBody")).to_have_count(0)
-    eventually(lambda: [one.summary.passed for one in workspace.runs.all()] == [1, 1])
+    eventually(lambda: [run.summary.passed for run in workspace.runs.all()] == [1, 1])
 
     user.open("review?run=2&mode=check")
     user.sees("The metrics agree with 0 of 1 verdict.")

@@ -42,10 +42,14 @@ def test_streamlit_run_is_private_and_opens_a_deep_link_cold(browser):
         "--server.headless=true",
     ]
     with serving(command, port, cwd=ROOT) as url:
-        sockets = [one for process in psutil.Process().children() for one in process.net_connections()]
-        assert {one.laddr.ip for one in sockets if one.status == "LISTEN" and one.laddr.port == port} == {
-            "127.0.0.1"
-        }
+        sockets = [
+            connection for process in psutil.Process().children() for connection in process.net_connections()
+        ]
+        assert {
+            connection.laddr.ip
+            for connection in sockets
+            if connection.status == "LISTEN" and connection.laddr.port == port
+        } == {"127.0.0.1"}
         assert [
             status(url, "/", headers)
             for headers in ({}, {"Host": "other.test"}, {"Origin": "http://other.test"})

@@ -118,7 +118,7 @@ def test_a_team_signs_in_and_each_sees_what_their_role_allows(sign_in, app, work
     workspace.members.set(email("owner"), "viewer")
     owner.page.get_by_role("button", name="Days as CSV").click()
     owner.sees("This page is for editors")
-    cookies = "; ".join(f"{one['name']}={one['value']}" for one in owner.page.context.cookies(app))
+    cookies = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in owner.page.context.cookies(app))
     assert request(app, "GET", "/api/v1/runs", Cookie=cookies)[0] == 200
     owner.page.get_by_role("link", name="Sign out").click()
     owner.page.get_by_role("button", name="End session").click()

@@ -15,7 +15,7 @@ from evalcore.store import tracks
 from evalcore.store.database import Transaction
 from evalcore.store.traffic import releases
 
-# A version is withdrawn once so many of its turns, at its earlier share, have failed to come for so long.
+# A version counts as withdrawn when it has been silent this long, and would have had this many turns.
 _MISSED_TURNS, _QUIET_MILLISECONDS = 5, 15 * 60_000
 # With fewer turns, a version is too little tried to measure the next one against.
 _TURNS_TO_PROVE = 100

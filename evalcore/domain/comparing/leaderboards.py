@@ -213,7 +213,7 @@ def _told_apart(prompts: Sequence[tuple[str, str]]) -> list[str]:
     shared = next((at for at, same in enumerate(zip(*words, strict=False)) if len(set(same)) > 1), 0)
     if shared <= _SHORT_OPENING:
         shared = 0
-    return [f"{'…' * bool(shared)}{excerpt(' '.join(word[shared:]), 40)}" for word in words]
+    return [f"{'…' * bool(shared)}{excerpt(' '.join(own[shared:]), 40)}" for own in words]
 
 
 def comparison_of_round(of_round: Sequence[Run], runs: Sequence[Run]) -> list[Run]:

@@ -56,8 +56,8 @@ class Run:
 
     def __repr__(self) -> str:
         summary = self.summary
-        outcome = f"{self.status}, {percent(summary.pass_rate)} ({summary.counts_text})"
-        return f"<Run {self.id}, {self.name} on {self.benchmark}: {outcome}>"
+        outcome = f"{percent(summary.pass_rate)} ({summary.passed:,} passed, {summary.failed:,} failed)"
+        return f"<Run {self.id}, {self.name} on {self.benchmark}: {self.status}, {outcome}>"
 
     @property
     def answers_id(self) -> int:

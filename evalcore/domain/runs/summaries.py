@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from evalcore.domain.metrics.metrics import Figure
-from evalcore.domain.text import count_of
 from evalcore.domain.value import Value
 
 # Between the expected and the given label in a score's text.
@@ -116,23 +115,6 @@ class Summary(Value):
         if self.input_tokens is None or self.output_tokens is None:
             return None
         return self.input_tokens + self.output_tokens
-
-    @property
-    def counts_text(self) -> str:
-        decided = f"{self.passed:,} passed, {self.failed:,} failed" + f" ({self.unsure:,} unsure)" * bool(
-            self.unsure
-        )
-        return ", ".join(filter(None, [decided, self.left_out]))
-
-    @property
-    def left_out(self) -> str:
-        """What the pass rate does not cover, in words. Empty when it covers everything."""
-        parts = [
-            self.errors and count_of(self.errors, "error"),
-            self.needs_review and f"{self.needs_review:,} to review",
-            self.unfinished and f"{self.unfinished:,} unfinished",
-        ]
-        return ", ".join(part for part in parts if part)
 
 
 def quantile(ordered: Any, share: float) -> float | None:

@@ -8,9 +8,9 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from evalcore.domain.errors import CallError
-from evalcore.domain.tracks import prompts
 from evalcore.domain.tracks.connections import SECRET_NAME, Address, VariableName
 from evalcore.domain.value import Name, Value
+from evalcore.parsing import templates
 from evalcore.parsing.json_text import write_json
 
 # The placeholder for the key of the request's own connection.
@@ -89,17 +89,17 @@ class Request(Server):
     def secret_placeholders(self) -> list[str]:
         """Those that stand where a credential goes: in any header, or under a name like a secret's."""
         secret = [value for name, value in self._entries() if SECRET_NAME.search(name)]
-        return [name for text in (*secret, *self.headers.values()) for name in prompts.placeholders(text)]
+        return [name for text in (*secret, *self.headers.values()) for name in templates.placeholders(text)]
 
     def filled(self, value_of: Lookup) -> tuple[str, dict[str, str], object]:
         """The path, headers and body, with each value escaped for its place."""
-        path = prompts.fill(self.path, lambda name: _path_part(as_text(value_of(name))))
+        path = templates.fill(self.path, lambda name: _path_part(as_text(value_of(name))))
         if ".." in re.split(r"[/\\]", unquote(path.partition("?")[0])):
             raise CallError("'..' cannot be part of an address.")
         # A header holds printable ASCII alone; a line break in it would start another header.
         printable = "".join(map(chr, range(32, 127)))
         headers = {
-            name: quote(prompts.fill(template, lambda name: as_text(value_of(name))), safe=printable)
+            name: quote(templates.fill(template, lambda name: as_text(value_of(name))), safe=printable)
             for name, template in self.headers.items()
         }
         return path, headers, _filled_json(self.body, value_of)
@@ -109,7 +109,7 @@ class Request(Server):
 
 
 def is_literal_secret(name: str, value: str) -> bool:
-    return bool(SECRET_NAME.search(name) and value.strip() and not prompts.placeholders(value))
+    return bool(SECRET_NAME.search(name) and value.strip() and not templates.placeholders(value))
 
 
 def texts_in(value: object, name: str = "") -> Iterator[tuple[str, str]]:
@@ -155,7 +155,7 @@ def _filled_json(template: object, value_of: Lookup) -> object:
     if not isinstance(template, str):
         return template
     # A text that is just one placeholder takes the value as it is, be it a list or a number.
-    names = prompts.placeholders(template)
+    names = templates.placeholders(template)
     if names and template == f"{{{names[0]}}}":
         return value_of(names[0])
-    return prompts.fill(template, lambda name: as_text(value_of(name)))
+    return templates.fill(template, lambda name: as_text(value_of(name)))

@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_serializer, model_validator
 
-from evalcore.domain.tracks.prompts import placeholders
 from evalcore.domain.tracks.requests import KEY, Request, as_text
 from evalcore.domain.value import Value
+from evalcore.parsing.templates import placeholders
 
 
 class Tool(Value):

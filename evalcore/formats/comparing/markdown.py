@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from evalcore.display.changes import label_of, texts_of
+from evalcore.display.counts import left_out
 from evalcore.display.focus import Focus
 from evalcore.display.labels import CHANGES
 from evalcore.display.rankings import against_baseline, caveat_of, interval_text, summary_of
@@ -37,7 +38,7 @@ def write_markdown(report: Report) -> bytes:
                 percent(entry.rate),
                 interval_text(entry),
                 against_baseline(entry).words,
-                entry.run.summary.left_out,
+                left_out(entry.run),
             ]
             for entry in board.ranked
         ]

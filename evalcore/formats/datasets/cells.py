@@ -7,11 +7,11 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from evalcore.chat.messages import tool_call_of
 from evalcore.domain.datasets.cases import ToolCall
 from evalcore.domain.datasets.fields import FALSE_WORDS, TRUE_WORDS
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt
-from evalcore.domain.tracks.chat import tool_call_of
 from evalcore.formats.tables.structured import clean, too_deep
 from evalcore.formats.tables.table import Cell, JsonLiteral, text_of
 from evalcore.formats.tables.yaml_text import plain_scalar

@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import unused_name
-from evalcore.domain.tracks.prompts import placeholders
 from evalcore.domain.tracks.requests import is_literal_secret, texts_in
 from evalcore.formats.datasets.cells import plain, structure
 from evalcore.formats.datasets.names import VARIABLE_PREFIX
 from evalcore.formats.tables.table import Table, text_of
+from evalcore.parsing.templates import placeholders
 
 _REQUESTS = {"http": "test_request", "before": "test_pre_request", "after": "test_post_request"}
 # They become a case's tags and its mark, and a request needs them as they stand too.

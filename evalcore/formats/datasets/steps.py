@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from evalcore.chat.messages import content_of, exchanges_of, is_transcript, role_of
 from evalcore.domain.datasets.datasets import ColumnRole
 from evalcore.domain.datasets.documents import DocumentInfo
 from evalcore.domain.datasets.fields import Schema
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import name_key
-from evalcore.domain.tracks.chat import content_of, exchanges_of, is_transcript, role_of
 from evalcore.formats.datasets import cells, names, promptfoo
 from evalcore.formats.datasets.field_columns import value_of
 from evalcore.formats.datasets.mapping import ColumnMapping

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from evalcore.display.counts import left_out
 from evalcore.display.focus import Focus
 from evalcore.display.gates import objection_to
 from evalcore.display.verdicts import verdict_of
@@ -47,7 +48,7 @@ def of_runs(runs: Iterable[tuple[Run, Iterable[Conversation]]], named: Named) ->
             )
             for conversation in conversations
         ]
-        return found + [_Test("(the run)", "error", run.summary.left_out)] * bool(run.summary.unfinished)
+        return found + [_Test("(the run)", "error", left_out(run))] * bool(run.summary.unfinished)
 
     return _document(
         (f"{run.benchmark}: {run.name}", tests(run, conversations)) for run, conversations in runs

@@ -7,7 +7,7 @@ from evalcore.domain.metrics.judges import Output
 from evalcore.domain.metrics.metrics import Figure, Rule
 from evalcore.domain.runs.summaries import MetricSummary
 from evalcore.domain.text import name_key
-from evalcore.domain.tracks import prompts
+from evalcore.parsing import templates
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Result
 from evalcore.scorers.judges.judging import PLACEHOLDERS, Judged, meant
@@ -55,7 +55,7 @@ class CustomJudge(Judged):
     @field_validator("prompt")
     @classmethod
     def _has_single_braces(cls, prompt: str) -> str:
-        if doubled := [name for name in prompts.doubled(prompt) if meant(name) in PLACEHOLDERS]:
+        if doubled := [name for name in templates.doubled(prompt) if meant(name) in PLACEHOLDERS]:
             raise ValueError(f"{{{{{doubled[0]}}}}} would be sent as it stands. Write {{{doubled[0]}}}")
         return prompt
 

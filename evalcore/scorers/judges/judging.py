@@ -12,8 +12,8 @@ from evalcore.domain.datasets.cases import Case
 from evalcore.domain.metrics.judges import Brief, Output
 from evalcore.domain.runs.results import Turn
 from evalcore.domain.text import name_key, quoted
-from evalcore.domain.tracks import prompts
 from evalcore.domain.tracks.tracks import ModelSpec, Parameters
+from evalcore.parsing import templates
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Need, NotApplicableError, Result, Scorer
 from evalcore.scorers.judges.replies import JudgeReply, messages_for, ruling_of
@@ -101,7 +101,7 @@ class Judged(Scorer):
     @model_validator(mode="after")
     def _prompt_is_sound(self) -> Self:
         known = [*PLACEHOLDERS, *self.prompt_options]
-        if unknown := [name for name in prompts.placeholders(self.prompt) if meant(name) not in known]:
+        if unknown := [name for name in templates.placeholders(self.prompt) if meant(name) not in known]:
             raise ValueError(f"The judge's prompt has {{{unknown[0]}}}, but knows only {quoted(known)}")
         if not self._used & {"response", "transcript", "first"}:
             raise ValueError(
@@ -114,7 +114,7 @@ class Judged(Scorer):
 
     @property
     def _used(self) -> set[str]:
-        return set(map(meant, prompts.placeholders(self.prompt)))
+        return set(map(meant, templates.placeholders(self.prompt)))
 
     @property
     def judges(self) -> tuple[ModelSpec, ...]:
@@ -138,7 +138,7 @@ class Judged(Scorer):
                 raise NotApplicableError(
                     f"The case has no {'expected output' if name == 'expected' else name}."
                 )
-        values = {name: found[meant(name)] for name in prompts.placeholders(self.prompt)}
+        values = {name: found[meant(name)] for name in templates.placeholders(self.prompt)}
         messages = messages_for(self.prompt, values, self.variables)
         return await ruling_of(answer.services, self.judges[0], messages, self.variables)
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from evalcore.chat.messages import json_in
 from evalcore.domain.errors import CallError, FatalCallError, JudgeError
 from evalcore.domain.metrics.judges import REASON, Output
 from evalcore.domain.runs.results import Reply, total_of
 from evalcore.domain.text import excerpt
-from evalcore.domain.tracks import prompts
-from evalcore.domain.tracks.chat import json_in
 from evalcore.domain.tracks.tracks import ModelSpec
+from evalcore.parsing import templates
 from evalcore.parsing.json_text import write_json
 from evalcore.scorers.answer import Json, Services
 
@@ -31,7 +31,7 @@ def messages_for(prompt: str, values: Mapping[str, object], outputs: Sequence[Ou
         f"Reply with one JSON object and nothing else. Its keys:\n- {REASON}: a sentence or two on why.{keys}"
     )
     # As JSON, nothing that the track said can end its own quotation.
-    asked = prompts.fill(prompt, lambda name: write_json(values[name], indented=True).decode())
+    asked = templates.fill(prompt, lambda name: write_json(values[name], indented=True).decode())
     return [{"role": "system", "content": instructions}, {"role": "user", "content": asked}]
 
 

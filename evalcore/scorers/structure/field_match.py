@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from evalcore.chat.messages import json_in
 from evalcore.domain.datasets import fields
 from evalcore.domain.datasets.cases import field_text
 from evalcore.domain.datasets.datasets import Layout
@@ -13,7 +14,6 @@ from evalcore.domain.datasets.fields import FALSE_WORDS, TRUE_WORDS, FieldValue
 from evalcore.domain.metrics.metrics import Figure
 from evalcore.domain.runs.summaries import MetricSummary
 from evalcore.domain.text import composed, excerpt, name_key, quoted
-from evalcore.domain.tracks.chat import json_in
 from evalcore.domain.tracks.requests import as_text
 from evalcore.parsing.dates import DATE_TYPES, days_meant
 from evalcore.parsing.json_text import read_json

@@ -1,14 +1,13 @@
 import regex
 
-from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Result, pass_at
-from evalcore.scorers.extraction import TextScorer, comparable
+from evalcore.scorers.extraction import comparable
+from evalcore.scorers.text.likeness import UNSPACED, Likeness
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(rf"(?V1)[{_UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+")
+_WORD = regex.compile(rf"(?V1)[{UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+")
 
 
-class RougeL(TextScorer):
+class RougeL(Likeness):
     """The F1 of the longest common subsequence of words with the closest accepted answer. Letter case and
     punctuation do not count, and words are not stemmed. Scripts without spaces go by the character.
     """
@@ -16,18 +15,13 @@ class RougeL(TextScorer):
     key = "rouge_l"
     title = "ROUGE-L"
     summary = "How many words the answer has in the same order as a reference summary, from 0 to 1."
-    uses = ("expected",)
     libraries = ("rapidfuzz.distance",)
     example = {"expected": "The shop refunds within five days.", "answer": "Refunds come within five days."}
-    unit = "number"
 
     threshold: float | None = pass_at(0.5, "The lowest score that passes.")
 
-    async def score(self, answer: Answer) -> list[Result]:
-        accepted = self.required_answers(answer)
-        if (given := self.given(answer)) is None:
-            return self.nothing_extracted()
-        return [max((_against(given, text) for text in accepted), key=lambda result: result.value or 0)]
+    async def likeness(self, given: str, accepted: list[str]) -> Result:
+        return max((_against(given, text) for text in accepted), key=lambda result: result.value or 0)
 
 
 def _against(given: str, expected: str) -> Result:

@@ -32,7 +32,7 @@ def rated(db: Connection, row_ids: Iterable[int]) -> set[int]:
     return {
         scalar
         for chunk in chunks(row_ids)
-        for scalar in db.scalars(query.where(traffic_turns.c.id.in_(chunk)))
+        for row_id in db.scalars(query.where(traffic_turns.c.id.in_(chunk)))
     }
 
 

@@ -61,7 +61,7 @@ def _show_form(comparison: Comparison, saved: dict[str, Any]) -> None:
         if judge["model"] and not comparison.candidate.is_active:
             question_of = (comparison.baseline, comparison.candidate, judge, criteria)
             estimate = workspace().comparing.estimate_judging(*question_of)
-            text.muted(f"This makes up to {calls_text(estimate)}. {cost_sentence(estimate)}")
+            text.muted(f"This makes {calls_text(estimate)}. {cost_sentence(estimate)}")
             if st.button("Judge the pairs", type="primary"):
                 workspace().comparing.judge(*question_of)
                 done("Started. It keeps running if you close this tab.")

@@ -187,15 +187,15 @@ def show_preview_table(preview: Preview, size: int) -> None:
 
 
 def _case_cells(case: Case, old: Case | None) -> list[Cell]:
-    def texts(one: Case) -> list[str]:
-        attached = sum(len(step.documents) for step in one.steps)
-        given = [count_of(attached, "document") if attached else "", one.steps[0].context]
+    def texts(version: Case) -> list[str]:
+        attached = sum(len(step.documents) for step in version.steps)
+        given = [count_of(attached, "document") if attached else "", version.steps[0].context]
         return [
-            input_text(one.steps[0], named),
-            one.steps[0].expected.line
-            or (one.steps[-1].expected.line and f"At the end: {one.steps[-1].expected.line}"),
+            input_text(version.steps[0], named),
+            version.steps[0].expected.line
+            or (version.steps[-1].expected.line and f"At the end: {version.steps[-1].expected.line}"),
             " · ".join(filter(None, given)),
-            about(one),
+            about(version),
         ]
 
     return [

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from evalcore.display.counts import counts_text
 from evalcore.domain.errors import EvalcoreError
 from evalcore.domain.review.reviews import Queue
 from evalcore.domain.runs.results import RATINGS, Conversation
@@ -27,7 +28,7 @@ def show_queue(run: Run) -> None:
         # The counts stand apart, as a change in the labels would reset the control.
         queue = linked_buttons("queue", _QUEUES, "undecided", "Queue")
         left = count_of(reviews.size(run, queue), "case")
-        text.muted(f"{left} in this queue · The run has {run.summary.counts_text}")
+        text.muted(f"{left} in this queue · The run has {counts_text(run)}")
     cursor = cursor_for(f"{run.id} {queue}")
     conversation = reviews.get(run, cursor.shown) if cursor.shown else None
     conversation = conversation or reviews.next_in(run, queue, cursor.behind[-1] if cursor.behind else None)

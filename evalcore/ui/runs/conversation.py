@@ -9,6 +9,7 @@ from operator import eq
 import streamlit as st
 from markupsafe import Markup
 
+from evalcore.chat.messages import json_in
 from evalcore.display.answers import answer_html
 from evalcore.display.cases import input_text
 from evalcore.display.differences import marked_answer
@@ -22,7 +23,6 @@ from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.runs.results import RATINGS, REASONING, RETRIED, Conversation, Reply, Turn
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import count_of
-from evalcore.domain.tracks.chat import json_in
 from evalcore.tracks.base import document_ids_for
 from evalcore.ui.common import text
 from evalcore.ui.common.session import workspace
@@ -76,7 +76,7 @@ def show_conversation(
         text.notice(conversation.error, "warn")
 
 
-def _same_opening(one: Conversation, other: Conversation) -> int:
+def _same_opening(first: Conversation, other: Conversation) -> int:
     """How many turns come before the two part. The last is always shown."""
 
     def course(conversation: Conversation) -> Iterator[object]:
@@ -84,7 +84,7 @@ def _same_opening(one: Conversation, other: Conversation) -> int:
             verdicts = [score.passed for score in conversation.scores if score.turn == turn.number]
             yield turn.input, turn.reply.output, turn.reply.tool_calls, verdicts
 
-    return sum(takewhile(bool, map(eq, course(one), course(other), strict=False)))
+    return sum(takewhile(bool, map(eq, course(first), course(other), strict=False)))
 
 
 def _show_review(conversation: Conversation) -> None:

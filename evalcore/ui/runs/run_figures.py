@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from evalcore.display.counts import counts_text
 from evalcore.display.results import confusion_matrix
 from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
@@ -49,7 +50,7 @@ def show_figures(run: Run) -> None:
             (
                 "Pass rate so far" if summary.unfinished else "Pass rate",
                 figures.percent(summary.pass_rate),
-                run.summary.counts_text + by_people,
+                counts_text(run) + by_people,
             ),
             *((metric_set.title_of(name), every[name].text, every[name].basis) for name in main),
             *rating,

@@ -1,10 +1,10 @@
 """Runs as a table that keeps itself up to date."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 import streamlit as st
 
+from evalcore.display.counts import counts_text
 from evalcore.display.labels import track_colour
 from evalcore.display.parts import bar
 from evalcore.display.rankings import expense_text
@@ -12,7 +12,7 @@ from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
 from evalcore.domain.errors import NotFoundError
 from evalcore.domain.runs.runs import Readiness, Run
-from evalcore.domain.text import listed
+from evalcore.domain.text import distinct, listed
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.ui.common import text
 from evalcore.ui.common.appearance import GREEN, STATUSES
@@ -69,11 +69,11 @@ def run_table(runs: Sequence[Run], *, key: str = "runs", with_benchmark: bool = 
 
 def run_labels(runs: Sequence[Run]) -> dict[int, str]:
     """For pickers, which need every label to differ."""
-    labels = {run.id: f"{run.name} · {run.benchmark} · {text.moment(run.created_at)}" for run in runs}
-    counts = Counter(labels.values())
-    return {
-        run_id: f"{label} · run {run_id}" if counts[label] > 1 else label for run_id, label in labels.items()
-    }
+    oldest_first = sorted(runs, key=lambda run: run.id)
+    labels = distinct(
+        {run.id: f"{run.name} · {run.benchmark} · {text.moment(run.created_at)}" for run in oldest_first}
+    )
+    return {run.id: labels[run.id] for run in runs}
 
 
 def failures(runs: Sequence[Run]) -> None:
@@ -144,7 +144,7 @@ def _cells(readiness: Readiness, with_benchmark: bool) -> list[Cell | str]:
         ),
         Cell(
             rate_text(run),
-            run.summary.counts_text,
+            counts_text(run),
             drawing=bar(summary.pass_rate or 0, colour),
         ),
         Cell(first, second),

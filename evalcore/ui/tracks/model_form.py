@@ -4,8 +4,8 @@ from typing import Any
 
 import streamlit as st
 
+from evalcore.chat.placeholders import Placeholders
 from evalcore.domain.datasets.datasets import CaseFilter
-from evalcore.domain.tracks.prompts import Placeholders
 from evalcore.domain.tracks.tracks import DEFAULT_TIMEOUT, ModelTrack
 from evalcore.ui.common import text
 from evalcore.ui.common.session import problems, visit, workspace

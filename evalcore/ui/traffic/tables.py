@@ -35,7 +35,7 @@ def export_button(operations: Operations, name: str, label: str = "CSV") -> None
 
 
 def _heading(operations: Operations, title: str, name: str) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="top"):
         st.subheader(title, anchor=False)
         export_button(operations, name)
 

@@ -1,6 +1,7 @@
 """Comparing runs: boards, their cases, the pinned baseline, the pairwise judge and reports."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evalcore.display.gates import gate_outcome
@@ -78,7 +79,9 @@ class Comparing:
     def estimate_judging(
         self, baseline: Run, candidate: Run, judge: Judge, criteria: str | None = None
     ) -> Estimate:
-        return self._runs.estimate_scoring(candidate, metrics=[_pairwise(baseline, judge, criteria)])
+        estimate = self._runs.estimate_scoring(candidate, metrics=[_pairwise(baseline, judge, criteria)])
+        # The judge is not asked about equal answers.
+        return replace(estimate, is_limit=True)
 
     def judge(
         self,

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from pydantic import BaseModel
 
 from evalcore.domain.tracks.connections import Connection
-from evalcore.domain.tracks.prompts import placeholders
 from evalcore.domain.tracks.query_keys import STAND_IN
 from evalcore.domain.tracks.requests import KEY, Request, Server, texts_in
 from evalcore.domain.tracks.tracks import AgentTrack, FunctionTrack, ModelSpec
+from evalcore.parsing.templates import placeholders
 
 # What it does, in words, and what tells it from others of its kind.
 Choice = tuple[str, object]

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from evalcore.chat.placeholders import Placeholders
 from evalcore.domain.datasets.cases import Case, Expected, Step, ToolCall
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.errors import EvalcoreError
 from evalcore.domain.runs.results import Turn
 from evalcore.domain.text import excerpt
-from evalcore.domain.tracks.prompts import Placeholders, placeholders
 from evalcore.domain.tracks.tracks import AgentTrack, Track, TrackSpec, TrackVersion
 from evalcore.engine.short_tasks import PlayTurn, ProbeAgent, parse_reply
+from evalcore.parsing.templates import placeholders
 from evalcore.store import tracks
 from evalcore.tracks.agent import own_placeholder
 from evalcore.tracks.agent_reply import read_reply

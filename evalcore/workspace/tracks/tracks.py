@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from evalcore.chat.placeholders import Placeholders
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import Dataset
 from evalcore.domain.errors import AccessError, ConflictError, InputError
 from evalcore.domain.runs.benchmarks import Plan, Settings
 from evalcore.domain.team.members import Sharing, valid_email
 from evalcore.domain.text import unused_name
-from evalcore.domain.tracks.prompts import Placeholders
 from evalcore.domain.tracks.tracks import (
     PAIRED_WITH,
     SHORTEST_NOTE,

@@ -10,8 +10,9 @@ from typing import Any
 
 import orjson
 
+from evalcore.analysis.traffic.traces import turn_of
 from evalcore.domain.errors import InputError
-from evalcore.domain.traffic.traces import Pricing, Span, turn_of
+from evalcore.domain.traffic.traces import Pricing, Span
 from evalcore.domain.traffic.turns import NOTHING, Feedback, Receipt, TrafficTurn, code_of_error, identifier
 from evalcore.formats.traffic import otlp
 from evalcore.formats.traffic.turn_logs import Entry

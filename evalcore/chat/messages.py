@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from evalcore.chat.reasoning import split
 from evalcore.domain.datasets.cases import Message, ToolCall
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import name_key, quoted
-from evalcore.domain.tracks.reasoning import split
 from evalcore.domain.tracks.requests import texts_in
 from evalcore.parsing.json_text import read_json
 

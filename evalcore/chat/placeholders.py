@@ -1,6 +1,5 @@
-"""Prompt templates: `{name}` placeholders, filled in one pass."""
+"""What a prompt's placeholders stand for in a case."""
 
-import re
 from collections.abc import Callable, Mapping
 
 from evalcore.domain.datasets.cases import Case, Step, field_text
@@ -8,27 +7,11 @@ from evalcore.domain.datasets.choices import LETTERS, listed
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import name_key, quoted
-
-# A name has a letter and no outer space, so JSON and `x{3}` are left alone. So is `{{name}}`.
-_NAME = r"(?=[\w .\-]*[^\W\d_])\w(?:[\w .\-]*\w)?"
-_BRACES = re.compile(rf"\{{\{{ *(?P<doubled>{_NAME}) *\}}\}}|\{{(?P<name>{_NAME})\}}")
+from evalcore.parsing.templates import BRACES
 
 _CASE_PARTS = ("id", "title", "kind", "category", "tags", "source")
 _BUILT_IN = ("input", "context", "choices", *_CASE_PARTS)
 _EXPECTATIONS = ("expected", "accepted_answers", "phrases", "tool_calls", "sub_agents")
-
-
-def placeholders(template: str) -> list[str]:
-    return [match["name"] for match in _BRACES.finditer(template) if match["name"]]
-
-
-def doubled(template: str) -> list[str]:
-    """The names in double braces, which are no placeholders here but are in other tools."""
-    return [match["doubled"] for match in _BRACES.finditer(template) if match["doubled"]]
-
-
-def fill(template: str, value_of: Callable[[str], str]) -> str:
-    return _BRACES.sub(lambda match: value_of(match["name"]) if match["name"] else match[0], template)
 
 
 def is_expectation(name: str, layout: Layout) -> bool:
@@ -62,7 +45,7 @@ class Placeholders:
 
     def check(self, template: str, also: Callable[[str], bool] = lambda name: False) -> None:
         """`also` knows the names that the kind of track fills by itself."""
-        for match in _BRACES.finditer(template):
+        for match in BRACES.finditer(template):
             name = match["name"] or match["doubled"]
             if match["doubled"]:
                 if name_key(name) in self._sources or also(name):

@@ -1,0 +1,1 @@
+"""What goes to a model and comes back: placeholders, chat messages, and reasoning."""
