@@ -3,6 +3,7 @@ from functools import partial
 import streamlit as st
 
 from evalcore.display.counts import left_out
+from evalcore.display.decisions import question_text
 from evalcore.display.runs import cost_caveat
 from evalcore.display.table import Cell, Column
 from evalcore.domain import figures
@@ -34,8 +35,8 @@ from evalcore.ui.comparing.comparison import show_outcome
 from evalcore.ui.datasets.dataset_detail import size_text
 from evalcore.ui.runs.benchmark_form import show_benchmark_form
 from evalcore.ui.runs.run_actions import raise_budget
-from evalcore.ui.runs.run_list import auto_refresh, failures, run_table
-from evalcore.ui.runs.starting import estimate_tile, has_choices, start, start_form
+from evalcore.ui.runs.run_list import auto_refresh, failures, round_in_progress
+from evalcore.ui.runs.starting import estimate_tile, has_choices, reusable, start, start_form
 
 
 def round_cell(runs: list[Run]) -> Cell:
@@ -45,6 +46,8 @@ def round_cell(runs: list[Run]) -> Cell:
     started = text.moment(latest[0].created_at)
     if open_ends := [run for run in latest if run.status != "finished"]:
         return Cell(STATUSES[open_ends[0].status][0], started, STATUSES[open_ends[0].status][1])
+    if (decision := latest[0].decision) and decision.winner:
+        return Cell(f"Chosen: {decision.winner.name}", started)
     rates = " · ".join(figures.percent(run.summary.pass_rate) + "*" * bool(left_out(run)) for run in latest)
     return Cell(rates, started + " · * not all decided" * any(left_out(run) for run in latest))
 
@@ -85,7 +88,8 @@ def show_list(benchmarks: list[Benchmark]) -> None:
 
 def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
     active = [run for run in runs if run.is_active]
-    with header(benchmark.name, benchmark.description):
+    question = question_text(benchmark.settings.decide) if benchmark.settings.decide else ""
+    with header(benchmark.name, " ".join(filter(None, [benchmark.description, question]))):
         if st.button("Edit", icon=":material/edit:"):
             go("benchmarks", benchmark=benchmark.id, view="edit")
         if st.button("Delete", icon=":material/delete:"):
@@ -110,7 +114,8 @@ def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
         is_just_saved = st.session_state.pop("start benchmark", False)
         if is_starting or is_just_saved:
             # Nothing with a known price starts before its estimate has been on the screen.
-            if has_choices(benchmark) or (is_just_saved and workspace().runs.estimate(benchmark.id).cost):
+            is_unseen = is_just_saved and workspace().runs.estimate(benchmark.id).cost
+            if is_unseen or has_choices(benchmark) or reusable(benchmark, Start()):
                 ask_how_to_start(benchmark)
             else:
                 start(benchmark, Start())
@@ -141,11 +146,12 @@ def show_benchmark(benchmark: Benchmark) -> None:
     tracks = {track.id: track.name for track in workspace().tracks.all()}
     metrics = {metric.id: title_of(metric.spec) for metric in workspace().metrics.all()}
     only = ", ".join([*settings.categories, *settings.tags])
+    sample = f"; a sample of {settings.sample:,}" if settings.sample else ""
     budget = f"Budget: {figures.dollars(settings.budget)}" if settings.budget else ""
     with problems():
         text.tiles(
             [
-                ("Dataset", size_text(dataset), dataset.name + (only and f", only {only}")),
+                ("Dataset", size_text(dataset), dataset.name + (only and f", only {only}") + sample),
                 (
                     "Tracks",
                     str(len(benchmark.track_ids)),
@@ -172,10 +178,10 @@ def show_benchmark(benchmark: Benchmark) -> None:
         latest = [run for run in runs if run.round_id == runs[0].round_id]
         failures(latest)
         raise_budget(latest)
-        show_outcome(default_runs(runs))
+        show_outcome(default_runs(runs), with_decision=True)
     key = f"runs of {benchmark.id}"
     shown = runs[page_offset(key) :][:PAGE_SIZE]
-    auto_refresh(shown, run_table)
+    auto_refresh(shown, round_in_progress)
     pager(key, len(runs), "runs")
 
 

@@ -25,7 +25,7 @@ from evalcore.ui.common.table import record_table
 from evalcore.ui.comparing.comparison import show_outcome
 from evalcore.ui.comparing.history import round_count, show_history
 from evalcore.ui.datasets.quick_start import show_quick_start
-from evalcore.ui.runs.run_list import auto_refresh, failures, run_table
+from evalcore.ui.runs.run_list import auto_refresh, failures, round_in_progress, run_table
 from evalcore.ui.traffic.releases import show_alarms
 
 LATEST_BENCHMARKS = 3
@@ -84,7 +84,7 @@ def show_latest(latest: list[Run], of_benchmark: list[Run]) -> None:
     with st.container():
         failures(latest)
         show_outcome(compared)
-    auto_refresh(latest, partial(run_table, key=f"runs {latest[0].id}"))
+    auto_refresh(latest, partial(round_in_progress, key=f"runs {latest[0].id}"))
     history = history_of(of_benchmark, latest[0])
     if (rounds := round_count(history)) > 1:
         text.show(caption(f"Pass rate over {rounds:,} rounds"))

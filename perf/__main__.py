@@ -8,7 +8,18 @@ from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("demo", "agreement", "peers", "pacing", "scale", "pages", "local_models", "features", "postgres")
+PARTS = (
+    "demo",
+    "agreement",
+    "deciding",
+    "peers",
+    "pacing",
+    "scale",
+    "pages",
+    "local_models",
+    "features",
+    "postgres",
+)
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no part '{unknown.pop()}'. There are: {', '.join(PARTS)}.")

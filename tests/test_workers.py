@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
@@ -24,6 +25,7 @@ from evalcore.workspace.runs.dispatch import broker_of
 from evalcore.workspace.worker import supervised_worker
 from tests import rate_limits, servers
 from tests.helpers import echo_cases, eventually, free_port, rows_of
+from tests.simulated_rounds import replay
 
 pytestmark = pytest.mark.postgres
 
@@ -83,6 +85,25 @@ def benchmark(write, provider):
         return write("b.yaml", {"dataset": cases, "tracks": tracks, "metrics": ["exact_match"], **settings})
 
     return recipe
+
+
+def test_a_question_is_settled_by_workers_with_one_place_each_while_one_is_killed(
+    start_worker, run, provider
+):
+    cases, tracks = replay(
+        provider,
+        {
+            name: [at % 10 < tenths for at in range(1000)]
+            for name, tenths in zip("abc", (1, 7, 8), strict=True)
+        },
+    )
+    provider.delay, workers = 0.05, [start_worker("--runs", "1") for _ in range(2)]
+    with ThreadPoolExecutor() as pool:
+        ended = pool.submit(run, cases, *tracks, decide="best")
+        eventually(lambda: len(provider.requests) > 150)
+        workers[0].kill()
+        assert [own.decision.winner.track for own in ended.result(60)] == ["c"] * 3
+    assert len(provider.requests) < 1000
 
 
 def test_two_workers_finish_a_benchmark_while_one_is_killed(

@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, betainc, gammaln, stdtr, stdtrit
 
+from evalcore.analysis.deciding.betting import ALPHA, Tally
+
 Floats = NDArray[np.float64]
+
 Integers = NDArray[np.int64]
 
-ALPHA = 0.05
 # Past this many possible sums, the sum is normal to far more digits than are shown.
 _LARGEST_EXACT_GRID = 30_000
 _SMALLEST_P = 1e-300
@@ -21,6 +23,8 @@ _POWER = 0.8
 _FEW_CHANGES = 30
 # Divisible by every number up to 16, so that the usual shares are exact fractions of it.
 _COMMON_DENOMINATOR = 720_720
+# Makes the anytime interval of a mean narrowest at a few hundred cases.
+_MIXTURE_VARIANCE = 0.03
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,27 @@ def mean_test(changes: Floats, comparisons: int = 1) -> PairedTest:
         max(p_value, 2.0 ** (1 - changed)),
         comparisons,
     )
+
+
+def anytime_share_test(changes: Floats, comparisons: int = 1) -> PairedTest:
+    """Of changes from -1 to 1. It holds even if the results so far decided when to stop."""
+    tally = Tally.of_gaps(changes)
+    low, high = (2 * limit - 1 for limit in tally.interval(comparisons))
+    difference = float(changes.mean()) if abs(changes.sum()) > 1e-9 else 0.0
+    return PairedTest(difference, (low, high), min(1.0, tally.p_value(0.5) * comparisons))
+
+
+def anytime_mean_test(changes: Floats, comparisons: int = 1) -> PairedTest:
+    """Robbins's normal mixture, for changes without bounds. Like the t-test, it is approximate."""
+    fixed, size = mean_test(changes, comparisons), len(changes)
+    if size < 2 or not (deviation := float(changes.std(ddof=1))):
+        return fixed
+    growth = 1 + size * _MIXTURE_VARIANCE
+    unit = deviation * math.sqrt(2 * growth / _MIXTURE_VARIANCE) / size
+    p_value = math.sqrt(growth) * math.exp(-((fixed.difference / unit) ** 2))
+    margin = unit * math.sqrt(math.log(math.sqrt(growth) * comparisons / ALPHA))
+    limits = (fixed.difference - margin, fixed.difference + margin)
+    return _agreeing(fixed.difference, limits, max(p_value, fixed.p_value / comparisons), comparisons)
 
 
 def rate_change_p(*sides: tuple[Integers, Integers]) -> float:

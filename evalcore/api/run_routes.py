@@ -22,6 +22,7 @@ _POLL_SECONDS = 0.2
 
 class Resumption(Value):
     budget: float | None = Field(default=None, gt=0, description="A new budget for a paused round.")
+    to_the_end: bool = Field(default=False, description="Also ask the cases that its question did not need.")
 
 
 class Scoring(Value):
@@ -67,7 +68,7 @@ def stop_run(workspace: OpenWorkspace, run: int) -> Json:
 
 @router.post("/runs/{run}/resume", tags=["Runs"], status_code=202)
 def resume_run(workspace: OpenWorkspace, run: int, body: Resumption | None = None) -> Json:
-    return _record(workspace, *workspace.runs.resume(run, budget=body.budget if body else None))
+    return _record(workspace, workspace.runs.resume(run, **(body or Resumption()).model_dump())[0])
 
 
 @router.post("/runs/{run}/restart", tags=["Runs"], status_code=202)

@@ -39,7 +39,7 @@ class RunProgress:
         self._stack.close()
 
     def estimated(self, estimate: Estimate) -> None:
-        if estimate.calls:
+        if estimate.calls or estimate.reused:
             say(f"This makes {calls_text(estimate)}. {cost_sentence(estimate)}")
 
     def started(self, runs: Sequence[Run]) -> None:

@@ -16,6 +16,7 @@ from evalcore.cli.output import (
     show_table,
 )
 from evalcore.display.counts import left_out
+from evalcore.display.gates import shortfall_of
 from evalcore.display.verdicts import misfit_sentence
 from evalcore.domain import figures
 from evalcore.domain.text import count_of, excerpt, quoted
@@ -47,10 +48,14 @@ def conclude(
     for run in ended:
         _say_trouble(workspace, run)
         if fail_under is not None and not run.meets(fail_under):
-            say(
-                f"{run.name} fails the gate of {fail_under:.1%}: "
-                f"{left_out(run) or figures.percent(run.summary.pass_rate)}."
+            rate = (
+                f"it {shortfall_of(run, fail_under)}"
+                if run.not_asked
+                else figures.percent(run.summary.pass_rate)
             )
+            say(f"{run.name} fails the gate of {fail_under:.1%}: {left_out(run) or rate}.")
+    for sentence in dict.fromkeys(run.decision.sentence for run in ended if run.decision):
+        say(sentence) if as_json else show(f"\n{sentence}")
     if not all(run.is_complete if fail_under is None else run.meets(fail_under) for run in ended):
         sys.exit(NOT_GREEN)
 
@@ -119,7 +124,10 @@ def show_runs(workspace: evalcore.Workspace, shown: Sequence[Run], as_json: bool
                 str(run.id),
                 run.benchmark,
                 run.name,
-                run.status + ", green" * run.is_green + ", out of date" * bool(changed),
+                run.status
+                + " early" * bool(run.not_asked and run.status == "finished")
+                + ", green" * run.is_green
+                + ", out of date" * bool(changed),
                 figures.percent(summary.pass_rate),
                 *(f"{count:,}" for count in counts),
                 figures.dollars(summary.cost),

@@ -50,6 +50,14 @@ def _say_suggested(metrics: Sequence[MetricSpec]) -> None:
 @click.option("--case", "case_ids", metavar="ID", multiple=True, help="Run only this case. Can be repeated.")
 @click.option("--drafts", is_flag=True, help="Also run each track's draft.")
 @click.option("--live", is_flag=True, help="Send the calls of writing tools to the track's test environment.")
+@click.option(
+    "--sample", type=int, metavar="N", help="Run N cases at random, in proportion to their categories."
+)
+@click.option("--seed", type=int, help="Of the sample and the order.")
+@click.option(
+    "--reuse/--afresh", default=None, help="Whether to take unchanged tracks' answers from earlier runs."
+)
+@click.option("--to-the-end", is_flag=True, help="Ask every case, whatever the benchmark's question.")
 @click.option("--estimate", "only_estimate", is_flag=True, help="Show the calls and cost, and run nothing.")
 @json_option
 def run(
@@ -80,6 +88,7 @@ def run(
                     "cost": None if estimate.unpriced else estimate.cost,
                     "unpriced": estimate.unpriced,
                     "untried": estimate.untried,
+                    "reused": estimate.reused,
                 }
             )
         else:
@@ -99,12 +108,15 @@ def run(
 @click.command()
 @click.argument("run_ids", metavar="RUN...", type=int, nargs=-1, required=True)
 @click.option("--budget", type=float, metavar="DOLLARS", help="The new budget of a paused round.")
+@click.option("--to-the-end", is_flag=True, help="Also ask the cases that the round's question did not need.")
 @json_option
-def resume(run_ids: tuple[int, ...], budget: float | None, as_json: bool) -> None:
+def resume(run_ids: tuple[int, ...], budget: float | None, to_the_end: bool, as_json: bool) -> None:
     """Do what is unfinished or in error."""
     workspace = evalcore.Workspace()
     with RunProgress() as progress:
-        ended = workspace.runs.resume(*dict.fromkeys(run_ids), budget=budget, watcher=progress)
+        ended = workspace.runs.resume(
+            *dict.fromkeys(run_ids), budget=budget, to_the_end=to_the_end, watcher=progress
+        )
     conclude(workspace, ended, as_json, None, None)
 
 

@@ -9,6 +9,8 @@ from evalcore.domain.text import count_of
 if TYPE_CHECKING:
     from evalcore.domain.comparing.comparisons import Comparison, Gate
     from evalcore.domain.comparing.leaderboards import Leaderboard
+    from evalcore.domain.runs.decisions import Decision
+    from evalcore.domain.runs.runs import Run
 
 
 def objection_to(comparison: Comparison, gate: Gate | None, least_pass_rate: float | None = None) -> str:
@@ -20,16 +22,39 @@ def objection_to(comparison: Comparison, gate: Gate | None, least_pass_rate: flo
     baseline, candidate = comparison.names
     found = []
     if least_pass_rate is not None and not comparison.candidate.meets(least_pass_rate):
-        rate = percent(comparison.candidate.summary.pass_rate)
-        found.append(f"{candidate} passes {rate}, under {least_pass_rate:.1%}.")
+        found.append(f"{candidate} {shortfall_of(comparison.candidate, least_pass_rate)}.")
     if gate == "regression" and comparison.regressions:
         regressions = count_of(comparison.regressions, "regression")
         found.append(f"{candidate} has {regressions}, and the gate allows none.")
+    elif gate == "regression" and comparison.not_asked:
+        found.append(
+            f"A regression may hide in the {count_of(comparison.not_asked, 'case')} that were not asked."
+        )
+    if gate == "worse" and (decision := _about_the_change(comparison)):
+        own = decision.of(comparison.candidate.id)
+        return " ".join(found if own and own.place == "no_worse" else [*found, decision.sentence])
     if gate == comparison.outcome == "worse":
         found.append(f"{candidate} is worse than {baseline} by more than chance would explain.")
     if gate and comparison.outcome == "incomplete" and not found:
         found.append(f"The comparison is incomplete. {comparison.sentence}")
     return " ".join(found)
+
+
+def shortfall_of(run: Run, least_pass_rate: float) -> str:
+    rate = run.summary.pass_rate
+    if run.not_asked and (rate or 0) >= least_pass_rate:
+        return f"passes {percent(rate)}, but stopped too early to be sure of {least_pass_rate:.1%}"
+    return f"passes {percent(rate)}, under {least_pass_rate:.1%}"
+
+
+def _about_the_change(comparison: Comparison) -> Decision | None:
+    """The round's decision, if it asked whether this candidate is no worse than this baseline."""
+    decision = comparison.candidate.decision
+    if not (decision and decision.question.goal == "no_worse" and comparison.candidate.needs_anytime_tests):
+        return None
+    by_people = comparison.baseline.summary.decided_by_people + comparison.candidate.summary.decided_by_people
+    is_theirs = decision.contenders[0].run_id == comparison.baseline.id
+    return decision if is_theirs and by_people <= decision.by_people else None
 
 
 def gate_outcome(
@@ -40,10 +65,15 @@ def gate_outcome(
     objections = dict.fromkeys(
         objection_to(comparison, gate, least_pass_rate) for comparison in board.comparisons
     )
+    decided = board.decision.sentence if board.decision else ""
     if failed := " ".join(filter(None, objections)):
-        return False, f"The gate failed. {failed}"
+        return False, f"The gate failed. {failed} {'' if decided in failed else decided}".rstrip()
+    has_margin = any(map(_about_the_change, board.comparisons))
+    not_worse = (
+        "no candidate is worse by more than the margin" if has_margin else "no candidate is clearly worse"
+    )
     met = [
-        {"regression": "no case regressed", "worse": "no candidate is clearly worse", None: ""}[gate],
+        {"regression": "no case regressed", "worse": not_worse, None: ""}[gate],
         "" if least_pass_rate is None else f"at least {least_pass_rate:.1%} pass",
     ]
-    return True, f"The gate passed: {' and '.join(filter(None, met))}."
+    return True, f"The gate passed: {' and '.join(filter(None, met))}. {decided}".rstrip()

@@ -30,6 +30,7 @@ CHANGES: dict[Change | Rest, Label] = {
     "edited": Label("Edited"),
     "unchanged": Label("Unchanged"),
     "undecided": Label("Undecided"),
+    "not_asked": Label("Not asked"),
     "added": Label("Added"),
     "removed": Label("Removed"),
 }

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from evalcore.display.counts import left_out
+from evalcore.display.decisions import place_of, statement_of
 from evalcore.display.labels import OUTCOMES, Label
 from evalcore.display.verdicts import Statement, doubt_text, verdict_of
 from evalcore.domain.comparing.leaderboards import Entry, Expense, Leaderboard
 from evalcore.domain.comparing.metric_changes import Outcome, is_notably_longer
 from evalcore.domain.figures import UNKNOWN, in_unit, per_thousand, percent
+from evalcore.domain.runs.decisions import Contender
 from evalcore.domain.text import count_of, listed
 
 EXPENSES: dict[Expense, str] = {"cost": "Cost per 1,000 cases", "latency": "Typical time"}
@@ -24,7 +26,7 @@ _TALLIED: dict[Outcome, str] = {
 _SAVINGS: dict[Expense, str] = {"cost": "cheapest", "latency": "fastest"}
 
 
-def interval_text(entry: Entry) -> str:
+def interval_text(entry: Entry | Contender) -> str:
     return " to ".join(map(percent, entry.interval)) if entry.interval else "–"
 
 
@@ -45,6 +47,8 @@ def against_baseline(entry: Entry) -> Label:
 
 
 def against_leader(board: Leaderboard, entry: Entry) -> Label:
+    if (decision := board.decision) and (contender := decision.of(entry.run.id)):
+        return place_of(decision, contender)
     if entry in board.leaders:
         return Label("Leader", "info")
     if entry.run.id not in board.is_behind:
@@ -68,6 +72,10 @@ def caveat_of(board: Leaderboard) -> str:
 
 
 def summary_of(board: Leaderboard) -> Statement:
+    if (decision := board.decision) and not board.misfit:
+        unsure = sum(entry.run.summary.unsure for entry in board.entries)
+        doubt = f"A local model was unsure of {count_of(unsure, 'verdict')}."
+        return statement_of(decision)._replace(details=[doubt] * bool(unsure))
     if len(board.comparisons) == 1 or board.misfit:
         return verdict_of(board.comparisons[0])
     first = board.ranked[0]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from evalcore.display.counts import counts_text
+from evalcore.display.decisions import question_text
 from evalcore.display.parts import Tile
 from evalcore.display.rankings import EXPENSES, caveat_of, expense_text, saving_among, summary_of
 from evalcore.display.verdicts import Statement, doubt_text
@@ -21,6 +22,10 @@ def recommendation_of(board: Leaderboard) -> Recommendation:
     summary = summary_of(board)
     if not board.leaders:
         return Recommendation(summary, [])
+    if decision := board.decision:
+        why = "A choice that is made this way is wrong less than 1 time in 20."
+        sureness = Tile(_HOW_SURE, "Settled", f"{question_text(decision.question)} {why}")
+        return Recommendation(summary, [sureness, *_expenses(board, board.leaders[0])])
     if not board.comparisons:
         return Recommendation(summary, _expenses(board, board.leaders[0]))
     statement, sureness = (_of_pair if len(board.comparisons) == 1 else _of_many)(board, summary)

@@ -1,13 +1,14 @@
 """A comparison's tables: the figure rows, the leaderboard, the breakdown and the heat maps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup
 
 from evalcore.display import parts
 from evalcore.display.changes import label_of, texts_of
 from evalcore.display.counts import left_out
+from evalcore.display.decisions import place_of
 from evalcore.display.labels import track_colour
 from evalcore.display.markup import html
 from evalcore.display.rankings import (
@@ -23,6 +24,8 @@ from evalcore.domain.comparing.comparisons import Comparison, Group
 from evalcore.domain.comparing.leaderboards import Entry, Leaderboard
 from evalcore.domain.comparing.metric_changes import MetricChange
 from evalcore.domain.figures import percent
+from evalcore.domain.runs.decisions import Contender, Decision
+from evalcore.domain.runs.runs import Run
 
 
 def figure_rows(comparison: Comparison, figures: Sequence[MetricChange]) -> Markup:
@@ -52,19 +55,42 @@ def figure_rows(comparison: Comparison, figures: Sequence[MetricChange]) -> Mark
     return table("Figures", columns, rows) if rows else Markup()
 
 
-def leaderboard(board: Leaderboard) -> Markup:
-    limits = [limit for entry in board.entries for limit in entry.interval or ()] or [0, 1]
-    low, high = math.floor(min(limits) * 10) / 10, math.ceil(max(limits) * 10) / 10
+class _Scale:
+    """Shared by the intervals of one table."""
 
-    def interval(entry: Entry) -> Cell:
-        if not entry.interval or entry.rate is None:
+    def __init__(self, intervals: Iterable[tuple[float, float] | None]) -> None:
+        limits = [limit for interval in intervals for limit in interval or ()] or [0, 1]
+        self._low, self._high = math.floor(min(limits) * 10) / 10, math.ceil(max(limits) * 10) / 10
+        self.column = Column(f"95% interval (scale: {self._low:.0%} to {self._high:.0%})", 2.8)
+
+    def cell(self, of: Entry | Contender, colour: str) -> Cell:
+        if not of.interval or of.rate is None:
             return Cell("")
         start, rate, end = (
-            (at - low) / (high - low) for at in (entry.interval[0], entry.rate, entry.interval[1])
+            (at - self._low) / (self._high - self._low) for at in (of.interval[0], of.rate, of.interval[1])
         )
-        mark = parts.interval_mark(start, rate, end, track_colour(entry.run.colour))
-        return Cell("", interval_text(entry), drawing=mark)
+        return Cell("", interval_text(of), drawing=parts.interval_mark(start, rate, end, colour))
 
+
+def contenders(decision: Decision, runs: Sequence[Run]) -> Markup:
+    """On a fixed scale, so that the intervals are seen to narrow."""
+    scale, colours = _Scale([]), {run.id: track_colour(run.colour) for run in runs}
+    rows: list[Row] = [
+        [
+            Cell(contender.name, dot=(colour := colours.get(contender.run_id, ""))),
+            Cell(percent(contender.rate), is_bold=True),
+            scale.cell(contender, colour),
+            f"{contender.cases:,}",
+            Cell.of(place_of(decision, contender)),
+        ]
+        for contender in decision.ranked
+    ]
+    columns = [Column("Run", 5), Column("Pass rate", 1, True), scale.column, Column("Cases", 1, True)]
+    return table("Decision", [*columns, Column("Outcome", 2, True)], rows)
+
+
+def leaderboard(board: Leaderboard) -> Markup:
+    scale, decision = _Scale(entry.interval for entry in board.entries), board.decision
     rows: list[Row] = [
         [
             Cell(
@@ -73,19 +99,21 @@ def leaderboard(board: Leaderboard) -> Markup:
                 dot=track_colour(entry.run.colour),
             ),
             Cell(percent(entry.rate), is_bold=True),
-            interval(entry),
+            scale.cell(entry, track_colour(entry.run.colour)),
+            f"{entry.cases:,}" if any(other.run.is_partial for other in board.entries) else "",
             *(expense_text(entry.expense(kind), kind) for kind in EXPENSES),
-            Cell.of(against_leader(board, entry)) if board.is_behind else "",
-            Cell.of(against_baseline(entry)) if board.comparisons else "",
+            Cell.of(against_leader(board, entry)) if board.is_behind or decision else "",
+            Cell.of(against_baseline(entry)) if board.comparisons and not decision else "",
         ]
         for place, entry in enumerate(board.ranked, 1)
     ]
     columns = [
         Column("Run", 5),
         Column("Pass rate", 1, True),
-        Column(f"95% interval (scale: {low:.0%} to {high:.0%})", 2.8),
+        scale.column,
+        Column("Cases", 0.9, True),
         *(Column(title, 1.2, True) for title in EXPENSES.values()),
-        Column("Against the leader", 1.6, True),
+        Column("Outcome" if decision else "Against the leader", 1.6, True),
         Column("Against the baseline", 1.6, True),
     ]
     caveat = caveat_of(board)

@@ -22,6 +22,7 @@ def readiness_sentence(readiness: Readiness) -> str:
     lacks = [
         summary.failed and f"{summary.failed:,} failed",
         left_out(run),
+        run.not_asked and f"{run.not_asked:,} not asked",
         run.missing_kinds and f"no case of the required kind {quoted(run.missing_kinds)}",
     ]
     verdict = "Green: every case passed."
@@ -59,7 +60,11 @@ def calls_text(estimate: Estimate) -> str:
 def cost_text(estimate: Estimate) -> str:
     if estimate.unpriced:
         return f"over {dollars(estimate.cost)}" if estimate.cost else UNKNOWN
-    return f"about {dollars(estimate.cost)}" if estimate.cost >= 0.0001 else dollars(estimate.cost)
+    return (
+        f"{'up to ' * estimate.is_limit}about {dollars(estimate.cost)}"
+        if estimate.cost >= 0.0001
+        else dollars(estimate.cost)
+    )
 
 
 def cost_caveat(estimate: Estimate) -> str:
@@ -72,4 +77,9 @@ def cost_caveat(estimate: Estimate) -> str:
 
 
 def cost_sentence(estimate: Estimate) -> str:
-    return f"Estimated cost: {cost_text(estimate)}. {cost_caveat(estimate)}".strip()
+    said = (f"Estimated cost: {cost_text(estimate)}.", cost_caveat(estimate), reuse_sentence(estimate.reused))
+    return " ".join(filter(None, said))
+
+
+def reuse_sentence(reused: int) -> str:
+    return f"It reuses {count_of(reused, 'answer')} of unchanged tracks from earlier runs." if reused else ""

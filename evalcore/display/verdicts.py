@@ -69,6 +69,8 @@ def _of_pass_rates(comparison: Comparison) -> tuple[str, str]:
         reading = "That is more than chance would explain."
     elif comparison.outcome == "incomplete":
         reading = "Errors or unfinished cases could still change the outcome."
+    elif comparison.difference and not comparison.cases_needed:
+        reading = "On these cases, that gap could be chance."
     elif comparison.cases_needed:
         is_small = abs(comparison.difference or 0) < _LARGE_GAP
         reading = (
@@ -150,9 +152,11 @@ def _details(comparison: Comparison) -> list[str]:
         by_people = " and ".join(
             f"{own.decided_by_people:,} in {name}" for name, own in summaries.items() if own.decided_by_people
         )
+        has_old_times = comparison.baseline.has_old_times or comparison.candidate.has_old_times
         unlike = ", ".join(comparison.unlike_metrics)
         parts += [
             by_people and f"Verdicts that people gave in place of the metrics: {by_people}.",
+            "Times are not compared, as some answers were reused from another day." * has_old_times,
             unlike and f"The runs were not scored alike, which may explain changes: {unlike}.",
         ]
     if paired and preference and preference.judged:
@@ -168,6 +172,7 @@ def doubt_text(unsure: int) -> str:
 def _not_compared(comparison: Comparison) -> str:
     counts = {
         "undecided or unfinished in a run": comparison.undecided,
+        "not asked of both": comparison.not_asked,
         "edited between the runs": comparison.counts["edited"],
         "only in the candidate": comparison.added,
         "only in the baseline": comparison.removed,

@@ -18,7 +18,7 @@ from evalcore.domain.errors import InputError, StorageError
 from evalcore.engine.runtime import Runtime
 from evalcore.engine.short_tasks import SHORT_TASKS
 from evalcore.engine.tasks import execute_task
-from evalcore.store import tasks
+from evalcore.store import decisions, tasks
 from evalcore.store.database import Database
 from evalcore.store.executors import new_executor
 
@@ -77,12 +77,18 @@ class Broker:
         def take(message: Task[Any, None], task_id: int) -> None:
             try:
                 with self._database.read() as db:
-                    task = (
-                        tasks.find(db, task_id) if task_id in tasks.with_workers(db, only_free=True) else None
+                    free = tasks.with_workers(db, only_free=True)
+                    # Runs that go in step wait for each other, so together they take one place.
+                    together = {task_id, *decisions.tasks_in_step_with(db, task_id)} & free.keys()
+                    taken = [task for own in sorted(together) if (task := tasks.find(db, own))]
+                executions = [
+                    asyncio.run_coroutine_threadsafe(
+                        execute_task(runtime, task.id, new_executor(), shutdown=shutdown), loop
                     )
-                if task:
-                    execution = execute_task(runtime, task_id, new_executor(), shutdown=shutdown)
-                    if status := asyncio.run_coroutine_threadsafe(execution, loop).result():
+                    for task in taken
+                ]
+                for task, execution in zip(taken, executions, strict=True):
+                    if status := execution.result():
                         report(f"{f'Run {task.run_id}' if task.run_id else task.kind}: {status}.")
                 if task_id not in self._with_workers():
                     return

@@ -1,6 +1,6 @@
 """The calls that a round will make and roughly what they cost, without calling anything."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from evalcore.domain.datasets.cases import Case
@@ -28,6 +28,13 @@ class Answering(NamedTuple):
     spec: TrackSpec
     # From the track's earlier runs.
     answer_tokens: float | None
+    # The cases whose answers are taken from earlier runs, and the metrics whose scores come with them.
+    reused: int = 0
+    kept: Collection[str] = ()
+
+
+def price_of(runtime: Runtime, model: ModelSpec) -> Price | None:
+    return listed_price(runtime.endpoint(model, with_key=False))
 
 
 class _Tally:
@@ -39,7 +46,7 @@ class _Tally:
 
     def price_of(self, model: ModelSpec) -> Price | None:
         if id(model) not in self._prices:
-            self._prices[id(model)] = listed_price(self._runtime.endpoint(model, with_key=False))
+            self._prices[id(model)] = price_of(self._runtime, model)
         return self._prices[id(model)]
 
     def add(self, model: ModelSpec | str, calls: float, tokens_in: float, tokens_out: float) -> None:
@@ -61,16 +68,20 @@ def estimate(runtime: Runtime, plan: Plan, tracks: Sequence[Answering], work: Wo
         is_recorded = isinstance(track.spec, RecordedTrack)
         extra = automatic_cases(tools_of(track.spec), {})
         conversations += work.trials if is_recorded else (work.cases + len(extra)) * plan.settings.iterations
-        for case, share in [*((case, weight) for case in work.sample), *((case, 1.0) for case in extra)]:
+        new = 1 - track.reused / max(1, work.cases)
+        for case, share, asked in [
+            *((case, weight, new) for case in work.sample),
+            *((case, 1.0, 1.0) for case in extra),
+        ]:
             if case.mission and plan.settings.max_turns:
                 case = case.but(mission={"max_turns": plan.settings.max_turns})
             times = share * (case.trial_count if is_recorded else plan.settings.iterations)
-            length = _add_turns(tally, track, plan, case, times, work.document_sizes)
-            for scorer in scorers:
+            length = _add_turns(tally, track, plan, case, times * asked, work.document_sizes)
+            for metric, scorer in zip(plan.metrics, scorers, strict=True):
                 for judge in () if case.trouble else scorer.judges:
                     tally.add(
                         judge,
-                        times * scorer.judged_turns(case),
+                        times * scorer.judged_turns(case) * (asked if metric.name in track.kept else 1),
                         length + _INSTRUCTION_TOKENS,
                         _USUAL_MESSAGE_TOKENS,
                     )
@@ -78,7 +89,7 @@ def estimate(runtime: Runtime, plan: Plan, tracks: Sequence[Answering], work: Wo
     is_even = len(work.sample) == work.cases or all(len(case.steps) == 1 for case in work.sample)
     untried = (
         name
-        for name, spec, tokens in tracks
+        for name, spec, tokens, *_ in tracks
         if tokens is None
         and isinstance(spec, ModelTrack)
         and (price := tally.price_of(spec))
@@ -90,7 +101,9 @@ def estimate(runtime: Runtime, plan: Plan, tracks: Sequence[Answering], work: Wo
         is_even and not (work.missions or has_tools),
         tally.cost,
         tuple(tally.unpriced),
+        is_limit=plan.settings.decide is not None,
         untried=tuple(dict.fromkeys(untried)),
+        reused=sum(track.reused for track in tracks),
     )
 
 

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from evalcore.domain.errors import BudgetError, EvalcoreError, OutageError, StorageError
 from evalcore.domain.runs.runs import Run
@@ -20,13 +21,18 @@ from evalcore.models.budget import Meter
 from evalcore.models.halt import Halt
 from evalcore.models.local import BATCH_SIZE
 from evalcore.models.pacing import ADAPTIVE_CEILING
-from evalcore.store import results, runs
+from evalcore.store import decisions, results, runs
 from evalcore.tracks.base import Responder
 from evalcore.tracks.function import FunctionResponder
+
+if TYPE_CHECKING:
+    from evalcore.engine.in_step import InStep
 
 _log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS = 0.2
+# A run that waits for others looks more often, as it does nothing meanwhile.
+_WAITING_SECONDS = 0.04
 # How long a stop waits for calls in flight before it gives them up.
 _GRACE_SECONDS = 20
 # Conversations beyond those in flight, so that scoring overlaps with the track's calls.
@@ -39,7 +45,19 @@ async def fill_run(lease: Lease) -> Ending:
     execution = _Execution(lease, run, recorder)
     await execution.supervise()
     await lease.persisting(partial(recorder.flush, always=True))
+    if recorder.in_step:
+        await lease.persisting(
+            partial(asyncio.to_thread, _conclude, lease, recorder, recorder.in_step, execution.is_done)
+        )
     return Ending(*execution.outcome())
+
+
+def _conclude(lease: Lease, recorder: Recorder, in_step: InStep, is_done: bool) -> None:
+    with lease.runtime.database.write() as db:
+        lease.renew(db)
+        in_step.record(db, in_step.reached, is_ending=True)
+        if is_done:
+            decisions.end_early(db, lease.task.run_id or 0, recorder.done)
 
 
 def _reopened(lease: Lease) -> Run:
@@ -65,6 +83,12 @@ class _Execution:
         self._scoring = Scoring(run, self._services)
         self._is_scored_across = not self._scoring.over_iterations
         recorder.usage = self._usage
+        if run.plan.is_shuffled:
+            # Only here, as it loads NumPy.
+            from evalcore.engine.in_step import InStep
+
+            recorder.in_step = InStep(lease, run, self._halt)
+        self._in_step = recorder.in_step
 
     def _usage(self) -> Usage:
         run, helping = self._run, self._services.meters
@@ -86,13 +110,15 @@ class _Execution:
             while not work.done() and time.monotonic() < deadline:
                 try:
                     await self._recorder.flush()
+                    if self._in_step:
+                        await self._in_step.follow()
                 except StorageError as error:
                     self._fail(error)
                 if self._recorder.stop_requested or self._lease.is_shutting_down:
                     self._halt.request()
                 if self._halt.requested:
                     deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
-                await asyncio.wait([work], timeout=_FLUSH_SECONDS)
+                await self._pause(work)
         except LeaseLostError:
             raise
         except Exception as error:
@@ -103,11 +129,25 @@ class _Execution:
             work.cancel()
             await asyncio.wait([work])
 
+    async def _pause(self, work: asyncio.Task[None]) -> None:
+        step = _WAITING_SECONDS if self._in_step else _FLUSH_SECONDS
+        for _ in range(round(_FLUSH_SECONDS / step)):
+            await asyncio.wait([work], timeout=step)
+            if work.done() or (self._in_step and self._in_step.is_stalled):
+                return
+
+    @property
+    def is_done(self) -> bool:
+        has_ended_early = self._in_step is not None and self._in_step.has_ended_early
+        return (self._recorder.done == self._run.summary.total or has_ended_early) and self._is_scored_across
+
     def outcome(self) -> tuple[Status, str]:
-        if self._recorder.done == self._run.summary.total and self._is_scored_across:
+        if self.is_done:
             return "finished", ""
         if self._failure:
             return self._failure
+        if self._in_step and self._in_step.ending and not self._recorder.stop_requested:
+            return self._in_step.ending[:2]
         # A Live run goes on only when a person says so.
         return ("stopped" if self._recorder.stop_requested or self._run.plan.live else "queued"), ""
 
@@ -118,12 +158,13 @@ class _Execution:
             conversations = Conversations(
                 self._run, track, self._services, self._scoring, self._recorder, self._halt
             )
-            pending = self._pending()
+            pending = self._in_step.pending if self._in_step else self._pending()
             lanes = min(self._conversations_at_once(), self._run.summary.unfinished)
             await asyncio.gather(
                 *(self._lane(conversations, pending) for _ in range(lanes)), return_exceptions=True
             )
-            if not (self._is_scored_across or self._halt.requested):
+            is_cut_short = self._halt.requested or (self._in_step and self._in_step.ending)
+            if not (self._is_scored_across or is_cut_short):
                 await self._score_across()
         except LeaseLostError:
             self._halt.request()
@@ -176,7 +217,11 @@ class _Execution:
     async def _lane(self, conversations: Conversations, pending: Iterator[results.Pending]) -> None:
         try:
             while not self._halt.requested and (conversation := next(pending, None)):
+                if self._in_step and not await self._in_step.admits(conversation):
+                    return
                 await conversations.hold(conversation)
+                if self._in_step:
+                    self._in_step.finish(conversation)
                 if self._recorder.is_full:
                     await self._recorder.wait_for_room()
         except LeaseLostError:

@@ -4,13 +4,16 @@ import asyncio
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from evalcore.domain.errors import StorageError
 from evalcore.domain.runs.runs import Run
 from evalcore.engine.lease import Lease
 from evalcore.store import results, runs, summaries
 from evalcore.store.batches import Batch
+
+if TYPE_CHECKING:
+    from evalcore.engine.in_step import InStep
 
 _BATCH_CONVERSATIONS = 1000
 _HEARTBEAT_SECONDS = 0.5
@@ -41,6 +44,7 @@ class Recorder:
         self.usage: Callable[[], Usage] = lambda: Usage(
             run.spent, run.withheld, run.evaluation_cost, run.columns_read
         )
+        self.in_step: InStep | None = None
         self.stop_requested = False
         with database.read() as db:
             self.done = results.count_done(db, run.id)
@@ -76,8 +80,9 @@ class Recorder:
 
     async def _flush(self) -> None:
         batch, self.batch = self.batch, Batch(self._run.id)
+        reached = self.in_step.reached if self.in_step else 0
         try:
-            await asyncio.to_thread(self._write, batch, self.usage())
+            await asyncio.to_thread(self._write, batch, self.usage(), reached)
         except StorageError:
             # These answers are paid for, and there may be room for them later.
             self.batch.take_back(batch)
@@ -87,10 +92,12 @@ class Recorder:
         if self._lease.progress:
             self._lease.progress(self._run.id, self.done)
 
-    def _write(self, batch: Batch, usage: Usage) -> None:
+    def _write(self, batch: Batch, usage: Usage, reached: int) -> None:
         with self._database.write() as db:
             self.stop_requested = self._lease.renew(
                 db, message=self.message, spent=usage.spent, withheld=usage.withheld, **self._summary
             )
             runs.note_progress(db, self._run.id, usage.evaluation_cost, usage.columns_read)
             batch.store(db)
+            if self.in_step:
+                self.in_step.record(db, reached)

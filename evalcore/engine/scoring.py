@@ -49,7 +49,7 @@ class Scoring:
     async def add_missing(self, scores: list[Score], pending: Pending, turns: Sequence[Turn]) -> None:
         """Those that it already has are not paid for again."""
         case, kept = pending.case, {(score.metric, score.turn) for score in pending.scores or ()}
-        if self._is_of_stored_answers:
+        if self._is_of_stored_answers or pending.scores is not None:
             # Answers that were stored in format 0004 or before still hold their reasoning.
             turns = [replace(turn, reply=separated(turn.reply)) for turn in turns]
         if case.trouble:

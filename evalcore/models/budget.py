@@ -52,6 +52,10 @@ class Budget:
         # The calls of conversations that are begun, then those of new ones.
         self._queues: tuple[deque[_Waiting], ...] = (deque(), deque())
 
+    @property
+    def share_spent(self) -> float:
+        return self._spent / self.limit
+
     async def reserve(self, need: Need, conversation: Conversation, *, goes_ahead: bool) -> float:
         """A model's first call goes ahead, as begun conversations may be waiting for what it finds out."""
         waiter: asyncio.Future[float] = asyncio.get_running_loop().create_future()

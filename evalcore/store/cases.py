@@ -1,7 +1,7 @@
 """Cases. A stored version never changes, so rounds can point at it instead of copying it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, or_, select, true
@@ -11,10 +11,10 @@ from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import CaseFilter, SavedCase
 from evalcore.domain.datasets.fields import Schema
 from evalcore.domain.datasets.packed import PackedCase, SavedPack
-from evalcore.domain.runs.benchmarks import Benchmark
+from evalcore.domain.runs.benchmarks import Settings
 from evalcore.domain.text import composed
 from evalcore.domain.value import Page
-from evalcore.store import documents, tables
+from evalcore.store import documents, drawing, tables
 from evalcore.store.inserting import chunks, insert_row, insert_rows
 from evalcore.store.tables import cases, round_cases
 
@@ -39,15 +39,27 @@ class Selection:
     tags: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     case_ids: tuple[str, ...] = ()
+    # The versions of a sample.
+    drawn: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, benchmark: Benchmark) -> Self:
-        return cls(benchmark.dataset_id, benchmark.settings.tags, benchmark.settings.categories)
+    def of(cls, db: Connection, dataset_id: int, settings: Settings) -> Self:
+        whole = cls(dataset_id, settings.tags, settings.categories)
+        if not settings.sample:
+            return whole
+        return replace(
+            whole, drawn=tuple(drawing.sample(db, whole.conditions(), settings.sample, settings.seed))
+        )
 
     def conditions(self) -> list[ColumnElement[bool]]:
         conditions = [cases.c.dataset_id == self.dataset_id, ~cases.c.block]
         among = {cases.c.category: self.categories, cases.c.case_id: self.case_ids}
         conditions += [column.in_(values) for column, values in among.items() if values]
+        if self.drawn:
+            # Written into the statement, as they may be more than a database takes parameters.
+            conditions.append(
+                cases.c.id.in_(bindparam("drawn", self.drawn, unique=True, literal_execute=True))
+            )
         return [*conditions, or_(*map(_has_tag, self.tags))] if self.tags else conditions
 
 

@@ -6,7 +6,7 @@ from itertools import batched, chain
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Boolean, Connection, Dialect, Table
+from sqlalchemy import Boolean, ColumnElement, Connection, Dialect, Table, literal, select
 
 _ROWS_A_STATEMENT = 250
 
@@ -49,3 +49,10 @@ def _converters(dialect: Dialect, table: Table, names: tuple[str, ...]) -> Seque
         not isinstance(kind, Boolean) and kind.dialect_impl(dialect).bind_processor(dialect) for kind in kinds
     )
     return [(at, convert) for at, convert in enumerate(found) if convert]
+
+
+def copy_rows(db: Connection, table: Table, *conditions: ColumnElement[bool], **changed: object) -> None:
+    """Insert the rows that meet the conditions once more, with some columns changed."""
+    given = ((changed.get(column.name, column), column.type) for column in table.c)
+    columns = [value if isinstance(value, ColumnElement) else literal(value, kind) for value, kind in given]
+    db.execute(table.insert().from_select(table.c.keys(), select(*columns).where(*conditions)))

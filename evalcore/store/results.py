@@ -57,11 +57,19 @@ def pending_after(db: Connection, run: Run, position: int) -> tuple[list[Pending
     if (first := db.scalar(select(func.min(round_cases.c.position)).where(later))) is None:
         return [], None
     # A range and not a limit, for which PostgreSQL would sort all the rest of a round that is new to it.
-    last = first + max(1, _CASES_AT_ONCE // run.plan.settings.iterations) - 1
-    query = select(round_cases.c.position, cases.c.trials, cases.c.body).where(
-        *_of_round(run), round_cases.c.position.between(first, last)
-    )
-    rows = db.execute(query.order_by(round_cases.c.position)).all()
+    last = first + cases_at_once(run) - 1
+    return pending_at(db, run, range(first, last + 1)), last
+
+
+def cases_at_once(run: Run) -> int:
+    return max(1, _CASES_AT_ONCE // run.plan.settings.iterations)
+
+
+def pending_at(db: Connection, run: Run, wanted: Sequence[int]) -> list[Pending]:
+    query = select(round_cases.c.position, cases.c.trials, cases.c.body)
+    rows = db.execute(
+        query.where(*_of_round(run), at(round_cases, wanted)).order_by(round_cases.c.position)
+    ).all()
     positions = [row.position for row in rows]
     stored = {(row.position, row.iteration): row for row in db.execute(_at(conversations, run.id, positions))}
     done = {key for key, row in stored.items() if row.verdict != OPEN}
@@ -79,7 +87,7 @@ def pending_after(db: Connection, run: Run, position: int) -> tuple[list[Pending
                 else Pending(key, case, answered.get(key, []), begun.get(key, {}))
                 for key in left
             ]
-    return pending, last
+    return pending
 
 
 def undecided_after(db: Connection, run: Run, metrics: Sequence[str], position: int) -> list[Conversation]:
@@ -88,8 +96,9 @@ def undecided_after(db: Connection, run: Run, metrics: Sequence[str], position: 
         select(scores.c.position).distinct().where(scores.c.run_id == run.id, scores.c.position > position)
     )
     waiting = query.where(scores.c.metric.in_(metrics), scores.c.status == "undecided")
-    count = max(1, _CASES_AT_ONCE // run.plan.settings.iterations)
-    return at_positions(db, run, db.scalars(waiting.order_by(scores.c.position).limit(count)).all())
+    return at_positions(
+        db, run, db.scalars(waiting.order_by(scores.c.position).limit(cases_at_once(run))).all()
+    )
 
 
 def count_done(db: Connection, run_id: int) -> int:

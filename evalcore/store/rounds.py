@@ -12,9 +12,9 @@ from evalcore.domain.runs.runs import Run, RunKind
 from evalcore.domain.tracks.tracks import RecordedTrack, Track, TrackVersion, tools_of
 from evalcore.scorers.automatic import automatic_cases
 from evalcore.store import cases as stored_cases
-from evalcore.store import tasks
+from evalcore.store import decisions, reuse, tasks
 from evalcore.store.cases import Selection
-from evalcore.store.inserting import insert_row, insert_rows
+from evalcore.store.inserting import copy_rows, insert_row, insert_rows
 from evalcore.store.positions import same_key
 from evalcore.store.tables import (
     OPEN,
@@ -47,10 +47,17 @@ class NextRound:
     plan: Plan
     versions: Sequence[tuple[Track, TrackVersion]]
 
+    def sources(self, db: Connection) -> list[list[reuse.Source]]:
+        """For each version, the earlier runs whose answers it takes."""
+        return [
+            reuse.sources(db, track.id, version.spec, self.plan) if self.plan.settings.reuse else []
+            for track, version in self.versions
+        ]
+
 
 def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | None) -> list[int]:
     """The runs are queued for `executor`, or else for the app's worker."""
-    plan, chosen = upcoming.plan, upcoming.selection.conditions()
+    plan, chosen, sources = upcoming.plan, upcoming.selection.conditions(), upcoming.sources(db)
     round_id = insert_row(
         db,
         rounds,
@@ -69,7 +76,7 @@ def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | 
         select(func.count(), func.sum(cases.c.trials), func.max(cases.c.position)).where(*chosen)
     ).one()
     run_ids = []
-    for track, version in upcoming.versions:
+    for (track, version), earlier in zip(upcoming.versions, sources, strict=True):
         tools = tools_of(version.spec)
         examples = {
             tool.name: case
@@ -102,6 +109,8 @@ def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | 
         ]
         insert_rows(db, round_cases, own)
         last += len(extra)
+        for source in earlier:
+            reuse.take(db, source, round_id, run_id)
         run_ids.append(run_id)
     return run_ids
 
@@ -142,9 +151,10 @@ def repeat(
     """A new round with the same cases, and for each of these runs a new one of the same track version."""
     old_round = db.execute(select(rounds).where(rounds.c.id == of_round[0].round_id)).one()._asdict()
     old_id = old_round.pop("id")
-    round_id = insert_row(db, rounds, **old_round | {"plan": plan.stored(), "created_at": now()})
+    changed = {"plan": plan.stored(), "created_at": now(), "decision": None}
+    round_id = insert_row(db, rounds, **old_round | changed)
     own = round_cases.c.round_id == old_id
-    _copy(db, round_cases, own, round_cases.c.only_for_run.is_(None), round_id=round_id)
+    copy_rows(db, round_cases, own, round_cases.c.only_for_run.is_(None), round_id=round_id)
     run_ids = []
     for run in of_round:
         old_run = db.execute(select(runs).where(runs.c.id == run.id)).one()._asdict()
@@ -156,8 +166,11 @@ def repeat(
             "started_by": by,
         }
         run_ids.append(insert_row(db, runs, **old_run | _UNSPENT | fresh))
+        if kind == "run":
+            decisions.take_up_the_rest(db, run_ids[-1])
+            decisions.note_reached(db, run_ids[-1], 0)
         _submit(db, kind, run_ids[-1], round_id, plan, run.budget, executor)
-        _copy(
+        copy_rows(
             db,
             round_cases,
             own,
@@ -179,12 +192,14 @@ def take_answers(
     )
     _take_conversations(db, source, run_id)
     is_kept = scores.c.metric.in_(kept_metrics) & (scores.c.status != "error")
-    _copy(db, scores, scores.c.run_id == source.id, is_kept, run_id=run_id)
+    copy_rows(db, scores, scores.c.run_id == source.id, is_kept, run_id=run_id)
 
 
 def catch_up(db: Connection, judging: Run, source: Run, plan: Plan) -> None:
     """Let a pairwise judge's run take what either side has answered since. Its rulings stay."""
     db.execute(rounds.update().where(rounds.c.id == judging.round_id).values(plan=plan.stored()))
+    extent = {"total": source.summary.total, "not_asked": source.not_asked, "reached": source.reached}
+    db.execute(runs.update().where(runs.c.id == judging.id).values(extent))
     db.execute(scores.delete().where(scores.c.run_id == judging.id, scores.c.status != "scored"))
     own = conversations.c.run_id == judging.id
     db.execute(conversations.delete().where(own, conversations.c.error.is_not(None)))
@@ -197,11 +212,11 @@ def catch_up(db: Connection, judging: Run, source: Run, plan: Plan) -> None:
 
 def _take_conversations(db: Connection, source: Run, run_id: int) -> None:
     """Those that the run does not have yet."""
-    _copy(db, turns, turns.c.run_id == source.id, ~_is_held(turns, run_id), run_id=run_id)
+    copy_rows(db, turns, turns.c.run_id == source.id, ~_is_held(turns, run_id), run_id=run_id)
     is_new = (conversations.c.run_id == source.id) & ~_is_held(conversations, run_id)
     is_answered = conversations.c.error.is_(None)
-    _copy(db, conversations, is_new, ~is_answered, run_id=run_id)
-    _copy(db, conversations, is_new, is_answered, run_id=run_id, verdict=OPEN)
+    copy_rows(db, conversations, is_new, ~is_answered, run_id=run_id)
+    copy_rows(db, conversations, is_new, is_answered, run_id=run_id, verdict=OPEN)
 
 
 def _is_held(table: Table, run_id: int) -> ColumnElement[bool]:
@@ -214,15 +229,9 @@ def reuse_scores(db: Connection, source: Run, run_id: int, reused: Sequence[Reus
         value = scores.c.value
         passed = (value <= rule.threshold if rule.at_most else value >= rule.threshold) if rule else None
         own = (scores.c.run_id == source.id) & (scores.c.name == old_name) & (scores.c.status == "scored")
-        _copy(
+        copy_rows(
             db, scores, own, run_id=run_id, metric=metric, name=name, passed=passed, decides=rule is not None
         )
-
-
-def _copy(db: Connection, table: Table, *conditions: ColumnElement[bool], **changed: object) -> None:
-    given = ((changed.get(column.name, column), column.type) for column in table.c)
-    columns = [value if isinstance(value, ColumnElement) else literal(value, kind) for value, kind in given]
-    db.execute(table.insert().from_select(table.c.keys(), select(*columns).where(*conditions)))
 
 
 def set_budget(db: Connection, round_id: int, budget: float) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 
 from evalcore.domain.errors import NotFoundError
 from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.runs.decisions import Decision
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.runs.summaries import Summary
 from evalcore.domain.runs.tasks import Status
@@ -43,6 +44,7 @@ def listed(
             "created_at",
             "kinds",
             "case_stamp",
+            "decision",
         )
     )
     of_task = (column for column in tasks.c if column is not tasks.c.id)
@@ -177,7 +179,7 @@ def _summary(db: Connection, row: Row[Any], plan: Plan, status: Status) -> Summa
         if row.status == "running":
             summary = summaries.with_present_counts(db, row.id, summary)
     # Half-done turns and replies without an answer are no stored turns, but they were billed.
-    billed = row.spent - row.evaluation_cost if row.evaluation_cost is not None else 0
+    billed = row.spent - row.evaluation_cost + summary.reused_cost if row.evaluation_cost is not None else 0
     of_turns = summary.cost if summary.median_latency_ms is not None else summary.cost or 0
     is_short = of_turns is not None and billed > of_turns + _ROUNDING_DOLLARS
     return summary.but(cost=billed) if is_short else summary
@@ -185,6 +187,8 @@ def _summary(db: Connection, row: Row[Any], plan: Plan, status: Status) -> Summa
 
 def _run(db: Connection, row: Row[Any]) -> Run:
     plan, status = Plan.model_validate_json(row.plan), status_of(row)
+    # A round with only a budget takes stock when it pauses, which is outdated once it goes on.
+    has_decision = plan.settings.decide or status == "paused"
     return Run(
         id=row.id,
         round_id=row.round_id,
@@ -216,4 +220,7 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         started_by=row.started_by,
         kind=row.kind,
         task_id=row.task_id,
+        reached=row.reached,
+        not_asked=row.not_asked,
+        decision=Decision.model_validate_json(row.decision) if row.decision and has_decision else None,
     )

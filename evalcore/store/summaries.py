@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Float, and_, case, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Float, Table, and_, case, exists, func, select
 
 from evalcore.domain.metrics.metrics import Figure
 from evalcore.domain.runs.benchmarks import Plan
@@ -13,7 +13,7 @@ from evalcore.domain.runs.summaries import CONFUSED_WITH, MetricSummary, Summary
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.scorers.repeats import reliability
 from evalcore.store.positions import same_key
-from evalcore.store.tables import conversations, scores, turns
+from evalcore.store.tables import OPEN, conversations, scores, turns
 
 # With more, the answers are not labels, and a matrix of them would be of no use.
 _MOST_CLASSES = 500
@@ -34,17 +34,23 @@ IS_UNSURE = and_(
 
 def of_run(db: Connection, run_id: int, total: int, plan: Plan) -> Summary:
     metric_set = MetricSet(plan.metrics)
-    metrics = {name: MetricSummary(metric=name) for name in metric_set.specs} | _metrics(
-        db, run_id, metric_set
-    )
+    of_scores, of_turns = ([_is_counted(table)] * plan.settings.reuse for table in (scores, turns))
+    metrics = {name: MetricSummary(metric=name) for name in metric_set.specs}
+    metrics |= _metrics(db, run_id, metric_set, *of_scores)
     return Summary(
         total=total,
         metrics=metrics,
         figures=metric_set.figures(metrics),
         unsure=_unsure(db, run_id, metric_set),
         **_verdicts(db, run_id),
-        **_usage(db, run_id),
+        **_usage(db, run_id, *of_turns),
     )
+
+
+def _is_counted(table: Table) -> ColumnElement[bool]:
+    """Reused answers wait as open conversations, and count only once their case is reached."""
+    is_open = (conversations.c.run_id == table.c.run_id) & (conversations.c.verdict == OPEN)
+    return ~exists().where(is_open, same_key(conversations, table))
 
 
 def after_review(db: Connection, run: Run) -> Summary:
@@ -127,15 +133,21 @@ def _reliability(db: Connection, run_id: int) -> dict[str, Figure]:
     return reliability({(decided, passed): count for decided, passed, count in counts})
 
 
-def _usage(db: Connection, run_id: int) -> dict[str, Any]:
+def _usage(db: Connection, run_id: int, *conditions: ColumnElement[bool]) -> dict[str, Any]:
     # A sum that leaves out some turns would pass for the whole.
     sums = (
         case((func.count(turns.c[name]) == func.count(), func.sum(turns.c[name]))).label(name)
         for name in ("input_tokens", "output_tokens", "cost")
     )
-    own = turns.c.run_id == run_id
+    own = and_(turns.c.run_id == run_id, *conditions)
     counts = (count_where(turns.c.cut_off).label("cut_off"), count_where(IS_RETRIED).label("retried"))
-    usage = db.execute(select(*sums, *counts).where(own)).one()
+    is_reused = turns.c.first_answered_at.is_not(None)
+    reuse = (
+        count_where(is_reused & (turns.c.number == 1)).label("reused"),
+        func.coalesce(func.sum(case((is_reused, turns.c.cost))), 0).label("reused_cost"),
+        func.min(turns.c.first_answered_at).label("first_answered_at"),
+    )
+    usage = db.execute(select(*sums, *counts, *reuse).where(own)).one()
     latencies = sorted(db.scalars(select(turns.c.latency_ms).where(own, turns.c.latency_ms.is_not(None))))
     return usage._asdict() | {
         "median_latency_ms": quantile(latencies, 0.5),

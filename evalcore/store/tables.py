@@ -175,6 +175,7 @@ class RoundRow(Row, table=True):
     case_stamp: str
     plan: str
     created_at: datetime
+    decision: str | None
 
 
 class RoundCaseRow(Row, table=True):
@@ -202,6 +203,10 @@ class RunRow(Row, table=True):
     colour: int
     spec: str
     total: int
+    # In a round with a random order: the cases that it has answered without a gap.
+    reached: int = Field(sa_column_kwargs={"server_default": "0"})
+    # The conversations beside `total` that the round's question did not need.
+    not_asked: int = Field(sa_column_kwargs={"server_default": "0"})
     origin_id: int | None
     # Set on a run that only holds a pairwise judge's rulings, and is in no list: the baseline's answers.
     against_id: int | None
@@ -230,6 +235,8 @@ class TurnRow(Row, table=True):
     output: str
     tool_calls: str | None
     extras: str | None
+    # Set on a turn that was taken from an earlier run.
+    first_answered_at: datetime | None
 
 
 class JournalRow(Row, table=True):

@@ -71,10 +71,15 @@ class Workspace:
         live: bool = False,
         drafts: bool = False,
         case_ids: Sequence[str] = (),
+        sample: int | None = None,
+        seed: int | None = None,
+        reuse: bool | None = None,
+        to_the_end: bool = False,
         watcher: Watcher | None = None,
     ) -> list[Run]:
-        """Run a benchmark to its end: a YAML file, the same as a dict, or a saved benchmark's name."""
-        start = Start.parse({"live": live, "drafts": drafts, "case_ids": case_ids})
+        """Run a benchmark and wait for it: a YAML file, the same as a dict, or a saved benchmark's name."""
+        chosen = {"live": live, "drafts": drafts, "case_ids": case_ids, "to_the_end": to_the_end}
+        start = Start.parse(chosen | {"sample": sample, "seed": seed, "reuse": reuse})
         return self.runs.start(self.benchmarks.resolve(benchmark), start, watcher)
 
     def import_litmus(self, file: str | Path | Source, judge: ModelSpec | dict[str, Any] | str) -> Benchmark:

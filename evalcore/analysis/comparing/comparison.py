@@ -7,7 +7,17 @@ import numpy as np
 
 from evalcore.analysis.comparing.outcomes import Flags
 from evalcore.analysis.comparing.pairing import Filter, Pairing
-from evalcore.analysis.statistics import Floats, PairedTest, cases_needed, mean_test, paired_test, share_test
+from evalcore.analysis.statistics import (
+    Floats,
+    Integers,
+    PairedTest,
+    anytime_mean_test,
+    anytime_share_test,
+    cases_needed,
+    mean_test,
+    paired_test,
+    share_test,
+)
 from evalcore.domain.comparing.comparisons import Comparison, Group
 from evalcore.domain.comparing.metric_changes import MetricChange, Outcome, is_notably_longer
 from evalcore.domain.comparing.preferences import Preference
@@ -54,12 +64,15 @@ def compare(
         interval=test.interval if test else (-1.0, 1.0),
         p_value=test.p_value if test else 1.0,
         outcome=outcome,
-        cases_needed=cases_needed(gains / scales, rivals) if outcome == "no_clear_difference" else None,
+        cases_needed=cases_needed(gains / scales, rivals)
+        if outcome == "no_clear_difference" and not pairing.is_anytime
+        else None,
         cases=pairing.listed(db, Filter()).items,
         metrics=metrics,
         usage=_usage_changes(db, pairing, rivals),
         unlike_metrics=[name for name in earlier.specs | metric_set.specs if name not in alike],
         undecided=int((pairing.comparable & ~paired).sum()),
+        not_asked=pairing.count("not_asked"),
         added=pairing.count("added"),
         removed=pairing.count("removed"),
         groups=_groups(pairing, *shares),
@@ -100,8 +113,24 @@ def preference_of(judging: Run) -> Preference:
 def pass_rate_test(pairing: Pairing, rivals: int) -> tuple[PairedTest | None, Outcome]:
     if not pairing.paired.any():
         return None, "incomplete"
-    test = paired_test(pairing.gains[pairing.paired], pairing.scales[pairing.paired], rivals)
-    return test, _outcome(test, pairing, rivals)
+    test = _tested(pairing, pairing.gains[pairing.paired], pairing.scales[pairing.paired], rivals)
+    outcome = _outcome(test, pairing, rivals)
+    is_unfinished = any(
+        side.run.is_partial and side.run.summary.unfinished for side in (pairing.before, pairing.after)
+    )
+    is_paused = "paused" in (pairing.before.run.status, pairing.after.run.status)
+    return (
+        test,
+        "incomplete" if outcome == "no_clear_difference" and is_unfinished and not is_paused else outcome,
+    )
+
+
+def _tested(pairing: Pairing, gains: Integers, scales: Integers, rivals: int) -> PairedTest:
+    return (
+        anytime_share_test(gains / scales, rivals)
+        if pairing.is_anytime
+        else paired_test(gains, scales, rivals)
+    )
 
 
 def _outcome(test: PairedTest, pairing: Pairing, rivals: int) -> Outcome:
@@ -116,7 +145,9 @@ def _outcome(test: PairedTest, pairing: Pairing, rivals: int) -> Outcome:
     usable = pairing.comparable & (of_before > 0) & (of_after > 0)
     worst = passes * of_before - (passed + open_before) * of_after
     best = (passes + open_after) * of_before - passed * of_after
-    extremes = (paired_test(gains[usable], (of_before * of_after)[usable], rivals) for gains in (worst, best))
+    extremes = (
+        _tested(pairing, gains[usable], (of_before * of_after)[usable], rivals) for gains in (worst, best)
+    )
     return test.outcome if all(extreme.outcome == test.outcome for extreme in extremes) else "incomplete"
 
 
@@ -150,7 +181,9 @@ def _metric_changes(
             )
         else:
             first, second = means[0][scored], means[1][scored]
-        changes.append(_change((name, metric_set.title_of(name)), unit, first, second, rivals, is_reversed))
+        changes.append(
+            _change(pairing, (name, metric_set.title_of(name)), unit, first, second, rivals, is_reversed)
+        )
         if metric_set.scorers[figure.metric].group != "Operational":
             scale = 1 if unit == "share" else max(np.abs(mean[scored]).max() for mean in means) or 1
             falls = (means[0] - means[1]) * (-1 if is_reversed else 1) / scale
@@ -169,20 +202,35 @@ def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[Metri
     changes = []
     sides = (pairing.before, pairing.after)
     for column, (name_and_title, unit) in _USAGE.items():
+        if column == "latency_ms" and any(side.run.has_old_times for side in sides):
+            continue
         # Recorded answers have neither, and their turns need not be read to find that out.
         if all(side.run.summary.median_latency_ms is not None for side in sides):
             first, second = pairing.both(*(side.usage(db, column) for side in sides))
             known: Flags = pairing.comparable & ~np.isnan(first + second)
             if (first + second)[known].any():
-                changes.append(_change(name_and_title, unit, first[known], second[known], rivals, True))
+                changes.append(
+                    _change(pairing, name_and_title, unit, first[known], second[known], rivals, True)
+                )
     return changes
 
 
 def _change(
-    name_and_title: tuple[str, str], unit: Unit, first: Floats, second: Floats, rivals: int, is_reversed: bool
+    pairing: Pairing,
+    name_and_title: tuple[str, str],
+    unit: Unit,
+    first: Floats,
+    second: Floats,
+    rivals: int,
+    is_reversed: bool,
 ) -> MetricChange:
     is_share = unit == "share" or (unit == "number" and bool(np.isin([first, second], (0, 1)).all()))
-    test = (share_test if is_share else mean_test)(second - first, rivals)
+    if pairing.is_anytime:
+        # What a case adds to a pooled share can lie beyond 0 and 1.
+        is_bounded = is_share and bool((np.abs(second - first) <= 1).all())
+        test = (anytime_share_test if is_bounded else anytime_mean_test)(second - first, rivals)
+    else:
+        test = (share_test if is_share else mean_test)(second - first, rivals)
     outcome: Outcome = _REVERSED.get(test.outcome, test.outcome) if is_reversed else test.outcome
     means = float(first.mean()), float(second.mean())
     if unit == "milliseconds" and not is_notably_longer(max(means), min(means)):

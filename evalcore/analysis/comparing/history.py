@@ -24,7 +24,7 @@ def history_of(runs: Sequence[Run], baseline: Run) -> list[Milestone]:
             continue
         shared = MetricSet(run.plan.metrics).shared_with(metric_set)
         is_scored_alike = len(shared) == len(metric_set.specs) == len(run.plan.metrics)
-        is_alike = is_scored_alike and run.case_stamp == baseline.case_stamp
+        is_alike = is_scored_alike and not run.not_asked and run.case_stamp == baseline.case_stamp
         first = points.get(run.answers_id)
         if first is None or is_alike or not first.is_alike:
             points[run.answers_id] = Milestone(run, first.answered_at if first else run.created_at, is_alike)

@@ -8,6 +8,7 @@ from evalcore.analysis.comparing.comparison import compare, pass_rate_test
 from evalcore.analysis.comparing.history import history_of
 from evalcore.analysis.comparing.outcomes import Members, Outcomes
 from evalcore.analysis.comparing.pairing import Pairing
+from evalcore.analysis.deciding.betting import Tally
 from evalcore.analysis.statistics import wilson
 from evalcore.display.verdicts import verdict_of
 from evalcore.domain.comparing.comparisons import decisive_unsure, names_of
@@ -42,10 +43,13 @@ def analyse(
             if misfits.get(run.id):
                 comparison = replace(comparison, misfit=misfits[baseline.id])
             comparison = replace(comparison, sentence=verdict_of(comparison).sentence)
-        rate, cases = run.summary.pass_rate, int((outcomes[run.id].decided > 0).sum())
-        interval = wilson(rate, cases) if rate is not None and cases else None
+        decided = outcomes[run.id].decided
+        shares, rate = outcomes[run.id].passed[decided > 0] / decided[decided > 0], run.summary.pass_rate
+        interval = None
+        if rate is not None and (cases := len(shares)):
+            interval = Tally.of(shares).interval() if run.needs_anytime_tests else wilson(rate, cases)
         fields = MetricSet(run.plan.metrics).fields(run.plan.layout, run.summary.metrics)
-        entries.append(Entry(run, names[run.id], interval, cases, comparison, fields))
+        entries.append(Entry(run, names[run.id], interval, len(shares), comparison, fields))
     board = Leaderboard(entries, history_of(runs.listed(db, benchmark_id=baseline.benchmark_id), baseline))
     return Analysis(_with_lead_tested(db, board, outcomes), pairings)
 
@@ -54,7 +58,7 @@ def _with_lead_tested(db: Transaction, board: Leaderboard, outcomes: dict[int, O
     """The best run is wrongly put behind only by one of its own tests, so their number is the correction."""
     leader, *others = ranked = [entry.run for entry in board.ranked]
     is_alike = board.has_same_cases and not any(comparison.unlike_metrics for comparison in board.comparisons)
-    if not (others[1:] and is_alike and all(run.status == "finished" for run in ranked)):
+    if board.decision or not (others[1:] and is_alike and all(run.status == "finished" for run in ranked)):
         return board
     is_behind, doubts = {}, [0]
     for run in (run for run in others if run.summary.pass_rate is not None):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evalcore.analysis.statistics import Floats, Integers
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.tracks import RecordedTrack
-from evalcore.store import per_case
+from evalcore.store import drawing, per_case
 from evalcore.store.database import Transaction
 
 Flags = NDArray[np.bool_]
@@ -69,8 +69,13 @@ class Outcomes:
     def __init__(self, db: Transaction, run: Run, members: Members) -> None:
         self.run, self.members = run, members
         positions, codes = per_case.verdicts(db, run.id)
+        # Where a random part of the cases stands for all, answers that came ahead of their turn are left out.
+        self.asked: Flags = np.ones(len(members.ids), dtype=bool)
+        if run.is_partial:
+            self.asked[drawing.in_order(members.ids, run.plan.settings.seed)[run.reached :]] = False
         self.passed, failed, self.errors, to_review = (
-            members.summed(positions, codes == at).astype(np.int64) for at in range(len(per_case.VERDICTS))
+            members.summed(positions, codes == at).astype(np.int64) * self.asked
+            for at in range(len(per_case.VERDICTS))
         )
         is_recorded = isinstance(run.spec, RecordedTrack)
         self.planned = (
@@ -78,7 +83,7 @@ class Outcomes:
         )
         self.decided = self.passed + failed
         # Errors and unfinished conversations: those that could yet go either way.
-        self.open = self.planned - self.decided - to_review
+        self.open = (self.planned - self.decided - to_review) * self.asked
         self._values: dict[str, tuple[Floats, Floats]] = {}
         self._usage: dict[str, Floats] = {}
 

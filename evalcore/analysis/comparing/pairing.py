@@ -41,7 +41,9 @@ class Pairing:
             self.in_first = np.append(found, np.fromiter(index_of.values(), np.int64))
             self.in_second = np.append(self.in_second, np.full(len(index_of), -1))
             self.edited = self._edited(db)
-        self.comparable = (self.in_first >= 0) & (self.in_second >= 0) & ~self.edited
+        self.is_asked = np.logical_and(*self.both(before.asked, after.asked))
+        self.comparable = self.is_asked & ~self.edited
+        self.is_anytime = before.run.needs_anytime_tests or after.run.needs_anytime_tests
         self.passed, self.decided = (
             self.both(before.passed, after.passed),
             self.both(before.decided, after.decided),
@@ -72,6 +74,7 @@ class Pairing:
             "added": self.in_first < 0,
             "removed": self.in_second < 0,
             "edited": self.edited,
+            "not_asked": ~self.is_asked,
             "regression": self.paired & (self.gains < 0),
             "fix": self.paired & (self.gains > 0),
             "error": is_broken,

@@ -177,7 +177,7 @@ def _evaluation(every_run: Sequence[Run], scope: Scope, shown: Sequence[date]) -
     for day, own in of_day.items():
         # Recorded answers, and those that were scored again, were not asked for.
         asked = [run for run in own if run.asks_track and run.summary.median_latency_ms is not None]
-        costs = [run.summary.cost for run in asked]
+        costs = [run.summary.cost and run.summary.cost - run.summary.reused_cost for run in asked]
         unpriced = sum(
             run.evaluation_cost is None or (run in asked and run.summary.cost is None) for run in own
         )
@@ -186,7 +186,7 @@ def _evaluation(every_run: Sequence[Run], scope: Scope, shown: Sequence[date]) -
             Evaluation(
                 day,
                 len(own),
-                sum(run.summary.done for run in asked),
+                sum(max(0, run.summary.done - run.summary.reused) for run in asked),
                 sum(filter(None, costs)),
                 judging,
                 unpriced,

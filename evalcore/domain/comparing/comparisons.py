@@ -16,7 +16,7 @@ from evalcore.domain.runs.runs import Run
 # In the order in which changed cases are listed.
 Change = Literal["regression", "error", "score_drop", "fix", "edited"]
 # What else a case can be, which is listed only on request.
-Rest = Literal["unchanged", "undecided", "added", "removed"]
+Rest = Literal["unchanged", "undecided", "not_asked", "added", "removed"]
 Gate = Literal["regression", "worse"]
 
 
@@ -80,6 +80,8 @@ class Comparison:
     # Metrics that only one run has, or that the two configure differently.
     unlike_metrics: list[str]
     undecided: int
+    # The cases that one of the runs did not come to, where a random part stands for all.
+    not_asked: int
     added: int
     removed: int
     # Where the most regressions are comes first.
@@ -150,6 +152,7 @@ class Comparison:
             "fixes": self.fixes,
             "paired": self.paired,
             "undecided": self.undecided,
+            "not_asked": self.not_asked,
             "edited": self.counts["edited"],
             "added": self.added,
             "removed": self.removed,

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from evalcore.domain.comparing.comparisons import Comparison
 from evalcore.domain.metrics.metrics import Misfit
+from evalcore.domain.runs.decisions import Decision
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.runs.summaries import FieldTotal
 from evalcore.domain.text import excerpt
@@ -47,7 +48,9 @@ class Entry:
 
     def expense(self, kind: Expense) -> float | None:
         """Dollars for a conversation, or the median milliseconds of an answer."""
-        return self.run.summary.median_latency_ms if kind == "latency" else self.run.summary.cost_of_one
+        if kind == "cost":
+            return self.run.summary.cost_of_one
+        return None if self.run.has_old_times else self.run.summary.median_latency_ms
 
 
 class Grid(NamedTuple):
@@ -84,8 +87,21 @@ class Leaderboard:
         return [entry.comparison for entry in self.entries if entry.comparison]
 
     @property
+    def decision(self) -> Decision | None:
+        """Where these are the runs of one round's decision, and nothing has overtaken that."""
+        runs = [entry.run for entry in self.entries]
+        found = next(filter(None, (run.decision for run in runs)), None)
+        if found is None or {run.id for run in runs} != {contender.run_id for contender in found.contenders}:
+            return None
+        is_overruled = found.by_people != sum(run.summary.decided_by_people for run in runs)
+        return found if any(run.needs_anytime_tests for run in runs) and not is_overruled else None
+
+    @property
     def ranked(self) -> list[Entry]:
         """Where their own pass rates do not tell, by their gains on the baseline."""
+        if decision := self.decision:
+            ranks = {contender.run_id: rank for rank, contender in enumerate(decision.ranked)}
+            return sorted(self.entries, key=lambda entry: ranks[entry.run.id])
         if self.is_by_pass_rate:
             return sorted(self.entries, key=lambda entry: entry.merit, reverse=True)
         return sorted(self.entries, key=lambda entry: (entry.gain is None, -(entry.gain or 0)))
@@ -114,6 +130,8 @@ class Leaderboard:
             return [baseline] if baseline.rate is not None else []
         if self.misfit or self.scored_unlike or all(comparison.is_of_metrics for comparison in comparisons):
             return []
+        if decision := self.decision:
+            return self.ranked[: decision.is_settled]
         outcomes = {entry: entry.comparison.leading_outcome for entry in candidates if entry.comparison}
         if len(candidates) == 1 and outcomes[candidates[0]] != "incomplete":
             gain = candidates[0].gain or 0

@@ -10,6 +10,7 @@ from pydantic import Field
 from evalcore.domain.datasets.cases import PLAIN
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.metrics.metrics import MetricSpec
+from evalcore.domain.runs.decisions import Question
 from evalcore.domain.tracks.tracks import ModelSpec, TrackVersion
 from evalcore.domain.value import ONE_OR_MANY, Name, Value
 
@@ -31,6 +32,14 @@ class Settings(Value):
     max_turns: int | None = Field(default=None, ge=1, le=200)
     # A run is green only if it has a case of each.
     required_kinds: Annotated[tuple[str, ...], ONE_OR_MANY] = (PLAIN,)
+    # So many cases at random, in proportion to their categories.
+    sample: int | None = Field(default=None, ge=1)
+    # Of the sample and of the order.
+    seed: int = 0
+    # The round stops as soon as this is settled.
+    decide: Question | None = None
+    # Whether unchanged tracks' answers are taken from their earlier runs.
+    reuse: bool = False
 
     @property
     def settings(self) -> Settings:
@@ -52,6 +61,12 @@ class Start(Value):
     case_ids: tuple[str, ...] = ()
     # In place of the benchmark's own tracks.
     track_ids: tuple[int, ...] = ()
+    # These three go before the benchmark's own settings.
+    sample: int | None = Field(default=None, ge=1)
+    seed: int | None = None
+    reuse: bool | None = None
+    # Ask every case, whatever the benchmark's question.
+    to_the_end: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +92,10 @@ class Plan(Value):
     layout: Layout = Layout()
     live: bool = False
     of_chosen_cases: bool = False
+    # Whether its runs take the cases in one random order, and in step.
+    is_shuffled: bool = False
+    # A hash of where each of its tracks' connections led, by their names.
+    servers: dict[str, str] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -91,3 +110,5 @@ class Estimate:
     is_limit: bool = False
     # The priced tracks that have no earlier run to tell how long their answers are.
     untried: tuple[str, ...] = ()
+    # Of the conversations, those whose answers are taken from earlier runs.
+    reused: int = 0

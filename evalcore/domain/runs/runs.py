@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from evalcore.domain.figures import percent
 from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.runs.decisions import Decision
 from evalcore.domain.runs.summaries import Summary
 from evalcore.domain.runs.tasks import Status
 from evalcore.domain.text import name_key
@@ -53,6 +54,12 @@ class Run:
     started_by: str | None
     kind: RunKind
     task_id: int
+    # In a shuffled round: the cases that it has answered without a gap, from the start of the order.
+    reached: int
+    # The conversations that the round's question did not need. They are no part of its summary.
+    not_asked: int
+    # Of its round.
+    decision: Decision | None
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -89,6 +96,22 @@ class Run:
         return self.status == "finished" and not self.summary.errors
 
     @property
+    def is_partial(self) -> bool:
+        """Whether it stands for its round's cases by a random part of them."""
+        return self.plan.is_shuffled and bool(self.not_asked or (self.asks_track and self.summary.unfinished))
+
+    @property
+    def needs_anytime_tests(self) -> bool:
+        """Whether its results may have decided when it stopped."""
+        return self.is_partial or bool(self.decision and self.id not in self.decision.released)
+
+    @property
+    def has_old_times(self) -> bool:
+        """Whether it holds answers from another day, when the provider may have been slower or faster."""
+        first = self.summary.first_answered_at
+        return first is not None and first.date() != self.created_at.date()
+
+    @property
     def can_resume(self) -> bool:
         has_failed_scores = any(metric.errors for metric in self.summary.metrics.values())
         is_through = self.is_complete if self.asks_track else self.status == "finished"
@@ -108,8 +131,11 @@ class Run:
         return trials if isinstance(self.spec, RecordedTrack) else self.plan.settings.iterations
 
     def meets(self, least_pass_rate: float) -> bool:
-        """The gate: every case is decided and enough of them pass."""
+        """The gate: every case is decided and enough of them pass. If it stopped early, surely enough."""
         rate = self.summary.pass_rate
+        if self.not_asked and rate is not None:
+            own = self.decision and self.decision.of(self.id)
+            rate = min(rate, own.interval[0] if own and own.interval else 0)
         is_decided = self.is_complete and not self.summary.needs_review
         return is_decided and rate is not None and rate >= least_pass_rate
 
@@ -135,6 +161,9 @@ class Run:
             "needs_review": summary.needs_review,
             "unsure": summary.unsure,
             "unfinished": summary.unfinished,
+            "not_asked": self.not_asked,
+            "reused": summary.reused,
+            "decision": self.decision and self.decision.to_dict(),
             "pass_rate": summary.pass_rate,
             "cost": summary.cost,
             "evaluation_cost": self.evaluation_cost,

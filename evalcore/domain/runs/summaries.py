@@ -1,5 +1,6 @@
 """A run's totals."""
 
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -80,6 +81,10 @@ class Summary(Value):
     cut_off: int = 0
     # Turns that an agent answered only when it was asked again.
     retried: int = 0
+    # Conversations that were taken from earlier runs, their part of the cost, and the oldest one's time.
+    reused: int = 0
+    reused_cost: float = 0
+    first_answered_at: datetime | None = None
 
     @property
     def all_figures(self) -> dict[str, Figure]:

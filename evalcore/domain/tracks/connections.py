@@ -1,5 +1,6 @@
 """Where models, agents and tools live. Nothing here holds a secret, only the name of one."""
 
+import hashlib
 import re
 from typing import Annotated, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -64,6 +65,11 @@ class Connection(Value):
     serves_models: bool = True
     secret_name: str | None = None
     prices: dict[str, Price] = Field(default_factory=dict)
+
+    @property
+    def destination(self) -> str:
+        """Changes when it leads somewhere else."""
+        return hashlib.blake2b(f"{self.provider} {self.address}".encode(), digest_size=8).hexdigest()
 
     @model_validator(mode="after")
     def _leads_somewhere(self) -> Self:

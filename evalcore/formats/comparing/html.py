@@ -41,6 +41,7 @@ def write_html(report: Report) -> bytes:
         further_cases=[_cases(section, report, is_told=True) for section in told],
         others=[(section.comparison, _in_full(section, report)) for section in others],
         runs=_runs(report),
+        is_anytime=any(entry.run.needs_anytime_tests for entry in report.board.entries),
         today=datetime.now(UTC),
     )
     return page.encode(errors="replace")

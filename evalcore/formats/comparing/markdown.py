@@ -7,7 +7,7 @@ from evalcore.display.changes import label_of, texts_of
 from evalcore.display.counts import left_out
 from evalcore.display.focus import Focus
 from evalcore.display.labels import CHANGES
-from evalcore.display.rankings import against_baseline, caveat_of, interval_text, summary_of
+from evalcore.display.rankings import against_baseline, against_leader, caveat_of, interval_text, summary_of
 from evalcore.display.verdicts import verdict_of
 from evalcore.domain.datasets.cases import own_id
 from evalcore.domain.figures import percent
@@ -31,21 +31,22 @@ def write_markdown(report: Report) -> bytes:
     summary = summary_of(board)
     backing = [summary.figures, *(summary.details if len(board.comparisons) != 1 else ())]
     lines += [f"**{_text(summary.conclusion)}** {_text(' '.join(backing))}".rstrip(), ""]
-    if len(board.comparisons) != 1:
+    if len(board.comparisons) != 1 or board.decision:
         rows = [
             [
                 _text(entry.name),
                 percent(entry.rate),
                 interval_text(entry),
-                against_baseline(entry).words,
+                (against_leader(board, entry) if board.decision else against_baseline(entry)).words,
                 left_out(entry.run),
             ]
             for entry in board.ranked
         ]
-        lines += _table(["Run", "Pass rate", "95% interval", "Against the baseline", "Not counted"], rows)
+        outcome = "Outcome" if board.decision else "Against the baseline"
+        lines += _table(["Run", "Pass rate", "95% interval", outcome, "Not counted"], rows)
         lines += [_text(caveat), ""] if (caveat := caveat_of(board)) else []
     for section in report.sections:
-        if len(report.sections) > 1:
+        if len(report.sections) > 1 or board.decision:
             lines += [f"### {_text(section.comparison.names[1])}", "", _text(section.comparison.sentence), ""]
         lines += _section(section, report)
     return "\n".join(lines).encode()

@@ -21,6 +21,7 @@ def write_spreadsheet(report: Report, file_format: str) -> bytes:
     columns = list(dict.fromkeys(name for row in rows for name in row)) or list(_CASE_COLUMNS)
     if file_format == "csv":
         return write_sheet(columns, rows, file_format)
+    decision = report.board.decision
     runs: list[Record] = [
         {"run": entry.name, "pass_rate": entry.rate}
         | dict(zip(("low", "high"), entry.interval or (None, None), strict=True))
@@ -34,6 +35,7 @@ def write_spreadsheet(report: Report, file_format: str) -> bytes:
             if entry.comparison
             else "Baseline"
         }
+        | ({"cases": entry.cases, "decision": decision.sentence} if decision else {})
         for entry in report.board.ranked
     ]
     changes: list[Record] = [

@@ -42,6 +42,7 @@ class Screen(NamedTuple):
 def subtitle_of(board: Leaderboard) -> str:
     """A dataset often has its benchmark's name, which is the title."""
     cases = count_of(max(entry.cases for entry in board.entries), "decided case")
+    cases = f"up to {cases}" if any(entry.run.is_partial for entry in board.entries) else cases
     cases = cases if board.has_same_cases else "differing cases"
     datasets = {entry.run.dataset: None for entry in board.entries}
     of_datasets = "" if list(datasets) == [board.baseline.benchmark] else f" of {', '.join(datasets)}"

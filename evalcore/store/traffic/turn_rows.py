@@ -30,7 +30,7 @@ def rows_of(db: Connection, turn_ids: Iterable[str]) -> defaultdict[str, dict[st
 def rated(db: Connection, row_ids: Iterable[int]) -> set[int]:
     query = select(traffic_turns.c.id).where(traffic_turns.c.feedback.is_not(None))
     return {
-        scalar
+        row_id
         for chunk in chunks(row_ids)
         for row_id in db.scalars(query.where(traffic_turns.c.id.in_(chunk)))
     }

@@ -2,6 +2,7 @@
 
 from evalcore.display.labels import Tone
 from evalcore.domain.metrics.metrics import MetricSpec
+from evalcore.domain.runs.runs import Run
 from evalcore.domain.runs.tasks import Status
 from evalcore.domain.text import excerpt
 from evalcore.scorers import scorer_for, title_of
@@ -19,6 +20,13 @@ STATUSES: dict[Status, tuple[str, Tone]] = {
     "interrupted": ("Interrupted", "warn"),
 }
 GREEN: tuple[str, Tone] = ("✓ Green", "good")
+
+
+def status_of(run: Run) -> tuple[str, Tone]:
+    if run.status != "finished" or not run.not_asked:
+        return STATUSES[run.status]
+    own = run.decision and run.decision.of(run.id)
+    return "Dropped" if own and own.place in ("behind", "dearer") else "Ended early", "neutral"
 
 
 def metric_text(spec: MetricSpec) -> str:

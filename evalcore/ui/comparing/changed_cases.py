@@ -31,7 +31,7 @@ _FILTERS: dict[str, tuple[str, tuple[Change | Rest, ...]]] = {
     "fixes": ("Fixes", ("fix",)),
     "edited": ("Edited", ("edited",)),
     "unchanged": ("Unchanged", ("unchanged",)),
-    "not_compared": ("Not compared", ("undecided", "added", "removed")),
+    "not_compared": ("Not compared", ("undecided", "not_asked", "added", "removed")),
     _STILL_FAILING: ("Still failing", KINDS),
     _FLAKY: ("Flaky", KINDS),
 }

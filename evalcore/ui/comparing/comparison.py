@@ -51,9 +51,15 @@ def show_summary(board: Leaderboard) -> None:
         text.show(parts.verdict(summary_of(board)))
 
 
-def show_outcome(compared: Sequence[Run]) -> None:
-    if compared[1:] and all(run.status == "finished" for run in compared):
-        show_summary(analysed(compared).board)
+def show_outcome(compared: Sequence[Run], *, with_decision: bool = False) -> None:
+    if any(run.is_active for run in compared):
+        return
+    is_decided = any(run.decision for run in compared)
+    if compared[1:] and (is_decided or all(run.status == "finished" for run in compared)):
+        board = analysed(compared).board
+        show_summary(board)
+        if with_decision and board.decision:
+            text.show(results.contenders(board.decision, compared))
 
 
 def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
@@ -66,6 +72,8 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
         if not board.comparisons:
             show_figures(board.baseline)
     else:
+        if board.decision:
+            show_summary(board)
         show_verdict(comparison)
         with st.container():
             if comparison.candidate.is_draft and not comparison.candidate.is_active:
@@ -124,7 +132,7 @@ def _show_draft(run: Run) -> None:
 
 
 def _show_leaderboard(board: Leaderboard, *, with_sentence: bool) -> None:
-    if with_sentence and len(board.comparisons) > 1:
+    if with_sentence and len(board.comparisons) > 1 and not board.decision:
         show_summary(board)
     text.show(results.leaderboard(board), trade_offs(board), results.heat_maps(board))
 

@@ -17,6 +17,7 @@ from evalcore.ui.common.pickers import pick_many, pick_one
 from evalcore.ui.common.session import centred, go, header, problems, workspace
 from evalcore.ui.datasets.field_inputs import rows_input
 from evalcore.ui.metrics.metric_choice import metrics_choice
+from evalcore.ui.runs.question import question_inputs
 from evalcore.ui.tracks.model_choice import helper_choice
 
 _ALL_MUST_PASS = "A case passes when it passes every metric."
@@ -151,7 +152,7 @@ def show_benchmark_form(current: Benchmark | None) -> None:
 
 def _settings(settings: Settings, dataset: Dataset) -> dict[str, Any]:
     labels = workspace().cases.labels(dataset)
-    chosen: dict[str, Any] = {}
+    chosen = question_inputs(settings)
     with st.container(horizontal=True):
         chosen["iterations"] = st.number_input(
             "Iterations", 1, 1000, settings.iterations, help="How often each case is asked."

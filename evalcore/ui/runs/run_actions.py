@@ -4,13 +4,14 @@ from functools import partial
 
 import streamlit as st
 
+from evalcore.display.decisions import rest_sentence
 from evalcore.domain.errors import InputError
 from evalcore.domain.runs.benchmarks import Start
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks.tracks import AgentTrack, ModelTrack, may_write
 from evalcore.ui.common import text
-from evalcore.ui.common.appearance import STATUSES
+from evalcore.ui.common.appearance import status_of
 from evalcore.ui.common.downloads import export_menu
 from evalcore.ui.common.editing import editing
 from evalcore.ui.common.session import (
@@ -26,7 +27,7 @@ from evalcore.ui.metrics.metric_choice import offer_scoring
 from evalcore.ui.runs.effects import show_effects
 from evalcore.ui.runs.starting import start_form
 
-_RUN_FAILURES = "Run the failures again"
+_RUN_FAILURES, _TO_THE_END = "Run the failures again", "Run to the end"
 
 
 def show_run_header(run: Run) -> None:
@@ -35,7 +36,7 @@ def show_run_header(run: Run) -> None:
     mode = "" if not may_write(run.spec) else "Live" if run.plan.live else "Proposal mode"
     started = text.moment(run.created_at) + (f", by {run.started_by}" if run.started_by else "")
     subtitle = " · ".join(filter(None, [run.benchmark, run.spec.summary, mode, started]))
-    with header(run.name, subtitle, STATUSES[run.status]):
+    with header(run.name, subtitle, status_of(run)):
         if (
             is_editor
             and run.is_active
@@ -63,6 +64,7 @@ def show_run_header(run: Run) -> None:
         at_rest = [
             "Score again",
             "Check the judge",
+            *[_TO_THE_END] * bool(may_call and run.asks_track and run.not_asked),
             *repeats,
             *["Open the track"] * bool(run.track_id),
             "Delete",
@@ -75,6 +77,14 @@ def show_run_header(run: Run) -> None:
         offer_scoring([run])
     if action == _RUN_FAILURES:
         _run_failures(run)
+    if action == _TO_THE_END:
+        confirm(
+            "Run to the end?",
+            rest_sentence(run),
+            partial(runs.resume, run, to_the_end=True),
+            partial(done, "Resumed."),
+            "Run",
+        )
     if action == "Open the track":
         go("tracks", track=run.track_id)
     if action == "Label and note":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from evalcore.display.runs import check_sentence, readiness_sentence, readiness_tone
+from evalcore.display.runs import check_sentence, readiness_sentence, readiness_tone, reuse_sentence
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.scorers.metric_set import MetricSet
@@ -12,6 +12,7 @@ from evalcore.ui.common import text
 from evalcore.ui.common.session import LAST_OPENED_RUN, go, has_role, workspace
 from evalcore.ui.metrics.metric_choice import offer_scoring, show_misfit
 from evalcore.ui.review.unsure import offer_second_opinion
+from evalcore.ui.runs.question import show_decision
 from evalcore.ui.runs.run_actions import show_run_header
 from evalcore.ui.runs.run_cases import case_drawer, show_cases
 from evalcore.ui.runs.run_figures import show_figures
@@ -35,7 +36,10 @@ def _show_results(runs: Sequence[Run]) -> None:
     with st.container():
         if run.is_active:
             show_progress(runs)
+        show_decision(runs, with_table=False)
         _show_trouble(run)
+        if summary.reused:
+            text.muted(reuse_sentence(summary.reused))
         if not summary.done:
             st.caption("Cases appear here as they are answered and scored.")
             return

@@ -15,9 +15,10 @@ from evalcore.domain.runs.runs import Readiness, Run
 from evalcore.domain.text import distinct, listed
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.ui.common import text
-from evalcore.ui.common.appearance import GREEN, STATUSES
+from evalcore.ui.common.appearance import GREEN, status_of
 from evalcore.ui.common.session import go, workspace
 from evalcore.ui.common.table import record_table
+from evalcore.ui.runs.question import show_decision
 
 _ticker = st.components.v2.component("ticker", js=(text.ASSETS / "ticker.js").read_text(encoding="utf-8"))
 
@@ -42,6 +43,13 @@ def auto_refresh(current: list[Run], draw: Callable[[list[Run]], None]) -> None:
             _ticker(key=f"ticker {[run.id for run in runs]}", on_tick_change=lambda: None)
 
     refreshing()
+
+
+def round_in_progress(runs: Sequence[Run], *, key: str = "runs") -> None:
+    """The table of runs, under the newest round's decision while that is being made."""
+    if any(run.is_active and run.round_id == runs[0].round_id for run in runs):
+        show_decision(runs)
+    run_table(runs, key=key)
 
 
 def run_table(runs: Sequence[Run], *, key: str = "runs", with_benchmark: bool = False) -> None:
@@ -118,13 +126,15 @@ def _scores(run: Run) -> list[str]:
 def _cells(readiness: Readiness, with_benchmark: bool) -> list[Cell | str]:
     run = readiness.run
     summary, colour = run.summary, track_colour(run.colour)
-    label, tone = GREEN if run.is_green and not readiness.changed else STATUSES[run.status]
+    label, tone = GREEN if run.is_green and not readiness.changed else status_of(run)
     outdated = (
         f"{'Was green. ' if run.is_green else ''}Out of date: {listed(readiness.changed)} changed"
         if readiness.changed
         else "Chosen cases only"
         if run.plan.of_chosen_cases
-        else ""
+        else f"{run.not_asked:,} not asked"
+        if run.not_asked
+        else f"{summary.reused:,} reused" * bool(summary.reused)
     )
     first, second, *_ = *_scores(run), "", ""
     cost = expense_text(summary.cost_of_one, "cost")

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from evalcore.display.runs import calls_text, cost_caveat, cost_text
+from evalcore.display.runs import calls_text, cost_caveat, cost_text, reuse_sentence
 from evalcore.domain.runs.benchmarks import Benchmark, Estimate, Start
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks.tracks import AgentTrack, ModelTrack, Track, may_write
@@ -41,12 +41,19 @@ def has_choices(benchmark: Benchmark) -> bool:
 
 
 def needs_asking(benchmark: Benchmark, choices: Start) -> bool:
-    """Nothing that may write or has a known price starts before that has been on the screen."""
+    """Nothing that may write, costs a known price or reuses answers starts before that was on screen."""
     tracks = tracks_of(benchmark, choices)
     may_matter = any(
         may_write(version.spec) for track in tracks for version in (track.published, track.latest)
     )
-    return may_matter or bool(workspace().runs.estimate(benchmark.id, choices).cost)
+    return may_matter or bool(
+        workspace().runs.estimate(benchmark.id, choices).cost or reusable(benchmark, choices)
+    )
+
+
+def reusable(benchmark: Benchmark, choices: Start) -> int:
+    """Cases that were chosen by hand are meant to be asked again."""
+    return 0 if choices.case_ids else workspace().runs.estimate(benchmark.id, choices.but(reuse=True)).reused
 
 
 def estimate_tile(estimate: Estimate) -> tuple[str, str, str]:
@@ -100,6 +107,14 @@ def start_form(benchmarks: Sequence[Benchmark], choices: Start, *, is_foreign: b
                 "An HTTP agent is told the mode in a header. Evalcore cannot keep it from writing.", "warn"
             )
     with problems():
+        if reused := reusable(benchmark, choices):
+            note = st.empty()
+            choices = choices.but(
+                reuse=not st.checkbox("Ask afresh", help="Pay for new answers to everything.")
+            )
+            if choices.reuse:
+                with note:
+                    text.notice(reuse_sentence(reused))
         estimate = workspace().runs.estimate(benchmark.id, choices)
         text.tiles(
             [

@@ -90,7 +90,7 @@ def gate_results(
     least_pass_rate: float | None,
     named: Callable[[str], str],
 ) -> bytes:
-    shared = Filter(tuple(kind for kind in KINDS if kind not in ("added", "removed")))
+    shared = Filter(tuple(kind for kind in KINDS if kind not in ("not_asked", "added", "removed")))
     listed = [
         (
             comparison,

@@ -12,7 +12,7 @@ def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
     saved = {benchmark.id: benchmark for benchmark in benchmarks.listed(db)}
     known = {track.id: track for track in tracks.listed(db)}
     stamps = {
-        benchmark.id: cases.stamp(db, cases.Selection.of(benchmark))
+        benchmark.id: cases.stamp(db, cases.Selection.of(db, benchmark.dataset_id, benchmark.settings))
         for benchmark in saved.values()
         if any(run.benchmark_id == benchmark.id for run in runs)
     }

@@ -57,11 +57,7 @@ def planned(
         if not (specs := _benchmark_metrics(db, first) if given is None else given):
             raise InputError("Choose at least one metric to score with.")
         metric_set, plan = MetricSet(specs), first.plan.but(metrics=specs)
-        kept = [
-            metric
-            for metric in metric_set.shared_with(MetricSet(first.plan.metrics))
-            if metric not in metric_set.over_iterations
-        ]
+        kept = metric_set.kept_from(MetricSet(first.plan.metrics))
         paid = {reuse.metric for run in of_round for reuse in _reusable(plan, run)}
         new = [spec for spec in specs if spec.name not in (*kept, *paid)]
         samples = (results.page(db, run, ResultFilter(), 0, _SAMPLED) for run in of_round)

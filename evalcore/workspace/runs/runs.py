@@ -6,6 +6,7 @@ from itertools import chain, groupby, takewhile
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from evalcore.display.decisions import worded
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.figures import dollars
 from evalcore.domain.metrics.metrics import Misfit
@@ -20,6 +21,7 @@ from evalcore.formats.runs.run_export import export_run, result_records
 from evalcore.scorers import completed
 from evalcore.store import (
     cases,
+    decisions,
     documents,
     effects,
     results,
@@ -28,6 +30,7 @@ from evalcore.store import (
     summaries,
     tasks,
 )
+from evalcore.store.database import Transaction
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.datasets.datasets import Datasets
 from evalcore.workspace.datasets.documents import file_namer
@@ -55,6 +58,12 @@ def run_id_of(run: Run | int) -> int:
     if not isinstance(run, Run | Integral):
         raise InputError(f"A run is given as the run or its id, not as {type(run).__name__}.")
     return run.id if isinstance(run, Run) else int(run)
+
+
+def _release(db: Transaction, run: Run) -> None:
+    decisions.take_up_the_rest(db, run.id)
+    if run.plan.settings.decide and (decision := decisions.get(db, run.round_id)):
+        decisions.put(db, run.round_id, worded(decision.but(released=sorted({*decision.released, run.id}))))
 
 
 @needs(
@@ -107,7 +116,12 @@ class Runs:
     def restart(self, run: Run | int, watcher: Watcher | None = None) -> Run:
         """Run the same track version on the same cases again, in Proposal mode. The old run stays."""
         old = self.get(run)
-        plan = old.plan.but(live=False, metrics=list(map(completed, old.plan.metrics)))
+        plan = old.plan.but(
+            live=False,
+            metrics=list(map(completed, old.plan.metrics)),
+            settings=old.plan.settings.but(decide=None, reuse=False),
+            servers={},
+        )
         executor = executor_for(self._home, [old.spec], [plan])
         self._home.access.require_repeat(old, calls_track=True)
         perform(self._home, CheckTracks(tracks=((old.track, old.spec),), plan=plan))
@@ -185,13 +199,26 @@ class Runs:
             return [scoring for scoring in runs.listed(db, origin_id=run.answers_id) if scoring.id != run.id]
 
     def resume(
-        self, *wanted: Run | int, budget: float | None = None, watcher: Watcher | None = None
+        self,
+        *wanted: Run | int,
+        budget: float | None = None,
+        to_the_end: bool = False,
+        watcher: Watcher | None = None,
     ) -> list[Run]:
-        """Do what is unfinished or in error, under a new `budget` for their rounds if one is given."""
+        """Do what is unfinished or in error, under a new `budget` for their rounds if one is given.
+
+        Runs that are still in on a question go on together. With `to_the_end`, these ask every case.
+        """
         Settings.parse({"budget": budget})
         found = [self.get(run) for run in wanted]
+        released = [run for run in found if to_the_end and run.asks_track and run.is_partial]
+        found += [] if to_the_end else self._still_in_beside(found)
         left = [
-            run for run in found if run.can_resume or (run.status == "queued" and not self._home.has_worker)
+            run
+            for run in found
+            if run.can_resume
+            or (run in released and not run.is_active)
+            or (run.status == "queued" and not self._home.has_worker)
         ]
         for run in found:
             if run.is_active and run not in left:
@@ -211,10 +238,23 @@ class Runs:
                 if run.budget is None:
                     raise InputError(f"Run {run.id} was started without a budget, so there is none to raise.")
                 rounds.set_budget(db, run.round_id, budget or run.budget)
+            for run in released:
+                _release(db, run)
             for task_id in tasks.of_runs(db, ids):
                 tasks.requeue(db, task_id, executor)
         dispatch(self._home, ids, executor, watcher)
         return [self.get(run) for run in found]
+
+    def _still_in_beside(self, found: Sequence[Run]) -> list[Run]:
+        ids = {
+            contender.run_id
+            for run in found
+            if run.plan.settings.decide and run.decision and not run.decision.is_settled
+            for contender in run.decision.still_in
+        }
+        with self._database.read() as db:
+            others = runs.listed(db, ids=sorted(ids - {run.id for run in found}))
+        return [run for run in others if run.can_resume]
 
     def stop(self, *wanted: Run | int) -> None:
         """Calls in flight are finished and kept."""

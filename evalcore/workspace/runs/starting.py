@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from evalcore.domain.errors import InputError
-from evalcore.domain.runs.benchmarks import Benchmark, Estimate, Plan, Start
+from evalcore.domain.runs.benchmarks import Benchmark, Estimate, Plan, Settings, Start
 from evalcore.domain.text import count_of, quoted
 from evalcore.domain.tracks.tracks import AgentTrack, FunctionTrack, ModelTrack, RecordedTrack, TrackSpec
-from evalcore.engine.estimate import Answering, estimate
+from evalcore.engine.estimate import Answering, estimate, price_of
 from evalcore.scorers.metric_set import MetricSet
-from evalcore.store import benchmarks, cases, datasets, documents, metrics, runs, tracks
+from evalcore.store import benchmarks, cases, connections, datasets, documents, metrics, reuse, runs, tracks
 from evalcore.store.cases import Selection
 from evalcore.store.database import Transaction
 from evalcore.store.rounds import NextRound
@@ -24,7 +24,7 @@ def as_it_starts(db: Transaction, wanted: Benchmark | int) -> Benchmark:
 
 def next_round(home: Home, db: Transaction, wanted: Benchmark | int, start: Start) -> NextRound:
     may_edit, benchmark = home.access.editable(), as_it_starts(db, wanted)
-    dataset, settings = datasets.get(db, benchmark.dataset_id), benchmark.settings
+    dataset = datasets.get(db, benchmark.dataset_id)
     chosen = [tracks.get(db, track_id) for track_id in start.track_ids or benchmark.track_ids]
     versions = [
         (track, version)
@@ -35,16 +35,37 @@ def next_round(home: Home, db: Transaction, wanted: Benchmark | int, start: Star
         )
         if version
     ]
+    settings = _settings_of(benchmark.settings, start, len(versions))
+    saved = connections.by_name(db)
+    used = {version.spec.connection for _, version in versions if isinstance(version.spec, ModelTrack)}
     plan = Plan(
         metrics=tuple(metrics.of_benchmark(db, benchmark)),
         settings=settings,
         layout=dataset.layout,
         live=start.live,
-        of_chosen_cases=bool(start.case_ids),
+        of_chosen_cases=bool(start.case_ids) or _draw_of(settings) != _draw_of(benchmark.settings),
+        is_shuffled=bool(settings.decide or settings.budget),
+        servers={name: saved[name].destination for name in saved if name in used},
     )
     # Cases that were picked by hand are run whatever the benchmark's filter says.
-    selection = Selection(dataset.id, case_ids=start.case_ids) if start.case_ids else Selection.of(benchmark)
+    selection = (
+        Selection(dataset.id, case_ids=start.case_ids)
+        if start.case_ids
+        else Selection.of(db, dataset.id, settings)
+    )
     return NextRound(benchmark, dataset, selection, plan, versions)
+
+
+def _settings_of(saved: Settings, start: Start, run_count: int) -> Settings:
+    settings = saved.but(**start.model_dump(include={"sample", "seed", "reuse"}, exclude_none=True))
+    if start.case_ids:
+        # Cases are chosen to be asked again, and they are no fair sample.
+        return settings.but(sample=None, decide=None, reuse=bool(start.reuse))
+    return settings.but(decide=None) if start.to_the_end or run_count < 2 else settings
+
+
+def _draw_of(settings: Settings) -> tuple[int, int] | None:
+    return (settings.sample, settings.seed) if settings.sample else None
 
 
 def named_specs(upcoming: NextRound) -> tuple[tuple[str, TrackSpec], ...]:
@@ -57,8 +78,14 @@ def estimate_of(home: Home, db: Transaction, upcoming: NextRound) -> Estimate:
 
 def _estimate(home: Home, db: Transaction, upcoming: NextRound, work: cases.Workload) -> Estimate:
     answering = [
-        Answering(track.name, version.spec, runs.usual_answer_tokens(db, track.id, version.spec))
-        for track, version in upcoming.versions
+        Answering(
+            track.name,
+            version.spec,
+            runs.usual_answer_tokens(db, track.id, version.spec),
+            reuse.count(db, upcoming.selection, sources),
+            [spec.name for spec in upcoming.plan.metrics if all(spec.name in own.kept for own in sources)],
+        )
+        for (track, version), sources in zip(upcoming.versions, upcoming.sources(db), strict=True)
     ]
     return estimate(runtime_of(home), upcoming.plan, answering, work)
 
@@ -74,6 +101,26 @@ def check_scoring(plan: Plan, specs: Sequence[TrackSpec], estimated: Estimate) -
     MetricSet(plan.metrics).check(plan.layout, None if is_open else frozenset(outputs))
 
 
+def _check_question(home: Home, upcoming: NextRound) -> None:
+    if not (question := upcoming.plan.settings.decide):
+        return
+    if not upcoming.plan.metrics:
+        raise InputError("A question is settled by verdicts, so the benchmark needs a metric.")
+    if question.goal != "cheapest":
+        return
+    # An agent or a function may state its own cost.
+    unpriced = [
+        name
+        for name, spec in named_specs(upcoming)
+        if isinstance(spec, RecordedTrack)
+        or (isinstance(spec, ModelTrack) and not price_of(runtime_of(home), spec))
+    ]
+    if unpriced:
+        raise InputError(
+            f"Finding the cheapest needs a price for every track, and {quoted(unpriced)} has none."
+        )
+
+
 def checked_estimate(home: Home, db: Transaction, upcoming: NextRound) -> Estimate:
     """The estimate of a round whose cases can be run. Both come from one pass over the cases."""
     dataset, selection, settings = upcoming.dataset, upcoming.selection, upcoming.plan.settings
@@ -85,6 +132,7 @@ def checked_estimate(home: Home, db: Transaction, upcoming: NextRound) -> Estima
         raise InputError(f"The dataset '{dataset.name}' has no cases to run{cause}.")
     estimated = _estimate(home, db, upcoming, work)
     check_scoring(upcoming.plan, [spec for _, spec in named_specs(upcoming)], estimated)
+    _check_question(home, upcoming)
     answering = [spec for _, spec in named_specs(upcoming) if not isinstance(spec, RecordedTrack)]
     if answering and work.missions and not settings.simulator:
         raise InputError(

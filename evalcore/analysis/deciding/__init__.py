@@ -1,0 +1,1 @@
+"""Answering a benchmark's question from as few cases as it takes."""

@@ -1,0 +1,102 @@
+"""Answers of earlier runs that a new round need not pay for again."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Table, exists, func, literal, select
+
+from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.tracks.tracks import LOCAL_PREFIX, ModelTrack, TrackSpec, parse_track
+from evalcore.scorers.metric_set import MetricSet
+from evalcore.store.cases import Selection
+from evalcore.store.inserting import copy_rows
+from evalcore.store.positions import same_key
+from evalcore.store.tables import OPEN, cases, conversations, round_cases, rounds, runs, scores, turns
+
+# Older runs only fill what newer ones, on a few chosen cases or stopped early, lack.
+_MOST_SOURCES = 5
+
+
+class Source(NamedTuple):
+    run_id: int
+    round_id: int
+    created_at: datetime
+    # The metrics whose scores still hold.
+    kept: list[str]
+
+
+def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[Source]:
+    """The track's runs that were asked the same in the same way, newest first."""
+    if not (isinstance(spec, ModelTrack) and _is_repeatable(spec, plan)):
+        return []
+    query = select(runs.c.id, runs.c.round_id, runs.c.spec, rounds.c.plan, rounds.c.created_at).join(rounds)
+    own = (runs.c.track_id == track_id) & runs.c.origin_id.is_(None)
+    found: list[Source] = []
+    metric_set = MetricSet(plan.metrics)
+    for row in db.execute(query.where(own).order_by(runs.c.id.desc())).all():
+        then = Plan.model_validate_json(row.plan)
+        if parse_track(json.loads(row.spec)) == spec and _asking(spec, then) == _asking(spec, plan):
+            found.append(
+                Source(row.id, row.round_id, row.created_at, metric_set.kept_from(MetricSet(then.metrics)))
+            )
+        if len(found) == _MOST_SOURCES:
+            break
+    return found
+
+
+def count(db: Connection, selection: Selection, given: Sequence[Source]) -> int:
+    """How many of the selected cases these have answered."""
+    answered = (
+        select(round_cases.c.case_version)
+        .join(runs, runs.c.round_id == round_cases.c.round_id)
+        .join(conversations, conversations.c.run_id == runs.c.id)
+        .where(runs.c.id.in_([source.run_id for source in given]), *_is_answered(round_cases.c.position))
+    )
+    query = select(func.count()).where(*selection.conditions(), cases.c.id.in_(answered))
+    return db.execute(query).scalar_one() if given else 0
+
+
+def take(db: Connection, source: Source, round_id: int, run_id: int) -> None:
+    """Those that the run does not have yet. They wait, as open conversations, for their turn to be scored."""
+    then, now = round_cases.alias(), round_cases.alias()
+    wanted = [
+        conversations.c.run_id == source.run_id,
+        then.c.round_id == source.round_id,
+        *_is_answered(then.c.position),
+        now.c.round_id == round_id,
+        now.c.case_version == then.c.case_version,
+    ]
+    place = {"run_id": run_id, "position": now.c.position}
+
+    def lacks(table: Table) -> ColumnElement[bool]:
+        held = table.alias()
+        return ~exists().where(held.c.run_id == run_id, held.c.position == now.c.position)
+
+    def new_rows(table: Table) -> list[ColumnElement[bool]]:
+        return [*wanted, lacks(turns), table.c.run_id == source.run_id, same_key(table, conversations)]
+
+    unscored = {"verdict": OPEN, "scorer_verdict": OPEN, "blind_verdict": None}
+    copy_rows(db, conversations, *wanted, lacks(conversations), **unscored, **place)
+    is_kept = scores.c.metric.in_(source.kept) & (scores.c.status != "error")
+    copy_rows(db, scores, *new_rows(scores), is_kept, **place)
+    # Last, as their absence is what tells this source's conversations from a newer one's.
+    first = func.coalesce(turns.c.first_answered_at, literal(source.created_at, rounds.c.created_at.type))
+    copy_rows(db, turns, *new_rows(turns), first_answered_at=first, **place)
+
+
+def _is_answered(position: ColumnElement[int]) -> list[ColumnElement[bool]]:
+    return [conversations.c.position == position, conversations.c.error.is_(None)]
+
+
+def _is_repeatable(spec: ModelTrack, plan: Plan) -> bool:
+    """A tool's server and a model's folder may have changed unseen."""
+    is_folder = spec.is_local and Path(spec.model.removeprefix(LOCAL_PREFIX)).expanduser().is_dir()
+    has_server = any(tool.request for tool in spec.tools)
+    return plan.settings.iterations == 1 and not (plan.live or is_folder or has_server)
+
+
+def _asking(spec: ModelTrack, plan: Plan) -> object:
+    return plan.settings.on_answers, plan.layout, plan.live, plan.servers.get(spec.connection or "")

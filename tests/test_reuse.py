@@ -1,0 +1,106 @@
+"""What an unchanged track has answered is not paid for twice."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+from evalcore.domain.runs.benchmarks import Start
+from evalcore.domain.tracks.connections import Connection
+from evalcore.store import connections, tables
+from tests.helpers import echo_cases, rows_of
+from tests.provider import refusal
+
+PRICE = {"input": 1000, "output": 1000}
+
+
+@pytest.mark.both_databases
+def test_only_what_changed_is_asked_again(workspace, run, provider, other_server):
+    other_server.answer = lambda body: '{"score": 5}'
+    judge = {"type": "correctness", "judge": {"model": "judge", "base_url": other_server.url}}
+    echo = provider.answer
+    provider.answer = lambda body: refusal(400) if body["messages"][-1]["content"] == "q1" else echo(body)
+    same, cases = provider.track("same", price=PRICE), echo_cases(6)
+    run(cases, same, provider.track("changed", prompt="1 {input}"), metrics=[judge])
+    provider.answer = echo
+    provider.requests.clear()
+    other_server.requests.clear()
+
+    cases = [{"id": "new", "input": "new", "expected": "new"}, *cases[:0:-1], cases[0] | {"input": "edited"}]
+    tracks = same, provider.track("changed", prompt="2 {input}")
+    reused, _ = run(cases, *tracks, metrics=[judge, "exact_match"], reuse=True)
+    assert sorted(provider.prompts) == sorted(
+        ["new", "edited", "q1", *(f"2 {case['input']}" for case in cases)]
+    )
+    assert len(other_server.requests) == 10
+    assert [row["output"] for row in rows_of(workspace, reused)] == [case["input"] for case in cases]
+    assert (reused.summary.passed, reused.to_dict()["reused"], reused.spent) == (6, 4, pytest.approx(0.045))
+    (today,) = (
+        day for day in workspace.traffic.operations("same", with_evaluation=True).evaluation if day.runs
+    )
+    assert today[3] == pytest.approx((5 + 3) * 0.015)
+    estimates = (workspace.runs.estimate(1, Start(reuse=reuse)) for reuse in (True, False))
+    assert [(estimate.calls, estimate.reused) for estimate in estimates] == [(0, 14), (28, 0)]
+
+
+@pytest.mark.parametrize(
+    ("track", "before", "after"),
+    [
+        ({}, {}, {"reuse": False}),
+        ({}, {"iterations": 2}, {"iterations": 2}),
+        ({}, {"iterations": 2}, {}),
+        ({}, {"variables": {"tone": "kind"}}, {"variables": {"tone": "curt"}}),
+        ({"tools": [{"name": "look", "request": {"url": "/api/look", "method": "GET"}}]}, {}, {}),
+    ],
+)
+def test_what_may_answer_otherwise_is_asked_afresh(run, provider, track, before, after):
+    spec = provider.track(**json.loads(json.dumps(track).replace("/api", f"{provider.origin}/api")))
+    run(echo_cases(2), spec, **before)
+    assert run(echo_cases(2), spec, **{"reuse": True} | after)[0].summary.reused == 0
+
+
+def test_agents_functions_and_live_runs_are_asked_afresh(workspace, run, provider, write):
+    write("own.py", "def answer(text):\n    return text\n")
+    provider.serve = lambda call: {"answer": "a"}
+    agent = {
+        "name": "agent",
+        "http": {"url": f"{provider.origin}/api/ask", "body": {"q": "{input}"}},
+        "answer": "answer",
+    }
+    for _ in range(2):
+        ended = run(echo_cases(2), agent, {"function": "own:answer"}, provider.track(), reuse=True)
+    assert [own.summary.reused for own in ended] == [0, 0, 2]
+    assert workspace.run("test", live=True)[2].summary.reused == 0
+
+
+def test_a_connection_that_leads_elsewhere_is_asked_afresh(workspace, run, provider, other_server):
+    reused = []
+    for server in (provider, provider, other_server):
+        with workspace.home.database.write() as db:
+            connections.put(db, Connection(name="ours", address=server.url))
+        reused += [run(echo_cases(2), {"model": "m", "connection": "ours"}, reuse=True)[0].summary.reused]
+    assert reused == [0, 2, 0]
+
+
+def test_times_from_another_day_are_not_compared(workspace, run, provider):
+    def compared(prompt):
+        ended = run(echo_cases(3), provider.track("a"), provider.track("b", prompt=prompt), reuse=True)
+        board = workspace.comparing.analyse(*ended).board
+        return bool(board.comparisons[0].usage), board.entries[0].expense("latency") is not None
+
+    assert [compared("1 {input}"), compared("2 {input}")] == [(True, True)] * 2
+    with workspace.home.database.write() as db:
+        yesterday = tables.now() - timedelta(days=1)
+        db.execute(tables.rounds.update().values(created_at=yesterday))
+        db.execute(tables.turns.update().values(first_answered_at=None))
+    assert [compared("3 {input}"), compared("4 {input}")] == [(False, False)] * 2
+
+
+def test_a_question_goes_on_from_reused_answers(run, provider):
+    provider.answer = lambda body: body["messages"][-1]["content"] * (body["model"] == "good") or "no"
+    tracks = [provider.track(name, model=name) for name in ("good", "bad")]
+    run(echo_cases(200), tracks[0])
+    good, bad = run(echo_cases(200), *tracks, reuse=True, decide="best")
+    assert (len(provider.requests), good.summary.reused) == (200 + bad.summary.total, bad.summary.total)
+    assert good.decision.saved[0] == bad.not_asked > 100
+    assert good.summary.tokens == bad.summary.tokens
