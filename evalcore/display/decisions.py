@@ -64,9 +64,9 @@ def place_of(decision: Decision, contender: Contender) -> Label:
         return Label("Still in", "info")
     is_far_behind = decision.question.goal != "best" and decision.question.margin
     return {
-        "in": Label("Costs no less" if decision.question.goal == "cheapest" else "Within the margin"),
+        "in": Label("Costs no less" if decision.question.goal == "cheapest" else "Not clearly behind"),
         "behind": Label(
-            f"▼ Over {margin_text(decision.question)} behind" if is_far_behind else "▼ Clearly behind", "bad"
+            f"▼ Over {margin_text(decision.question)} behind" if is_far_behind else "▼ Beaten", "bad"
         ),
         "dearer": Label("▼ Worse, and no cheaper", "bad"),
         "no_worse": Label("No worse", "good"),

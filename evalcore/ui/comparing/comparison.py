@@ -59,7 +59,7 @@ def show_outcome(compared: Sequence[Run], *, with_decision: bool = False) -> Non
         board = analysed(compared).board
         show_summary(board)
         if with_decision and board.decision:
-            text.show(results.contenders(board.decision, compared))
+            text.show(results.leaderboard(board))
 
 
 def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
