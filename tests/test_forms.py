@@ -238,3 +238,33 @@ def test_each_page_opens_in_an_empty_workspace(page, empty_workspace, monkeypatc
         serve(empty, monkeypatch)
         tab = Tab(page)
     assert (f"<h1>{page.capitalize()}</h1>" in tab.text, 'role="alert"' in tab.text) == (True, False)
+
+
+def test_a_question_is_asked_in_the_form_and_answered_on_the_pages(workspace):
+    tab = Tab("benchmarks", benchmark=1, view="edit")
+    tab.fill("Question", "no_worse", "radio")
+    tab.run()
+    tab.fill("Margin in points", 7.0, "number_input")
+    tab.fill("Sample", 1, "number_input")
+    tab.click("Save")
+    assert workspace.benchmarks.find(1).settings.plain() == {
+        "decide": {"goal": "no_worse", "margin": 0.07},
+        "sample": 1,
+    }
+    workspace.run("capitals")
+    said = "it is open whether support v1 is within 7 points of recorded v1 after all 1 case"
+    assert [said in Tab(page, benchmark=1).text for page in ("benchmarks", "home", "compare")] == [True] * 3
+
+
+@pytest.mark.parametrize(("is_afresh", "calls"), [(False, 2), (True, 4)])
+def test_running_a_draft_reuses_the_published_version_s_answers(provider, is_afresh, calls):
+    provider.requests.clear()
+    tab = Tab("benchmarks", benchmark=1)
+    tab.click("Start")
+    assert "It reuses 2 answers" in tab.text
+    tab.fill("Also run the draft of support", True, "checkbox")
+    tab.fill("Ask afresh", is_afresh, "checkbox")
+    # Without a browser, a dialog stays open only while its button is clicked.
+    tab.widget("button", "Start").click()
+    tab.click("Start now")
+    assert len(provider.requests) == calls

@@ -338,11 +338,13 @@ def test_from_a_bad_release_to_a_published_fix(user, workspace, provider):
 
     user.fill("System prompt", "Answer in one word, kindly.")
     user.click("Save and run")
+    user.click("Start now")
     user.sees("Not green: 1 failed.")
     expect(user.rows("Changed cases")).to_contain_text(["About a refund"])
     user.click("Edit the draft")
     user.fill("System prompt", "Be brief.")
     user.click("Save and run")
+    user.click("Start now")
     user.sees("It fixes 1 case and breaks 0")
     user.sees("Green: every case passed.")
 

@@ -59,6 +59,7 @@ def test_a_draft_is_run_compared_published_and_restored(user, workspace, provide
     user.sees("This draft has not been run.")
     user.press("Escape")
     user.click("Run against published")
+    user.click("Start now")
     user.sees("ours v2 (draft) passes 0.0% against ours v1's 100.0%")
 
     user.open("tracks?track=1")
@@ -295,6 +296,7 @@ def test_a_draft_never_runs_unasked_on_the_benchmark_of_another_track(user, work
 
     user.open(f"tracks?track={own.id}")
     user.click("Run against published")
+    user.click("Start now")
     user.sees("There is no benchmark for this yet.")
     expect(user.page.get_by_role("button", name="Start now")).to_have_count(0)
     user.click("Create a benchmark")

@@ -41,14 +41,13 @@ def has_choices(benchmark: Benchmark) -> bool:
 
 
 def needs_asking(benchmark: Benchmark, choices: Start) -> bool:
-    """Nothing that may write, costs a known price or reuses answers starts before that was on screen."""
+    """Nothing that may write, cost money or reuse answers starts before that was on screen."""
     tracks = tracks_of(benchmark, choices)
     may_matter = any(
         may_write(version.spec) for track in tracks for version in (track.published, track.latest)
     )
-    return may_matter or bool(
-        workspace().runs.estimate(benchmark.id, choices).cost or reusable(benchmark, choices)
-    )
+    estimate = workspace().runs.estimate(benchmark.id, choices)
+    return may_matter or bool(estimate.cost or estimate.unpriced or reusable(benchmark, choices))
 
 
 def reusable(benchmark: Benchmark, choices: Start) -> int:
