@@ -150,6 +150,8 @@ def test_a_budget_buys_a_fair_sample_and_says_what_deciding_would_cost(workspace
     assert sentence.startswith("Not settled: good v1 and twin v1 are still in after")
     assert "and deciding would take about" in sentence
     assert workspace.compare(paused[0], paused[2])[0].outcome == "better"
+    workspace.runs.resume(paused[0], budget=0.135)
+    assert all(132 <= calls <= 168 for calls in calls_by_model(provider).values())
 
 
 def test_a_stop_or_a_budget_holds_the_round_and_resuming_one_run_goes_on_with_all(workspace, ask, provider):
@@ -157,7 +159,8 @@ def test_a_stop_or_a_budget_holds_the_round_and_resuming_one_run_goes_on_with_al
     assert [ended.to_dict()["decision"]["outcome"] for ended in paused] == ["undecided"] * 2
     answer = provider.answer
     provider.answer = lambda body: workspace.runs.stop(paused[0]) or answer(body)
-    assert [ended.status for ended in workspace.runs.resume(paused[0], budget=5)] == ["stopped"] * 2
+    workspace.runs.resume(paused[0], budget=5)
+    assert [ended.status for ended in workspace.runs.all()] == ["stopped"] * 2
     provider.answer = answer
     assert workspace.runs.resume(paused[1])[0].decision.winner.track == "b"
     assert max(Counter(map(json.dumps, provider.requests)).values()) == 1
@@ -175,9 +178,10 @@ def test_it_survives_a_kill(workspace, write, provider, cli):
     with subprocess.Popen([sys.executable, "-m", "evalcore", "run", write("b.yaml", recipe)]) as command:
         eventually(lambda: calls_by_model(provider)["b"] > 80)
         command.kill()
-    ended = json.loads(cli("resume", 2, 1, "--json").stdout)["runs"]
+    cli("resume", 2)
+    ended = json.loads(cli("runs", "--json").stdout)["runs"]
     assert [(own["track"], own["status"], own["decision"]["winner"]) for own in ended] == [
-        (name, "finished", "c") for name in "bac"
+        (name, "finished", "c") for name in "abc"
     ]
     assert len(provider.requests) < 1000
 
@@ -211,18 +215,39 @@ def test_gates_claim_only_what_was_settled(write, cli, rate, gate, status, said)
     assert said in cli("run", file, *gate, status=status).output
 
 
-def test_a_person_s_verdict_outdates_the_decision(workspace, ask):
+def test_only_a_changed_verdict_withdraws_the_decision(workspace, ask, cli):
     ended = ask(100, {"a": 0.1, "b": 0.9}, decide="best")
-    assert workspace.comparing.analyse(*ended).board.decision
+    workspace.reviews.save(ended[0], workspace.reviews.next_in(ended[0], "failed"), verdict="fail")
+    assert "Choose b v1" in cli("compare", 1, 2).stdout
     workspace.reviews.save(ended[0], workspace.reviews.next_in(ended[0], "failed"), verdict="pass")
     assert summary_of(workspace.comparing.analyse(*ended).board).conclusion == "b v1 is better."
+    decision = json.loads(cli("compare", 1, 2, "--json").stdout)["comparisons"][0]["decision"]
+    assert (decision["outcome"], decision["winner"]) == ("undecided", None)
+
+
+def test_a_track_that_was_dropped_early_does_not_pass_for_no_worse(workspace, ask, cli):
+    base, worse, top = ask(600, {"base": 0.6, "worse": 0.45, "top": 1}, decide="best")
+    assert (
+        "leave open whether worse v1"
+        in cli("compare", base.id, worse.id, "--fail-on", "worse", status=1).output
+    )
+    cli("compare", base.id, top.id, "--fail-on", "worse")
+    (again,) = workspace.runs.score_again(top, metrics=["contains"])
+    assert [again.meets(0.6), again.meets(0.99)] == [True, False]
+
+
+def test_deleting_one_of_two_runs_leaves_no_stale_decision(workspace, ask):
+    first, second = ask(60, {"a": 0.6, "b": 0.6}, decide="best", budget=0.003)
+    workspace.runs.delete(first)
+    (ended,) = workspace.runs.resume(second, budget=1)
+    assert (ended.summary.done, "a run deleted" in ended.decision.sentence) == (60, True)
 
 
 def test_a_question_that_cannot_be_answered_is_refused(run, provider):
     tracks = [provider.track(name) for name in "ab"]
     for settings, cause in (
         ({"decide": "cheapest"}, "needs a price for every track"),
-        ({"decide": "best", "metrics": []}, "needs a metric"),
+        ({"decide": "best", "metrics": ["latency"]}, "needs a metric with a pass rule"),
         ({"decide": {"margin": 2}}, "0.5"),
     ):
         with pytest.raises(InputError, match=cause):
@@ -243,6 +268,7 @@ def test_a_sample_keeps_the_categories_in_proportion_and_follows_its_seed(worksp
     first, same, other = (run(cases, {"recorded": "said"}, sample=30, seed=seed)[0] for seed in (1, 1, 2))
     assert Counter(categories[at] for at in drawn(first)) == {"common": 21, "rare": 3, "some": 6}
     assert drawn(first) == drawn(same) != drawn(other)
+    assert "different samples" in cli("compare", first.id, other.id, "--fail-on", "worse", status=1).output
     assert [own.changed for own in workspace.runs.readiness_of([first, other])] == [("dataset",), ()]
     totals = [
         json.loads(cli("run", "test", "--sample", size, "--json").stdout)["runs"][0] for size in (7, 999)

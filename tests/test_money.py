@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from aiohttp import web
+from sqlalchemy import true
 
 from evalcore import InputError
 from evalcore.store import tasks
@@ -288,6 +289,9 @@ def test_two_threads_do_not_both_get_the_budget(workspace, run, provider):
     provider.answer, provider.delay = (till := Till(lambda: 1000)).echo, 0.02
     tracks = [provider.track(name, price=PRICE, max_tokens=1000) for name in "ab"]
     run(echo_cases(30), *tracks, budget=0.0001)
+    # Paused runs would be resumed together.
+    with workspace.home.database.write() as db:
+        tasks.update(db, true(), status="stopped")
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda run_id: workspace.runs.resume(run_id, budget=0.2), (1, 2)))
     assert 0.18 < till.billed <= 0.2

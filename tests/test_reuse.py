@@ -104,3 +104,26 @@ def test_a_question_goes_on_from_reused_answers(run, provider):
     assert (len(provider.requests), good.summary.reused) == (200 + bad.summary.total, bad.summary.total)
     assert good.decision.saved[0] == bad.not_asked > 100
     assert good.summary.tokens == bad.summary.tokens
+
+
+def test_failures_that_were_asked_again_do_not_raise_the_pass_rate(workspace, run, provider):
+    echo, provider.answer = provider.answer, lambda body: "q0"
+    (first,) = run(echo_cases(4), provider.track())
+    provider.answer = echo
+    assert workspace.run("test", case_ids=workspace.runs.failing_cases(first))[0].summary.passed == 3
+    assert workspace.run("test", reuse=True)[0].summary.passed == 1
+
+
+def test_a_judge_is_paid_once_and_counted_where_only_the_answers_are_reused(
+    workspace, run, provider, other_server
+):
+    provider.answer = lambda body: body["model"]
+    other_server.answer = lambda body: json.dumps({"score": 5 if "splendid" in str(body) else 1})
+    judge = {"type": "correctness", "judge": {"model": "judge", "base_url": other_server.url, "price": PRICE}}
+    tracks = [provider.track(name, model=name, price=PRICE) for name in ("splendid", "poor")]
+    splendid, _ = run(echo_cases(60), *tracks)
+    workspace.runs.score_again(splendid, metrics=[judge])
+    _, poor = run(echo_cases(60), *tracks, metrics=[judge], reuse=True, decide="best")
+    assert (len(provider.requests), len(other_server.requests)) == (120, 60 + poor.summary.total)
+    assert poor.decision.saved == (poor.not_asked, pytest.approx(poor.not_asked * 0.015))
+    assert workspace.runs.estimate(1).calls >= poor.not_asked > 0

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, betainc, gammaln, stdtr, stdtrit
 
-from evalcore.analysis.deciding.betting import ALPHA, Tally
+from evalcore.betting import ALPHA, Tally
 
 Floats = NDArray[np.float64]
 

@@ -17,6 +17,7 @@ from evalcore.cli.output import (
     junit_option,
     report_option,
     say,
+    show,
     show_json,
 )
 from evalcore.cli.progress import RunProgress
@@ -62,13 +63,15 @@ def compare(
         show_json({"comparisons": [comparison.to_dict() for comparison in comparisons]})
     for comparison in [] if as_json else comparisons:
         show_comparison(workspace, comparison, None if show_all else CASES_SHOWN)
-    for standing in (
+    if (decision := analysis.board.decision) and not (as_json or gating.is_set):
+        show(decision.sentence)
+    for readiness in (
         workspace.runs.readiness_of([comparison.candidate for comparison in comparisons])
         if gating.is_set
         else ()
     ):
-        if standing.changed:
-            say(f"Run {standing.run.id} is out of date: its {listed(standing.changed)} changed since.")
+        if readiness.changed:
+            say(f"Run {readiness.run.id} is out of date: its {listed(readiness.changed)} changed since.")
     is_passed = gating.is_passed_by(workspace, analysis)
     for preference in (comparison.preference for comparison in comparisons if judge):
         if preference and (preference.run.can_resume or not preference.judged):

@@ -31,6 +31,11 @@ def question_text(question: Question) -> str:
 
 def statement_of(decision: Decision) -> Statement:
     """One sentence, which opens with its conclusion."""
+    if decision.is_withdrawn:
+        why = (
+            "a verdict was changed or a run deleted since the last test, so compare the runs as they are now."
+        )
+        return Statement("Not settled:", why, "warn")
     if not (winner := decision.winner):
         return Statement("Not settled:", _open_ends(decision), "info")
     is_kept = decision.question.goal == "no_worse" and winner == decision.contenders[0]
@@ -45,6 +50,10 @@ def statement_of(decision: Decision) -> Statement:
 
 def worded(decision: Decision) -> Decision:
     return decision.but(sentence=statement_of(decision).sentence)
+
+
+def withdrawn(decision: Decision) -> Decision:
+    return worded(decision.but(is_withdrawn=True, forecast=None))
 
 
 def rest_sentence(run: Run) -> str:

@@ -9,7 +9,6 @@ from evalcore.domain.text import count_of
 if TYPE_CHECKING:
     from evalcore.domain.comparing.comparisons import Comparison, Gate
     from evalcore.domain.comparing.leaderboards import Leaderboard
-    from evalcore.domain.runs.decisions import Decision
     from evalcore.domain.runs.runs import Run
 
 
@@ -30,11 +29,14 @@ def objection_to(comparison: Comparison, gate: Gate | None, least_pass_rate: flo
         found.append(
             f"A regression may hide in the {count_of(comparison.not_asked, 'case')} that were not asked."
         )
-    if gate == "worse" and (decision := _about_the_change(comparison)):
-        own = decision.of(comparison.candidate.id)
-        return " ".join(found if own and own.place == "no_worse" else [*found, decision.sentence])
+    if gate == "worse" and (margin := _margin_of(comparison)) is not None:
+        return " ".join([*found, *_doubts_within(comparison, margin)])
     if gate == comparison.outcome == "worse":
         found.append(f"{candidate} is worse than {baseline} by more than chance would explain.")
+    elif gate and comparison.added and comparison.removed and _have_other_samples(comparison):
+        found.append(
+            f"{baseline} and {candidate} ran on different samples. Give both the same sample and seed."
+        )
     if gate and comparison.outcome == "incomplete" and not found:
         found.append(f"The comparison is incomplete. {comparison.sentence}")
     return " ".join(found)
@@ -47,14 +49,32 @@ def shortfall_of(run: Run, least_pass_rate: float) -> str:
     return f"passes {percent(rate)}, under {least_pass_rate:.1%}"
 
 
-def _about_the_change(comparison: Comparison) -> Decision | None:
-    """The round's decision, if it asked whether this candidate is no worse than this baseline."""
-    decision = comparison.candidate.decision
-    if not (decision and decision.question.goal == "no_worse" and comparison.candidate.needs_anytime_tests):
-        return None
-    by_people = comparison.baseline.summary.decided_by_people + comparison.candidate.summary.decided_by_people
-    is_theirs = decision.contenders[0].run_id == comparison.baseline.id
-    return decision if is_theirs and by_people <= decision.by_people else None
+def _margin_of(comparison: Comparison) -> float | None:
+    """Where finding no clear difference is not enough: too few cases were asked, or that was the question."""
+    question = comparison.candidate.plan.settings.decide or comparison.baseline.plan.settings.decide
+    is_asked = question and question.goal == "no_worse" and comparison.candidate.needs_anytime_tests
+    return question.margin if question and (is_asked or comparison.not_asked) else None
+
+
+def _doubts_within(comparison: Comparison, margin: float) -> list[str]:
+    (baseline, candidate), decision = comparison.names, comparison.candidate.decision
+    if decision and not decision.is_withdrawn and decision.of(comparison.baseline.id):
+        own, goal = decision.of(comparison.candidate.id), decision.question.goal
+        if goal == "no_worse" and decision.contenders[0].run_id == comparison.baseline.id:
+            return [] if own and own.place == "no_worse" else [decision.sentence]
+        if goal != "no_worse" and own == decision.winner:
+            return []
+    if comparison.interval[0] > -margin:
+        return []
+    if comparison.outcome == "worse":
+        return [f"{candidate} is worse than {baseline} by more than chance would explain."]
+    cases = count_of(comparison.paired, "case")
+    return [f"The {cases} that both were asked leave open whether {candidate} is worse than {baseline}."]
+
+
+def _have_other_samples(comparison: Comparison) -> bool:
+    first, second = (run.plan.settings for run in (comparison.baseline, comparison.candidate))
+    return bool(first.sample and second.sample) and (first.sample, first.seed) != (second.sample, second.seed)
 
 
 def gate_outcome(
@@ -68,7 +88,7 @@ def gate_outcome(
     decided = board.decision.sentence if board.decision else ""
     if failed := " ".join(filter(None, objections)):
         return False, f"The gate failed. {failed} {'' if decided in failed else decided}".rstrip()
-    has_margin = any(map(_about_the_change, board.comparisons))
+    has_margin = any(_margin_of(comparison) is not None for comparison in board.comparisons)
     not_worse = (
         "no candidate is worse by more than the margin" if has_margin else "no candidate is clearly worse"
     )

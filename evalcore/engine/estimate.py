@@ -1,5 +1,6 @@
 """The calls that a round will make and roughly what they cost, without calling anything."""
 
+import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -28,9 +29,12 @@ class Answering(NamedTuple):
     spec: TrackSpec
     # From the track's earlier runs.
     answer_tokens: float | None
-    # The cases whose answers are taken from earlier runs, and the metrics whose scores come with them.
-    reused: int = 0
-    kept: Collection[str] = ()
+    # For each earlier run: the cases that are taken from it, and the metrics whose scores come with them.
+    taken: Sequence[tuple[int, Collection[str]]] = ()
+
+    def reused(self, metric: str | None = None) -> int:
+        """The cases that need no new answer or, with `metric`, no new score."""
+        return sum(cases for cases, kept in self.taken if metric is None or metric in kept)
 
 
 def price_of(runtime: Runtime, model: ModelSpec) -> Price | None:
@@ -68,20 +72,20 @@ def estimate(runtime: Runtime, plan: Plan, tracks: Sequence[Answering], work: Wo
         is_recorded = isinstance(track.spec, RecordedTrack)
         extra = automatic_cases(tools_of(track.spec), {})
         conversations += work.trials if is_recorded else (work.cases + len(extra)) * plan.settings.iterations
-        new = 1 - track.reused / max(1, work.cases)
-        for case, share, asked in [
-            *((case, weight, new) for case in work.sample),
-            *((case, 1.0, 1.0) for case in extra),
-        ]:
+        # An automatic case is never reused.
+        of_dataset = ((case, weight, work.cases) for case in work.sample)
+        for case, share, among in [*of_dataset, *((case, 1.0, math.inf) for case in extra)]:
             if case.mission and plan.settings.max_turns:
                 case = case.but(mission={"max_turns": plan.settings.max_turns})
             times = share * (case.trial_count if is_recorded else plan.settings.iterations)
-            length = _add_turns(tally, track, plan, case, times * asked, work.document_sizes)
+            length = _add_turns(
+                tally, track, plan, case, times * (1 - track.reused() / among), work.document_sizes
+            )
             for metric, scorer in zip(plan.metrics, scorers, strict=True):
                 for judge in () if case.trouble else scorer.judges:
                     tally.add(
                         judge,
-                        times * scorer.judged_turns(case) * (asked if metric.name in track.kept else 1),
+                        times * scorer.judged_turns(case) * (1 - track.reused(metric.name) / among),
                         length + _INSTRUCTION_TOKENS,
                         _USUAL_MESSAGE_TOKENS,
                     )
@@ -103,7 +107,7 @@ def estimate(runtime: Runtime, plan: Plan, tracks: Sequence[Answering], work: Wo
         tuple(tally.unpriced),
         is_limit=plan.settings.decide is not None,
         untried=tuple(dict.fromkeys(untried)),
-        reused=sum(track.reused for track in tracks),
+        reused=sum(track.reused() for track in tracks),
     )
 
 

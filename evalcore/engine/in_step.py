@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalcore.analysis.deciding.looking import look
-from evalcore.display.decisions import worded
+from evalcore.display.decisions import withdrawn, worded
 from evalcore.domain.comparing.comparisons import names_of
 from evalcore.domain.runs.decisions import Contender, Decision, Question
 from evalcore.domain.runs.runs import Run
@@ -189,7 +189,7 @@ class InStep:
         present = [contender for contender in decision.contenders if contender.run_id in progress]
         has_baseline = present[:1] == [*decision.contenders[:1]] or decision.question.goal != "no_worse"
         if not (present[1:] and has_baseline and any(contender.place == "in" for contender in present)):
-            decisions.put(db, self._run.round_id, decision.but(released=[*progress]))
+            decisions.put(db, self._run.round_id, withdrawn(decision.but(released=[*progress])))
             return
         decision = decision.but(contenders=present)
         cases = min(progress[contender.run_id].reached for contender in decision.still_in)

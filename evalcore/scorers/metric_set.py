@@ -92,6 +92,10 @@ class MetricSet:
     def is_lower_better(self, metric: str, name: str) -> bool:
         return self.scorers[metric].is_lower_better(_part(metric, name))
 
+    @property
+    def gives_verdicts(self) -> bool:
+        return any(self._rules.values())
+
     def kept_from(self, earlier: MetricSet) -> list[str]:
         """The metrics whose earlier scores still hold for the same answer."""
         return [metric for metric in self.shared_with(earlier) if metric not in self.over_iterations]

@@ -21,6 +21,9 @@ from evalcore.store.tables import cases, round_cases
 _SAMPLE_SIZE = 200
 _MOST_LOOKED_UP = 10_000
 _SAVED = (cases.c.id, cases.c.position, cases.c.body)
+_SAMPLES_KEPT = 32
+
+_samples: dict[object, tuple[int, ...]] = {}
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,15 @@ class Selection:
         whole = cls(dataset_id, settings.tags, settings.categories)
         if not settings.sample:
             return whole
-        return replace(
-            whole, drawn=tuple(drawing.sample(db, whole.conditions(), settings.sample, settings.seed))
-        )
+        # Drawing reads every case, and each list of runs asks for the sample again.
+        key = (db.engine, whole, stamp(db, whole), settings.sample, settings.seed)
+        if (drawn := _samples.get(key)) is None:
+            if len(_samples) >= _SAMPLES_KEPT:
+                _samples.clear()
+            drawn = _samples[key] = tuple(
+                drawing.sample(db, whole.conditions(), settings.sample, settings.seed)
+            )
+        return replace(whole, drawn=drawn)
 
     def conditions(self) -> list[ColumnElement[bool]]:
         conditions = [cases.c.dataset_id == self.dataset_id, ~cases.c.block]

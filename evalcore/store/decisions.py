@@ -1,15 +1,13 @@
 """What the runs of a round share while they go in step: how far each is, and the round's decision."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection, select
 
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.decisions import Decision
 from evalcore.domain.runs.tasks import Status
-from evalcore.store.summaries import count_where
-from evalcore.store.tables import OPEN, conversations, rounds, runs, scores, tasks, turns
+from evalcore.store.tables import rounds, runs, tasks
 from evalcore.store.tasks import status_of
 
 
@@ -20,14 +18,6 @@ class Progress(NamedTuple):
     message: str
     for_worker: bool
     executor: str | None
-
-
-class Usage(NamedTuple):
-    # Dollars for an answered conversation of the track.
-    answer: float | None
-    # For a further case, with its judges.
-    calls: float
-    cost: float | None
 
 
 def get(db: Connection, round_id: int) -> Decision | None:
@@ -70,38 +60,3 @@ def end_early(db: Connection, run_id: int, done: int) -> None:
 def take_up_the_rest(db: Connection, run_id: int) -> None:
     whole = runs.c.total + runs.c.not_asked
     db.execute(runs.update().where(runs.c.id == run_id).values(total=whole, not_asked=0))
-
-
-def decided_by_people(db: Connection, run_ids: Sequence[int]) -> int:
-    query = select(func.count(conversations.c.person_verdict)).where(conversations.c.run_id.in_(run_ids))
-    return db.execute(query).scalar_one()
-
-
-def usage(db: Connection, run_id: int, judged: Sequence[str], round_cases: int) -> Usage:
-    """Going by what it has stored. `judged` are the metrics that call a judge."""
-    is_reused = turns.c.first_answered_at.is_not(None)
-    of_turns = select(
-        func.count(turns.c.latency_ms),
-        case(
-            (
-                func.count(turns.c.cost) == func.count(turns.c.latency_ms),
-                func.coalesce(func.sum(turns.c.cost), 0),
-            )
-        ),
-        count_where(is_reused & (turns.c.number == 1)),
-    )
-    calls, cost, reused = db.execute(of_turns.where(turns.c.run_id == run_id)).one()
-    own = conversations.c.run_id == run_id
-    answered = db.scalar(select(func.count()).where(own, conversations.c.error.is_(None)))
-    waiting = db.scalar(select(func.count()).where(own, conversations.c.verdict == OPEN)) or 0
-    is_ruling = (scores.c.run_id == run_id) & scores.c.name.in_(judged) & (scores.c.status != "skipped")
-    rulings, judging = db.execute(select(func.count(), func.sum(scores.c.cost)).where(is_ruling)).one()
-    if not answered:
-        return Usage(None, 0, None)
-    total = db.execute(select(runs.c.total + runs.c.not_asked).where(runs.c.id == run_id)).scalar_one()
-    # Reused answers that wait for their turn will cost nothing.
-    to_pay = 1 - min(reused, waiting) / max(1, total - answered + waiting)
-    share = total / round_cases / answered * to_pay
-    if cost is None:
-        return Usage(None, (calls + rulings) * share, None)
-    return Usage(cost / answered, (calls + rulings) * share, (cost + (judging or 0)) * share)

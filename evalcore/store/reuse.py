@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from evalcore.store.inserting import copy_rows
 from evalcore.store.positions import same_key
 from evalcore.store.tables import OPEN, cases, conversations, round_cases, rounds, runs, scores, turns
 
-# Older runs only fill what newer ones, on a few chosen cases or stopped early, lack.
+# Older runs only fill what newer ones lack, as when those stopped early.
 _MOST_SOURCES = 5
 
 
@@ -26,29 +27,46 @@ class Source(NamedTuple):
     created_at: datetime
     # The metrics whose scores still hold.
     kept: list[str]
+    # False where it stopped early, and so holds reused answers that it never scored.
+    is_scored: bool
 
 
 def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[Source]:
     """The track's runs that were asked the same in the same way, newest first."""
     if not (isinstance(spec, ModelTrack) and _is_repeatable(spec, plan)):
         return []
-    query = select(runs.c.id, runs.c.round_id, runs.c.spec, rounds.c.plan, rounds.c.created_at).join(rounds)
-    own = (runs.c.track_id == track_id) & runs.c.origin_id.is_(None)
-    found: list[Source] = []
-    metric_set = MetricSet(plan.metrics)
-    for row in db.execute(query.where(own).order_by(runs.c.id.desc())).all():
+    names = (runs.c.id, runs.c.origin_id, runs.c.round_id, runs.c.spec, runs.c.not_asked)
+    query = (
+        select(*names, rounds.c.plan, rounds.c.created_at)
+        .join(rounds)
+        .where(runs.c.track_id == track_id, runs.c.against_id.is_(None))
+    )
+    metric_set, found = MetricSet(plan.metrics), dict[int, Source]()
+    for row in db.execute(query.order_by(runs.c.id)).all():
         then = Plan.model_validate_json(row.plan)
-        if parse_track(json.loads(row.spec)) == spec and _asking(spec, then) == _asking(spec, plan):
-            found.append(
-                Source(row.id, row.round_id, row.created_at, metric_set.kept_from(MetricSet(then.metrics)))
-            )
-        if len(found) == _MOST_SOURCES:
-            break
-    return found
+        # Taking failures that were asked again, and not the passes, would raise the pass rate.
+        if (
+            then.of_chosen_cases
+            or parse_track(json.loads(row.spec)) != spec
+            or _asking(spec, then) != _asking(spec, plan)
+        ):
+            continue
+        kept = metric_set.kept_from(MetricSet(then.metrics))
+        source = Source(row.id, row.round_id, row.created_at, kept, not row.not_asked)
+        if row.origin_id is None:
+            found[row.id] = source
+        elif (first := found.get(row.origin_id)) and len(source.kept) > len(first.kept):
+            found[row.origin_id] = source._replace(created_at=first.created_at)
+    return [*found.values()][::-1][:_MOST_SOURCES]
 
 
-def count(db: Connection, selection: Selection, given: Sequence[Source]) -> int:
-    """How many of the selected cases these have answered."""
+def counts(db: Connection, selection: Selection, given: Sequence[Source]) -> list[int]:
+    """How many of the selected cases each adds to those before it."""
+    totals = [0, *(_count(db, selection, given[: at + 1]) for at in range(len(given)))]
+    return [after - before for before, after in pairwise(totals)]
+
+
+def _count(db: Connection, selection: Selection, given: Sequence[Source]) -> int:
     answered = (
         select(round_cases.c.case_version)
         .join(runs, runs.c.round_id == round_cases.c.round_id)
@@ -56,7 +74,7 @@ def count(db: Connection, selection: Selection, given: Sequence[Source]) -> int:
         .where(runs.c.id.in_([source.run_id for source in given]), *_is_answered(round_cases.c.position))
     )
     query = select(func.count()).where(*selection.conditions(), cases.c.id.in_(answered))
-    return db.execute(query).scalar_one() if given else 0
+    return db.execute(query).scalar_one()
 
 
 def take(db: Connection, source: Source, round_id: int, run_id: int) -> None:

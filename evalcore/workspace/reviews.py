@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from evalcore.display.decisions import withdrawn
 from evalcore.domain.errors import ConflictError, InputError, NotFoundError
 from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.review.reviews import Agreement, JudgeCheck, Queue
@@ -13,7 +14,7 @@ from evalcore.domain.value import Page
 from evalcore.scorers.base import UndecidedError
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.scorers.operational import Rating
-from evalcore.store import batches, results, reviews, runs
+from evalcore.store import batches, decisions, results, reviews, runs
 from evalcore.store.database import Transaction
 from evalcore.workspace.home import Home
 from evalcore.workspace.runs.runs import run_id_of
@@ -109,7 +110,10 @@ def _saved(
     reviews.save(db, run.id, stored.key, review)
     batches.amend(db, run.id, {stored.key: _rating_scores(MetricSet(run.plan.metrics), stored, review)})
     runs.note_review(db, run)
-    return results.at_key(db, run, stored.key) or stored
+    saved = results.at_key(db, run, stored.key) or stored
+    if saved.verdict != stored.verdict and (decision := decisions.get(db, run.round_id)):
+        decisions.put(db, run.round_id, withdrawn(decision))
+    return saved
 
 
 def _rating_scores(metric_set: MetricSet, conversation: Conversation, review: Review) -> list[Score]:

@@ -8,8 +8,8 @@ from evalcore.analysis.comparing.comparison import compare, pass_rate_test
 from evalcore.analysis.comparing.history import history_of
 from evalcore.analysis.comparing.outcomes import Members, Outcomes
 from evalcore.analysis.comparing.pairing import Pairing
-from evalcore.analysis.deciding.betting import Tally
 from evalcore.analysis.statistics import wilson
+from evalcore.betting import Tally
 from evalcore.display.verdicts import verdict_of
 from evalcore.domain.comparing.comparisons import decisive_unsure, names_of
 from evalcore.domain.comparing.leaderboards import Entry, Leaderboard

@@ -25,21 +25,26 @@ class Members:
     trials: Integers
     categories: tuple[str, ...]
     tags: tuple[str, ...]
+    seed: int
 
     @classmethod
     def of(cls, db: Transaction, run: Run) -> Members:
         """A round's cases never change, so they are read once for as long as any comparison holds them."""
         key = (run.round_id, run.created_at)
-        return _in_use.get(key) or _in_use.setdefault(key, cls._read(db, run.round_id))
+        return _in_use.get(key) or _in_use.setdefault(key, cls._read(db, run))
 
     @classmethod
-    def _read(cls, db: Transaction, round_id: int) -> Members:
-        numbers, texts = per_case.round_members(db, round_id)
+    def _read(cls, db: Transaction, run: Run) -> Members:
+        numbers, texts = per_case.round_members(db, run.round_id)
         order = np.argsort(numbers[0])
         positions, versions, trials = (column[order].astype(np.int64) for column in numbers)
         places = order.tolist()
         ids, prints, categories, tags = (tuple(map(column.__getitem__, places)) for column in texts)
-        return cls(positions, ids, versions, prints, trials, categories, tags)
+        return cls(positions, ids, versions, prints, trials, categories, tags, run.plan.settings.seed)
+
+    @cached_property
+    def random_order(self) -> Integers:
+        return np.array(drawing.in_order(self.ids, self.seed))
 
     @cached_property
     def labels(self) -> tuple[Integers, list[list[tuple[str, str]]]]:
@@ -72,7 +77,7 @@ class Outcomes:
         # Where a random part of the cases stands for all, answers that came ahead of their turn are left out.
         self.asked: Flags = np.ones(len(members.ids), dtype=bool)
         if run.is_partial:
-            self.asked[drawing.in_order(members.ids, run.plan.settings.seed)[run.reached :]] = False
+            self.asked[members.random_order[run.reached :]] = False
         self.passed, failed, self.errors, to_review = (
             members.summed(positions, codes == at).astype(np.int64) * self.asked
             for at in range(len(per_case.VERDICTS))

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalcore.analysis.deciding.betting import Tally
 from evalcore.analysis.deciding.rules import Referee, Results
+from evalcore.betting import Tally
 from evalcore.display.decisions import worded
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.decisions import Contender, Decision, Forecast, expense_of
 from evalcore.scorers.metric_set import MetricSet
-from evalcore.store import decisions, per_case
+from evalcore.store import per_case, spending
 from evalcore.store.database import Transaction
 
 _FORECAST_STEP = 1.1
@@ -26,7 +26,7 @@ def look(
     results: dict[int, Results] = {}
     changes: dict[int, dict[str, Any]] = {}
     for contender in earlier.still_in:
-        usage = decisions.usage(db, contender.run_id, judged, earlier.total)
+        usage = spending.usage(db, contender.run_id, judged, earlier.total)
         own = results[contender.run_id] = _results(db, contender.run_id, order[: earlier.cases], usage.answer)
         is_decided = len(own.shares) > 0
         changes[contender.run_id] = {
@@ -48,7 +48,7 @@ def look(
     decision = earlier.but(
         contenders=contenders,
         winner_id=winner_id,
-        by_people=decisions.decided_by_people(db, [contender.run_id for contender in contenders]),
+        is_withdrawn=False,
     )
     is_open = winner_id is None and 0 < decision.cases < decision.total
     return worded(decision.but(forecast=_forecast(decision, referee) if is_open else None))

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalcore.analysis.deciding.betting import Floats, Tally, evidence_needed
+from evalcore.betting import Floats, Tally, evidence_needed
 from evalcore.domain.runs.decisions import Place, Question
 
 # Costs that are this close count as equal.

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evalcore.analysis.deciding.betting import ALPHA
 from evalcore.analysis.statistics import Integers, rate_change_p
 from evalcore.analysis.traffic.turns import Turns, grouped
+from evalcore.betting import ALPHA
 from evalcore.display.traffic import release_sentence
 from evalcore.domain.traffic.operations import Publish, Release, version_number
 from evalcore.store import tracks

@@ -139,6 +139,7 @@ class Comparison:
         return [rate, *self.metrics, *self.usage]
 
     def to_dict(self) -> dict[str, Any]:
+        decision = self.candidate.decision
         return {
             "baseline": self.baseline.id,
             "candidate": self.candidate.id,
@@ -162,6 +163,7 @@ class Comparison:
                 for change in self.usage
             },
             "unlike_metrics": self.unlike_metrics,
+            "decision": decision.to_dict() if decision and decision.of(self.baseline.id) else None,
             "pairwise": self.preference and self.preference.to_dict(),
             "cases": [
                 {"case_id": case.case_id, "change": case.change} | ({"flaky": True} if case.is_flaky else {})

@@ -93,8 +93,7 @@ class Leaderboard:
         found = next(filter(None, (run.decision for run in runs)), None)
         if found is None or {run.id for run in runs} != {contender.run_id for contender in found.contenders}:
             return None
-        is_overruled = found.by_people != sum(run.summary.decided_by_people for run in runs)
-        return found if any(run.needs_anytime_tests for run in runs) and not is_overruled else None
+        return found if any(run.needs_anytime_tests for run in runs) and not found.is_withdrawn else None
 
     @property
     def ranked(self) -> list[Entry]:

@@ -59,8 +59,8 @@ class Decision(Value):
     contenders: tuple[Contender, ...]
     winner_id: int | None = None
     forecast: Forecast | None = None
-    # How many verdicts people had given, as further ones outdate it.
-    by_people: int = 0
+    # Set when a verdict that it rests on was changed, or a run that it needs was deleted.
+    is_withdrawn: bool = False
     # The runs that were told to go on to the last case.
     released: tuple[int, ...] = ()
     # All this in words, from display/decisions.py.
@@ -88,7 +88,7 @@ class Decision(Value):
 
     @property
     def winner(self) -> Contender | None:
-        return self.of(self.winner_id)
+        return None if self.is_withdrawn else self.of(self.winner_id)
 
     def of(self, run_id: int | None) -> Contender | None:
         return next((contender for contender in self.contenders if contender.run_id == run_id), None)
@@ -107,13 +107,15 @@ class Decision(Value):
     def to_dict(self) -> dict[str, Any]:
         calls, cost = self.saved
         return {
-            "outcome": "settled" if self.is_settled else "undecided",
+            "outcome": "settled" if self.winner else "undecided",
             "winner": self.winner and self.winner.track,
-            "winner_run": self.winner_id,
+            "winner_run": self.winner and self.winner.run_id,
             "sentence": self.sentence,
             **self.question.model_dump(),
             "cases": self.cases,
-            "still_in": [] if self.is_settled else [contender.track for contender in self.still_in],
+            "still_in": []
+            if self.is_settled or self.is_withdrawn
+            else [contender.run_id for contender in self.still_in],
             "calls_saved": calls,
             "cost_saved": cost,
             "to_decide": self.forecast and self.forecast.model_dump(),

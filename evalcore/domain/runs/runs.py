@@ -134,8 +134,9 @@ class Run:
         """The gate: every case is decided and enough of them pass. If it stopped early, surely enough."""
         rate = self.summary.pass_rate
         if self.not_asked and rate is not None:
-            own = self.decision and self.decision.of(self.id)
-            rate = min(rate, own.interval[0] if own and own.interval else 0)
+            from evalcore.betting import Tally
+
+            rate = Tally.of_rate(rate, self.reached).interval()[0]
         is_decided = self.is_complete and not self.summary.needs_review
         return is_decided and rate is not None and rate >= least_pass_rate
 

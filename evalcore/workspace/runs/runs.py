@@ -6,7 +6,7 @@ from itertools import chain, groupby, takewhile
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from evalcore.display.decisions import worded
+from evalcore.display.decisions import withdrawn, worded
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.figures import dollars
 from evalcore.domain.metrics.metrics import Misfit
@@ -207,12 +207,12 @@ class Runs:
     ) -> list[Run]:
         """Do what is unfinished or in error, under a new `budget` for their rounds if one is given.
 
-        Runs that are still in on a question go on together. With `to_the_end`, these ask every case.
+        Runs that stopped in step go on together. With `to_the_end`, these ask every case.
         """
         Settings.parse({"budget": budget})
         found = [self.get(run) for run in wanted]
         released = [run for run in found if to_the_end and run.asks_track and run.is_partial]
-        found += [] if to_the_end else self._still_in_beside(found)
+        found += [] if to_the_end else self._stopped_beside(found)
         left = [
             run
             for run in found
@@ -243,18 +243,20 @@ class Runs:
             for task_id in tasks.of_runs(db, ids):
                 tasks.requeue(db, task_id, executor)
         dispatch(self._home, ids, executor, watcher)
-        return [self.get(run) for run in found]
+        return [self.get(run) for run in wanted]
 
-    def _still_in_beside(self, found: Sequence[Run]) -> list[Run]:
-        ids = {
-            contender.run_id
-            for run in found
-            if run.plan.settings.decide and run.decision and not run.decision.is_settled
-            for contender in run.decision.still_in
-        }
+    def _stopped_beside(self, found: Sequence[Run]) -> list[Run]:
+        """Without a question, only the budget ties runs together."""
+        going = [run for run in found if run.is_partial and run.asks_track and run.summary.unfinished]
         with self._database.read() as db:
+            ids = {run_id for run in going for run_id in decisions.progress(db, run.round_id)}
             others = runs.listed(db, ids=sorted(ids - {run.id for run in found}))
-        return [run for run in others if run.can_resume]
+        return [
+            run
+            for run in others
+            if run.status == "paused"
+            or (run.plan.settings.decide and run.can_resume and run.summary.unfinished)
+        ]
 
     def stop(self, *wanted: Run | int) -> None:
         """Calls in flight are finished and kept."""
@@ -281,7 +283,10 @@ class Runs:
 
     def delete(self, run: Run | int) -> None:
         with self._database.write() as db:
-            runs.delete(db, runs.get(db, run_id_of(run)).id)
+            found = runs.get(db, run_id_of(run))
+            if found.decision and found.decision.winner_id == found.id:
+                decisions.put(db, found.round_id, withdrawn(found.decision))
+            runs.delete(db, found.id)
             cases.drop_unused(db)
             documents.drop_unused(db)
         # An embedding tells something of its text, and the cache does not know whose it was.

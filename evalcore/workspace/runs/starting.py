@@ -82,8 +82,13 @@ def _estimate(home: Home, db: Transaction, upcoming: NextRound, work: cases.Work
             track.name,
             version.spec,
             runs.usual_answer_tokens(db, track.id, version.spec),
-            reuse.count(db, upcoming.selection, sources),
-            [spec.name for spec in upcoming.plan.metrics if all(spec.name in own.kept for own in sources)],
+            [
+                *zip(
+                    reuse.counts(db, upcoming.selection, sources),
+                    (own.kept * own.is_scored for own in sources),
+                    strict=True,
+                )
+            ],
         )
         for (track, version), sources in zip(upcoming.versions, upcoming.sources(db), strict=True)
     ]
@@ -104,8 +109,10 @@ def check_scoring(plan: Plan, specs: Sequence[TrackSpec], estimated: Estimate) -
 def _check_question(home: Home, upcoming: NextRound) -> None:
     if not (question := upcoming.plan.settings.decide):
         return
-    if not upcoming.plan.metrics:
-        raise InputError("A question is settled by verdicts, so the benchmark needs a metric.")
+    if not MetricSet(upcoming.plan.metrics).gives_verdicts:
+        raise InputError(
+            "A question is settled by verdicts, so the benchmark needs a metric with a pass rule."
+        )
     if question.goal != "cheapest":
         return
     # An agent or a function may state its own cost.

@@ -35,6 +35,11 @@ class Tally:
         """Gaps run from -1 to 1, so 0.5 stands for none."""
         return cls.of((1 + gaps) / 2)
 
+    @classmethod
+    def of_rate(cls, rate: float, cases: float) -> Tally:
+        """As if each case had passed or failed whole, which gives the widest interval."""
+        return cls(np.array([0.0, 1.0]), np.array([1 - rate, rate]) * cases)
+
     def mirrored(self) -> Tally:
         return Tally(1 - self.values, self.counts)
 
