@@ -1,6 +1,5 @@
 import re
 from contextlib import nullcontext
-from functools import partial
 
 import streamlit as st
 
@@ -9,18 +8,12 @@ from evalcore.domain.comparing.leaderboards import Leaderboard, default_runs
 from evalcore.domain.runs.runs import Run
 from evalcore.ui.common import text
 from evalcore.ui.common.address import PAGE
-from evalcore.ui.common.downloads import file_stem
 from evalcore.ui.common.session import centred, done, go, go_to_comparison, has_role, header, visit, workspace
 from evalcore.ui.comparing.comparison import analysed, show_comparison
 from evalcore.ui.comparing.presenting import present
+from evalcore.ui.comparing.sharing import show_sharing
 from evalcore.ui.runs.run_list import auto_refresh, failures, progress_text, run_labels
 
-REPORTS = {
-    "html": "Report (HTML)",
-    "xlsx": "Excel workbook",
-    "csv": "CSV",
-    "md": "Markdown, for a pull request",
-}
 ALL = "all"
 MANY_RUNS = 5
 # In letters.
@@ -111,34 +104,6 @@ def pick_candidates(labels: dict[int, str], runs: list[Run]) -> list[int]:
         )
         st.form_submit_button("Compare these", type="primary")
     return chosen
-
-
-def show_sharing(runs: list[Run]) -> None:
-    # Two sets of buttons, as a click just after a tick would get the file of before it.
-    with st.popover("Export", icon=":material/download:"):
-        for with_text, title in (
-            (True, "With case text and prompts"),
-            (False, "Without case text and prompts"),
-        ):
-            with st.container(gap="xxsmall"):
-                st.caption(title)
-                offer_reports(runs, with_text)
-
-
-def offer_reports(runs: list[Run], with_text: bool) -> None:
-    stem = f"{file_stem(runs[0].benchmark)}-{'with' if with_text else 'without'}-text"
-    for extension, label in REPORTS.items():
-        if runs[1:] or extension != "csv":
-            report = partial(workspace().comparing.report, *runs, file_format=extension, with_text=with_text)
-            name = f"{stem}.{extension}"
-            st.download_button(
-                label + ", no text" * (not with_text),
-                report,
-                name,
-                key=name,
-                on_click="ignore",
-                type="tertiary",
-            )
 
 
 def pick_candidate(board: Leaderboard) -> Comparison | None:

@@ -47,17 +47,24 @@ async def fill_run(lease: Lease) -> Ending:
     await lease.persisting(partial(recorder.flush, always=True))
     if recorder.in_step:
         await lease.persisting(
-            partial(asyncio.to_thread, _conclude, lease, recorder, recorder.in_step, execution.is_done)
+            partial(
+                asyncio.to_thread,
+                _conclude,
+                lease,
+                recorder.in_step,
+                recorder.done if execution.is_done else None,
+            )
         )
     return Ending(*execution.outcome())
 
 
-def _conclude(lease: Lease, recorder: Recorder, in_step: InStep, is_done: bool) -> None:
+def _conclude(lease: Lease, in_step: InStep, done: int | None) -> None:
+    """`done` is given where the run has no more to do."""
     with lease.runtime.database.write() as db:
         lease.renew(db)
         in_step.record(db, in_step.reached, is_ending=True)
-        if is_done:
-            decisions.end_early(db, lease.task.run_id or 0, recorder.done)
+        if done is not None:
+            decisions.end_early(db, lease.task.run_id or 0, done)
 
 
 def _reopened(lease: Lease) -> Run:

@@ -40,7 +40,8 @@ class _Limit(NamedTuple):
     is_last: bool = False
     # How the run ends, where those that it waits for will not come.
     ending: Ending | None = None
-    is_for_worker: bool = False
+    # Whether it waits for a run that no worker has.
+    lacks_a_worker: bool = False
 
 
 class InStep:
@@ -117,7 +118,7 @@ class InStep:
         limit, before = await asyncio.to_thread(self._read_limit), self._limit
         # What was begun is finished, even if another run has gone back to its errors.
         self._limit = limit if limit.is_last else limit._replace(cases=max(limit.cases, before.cases))
-        is_unstaffed = self.is_stalled and limit.is_for_worker
+        is_unstaffed = self.is_stalled and limit.lacks_a_worker
         self._stalled_since = min(self._stalled_since, time.monotonic()) if is_unstaffed else math.inf
         if time.monotonic() - self._stalled_since > _PATIENCE_SECONDS:
             self.ending = Ending("queued")
@@ -171,14 +172,12 @@ class InStep:
             cases = min(cases, slowest + max(_LEAST_BUDGET_LEAD, int(affordable * _BUDGET_LEAD_SHARE)))
         behind = [other for other in others if other.reached < self.reached]
         halted = next((other for other in behind if not self._is_at_work(other)), None)
-        is_for_worker = any(
+        lacks_a_worker = any(
             other.for_worker and other.status in ("queued", "interrupted") for other in behind
         )
+        is_worker = self._lease.shutdown is not None
         return _Limit(
-            cases,
-            False,
-            halted and _ending_beside(halted),
-            is_for_worker and self._lease.shutdown is not None,
+            cases, ending=halted and _ending_beside(halted), lacks_a_worker=lacks_a_worker and is_worker
         )
 
     def _look_if_due(self, db: Transaction, progress: dict[int, decisions.Progress], is_ending: bool) -> None:
@@ -194,7 +193,8 @@ class InStep:
         decision = decision.but(contenders=present)
         cases = min(progress[contender.run_id].reached for contender in decision.still_in)
         due = min(decision.total, decision.cases + max(1, int(_lead(decision.cases) * _LOOK_AFTER)))
-        if cases >= decision.cases if is_ending else decision.cases < cases >= due:
+        # A run that ends looks once more, as it may have asked its errors again.
+        if cases >= decision.cases if is_ending else cases >= max(due, decision.cases + 1):
             last = min(decision.total, max(cases, decision.cases + _lead(decision.cases)))
             decision = look(db, decision.but(cases=cases), self._run.plan, np.array(self._order), last)
             decisions.put(db, self._run.round_id, decision)

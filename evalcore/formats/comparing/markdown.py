@@ -56,8 +56,9 @@ def _section(section: Section, report: Report) -> Iterator[str]:
     comparison, names = section.comparison, list(map(_text, section.comparison.names))
     yield from (_text(" ".join(verdict_of(comparison).details)), "")
     rows = [
-        [*map(_text, texts_of(change)[:1]), *texts_of(change)[1:], label_of(change).words]
+        [_text(title), *figures, label_of(change).words]
         for change in comparison.figures
+        for title, *figures in [texts_of(change)]
     ]
     yield from _table(["", *names, "Change", "95% interval", ""], rows)
     for title, lines in section.set_up_changes.items() if report.with_text else ():

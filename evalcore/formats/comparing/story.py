@@ -108,12 +108,13 @@ def _what_broke(section: Section, report: Report) -> list[Screen]:
         )
         for pair in (examples_of(section) if report.with_text else ())
     ]
-    opening = html(t"{parts.verdict(_damage(section))}{where_regressions_are(comparison)}")
+    places = where_regressions_are(comparison)
+    opening = html(t"{parts.verdict(_damage(section))}{places}")
     screens = [
         Screen(f"What broke: example {number} of {len(examples)}", example)
         for number, example in enumerate(examples, 1)
     ]
-    if screens and not where_regressions_are(comparison):
+    if screens and not places:
         return [Screen("What broke", opening + examples[0]), *screens[1:]]
     return [Screen("What broke", opening), *screens]
 

@@ -1,8 +1,8 @@
 """JUnit XML, which CI servers show as test results."""
 
 import re
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 from xml.etree import ElementTree
 
 from evalcore.display.counts import left_out
@@ -15,12 +15,12 @@ from evalcore.domain.runs.results import Conversation, most_telling
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import excerpt
 
+if TYPE_CHECKING:
+    from evalcore.display.cases import FileNamer
+
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PROBLEMS = {"fail": "failure", "error": "error", "needs_review": "skipped"}
 _OF_CHANGES = {"regression": "failure", "error": "error", "edited": "skipped", "undecided": "skipped"}
-
-
-Named = Callable[[str], str]
 
 
 class _Test(NamedTuple):
@@ -30,7 +30,7 @@ class _Test(NamedTuple):
     details: str = ""
 
 
-def of_runs(runs: Iterable[tuple[Run, Iterable[Conversation]]], named: Named) -> bytes:
+def of_runs(runs: Iterable[tuple[Run, Iterable[Conversation]]], named: FileNamer) -> bytes:
     def tests(run: Run, conversations: Iterable[Conversation]) -> list[_Test]:
         found = [
             _Test(
@@ -59,7 +59,7 @@ def of_comparisons(
     comparisons: Iterable[tuple[Comparison, Iterable[Pair]]],
     gate: Gate | None,
     least_pass_rate: float | None,
-    named: Named,
+    named: FileNamer,
 ) -> bytes:
     """A test for the gate, and one for each case, which fails if it regressed and no gate allows that."""
     suites = []
@@ -85,14 +85,14 @@ def of_comparisons(
     return _document(suites)
 
 
-def _name(case_id: str, focus: Focus | None, named: Named) -> str:
+def _name(case_id: str, focus: Focus | None, named: FileNamer) -> str:
     """An id that Evalcore made up keeps the name unique, after the input that a reader knows the case by."""
     if own_id(case_id) or not focus:
         return case_id
     return f"{excerpt(named(focus.case.steps[0].text), 60)} [{case_id}]"
 
 
-def _details(focus: Focus, answers: dict[str, Conversation], named: Named) -> str:
+def _details(focus: Focus, answers: dict[str, Conversation], named: FileNamer) -> str:
     lines = [f"Input: {named(focus.step.text)}", f"Expected: {focus.step.expected.text}"]
     said = [
         f"{name}: {focus.output_of(conversation) or conversation.error or ''}"

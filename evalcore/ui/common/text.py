@@ -42,9 +42,11 @@ def muted(text: str) -> None:
 
 
 def block(label: str, text: str) -> None:
-    """Markup is shown as it is."""
-    content = text if isinstance(text, Markup) else plain_html(text)
-    show(html(t'<div><div class="ec-label">{label}</div>{content}</div>'))
+    show(html(t'<div><div class="ec-label">{label}</div>{_content(text)}</div>'))
+
+
+def _content(text: str) -> Markup:
+    return text if isinstance(text, Markup) else plain_html(text)
 
 
 def folded(label: str, text: str) -> None:
@@ -52,8 +54,7 @@ def folded(label: str, text: str) -> None:
 
 
 def bubble(speaker: Literal["user", "track"], text: str) -> None:
-    content = text if isinstance(text, Markup) else plain_html(text)
-    show(html(t'<div class="ec-bubble ec-{speaker}" aria-label="{speaker}">{content}</div>'))
+    show(html(t'<div class="ec-bubble ec-{speaker}" aria-label="{speaker}">{_content(text)}</div>'))
 
 
 def diff(lines: Sequence[str]) -> None:
