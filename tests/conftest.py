@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from evalcore import Workspace
 from evalcore.cli import main
-from tests import servers, statements
+from tests import only_once, servers
 from tests.provider import Provider
 
 # The tests keep every core busy, so further threads of torch would only wait for each other.
@@ -20,7 +20,7 @@ if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 2_000_000:
     os.environ["HF_HUB_ETAG_TIMEOUT"] = "2000000"
 # A test process ends up with every library loaded, and the collector would walk them all too often.
 gc.set_threshold(100_000)
-statements.compile_once()
+only_once.compile_statements()
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

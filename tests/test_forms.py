@@ -17,13 +17,14 @@ from evalcore.ui.common.merging import merged
 from evalcore.workspace.bundle import ROOT
 from evalcore.workspace.metrics import metric_spec
 from evalcore.workspace.served import workspace_for
-from tests import team
+from tests import only_once, team
 
 pytestmark = pytest.mark.sqlite
 
 
 class Tab:
     def __init__(self, page, **address):
+        only_once.scan_for_components()
         self.app = AppTest.from_file(str(ROOT / "pages" / "navigation.py"), default_timeout=30)
         self.app.run().switch_page(f"{page}.py")
         self.open(**address)

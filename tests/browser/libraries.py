@@ -18,7 +18,8 @@ for name in (
     import_module(name)
 import_module("plotly.graph_objects").Figure([{"type": "bar"}, {"type": "scatter"}]).to_json()
 import_module("evalcore.scorers").catalogue()
-import_module("tests.statements").compile_once()
+import_module("tests.only_once").compile_statements()
+import_module("tests.only_once").scan_for_components()
 # Using a workspace builds the validators and compiles the statements.
 with TemporaryDirectory() as folder, import_module("evalcore").Workspace(folder) as workspace:
     workspace.cases.append("d", [{"input": "q", "expected": "a", "said": "a"}])

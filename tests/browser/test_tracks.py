@@ -296,7 +296,6 @@ def test_a_draft_never_runs_unasked_on_the_benchmark_of_another_track(user, work
 
     user.open(f"tracks?track={own.id}")
     user.click("Run against published")
-    user.click("Start now")
     user.sees("There is no benchmark for this yet.")
     expect(user.page.get_by_role("button", name="Start now")).to_have_count(0)
     user.click("Create a benchmark")

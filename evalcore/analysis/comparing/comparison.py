@@ -182,7 +182,15 @@ def _metric_changes(
         else:
             first, second = means[0][scored], means[1][scored]
         changes.append(
-            _change(pairing, (name, metric_set.title_of(name)), unit, first, second, rivals, is_reversed)
+            _change(
+                (name, metric_set.title_of(name)),
+                unit,
+                first,
+                second,
+                rivals,
+                is_reversed,
+                pairing.is_anytime,
+            )
         )
         if metric_set.scorers[figure.metric].group != "Operational":
             scale = 1 if unit == "share" else max(np.abs(mean[scored]).max() for mean in means) or 1
@@ -210,22 +218,24 @@ def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[Metri
             known: Flags = pairing.comparable & ~np.isnan(first + second)
             if (first + second)[known].any():
                 changes.append(
-                    _change(pairing, name_and_title, unit, first[known], second[known], rivals, True)
+                    _change(
+                        name_and_title, unit, first[known], second[known], rivals, True, pairing.is_anytime
+                    )
                 )
     return changes
 
 
 def _change(
-    pairing: Pairing,
     name_and_title: tuple[str, str],
     unit: Unit,
     first: Floats,
     second: Floats,
     rivals: int,
     is_reversed: bool,
+    is_anytime: bool = False,
 ) -> MetricChange:
     is_share = unit == "share" or (unit == "number" and bool(np.isin([first, second], (0, 1)).all()))
-    if pairing.is_anytime:
+    if is_anytime:
         # What a case adds to a pooled share can lie beyond 0 and 1.
         is_bounded = is_share and bool((np.abs(second - first) <= 1).all())
         test = (anytime_share_test if is_bounded else anytime_mean_test)(second - first, rivals)
