@@ -7,7 +7,8 @@ from evalcore.domain.runs.results import Turn
 from evalcore.domain.text import distinct, excerpt
 from evalcore.domain.tracks.tracks import AgentTrack, ModelTrack, Track, TrackVersion
 from evalcore.ui.common import text
-from evalcore.ui.common.session import centred, done, go, header, problems, workspace
+from evalcore.ui.common.session import centred, done, go, header, linked, problems, workspace
+from evalcore.ui.explaining.fixing import show_fixing
 from evalcore.ui.runs.case_actions import dataset_choice
 from evalcore.ui.runs.conversation import show_reply, show_usage
 from evalcore.workspace.tracks.playground import Chat, columns_used, rule_for
@@ -98,6 +99,9 @@ def send(chats: dict[str, Chat], message: str) -> None:
     st.rerun()
 
 
+if "fix" in st.query_params and (broken := linked("fix", every := workspace().runs.all(), "run")):
+    show_fixing(broken, linked("against", every, "baseline"), st.query_params.get("cases"))
+    st.stop()
 versions: dict[str, tuple[Track, TrackVersion]] = {
     f"{track.id} {version.state}": (track, version)
     for track in workspace().tracks.all()

@@ -9,6 +9,7 @@ from sklearn.metrics import cohen_kappa_score
 from evalcore.scorers.meaning.embedding import MULTILINGUAL_MODEL
 from tests import labelled
 from tests.helpers import rows_of
+from tests.test_explaining import by_cause
 
 
 @pytest.fixture
@@ -179,3 +180,16 @@ def test_an_unsure_verdict_can_always_be_left_to_review(scored):
     ]
     rows = scored(cases, {"type": "contextual_match", "when_unsure": "review"})
     assert [row["verdict"] for row in rows] == ["pass", "needs_review", "fail"]
+
+
+def test_a_missed_source_is_told_from_an_unsupported_claim(workspace, run, provider):
+    passages = {"missed": "The shop opens at nine on weekdays.", "invented": "The warranty lasts two years."}
+    provider.serve = lambda call: {
+        "text": "The warranty lasts ten years.",
+        "found": [passages[call.body["q"]]],
+    }
+    http = {"url": f"{provider.origin}/api/ask", "body": {"q": "{query}"}}
+    agent = {"name": "rag", "http": http, "answer": "text", "context": "found"}
+    cases = [{"id": name, "input": name, "expected": "two years"} for name in passages]
+    (made,) = run(cases, agent, metrics=["groundedness"])
+    assert by_cause(workspace.explain(made)) == {"not_retrieved": ["missed"], "unsupported": ["invented"]}

@@ -36,6 +36,7 @@ pytestmark = pytest.mark.sqlite
 PEOPLE = ["stranger", "viewer", "editor", "co-editor", "owner", "admin"]
 FILE, PLAIN = Source("new.csv", CSV), ReadOptions()
 MODEL = {"connection": "models", "model": "small"}
+SUGGESTION = '{"system": "", "prompt": "{input}"}'
 AGENT = {"http": {"connection": "shop", "path": "/chat", "body": "{query}"}, "answer": ""}
 LITMUS = b"""{"template_id": "t", "template_data": [{"query": "q", "response": "a"}],
     "test_request": {"url": "http://127.0.0.1:9/ask", "method": "POST", "body": {"q": "{query}"}}}"""
@@ -51,6 +52,7 @@ ACTIONS = {
     "acting_as": ("admin", lambda x: [email("viewer")]),
     "backup": ("admin", lambda x: []),
     "compare": ("viewer", lambda x: [1, 2]),
+    "explain": ("viewer", lambda x: [2, 1]),
     "import_litmus": ("admin", lambda x: [Source("t.json", LITMUS), MODEL]),
     "quick_benchmark": ("editor", lambda x: ["quick", x.preview, ["said"], [EXACT]]),
     "run": ("editor", lambda x: ["capitals"]),
@@ -198,6 +200,29 @@ ACTIONS = {
     "comparing.pin": ("editor", lambda x: [1]),
     "comparing.estimate_judging": ("editor", lambda x: [x.run, x.other_run, MODEL, {}]),
     "comparing.judge": ("editor", lambda x: [1, 2, MODEL, {}]),
+    "explaining.explain": ("viewer", lambda x: [2, 1]),
+    "explaining.stamp": ("viewer", lambda x: [x.run]),
+    "explaining.at_cases": ("viewer", lambda x: [x.run, ["fr"]]),
+    "explaining.causes_of": ("viewer", lambda x: [x.run]),
+    "explaining.cause_of": ("viewer", lambda x: [x.run, x.conversation]),
+    "explaining.over_rounds": ("viewer", lambda x: [x.run]),
+    "explaining.labelling": ("viewer", lambda x: [x.run]),
+    "explaining.estimate": ("editor", lambda x: [2, 1, MODEL, {}]),
+    "explaining.ask_judge": ("editor", lambda x: [2, 1, MODEL, {}]),
+    "explaining.stop_judge": ("editor", lambda x: [2]),
+    "explaining.add_cause": ("editor", lambda x: [x.run, "New"]),
+    "explaining.rename_cause": ("editor", lambda x: [x.run, "1", "New"]),
+    "explaining.merge_causes": ("editor", lambda x: [x.run, "1", "other"]),
+    "explaining.relabel": ("editor", lambda x: [x.run, x.conversation, "1"]),
+    "fixing.examples": ("co-editor", lambda x: [x.other_run, ["fr"]]),
+    "fixing.unseen": ("co-editor", lambda x: [x.other_run, x.other_run.spec]),
+    "fixing.estimate": ("co-editor", lambda x: [x.other_run, x.other_run.spec, ["fr"]]),
+    "fixing.try_draft": ("co-editor", lambda x: [x.other_run, ["fr"]]),
+    "fixing.check_draft": ("co-editor", lambda x: [x.other_run]),
+    "fixing.trials": ("co-editor", lambda x: [x.other_run]),
+    "fixing.judged": ("editor", lambda x: [x.other_run, x.trial]),
+    "fixing.estimate_suggestion": ("editor", lambda x: [MODEL, x.other_run.spec, []]),
+    "fixing.suggest": ("editor", lambda x: [MODEL | {"model": "writer"}, x.other_run.spec, []]),
     "reviews.sample": ("viewer", lambda x: [1]),
     "reviews.size": ("editor", lambda x: [1, "unsure"]),
     "reviews.next_in": ("editor", lambda x: [x.run]),
@@ -277,6 +302,7 @@ ROUTES = {
     "POST /runs/{run}/restart": ("editor", "/runs/1/restart"),
     "POST /runs/{run}/score": ("editor", "/runs/1/score"),
     "DELETE /runs/{run}": ("editor", "/runs/1"),
+    "GET /runs/{run}/explanation": ("viewer", "/runs/2/explanation?against=1"),
     "GET /comparisons": ("viewer", "/comparisons?baseline=1&candidate=2"),
     "GET /comparisons/report": ("viewer", "/comparisons/report?baseline=1&candidate=2"),
     "POST /turns": ("editor", "/turns", []),
@@ -300,6 +326,9 @@ def model(tmp_path_factory):
     with Workspace(folder) as workspace:
         team.fill(workspace, provider)
         found = team.records(workspace)
+        workspace.explaining.add_cause(found.run, "Misread")
+        found.trial = workspace.fixing.check_draft(found.other_run)
+        provider.answer = lambda body: SUGGESTION if body["model"] == "writer" else "Paris"
         found.link = f"{provider.origin}/files/cases.csv"
         workspace.datasets.import_file(found.link, "linked")
         found.table = workspace.datasets.read(FILE, PLAIN)

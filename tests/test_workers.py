@@ -192,6 +192,7 @@ STUCK += "HANDLERS.update(dict.fromkeys(HANDLERS, lambda _: asyncio.sleep(99)));
 def one_of_each_kind(app, provider):
     """Queued for a worker. Returns their ids."""
     provider.serve = lambda call: {"text": "ok"}
+    provider.answer = lambda body: '{"system": "", "prompt": ""}' if body["model"] == "writer" else "ok"
     app.connections.add("ours", address=provider.url)
     app.cases.append("d", [{"input": "q", "expected": "a", "old": "a", "new": "b"}])
     recipe = {"name": "b", "dataset": {"name": "d"}, "tracks": [{"recorded": "old"}, {"recorded": "new"}]}
@@ -212,6 +213,8 @@ def one_of_each_kind(app, provider):
         "list_models": {"connection": "ours"},
         "ask_model": {"spec": model},
         "try_metric": {"metric": metric.plain(), "example": {"answer": "a", "expected": "a"}},
+        "suggest_prompt": {"model": model | {"model": "writer"}, "system": "", "prompt": "", "failures": []},
+        "labelling": {"run_ids": [2], "judge": model, "proposes": False},
         "play_turn": turn | {"spec": model},
         "probe_agent": turn | {"spec": agent},
         "undo_run": {"run_id": 1},
@@ -246,11 +249,11 @@ def test_the_app_s_worker_takes_over_a_killed_one_s_task_of_every_kind(home, pro
 def test_celery_takes_over_a_killed_worker_s_task_of_every_kind(start_worker, provider):
     with Workspace(has_worker=True) as app:
         task_ids = one_of_each_kind(app, provider)
-        first = start_worker("--runs", "10", prelude=STUCK)
+        first = start_worker("--runs", "12", prelude=STUCK)
         broker_of(app.home).send(task_ids)
         eventually(lambda: statuses(app, task_ids) == {"running"})
         first.kill()
-        start_worker("--runs", "10")
+        start_worker("--runs", "12")
         eventually(lambda: statuses(app, task_ids) == {"finished"}, 60)
 
 

@@ -102,6 +102,12 @@ def export_run(
     return file(workspace.runs.export(run, format), f"run-{run}", format)
 
 
+@router.get("/runs/{run}/explanation", tags=["Runs"])
+def explain_run(workspace: OpenWorkspace, run: int, against: int | None = None) -> Json:
+    """Why its cases fail or, against a baseline, why they regressed."""
+    return workspace.explain(run, against).to_dict()
+
+
 @router.get("/comparisons", tags=["Comparisons"])
 def compare(workspace: OpenWorkspace, baseline: int, candidate: Annotated[list[int], Query()]) -> Json:
     return {

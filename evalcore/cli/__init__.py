@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from evalcore.cli import backup, comparing, datasets, runs, serve, team, traffic
+from evalcore.cli import backup, comparing, datasets, explaining, runs, serve, team, traffic
 from evalcore.cli.output import BAD_INPUT, say
 from evalcore.domain.errors import EvalcoreError
 
@@ -59,6 +59,7 @@ for command in (
     runs.delete,
     comparing.compare,
     comparing.report,
+    explaining.explain,
     traffic.ingest,
     traffic.operations,
     traffic.token,

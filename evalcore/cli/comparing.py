@@ -14,6 +14,7 @@ from evalcore.cli.output import (
     fail_on_option,
     fail_under_option,
     json_option,
+    judge_from,
     junit_option,
     report_option,
     say,
@@ -108,10 +109,6 @@ def _judge(
         if criteria:
             raise InputError("--criteria is for a judge. Add --judge MODEL.")
         return
-    from evalcore.formats.datasets.cells import plain
-    from evalcore.formats.tables.yaml_text import load_yaml
-
-    model = plain(load_yaml(judge)) if judge.lstrip().startswith("{") else judge
     for candidate in candidates:
         with RunProgress() as progress:
-            workspace.comparing.judge(baseline, candidate, model, criteria, progress)
+            workspace.comparing.judge(baseline, candidate, judge_from(judge), criteria, progress)

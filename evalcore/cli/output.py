@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -91,3 +92,11 @@ def deliver(content: bytes, output: Path | None) -> None:
     except OSError as error:
         raise InputError(f"{output} cannot be written: {error.strerror}.") from None
     say(f"Wrote {output}.")
+
+
+def judge_from(given: str) -> Any:
+    """A model's name, or its options in YAML."""
+    from evalcore.formats.datasets.cells import plain
+    from evalcore.formats.tables.yaml_text import load_yaml
+
+    return plain(load_yaml(given)) if given.lstrip().startswith("{") else given

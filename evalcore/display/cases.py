@@ -16,6 +16,9 @@ from evalcore.domain.datasets.cases import Case, Step, own_id, readable_fields
 from evalcore.domain.datasets.choices import listed
 from evalcore.domain.figures import in_unit
 from evalcore.domain.runs.results import Conversation, most_telling
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.text import shortened
+from evalcore.scorers.diagnosis import diagnose
 
 # Gives an input's files their names in place of their ids.
 type FileNamer = Callable[[str], str]
@@ -72,7 +75,9 @@ def changed_cases(
             facts = dict.fromkeys([own_id(changed.case_id), *about(focus.case, focus.at).split(" · "), flaky])
             rows[changed.case_id] = [
                 Cell.of(change, " · ".join(filter(None, facts))),
-                *_whole_cells(pair, focus, reasons, named, longest_text),
+                *_whole_cells(
+                    (comparison.baseline, comparison.candidate), pair, focus, reasons, named, longest_text
+                ),
             ]
     columns = [Column("Change", 1.5), Column("Input", 2.7), Column("Expected", 2)]
     columns += [Column(name, 3) for name in comparison.names]
@@ -102,7 +107,7 @@ def _reason(conversations: Sequence[Conversation], comparison: Comparison, as_sc
 
 
 def _whole_cells(
-    pair: Pair, focus: Focus, reasons: Sequence[str], named: FileNamer, longest: int
+    runs: Sequence[Run], pair: Pair, focus: Focus, reasons: Sequence[str], named: FileNamer, longest: int
 ) -> list[Cell]:
     step = focus.step
     asked = "\n\n".join(filter(None, [input_text(step, named), listed(step.choices)]))
@@ -113,23 +118,16 @@ def _whole_cells(
     shown = [most_telling(side) if side else None for side in pair[1:]]
     outputs = [(conversation and focus.output_of(conversation)) or None for conversation in shown]
     texts = [output and shortened(output, longest) for output in outputs]
-    for conversation, reason, text, other in zip(shown, reasons, texts, texts[::-1], strict=True):
+    for run, conversation, reason, text, other in zip(runs, shown, reasons, texts, texts[::-1], strict=True):
         if conversation is None:
             cells.append(Cell("", reason))
             continue
         calls = conversation.calls_text and plain_html(shortened(conversation.calls_text, longest))
         read = conversation.reading_of(focus.turn_in(conversation) + 1)
         has_answer = text or not (calls or conversation.error)
-        answer = answer_html(marked_answer(text or "", other, read)) if has_answer else None
+        evidence = diagnose(conversation, run.plan).evidence if conversation.verdict == "fail" else None
+        answer = answer_html(marked_answer(text or "", other, read, evidence)) if has_answer else None
         why = shortened(reason.removeprefix(MARKS[conversation.verdict]), longest)
         verdict = html(t'<div class="ec-why">{parts.badge(*VERDICTS[conversation.verdict])}{why}</div>')
         cells.append(Cell("", drawing=html(t"{verdict}{answer}{calls}")))
     return cells
-
-
-def shortened(text: str, longest: int) -> str:
-    """The end stays, as that is where a long answer has its result."""
-    if len(text) <= longest:
-        return text
-    half = longest // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"

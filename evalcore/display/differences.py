@@ -6,6 +6,7 @@ from evalcore.domain.metrics.metrics import MetricSpec, Score
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.tracks import differences
 from evalcore.domain.value import Value
+from evalcore.scorers.base import Span
 
 # The text, and whether the other answer lacks it.
 Piece = tuple[str, bool]
@@ -43,12 +44,17 @@ def set_up_changes(
     return {title: lines for title, lines in parts.items() if lines}
 
 
-def marked_answer(answer: str, other: str | None, read: Score | None) -> list[Piece]:
-    """What was read as its final answer or, failing that, where it differs from the other run's."""
-    if read and read.final_answer and answer.startswith(read.final_answer, start := read.read_at or 0):
-        end = start + len(read.final_answer)
-        return [(answer[:start], False), (read.final_answer, True), (answer[end:], False)]
-    return marked(answer, other)
+def marked_answer(
+    answer: str, other: str | None, read: Score | None, evidence: Span | None = None
+) -> list[Piece]:
+    """What was read as its final answer and what shows why it failed or, with neither, where it differs."""
+    final = Span(read.final_answer, read.read_at or 0) if read and read.final_answer else None
+    spans = [span for span in (final, evidence) if span and span.text and answer.startswith(*span)]
+    pieces, at = list[Piece](), 0
+    for start, end in sorted((span.start, span.start + len(span.text)) for span in spans):
+        pieces += [(answer[at:start], False), (answer[max(at, start) : end], True)]
+        at = max(at, end)
+    return [*pieces, (answer[at:], False)] if spans else marked(answer, other)
 
 
 def marked(answer: str, other: str | None) -> list[Piece]:

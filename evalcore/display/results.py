@@ -122,8 +122,8 @@ def leaderboard(board: Leaderboard) -> Markup:
 
 def breakdown(groups: Sequence[Group]) -> Markup:
     most = max(1, *(max(group.regressions, group.fixes) for group in groups))
-    rows: list[Row] = [
-        [
+    rows: dict[str, Row] = {
+        f"{group.kind}:{group.name}": [
             group.title,
             f"{group.cases:,}",
             percent(group.baseline_rate),
@@ -132,10 +132,10 @@ def breakdown(groups: Sequence[Group]) -> Markup:
             Cell(f"{group.fixes:,}", drawing=parts.bar(group.fixes / most, "var(--ec-good)")),
         ]
         for group in groups
-    ]
+    }
     counts = [Column(title, 1, True) for title in ("Cases", "Baseline", "Candidate")]
     columns = [Column("Category or tag", 3), *counts, Column("Regressions", 2), Column("Fixes", 2)]
-    return table("Breakdown", columns, rows)
+    return table("Categories and tags", columns, rows)
 
 
 def heat_maps(board: Leaderboard, *, with_prompts: bool = True) -> Markup:

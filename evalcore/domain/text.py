@@ -56,3 +56,11 @@ def distinct[K](labels: Mapping[K, str]) -> dict[K, str]:
     for key, label in labels.items():
         keys[unused_name(label, keys)] = key
     return {key: label for label, key in keys.items()}
+
+
+def shortened(text: str, longest: int) -> str:
+    """The end stays, as that is where a long answer has its result."""
+    if len(text) <= longest:
+        return text
+    half = longest // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"

@@ -13,6 +13,7 @@ from evalcore.domain.tracks.tracks import ModelSpec, ModelTrack, RecordedTrack, 
 from evalcore.domain.value import Page
 from evalcore.engine.runtime import Runtime
 from evalcore.models.providers import listed_price
+from evalcore.parsing.json_text import write_json
 from evalcore.scorers import scorer_for
 from evalcore.scorers.automatic import automatic_cases
 from evalcore.store.cases import Workload
@@ -165,3 +166,14 @@ def estimate_scoring(runtime: Runtime, metrics: Sequence[MetricSpec], sample: Pa
             for judge in scorer.judges:
                 tally.add(judge, calls, length + _INSTRUCTION_TOKENS, _USUAL_MESSAGE_TOKENS)
     return Estimate(sample.total, round(tally.calls), weight == 1, tally.cost, tuple(tally.unpriced))
+
+
+def estimate_reading(
+    runtime: Runtime, model: ModelSpec, readings: Sequence[tuple[object, float]], written: int = 0
+) -> Estimate:
+    """Of a model reading each value so many times. `written` are characters beyond a short reply."""
+    tally = _Tally(runtime)
+    for value, times in readings:
+        tokens = len(write_json(value).decode()) / _CHARACTERS_A_TOKEN + _INSTRUCTION_TOKENS
+        tally.add(model, times, tokens, _USUAL_MESSAGE_TOKENS + written / _CHARACTERS_A_TOKEN)
+    return Estimate(0, round(tally.calls), True, tally.cost, tuple(tally.unpriced))

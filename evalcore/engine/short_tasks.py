@@ -27,6 +27,7 @@ from evalcore.engine.runtime import Runtime
 from evalcore.engine.services import Services
 from evalcore.models.halt import Halt
 from evalcore.scorers.base import Scorer
+from evalcore.scorers.judges.failures import suggested_prompts
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.scorers.own_number import PythonFunction
 from evalcore.scorers.trial import staged
@@ -123,6 +124,20 @@ class TryMetric(ShortTask):
         return [asdict(score) for score in await MetricSet([self.metric]).scores(answer, [self.metric.name])]
 
 
+class SuggestPrompt(ShortTask):
+    kind = "suggest_prompt"
+    model: ModelSpec
+    system: str
+    prompt: str
+    failures: list[dict[str, Any]]
+
+    async def run(self, runtime: Runtime) -> dict[str, Any]:
+        said = await suggested_prompts(
+            Services(runtime, Halt()), self.model, self.system, self.prompt, self.failures
+        )
+        return {**said.values, "reason": said.reason, "cost": said.cost}
+
+
 class _HandTurn(ShortTask):
     """A turn outside any run, and so always in Proposal mode."""
 
@@ -176,7 +191,8 @@ class UndoRun(ShortTask):
 
 
 SHORT_TASKS: dict[str, type[ShortTask]] = {
-    task.kind: task for task in (CheckTracks, ListModels, AskModel, TryMetric, PlayTurn, ProbeAgent, UndoRun)
+    task.kind: task
+    for task in (CheckTracks, ListModels, AskModel, TryMetric, SuggestPrompt, PlayTurn, ProbeAgent, UndoRun)
 }
 
 

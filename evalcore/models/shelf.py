@@ -54,10 +54,14 @@ class ModelVersion:
 
 
 async def version_of(name: str) -> ModelVersion:
+    return await in_thread(lambda: held_version(name))
+
+
+def held_version(name: str) -> ModelVersion:
     """A model from the hub stays at the commit that was first downloaded, so its results do not drift."""
     for setting, value in _SETTINGS.items():
         os.environ.setdefault(setting, value)
-    return ModelVersion(name, await in_thread(lambda: _revision(name)))
+    return ModelVersion(name, _revision(name))
 
 
 def _revision(name: str) -> str | None:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, func, select
 from evalcore.domain.datasets.datasets import Dataset, Layout, Link
 from evalcore.domain.errors import ConflictError, NotFoundError
 from evalcore.store.inserting import insert_row
-from evalcore.store.tables import cases, datasets, now
+from evalcore.store.tables import benchmarks, cases, datasets, now, rounds
 
 
 def listed(db: Connection) -> list[Dataset]:
@@ -90,3 +90,10 @@ def _dataset(row: Row[Any]) -> Dataset:
         revision=row.revision,
         updated_at=row.updated_at,
     )
+
+
+def behind_round(db: Connection, round_id: int) -> tuple[int, int]:
+    """The id and revision of the dataset that the round's benchmark has now, or zeros."""
+    query = select(datasets.c.id, datasets.c.revision).select_from(rounds.join(benchmarks).join(datasets))
+    dataset_id, revision = db.execute(query.where(rounds.c.id == round_id)).first() or (0, 0)
+    return dataset_id, revision

@@ -1,15 +1,18 @@
 """A run's results as columns of numbers, which is what comparing needs."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, String, case, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Select, String, and_, case, cast, func, select
 
+from evalcore.domain.datasets.cases import Case
 from evalcore.domain.runs.results import Verdict
 from evalcore.domain.runs.runs import Run
+from evalcore.store import datasets
 from evalcore.store.cases import holds_text
 from evalcore.store.searching import in_answer
 from evalcore.store.tables import OPEN, cases, conversations, round_cases, scores, turns
@@ -18,6 +21,24 @@ Floats = NDArray[np.float64]
 
 VERDICTS: tuple[Verdict, ...] = ("pass", "fail", "error", "needs_review")
 UNKNOWN = -1
+
+_present = cases.alias("present")
+
+
+def _of_members(db: Connection, round_id: int, *columns: ColumnElement[Any]) -> Select[Any]:
+    is_successor = and_(
+        cases.c.dataset_id.is_(None),
+        _present.c.dataset_id == datasets.behind_round(db, round_id)[0],
+        _present.c.case_id == cases.c.case_id,
+        _present.c.fingerprint == cases.c.fingerprint,
+    )
+    own = (round_cases.c.round_id == round_id) & (func.coalesce(round_cases.c.only_for_run, 0) == 0)
+    return select(*columns).select_from(round_cases.join(cases).outerjoin(_present, is_successor)).where(own)
+
+
+def _as_now(name: str) -> ColumnElement[str]:
+    """So that labels and columns count which were added after the run."""
+    return func.coalesce(_present.c[name], cases.c[name])
 
 
 def round_members(db: Connection, round_id: int) -> tuple[list[Floats], list[list[str]]]:
@@ -28,12 +49,26 @@ def round_members(db: Connection, round_id: int) -> tuple[list[Floats], list[lis
     numbers = _joined([round_cases.c.position, cases.c.id, cases.c.trials], ",")
     # No text that was stored earlier can hold it.
     separator = f"<{secrets.token_hex(6)}>"
-    texts = _joined([cases.c[name] for name in ("case_id", "fingerprint", "category", "tags")], separator)
-    own = (round_cases.c.round_id == round_id) & (func.coalesce(round_cases.c.only_for_run, 0) == 0)
-    found = db.execute(select(*numbers, *texts).select_from(round_cases.join(cases)).where(own)).one()
+    texts = _joined([cases.c.case_id, cases.c.fingerprint, _as_now("category"), _as_now("tags")], separator)
+    found = db.execute(_of_members(db, round_id, *numbers, *texts)).one()
     return list(map(_numbers, found[: len(numbers)])), [
         text.split(separator) for text in found[len(numbers) :]
     ]
+
+
+def inputs_and_columns(db: Connection, round_id: int) -> tuple[list[str], dict[str, dict[int, str]]]:
+    """In the order of the cases: what each asks, and by name the values of their other columns."""
+    inputs: list[str] = []
+    columns: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    query = _of_members(db, round_id, _as_now("body")).order_by(round_cases.c.position)
+    for at, held in enumerate(map(Case.model_validate_json, db.scalars(query))):
+        inputs.append("\n".join(step.question for step in held.steps))
+        first = held.steps[0]
+        fields = {name: value for name, value in first.fields.items() if isinstance(value, str)}
+        for name, value in ({"kind": held.kind, "source": held.source} | fields | first.variables).items():
+            if value := value.strip():
+                columns[name][at] = value
+    return inputs, columns
 
 
 def verdicts(db: Connection, run_id: int) -> list[Floats]:
@@ -62,6 +97,13 @@ def values(db: Connection, run_id: int, name: str) -> list[Floats]:
     """Each score's position, value and weight."""
     wanted = (scores.c.run_id == run_id) & (scores.c.name == name) & scores.c.value.is_not(None)
     return _columns(db, [scores.c.position, scores.c.value, func.coalesce(scores.c.weight, 1)], wanted)
+
+
+def texts(db: Connection, run_id: int, name: str) -> list[tuple[int, str]]:
+    """Each score's position and text."""
+    wanted = (scores.c.run_id == run_id) & (scores.c.name == name) & scores.c.text.is_not(None)
+    query = select(scores.c.position, scores.c.text).where(wanted).order_by(scores.c.position)
+    return [(position, text) for position, text in db.execute(query)]
 
 
 def usage(db: Connection, run_id: int, name: str) -> list[Floats]:

@@ -160,9 +160,14 @@ def at_key(db: Connection, run: Run, key: Key | None) -> Conversation | None:
     return next(iter(_conversations(db, run, db.execute(query).all())), None)
 
 
-def of_case(db: Connection, run: Run, case_id: str) -> list[Conversation]:
-    query = select(round_cases.c.position).where(*_of_round(run), cases.c.case_id == case_id)
-    return at_positions(db, run, db.scalars(query).all())
+def of_cases(db: Connection, run: Run, wanted: Sequence[str]) -> dict[str, list[Conversation]]:
+    """By id, in the order asked for, and without those that have no result."""
+    query = select(cases.c.case_id, round_cases.c.position).where(
+        *_of_round(run), cases.c.case_id.in_(wanted)
+    )
+    positions = {row.case_id: row.position for row in db.execute(query)}
+    found = by_position(db, run, sorted(positions.values()))
+    return {case_id: found[positions[case_id]] for case_id in wanted if positions.get(case_id) in found}
 
 
 def every(db: Connection, run: Run) -> Iterator[Conversation]:

@@ -46,6 +46,8 @@ class NextRound:
     selection: Selection
     plan: Plan
     versions: Sequence[tuple[Track, TrackVersion]]
+    # Of a draft's trial: the answers that it is to improve on.
+    against_id: int | None = None
 
     def sources(self, db: Connection) -> list[list[reuse.Source]]:
         """For each version, the earlier runs whose answers it takes."""
@@ -99,6 +101,7 @@ def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | 
             else (count + len(extra)) * plan.settings.iterations,
             started_by=by,
             columns_read="[]",
+            against_id=upcoming.against_id,
             **_UNSPENT,
         )
         _submit(db, "run", run_id, round_id, plan, plan.settings.budget, executor)

@@ -13,7 +13,7 @@ from evalcore.domain.runs.runs import Run
 from evalcore.domain.runs.summaries import Summary
 from evalcore.domain.runs.tasks import Status
 from evalcore.domain.tracks.tracks import ModelTrack, TrackSpec, parse_track
-from evalcore.store import summaries
+from evalcore.store import datasets, summaries
 from evalcore.store.tables import rounds, runs, tasks, turns
 from evalcore.store.tasks import OPEN, of_runs, status_of
 from evalcore.store.tasks import request_stop as stop_tasks
@@ -31,7 +31,7 @@ def listed(
     benchmark_id: int | None = None,
     ids: Sequence[int] | None = None,
     origin_id: int | None = None,
-    with_judging: bool = False,
+    with_unlisted: bool = False,
 ) -> list[Run]:
     """The newest round first, and its runs in the order of the benchmark's tracks."""
     of_round = (
@@ -59,7 +59,7 @@ def listed(
         query = query.where(rounds.c.benchmark_id == benchmark_id)
     if origin_id is not None:
         query = query.where(func.coalesce(runs.c.origin_id, runs.c.id) == origin_id)
-    if ids is None and not with_judging:
+    if ids is None and not with_unlisted:
         query = query.where(runs.c.against_id.is_(None))
     if ids is not None:
         query = query.where(runs.c.id.in_([run_id for run_id in ids if 0 < run_id < 2**31]))
@@ -83,11 +83,19 @@ def judging(db: Connection, baseline: Run, candidate: Run) -> list[Run]:
     ]
 
 
+def trials(db: Connection, run: Run) -> list[Run]:
+    """The runs of drafts that were meant to improve on this one, newest first."""
+    is_trial = (runs.c.against_id == run.answers_id) & runs.c.origin_id.is_(None)
+    return listed(db, ids=db.scalars(select(runs.c.id).where(is_trial)).all())
+
+
 def stamp(db: Connection, run_ids: Sequence[int]) -> object:
-    """Of these runs, of pairwise judges, and of the finished runs that make up a history."""
+    """Of these runs, of pairwise judges, of the finished runs that make up a history, and of labels."""
     matters = runs.c.id.in_(run_ids) | runs.c.against_id.is_not(None) | (tasks.c.status == "finished")
     query = select(runs.c.id, tasks.c.status, tasks.c.heartbeat_at, runs.c.edits).join(tasks).where(matters)
-    return tuple(map(tuple, db.execute(query.order_by(runs.c.id))))
+    of_rounds = db.scalars(select(runs.c.round_id).distinct().where(runs.c.id.in_(run_ids))).all()
+    labels = sorted(datasets.behind_round(db, round_id) for round_id in of_rounds)
+    return tuple(map(tuple, db.execute(query.order_by(runs.c.id)))), labels
 
 
 def usual_answer_tokens(db: Connection, track_id: int, spec: TrackSpec) -> float | None:
@@ -121,7 +129,11 @@ def note_review(db: Connection, run: Run) -> None:
     """Bring the kept summary up to date. That of a run under way is its executor's business."""
     is_at_rest = (tasks.c.id == run.task_id) & tasks.c.result.is_not(None) & (tasks.c.status != "running")
     update_tasks(db, is_at_rest, result=summaries.after_review(db, run).stored())
-    _update(db, runs.c.id == run.id, edits=runs.c.edits + 1)
+    note_edit(db, run.id)
+
+
+def note_edit(db: Connection, run_id: int) -> None:
+    _update(db, runs.c.id == run_id, edits=runs.c.edits + 1)
 
 
 def keep_summaries(db: Connection) -> None:
@@ -153,7 +165,7 @@ def request_stop(db: Connection, run_ids: Sequence[int]) -> None:
 
 def delete(db: Connection, run_id: int) -> None:
     db.execute(runs.delete().where(runs.c.id == run_id))
-    # A pairwise judge's rulings go with the last run of either set of answers.
+    # A pairwise judge's rulings and a draft's trials go with the last run of either set of answers.
     held = db.scalars(
         select(func.coalesce(runs.c.origin_id, runs.c.id)).where(runs.c.against_id.is_(None))
     ).all()
@@ -220,6 +232,7 @@ def _run(db: Connection, row: Row[Any]) -> Run:
         started_by=row.started_by,
         kind=row.kind,
         task_id=row.task_id,
+        is_listed=row.against_id is None,
         reached=row.reached,
         not_asked=row.not_asked,
         decision=Decision.model_validate_json(row.decision) if row.decision and has_decision else None,

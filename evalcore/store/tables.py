@@ -208,7 +208,7 @@ class RunRow(Row, table=True):
     # The conversations beside `total` that the round's question did not need.
     not_asked: int = Field(sa_column_kwargs={"server_default": "0"})
     origin_id: int | None
-    # Set on a run that only holds a pairwise judge's rulings, and is in no list: the baseline's answers.
+    # The baseline's answers, on a run that is in no list: a pairwise judge's rulings, or a draft's trial.
     against_id: int | None
     is_pinned: bool
     # Goes up with each change by a person, such as a review.
@@ -293,6 +293,37 @@ class ScoreRow(Row, table=True):
     final_answer: str | None
     read_at: int | None
     unsure: bool = Field(sa_column_kwargs={"server_default": false()})
+
+
+class CauseRow(Row, table=True):
+    """A kind of failure that a judge or a person has named."""
+
+    __tablename__ = "causes"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    benchmark_id: int | None = _reference("benchmarks.id", "SET NULL")
+    title: str
+    description: str
+
+
+class CauseLabelRow(Row, table=True):
+    __tablename__ = "cause_labels"
+    run_id: int = _reference("runs.id", "CASCADE", primary_key=True)
+    position: int = Field(primary_key=True)
+    # A built-in cause's name, or a named one's id.
+    cause: str
+    reason: str
+    is_by_person: bool
+
+
+class ExposureRow(Row, table=True):
+    """Whether a track's drafts were written beside a case, and how often they were checked on it."""
+
+    __tablename__ = "exposures"
+    track_id: int = _reference("tracks.id", "CASCADE", primary_key=True)
+    fingerprint: str = Field(primary_key=True)
+    is_seen: bool
+    checks: int
 
 
 class EffectRow(Row, table=True):
@@ -434,6 +465,9 @@ turns = metadata.tables["turns"]
 journals = metadata.tables["journals"]
 conversations = metadata.tables["conversations"]
 scores = metadata.tables["scores"]
+causes = metadata.tables["causes"]
+cause_labels = metadata.tables["cause_labels"]
+exposures = metadata.tables["exposures"]
 tasks = metadata.tables["tasks"]
 effects = metadata.tables["effects"]
 traffic_turns = metadata.tables["live_turns"]

@@ -52,6 +52,17 @@ def find(db: Connection, task_id: int) -> Task | None:
     return None if row is None else _task(row)
 
 
+def latest(db: Connection, group: str) -> Task | None:
+    row = db.execute(select(tasks).where(tasks.c.budget_group == group).order_by(tasks.c.id.desc())).first()
+    return None if row is None else _task(row)
+
+
+def is_any_open(db: Connection, kind: str) -> bool:
+    """One whose command has died is nobody's."""
+    rows = db.execute(select(tasks).where(tasks.c.kind == kind, tasks.c.status.in_(OPEN)))
+    return any(row.for_worker or status_of(row) != "interrupted" for row in rows)
+
+
 def of_runs(db: Connection, run_ids: Sequence[int]) -> list[int]:
     return list(db.scalars(select(tasks.c.id).where(tasks.c.run_id.in_(run_ids)).order_by(tasks.c.id)))
 

@@ -7,17 +7,20 @@ from pathlib import Path
 from typing import Any, Self
 
 from evalcore.domain.comparing.comparisons import Comparison
+from evalcore.domain.explaining.explanations import Explanation
 from evalcore.domain.metrics.metrics import MetricSpec
 from evalcore.domain.runs.benchmarks import Benchmark, Start
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.team.members import valid_email
-from evalcore.domain.tracks.tracks import ModelSpec
+from evalcore.domain.tracks.tracks import Judge
 from evalcore.formats.tables.reader import Source
 from evalcore.workspace.comparing.comparing import Comparing
 from evalcore.workspace.datasets.cases import Cases
 from evalcore.workspace.datasets.datasets import Datasets, Preview
 from evalcore.workspace.datasets.documents import Documents
 from evalcore.workspace.datasets.litmus import import_litmus
+from evalcore.workspace.explaining.explaining import Explaining
+from evalcore.workspace.explaining.fixing import Fixing
 from evalcore.workspace.home import Home
 from evalcore.workspace.metrics import Metrics
 from evalcore.workspace.reviews import Reviews
@@ -59,6 +62,8 @@ class Workspace:
         self.benchmarks = Benchmarks(self.home, self.datasets)
         self.runs = Runs(self.home, self.datasets)
         self.comparing = Comparing(self.home, self.runs)
+        self.explaining = Explaining(self.home)
+        self.fixing = Fixing(self.home, self.datasets)
         self.traffic = Traffic(self.home)
         self.tokens = Tokens(self.home)
         self.playground = Playground(self.home)
@@ -82,7 +87,7 @@ class Workspace:
         start = Start.parse(chosen | {"sample": sample, "seed": seed, "reuse": reuse})
         return self.runs.start(self.benchmarks.resolve(benchmark), start, watcher)
 
-    def import_litmus(self, file: str | Path | Source, judge: ModelSpec | dict[str, Any] | str) -> Benchmark:
+    def import_litmus(self, file: str | Path | Source, judge: Judge) -> Benchmark:
         """A Litmus template as a track, a dataset and a judge. The judge's model also plays missions."""
         self.access.require("admin")
         return import_litmus(self, file, judge)
@@ -106,6 +111,10 @@ class Workspace:
     def compare(self, baseline: Run | int, *candidates: Run | int) -> list[Comparison]:
         """Compare each candidate with the baseline."""
         return self.comparing.analyse(baseline, *candidates).board.comparisons
+
+    def explain(self, run: Run | int, against: Run | int | None = None) -> Explanation:
+        """Why its cases fail or, `against` a baseline, why they regressed."""
+        return self.explaining.explain(run, against)
 
     def backup(self, path: str | os.PathLike[str] | None = None) -> Path:
         """Copy the database, also during a run: to `path`, else into `backups`. Keys are not in it."""

@@ -17,7 +17,7 @@ PAIR = "compare?baseline=9&candidate=10"
 RESULTS = [
     "",
     EIGHT,
-    f"{EIGHT}&focus=15&view=Breakdown",
+    f"{EIGHT}&focus=15&view=Why",
     f"{EIGHT}&view=History",
     PAIR,
     f"{PAIR}&view=What+changed",

@@ -191,7 +191,7 @@ def test_text_stays_text_on_every_page(workspace, write, user):
         "benchmarks?benchmark=1",
         "runs?run=2&case=x",
         "compare?case=x",
-        "compare?view=Breakdown",
+        "compare?view=Why",
         "compare?present=1",
         "review?run=2&mode=check",
     ]:

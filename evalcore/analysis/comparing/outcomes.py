@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evalcore.analysis.statistics import Floats, Integers
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.tracks import RecordedTrack
-from evalcore.store import drawing, per_case
+from evalcore.store import datasets, drawing, per_case
 from evalcore.store.database import Transaction
 
 Flags = NDArray[np.bool_]
@@ -29,8 +29,8 @@ class Members:
 
     @classmethod
     def of(cls, db: Transaction, run: Run) -> Members:
-        """A round's cases never change, so they are read once for as long as any comparison holds them."""
-        key = (run.round_id, run.created_at)
+        """Only their labels can change, so they are read once for as long as any comparison holds them."""
+        key = (run.round_id, run.created_at, datasets.behind_round(db, run.round_id))
         return _in_use.get(key) or _in_use.setdefault(key, cls._read(db, run))
 
     @classmethod

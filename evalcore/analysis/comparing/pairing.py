@@ -25,6 +25,7 @@ class Filter(NamedTuple):
     only_still_failing: bool = False
     # A run that judged the pairs, and the value that it must have given.
     judged: tuple[int, str, float] | None = None
+    case_ids: frozenset[str] | None = None
 
 
 class Pairing:
@@ -111,6 +112,10 @@ class Pairing:
             )
             old, new = self.both(*held)
             keep &= np.where(self.in_second < 0, old, new)
+        if (ids := wanted.case_ids) is not None:
+            keep &= np.logical_or(
+                *self.both(*(np.array([own in ids for own in side.members.ids]) for side in sides))
+            )
         if wanted.judged:
             positions, values, _ = per_case.values(db, *wanted.judged[:2])
             ruled = np.isin(self.after.members.positions, positions[values == wanted.judged[2]])

@@ -41,7 +41,7 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Collection[st
     rows, shown = np.flatnonzero(in_range & is_own), dates[scope.days : -1]
     history = History(db, turns, only if scope.agent is None else [scope.agent])
     published = history.published
-    every_run = [run for run in runs.listed(db, with_judging=True) if only is None or run.track in only]
+    every_run = [run for run in runs.listed(db, with_unlisted=True) if only is None or run.track in only]
     # NumPy lets go of the interpreter's lock, so the passes over the turns can share the cores.
     with ThreadPoolExecutor(_THREADS) as pool:
         versions = pool.submit(_versions, turns, rows, published, every_run)
@@ -130,7 +130,7 @@ def _versions(
                 run.id
                 for run in every_run
                 if run.track == agent
-                and run.kind != "pairwise"
+                and run.is_listed
                 and version
                 and (str(run.version) == version_number(version) or run.label == version)
             )

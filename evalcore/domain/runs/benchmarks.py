@@ -96,6 +96,8 @@ class Plan(Value):
     is_shuffled: bool = False
     # A hash of where each of its tracks' connections led, by their names.
     servers: dict[str, str] = Field(default_factory=dict)
+    # Of a draft's check on unseen cases: how many checks they have served, with this one.
+    check: int = 0
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ class Run:
     not_asked: int
     # Of its round.
     decision: Decision | None
+    # A pairwise judge's run is not, nor is a draft's trial.
+    is_listed: bool
 
     def __repr__(self) -> str:
         summary = self.summary

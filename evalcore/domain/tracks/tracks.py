@@ -262,3 +262,7 @@ class Track:
     @property
     def latest(self) -> TrackVersion:
         return self.draft or self.published
+
+
+# A model as a caller may give it: whole, by its options, or by its name.
+type Judge = ModelSpec | dict[str, Any] | str

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evalcore.domain.comparing.comparisons import Comparison, Pair
 from evalcore.domain.comparing.leaderboards import Leaderboard
+from evalcore.domain.explaining.explanations import Explanation
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Section:
     # "win", "tie" or "loss" by case id, for spreadsheets.
     rulings: dict[str, str]
     set_up_changes: dict[str, list[str]]
+    # Of its regressions, for what people read.
+    explanation: Explanation | None = None
 
 
 @dataclass(frozen=True)

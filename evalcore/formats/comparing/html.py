@@ -9,6 +9,7 @@ from markupsafe import Markup
 from evalcore.display import parts, results
 from evalcore.display.cases import changed_cases
 from evalcore.display.changes import distinct_figures
+from evalcore.display.explanations import first_lines
 from evalcore.display.labels import CHANGES
 from evalcore.display.markup import html
 from evalcore.display.table import Column, table
@@ -52,7 +53,8 @@ def _in_full(section: Section, report: Report) -> Markup:
     pieces = [
         parts.verdict(verdict_of(comparison)),
         results.figure_rows(comparison, distinct_figures(comparison)),
-        story.where_regressions_are(comparison),
+        parts.note(" ".join(first_lines(section.explanation, with_text=report.with_text))),
+        story.why(section, report.with_text),
         story.set_up_changes(section, report.with_text),
         html(t'<div class="cases ec-stack">{_cases(section, report, is_told=False)}</div>'),
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalcore.display.changes import label_of, texts_of
 from evalcore.display.counts import left_out
+from evalcore.display.explanations import first_lines
 from evalcore.display.focus import Focus
 from evalcore.display.labels import CHANGES
 from evalcore.display.rankings import against_baseline, against_leader, caveat_of, interval_text, summary_of
@@ -54,7 +55,8 @@ def write_markdown(report: Report) -> bytes:
 
 def _section(section: Section, report: Report) -> Iterator[str]:
     comparison, names = section.comparison, list(map(_text, section.comparison.names))
-    yield from (_text(" ".join(verdict_of(comparison).details)), "")
+    causes = first_lines(section.explanation, with_text=report.with_text)
+    yield from (_text(" ".join([*verdict_of(comparison).details, *causes])), "")
     rows = [
         [_text(title), *figures, label_of(change).words]
         for change in comparison.figures

@@ -6,18 +6,19 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from evalcore.display import parts, results
-from evalcore.display.cases import changed_cases, shortened
+from evalcore.display.cases import changed_cases
 from evalcore.display.changes import distinct_figures
+from evalcore.display.explanations import first_lines, in_brief
 from evalcore.display.labels import Label
 from evalcore.display.markup import html
 from evalcore.display.recommendation import recommendation_of
 from evalcore.display.table import Column, table
 from evalcore.display.trade_off import trade_offs
 from evalcore.display.verdicts import Statement, no_changes_text, verdict_of
-from evalcore.domain.comparing.comparisons import Comparison, Pair
+from evalcore.domain.comparing.comparisons import Pair
 from evalcore.domain.comparing.leaderboards import Leaderboard
 from evalcore.domain.runs.runs import Run
-from evalcore.domain.text import count_of
+from evalcore.domain.text import count_of, shortened
 from evalcore.formats.comparing import Report, Section
 from evalcore.scorers import title_of
 from evalcore.scorers.metric_set import MetricSet
@@ -26,7 +27,6 @@ EXAMPLES = 3
 JUDGE_S_LOSS = Label("▼ The judge prefers the baseline", "bad")
 
 _LONGEST_TEXT = 20_000
-_GROUPS = 6
 
 
 class Screen(NamedTuple):
@@ -55,6 +55,9 @@ def story_of(report: Report, *, in_full: bool = False) -> list[Screen]:
     """Its first section is the one that is told. A reader has time for more than an audience."""
     board = report.board
     statement, tiles = recommendation_of(board)
+    if len(board.comparisons) == 1 and report.sections:
+        causes = first_lines(report.sections[0].explanation, with_text=report.with_text)
+        statement = statement._replace(details=[*statement.details, *causes])
     title = "Recommendation" if board.comparisons and board.leaders else "Result"
     screens = [Screen(title, html(t"{parts.verdict(statement)}{parts.tiles(tiles)}"), is_opening=True)]
     if not report.sections:
@@ -108,8 +111,8 @@ def _what_broke(section: Section, report: Report) -> list[Screen]:
         )
         for pair in (examples_of(section) if report.with_text else ())
     ]
-    places = where_regressions_are(comparison)
-    opening = html(t"{parts.verdict(_damage(section))}{places}")
+    places = why(section, report.with_text)
+    opening = html(t"{parts.verdict(_damage(section, report.with_text))}{places}")
     screens = [
         Screen(f"What broke: example {number} of {len(examples)}", example)
         for number, example in enumerate(examples, 1)
@@ -119,7 +122,7 @@ def _what_broke(section: Section, report: Report) -> list[Screen]:
     return [Screen("What broke", opening), *screens]
 
 
-def _damage(section: Section) -> Statement:
+def _damage(section: Section, with_text: bool) -> Statement:
     comparison = section.comparison
     (baseline, candidate), errors = comparison.names, comparison.counts["error"]
     if comparison.is_of_metrics:
@@ -133,9 +136,8 @@ def _damage(section: Section) -> Statement:
     fixes = f"Against {baseline}, it fixes {count_of(comparison.fixes, 'case')}."
     if comparison.regressions:
         lost = f"{errors:,} more now end in an error. " if errors else ""
-        return Statement(
-            f"{candidate} breaks {count_of(comparison.regressions, 'case')}.", lost + fixes, "bad"
-        )
+        breaks = f"{candidate} breaks {count_of(comparison.regressions, 'case')}."
+        return Statement(breaks, lost + fixes, "bad", first_lines(section.explanation, with_text=with_text))
     if errors:
         return Statement(
             f"{candidate} ends in an error on {count_of(errors, 'case')} that passed.", fixes, "warn"
@@ -148,13 +150,8 @@ def _damage(section: Section) -> Statement:
     return Statement("Nothing broke.", f"{candidate} does worse on no case. {fixes}", "good")
 
 
-def where_regressions_are(comparison: Comparison) -> Markup:
-    groups = comparison.groups
-    if not (groups[1:] and comparison.regressions):
-        return Markup()
-    more = f"The {_GROUPS} of {len(groups):,} with the most regressions. " if groups[_GROUPS:] else ""
-    note = parts.note(f"{more}Small groups differ by chance alone.")
-    return html(t"<div>{parts.caption('Where they are')}{results.breakdown(groups[:_GROUPS])}{note}</div>")
+def why(section: Section, with_text: bool) -> Markup:
+    return in_brief(section.explanation, with_text=with_text) if section.explanation else Markup()
 
 
 def set_up_changes(section: Section, with_text: bool) -> Markup:

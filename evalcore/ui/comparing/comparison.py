@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from evalcore.analysis.comparing.leaderboard import Analysis
+from evalcore.analysis.comparing.pairing import KINDS, Filter
 from evalcore.display import parts, results
 from evalcore.display.changes import distinct_figures
 from evalcore.display.rankings import summary_of
@@ -15,13 +16,14 @@ from evalcore.display.verdicts import verdict_of
 from evalcore.domain.comparing.comparisons import Comparison
 from evalcore.domain.comparing.leaderboards import Leaderboard
 from evalcore.domain.runs.runs import Run
-from evalcore.domain.text import count_of
 from evalcore.ui.common import text
-from evalcore.ui.common.address import PAGE
-from evalcore.ui.common.session import PAGE_SIZE, go, has_role, page_offset, pager, visit, workspace
-from evalcore.ui.comparing.changed_cases import case_drawer, show_cases
+from evalcore.ui.common.session import PAGE_SIZE, go, has_role, page_offset, pager, workspace
+from evalcore.ui.common.table import picked_row
+from evalcore.ui.common.tabs import linked_tabs
+from evalcore.ui.comparing.changed_cases import case_drawer, show_cases, show_page
 from evalcore.ui.comparing.history import show_history
 from evalcore.ui.comparing.pairwise import show_pairwise
+from evalcore.ui.explaining.why import show_why
 from evalcore.ui.metrics.metric_choice import offer_scoring, show_misfit
 from evalcore.ui.runs.run_figures import show_figures
 from evalcore.ui.runs.stepping import step_through
@@ -94,32 +96,20 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
             text.show(results.figure_rows(comparison, figures))
         views = {
             "Changed cases": partial(show_cases, analysis, comparison),
+            "Why": partial(_show_why, analysis, comparison),
             "What changed": partial(_show_set_up, comparison),
-            "Breakdown": partial(_show_breakdown, comparison),
             **views,
             "Pairwise judge": partial(show_pairwise, analysis, comparison),
         }
     views["History"] = partial(show_history, board.history)
     step_through(None)
-    wanted = st.query_params.get("view")
-    key = f"view {visit()} {len(views)}"
     # With no verdicts there are no changed cases, and only a judge can tell the answers apart.
     is_open = (
         comparison
         and not (comparison.paired or comparison.cases)
         and comparison.candidate.summary.needs_review
     )
-    usual = "Pairwise judge" if is_open else None
-    start = st.session_state.setdefault(f"first {key} {usual}", wanted if wanted in views else usual)
-    for (name, show), tab in zip(
-        views.items(), st.tabs([*views], default=start, key=key, on_change="rerun"), strict=True
-    ):
-        if tab.open:
-            if name != (wanted or next(iter(views))):
-                st.query_params["view"] = name
-                st.query_params.pop(PAGE, None)
-            with tab:
-                show()
+    linked_tabs(views, "Pairwise judge" if is_open else None)
     if comparison and (case_id := st.query_params.get("case")):
         case_drawer(comparison, case_id)
 
@@ -155,20 +145,21 @@ def _show_set_up(comparison: Comparison) -> None:
         st.caption("The track, the metrics and the settings are the same in both runs.")
 
 
-def _show_breakdown(comparison: Comparison) -> None:
+def _show_why(analysis: Analysis, comparison: Comparison) -> None:
+    def list_cases(case_ids: Sequence[str]) -> None:
+        show_page(analysis, comparison, Filter(KINDS, case_ids=frozenset(case_ids)), "No case.")
+
+    show_why(comparison.candidate, comparison.baseline, list_cases, partial(_show_groups, comparison))
+
+
+def _show_groups(comparison: Comparison) -> None:
     if not (groups := comparison.groups):
-        st.caption(
-            "The compared cases have no categories or tags. "
-            "Add some, and this shows where regressions gather."
-        )
         return
-    if (worst := groups[0]).regressions > 1 and groups[1:]:
-        text.muted(
-            f"{worst.title} has {worst.regressions:,} of the "
-            f"{count_of(comparison.regressions, 'regression')}, in "
-            f"{worst.cases:,} of the {comparison.paired:,} cases. Small groups differ by chance alone."
-        )
     key = f"groups {comparison.baseline.id} {comparison.candidate.id}"
-    if shown := groups[page_offset(key) :][:PAGE_SIZE]:
-        text.show(results.breakdown(shown))
-    pager(key, len(groups), "groups")
+    with st.expander("Every category and tag"):
+        st.caption("Small groups differ by chance alone.")
+        shown = groups[page_offset(key) :][:PAGE_SIZE]
+        if shown and (picked := picked_row(results.breakdown(shown), "groups")):
+            kept = {name: st.query_params.get(name) for name in ("baseline", "candidate", "focus")}
+            go("compare", **kept, group=picked)
+        pager(key, len(groups), "groups")

@@ -4,6 +4,7 @@ import streamlit as st
 
 from evalcore.display.counts import counts_text
 from evalcore.domain.errors import EvalcoreError
+from evalcore.domain.explaining.explanations import BUILT_IN_CAUSES, OTHER, Cause
 from evalcore.domain.review.reviews import Queue
 from evalcore.domain.runs.results import RATINGS, Conversation
 from evalcore.domain.runs.runs import Run
@@ -11,8 +12,10 @@ from evalcore.domain.text import count_of
 from evalcore.ui.common import text
 from evalcore.ui.common.address import linked_buttons
 from evalcore.ui.common.session import centred, go, workspace
+from evalcore.ui.explaining.causes import offer_causes
 from evalcore.ui.review.review_parts import Cursor, back_button, cursor_for, decision_buttons, show_pair
 
+_CAUSE_KEYS = 9
 _QUEUES: dict[Queue, str] = {
     "undecided": "Undecided",
     "unsure": "Unsure",
@@ -42,6 +45,8 @@ def show_queue(run: Run) -> None:
         return
     cursor.shown = conversation.key
     _queue_controls(run, conversation, cursor)
+    if conversation.verdict == "fail":
+        _cause_buttons(run, conversation, cursor)
     show_pair(run, conversation, is_blind=False)
 
 
@@ -99,3 +104,34 @@ def _queue_controls(run: Run, conversation: Conversation, cursor: Cursor) -> Non
                 on_click=save,
                 kwargs={"verdict": None},
             )
+
+
+def _cause_buttons(run: Run, conversation: Conversation, cursor: Cursor) -> None:
+    explaining = workspace().explaining
+    named = [cause for cause in explaining.causes_of(run) if cause.name not in BUILT_IN_CAUSES]
+    held, name = (
+        explaining.cause_of(run, conversation).cause,
+        f"{run.id} {conversation.key} {len(cursor.behind)}",
+    )
+
+    def relabel(cause: Cause) -> None:
+        try:
+            explaining.relabel(run, conversation, cause.name)
+        except EvalcoreError as error:
+            cursor.problem = str(error)
+        else:
+            cursor.advance(conversation.key)
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        for number, cause in enumerate(
+            [*named[: _CAUSE_KEYS - 1], BUILT_IN_CAUSES[OTHER]] if named else (), 1
+        ):
+            st.button(
+                text.plain(cause.title),
+                f"cause {cause.name} {name}",
+                shortcut=f"Shift+{number}",
+                type="primary" if cause == held else "secondary",
+                on_click=relabel,
+                args=(cause,),
+            )
+        offer_causes(run, conversation, name)

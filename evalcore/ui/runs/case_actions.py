@@ -12,6 +12,7 @@ from evalcore.domain.runs.runs import Run
 from evalcore.ui.common import text
 from evalcore.ui.common.editing import editing
 from evalcore.ui.common.session import done, go, has_role, problems, workspace
+from evalcore.ui.explaining.causes import offer_causes
 from evalcore.ui.runs.conversation import show_conversation, title_html
 from evalcore.ui.runs.stepping import forget_place
 
@@ -50,6 +51,8 @@ def show_answers(
     with st.container(horizontal=True):
         if not conversation.error:
             _offer_review(run, name, conversation)
+        if conversation.verdict == "fail":
+            offer_causes(run, conversation, name)
         _offer_as_case(run, name, conversation)
         _offer_editing(run, name, conversation.case)
 

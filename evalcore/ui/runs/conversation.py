@@ -19,10 +19,12 @@ from evalcore.display.parts import badge, dot
 from evalcore.domain import figures
 from evalcore.domain.datasets.cases import Case, Step, ToolCall, fields_text, own_id
 from evalcore.domain.datasets.choices import listed
+from evalcore.domain.explaining.explanations import OTHER
 from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.runs.results import RATINGS, REASONING, RETRIED, Conversation, Reply, Turn
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import count_of
+from evalcore.scorers.base import Span
 from evalcore.tracks.base import document_ids_for
 from evalcore.ui.common import text
 from evalcore.ui.common.session import workspace
@@ -62,6 +64,12 @@ def show_conversation(
         _show_review(conversation)
         if conversation.turns[1:] and conversation.scorer_verdict == "fail":
             text.notice(conversation.scorer_reason, "warn")
+    is_failure = conversation.verdict == "fail" and not is_blind
+    why = workspace().explaining.cause_of(run, conversation) if is_failure else None
+    if why and why.cause.name != OTHER:
+        # A metric's reason stands with its check.
+        note = "" if any(why.note == score.reason for score in conversation.scores) else why.note
+        text.show(html(t'<div class="ec-why">{badge(why.cause.title, "warn")} {note}</div>'))
     same = _same_opening(conversation, other) if other else 0
     folded = st.expander(f"The same in both: {count_of(same, 'turn')}") if same else nullcontext()
     for turn in conversation.turns:
@@ -69,7 +77,8 @@ def show_conversation(
             other.turns[turn.number - 1].reply.output if other and turn.number <= len(other.turns) else None
         )
         with folded if turn.number <= same else nullcontext():
-            _show_turn(run, conversation, turn, is_blind, rival)
+            is_telling = turn.number == conversation.telling_turn + 1
+            _show_turn(run, conversation, turn, is_blind, rival, why.evidence if why and is_telling else None)
     if conversation.ended:
         text.muted(conversation.ended)
     if conversation.error:
@@ -123,7 +132,9 @@ def _show_expected(step: Step) -> None:
         text.muted(f"{call.name} with {json.dumps(call.arguments, ensure_ascii=False)}")
 
 
-def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool, rival: str | None) -> None:
+def _show_turn(
+    run: Run, conversation: Conversation, turn: Turn, is_blind: bool, rival: str | None, evidence: Span | None
+) -> None:
     reply, steps = turn.reply, conversation.case.steps
     is_dialogue = bool(conversation.case.mission) or len(conversation.turns) > 1 or len(steps) > 1
     if is_dialogue:
@@ -132,7 +143,9 @@ def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool,
         if turn.number > 1:
             _show_given(steps[: turn.number], run)
         _show_expected(steps[turn.number - 1])
-    show_reply(reply, is_dialogue, rival, None if is_blind else conversation.reading_of(turn.number))
+    show_reply(
+        reply, is_dialogue, rival, None if is_blind else conversation.reading_of(turn.number), evidence
+    )
     show_usage(reply)
     # In a dialogue, most metrics skip most turns.
     hides_skipped = is_dialogue and conversation.scorer_verdict != "needs_review"
@@ -145,14 +158,18 @@ def _show_turn(run: Run, conversation: Conversation, turn: Turn, is_blind: bool,
 
 
 def show_reply(
-    reply: Reply, is_dialogue: bool = True, rival: str | None = None, read: Score | None = None
+    reply: Reply,
+    is_dialogue: bool = True,
+    rival: str | None = None,
+    read: Score | None = None,
+    evidence: Span | None = None,
 ) -> None:
     extras = reply.extras or {}
     if extras.get(REASONING):
         text.folded("Reasoning", extras[REASONING])
     for call in reply.tool_calls:
         _show_call(call)
-    answer = answer_html(marked_answer(reply.output, rival, read))
+    answer = answer_html(marked_answer(reply.output, rival, read, evidence))
     if is_dialogue:
         text.bubble("track", answer)
     else:

@@ -1,6 +1,6 @@
 """A run's cases: the list with its filters, the fields that fail, and one case in full."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
@@ -15,6 +15,7 @@ from evalcore.domain.runs.runs import Run
 from evalcore.domain.runs.summaries import FieldTotal
 from evalcore.domain.text import count_of, listed
 from evalcore.domain.tracks.tracks import outline
+from evalcore.domain.value import Page
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.scorers.repeats import FLAKY
 from evalcore.ui.common import text
@@ -97,11 +98,25 @@ def _show_list(run: Run, field: FieldTotal | None) -> None:
             st.dialog("All figures", width="large", position="right")(show_all_figures)(run)
         _show_set_up(run)
     wanted = _FILTERS[shown]._replace(search=search, wrong=field.name if field else None)
-    key, size = page_of_cases(), min(PAGE_SIZE, _CONVERSATIONS_A_PAGE // run.plan.settings.iterations)
-    listed_from, offset = partial(workspace().runs.page, run, wanted), page_offset(key, size)
-    page = listed_from(offset, size)
     if field:
         text.muted(f"Where '{field.full_title}' is wrong. Click it again for all cases.")
+    _show_page(run, partial(workspace().runs.page, run, wanted), wanted)
+    if run.summary.cut_off:
+        st.caption(f"The token limit cut off {count_of(run.summary.cut_off, 'answer')}.")
+
+
+def show_chosen(run: Run, case_ids: Sequence[str]) -> None:
+    def listed_from(offset: int, size: int) -> Page[list[Conversation]]:
+        return Page(workspace().explaining.at_cases(run, case_ids[offset:][:size]), len(case_ids))
+
+    _show_page(run, listed_from, ResultFilter())
+
+
+def _show_page(
+    run: Run, listed_from: Callable[[int, int], Page[list[Conversation]]], wanted: ResultFilter
+) -> None:
+    key, size = page_of_cases(), min(PAGE_SIZE, _CONVERSATIONS_A_PAGE // run.plan.settings.iterations)
+    page = listed_from(offset := page_offset(key, size), size)
     columns = [
         Column("Verdict", 1.5),
         Column("Input", 3),
@@ -124,8 +139,6 @@ def _show_list(run: Run, field: FieldTotal | None) -> None:
         st.query_params["case"] = picked
         st.rerun()
     pager(key, page.total, "cases", size)
-    if run.summary.cut_off:
-        st.caption(f"The token limit cut off {count_of(run.summary.cut_off, 'answer')}.")
 
 
 def _cells(of_case: Sequence[Conversation], wanted: ResultFilter) -> list[Cell | str]:

@@ -1,6 +1,7 @@
 """One run: how it stands, its figures and its cases."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -10,11 +11,13 @@ from evalcore.domain.text import count_of
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.ui.common import text
 from evalcore.ui.common.session import LAST_OPENED_RUN, go, has_role, workspace
+from evalcore.ui.common.tabs import linked_tabs
+from evalcore.ui.explaining.why import show_why
 from evalcore.ui.metrics.metric_choice import offer_scoring, show_misfit
 from evalcore.ui.review.unsure import offer_second_opinion
 from evalcore.ui.runs.question import show_decision
 from evalcore.ui.runs.run_actions import show_run_header
-from evalcore.ui.runs.run_cases import case_drawer, show_cases
+from evalcore.ui.runs.run_cases import case_drawer, show_cases, show_chosen
 from evalcore.ui.runs.run_figures import show_figures
 from evalcore.ui.runs.run_list import auto_refresh, show_progress
 from evalcore.ui.runs.stepping import step_through
@@ -48,7 +51,9 @@ def _show_results(runs: Sequence[Run]) -> None:
                 show_misfit(misfit, [run])
             _show_readiness(run)
         show_figures(run)
-    show_cases(run)
+    linked_tabs(
+        {"Cases": partial(show_cases, run), "Why": partial(show_why, run, None, partial(show_chosen, run))}
+    )
 
 
 def _show_readiness(run: Run) -> None:

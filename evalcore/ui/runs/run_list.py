@@ -18,9 +18,8 @@ from evalcore.ui.common import text
 from evalcore.ui.common.appearance import GREEN, status_of
 from evalcore.ui.common.session import go, workspace
 from evalcore.ui.common.table import record_table
+from evalcore.ui.common.ticker import keep_ticking
 from evalcore.ui.runs.question import show_decision
-
-_ticker = st.components.v2.component("ticker", js=(text.ASSETS / "ticker.js").read_text(encoding="utf-8"))
 
 
 def auto_refresh(current: list[Run], draw: Callable[[list[Run]], None]) -> None:
@@ -40,7 +39,7 @@ def auto_refresh(current: list[Run], draw: Callable[[list[Run]], None]) -> None:
         if [run.status for run in runs] != statuses:
             st.rerun()
         if is_moving:
-            _ticker(key=f"ticker {[run.id for run in runs]}", on_tick_change=lambda: None)
+            keep_ticking(str([run.id for run in runs]))
 
     refreshing()
 

@@ -5,7 +5,8 @@ from typing import Any
 import streamlit as st
 
 from evalcore.chat.placeholders import Placeholders
-from evalcore.domain.datasets.datasets import CaseFilter
+from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.datasets import CaseFilter, Dataset
 from evalcore.domain.tracks.tracks import DEFAULT_TIMEOUT, ModelTrack
 from evalcore.ui.common import text
 from evalcore.ui.common.session import problems, visit, workspace
@@ -13,23 +14,27 @@ from evalcore.ui.tracks.model_choice import model_choice
 
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
+_completer = st.components.v2.component(
+    "completer", js=(text.ASSETS / "completer.js").read_text(encoding="utf-8")
+)
 
-def model_inputs(spec: ModelTrack | None) -> dict[str, Any]:
+
+def model_inputs(spec: ModelTrack | None, track_id: int | None) -> dict[str, Any]:
     form, preview = st.columns([3, 2], gap="large")
     with form:
         options = model_choice(spec) | prompt_inputs(spec, f"track {visit()}") | _parameters(spec)
     with preview, st.container(border=True):
-        show_preview([options])
+        show_preview([options], track_id)
     return options
 
 
-def prompt_inputs(spec: ModelTrack | None, key: str) -> dict[str, Any]:
-    hint = "{input} is the case's input. Any other column works the same way."
+def prompt_inputs(spec: ModelTrack | None, key: str, *, is_tall: bool = False) -> dict[str, Any]:
+    hint = "{input} is the case's input. Type { to choose any other column."
     return {
         "system": st.text_area(
             "System prompt",
             spec.system if spec else "",
-            height=90,
+            height=180 if is_tall else 90,
             placeholder="Optional",
             key=f"system {key}",
         ),
@@ -101,19 +106,28 @@ def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
     return {"params": params, "timeout": timeout, "structured_output": is_structured}
 
 
-def show_preview(prompts: list[dict[str, Any]]) -> None:
+def show_preview(prompts: list[dict[str, Any]], track_id: int | None = None) -> None:
+    """It starts with the dataset of a benchmark that has the track."""
     datasets = {dataset.name: dataset for dataset in workspace().datasets.all() if dataset.size}
     if not datasets:
         st.caption("Once there is a dataset, this shows what the model is sent for its first case.")
+        complete_placeholders(["input", "context"])
         return
-    dataset = datasets[st.selectbox("Preview with the first case of", datasets)]
-    case = workspace().cases.page(dataset, CaseFilter(), 0, 1).items[0].case
-    of_dataset = (
-        benchmark for benchmark in workspace().benchmarks.all() if benchmark.dataset_id == dataset.id
-    )
+    benchmarks = workspace().benchmarks.all()
+    own = {benchmark.dataset_id for benchmark in benchmarks if track_id in benchmark.track_ids}
+    first = next((at for at, dataset in enumerate(datasets.values()) if dataset.id in own), 0)
+    dataset = datasets[st.selectbox("Preview with the first case of", datasets, first)]
+    of_dataset = (benchmark for benchmark in benchmarks if benchmark.dataset_id == dataset.id)
     variables = {
         name: value for benchmark in of_dataset for name, value in benchmark.settings.variables.items()
     }
+    case = workspace().cases.page(dataset, CaseFilter(), 0, 1).items[0].case
+    show_messages(prompts, dataset, case, variables)
+
+
+def show_messages(
+    prompts: list[dict[str, Any]], dataset: Dataset, case: Case, variables: dict[str, str]
+) -> None:
     for options in prompts:
         spec = ModelTrack(
             model="any",
@@ -126,6 +140,10 @@ def show_preview(prompts: list[dict[str, Any]]) -> None:
                 content = message["content"]
                 label = " · ".join(filter(None, [options.get("name"), message["role"].capitalize()]))
                 text.block(label, content if isinstance(content, str) else content[-1]["text"])
-    text.muted(
-        "Placeholders: " + " ".join(f"{{{name}}}" for name in Placeholders(dataset.layout, variables).names)
-    )
+    names = Placeholders(dataset.layout, variables).names
+    text.muted("Placeholders: " + " ".join(f"{{{name}}}" for name in names))
+    complete_placeholders(names)
+
+
+def complete_placeholders(names: list[str]) -> None:
+    _completer(data={"names": names}, key="placeholders")

@@ -113,7 +113,7 @@ def show_track(current: Track) -> None:
     if isinstance(spec, FunctionTrack):
         text.block("It runs only from the command line and Python", "\n".join(outline(spec)))
         return
-    options = _options(type(spec), spec, is_fresh)
+    options = _options(type(spec), spec, is_fresh, track.id)
     if track.draft:
         with draft_bar:
             show_draft_bar(track, track.draft, _is_unsaved(options, spec))
@@ -137,7 +137,7 @@ def _is_unsaved(options: dict[str, Any], saved: TrackSpec) -> bool:
         return True
 
 
-def _options(kind: type, spec: Any, is_fresh: bool) -> dict[str, Any]:
+def _options(kind: type, spec: Any, is_fresh: bool, track_id: int | None = None) -> dict[str, Any]:
     if kind is AgentTrack:
         return agent_inputs(spec, is_fresh)
     if kind is RecordedTrack:
@@ -151,7 +151,7 @@ def _options(kind: type, spec: Any, is_fresh: bool) -> dict[str, Any]:
         return {**spec.plain(), "recorded": chosen}
     model, tools = st.tabs(["Model and prompt", "Tools"])
     with model:
-        options = model_inputs(spec)
+        options = model_inputs(spec, track_id)
     with tools:
         return options | tools_inputs(spec, is_fresh)
 

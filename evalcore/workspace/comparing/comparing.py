@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from evalcore.display.gates import gate_outcome
 from evalcore.domain.comparing.comparisons import ChangedCase, Comparison, Gate, Pair
@@ -10,7 +10,7 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.metrics.metrics import MetricSpec
 from evalcore.domain.runs.benchmarks import Estimate
 from evalcore.domain.runs.runs import Run
-from evalcore.domain.tracks.tracks import ModelSpec
+from evalcore.domain.tracks.tracks import Judge, ModelSpec
 from evalcore.domain.value import Page
 from evalcore.scorers import completed
 from evalcore.scorers.judges.pairwise import PREFERENCE, USUAL_CRITERIA, Pairwise
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     from evalcore.analysis.comparing.leaderboard import Analysis
     from evalcore.analysis.comparing.pairing import Filter
     from evalcore.formats.comparing.story import Screen
-
-Judge = ModelSpec | dict[str, Any] | str
 
 
 @needs("viewer", editor=("pin", "estimate_judging", "judge"))
@@ -125,12 +123,12 @@ class Comparing:
 
         analysis = self.analyse(baseline, *candidates)
         gate = gate_outcome(analysis.board, fail_on, fail_under)
-        return report(self._database, analysis, file_format, with_text, file_namer(self._home), gate)
+        return report(self._home, analysis, file_format, with_text, file_namer(self._home), gate)
 
     def story(self, analysis: Analysis) -> list[Screen]:
         from evalcore.workspace.comparing.reporting import screens
 
-        return screens(self._database, analysis, file_namer(self._home))
+        return screens(self._home, analysis, file_namer(self._home))
 
     def frame(self, baseline: Run | int, *candidates: Run | int) -> pd.DataFrame:
         """A row for each case and candidate, regressions first, as in the CSV report."""
@@ -138,7 +136,7 @@ class Comparing:
 
         from evalcore.workspace.comparing.reporting import case_records
 
-        records = case_records(self._database, self.analyse(baseline, *candidates), file_namer(self._home))
+        records = case_records(self._home, self.analyse(baseline, *candidates), file_namer(self._home))
         return pd.DataFrame([record | {"flaky": record["flaky"] == "yes"} for record in records])
 
     def junit(

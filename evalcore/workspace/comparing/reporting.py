@@ -15,6 +15,8 @@ from evalcore.scorers.judges.pairwise import PREFERENCE, RULINGS
 from evalcore.store.database import Database
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.comparing.changed_cases import changes_in_set_up, listed_cases, with_answers
+from evalcore.workspace.explaining.explaining import explained
+from evalcore.workspace.home import Home
 
 _FORMATS = ("html", "md", "xlsx", "csv")
 _FEWEST_CASES = 5
@@ -26,7 +28,7 @@ def check_format(file_format: str) -> None:
 
 
 def report(
-    database: Database,
+    home: Home,
     analysis: Analysis,
     file_format: str,
     with_text: bool,
@@ -43,7 +45,7 @@ def report(
     most = limit and max(_FEWEST_CASES, limit // max(1, len(comparisons)))
     if file_format == "html":
         comparisons = analysis.board.best_candidates_first
-    sections = [_section(database, analysis, comparison, most) for comparison in comparisons]
+    sections = [_section(home, analysis, comparison, most) for comparison in comparisons]
     content = Report(analysis.board, sections, with_text, named, gate)
     with in_bulk():
         if file_format in ("html", "md"):
@@ -51,20 +53,21 @@ def report(
         return write_spreadsheet(content, file_format)
 
 
-def screens(database: Database, analysis: Analysis, named: Callable[[str], str]) -> list[story.Screen]:
+def screens(home: Home, analysis: Analysis, named: Callable[[str], str]) -> list[story.Screen]:
     told = analysis.board.best_candidates_first[:1]
-    sections = [_section(database, analysis, comparison, story.EXAMPLES) for comparison in told]
+    sections = [_section(home, analysis, comparison, story.EXAMPLES) for comparison in told]
     return story.story_of(Report(analysis.board, sections, True, named, None))
 
 
-def case_records(database: Database, analysis: Analysis, named: Callable[[str], str]) -> list[dict[str, Any]]:
-    sections = [_section(database, analysis, comparison, None) for comparison in analysis.board.comparisons]
+def case_records(home: Home, analysis: Analysis, named: Callable[[str], str]) -> list[dict[str, Any]]:
+    sections = [_section(home, analysis, comparison, None) for comparison in analysis.board.comparisons]
     with in_bulk():
         return list(case_rows(Report(analysis.board, sections, True, named, None)))
 
 
-def _section(database: Database, analysis: Analysis, comparison: Comparison, most: int | None) -> Section:
+def _section(home: Home, analysis: Analysis, comparison: Comparison, most: int | None) -> Section:
     """With no limit it lists every case, changed or not."""
+    database = home.database
     judging = comparison.preference and comparison.preference.run.id
     ruled = {
         word: Filter(KINDS, judged=(judging, PREFERENCE, value)) for word, value in RULINGS.items() if judging
@@ -80,7 +83,9 @@ def _section(database: Database, analysis: Analysis, comparison: Comparison, mos
     answers = with_answers(database, comparison, page.items)
     # All of a large run's would not fit in memory.
     pairs = list(answers) if most else answers
-    return Section(comparison, pairs, page.total, lists_losses, rulings, changes_in_set_up(comparison))
+    is_explained = most and comparison.regressions and not comparison.is_of_metrics
+    why = explained(home, comparison.candidate, comparison.baseline) if is_explained else None
+    return Section(comparison, pairs, page.total, lists_losses, rulings, changes_in_set_up(comparison), why)
 
 
 def gate_results(

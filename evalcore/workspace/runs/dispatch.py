@@ -82,11 +82,14 @@ def broker_of(home: Home) -> Broker:
     return Broker(home.broker_url, home.database)
 
 
-def send(home: Home, ids: list[int]) -> None:
+def send(home: Home, run_ids: list[int]) -> None:
+    send_tasks(home, _tasks_of(home, run_ids))
+
+
+def send_tasks(home: Home, task_ids: list[int]) -> None:
     """Without a broker, the app's worker finds them by itself."""
     if home.broker_url is None:
         return
-    task_ids = _tasks_of(home, ids)
     try:
         broker_of(home).send(task_ids)
     except EvalcoreError as error:

@@ -42,11 +42,9 @@ from evalcore.workspace.runs.dispatch import Watcher, dispatch, executor_for, se
 from evalcore.workspace.runs.misfit import misfit_of
 from evalcore.workspace.runs.readiness import readiness_of
 from evalcore.workspace.runs.starting import (
-    as_it_starts,
-    checked_estimate,
     estimate_of,
-    named_specs,
     next_round,
+    queue_round,
 )
 from evalcore.workspace.team.access import needs
 
@@ -107,11 +105,12 @@ class Runs:
         self, benchmark: Benchmark | int, start: Start | None = None, watcher: Watcher | None = None
     ) -> list[Run]:
         """Start a round. In the app it is queued for the worker; elsewhere this returns when it ends."""
-        return dispatch(self._home, *self._queue(benchmark, start or Start(), watcher), watcher)
+        queued = queue_round(self._home, self._datasets, benchmark, start or Start(), watcher)
+        return dispatch(self._home, *queued, watcher)
 
     def queue_for_worker(self, benchmark_id: int) -> None:
         """Start a round that a worker takes up, whenever one runs."""
-        send(self._home, self._queue(benchmark_id, Start(), None, for_worker=True)[0])
+        send(self._home, queue_round(self._home, self._datasets, benchmark_id, Start(), for_worker=True)[0])
 
     def restart(self, run: Run | int, watcher: Watcher | None = None) -> Run:
         """Run the same track version on the same cases again, in Proposal mode. The old run stays."""
@@ -321,7 +320,8 @@ class Runs:
 
     def of_case(self, run: Run | int, case_id: str) -> list[Conversation]:
         with self._database.read() as db:
-            return results.of_case(db, run if isinstance(run, Run) else runs.get(db, run), case_id)
+            found = run if isinstance(run, Run) else runs.get(db, run)
+            return results.of_cases(db, found, [case_id]).get(case_id, [])
 
     def first_error(self, run: Run) -> str | None:
         """Why the first conversation that got no answer got none."""
@@ -347,26 +347,3 @@ class Runs:
             wanted = [*(first if isinstance(first, Sequence) else [first]), *more]
             found = [runs.get(db, run_id_of(run)) for run in wanted]
             return frame_of((run, list(results.every(db, run))) for run in found)
-
-    def _queue(
-        self, benchmark: Benchmark | int, start: Start, watcher: Watcher | None, *, for_worker: bool = False
-    ) -> tuple[list[int], str | None]:
-        """The new runs, and who is to execute them."""
-        with self._database.read() as db:
-            dataset_id = as_it_starts(db, benchmark).dataset_id
-        self._datasets.refresh(dataset_id)
-        with self._database.read() as db:
-            upcoming = next_round(self._home, db, benchmark, start)
-            estimate = checked_estimate(self._home, db, upcoming)
-        perform(self._home, CheckTracks(tracks=named_specs(upcoming), plan=upcoming.plan))
-        if watcher:
-            watcher.estimated(estimate)
-        with self._database.write() as db:
-            current = next_round(self._home, db, benchmark, start)
-            if (current.plan, current.versions) != (upcoming.plan, upcoming.versions):
-                raise ConflictError("The benchmark changed while it was starting. Start it again.")
-            if current.dataset.revision != upcoming.dataset.revision:
-                checked_estimate(self._home, db, current)
-            specs = [spec for _, spec in named_specs(current)]
-            executor = None if for_worker else executor_for(self._home, specs, [current.plan])
-            return rounds.create(db, current, executor, self._home.access.signature), executor

@@ -1,19 +1,33 @@
-"""Working out what a start of a benchmark would run, and whether it can."""
+"""Working out what a start of a benchmark would run and whether it can, and queueing it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from evalcore.domain.errors import InputError
+from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.runs.benchmarks import Benchmark, Estimate, Plan, Settings, Start
 from evalcore.domain.text import count_of, quoted
 from evalcore.domain.tracks.tracks import AgentTrack, FunctionTrack, ModelTrack, RecordedTrack, TrackSpec
 from evalcore.engine.estimate import Answering, estimate, price_of
+from evalcore.engine.short_tasks import CheckTracks
 from evalcore.scorers.metric_set import MetricSet
-from evalcore.store import benchmarks, cases, connections, datasets, documents, metrics, reuse, runs, tracks
+from evalcore.store import (
+    benchmarks,
+    cases,
+    connections,
+    datasets,
+    documents,
+    metrics,
+    reuse,
+    rounds,
+    runs,
+    tracks,
+)
 from evalcore.store.cases import Selection
 from evalcore.store.database import Transaction
 from evalcore.store.rounds import NextRound
-from evalcore.workspace.engine_bridge import runtime_of
+from evalcore.workspace.datasets.datasets import Datasets
+from evalcore.workspace.engine_bridge import perform, runtime_of
 from evalcore.workspace.home import Home
+from evalcore.workspace.runs.dispatch import Watcher, executor_for
 
 
 def as_it_starts(db: Transaction, wanted: Benchmark | int) -> Benchmark:
@@ -158,3 +172,36 @@ def checked_estimate(home: Home, db: Transaction, upcoming: NextRound) -> Estima
                 "Embedded models, agents and functions take no images."
             )
     return estimated
+
+
+def queue_round(
+    home: Home,
+    all_datasets: Datasets,
+    benchmark: Benchmark | int,
+    start: Start,
+    watcher: Watcher | None = None,
+    *,
+    for_worker: bool = False,
+    shape: Callable[[NextRound], NextRound] = lambda upcoming: upcoming,
+    admit: Callable[[Transaction], None] = lambda db: None,
+) -> tuple[list[int], str | None]:
+    """The new runs, and who is to execute them. `admit` is called in the transaction that creates them."""
+    with home.database.read() as db:
+        dataset_id = as_it_starts(db, benchmark).dataset_id
+    all_datasets.refresh(dataset_id)
+    with home.database.read() as db:
+        upcoming = shape(next_round(home, db, benchmark, start))
+        estimated = checked_estimate(home, db, upcoming)
+    perform(home, CheckTracks(tracks=named_specs(upcoming), plan=upcoming.plan))
+    if watcher:
+        watcher.estimated(estimated)
+    with home.database.write() as db:
+        current = shape(next_round(home, db, benchmark, start))
+        if (current.plan, current.versions) != (upcoming.plan, upcoming.versions):
+            raise ConflictError("The benchmark changed while it was starting. Start it again.")
+        if current.dataset.revision != upcoming.dataset.revision:
+            checked_estimate(home, db, current)
+        admit(db)
+        specs = [spec for _, spec in named_specs(current)]
+        executor = None if for_worker else executor_for(home, specs, [current.plan])
+        return rounds.create(db, current, executor, home.access.signature), executor

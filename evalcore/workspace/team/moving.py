@@ -20,7 +20,7 @@ def copy_to_postgres(file: Path | None) -> tuple[str, dict[str, int]]:
         raise InputError(f"There is no workspace database at {file}.")
     source, target = Sqlite(file.resolve()), Home(None, has_worker=False).database
     with source.read() as old, target.write() as new, in_bulk():
-        if any(run.status in ("running", "stopping") for run in runs.listed(old, with_judging=True)):
+        if any(run.status in ("running", "stopping") for run in runs.listed(old, with_unlisted=True)):
             raise InputError("A run is under way, and its later answers would be left behind. Stop it first.")
         counts = copy_rows(old, new)
         runs.keep_summaries(new)

@@ -1,0 +1,1 @@
+"""Why cases fail, and fixing them."""

@@ -1,0 +1,111 @@
+"""Trying a draft beside its failures, and checking it on cases that it was not written for."""
+
+import json
+
+import pytest
+
+from evalcore.display.explanations import check_statement
+from evalcore.domain.errors import ConflictError, InputError, NotFoundError
+
+CASES = [
+    {"id": str(number), "input": f"Question number {number}?", "expected": "right"} for number in range(90)
+]
+
+
+def model(body):
+    """Wrong on every third question, unless it is told to be careful or is given the answer."""
+    system, asked = body["messages"][0]["content"], body["messages"][-1]["content"]
+    number = int(asked.split()[-1][:-1])
+    if "careful" in system:
+        return "wrong" if number in (1, 2) else "right"
+    return "right" if number % 3 or f"{number}: right" in system.split(", ") or asked in system else "wrong"
+
+
+@pytest.fixture
+def broken(run, provider):
+    provider.answer = model
+    return run(CASES, provider.track(system="Answer.", price={"input": 1, "output": 2}))[0]
+
+
+def shown_of(workspace, broken):
+    return workspace.fixing.examples(broken, workspace.explain(broken).failing(None))
+
+
+def drafted(workspace, broken, system):
+    track = workspace.tracks.get(broken.track_id)
+    return workspace.tracks.save_draft(track, track.latest.spec.but(system=system)).latest.spec
+
+
+def checked(workspace, broken):
+    return workspace.fixing.judged(broken, workspace.fixing.check_draft(broken))
+
+
+@pytest.mark.both_databases
+def test_a_real_fix_is_better_on_unseen_cases(workspace, provider, broken):
+    shown = shown_of(workspace, broken)
+    assert [own.verdict for own in shown] == ["fail"] * 8 + ["pass"] * 4
+    assert shown_of(workspace, broken) == shown
+    ids, spec = [own.case.id for own in shown], drafted(workspace, broken, "Be careful.")
+    provider.requests.clear()
+    assert workspace.fixing.estimate(broken, spec, ids).calls == 12
+    workspace.fixing.try_draft(broken, ids)
+    assert sorted(provider.prompts) == sorted(own.turns[0].input for own in shown)
+
+    check = checked(workspace, broken)
+    breaks = len({"1", "2"} - set(ids))
+    assert check == (22, 22, 56, breaks, "better", 1)
+    assert check_statement(check).sentence == (
+        "Better by more than chance. "
+        f"It fixes 22 of 22 unseen failures and breaks {breaks} of 56 unseen passes."
+    )
+    assert workspace.runs.all() == [broken]
+    trial = workspace.fixing.trials(broken)[0]
+    workspace.runs.delete(broken)
+    with pytest.raises(NotFoundError, match="There is no run"):
+        workspace.runs.get(trial)
+
+
+def test_a_draft_that_lists_the_answers_it_saw_is_not_better(workspace, broken):
+    ids = [own.case.id for own in shown_of(workspace, broken)]
+    drafted(workspace, broken, ", ".join(f"{case_id}: right" for case_id in ids))
+    assert workspace.fixing.try_draft(broken, ids).summary.pass_rate == 1
+    assert checked(workspace, broken) == (22, 0, 56, 0, "no_clear_difference", 1)
+
+
+def test_cases_that_a_draft_quotes_are_not_unseen_wherever_they_were_read(workspace, broken):
+    drafted(workspace, broken, " ".join(f"{case['input']} right." for case in CASES[::3]))
+    assert checked(workspace, broken) == (0, 0, 60, 0, "no_clear_difference", 1)
+
+
+def test_repeated_checks_raise_the_bar_and_wear_the_cases_out(workspace, provider, broken):
+    # Seven fixes and no break have p = 2 / 2**7 = 0.016, which is under 0.05 / 3 but not under 0.05 / 6.
+    provider.answer = lambda body: (
+        "right" if int(body["messages"][-1]["content"].split()[-1][:-1]) < 21 else model(body)
+    )
+    drafted(workspace, broken, "Again.")
+    outcomes = [checked(workspace, broken).outcome for _ in range(6)]
+    assert outcomes == ["better"] * 2 + ["no_clear_difference"] * 3 + ["worn_out"]
+
+
+def test_a_second_click_starts_no_second_trial(workspace, broken, monkeypatch):
+    monkeypatch.setattr("evalcore.workspace.explaining.fixing.dispatch", lambda *_: [None])
+    workspace.fixing.check_draft(broken)
+    with pytest.raises(ConflictError):
+        workspace.fixing.check_draft(broken)
+    assert workspace.fixing.unseen(broken, broken.spec).tries == 2
+
+
+def test_a_model_suggests_from_the_failures_in_view(workspace, provider, broken):
+    shown, writer = shown_of(workspace, broken), {"model": "writer", "base_url": provider.url}
+    provider.answer = lambda body: json.dumps(
+        {"reason": "It is hasty.", "system": "Be careful.", "prompt": "{input}"}
+    )
+    said = workspace.fixing.suggest(writer, broken.spec, shown)
+    assert (said.spec, said.reason) == (broken.spec.but(system="Be careful."), "It is hasty.")
+    assert {case["id"] for case in CASES if case["input"] in provider.prompts[-1]} == {
+        own.case.id for own in shown[:8]
+    }
+    assert workspace.tracks.get(broken.track_id).draft is None
+    provider.answer = lambda body: json.dumps({"reason": "r", "system": "", "prompt": "Say right."})
+    with pytest.raises(InputError, match=r"leaves out \{input\}"):
+        workspace.fixing.suggest(writer, broken.spec, shown)
