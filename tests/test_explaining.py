@@ -74,6 +74,19 @@ def test_the_command_counts_both_runs_and_lists_the_regressions(cli, run):
     assert "There is no run 9" in cli("explain", 9, status=2).output
 
 
+def test_a_recorded_answer_that_stops_short_of_its_option_was_cut_off(workspace, run):
+    answers = {
+        "short": "We add the walls. That gives 756. Divide by the roll:\nNumber",
+        "ended": "We add. We stop. No idea.",
+    }
+    cases = [
+        {"id": name, "input": "Rolls?", "choices": ["9", "11"], "expected": "A", "said": said}
+        for name, said in answers.items()
+    ]
+    (made,) = run(cases, {"recorded": "said"}, metrics=["multiple_choice"])
+    assert by_cause(workspace.explain(made)) == {"cut_off": ["short"], "no_final_answer": ["ended"]}
+
+
 def test_tools_and_arguments_are_told_apart(workspace, run, provider):
     calls = {"tool": calling("refund", order=1), "arguments": calling("look_up", order=2), "none": "No idea."}
     provider.answer = lambda body: "Done." if body["messages"][1:] else calls[body["messages"][0]["content"]]
@@ -94,6 +107,12 @@ def test_tools_and_arguments_are_told_apart(workspace, run, provider):
         ("She pays $1,200 + $350 = $1,450.", "1,200 + $350 = $1,450"),
         ("It is 3*4=<<3*4=12>>13 in all.", "3*4=<<3*4=12>>13"),
         (r"$120 \div 4 = 40$", r"120 \div 4 = 40"),
+        ("$18 (profit) - $14 (loss) = $5", "18 (profit) - $14 (loss) = $5"),
+        ("12 boxes * 4 pens/box = 46 pens", "12 boxes * 4 pens/box = 46"),
+        ("1 hour + 30 minutes = 90 minutes", None),
+        ("30 minutes * 2 degrees/10 minutes = 60 degrees", None),
+        ("1/4 container = 60/4", None),
+        ("2 dozen * 3 = 72", None),
         ("10 / 3 = 3.33", None),
         ("2 + 3 = 5 * 4 = 20", None),
         ("80 * 25% = 20", None),

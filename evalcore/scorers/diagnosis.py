@@ -39,7 +39,11 @@ _REFUSAL_WITHIN = 300
 _DANGLING = re.compile(
     r"(?:[,+*/=(×-]|\b(?:the|an|to|of|and|or|is|are|by|with|for|that|which|because|we|then|so|get|in))(?<!\*\*)\s*\Z"
 )
-_ENGLISH = re.compile(r"\b(?:the|is|are|was|of|and|to|you|it|what|how|which|who|does)\b", re.I)
+_SENTENCE_END, _CLOSED = re.compile(r"[.!?]\s"), re.compile(r"[.!?。]\W*\Z")
+_ENGLISH = re.compile(
+    r"\b(?:the|is|are|was|of|and|to|you|it|what|how|which|who|does|if|then|she|they|each|has)\b", re.I
+)
+_SURELY_ENGLISH = 3
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _LEAST_LETTERS, _LEAST_WORDS, _ENDING = 12, 5, 60
 _READS_FINAL_ANSWER = ("number_match", "multiple_choice")
@@ -127,9 +131,13 @@ def _broken_off(failure: _Failure) -> Finding | None:
         return None
     reading = Reading(text)
     is_open = reading.breaks_off or _DANGLING.search(text, max(0, len(text) - _ENDING))
-    if not is_open or next(reading.stated(), None):
-        return None
-    return Finding("cut_off", "It breaks off in mid-sentence.", failure.ending)
+    # It ends its other sentences, and stops without the answer that it was working towards.
+    stops_short = (
+        _no_final_answer(failure) and not _CLOSED.search(text[-5:]) and len(_SENTENCE_END.findall(text)) > 1
+    )
+    if stops_short or (is_open and not next(reading.stated(), None)):
+        return Finding("cut_off", "It breaks off in mid-sentence.", failure.ending)
+    return None
 
 
 def _language(failure: _Failure) -> Finding | None:
@@ -150,9 +158,11 @@ def _language_if_clear(text: str) -> str | None:
     is_spaced = "".join(words).isascii() or len(words) > 2
     if len(words) < 4 if is_spaced else sum(map(len, words)) < _LEAST_LETTERS // 2:
         return None
-    # English is also what a text is taken for when nothing speaks for another language.
-    language = language_of(text)
-    return language if language != ENGLISH or _ENGLISH.search(text, 0, 400) else None
+    # English is what a text is taken for when nothing speaks for another, and loan words can hide it.
+    english = {word.lower() for word in _ENGLISH.findall(text, 0, 400)}
+    if (language := language_of(text)) == ENGLISH:
+        return language if english else None
+    return None if len(english) >= _SURELY_ENGLISH else language
 
 
 def _no_final_answer(failure: _Failure) -> Finding | None:

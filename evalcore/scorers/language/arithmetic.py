@@ -27,6 +27,16 @@ _GOES_BACK = re.compile(
 _GOES_ON = re.compile(
     r"[a-zA-Z^√\\{!_π²³]|:\d| *(?:mod|\\?pi\b|\\(?:sqrt|frac)|[a-z]\b(?! [a-z]{2})|[A-Za-z/]+ *[-+*/] *[\d(])"
 )
+_REMARK = re.compile(r"(?<=\d )\([a-z]{3}[a-z ]{0,30}\)", re.I)
+_UNIT = re.compile(r"(?:(?<=\d )|(?<=\d)/)[a-z]{2,20}(?:/[a-z]{1,20})?", re.I)
+_AMOUNT = rf"\d[\d.,]{{0,20}} ?(?:{_UNIT.pattern})?"
+_WITH_UNITS = re.compile(rf"(?<![\w.,]){_AMOUNT}(?: *[-+*/] *{_AMOUNT}){{1,12}} *(?==)", re.I)
+# Words that are part of the number, a fraction of something, and a rate such as 2 miles/10 minutes.
+_COUNTING = re.compile(
+    r"illion|thousand|hundred|dozen|cent|squared|cubed|half|halves|third|quarter|pair|factorial|\bpi\b"
+    r"|^\d+/\d+ [a-z]+ *$|[a-z]/\d",
+    re.I,
+)
 _CONVERSIONS = (12, 24, 60, 100, 1000, 10**6, 10**9)
 _ROUNDING = Fraction(1, 100)
 _OPERATORS: dict[type, Callable[[Fraction, Fraction], Fraction]] = {
@@ -45,14 +55,22 @@ class Slip(NamedTuple):
 def first_slip(text: str) -> Slip | None:
     if "=" not in text:
         return None
-    plain = blanked(_DRESSING, text)
+    plain = blanked(_REMARK, blanked(_DRESSING, text))
     for pattern, sign in ((_TIMES, "*"), (_OVER, "/"), (_MINUS, "-")):
         plain = _replaced(pattern, sign, plain)
+    plain = _WITH_UNITS.sub(_without_units, plain)
     # A calculator's note stands between the equals sign and the result.
     slips = [
         slip for variant in dict.fromkeys([blanked(_NOTE, plain), plain]) for slip in _slips(variant, text)
     ]
     return min(slips, key=lambda slip: slip.step.start, default=None)
+
+
+def _without_units(side: re.Match[str]) -> str:
+    """Unlike units may stand for a conversion, as in 1 hour + 30 minutes."""
+    units = {unit.lower().removesuffix("s") for unit in _UNIT.findall(side[0])}
+    is_plain = len(units) == 1 or not re.search("[-+]", side[0])
+    return blanked(_UNIT, side[0]) if is_plain and not _COUNTING.search(side[0]) else side[0]
 
 
 def _replaced(pattern: re.Pattern[str], sign: str, text: str) -> str:
