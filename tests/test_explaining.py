@@ -154,7 +154,7 @@ def test_a_planted_topic_is_the_first_slice_and_reaches_the_reports(workspace, r
     for file_format in ("html", "md"):
         assert ", ".join(words) in workspace.comparing.report(old, new, file_format=file_format).decode()
         bare = workspace.comparing.report(old, new, file_format=file_format, with_text=False).decode()
-        assert "A topic has" in bare
+        assert "(a topic)" in bare
         assert ", ".join(words) not in bare
 
 
@@ -285,6 +285,16 @@ def test_a_judge_that_fails_halfway_goes_on_without_paying_twice(workspace, run,
     assert workspace.explaining.ask_judge(new, None, judge).status == "finished"
     assert len(provider.requests) == 2
     assert counts(workspace.explain(new)) == {"Wrong unit": 3, "Misread": 2}
+
+
+def test_a_judge_is_not_asked_about_an_empty_answer(workspace, run, provider):
+    provider.answer = lambda body: ""
+    (made,) = run([{"input": "q", "expected": "a"}], provider.track())
+    judge = judge_of(provider)
+    workspace.explaining.add_cause(made, "Wrong unit")
+    provider.requests.clear()
+    workspace.explaining.ask_judge(made, None, judge)
+    assert (counts(workspace.explain(made)), provider.requests) == ({"Empty": 1}, [])
 
 
 def test_a_second_click_starts_no_second_judge(workspace, run, provider):

@@ -57,15 +57,17 @@ def first_lines(explanation: Explanation | None, *, with_text: bool) -> list[str
 
 
 def _where(explanation: Explanation, with_text: bool) -> str:
+    they = f"The {noun_of(explanation)}s"
     if not explanation.slices:
-        return "They are spread evenly: no slice stands out by more than chance." * bool(explanation.searched)
+        is_searched = explanation.searched and explanation.total > 1
+        return f"{they} are spread evenly: no slice stands out by more than chance." if is_searched else ""
     first = explanation.slices[0]
     rates = f"{percent(len(first.case_ids) / first.size)} against {percent(first.rate_elsewhere)} elsewhere"
-    return f"They gather in one slice above all. {_title(first, with_text)} has {rates}."
+    return f"{they} gather in one slice above all ({_title(first, with_text)}): {rates}."
 
 
 def _title(found: Slice, with_text: bool) -> str:
-    return found.title if with_text or found.kind not in _FROM_CASE_TEXT else f"A {found.kind}"
+    return found.title if with_text or found.kind not in _FROM_CASE_TEXT else f"a {found.kind}"
 
 
 def group_rows(explanation: Explanation, groups: Sequence[CaseGroup]) -> dict[str, Row]:

@@ -17,6 +17,7 @@ from evalcore.domain.value import Value
 from evalcore.engine.lease import Ending, Lease, LeaseLostError
 from evalcore.engine.services import Services
 from evalcore.models.halt import Halt
+from evalcore.scorers.diagnosis import diagnose
 from evalcore.scorers.judges.failures import cause_of, proposed_causes
 from evalcore.store import causes, results, runs
 from evalcore.store.database import Transaction
@@ -25,6 +26,8 @@ KIND = "labelling"
 READ_TO_PROPOSE = 24
 _AT_ONCE, _READ_AT_ONCE = 64, 200
 _STORE_SECONDS = 0.3
+# A judge would explain these by what little was said.
+_BEYOND_DOUBT = ("cut_off", "empty")
 
 
 class Labelling(Value):
@@ -134,23 +137,25 @@ class _Labeller:
                 causes.forget_unplaced(db, self._request.run_ids)
             return [causes.add(db, run.benchmark_id, *cause) for cause in proposed]
 
-    def _failures(self, left: list[tuple[Run, list[Key]]]) -> Iterator[tuple[int, Conversation]]:
+    def _failures(self, left: list[tuple[Run, list[Key]]]) -> Iterator[tuple[Run, Conversation]]:
         for run, keys in left:
             for some in batched(keys, _READ_AT_ONCE, strict=False):
                 with self._database.read() as db:
                     found = read(db, run, list(some))
-                yield from ((run.id, failure) for failure in found)
+                yield from ((run, failure) for failure in found)
 
-    async def _lane(self, failures: Iterator[tuple[int, Conversation]], named: list[Cause]) -> None:
+    async def _lane(self, failures: Iterator[tuple[Run, Conversation]], named: list[Cause]) -> None:
         while not self._halt.requested and (pending := next(failures, None)):
-            run_id, failure = pending
+            run, failure = pending
+            name, reason = str(diagnose(failure, run.plan).cause), ""
             try:
-                name, reason = await cause_of(self._services, self._request.judge, failure, named)
+                if name not in _BEYOND_DOUBT:
+                    name, reason = await cause_of(self._services, self._request.judge, failure, named)
             except JudgeError as error:
                 self._errors.append(str(error))
             except Exception as error:
                 self._fatal = self._fatal or str(error)
                 self._halt.request()
             else:
-                self._unstored.append((run_id, failure.position, Label(name, reason)))
+                self._unstored.append((run.id, failure.position, Label(name, reason)))
                 self._done += 1

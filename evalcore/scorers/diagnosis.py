@@ -91,7 +91,7 @@ def diagnose(conversation: Conversation, plan: Plan) -> Finding:
 
 
 def _token_limit(failure: _Failure) -> Finding | None:
-    return Finding("cut_off", "The token limit ended it.", failure.ending) if failure.reply.cut_off else None
+    return Finding("cut_off", "", failure.ending) if failure.reply.cut_off else None
 
 
 def _empty(failure: _Failure) -> Finding | None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import streamlit as st
 
 from evalcore.display import explanations, parts
+from evalcore.display.markup import html
 from evalcore.display.table import Column, Row
 from evalcore.domain.explaining.explanations import BUILT_IN_CAUSES, CaseGroup, Cause, Explanation
 from evalcore.domain.runs.runs import Run
@@ -99,7 +100,7 @@ def _show_group(
         st.button(
             "All causes", icon=":material/arrow_back:", on_click=st.session_state.update, args=({key: None},)
         )
-        text.show(parts.caption(group.title), parts.note(group.description))
+        text.show(html(t"<div>{parts.caption(group.title)}{parts.note(group.description)}</div>"))
         if has_role("editor"):
             for own in (cause for cause in named if cause.name == group.name):
                 offer_changes(found.run, own)

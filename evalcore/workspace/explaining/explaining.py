@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from evalcore.domain.errors import ConflictError, InputError, NotFoundError
@@ -18,6 +19,7 @@ from evalcore.engine.estimate import estimate_reading
 from evalcore.engine.labelling import Labelling
 from evalcore.engine.tasks import execute_task
 from evalcore.scorers.base import Span
+from evalcore.scorers.diagnosis import diagnose
 from evalcore.scorers.judges.failures import briefly, described
 from evalcore.store import causes, results, runs, tasks
 from evalcore.store.database import Transaction
@@ -86,13 +88,11 @@ class Explaining:
             return [*causes.of_runs(db, [run]), *BUILT_IN_CAUSES.values()]
 
     def cause_of(self, run: Run, failure: Conversation) -> Diagnosis:
-        from evalcore.scorers.diagnosis import diagnose
-
         with self._database.read() as db:
             label = causes.labels(db, run.id, failure.position).get(failure.position)
             known = {cause.name: cause for cause in causes.of_runs(db, [run])} | BUILT_IN_CAUSES
         found = diagnose(failure, run.plan)
-        if label and label.overrules:
+        if label and label.overrules and (label.is_by_person or label.cause != found.cause):
             note = "A person chose it." if label.is_by_person else f"The judge: {label.reason}"
             return Diagnosis(known[label.cause], note, found.evidence)
         return Diagnosis(known[found.cause], found.note, found.evidence)
@@ -126,7 +126,8 @@ class Explaining:
             (described(failure), total / len(sample)) for failure in sample
         ]
         readings += [(briefly(sample[: labelling.READ_TO_PROPOSE]), 1)] * bool(request.proposes and total)
-        return estimate_reading(runtime_of(self._home), request.judge, readings)
+        # It is not asked about empty or cut-off answers.
+        return replace(estimate_reading(runtime_of(self._home), request.judge, readings), is_limit=True)
 
     def ask_judge(
         self, run: Run | int, against: Run | int | None, judge: Judge, *, finds_more: bool = False
