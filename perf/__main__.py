@@ -12,6 +12,7 @@ PARTS = (
     "demo",
     "agreement",
     "deciding",
+    "explaining",
     "peers",
     "pacing",
     "scale",

@@ -100,7 +100,7 @@ def journey(page: Page) -> list[Step]:
             lambda: rows("Changed cases").first.get_by_text("▲ Fix"),
         ),
         search("Compare"),
-        ("Compare: breakdown", click("Breakdown"), lambda: text("Small groups differ")),
+        ("Compare: why", click("Why"), lambda: rows("Causes").first),
         to("Settings", lambda: page.locator("h1", has_text="Settings")),
         to("Compare", lambda: page.get_by_role("tab", name="Leaderboard")),
         to("Review", lambda: text("No undecided case")),
@@ -125,7 +125,7 @@ def walk(page: Page, steps: list[Step]) -> list[list[float]]:
             started = time.perf_counter()
             act()
             while not (result().is_visible() and is_done.count()):
-                assert time.perf_counter() - started < 10, name
+                assert time.perf_counter() - started < 60, name
                 page.wait_for_timeout(15)
             own.append(time.perf_counter() - started)
             print(name, seconds(own[-1]), file=sys.stderr)

@@ -269,3 +269,26 @@ def test_running_a_draft_reuses_the_published_version_s_answers(provider, is_afr
     tab.widget("button", "Start").click()
     tab.click("Start now")
     assert len(provider.requests) == calls
+
+
+def test_a_prompt_is_mended_from_why_and_tried_in_place(workspace, provider):
+    tab = Tab("runs", run=2, view="Why")
+    assert "No rule tells the cause of any of the 2 failures." in tab.text
+    provider.answer = lambda body: "Paris" if body["messages"][0]["content"] == "Name the capital." else "?"
+    tab = Tab("playground", fix=2, cases="other")
+    assert "makes 2 calls" in tab.text
+    tab.fill("System prompt", "Name the capital.", "text_area")
+    tab.click("Try on these 2")
+    assert "The draft fixes 1 of these 2 failures and breaks 0." in tab.text
+    assert workspace.tracks.get(1).draft.spec.system == "Name the capital."
+    tab.click("Check on unseen cases")
+    assert "Every case has been looked at." in tab.text
+
+
+def test_a_failure_is_given_a_cause_in_review(workspace):
+    workspace.explaining.add_cause(workspace.runs.get(2), "Echo")
+    Tab("review", run=2, queue="failed").click("Echo")
+    assert [(own.title, own.case_ids) for own in workspace.explain(2).causes] == [
+        ("Echo", ["fr"]),
+        ("Other", ["no"]),
+    ]

@@ -43,7 +43,7 @@ _SENTENCE_END, _CLOSED = re.compile(r"[.!?]\s"), re.compile(r"[.!?。]\W*\Z")
 _ENGLISH = re.compile(
     r"\b(?:the|is|are|was|of|and|to|you|it|what|how|which|who|does|if|then|she|they|each|has)\b", re.I
 )
-_SURELY_ENGLISH = 3
+_SURELY_ENGLISH, _MOST_SHARED = 3, 0.5
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _LEAST_LETTERS, _LEAST_WORDS, _ENDING = 12, 5, 60
 _READS_FINAL_ANSWER = ("number_match", "multiple_choice")
@@ -141,10 +141,15 @@ def _broken_off(failure: _Failure) -> Finding | None:
 
 
 def _language(failure: _Failure) -> Finding | None:
-    said, asked = _language_if_clear(failure.reply.output), _language_if_clear(failure.question)
+    output, expected = failure.reply.output, failure.step.expected.text
+    words, given = (
+        set(_WORD.findall(text[:400].casefold())) for text in (output, f"{expected[:200]} {failure.question}")
+    )
+    # Telling a language takes long, and two have few words in common.
+    if len(words & given) > len(words) * _MOST_SHARED or not (said := _language_if_clear(output)):
+        return None
     # A translation is asked for in one language and expected in another.
-    wanted = _language_if_clear(failure.step.expected.text) or asked
-    if not (said and wanted) or said in (wanted, asked if wanted == asked else None):
+    if (wanted := _language_if_clear(expected) or _language_if_clear(failure.question)) in (said, None):
         return None
     from babel import Locale
 
@@ -160,9 +165,8 @@ def _language_if_clear(text: str) -> str | None:
         return None
     # English is what a text is taken for when nothing speaks for another, and loan words can hide it.
     english = {word.lower() for word in _ENGLISH.findall(text, 0, 400)}
-    if (language := language_of(text)) == ENGLISH:
-        return language if english else None
-    return None if len(english) >= _SURELY_ENGLISH else language
+    language = ENGLISH if len(english) >= _SURELY_ENGLISH else language_of(text)
+    return language if english or language != ENGLISH else None
 
 
 def _no_final_answer(failure: _Failure) -> Finding | None:

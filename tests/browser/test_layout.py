@@ -24,6 +24,7 @@ RESULTS = [
     f"{PAIR}&view=Pairwise+judge",
     "runs",
     "runs?run=10",
+    "playground?fix=10&against=9",
     "review?run=10&queue=failed",
     "operations",
     f"operations?agent={crowded.NAMES[0]}&view=release",

@@ -100,7 +100,11 @@ def test_a_matrix_of_models_and_prompts(user, workspace, provider):
     user.choose("Models: Ours", "small", "large")
     user.fill("Prompt", "Say {inptu}")
     user.sees("{inptu} is not a column")
-    user.fill("Prompt", "Say {input}")
+    user.fill("Prompt", "Say ")
+    (prompt := user.page.get_by_label("Prompt", exact=True).locator("visible=true").last).focus()
+    user.page.keyboard.type("{inp")
+    user.press("Tab", "Tab")
+    expect(prompt).to_have_value("Say {input}")
     user.sees("Say q0")
     user.click("Save 4 tracks")
     expect(user.rows("Tracks")).to_contain_text(
