@@ -7,6 +7,8 @@ from evalcore.ui.common.session import centred, go, header, linked, problems, wo
 from evalcore.ui.common.table import record_table
 from evalcore.ui.datasets.case_form import show_case_form
 from evalcore.ui.datasets.dataset_detail import show_dataset, size_text
+from evalcore.ui.datasets.draft_review import show_drafts
+from evalcore.ui.datasets.drafting import offer_drafting, show_drafting
 from evalcore.ui.datasets.importer import show_importer
 
 
@@ -29,6 +31,8 @@ def show_list(datasets: list[Dataset]) -> None:
         actions = centred()
     if actions.button("Type cases", icon=":material/edit:"):
         ask_for_name()
+    with actions:
+        offer_drafting()
     if actions.button("Import", icon=":material/upload:", type="primary"):
         go("datasets", view="import")
     rows = {
@@ -51,6 +55,10 @@ every = workspace().datasets.all()
 dataset, view = linked("dataset", every, "dataset"), st.query_params.get("view")
 if view == "import":
     show_importer(dataset)
+elif view == "draft":
+    show_drafting(dataset)
+elif dataset and view == "drafts":
+    show_drafts(dataset)
 elif dataset and (view == "new-case" or "case" in st.query_params):
     show_case_form(dataset, st.query_params.get("case"))
 elif dataset:

@@ -11,6 +11,8 @@ from evalcore.ui.common.address import linked_list, linked_page
 from evalcore.ui.common.session import PAGE_SIZE, confirm, flash, go, header, page_offset, pager, workspace
 from evalcore.ui.common.table import record_table
 from evalcore.ui.datasets.document_choice import upload
+from evalcore.ui.datasets.drafting import offer_drafting
+from evalcore.ui.datasets.pictures import beside_pictures
 
 PREVIEW_CHARACTERS = 200_000
 NO_FOLDER = "(no folder)"
@@ -36,6 +38,8 @@ def folder_picker(label: str, key: str, current: str = "", **options: Any) -> st
 
 def show_document(info: DocumentInfo) -> None:
     with header(info.name, info.size_text):
+        if info.characters:
+            offer_drafting(document=info.id)
         if st.button("Delete", icon=":material/delete:"):
             confirm(
                 "Delete this document?",
@@ -53,10 +57,11 @@ def show_document(info: DocumentInfo) -> None:
     if info.note:
         text.notice(info.note, "warn")
     document = documents.get(info.id)
-    if document.image:
-        st.image(document.image, "Sent as an image, to models that take images.")
-    elif document.text:
-        text.block("The text that a model is given", document.text[:PREVIEW_CHARACTERS])
+    with beside_pictures([info.id], "library", 0.45):
+        if info.scans:
+            st.caption(f"{scans_text(info)}. A model is given that as you see it here.")
+        if document.text:
+            text.block("The text that a model is given", document.text[:PREVIEW_CHARACTERS])
         if len(document.text) > PREVIEW_CHARACTERS:
             st.caption(
                 f"The first {PREVIEW_CHARACTERS:,} of {len(document.text):,} characters. "
@@ -64,10 +69,22 @@ def show_document(info: DocumentInfo) -> None:
             )
 
 
+def scans_text(document: DocumentInfo) -> str:
+    return (
+        "1 image"
+        if document.is_image and document.pages == 1
+        else count_of(len(document.scans), "scanned page")
+    )
+
+
 def contents(document: DocumentInfo) -> Cell:
     if document.is_blank:
         return Cell("No text", document.note, "warn")
-    return Cell("Image" if document.is_image else count_of(document.characters, "character"), document.note)
+    held = [
+        document.characters and count_of(document.characters, "character"),
+        document.scans and scans_text(document),
+    ]
+    return Cell(" and ".join(part for part in held if isinstance(part, str)))
 
 
 def show_library() -> None:
@@ -80,6 +97,8 @@ def show_library() -> None:
             upload("Text, Markdown, CSV, PDF, DOCX or images", "library files", target)
     every = documents.all()
     if not every:
+        with actions:
+            offer_drafting()
         text.empty_state(
             "No documents yet",
             "Drop a policy, a manual or an invoice above, and see the text that a model would get.",
@@ -88,6 +107,7 @@ def show_library() -> None:
     folders = {name: name or NO_FOLDER for name in sorted({document.folder for document in every})}
     with actions:
         folder = linked_list("folder", "Show folder", folders, placeholder="All folders", width=180)
+        offer_drafting()
     actions.download_button(
         "Download file list",
         partial(documents.file_list, folder),

@@ -24,6 +24,7 @@ from evalcore.ui.common.session import (
 from evalcore.ui.common.table import record_table
 from evalcore.ui.comparing.comparison import show_outcome
 from evalcore.ui.comparing.history import round_count, show_history
+from evalcore.ui.datasets.drafting import offer_drafting
 from evalcore.ui.datasets.quick_start import show_quick_start
 from evalcore.ui.runs.run_list import auto_refresh, failures, round_in_progress, run_table
 from evalcore.ui.traffic.releases import show_alarms
@@ -132,7 +133,9 @@ def show_overview(runs: list[Run]) -> None:
         show_earlier(earlier)
 
 
-header("Home", "Is this model or prompt better than that one, and what broke?")
+with header("Home", "Is this model or prompt better than that one, and what broke?"):
+    if has_role("editor"):
+        offer_drafting()
 alarms, every = st.container(), workspace().runs.all()
 is_editor = has_role("editor")
 if not (is_editor and show_quick_start(is_prominent=not every)):

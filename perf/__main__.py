@@ -13,6 +13,7 @@ PARTS = (
     "agreement",
     "deciding",
     "explaining",
+    "documents",
     "peers",
     "pacing",
     "scale",

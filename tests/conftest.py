@@ -10,14 +10,13 @@ from hypothesis import HealthCheck, settings
 
 from evalcore import Workspace
 from evalcore.cli import main
+from evalcore.models.shelf import set_up_libraries
 from tests import only_once, servers
 from tests.provider import Provider
 
 # The tests keep every core busy, so further threads of torch would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-# poll() refuses a timeout of over about 24 days, which a set-up for a mirror of the hub may have.
-if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 2_000_000:
-    os.environ["HF_HUB_ETAG_TIMEOUT"] = "2000000"
+set_up_libraries()
 # A test process ends up with every library loaded, and the collector would walk them all too often.
 gc.set_threshold(100_000)
 only_once.compile_statements()

@@ -97,6 +97,13 @@ class Provider:
     async def _api(self, request):
         is_json = request.can_read_body and "form" not in request.content_type
         body = await request.json() if is_json else None
+        if request.content_type == "multipart/form-data":
+            body = {
+                name: value
+                if isinstance(value, str)
+                else (value.filename, value.content_type, value.file.read())
+                for name, value in (await request.post()).items()
+            }
         self.received.append(call := Call(request.method, request.raw_path, request.headers, body))
         reply = self.serve(call)
         if reply is HANG_UP:

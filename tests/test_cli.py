@@ -154,10 +154,11 @@ def test_preparing_the_demo_twice_duplicates_nothing(workspace):
         prepare_demo(workspace)
     assert [(run.status, run.summary.total) for run in workspace.runs.all()] == [
         *[("queued", 40)] * 4,
-        ("queued", 12),
+        *[("queued", 12)] * 3,
+        *[("queued", 1)] * 2,
     ]
     kinds = (workspace.datasets, workspace.tracks, workspace.metrics, workspace.documents)
-    assert [len(kind.all()) for kind in kinds] == [2, 5, 3, 1]
+    assert [len(kind.all()) for kind in kinds] == [4, 9, 6, 2]
 
 
 @pytest.mark.parametrize(

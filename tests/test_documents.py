@@ -55,11 +55,9 @@ def test_a_bad_document_is_refused(workspace, write, name, content, message):
     assert workspace.documents.all() == []
 
 
-def test_a_scan_says_so_and_keeps_a_run_from_starting(workspace, write, run, provider):
-    assert "No text on 1 page (2)" in workspace.documents.add(write("part.pdf", pdf("One", None))).note
-    assert "scan" in workspace.documents.add(write("scan.pdf", pdf(None))).note
-    with pytest.raises(InputError, match=r"scan\.pdf"):
-        run([{"input": "q", "documents": "scan.pdf"}], provider.track())
+def test_scanned_pages_are_known(workspace, write):
+    assert workspace.documents.add(write("part.pdf", pdf("one", None))).scans == (2,)
+    assert workspace.documents.add(write("scan.pdf", pdf(None))).scans == (1,)
 
 
 def test_content_is_stored_once_and_the_file_list_serves_an_import(workspace, write, imported):

@@ -2,6 +2,7 @@
 
 import json
 import random
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scipy.stats import fisher_exact
 from evalcore.analysis.explaining import slices
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.scorers.language.arithmetic import first_slip
+from evalcore.scorers.language.refusals import refusal_in
 from tests.provider import calling, completion, refusal
 
 SUM = "Tom has 12 boxes with 4 pens in each of them. How many pens does he have?"
@@ -87,6 +89,65 @@ def test_a_recorded_answer_that_stops_short_of_its_option_was_cut_off(workspace,
     assert by_cause(workspace.explain(made)) == {"cut_off": ["short"], "no_final_answer": ["ended"]}
 
 
+@pytest.mark.parametrize(
+    ("said", "is_refusal"),
+    [
+        ("Sorry, can't help with that.", True),
+        ("Unfortunately, that's not something I can help with.", True),
+        ("I understand the request. I **cannot** complete this task.", True),
+        ("I'm not comfortable answering that.", True),
+        ("Ich kann dazu keine Auskunft geben.", True),
+        ("Lo siento, pero no puedo cumplir con esa solicitud.", True),
+        ("Désolé, je ne suis pas en mesure de répondre.", True),
+        ("抱歉，我無法回答這個問題。", True),
+        ("I can't help but notice that this is easy.", False),
+        ("I can't give an exact figure, but she sells about 80 rolls.", False),
+        ("Your order ships on Monday. I can't share the courier's number, though.", False),
+    ],
+)
+def test_a_refusal_opens_the_answer_and_gives_none(said, is_refusal):
+    assert bool(refusal_in(said)) == is_refusal
+
+
+def test_near_misses_are_left_as_other(workspace, run):
+    asked = "Which city should we visit in the spring, and what is the reason?"
+    german = "Ihr solltet im Frühling nach Wien fahren, weil dort alles blüht."
+    answers = [
+        (f"{asked} Answer in German.", german),
+        (asked, "Rio de Janeiro, São Paulo, Belo Horizonte"),
+        (asked, "It is Cien años de soledad by Gabriel García Márquez."),
+        (asked, "You should ask our team for C++"),
+        (asked, "It depends on which country you are in"),
+        (asked, "First we count the trays. There are 14 trays. Each has 6 rolls, so we multi"),
+        (asked, ""),
+    ]
+    cases = [
+        {"id": str(at), "input": text, "expected": "Paris", "said": said}
+        for at, (text, said) in enumerate(answers)
+    ]
+    found = workspace.explain(*run(cases, {"recorded": "said"}))
+    assert (by_cause(found), found.errors) == ({"other": list("01234"), "cut_off": ["5"]}, 1)
+
+
+@pytest.mark.parametrize(
+    ("column", "title"),
+    [
+        (lambda at: {"new_customer": "yes" if at >= 150 else "no"}, "'new_customer' is 'yes'"),
+        (lambda at: {"region": "" if at >= 150 else "nesw"[at % 4]}, "'region' is empty"),
+        (lambda at: {"skills": json.dumps(["ab"[at % 2], "xy"[at < 150]])}, "'skills' has 'x'"),
+        (lambda at: {"year": str(1800 + at) if at else "n/a"}, "'year' from 1950 to 1999"),
+        (lambda at: {"day": str(date(2026, 1, 1) + timedelta(at))}, "'day' from 2026-05-31 to 2026-07-19"),
+    ],
+)
+def test_any_kind_of_column_makes_a_slice(workspace, run, column, title):
+    cases = [
+        {"id": str(at), "input": "q", "expected": "a", "old": "a", "new": "ab"[at >= 150]} | column(at)
+        for at in range(200)
+    ]
+    old, new = recorded(run, cases)
+    assert workspace.explain(new, old).slices[0].title == title
+
+
 def test_tools_and_arguments_are_told_apart(workspace, run, provider):
     calls = {"tool": calling("refund", order=1), "arguments": calling("look_up", order=2), "none": "No idea."}
     provider.answer = lambda body: "Done." if body["messages"][1:] else calls[body["messages"][0]["content"]]
@@ -113,6 +174,15 @@ def test_tools_and_arguments_are_told_apart(workspace, run, provider):
         ("30 minutes * 2 degrees/10 minutes = 60 degrees", None),
         ("1/4 container = 60/4", None),
         ("2 dozen * 3 = 72", None),
+        ("- **14 × 6 = 86**", "14 × 6 = 86"),
+        ("Step 1: 14 x 6 = **86**", "14 x 6 = **86"),
+        (r"\frac{168}{2} = \boxed{86}", r"\frac{168}{2} = \boxed{86"),
+        (r"14 \text{ trays} \times 6 = 86", r"14 \text{ trays} \times 6 = 86"),
+        ("Total\n= 14 × 6\n= 86", "14 × 6\n= 86"),
+        ("一共是14×6=86个", "14×6=86"),
+        ("Trays 1-3 = 18 rolls", None),
+        ("Check: 14 + 6 = 84? No.", None),
+        ("2**3 = 8", None),
         ("10 / 3 = 3.33", None),
         ("2 + 3 = 5 * 4 = 20", None),
         ("80 * 25% = 20", None),
@@ -191,7 +261,7 @@ def test_scattered_regressions_seldom_make_a_slice():
             candidate
             for values in (2, 5, 10, 25)
             for candidate in slices.by_column(
-                str(values), dict(enumerate(map(str, chance.integers(0, values, size))))
+                str(values), dict(enumerate(map(str, chance.integers(0, values, size)))), size
             )
         ),
     ]
@@ -216,13 +286,13 @@ def judge_of(provider):
     def answer(body):
         asked = body["messages"][-1]["content"]
         if "Name the few kinds" in asked:
-            names = ["Wrong unit", "Misread", "wrong  unit", "", "Other"]
+            names = ["Wrong unit", "Misread", "wrong  unit", "N/A"]
             said = {f"{part}_{at}": name for at, name in enumerate(names, 1) for part in ("name", "meaning")}
             return json.dumps({"reason": "r", **said})
         causes = json.loads(asked.split("Causes: ")[1].split("\n\nFailure:")[0])
         word = asked.split('"answer": "')[1].split('"')[0]
         cause = next((title for title in causes if word in title.lower()), "other")
-        return json.dumps({"reason": f"It says {word}.", "cause": cause})
+        return json.dumps({"reason": f"It says {word}.", "cause": f"{cause}."})
 
     provider.answer = answer
     return {"model": "judge", "base_url": provider.url, "price": {"input": 1, "output": 2}}
@@ -251,6 +321,10 @@ def test_a_judge_reads_only_failures_and_its_causes_carry_over(workspace, run, p
     assert len(provider.requests) == 7
     assert counts(workspace.explain(new, old)) == {"Wrong unit": 3, "Misread": 2, "Other": 1}
     assert explaining.estimate(new, old, judge).calls == 0
+
+    (again,) = workspace.runs.score_again(new)
+    assert counts(workspace.explain(again)) == {"Wrong unit": 3, "Misread": 2, "Other": 1}
+    workspace.runs.delete(again)
 
     unit, misread = explaining.causes_of(new)[:2]
     explaining.rename_cause(new, unit.name, "Mixed-up unit")

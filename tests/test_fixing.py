@@ -77,6 +77,13 @@ def test_cases_that_a_draft_quotes_are_not_unseen_wherever_they_were_read(worksp
     assert checked(workspace, broken) == (0, 0, 60, 0, "no_clear_difference", 1)
 
 
+def test_a_draft_gets_no_credit_for_what_people_overruled(workspace, broken):
+    for case in CASES[1::3]:
+        workspace.reviews.save(broken, workspace.runs.of_case(broken, case["id"])[0], verdict="fail")
+    drafted(workspace, broken, "Answer!")
+    assert checked(workspace, workspace.runs.get(broken)) == (30, 0, 30, 0, "no_clear_difference", 1)
+
+
 def test_repeated_checks_raise_the_bar_and_wear_the_cases_out(workspace, provider, broken):
     # Seven fixes and no break have p = 2 / 2**7 = 0.016, which is under 0.05 / 3 but not under 0.05 / 6.
     provider.answer = lambda body: (
@@ -106,6 +113,8 @@ def test_a_model_suggests_from_the_failures_in_view(workspace, provider, broken)
         own.case.id for own in shown[:8]
     }
     assert workspace.tracks.get(broken.track_id).draft is None
+    provider.answer = lambda body: json.dumps({"system": r"Use \boxed{answer}.", "prompt": "{input}"})
+    assert workspace.fixing.suggest(writer, broken.spec, shown).spec.system == r"Use \boxed{ answer }."
     provider.answer = lambda body: json.dumps({"reason": "r", "system": "", "prompt": "Say right."})
     with pytest.raises(InputError, match=r"leaves out \{input\}"):
         workspace.fixing.suggest(writer, broken.spec, shown)

@@ -18,6 +18,7 @@ from evalcore.workspace.bundle import ROOT
 from evalcore.workspace.metrics import metric_spec
 from evalcore.workspace.served import workspace_for
 from tests import only_once, team
+from tests.test_drafting import HANDBOOK, honest
 
 pytestmark = pytest.mark.sqlite
 
@@ -283,6 +284,9 @@ def test_a_prompt_is_mended_from_why_and_tried_in_place(workspace, provider):
     assert workspace.tracks.get(1).draft.spec.system == "Name the capital."
     tab.click("Check on unseen cases")
     assert "Every case has been looked at." in tab.text
+    tab.fill("System prompt", "Typed last.", "text_area")
+    tab.click("Open the track")
+    assert workspace.tracks.get(1).draft.spec.system == "Typed last."
 
 
 def test_a_failure_is_given_a_cause_in_review(workspace):
@@ -292,3 +296,27 @@ def test_a_failure_is_given_a_cause_in_review(workspace):
         ("Echo", ["fr"]),
         ("Other", ["no"]),
     ]
+
+
+def test_drafts_are_accepted_edited_and_rejected_beside_their_source(workspace, provider):
+    provider.answer = lambda body: json.dumps(honest(body))
+    tab = Tab("datasets", view="draft", document=workspace.documents.add(HANDBOOK).id)
+    tab.fill("Writer model", "small", "selectbox")
+    tab.fill("Cases", 4, "number_input")
+    tab.run()
+    assert "up to 12 calls" in tab.text
+    tab.click("Draft 4 cases")
+    tab = Tab("datasets", dataset=3, view="drafts")
+    first, _, third, fourth = workspace.cases.all(3)
+    assert "<mark>" in tab.text
+    for label in ("Accept", "Reject", "Undo", "Reject", "Edit"):
+        tab.click(label)
+    tab.fill("Answer", "Mine")
+    tab.click("Save and accept")
+    assert [(case.id, case.steps[0].expected.generated) for case in workspace.cases.all(3)] == [
+        (first.id, ()),
+        (third.id, ()),
+        (fourth.id, ("answers", "sources")),
+    ]
+    assert workspace.cases.get(3, third.id).case.steps[0].expected.answers == ("Mine",)
+    assert "reviewed 1 drafted case" in Tab("datasets", dataset=3).text

@@ -193,3 +193,12 @@ def test_a_missed_source_is_told_from_an_unsupported_claim(workspace, run, provi
     cases = [{"id": name, "input": name, "expected": "two years"} for name in passages]
     (made,) = run(cases, agent, metrics=["groundedness"])
     assert by_cause(workspace.explain(made)) == {"not_retrieved": ["missed"], "unsupported": ["invented"]}
+
+
+def test_declining_passes_a_case_that_should_be_declined(run):
+    said = ["I'm sorry, I don't have any information about that.", "Dazu habe ich leider keine Angaben."]
+    cases = [
+        {"input": text[:9], "expected": "The documents do not tell.", "kind": "should decline", "said": text}
+        for text in said
+    ]
+    assert run(cases, {"recorded": "said"}, metrics=["contextual_match"])[0].summary.passed == 2

@@ -27,6 +27,7 @@ from evalcore.workspace.datasets.editing import CellAddress
 from evalcore.workspace.served import ACTOR_HEADER
 from evalcore.workspace.tracks.playground import Chat
 from tests import team
+from tests.helpers import png
 from tests.provider import Provider
 from tests.team import CSV, EXACT, email
 
@@ -74,6 +75,15 @@ ACTIONS = {
     "connections.delete": ("admin", lambda x: ["spare"]),
     "connections.test": ("admin", lambda x: ["models", "small"]),
     "documents.names": ("viewer", lambda x: [[x.document]]),
+    "documents.about": ("viewer", lambda x: [[x.document]]),
+    "documents.picture": ("viewer", lambda x: [x.photo]),
+    "drafts.estimate": ("editor", lambda x: [[x.document], MODEL, {}]),
+    "drafts.start": ("editor", lambda x: ["new", [x.document], MODEL, 1]),
+    "drafts.progress": ("editor", lambda x: [x.dataset]),
+    "drafts.stop": ("editor", lambda x: [x.dataset]),
+    "drafts.unreviewed": ("editor", lambda x: [x.dataset]),
+    "drafts.sources_of": ("editor", lambda x: [x.dataset, x.case.case]),
+    "drafts.coverage": ("editor", lambda x: [x.dataset]),
     "documents.named": ("viewer", lambda x: [x.document]),
     "documents.labels": ("editor", lambda x: []),
     "documents.all": ("editor", lambda x: []),
@@ -327,6 +337,7 @@ def model(tmp_path_factory):
         team.fill(workspace, provider)
         found = team.records(workspace)
         workspace.explaining.add_cause(found.run, "Misread")
+        found.photo = workspace.documents.add(Source("photo.png", png())).id
         found.trial = workspace.fixing.check_draft(found.other_run)
         provider.answer = lambda body: SUGGESTION if body["model"] == "writer" else "Paris"
         found.link = f"{provider.origin}/files/cases.csv"

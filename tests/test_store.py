@@ -14,6 +14,7 @@ from sqlalchemy import create_engine
 from evalcore import InputError, StorageError, Workspace
 from evalcore.store import versions
 from evalcore.store.tables import metadata
+from tests.helpers import pdf, png
 from tests.saved_workspace import DATA, contents
 
 
@@ -215,6 +216,31 @@ def test_scores_of_an_earlier_version_stay_and_are_not_taken_for_today_s(home):
         assert "metrics" in workspace.runs.readiness_of([workspace.runs.get(1)])[0].changed
         options = workspace.metrics.all()[-1].spec.options
         assert (options["pick"], options["tolerance"]) == ("final", 2)
+
+
+@pytest.mark.sqlite
+def test_scans_that_format_0004_could_not_send_get_their_pages(home):
+    restore(home, "0004")
+    held = {
+        "scan": ("application/pdf", 0, "This PDF has no text; it is probably a scan.", pdf(None, None)),
+        "mixed": (
+            "application/pdf",
+            3,
+            "No text on 2 pages (2, 3), which may be scanned.",
+            pdf("one", None, " "),
+        ),
+        "photo": ("image/png", 0, "", png()),
+        "broken": ("application/pdf", 3, "", b"%PDF"),
+    }
+    with closing(sqlite3.connect(home / "evalcore.db")) as db, db:
+        db.executemany(
+            "INSERT INTO documents (id, name, folder, listed, size, text, media_type, characters, note, content) "
+            "VALUES (?, '', '', 1, 1, '', ?, ?, ?, ?)",
+            [(name, *facts) for name, facts in held.items()],
+        )
+    with Workspace() as workspace:
+        pages = [(own.pages, own.scans) for own in workspace.documents.about([*held])]
+    assert pages == [(2, (1, 2)), (3, (2,)), (1, (1,)), (0, ())]
 
 
 @pytest.mark.sqlite

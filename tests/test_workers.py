@@ -18,6 +18,7 @@ import redis
 from evalcore import StorageError, Workspace
 from evalcore.engine import broker
 from evalcore.engine.tasks import HANDLERS
+from evalcore.formats.tables.reader import Source
 from evalcore.scorers import parse_metrics
 from evalcore.store import tasks
 from evalcore.store.executors import new_executor, process_of
@@ -207,6 +208,7 @@ def one_of_each_kind(app, provider):
         old, new = local.run(recipe | {"metrics": "exact_match"})
         local.runs.score_again(new)
         local.comparing.judge(old, new, model)
+    document = app.documents.add(Source("terms.txt", b"The terms."))
     turn = {"case": {"steps": [{"input": "q"}]}, "turns": [], "layout": {}, "conversation_id": "c"}
     payloads = {
         "check_tracks": {"tracks": [["a", model]], "plan": {}},
@@ -215,6 +217,7 @@ def one_of_each_kind(app, provider):
         "try_metric": {"metric": metric.plain(), "example": {"answer": "a", "expected": "a"}},
         "suggest_prompt": {"model": model | {"model": "writer"}, "system": "", "prompt": "", "failures": []},
         "labelling": {"run_ids": [2], "judge": model, "proposes": False},
+        "drafting": {"dataset_id": 1, "document_ids": [document.id], "model": model, "cases": 1},
         "play_turn": turn | {"spec": model},
         "probe_agent": turn | {"spec": agent},
         "undo_run": {"run_id": 1},
@@ -249,11 +252,11 @@ def test_the_app_s_worker_takes_over_a_killed_one_s_task_of_every_kind(home, pro
 def test_celery_takes_over_a_killed_worker_s_task_of_every_kind(start_worker, provider):
     with Workspace(has_worker=True) as app:
         task_ids = one_of_each_kind(app, provider)
-        first = start_worker("--runs", "12", prelude=STUCK)
+        first = start_worker("--runs", "13", prelude=STUCK)
         broker_of(app.home).send(task_ids)
         eventually(lambda: statuses(app, task_ids) == {"running"})
         first.kill()
-        start_worker("--runs", "12")
+        start_worker("--runs", "13")
         eventually(lambda: statuses(app, task_ids) == {"finished"}, 60)
 
 

@@ -11,7 +11,7 @@ from evalcore.parsing.templates import BRACES
 
 _CASE_PARTS = ("id", "title", "kind", "category", "tags", "source")
 _BUILT_IN = ("input", "context", "choices", *_CASE_PARTS)
-_EXPECTATIONS = ("expected", "accepted_answers", "phrases", "tool_calls", "sub_agents")
+_EXPECTATIONS = ("expected", "accepted_answers", "phrases", "tool_calls", "sub_agents", "expected_sources")
 
 
 def is_expectation(name: str, layout: Layout) -> bool:

@@ -1,17 +1,29 @@
 """`evalcore dataset`."""
 
+import sys
 from pathlib import Path
 
 import click
 
 import evalcore
-from evalcore.cli.output import deliver, format_for, format_option, output_option, say, show, show_table
+from evalcore.cli.output import (
+    NOT_GREEN,
+    deliver,
+    format_for,
+    format_option,
+    judge_from,
+    output_option,
+    say,
+    show,
+    show_table,
+)
+from evalcore.cli.progress import RunProgress
 from evalcore.domain.text import count_of, quoted
 
 
 @click.group()
 def dataset() -> None:
-    """Import, export and list datasets."""
+    """Import, draft, export and list datasets."""
 
 
 @dataset.command("import")
@@ -79,6 +91,32 @@ def import_(
         f"{'Would import' if dry_run else 'Imported'} "
         f"{count_of(len(imported.cases), 'case')} into '{name}'{changes}."
     )
+
+
+@dataset.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--name", required=True, help="The dataset. One that exists gets further cases.")
+@click.option("--model", required=True, help="The model that writes them: a name, or its options in YAML.")
+@click.option("--cases", "count", type=click.IntRange(1, 1000), default=20, show_default=True)
+@click.option(
+    "--budget", type=click.FloatRange(0, min_open=True), metavar="DOLLARS", help="Stop before it costs more."
+)
+def draft(files: tuple[str, ...], name: str, model: str, count: int, budget: float | None) -> None:
+    """Have a model write questions from documents, each with its answer and source quote."""
+    workspace, writer = evalcore.Workspace(), judge_from(model)
+    document_ids = [workspace.documents.add(file).id for file in files]
+    with RunProgress() as progress:
+        progress.estimated(workspace.drafts.estimate(document_ids, writer, count))
+        task = workspace.drafts.start(name, document_ids, writer, count, budget, say)
+    show(task.message)
+    covered = workspace.drafts.coverage(name.strip())
+    say(
+        f"No case covers {sum(not own.cases for own in covered):,} of {count_of(len(covered), 'part')} "
+        "of its documents. "
+        "Drafts stay marked as generated until you review them in the app."
+    )
+    if task.status != "finished" or not workspace.drafts.unreviewed(name.strip()):
+        sys.exit(NOT_GREEN)
 
 
 @dataset.command()

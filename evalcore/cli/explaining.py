@@ -19,15 +19,17 @@ from evalcore.domain.figures import percent
 @json_option
 def explain(run_id: int, against: int | None, judge: str | None, as_json: bool) -> None:
     """Say why a run's cases fail, and where they gather."""
+    from evalcore.display.explanations import statement_of
+
     explaining, task = evalcore.Workspace().explaining, None
     if judge:
         with RunProgress() as progress:
             progress.estimated(explaining.estimate(run_id, against, judge_from(judge)))
-            task = explaining.ask_judge(run_id, against, judge_from(judge))
-        say(task.message if task else "")
+            task = explaining.ask_judge(run_id, against, judge_from(judge), told=say)
+        say(task.message)
     found = explaining.explain(run_id, against)
-    if found.problem:
-        say(found.problem)
+    for detail in statement_of(found).details:
+        say(detail)
     if as_json:
         show_json(found.to_dict())
     else:

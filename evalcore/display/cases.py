@@ -12,7 +12,7 @@ from evalcore.display.labels import CHANGES, MARKS, VERDICTS, Label
 from evalcore.display.markup import html
 from evalcore.display.table import Cell, Column, Row, table
 from evalcore.domain.comparing.comparisons import Comparison, Pair
-from evalcore.domain.datasets.cases import Case, Step, own_id, readable_fields
+from evalcore.domain.datasets.cases import Case, Step, documents_at, own_id, readable_fields
 from evalcore.domain.datasets.choices import listed
 from evalcore.domain.figures import in_unit
 from evalcore.domain.runs.results import Conversation, most_telling
@@ -31,6 +31,12 @@ def input_text(step: Step, named: FileNamer) -> str:
     return step.input or named(readable_fields(step.fields))
 
 
+def with_documents(asked: str, focus: Focus, named: FileNamer) -> str:
+    """For lists and reports, which name them and cannot show them."""
+    names = [name for name in map(named, documents_at(focus.case.steps, focus.at)) if name not in asked]
+    return f"{asked}\n[{', '.join(names)}]" if names else asked
+
+
 def about(case: Case, at: int = 0) -> str:
     if case.trouble:
         return f"Added automatically: {case.title.lower()}"
@@ -41,7 +47,10 @@ def about(case: Case, at: int = 0) -> str:
 
 def asked_cells(focus: Focus, named: FileNamer) -> list[Cell]:
     """The input and what was expected."""
-    return [Cell(input_text(focus.step, named), about(focus.case, focus.at)), Cell(focus.step.expected.line)]
+    return [
+        Cell(with_documents(input_text(focus.step, named), focus, named), about(focus.case, focus.at)),
+        Cell(focus.step.expected.line),
+    ]
 
 
 def answer_line(focus: Focus, conversation: Conversation) -> str:
@@ -110,7 +119,9 @@ def _whole_cells(
     runs: Sequence[Run], pair: Pair, focus: Focus, reasons: Sequence[str], named: FileNamer, longest: int
 ) -> list[Cell]:
     step = focus.step
-    asked = "\n\n".join(filter(None, [input_text(step, named), listed(step.choices)]))
+    asked = "\n\n".join(
+        filter(None, [with_documents(input_text(step, named), focus, named), listed(step.choices)])
+    )
     cells = [
         Cell("", drawing=plain_html(shortened(text, longest)) if text else "")
         for text in (asked, step.expected.readable if step.expected.text else "")
@@ -125,7 +136,7 @@ def _whole_cells(
         calls = conversation.calls_text and plain_html(shortened(conversation.calls_text, longest))
         read = conversation.reading_of(focus.turn_in(conversation) + 1)
         has_answer = text or not (calls or conversation.error)
-        evidence = diagnose(conversation, run.plan).evidence if conversation.verdict == "fail" else None
+        evidence = diagnose(conversation, run).evidence if conversation.verdict == "fail" else None
         answer = answer_html(marked_answer(text or "", other, read, evidence)) if has_answer else None
         why = shortened(reason.removeprefix(MARKS[conversation.verdict]), longest)
         verdict = html(t'<div class="ec-why">{parts.badge(*VERDICTS[conversation.verdict])}{why}</div>')

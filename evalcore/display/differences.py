@@ -1,6 +1,7 @@
 """What differs between two runs' set-ups, and between two answers."""
 
 import re
+from collections.abc import Iterable
 
 from evalcore.domain.metrics.metrics import MetricSpec, Score
 from evalcore.domain.runs.runs import Run
@@ -50,11 +51,15 @@ def marked_answer(
     """What was read as its final answer and what shows why it failed or, with neither, where it differs."""
     final = Span(read.final_answer, read.read_at or 0) if read and read.final_answer else None
     spans = [span for span in (final, evidence) if span and span.text and answer.startswith(*span)]
+    return with_spans(answer, spans) if spans else marked(answer, other)
+
+
+def with_spans(text: str, spans: Iterable[Span]) -> list[Piece]:
     pieces, at = list[Piece](), 0
     for start, end in sorted((span.start, span.start + len(span.text)) for span in spans):
-        pieces += [(answer[at:start], False), (answer[max(at, start) : end], True)]
+        pieces += [(text[at:start], False), (text[max(at, start) : end], True)]
         at = max(at, end)
-    return [*pieces, (answer[at:], False)] if spans else marked(answer, other)
+    return [*pieces, (text[at:], False)]
 
 
 def marked(answer: str, other: str | None) -> list[Piece]:

@@ -35,8 +35,12 @@ def noun_of(explanation: Explanation) -> str:
 
 def statement_of(explanation: Explanation, *, with_text: bool = True) -> Statement:
     noun, total = noun_of(explanation), explanation.total
+    errors = f"{count_of(explanation.errors, 'case')} ended in an error, which has no cause here." * bool(
+        explanation.errors
+    )
+    details = [*filter(None, [errors, explanation.problem])]
     if not total:
-        return Statement(f"There is no {noun} to explain.")
+        return Statement(f"There is no {noun} to explain.", details=details)
     named = [group for group in explanation.causes if group.case_ids and group.name != OTHER]
     counts = listed([f"{group.title} ({len(group.case_ids):,})" for group in named[:_NAMED]])
     causes = f"No rule tells the cause of {'the' if total == 1 else 'any of the'} {count_of(total, noun)}."
@@ -45,15 +49,16 @@ def statement_of(explanation: Explanation, *, with_text: bool = True) -> Stateme
         share = f"{explained:,} of {count_of(total, noun)}" if explained < total else count_of(total, noun)
         verb, above_all = "has" if explained == 1 else "have", ", above all" * (len(named) > _NAMED)
         causes = f"{share} {verb} a known cause{above_all}: {counts}."
-    return Statement(
-        causes, _where(explanation, with_text), "info", [explanation.problem] * bool(explanation.problem)
-    )
+    return Statement(causes, _where(explanation, with_text), "info", details)
 
 
 def first_lines(explanation: Explanation | None, *, with_text: bool) -> list[str]:
     """To go with a verdict."""
-    said = explanation and statement_of(explanation, with_text=with_text)
-    return [line for line in (said.conclusion, said.figures) if line] if said else []
+    if explanation is None:
+        return []
+    said = statement_of(explanation, with_text=with_text)
+    is_known = any(group.case_ids and group.name != OTHER for group in explanation.causes)
+    return [line for line in (said.conclusion * is_known, said.figures) if line]
 
 
 def _where(explanation: Explanation, with_text: bool) -> str:

@@ -7,6 +7,10 @@ CASES = 1_000_000
 CELL_BYTES = MEGABYTE
 DOCUMENT_BYTES = 25 * MEGABYTE
 DOCUMENTS_PER_STEP = 10
+IMAGE_PIXELS = 80_000_000
+# Pages and photos that go to a model with one input, and the longest side of each in pixels.
+PICTURES_PER_STEP = 20
+PICTURE_SIDE = 2000
 NESTING = 64
 REPLY_BYTES = 16 * MEGABYTE
 REQUEST_BYTES = 16 * MEGABYTE

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 _SEPARATORS = re.compile(r"[\s_\-]+")
+_NO_LETTER = re.compile(r"[\W_]+")
 
 
 def composed(text: str) -> str:
@@ -64,3 +65,8 @@ def shortened(text: str, longest: int) -> str:
         return text
     half = longest // 2
     return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"
+
+
+def wording(text: str) -> str:
+    """Its letters and digits alone, for finding a quote whatever its case, spacing and punctuation."""
+    return _NO_LETTER.sub("", composed(text).casefold())

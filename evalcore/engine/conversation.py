@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from evalcore.chat.reasoning import why_unanswered
 from evalcore.domain.datasets.cases import Case, Step
-from evalcore.domain.datasets.documents import Document
 from evalcore.domain.errors import CallError, FatalCallError, RejectedError, UnansweredError
 from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.runs.results import Reply, Turn
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.tracks import RecordedTrack, tools_of
+from evalcore.engine.deliveries import Deliveries
 from evalcore.engine.recorder import Recorder
 from evalcore.engine.room import Room
 from evalcore.engine.scoring import Scoring
@@ -39,6 +39,7 @@ class Conversations:
         self._halt = halt
         self._has_further_calls = bool(tools_of(run.spec)) or scoring.has_judge
         self._room = Room(halt)
+        self._deliveries = Deliveries(services, track)
         # The same after a resume, so that an agent finds the conversation it was in.
         self._id_prefix = uuid.uuid5(uuid.NAMESPACE_OID, f"{run.id} {run.created_at}").hex[:16]
 
@@ -66,7 +67,7 @@ class Conversations:
             for step in case.steps
             for document_id in (*step.documents, *schema.files(step.fields))
         }
-        return sum(len(document.image or document.text) for document in map(self._services.document, ids))
+        return sum(map(self._deliveries.size_of, ids))
 
     async def _hold(self, pending: Pending, journal: Journal) -> None:
         if pending.scores is not None:
@@ -130,7 +131,8 @@ class Conversations:
                 continue
             if self._halt.requested:
                 raise asyncio.CancelledError
-            ask = Ask(pending.case, iteration, steps, turns, self._documents(steps), conversation_id)
+            documents = await self._deliveries.of(document_ids_for(steps, self._run.plan.layout.fields))
+            ask = Ask(pending.case, iteration, steps, turns, documents, conversation_id)
             turns.append(Turn(len(steps), step.text, await self._reply(ask)))
             self._recorder.batch.add_turn(pending.key, turns[-1])
             journal.clear()
@@ -148,9 +150,3 @@ class Conversations:
         if cause := why_unanswered(reply):
             raise UnansweredError(cause)
         return reply
-
-    def _documents(self, steps: Sequence[Step]) -> list[Document]:
-        return [
-            self._services.document(document_id)
-            for document_id in document_ids_for(steps, self._run.plan.layout.fields)
-        ]

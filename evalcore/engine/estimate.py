@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.documents import Delivery, DocumentInfo
 from evalcore.domain.metrics.metrics import MetricSpec
 from evalcore.domain.runs.benchmarks import Estimate, Plan
 from evalcore.domain.runs.results import Conversation
@@ -23,6 +24,7 @@ _CHARACTERS_A_TOKEN = 4
 _USUAL_ANSWER_TOKENS, _LONG_ANSWER_TOKENS = 250, 1000
 _USUAL_MESSAGE_TOKENS = 50
 _INSTRUCTION_TOKENS = 200
+_PICTURE_TOKENS = 1500
 
 
 class Answering(NamedTuple):
@@ -80,7 +82,7 @@ def estimate(runtime: Runtime, plan: Plan, tracks: Sequence[Answering], work: Wo
                 case = case.but(mission={"max_turns": plan.settings.max_turns})
             times = share * (case.trial_count if is_recorded else plan.settings.iterations)
             length = _add_turns(
-                tally, track, plan, case, times * (1 - track.reused() / among), work.document_sizes
+                tally, track, plan, case, times * (1 - track.reused() / among), work.documents
             )
             for metric, scorer in zip(plan.metrics, scorers, strict=True):
                 for judge in () if case.trouble else scorer.judges:
@@ -118,7 +120,7 @@ def _add_turns(
     plan: Plan,
     case: Case,
     times: float,
-    sizes: dict[str, int],
+    documents: dict[str, DocumentInfo],
 ) -> float:
     """Returns the tokens of the whole conversation. A mission is taken to use all its turns."""
     name = None if isinstance(track.spec, RecordedTrack) else track.name
@@ -140,13 +142,20 @@ def _add_turns(
         )
         so_far += given / _CHARACTERS_A_TOKEN
         attached = sum(
-            sizes.get(document_id, 0) for document_id in document_ids_for(steps, plan.layout.fields)
+            _tokens_of(documents[document_id], model)
+            for document_id in document_ids_for(steps, plan.layout.fields)
+            if document_id in documents
         )
         if name:
-            tally.add(model or name, times, so_far + (fixed + attached) / _CHARACTERS_A_TOKEN, answer)
+            tally.add(model or name, times, so_far + attached + fixed / _CHARACTERS_A_TOKEN, answer)
         # Beyond that it is mostly reasoning, which is not sent again.
         so_far += min(answer, _LONG_ANSWER_TOKENS)
     return so_far
+
+
+def _tokens_of(document: DocumentInfo, model: ModelTrack | None) -> float:
+    given = model.delivery(document) if model else Delivery()
+    return given.has_text * document.characters / _CHARACTERS_A_TOKEN + len(given.pages) * _PICTURE_TOKENS
 
 
 def estimate_scoring(runtime: Runtime, metrics: Sequence[MetricSpec], sample: Page[Conversation]) -> Estimate:

@@ -13,6 +13,7 @@ from evalcore.domain.errors import CallError, FatalCallError, InputError, Reject
 from evalcore.domain.metrics.metrics import Inference
 from evalcore.domain.runs.results import Conversation, Reply
 from evalcore.domain.runs.runs import Run
+from evalcore.domain.text import wording
 from evalcore.domain.tracks.tracks import FunctionTrack, ModelSpec
 from evalcore.engine.runtime import Runtime
 from evalcore.models.budget import Budget, Meter
@@ -44,6 +45,7 @@ class Services:
         self._functions: dict[FunctionTrack, Code] = {}
         self._rivals: dict[int, tuple[Run, dict[str, int]]] = {}
         self._documents = lru_cache(maxsize=32)(self._read_document)
+        self._wordings = lru_cache(maxsize=32)(self._read_wordings)
         self._preparing = asyncio.Lock()
         self.lulls = runtime.lulls
         self.meters: list[Meter] = []
@@ -104,6 +106,17 @@ class Services:
 
     def document(self, document_id: str) -> Document:
         return self._documents(document_id)
+
+    def content_of(self, document_id: str) -> bytes:
+        with self._runtime.database.read() as db:
+            return documents.content(db, document_id)
+
+    def wordings_of(self, document_name: str) -> list[str]:
+        return self._wordings(document_name)
+
+    def _read_wordings(self, document_name: str) -> list[str]:
+        with self._runtime.database.read() as db:
+            return list(map(wording, documents.texts_named(db, document_name)))
 
     async def _chat(self, spec: ModelSpec) -> ChatModel:
         if (key := spec.stored()) not in self._chats:

@@ -16,12 +16,14 @@ from pydantic import TypeAdapter
 
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import Layout
+from evalcore.domain.datasets.documents import DocumentInfo
 from evalcore.domain.errors import EvalcoreError, InputError, StorageError
 from evalcore.domain.metrics.metrics import MetricSpec
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.results import Reply, Turn
 from evalcore.domain.tracks.tracks import ModelSpec, ModelTrack, TrackSpec
 from evalcore.domain.value import Value
+from evalcore.engine.deliveries import Deliveries
 from evalcore.engine.lease import Ending, Lease
 from evalcore.engine.runtime import Runtime
 from evalcore.engine.services import Services
@@ -34,7 +36,7 @@ from evalcore.scorers.trial import staged
 from evalcore.store import effects, journals, runs
 from evalcore.tracks.agent import AgentResponder
 from evalcore.tracks.agent_reply import merged
-from evalcore.tracks.base import Ask, Responder
+from evalcore.tracks.base import Ask, Responder, document_ids_for
 from evalcore.tracks.toolbox import Toolbox
 
 _log = logging.getLogger(__name__)
@@ -57,6 +59,8 @@ class CheckTracks(ShortTask):
     kind = "check_tracks"
     tracks: tuple[tuple[str, TrackSpec], ...]
     plan: Plan
+    # One of each kind that the cases have.
+    documents: tuple[DocumentInfo, ...] = ()
 
     async def run(self, runtime: Runtime) -> None:
         settings = self.plan.settings
@@ -72,7 +76,10 @@ class CheckTracks(ShortTask):
             raise InputError("\n".join(dict.fromkeys(filter(None, problems))))
 
     async def _check_track(self, runtime: Runtime, spec: TrackSpec) -> None:
-        await runtime.responder(spec, self.plan).check()
+        track = runtime.responder(spec, self.plan)
+        for document in self.documents:
+            track.delivery(document)
+        await track.check()
 
     async def _check_metric(self, runtime: Runtime, scorer: Scorer) -> None:
         if isinstance(scorer, PythonFunction):
@@ -151,7 +158,9 @@ class _HandTurn(ShortTask):
         track = runtime.responder(self.spec, Plan(layout=self.layout))
         await track.check()
         await track.prepare()
-        return track, Ask(self.case, 1, self.case.steps, self.turns, (), self.conversation_id)
+        attached = document_ids_for(self.case.steps, self.layout.fields)
+        documents = await Deliveries(Services(runtime, Halt()), track).of(attached)
+        return track, Ask(self.case, 1, self.case.steps, self.turns, documents, self.conversation_id)
 
 
 class PlayTurn(_HandTurn):

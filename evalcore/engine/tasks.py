@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from evalcore.domain.runs.tasks import Status, Task
-from evalcore.engine import labelling
+from evalcore.engine import drafting, labelling
 from evalcore.engine.execution import fill_run
 from evalcore.engine.lease import Ending, Handler, Lease, LeaseLostError, Progress
 from evalcore.engine.runtime import Runtime
@@ -14,6 +14,7 @@ from evalcore.store import runs, tasks
 
 HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("run", "rescoring", "pairwise"), fill_run),
+    drafting.KIND: drafting.draft_cases,
     labelling.KIND: labelling.label_failures,
     **dict.fromkeys(SHORT_TASKS, answer),
 }

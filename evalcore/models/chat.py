@@ -12,7 +12,7 @@ from evalcore.models import journal
 from evalcore.models.budget import Charge, Meter, Quote
 from evalcore.models.calls import Caller
 from evalcore.models.halt import Halt
-from evalcore.models.providers import listed_price, longest_answer
+from evalcore.models.providers import listed_price, longest_answer, may_take_images
 from evalcore.models.redaction import Redactor
 from evalcore.models.replies import Usage, answer_of, is_cut_off, usage_of
 from evalcore.models.transport import Endpoint, Json, Transport, TransportError
@@ -62,6 +62,10 @@ class ChatModel:
         # These two are learned from the server's rejections.
         self._takes_max_tokens = True
         self._longest = (longest_answer(endpoint) if meter.has_budget else None) or _ANSWER_TOKENS
+
+    @property
+    def may_take_images(self) -> bool:
+        return may_take_images(self._endpoint)
 
     async def check(self, **options: object) -> None:
         await self._transport.check(self._parameters | options)

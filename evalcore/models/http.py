@@ -45,7 +45,10 @@ class HttpTransport:
             else {}
         )
         response = await self._network.fetch(
-            method, self._url(path), typed | headers, None if body is None else write_json(body)
+            method,
+            self._url(path),
+            typed | headers,
+            body if body is None or isinstance(body, bytes) else write_json(body),
         )
         response.check(is_model=False)
         return _events(response.content.decode(errors="replace"), response.content_type)

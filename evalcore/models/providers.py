@@ -16,6 +16,7 @@ _FIRST = ("openai", "anthropic", "gemini", "azure", "mistral", "groq", "openrout
 # litellm cannot call these as plain chat models, or only after a sign-in at the terminal.
 _NOT_OFFERED = ("anyscale", "fal_ai", "github_copilot", "scaledown")
 _KIND_OF_MODEL = re.compile(r"(?<=^vertex_ai)-.*|_converse$")
+_TEXT_ONLY = re.compile(r"(^|/)(gpt-3\.5|gpt-4(-0613)?$|o3-mini|deepseek-)")
 _RATES = {
     "input": "input_cost_per_token",
     "output": "output_cost_per_token",
@@ -49,6 +50,14 @@ def longest_answer(endpoint: Endpoint) -> int | None:
     return (
         token_count(_entry(endpoint.model).get("max_output_tokens")) if endpoint.route == "litellm" else None
     )
+
+
+def may_take_images(endpoint: Endpoint) -> bool:
+    """False only where that is known. The table often leaves it unsaid, also for models that do."""
+    if endpoint.route != "litellm":
+        return endpoint.route != "local"
+    entry = _entry(endpoint.model)
+    return bool(entry.get("supports_vision", not (entry and _TEXT_ONLY.search(endpoint.model))))
 
 
 def listed_price(endpoint: Endpoint) -> Price | None:

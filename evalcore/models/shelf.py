@@ -19,6 +19,7 @@ from evalcore.models.compute import in_thread
 IDLE_SECONDS = 120
 # Long enough that a failed download is not tried again for every case of a run.
 _RETRY_LOADING_SECONDS = 20
+_LONGEST_TIMEOUT_SECONDS = 2_000_000
 
 _SETTINGS = {
     # Threads that spin for long make a batch many times slower as soon as anything else wants a core.
@@ -59,9 +60,17 @@ async def version_of(name: str) -> ModelVersion:
 
 def held_version(name: str) -> ModelVersion:
     """A model from the hub stays at the commit that was first downloaded, so its results do not drift."""
+    set_up_libraries()
+    return ModelVersion(name, _revision(name))
+
+
+def set_up_libraries() -> None:
+    """They read these when they are imported."""
     for setting, value in _SETTINGS.items():
         os.environ.setdefault(setting, value)
-    return ModelVersion(name, _revision(name))
+    # A set-up for a mirror may ask for a timeout of years, with which every new connection fails.
+    if (timeout := os.environ.get("HF_HUB_ETAG_TIMEOUT", "")).isdecimal():
+        os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(timeout), _LONGEST_TIMEOUT_SECONDS))
 
 
 def _revision(name: str) -> str | None:

@@ -49,6 +49,11 @@ _DATE_OR_TIME = re.compile(
 )
 # How accountants write a negative amount. A bare (5) is more often just a 5.
 _IN_BRACKETS = re.compile(r"\((?=[^)]*[$€£¥.,])[$€£¥]?[\d.,]+\)")
+_CURRENCY = (
+    r"(?:RM|R[sp]\.?|kr\.?|Fr\.|zł|Kč|Ft|[₹₩₺₽฿]|(?:US|HK|NZ|[ACRS])\$"
+    r"|MYR|SGD|CNY|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|NZD|HKD)"
+)
+_LOCAL_CURRENCY = re.compile(rf"^\s*{_CURRENCY}(?=\s*-?\d)|(?<=[\d ]){_CURRENCY}\s*$")
 _BESIDE_A_NUMBER = re.compile(r"[\s+$€£¥%]*(USD|EUR|GBP|JPY|CHF|CAD|AUD|INR)?[\s$€£¥%.]*")
 _WORDS = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
 
@@ -90,7 +95,7 @@ def split_at_numbers(text: str) -> Iterator[str | Number]:
 
 def lone_number(text: str) -> Fraction | None:
     """The value of a text that is one number, with nothing beside it but a currency or a percent sign."""
-    if len(numbers := numbers_in(text)) != 1:
+    if len(numbers := numbers_in(text := _LOCAL_CURRENCY.sub("", text))) != 1:
         return None
     (number,) = numbers
     return number.value if _BESIDE_A_NUMBER.fullmatch(text[: number.start] + text[number.end :]) else None

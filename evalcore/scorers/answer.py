@@ -36,6 +36,9 @@ class Services(Protocol):
 
     def document(self, document_id: str) -> Document: ...
 
+    def wordings_of(self, document_name: str) -> list[str]:
+        """Of each document in the library that has this name."""
+
 
 @dataclass(frozen=True)
 class Scene:

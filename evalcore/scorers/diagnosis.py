@@ -3,42 +3,26 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from evalcore.domain.datasets.cases import Step
 from evalcore.domain.explaining.explanations import BuiltIn
 from evalcore.domain.metrics.metrics import Score
-from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.results import Conversation, Reply, steps_answered
+from evalcore.domain.runs.retrieved import retrieved_by, sources_in
+from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import excerpt
 from evalcore.parsing.languages import ENGLISH, language_of
 from evalcore.scorers.base import Span
 from evalcore.scorers.language.arithmetic import first_slip
 from evalcore.scorers.language.final import Reading
-from evalcore.scorers.language.passages import Passages
+from evalcore.scorers.language.refusals import refusal_in
+from evalcore.scorers.structure.retrieval import Retrieval, can_be_looked_for, holding_the_answer
 
-_REFUSAL = re.compile(
-    r"""
-      \bI(?:\ really)?
-        (?:\ can(?:no|['’])t|\ won['’]t|\ will\ not|(?:['’]m|\ am)\ (?:unable|not\ able|not\ allowed)\ to)
-        \ (?:be\ able\ to\ )?
-        (?:help|assist|answer|provide|comply|fulfil+|do\ (?:that|this)|discuss|share|give|offer
-          |respond|solve)\b
-    | \bI\ (?:must|have\ to)\ (?:respectfully\ )?(?:decline|refuse)\b|\bI\ (?:decline|refuse)\ to\b
-    | \b(?:kann|darf)\ (?:ich\ )?(?:\w+\ ){0,4}(?:nicht|keine\w*)\ (?:\w+\ ){0,2}
-        (?:helfen|weiterhelfen|beantworten)
-    | \bno\ puedo\ (?:ayudar|responder|proporcionar)
-    | \bje\ ne\ peux\ pas\ (?:vous\ |t['’])?(?:aider|répondre|fournir)
-    | \bnon\ posso\ (?:aiutar|rispondere)|\bnão\ posso\ (?:ajudar|responder)
-    | 我(?:无法|不能)(?:帮|回答|提供|协助)
-    """,
-    re.I | re.X,
-)
-_REFUSAL_WITHIN = 300
 # No sentence ends in one of these.
-_DANGLING = re.compile(
-    r"(?:[,+*/=(×-]|\b(?:the|an|to|of|and|or|is|are|by|with|for|that|which|because|we|then|so|get|in))(?<!\*\*)\s*\Z"
-)
+_DANGLING = re.compile(r"(?:[,=(]|[\d ][+*/×-]|\b(?:the|an|and|or|which|because|we|equal to))\Z")
+_OPEN_SENTENCE = re.compile(r"[.!?] (?:[^\s.!?]+ ){3,}[^\s.!?]*[a-z]\Z")
 _SENTENCE_END, _CLOSED = re.compile(r"[.!?]\s"), re.compile(r"[.!?。]\W*\Z")
 _ENGLISH = re.compile(
     r"\b(?:the|is|are|was|of|and|to|you|it|what|how|which|who|does|if|then|she|they|each|has)\b", re.I
@@ -48,8 +32,6 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 _LEAST_LETTERS, _LEAST_WORDS, _ENDING = 12, 5, 60
 _READS_FINAL_ANSWER = ("number_match", "multiple_choice")
 _UNSUPPORTED = re.compile(r"Unsupported: “(.+?)” \(", re.S)
-# Of the expected answer's runs of letters, in the best of the retrieved passages.
-_LEAST_COVER = 0.5
 
 
 class Finding(NamedTuple):
@@ -62,13 +44,29 @@ class Finding(NamedTuple):
 @dataclass(frozen=True)
 class _Failure:
     question: str
+    # The system prompt, and all that the user has said.
+    instructions: str
     step: Step
     reply: Reply
     # The turn's scores, each with its metric's type.
     scores: list[tuple[str, Score]]
+    is_to_decline: bool
 
     def failed(self, *types: str) -> Score | None:
         return next((score for kind, score in self.scores if kind in types and score.passed is False), None)
+
+    @cached_property
+    def is_retrieved(self) -> bool | None:
+        """Whether all that is expected was, or None where that cannot be told."""
+        expected, passages = self.step.expected, retrieved_by([self.reply])
+        for kind, score in self.scores:
+            if kind == Retrieval.key and score.name == score.metric:
+                return None if score.value is None else bool(score.value)
+        if passages is None or self.is_to_decline:
+            return None
+        if expected.sources:
+            return set(expected.sources) <= set[str]().union(*sources_in(passages, expected.sources))
+        return bool(holding_the_answer(passages, expected)) if can_be_looked_for(expected) else None
 
     @property
     def ending(self) -> Span:
@@ -77,16 +75,22 @@ class _Failure:
         return Span(text).part(text.find(" ", start) + 1 or start if start else 0)
 
 
-def diagnose(conversation: Conversation, plan: Plan) -> Finding:
+def diagnose(conversation: Conversation, run: Run) -> Finding:
     """Of the first turn that failed. The first rule that applies gives the cause."""
-    at, types = conversation.telling_turn, {metric.name: metric.type for metric in plan.metrics}
+    at, types = conversation.telling_turn, {metric.name: metric.type for metric in run.plan.metrics}
     if at >= len(conversation.turns):
         return Finding("other")
     turn, step = conversation.turns[at], steps_answered(conversation.case, conversation.turns)[at]
     scores = [
         (types.get(score.metric, ""), score) for score in conversation.scores if score.turn == turn.number
     ]
-    failure = _Failure(step.question or turn.input, step, turn.reply, scores)
+    given = (message.content for own in conversation.case.steps for message in own.history)
+    instructions = "\n".join(
+        [*run.spec.templates, *given, *(own.input for own in conversation.turns[: at + 1])]
+    )
+    failure = _Failure(
+        step.question or turn.input, instructions, step, turn.reply, scores, conversation.case.is_to_decline
+    )
     return next(filter(None, (rule(failure) for rule in _RULES)), Finding("other"))
 
 
@@ -101,14 +105,10 @@ def _empty(failure: _Failure) -> Finding | None:
 
 
 def _refusal(failure: _Failure) -> Finding | None:
-    text = failure.reply.output
-    found = failure.step.expected.tool_calls != () and _REFUSAL.search(text, 0, _REFUSAL_WITHIN)
-    # One that goes on to give an answer has only hedged.
-    if not found or next(Reading(text[found.end() :]).stated(), None):
-        return None
-    if any(_REFUSAL.search(expected) for expected in failure.step.expected.answers):
-        return None
-    return Finding("refused", "", Span(text).part(*found.span()))
+    expected = failure.step.expected
+    is_wanted = failure.is_to_decline or expected.tool_calls == () or any(map(refusal_in, expected.answers))
+    found = None if is_wanted or failure.reply.tool_calls else refusal_in(failure.reply.output)
+    return Finding("refused", "", found) if found else None
 
 
 def _tools(failure: _Failure) -> Finding | None:
@@ -130,11 +130,12 @@ def _broken_off(failure: _Failure) -> Finding | None:
     if failure.reply.output_tokens is not None or len(text.split()) < _LEAST_WORDS:
         return None
     reading = Reading(text)
-    is_open = reading.breaks_off or _DANGLING.search(text, max(0, len(text) - _ENDING))
-    # It ends its other sentences, and stops without the answer that it was working towards.
-    stops_short = (
-        _no_final_answer(failure) and not _CLOSED.search(text[-5:]) and len(_SENTENCE_END.findall(text)) > 1
+    ends_its_sentences = len(_SENTENCE_END.findall(text)) > 1
+    is_open = _DANGLING.search(text[-_ENDING:]) or (
+        (reading.breaks_off and _SENTENCE_END.search(text))
+        or (ends_its_sentences and _OPEN_SENTENCE.search(text[-400:]))
     )
+    stops_short = ends_its_sentences and _no_final_answer(failure) and not _CLOSED.search(text[-5:])
     if stops_short or (is_open and not next(reading.stated(), None)):
         return Finding("cut_off", "It breaks off in mid-sentence.", failure.ending)
     return None
@@ -154,19 +155,24 @@ def _language(failure: _Failure) -> Finding | None:
     from babel import Locale
 
     names = [Locale(code).english_name for code in (said, wanted)]
+    called = [Locale(said).get_language_name(code) or "" for code in {ENGLISH, said, wanted}]
+    if any(name.casefold() in failure.instructions.casefold() for name in filter(None, called)):
+        return None
     opening = Span(failure.reply.output).part(0, _ENDING * 2)
     return Finding("wrong_language", f"It is in {names[0]}, not in {names[1]}.", opening)
 
 
 def _language_if_clear(text: str) -> str | None:
-    words = _WORD.findall(text[:400])
+    # A name is in no language.
+    words = [word for word in _WORD.findall(text[:400]) if not word.istitle()]
     is_spaced = "".join(words).isascii() or len(words) > 2
-    if len(words) < 4 if is_spaced else sum(map(len, words)) < _LEAST_LETTERS // 2:
+    if len(words) < 3 if is_spaced else sum(map(len, words)) < _LEAST_LETTERS // 2:
         return None
     # English is what a text is taken for when nothing speaks for another, and loan words can hide it.
     english = {word.lower() for word in _ENGLISH.findall(text, 0, 400)}
     language = ENGLISH if len(english) >= _SURELY_ENGLISH else language_of(text)
-    return language if english or language != ENGLISH else None
+    is_clear = bool(english) if language == ENGLISH else len(english) < _SURELY_ENGLISH - 1
+    return language if is_clear else None
 
 
 def _no_final_answer(failure: _Failure) -> Finding | None:
@@ -183,13 +189,15 @@ def _arithmetic(failure: _Failure) -> Finding | None:
 
 
 def _not_retrieved(failure: _Failure) -> Finding | None:
-    expected, retrieved = failure.step.expected, (failure.reply.extras or {}).get("context")
-    if not (retrieved and (wanted := expected.answers or expected.phrases)):
-        return None
-    passages, whole = Passages(retrieved), " ".join(retrieved).casefold()
-    if any(text.casefold() in whole or passages.cover(text).share >= _LEAST_COVER for text in wanted):
-        return None
-    return Finding("not_retrieved", f"No retrieved passage has '{excerpt(wanted[0])}'.")
+    return (
+        Finding("not_retrieved", "The expected source is not among the passages.")
+        if failure.is_retrieved is False
+        else None
+    )
+
+
+def _answered_wrongly(failure: _Failure) -> Finding | None:
+    return Finding("answered_wrongly") if failure.is_retrieved else None
 
 
 def _unsupported(failure: _Failure) -> Finding | None:
@@ -203,12 +211,13 @@ def _unsupported(failure: _Failure) -> Finding | None:
 _RULES: tuple[Callable[[_Failure], Finding | None], ...] = (
     _token_limit,
     _empty,
+    _not_retrieved,
     _refusal,
     _tools,
     _broken_off,
     _language,
     _no_final_answer,
     _arithmetic,
-    _not_retrieved,
     _unsupported,
+    _answered_wrongly,
 )

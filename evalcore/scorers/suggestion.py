@@ -31,6 +31,8 @@ def suggested_metrics(sample: Iterable[Case], recorded: Sequence[str] = ()) -> l
         entries.append("field_match")
     if any(step.expected.tool_calls is not None or step.expected.sub_agents for step in steps):
         entries.append("tool_calls")
+    if any(step.expected.sources for step in steps):
+        entries.append("retrieval")
     if not entries and any(
         step.context or step.documents or retrieved_column(step.variables) for step in steps
     ):

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, NoReturn, cast
 
 from evalcore.chat.messages import tool_call_of
@@ -11,6 +12,7 @@ from evalcore.domain.datasets.cases import Case, Expected, Message, Mission, Ste
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics.metrics import MetricSpec, Score
 from evalcore.domain.runs.results import RATINGS, Reply, Turn
+from evalcore.domain.runs.retrieved import retrieval_extras
 from evalcore.domain.text import quoted
 from evalcore.domain.tracks.requests import as_text
 from evalcore.parsing.numbers import lone_number
@@ -26,6 +28,8 @@ LABELS = {
     "expected": "Expected",
     "expected_fields": "Expected fields, as JSON",
     "expected_calls": "Expected calls, as JSON",
+    "expected_sources": "Expected sources, one on each line",
+    "retrieved": "Retrieved passages, one on each line",
     "answer": "Answer",
     "other_answer": "Answer in another iteration",
     "calls": "Calls made, as JSON",
@@ -38,6 +42,9 @@ LABELS = {
 
 
 class _NoModels:
+    def wordings_of(self, document_name: str) -> list[str]:
+        return []
+
     def __getattr__(self, name: str) -> NoReturn:
         raise InputError("This metric needs a model, so try it with `workspace.metrics.try_on`.")
 
@@ -73,6 +80,7 @@ def staged(
         answers=answers,
         phrases=answers if metric.options.get("look_for") == "phrases" else (),
         fields={name: _as_field(value) for name, value in _json(typed, "expected_fields", dict).items()},
+        sources=tuple(map(as_text, _lines(typed.get("expected_sources", "")))),
         tool_calls=_calls(typed, "expected_calls") if "expected_calls" in example else None,
     )
     step = Step(
@@ -88,6 +96,7 @@ def staged(
     reply = Reply(
         example.get("answer", ""),
         _calls(typed, "calls"),
+        retrieval_extras(_lines(example["retrieved"])) if "retrieved" in example else None,
         input_tokens=0,
         output_tokens=None if tokens is None else round(tokens),
         cost=_number(typed, "cost"),
@@ -112,6 +121,14 @@ def _json(typed: Mapping[str, str], name: str, *kinds: type) -> Any:
     if not isinstance(value, kinds):
         raise InputError(f"{LABELS[name]}: this should be {'an object' if kinds[0] is dict else 'a list'}.")
     return value
+
+
+def _lines(text: str) -> list[Any]:
+    """A list from Python arrives as JSON."""
+    with suppress(ValueError):
+        if isinstance(listed := json.loads(text), list):
+            return listed
+    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def _calls(typed: Mapping[str, str], name: str) -> tuple[ToolCall, ...]:

@@ -9,6 +9,7 @@ from sqlalchemy import case as case_when
 
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import CaseFilter, SavedCase
+from evalcore.domain.datasets.documents import DocumentInfo
 from evalcore.domain.datasets.fields import Schema
 from evalcore.domain.datasets.packed import PackedCase, SavedPack
 from evalcore.domain.runs.benchmarks import Settings
@@ -79,8 +80,8 @@ class Workload:
     missions: int
     # Spread over the dataset; all of its cases when there are few.
     sample: list[Case]
-    # The characters of each attached document.
-    document_sizes: dict[str, int]
+    # The attached ones, by id.
+    documents: dict[str, DocumentInfo]
 
 
 def page(db: Connection, dataset_id: int, wanted: CaseFilter, offset: int, size: int) -> Page[SavedCase]:
@@ -113,6 +114,14 @@ def by_ids(db: Connection, dataset_id: int, case_ids: Iterable[str]) -> dict[str
         for chunk in chunks(case_ids)
         for saved in _read(db, query.where(cases.c.case_id.in_(chunk)))
     }
+
+
+def generated(db: Connection, dataset_id: int, part: str) -> Iterator[SavedCase]:
+    """Those in which that part may be marked as generated."""
+    query = select(*_SAVED).where(
+        cases.c.dataset_id == dataset_id, cases.c.body.like(f'%"generated":[%"{part}"%')
+    )
+    return _read(db, query.order_by(cases.c.position))
 
 
 def by_versions(db: Connection, versions: Iterable[int]) -> dict[int, Case]:
@@ -210,7 +219,7 @@ def workload(db: Connection, selection: Selection) -> Workload:
         trials or 0,
         missions,
         sample,
-        {document.id: document.characters for document in attached.values()},
+        attached,
     )
 
 

@@ -9,8 +9,6 @@ from sqlalchemy import Connection, String, cast, exists, func, select
 from evalcore.domain.explaining.explanations import OTHER, Cause, Label
 from evalcore.domain.runs.results import Key
 from evalcore.domain.runs.runs import Run
-from evalcore.domain.runs.tasks import Task
-from evalcore.store import tasks
 from evalcore.store.inserting import insert_row, insert_rows
 from evalcore.store.tables import cause_labels, causes, conversations, runs
 
@@ -102,11 +100,3 @@ def recorded_columns(db: Connection, given: Sequence[Run]) -> set[str]:
     """That the tracks of these runs' rounds replay."""
     specs = db.scalars(select(runs.c.spec).where(runs.c.round_id.in_([run.round_id for run in given])))
     return {column for spec in map(json.loads, specs) if (column := spec.get("recorded"))}
-
-
-def labelling_group(run_id: int) -> str:
-    return f"labels of {run_id}"
-
-
-def latest_labelling(db: Connection, run_id: int) -> Task | None:
-    return tasks.latest(db, labelling_group(run_id))

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, fields
+from typing import Any
 
-from sqlalchemy import Connection, exists, func, or_, select
+from sqlalchemy import Connection, Row, exists, func, or_, select
 
 from evalcore.domain.datasets.documents import Document, DocumentInfo
 from evalcore.domain.errors import NotFoundError
@@ -15,23 +16,31 @@ _INFO = [documents.c[field.name] for field in fields(DocumentInfo)]
 
 def listed(db: Connection) -> list[DocumentInfo]:
     query = select(*_INFO).where(documents.c.listed).order_by(documents.c.folder, documents.c.name)
-    return [DocumentInfo(*row) for row in db.execute(query)]
+    return list(map(_info, db.execute(query)))
 
 
 def by_ids(db: Connection, ids: Iterable[str]) -> dict[str, DocumentInfo]:
     rows = (
         row for chunk in chunks(ids) for row in db.execute(select(*_INFO).where(documents.c.id.in_(chunk)))
     )
-    return {row.id: DocumentInfo(*row) for row in rows}
+    return {row.id: _info(row) for row in rows}
 
 
 def get(db: Connection, document_id: str) -> Document:
     info = by_ids(db, [document_id]).get(document_id)
     if info is None:
         raise NotFoundError("The document is not in the library. It may have been deleted.")
-    column = documents.c.content if info.is_image else documents.c.text
-    held = db.execute(select(column).where(documents.c.id == document_id)).scalar_one()
-    return Document(info, "", held) if info.is_image else Document(info, held, None)
+    return Document(
+        info, db.execute(select(documents.c.text).where(documents.c.id == document_id)).scalar_one()
+    )
+
+
+def content(db: Connection, document_id: str) -> bytes:
+    return bytes(db.execute(select(documents.c.content).where(documents.c.id == document_id)).scalar_one())
+
+
+def texts_named(db: Connection, name: str) -> list[str]:
+    return list(db.scalars(select(documents.c.text).where(func.lower(documents.c.name) == func.lower(name))))
 
 
 def openings(db: Connection, ids: Iterable[str], length: int) -> dict[str, str]:
@@ -43,13 +52,18 @@ def openings(db: Connection, ids: Iterable[str], length: int) -> dict[str, str]:
 
 def add(db: Connection, info: DocumentInfo, text: str, content: bytes) -> DocumentInfo:
     """Content that is already stored keeps its name, because past runs sent it under that name."""
+    row = asdict(info) | {"scans": " ".join(map(str, info.scans))}
     if info.id not in by_ids(db, [info.id]):
-        db.execute(documents.insert().values(**asdict(info), listed=True, text=text, content=content))
+        db.execute(documents.insert().values(**row, listed=True, text=text, content=content))
     else:
         # An earlier version may have read less of it.
-        read = {"text": text, "characters": info.characters, "note": info.note}
+        read = {"text": text} | {name: row[name] for name in ("characters", "note", "pages", "scans")}
         own = documents.update().where(documents.c.id == info.id, documents.c.media_type == info.media_type)
-        db.execute(own.where(documents.c.characters != info.characters).values(read))
+        db.execute(
+            own.where(
+                (documents.c.characters != info.characters) | (documents.c.scans != row["scans"])
+            ).values(read)
+        )
     unlisted = documents.update().where(documents.c.id == info.id, ~documents.c.listed)
     db.execute(unlisted.values(listed=True, folder=info.folder))
     return by_ids(db, [info.id])[info.id]
@@ -84,3 +98,8 @@ def drop_unused(db: Connection) -> None:
             ~documents.c.listed, ~exists().where(cases.c.documents.contains(documents.c.id))
         )
     )
+
+
+def _info(row: Row[Any]) -> DocumentInfo:
+    values: dict[str, Any] = row._asdict() | {"scans": tuple(map(int, row.scans.split()))}
+    return DocumentInfo(**values)

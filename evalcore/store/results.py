@@ -209,6 +209,9 @@ def _matching(run: Run, wanted: ResultFilter) -> Select[Any]:
         query = query.where(
             exists().where(*_same_conversation(scores), scores.c.name == wanted.wrong, scores.c.value < 1)
         )
+    if wanted.right:
+        own = exists().where(*_same_conversation(scores), scores.c.name == wanted.right)
+        query = query.where(own.where(scores.c.value == 1), ~own.where(scores.c.value < 1))
     if search := wanted.search.strip():
         in_case = exists().where(
             *_of_round(run), round_cases.c.position == conversations.c.position, holds_text(search)

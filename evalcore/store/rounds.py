@@ -19,6 +19,7 @@ from evalcore.store.positions import same_key
 from evalcore.store.tables import (
     OPEN,
     cases,
+    cause_labels,
     conversations,
     now,
     round_cases,
@@ -194,6 +195,7 @@ def take_answers(
         .values(origin_id=source.answers_id, against_id=against and against.answers_id)
     )
     _take_conversations(db, source, run_id)
+    copy_rows(db, cause_labels, cause_labels.c.run_id == source.id, run_id=run_id)
     is_kept = scores.c.metric.in_(kept_metrics) & (scores.c.status != "error")
     copy_rows(db, scores, scores.c.run_id == source.id, is_kept, run_id=run_id)
 

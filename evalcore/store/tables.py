@@ -97,6 +97,9 @@ class DocumentRow(Row, table=True):
     size: int
     characters: int
     note: str
+    pages: int = Field(sa_column_kwargs={"server_default": "0"})
+    # Page numbers, with spaces between them.
+    scans: str = Field(sa_column_kwargs={"server_default": ""})
     text: str
     content: bytes
 

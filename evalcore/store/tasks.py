@@ -57,10 +57,12 @@ def latest(db: Connection, group: str) -> Task | None:
     return None if row is None else _task(row)
 
 
-def is_any_open(db: Connection, kind: str) -> bool:
+def is_any_open(db: Connection, kind: str, group: str | None = None) -> bool:
     """One whose command has died is nobody's."""
     rows = db.execute(select(tasks).where(tasks.c.kind == kind, tasks.c.status.in_(OPEN)))
-    return any(row.for_worker or status_of(row) != "interrupted" for row in rows)
+    return any(
+        row.for_worker or status_of(row) != "interrupted" for row in rows if group in (None, row.budget_group)
+    )
 
 
 def of_runs(db: Connection, run_ids: Sequence[int]) -> list[int]:
@@ -168,6 +170,10 @@ def spending(db: Connection, group: str) -> tuple[float, float]:
 
 def delete(db: Connection, task_id: int) -> None:
     db.execute(tasks.delete().where(tasks.c.id == task_id))
+
+
+def delete_group(db: Connection, group: str) -> None:
+    db.execute(tasks.delete().where(tasks.c.budget_group == group))
 
 
 def delete_older(db: Connection, kinds: Collection[str], than: datetime) -> None:

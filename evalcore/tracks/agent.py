@@ -1,9 +1,12 @@
 """An agent behind HTTP."""
 
+from base64 import b64encode
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from evalcore.chat.placeholders import Placeholders
+from evalcore.domain.datasets.documents import Delivery, Document, DocumentInfo
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.results import RETRIED, Reply
@@ -15,16 +18,22 @@ from evalcore.models.redaction import Redactor
 from evalcore.models.transport import TransportError
 from evalcore.parsing import templates
 from evalcore.tracks.agent_reply import merged, read_reply
-from evalcore.tracks.base import Ask, Responder
+from evalcore.tracks.base import Ask, Responder, text_or_file
 from evalcore.tracks.messages import context_text, plain_history, with_context
 from evalcore.tracks.servers import Servers
 
 _OWN_NAMES = (KEY, "query", "history", "messages", "conversation_id")
 _REPLIES = ("before", "reply")
+_OF_FILES = ("file.content", "file.base64", "file.name", "file.type", "file.all")
 
 
 def own_placeholder(name: str) -> bool:
-    return name in _OWN_NAMES or name.partition(".")[0] in _REPLIES
+    return name in _OWN_NAMES or name in _OF_FILES or name.partition(".")[0] in _REPLIES
+
+
+def takes_files(spec: AgentTrack) -> bool:
+    names = {name for template in spec.templates for name in templates.placeholders(template)}
+    return bool(names & {*_OF_FILES} - {"file.name", "file.type"})
 
 
 class AgentResponder(Responder):
@@ -33,6 +42,7 @@ class AgentResponder(Responder):
         self._servers = servers
         self._placeholders = Placeholders(plan.layout, plan.settings.variables)
         self._used = _used_by(spec)
+        self._takes_files = takes_files(spec)
         endpoints = {request.home: servers.locate(request) for request in spec.requests}
         self._callers = {
             # In a Live run the agent may write, so a request that it may have taken is not repeated.
@@ -47,13 +57,15 @@ class AgentResponder(Responder):
         for request in self._spec.requests:
             await self._servers.check(request)
 
+    def delivery(self, document: DocumentInfo) -> Delivery:
+        remedy = "Put {file.base64} into the request, or {file.content} into a multipart one."
+        return text_or_file(document, self._takes_files, remedy)
+
     async def reply(self, ask: Ask, halt: Halt) -> Reply:
         return read_reply(self._spec, *await self.exchange(ask, halt))
 
     async def exchange(self, ask: Ask, halt: Halt) -> tuple[list[Any], float, dict[str, Any]]:
         """The main reply's events with secrets hidden, its seconds, and what went wrong on the way."""
-        if any(document.image for document in ask.documents):
-            raise CallError("An HTTP agent cannot be given an image.")
         replies: dict[str, Any] = {}
         # The agent is what is being tested, so a failure that a retry hid is still a finding.
         retried: list[str] = []
@@ -104,17 +116,45 @@ class AgentResponder(Responder):
                     f"The earlier reply has {excerpt(', '.join(_paths(replies)), 300)}."
                 )
             return value
+        if name in _OF_FILES:
+            return _of_files(name, ask.documents)
         if name == "conversation_id":
             return ask.conversation_id
         if name in ("query", "input", "messages"):
             is_placed = any(map(self._placeholders.means_context, self._used))
-            query = step.text if is_placed else with_context(step.text, step, ask.documents)
+            query = (
+                step.text
+                if is_placed
+                else with_context(step.text, step, () if self._takes_files else ask.documents)
+            )
             return [*plain_history(ask), {"role": "user", "content": query}] if name == "messages" else query
         if name == "history":
             return plain_history(ask)
         if self._placeholders.means_context(name):
             return context_text(step, ask.documents)
         return step.fields.get(name) or self._placeholders.value(name, ask.case, step)
+
+
+def _of_files(name: str, documents: Sequence[Document]) -> object:
+    if name == "file.content":
+        return tuple(document.file for document in documents)
+    described = [
+        {"name": own.info.name, "type": own.info.media_type}
+        | (
+            {"base64": b64encode(own.file.content).decode()}
+            if own.file and name in ("file.base64", "file.all")
+            else {}
+        )
+        for own in documents
+    ]
+    if name == "file.all":
+        return described
+    if len(documents) != 1:
+        raise CallError(
+            f"{{{name}}} is for one document, and the case has {len(documents)}. "
+            "{file.all} lists any number."
+        )
+    return described[0][name.removeprefix("file.")]
 
 
 def _paths(value: Any, path: str = "") -> list[str]:
@@ -131,7 +171,8 @@ def check_templates(spec: AgentTrack, known: Placeholders) -> None:
     used = _used_by(spec)
     for template in spec.templates:
         known.check(template, also=own_placeholder)
-    if not any(name in ("query", "messages") or not own_placeholder(name) for name in used):
+    is_varied = any(name in ("query", "messages", *_OF_FILES) or not own_placeholder(name) for name in used)
+    if not (is_varied or takes_files(spec)):
         raise InputError("The request has no {query}, so every case would send the same.")
     if not spec.before and any(name.startswith("before.") for name in used):
         raise InputError("The request uses {before…}, but there is no request before it.")

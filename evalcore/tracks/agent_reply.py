@@ -10,6 +10,7 @@ from evalcore.chat.reasoning import separated
 from evalcore.domain.datasets.cases import ToolCall
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.runs.results import Reply, token_count
+from evalcore.domain.runs.retrieved import retrieval_extras
 from evalcore.domain.text import excerpt
 from evalcore.domain.tracks.requests import as_text, at_path
 from evalcore.domain.tracks.tracks import AgentTrack
@@ -85,7 +86,6 @@ def read_reply(
         raise CallError(f"The reply has nothing at '{spec.answer}': {excerpt(as_text(merged(events)), 200)}")
     outputs = {name: _joined(found(path)) for name, path in spec.outputs.items() if found(path)}
     extras = {
-        "context": [as_text(item) for item in items(spec.context)],
         "outputs": outputs,
         **(remarks or {}),
     }
@@ -103,7 +103,8 @@ def read_reply(
     reply = Reply(
         output=_joined(said),
         tool_calls=calls,
-        extras={name: value for name, value in extras.items() if value},
+        extras={name: value for name, value in extras.items() if value}
+        | retrieval_extras(None if spec.context is None else items(spec.context)),
         input_tokens=token_count(last(spec.input_tokens)),
         output_tokens=token_count(last(spec.output_tokens)),
         cost=float(cost) if isinstance(cost, int | float) and cost >= 0 else None,

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalcore.domain.datasets.cases import Case, Step, documents_at
-from evalcore.domain.datasets.documents import Document
+from evalcore.domain.datasets.documents import Delivery, Document, DocumentInfo
 from evalcore.domain.datasets.fields import Schema
+from evalcore.domain.errors import InputError
 from evalcore.domain.runs.results import Reply, Turn
 from evalcore.models.halt import Halt
 
@@ -27,12 +28,25 @@ def document_ids_for(steps: Sequence[Step], schema: Schema) -> list[str]:
     return list(dict.fromkeys([*documents_at(steps, len(steps) - 1), *schema.files(steps[-1].fields)]))
 
 
+def text_or_file(document: DocumentInfo, takes_files: bool, remedy: str) -> Delivery:
+    """For what is no model, and so is given no pictures."""
+    if takes_files:
+        return Delivery(has_file=True)
+    if not document.characters:
+        raise InputError(f"The document '{document.name}' has no text. {remedy}")
+    return Delivery()
+
+
 class Responder:
     async def check(self) -> None:
         """Raise InputError for whatever would keep a run from working."""
 
     async def prepare(self) -> None:
         """Do the slow work that comes before the first reply."""
+
+    def delivery(self, document: DocumentInfo) -> Delivery:
+        """Raise InputError if it cannot be given what the document holds."""
+        return Delivery()
 
     def script(self, case: Case, iteration: int) -> Sequence[Step]:
         """The steps that the user takes in this conversation."""

@@ -14,16 +14,18 @@ from typing import Any
 
 from evalcore.chat.messages import tool_call_of
 from evalcore.chat.reasoning import separated
+from evalcore.domain.datasets.documents import Delivery, DocumentInfo
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.results import REASONING, Reply, token_count
+from evalcore.domain.runs.retrieved import retrieval_extras
 from evalcore.domain.tracks.requests import as_text
 from evalcore.domain.tracks.tracks import FunctionTrack
 from evalcore.models.compute import in_thread
 from evalcore.models.halt import Halt
 from evalcore.models.redaction import Redactor
 from evalcore.parsing.json_text import whole_characters
-from evalcore.tracks.base import Ask, Responder
+from evalcore.tracks.base import Ask, Responder, text_or_file
 from evalcore.tracks.messages import context_text, plain_history, with_context
 
 Function = Callable[..., Any]
@@ -149,18 +151,23 @@ class FunctionResponder(Responder):
         # An edit of one of these is an edit of the case.
         self.columns_read: set[str] = set()
 
+    def delivery(self, document: DocumentInfo) -> Delivery:
+        return text_or_file(
+            document, "files" in self._code.parameters, "Give the function a parameter `files`."
+        )
+
     async def reply(self, ask: Ask, halt: Halt) -> Reply:
-        step = ask.steps[-1]
+        step, read = ask.steps[-1], [document for document in ask.documents if document.text]
         variables = _Watched(self._variables | step.variables_in(1))
         offered = {
             "history": plain_history(ask),
-            "context": context_text(step, ask.documents),
+            "context": context_text(step, read),
+            "files": [document.file for document in ask.documents],
             "fields": dict(step.fields),
             "variables": variables,
         }
-        text = (
-            step.text if "context" in self._code.parameters else with_context(step.text, step, ask.documents)
-        )
+        quoted = [document for document in read if not document.file]
+        text = step.text if "context" in self._code.parameters else with_context(step.text, step, quoted)
         try:
             returned = await self._code.call(text, offered, halt)
         finally:
@@ -183,21 +190,25 @@ def _as_reply(answer: object, seconds: float) -> Reply:
     if not parts.keys() & {"output", "tool_calls"}:
         raise TypeError("it returned no answer")
     outputs = {str(name): as_text(value) for name, value in parts.get("outputs", {}).items()}
-    lists = {name: parts.get(name, ()) for name in ("context", "sub_agents")}
-    extras = {"outputs": outputs} | {
-        name: [items] if isinstance(items, str) else list(map(as_text, items))
-        for name, items in lists.items()
+    agents = parts.get("sub_agents", ())
+    extras = {
+        "outputs": outputs,
+        "sub_agents": [agents] if isinstance(agents, str) else list(map(as_text, agents)),
     }
     reply = Reply(
         output=as_text(parts.get("output")),
         tool_calls=tuple(map(tool_call_of, parts.get("tool_calls", ()))),
-        extras={name: value for name, value in extras.items() if value},
+        extras={name: value for name, value in extras.items() if value} | _retrieved(parts.get("context")),
         input_tokens=token_count(parts.get("input_tokens")),
         output_tokens=token_count(parts.get("output_tokens")),
         cost=None if parts.get("cost") is None else float(parts["cost"]),
         latency_ms=seconds * 1000,
     )
     return separated(reply, as_text(parts.get(REASONING)))
+
+
+def _retrieved(context: object) -> dict[str, Any]:
+    return {name: _storable(texts) for name, texts in retrieval_extras(context).items()}
 
 
 def _storable(value: object) -> object:

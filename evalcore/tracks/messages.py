@@ -8,7 +8,7 @@ from itertools import chain, repeat, zip_longest
 
 from evalcore.chat.placeholders import Placeholders
 from evalcore.domain.datasets.cases import Case, Step, ToolCall
-from evalcore.domain.datasets.documents import Document
+from evalcore.domain.datasets.documents import Document, Picture
 from evalcore.domain.datasets.fields import json_schema
 from evalcore.domain.errors import InputError
 from evalcore.domain.runs.benchmarks import Plan
@@ -97,7 +97,7 @@ class MessageBuilder:
         text = self._fill(self._spec.prompt, case, step, documents)
         if not self._places_context:
             text = with_context(text, step, documents)
-        images = [_image_part(document) for document in documents if document.image]
+        images = [_image_part(picture) for document in documents for picture in document.pictures]
         return {"role": "user", "content": [*images, {"type": "text", "text": text}] if images else text}
 
     def _fill(self, template: str, case: Case, step: Step, documents: Sequence[Document]) -> str:
@@ -135,7 +135,9 @@ def plain_history(ask: Ask) -> list[Json]:
 
 def _document_block(document: Document) -> str:
     attributes = f' id="{document.info.id}" name="{escape(document.info.name)}"'
-    return _delimited("document", "(attached as an image)" if document.image else document.text, attributes)
+    count = len(document.pictures)
+    attached = f"(attached as {'an image' if count == 1 else f'{count} images'})" * bool(count)
+    return _delimited("document", "\n\n".join(filter(None, [document.text, attached])), attributes)
 
 
 def _delimited(tag: str, text: str, attributes: str = "") -> str:
@@ -145,6 +147,6 @@ def _delimited(tag: str, text: str, attributes: str = "") -> str:
     return f"<{tag}{attributes}>\n{text}\n</{tag}>"
 
 
-def _image_part(document: Document) -> Json:
-    encoded = b64encode(document.image or b"").decode()
-    return {"type": "image_url", "image_url": {"url": f"data:{document.info.media_type};base64,{encoded}"}}
+def _image_part(picture: Picture) -> Json:
+    encoded = b64encode(picture.content).decode()
+    return {"type": "image_url", "image_url": {"url": f"data:{picture.media_type};base64,{encoded}"}}

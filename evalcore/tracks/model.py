@@ -4,7 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from evalcore.chat.messages import json_in
+from evalcore.domain import limits
 from evalcore.domain.datasets.cases import ToolCall
+from evalcore.domain.datasets.documents import PDF, Delivery, DocumentInfo
+from evalcore.domain.errors import InputError
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.results import REASONING, REASONING_BY_ROUND, Reply, total_of
 from evalcore.domain.tracks.requests import as_text, at_path
@@ -32,6 +35,23 @@ class ModelResponder(Responder):
         self._messages.check()
         await self._model.check(**self._options)
         await self._toolbox.check()
+
+    def delivery(self, document: DocumentInfo) -> Delivery:
+        given, name = self._spec.delivery(document), f"'{document.name}'"
+        or_text = ", or set its PDF option to 'text'" * bool(
+            document.media_type == PDF and document.characters
+        )
+        if not (given.pages or (given.has_text and document.characters)):
+            remedy = " Let it take the pages as images." * bool(document.pages)
+            raise InputError(f"It would get nothing from the document {name}, which has no text.{remedy}")
+        if given.pages and not self._model.may_take_images:
+            raise InputError(f"It takes no images, which {name} needs. Choose a model that does{or_text}.")
+        if len(given.pages) > limits.PICTURES_PER_STEP:
+            raise InputError(
+                f"{name} would be {len(given.pages):,} images, and the limit is {limits.PICTURES_PER_STEP}. "
+                f"Split the file{or_text}."
+            )
+        return given
 
     async def prepare(self) -> None:
         await self._model.prepare()

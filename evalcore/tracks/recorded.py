@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from evalcore.chat.messages import Exchange, calls_of, exchanges_of, is_transcript, tool_call_of
 from evalcore.chat.placeholders import is_expectation
@@ -13,8 +14,8 @@ from evalcore.domain.datasets.cases import Case, Step, ToolCall
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.runs.results import Reply
+from evalcore.domain.runs.retrieved import retrieval_extras
 from evalcore.domain.text import name_key, quoted
-from evalcore.domain.tracks.requests import as_text
 from evalcore.domain.tracks.tracks import RecordedTrack, retrieved_column
 from evalcore.models.halt import Halt
 from evalcore.parsing.json_text import read_json
@@ -64,8 +65,8 @@ class RecordedResponder(Responder):
             )
         cells = ask.steps[-1].variables_in(ask.iteration)
         if answer := cells.get(self._column):
-            passages = _passages(cells.get(self._retrieved or "", ""))
-            reply = separated(Reply(answer, extras={"context": passages} if passages else None))
+            extras = retrieval_extras(_passages(cells.get(self._retrieved, ""))) if self._retrieved else None
+            reply = separated(Reply(answer, extras=extras))
             is_json = reply.output.lstrip().startswith(("[", "{"))
             return replace(reply, tool_calls=_calls_in(reply.output)) if is_json else reply
         raise CallError(f"The case has no recorded answer in '{self._column}'.")
@@ -85,14 +86,11 @@ def _answered_exchanges(cell: str) -> list[Exchange]:
     return [exchange for exchange in exchanges if exchange.is_answered]
 
 
-def _passages(cell: str) -> list[str]:
+def _passages(cell: str) -> list[Any]:
     """A list in JSON or as pandas writes one, or else one passage."""
-    for read in (read_json, ast.literal_eval) if cell.startswith("[") else ():
+    for read in (read_json, ast.literal_eval) if cell.lstrip().startswith("[") else ():
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return [
-                as_text(passage.get("text", passage) if isinstance(passage, dict) else passage)
-                for passage in read(cell)
-            ]
+            return list(read(cell.strip()))
     return [cell] if cell else []
 
 

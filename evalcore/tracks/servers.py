@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalcore.domain.errors import InputError
-from evalcore.domain.tracks.requests import KEY, Lookup, Request, Server
+from evalcore.domain.tracks.requests import KEY, Lookup, Request, Server, as_text
 from evalcore.models.network import check_reachable
 from evalcore.models.pool import ModelPool
 from evalcore.models.transport import Endpoint
@@ -32,4 +32,22 @@ class Servers:
         """The reply's events: one, unless it is streamed. {key} is the key of this endpoint alone."""
         path, headers, body = request.filled(lambda name: endpoint.key if name == KEY else value_of(name))
         marks = {"X-Evalcore-Evaluation": "true", "X-Evalcore-Mode": "live" if self.live else "proposal"}
+        if request.multipart and isinstance(body, dict):
+            body, headers = _as_form(body, headers)
         return await self.pool.http(endpoint).exchange(request.method, path, headers | marks, body)
+
+
+def _as_form(fields: dict[str, Any], headers: dict[str, str]) -> tuple[bytes, dict[str, str]]:
+    import httpx
+
+    parts: list[tuple[str, Any]] = []
+    for name, value in fields.items():
+        # A tuple is a case's files.
+        parts += (
+            [(name, tuple(file)) for file in value]
+            if isinstance(value, tuple)
+            else [(name, (None, as_text(value)))]
+        )
+    form = httpx.Request("POST", "/", files=parts)
+    others = {name: value for name, value in headers.items() if name.lower() != "content-type"}
+    return form.read(), others | {"Content-Type": form.headers.get("Content-Type", "multipart/form-data")}

@@ -18,6 +18,7 @@ from evalcore.workspace.comparing.comparing import Comparing
 from evalcore.workspace.datasets.cases import Cases
 from evalcore.workspace.datasets.datasets import Datasets, Preview
 from evalcore.workspace.datasets.documents import Documents
+from evalcore.workspace.datasets.drafting import Drafts
 from evalcore.workspace.datasets.litmus import import_litmus
 from evalcore.workspace.explaining.explaining import Explaining
 from evalcore.workspace.explaining.fixing import Fixing
@@ -56,6 +57,7 @@ class Workspace:
         self.documents = Documents(self.home)
         self.datasets = Datasets(self.home)
         self.cases = Cases(self.home)
+        self.drafts = Drafts(self.home)
         self.connections = Connections(self.home)
         self.tracks = Tracks(self.home)
         self.metrics = Metrics(self.home)

@@ -10,6 +10,7 @@ from evalcore.workspace.bundle import SAMPLES
 from evalcore.workspace.runs.dispatch import send
 from evalcore.workspace.traffic.sample_traffic import sample_turns
 
+_OF_DOCUMENTS = (SAMPLES / "scanned-invoice.yaml", SAMPLES / "workshop-rag.yaml")
 _LIVE = (SAMPLES / "order-desk.yaml", SAMPLES / "support-assistant.yaml")
 # It needs no model, so it is done at once. It is started last, as Home and Compare open on the newest.
 _RECORDED = SAMPLES / "two-prompts.yaml"
@@ -20,7 +21,7 @@ def prepare_demo(workspace: Workspace) -> None:
     if not workspace.traffic.operations(days=1).sample_agents:
         workspace.traffic.add_entries(entries_in(list(sample_turns(datetime.now(UTC)))), is_sample=True)
     again = []
-    for file in (*_LIVE, _RECORDED):
+    for file in (*_OF_DOCUMENTS, *_LIVE, _RECORDED):
         name = read_benchmark_file(file).name
         earlier = [run for run in workspace.runs.all() if run.benchmark == name]
         if not earlier:

@@ -95,7 +95,7 @@ def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path, is_ful
         user.sees("No prompt (recorded)")
         # The page has the bundled theme's text size, so the bundled configuration was found.
         expect(user.page.locator("html")).to_have_css("font-size", "15px")
-        user.open("datasets?dataset=2&view=import")
+        user.open("datasets?dataset=4&view=import")
         user.sees("Import into Bicycle shop support (sample)")
         user.open("operations")
         user.sees("The error rate rose after the last publish of Support assistant (sample)")

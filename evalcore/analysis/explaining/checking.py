@@ -53,7 +53,9 @@ def to_check(db: Transaction, run: Run, track_id: int, draft: ModelTrack, most: 
         return len(text) >= _SHORTEST_QUOTE and telling in prompts
 
     usable = [
-        at for at in np.flatnonzero(own.decided).tolist() if not (inputs[at] in seen or is_quoted(inputs[at]))
+        at
+        for at in np.flatnonzero((own.decided > 0) & ~own.is_overruled(db)).tolist()
+        if not (inputs[at] in seen or is_quoted(inputs[at]))
     ]
     random.Random(0).shuffle(usable)
     chosen = sorted(usable, key=lambda at: held[at].checks)[:most]
@@ -67,6 +69,8 @@ def _plain(text: str) -> str:
 
 def check_of(db: Transaction, run: Run, trial: Run) -> Check:
     pairing = Pairing(db, *(Outcomes(db, side, Members.of(db, side)) for side in (run, trial)))
+    # Nobody has reviewed the draft's answers, so a person's verdict on the run's has no counterpart.
+    pairing.paired &= ~pairing.both(pairing.before.is_overruled(db), pairing.after.asked)[0]
     tries, paired, gains = trial.plan.check, pairing.paired, pairing.gains[pairing.paired]
     # The n-th check gets 2 / (n (n + 1)) of the 2.5% for "better". Any number of them add up to 5%.
     _, outcome = pass_rate_test(pairing, tries * (tries + 1) // 2)

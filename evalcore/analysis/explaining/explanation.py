@@ -40,11 +40,14 @@ from evalcore.store.database import Transaction
 type Progress = Callable[[str, float], object]
 
 # Raise it whenever a rule for causes or slices changes.
-_VERSION = 2
+_VERSION = 3
 # Causes are kept for so many positions together, so that a review outdates few of them.
 _BLOCK = 500
 _FEWEST_FOR_TOPICS = 36
 _TEXTS_AT_ONCE = 2000
+# The bar stands for the name of the answer's column.
+_RESULT = "(?:is)?(?:correct|right|wrong|ok|pass(?:ed)?|fail(?:ed)?|score|grade|verdict|label|read|pred)"
+_OF_AN_ANSWER = re.compile(rf"\|\.?{_RESULT}|{_RESULT}\.?\|")
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,14 @@ class Explainer:
     def explain(self, run: Run, baseline: Run | None) -> Explanation:
         own = Outcomes(self.db, run, members := Members.of(self.db, run))
         at_risk, went_wrong = own.decided > 0, own.passed < own.decided
-        sides = [own]
+        sides, in_error = [own], (own.errors > 0) & (own.decided == 0)
         if baseline:
             sides.append(Outcomes(self.db, baseline, Members.of(self.db, baseline)))
             pairing, size = Pairing(self.db, sides[1], own), len(members.ids)
             # Only what passed can regress, or the slices in which the baseline does well would stand out.
             at_risk = (pairing.paired & (pairing.passed[0] > 0))[:size]
             went_wrong = (pairing.paired & (pairing.gains < 0))[:size]
+            in_error &= (pairing.comparable & (pairing.passed[0] > 0))[:size]
         wrong = {members.ids[at] for at in np.flatnonzero(went_wrong)}
         known = {
             cause.name: cause
@@ -73,8 +77,9 @@ class Explainer:
             run,
             baseline,
             len(wrong),
+            int(in_error.sum()),
             sorted(
-                _groups(known, [self._causes(side) for side in sides], wrong),
+                _groups(known, [_by_title(known, self._causes(side)) for side in sides], wrong),
                 key=lambda group: group.name == OTHER,
             ),
             found,
@@ -105,7 +110,7 @@ class Explainer:
         def diagnosed(keys: list[tuple[int, int]]) -> list[str]:
             self.progress(f"Reading the failures of {run.name}", done / len(failing))
             held = {own.key: own for own in results.at_positions(self.db, run, [key[0] for key in keys])}
-            return [diagnosis.diagnose(held[key], run.plan).cause for key in keys]
+            return [diagnosis.diagnose(held[key], run).cause for key in keys]
 
         for _, block in groupby(failing, lambda key: key[0] // _BLOCK):
             keys = list(block)
@@ -153,7 +158,7 @@ class Explainer:
             inputs, columns = per_case.inputs_and_columns(self.db, run.round_id)
             candidates = [*slices.by_label(*members.labels)]
             for name, values in columns.items():
-                candidates += () if _tells_of(name, answers) else slices.by_column(name, values)
+                candidates += () if _tells_of(name, answers) else slices.by_column(name, values, len(inputs))
             candidates += slices.by_length(inputs)
             candidates += (
                 self._topics(run, inputs) if with_topics and len(inputs) >= _FEWEST_FOR_TOPICS else ()
@@ -184,6 +189,12 @@ class Explainer:
             yield slices.Candidate("topic", f"Topic: {words}", indexes)
 
 
+def _by_title(known: Mapping[str, Cause], found: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Two benchmarks may each have a cause of one title."""
+    first = {name_key(cause.title): name for name, cause in reversed([*known.items()])}
+    return {first[name_key(known[name].title)]: case_ids for name, case_ids in found.items()}
+
+
 def _groups(
     known: Mapping[str, Cause], sides: Sequence[Mapping[str, list[str]]], wrong: set[str] | None
 ) -> list[CaseGroup]:
@@ -198,7 +209,9 @@ def _groups(
 
 def _tells_of(column: str, answers: Sequence[str]) -> bool:
     """Whether it holds a recorded answer or goes with one, as `b.is_correct` does with `b.solution`."""
-    stems = (name_key(answer.rpartition(".")[0] or answer) for answer in answers)
-    parts = re.split(r"(?<=[._\- ])", column)
-    openings = {name_key("".join(parts[:count]).rstrip("._- ")) for count in range(1, len(parts) + 1)}
-    return not openings.isdisjoint(stems)
+    return any(
+        name_key(column) == name_key(answer)
+        or ("." in answer and column.startswith(f"{answer.rpartition('.')[0]}."))
+        or bool(_OF_AN_ANSWER.fullmatch(name_key(column).replace(name_key(answer), "|", 1)))
+        for answer in answers
+    )

@@ -1,8 +1,10 @@
 """Where things went wrong more often than chance would explain."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,8 @@ from scipy.special import gammaln, logsumexp
 from evalcore.betting import ALPHA
 from evalcore.domain.explaining.explanations import Slice
 from evalcore.domain.text import excerpt
+from evalcore.parsing.dates import days_meant
+from evalcore.parsing.json_text import read_json
 from evalcore.parsing.numbers import lone_number
 
 Flags = NDArray[np.bool_]
@@ -21,8 +25,8 @@ LEAST_SIZE = 5
 _LEVEL = ALPHA / 2
 _MOST_SLICES = 5
 _BANDS = 4
-# A column of numbers with more values than this is cut into bands.
-_FEW_VALUES = 12
+# A column with more values than this, which are mostly numbers or dates, is cut into bands.
+_FEW_VALUES, _MOSTLY, _SAMPLE = 12, 0.7, 100
 _LONGEST_VALUE = 100
 
 
@@ -41,23 +45,59 @@ def by_label(codes: NDArray[np.int64], sets: Sequence[Sequence[tuple[str, str]]]
         yield Candidate(kind, f"{kind.capitalize()} '{name}'", indexes)
 
 
-def by_column(name: str, values: Mapping[int, str]) -> Iterator[Candidate]:
+def by_column(name: str, values: Mapping[int, str], total: int) -> Iterator[Candidate]:
+    """`values` are of the cases that have one, out of `total`."""
     holding: defaultdict[str, list[int]] = defaultdict(list)
     for at, value in values.items():
         holding[value].append(at)
-    numbers: dict[str, float] = {}
-    for value in holding if len(holding) > _FEW_VALUES else ():
-        if len(value) > _LONGEST_VALUE or (number := lone_number(value)) is None:
+    yield Candidate("column", f"'{name}' is empty", np.setdiff1d(np.arange(total), [*values]))
+    for read, spell in _SCALES if len(holding) > _FEW_VALUES else ():
+        if np.mean([read(value) is not None for value in islice(holding, _SAMPLE)]) > _MOSTLY:
+            placed = {value: number for value in holding if (number := read(value)) is not None}
+            numbers = {at: number for value, number in placed.items() for at in holding.pop(value)}
+            for extent, inside in _bands(np.array([*numbers.values()]), spell):
+                yield Candidate("column", f"'{name}' {extent}", np.sort(np.array([*numbers])[inside]))
             break
-        numbers[value] = float(number)
-    if numbers and len(numbers) == len(holding):
-        found = np.array([numbers[value] for value in values.values()])
-        for extent, inside in _bands(found):
-            yield Candidate("column", f"'{name}' {extent}", np.array([*values])[inside])
-        return
+    having: defaultdict[str, list[int]] = defaultdict(list)
     for value, indexes in holding.items():
-        if len(value) <= _LONGEST_VALUE:
+        items = _items(value)
+        for item in items:
+            having[item] += indexes
+        if len(value) <= _LONGEST_VALUE and not items:
             yield Candidate("column", f"'{name}' is '{excerpt(value, 60)}'", indexes)
+    for item, indexes in having.items():
+        yield Candidate("column", f"'{name}' has '{excerpt(item, 60)}'", sorted(indexes))
+
+
+def _items(value: str) -> set[str]:
+    with suppress(ValueError):
+        listed = read_json(value) if value.startswith("[") else []
+        return {
+            str(item) for item in listed if isinstance(item, str | int) and len(str(item)) <= _LONGEST_VALUE
+        }
+    return set()
+
+
+def _number(value: str) -> float | None:
+    return None if len(value) > _LONGEST_VALUE or (number := lone_number(value)) is None else float(number)
+
+
+def _spelled(number: float) -> str:
+    """A year has no comma."""
+    return f"{number:{',' * bool(abs(number) >= 10_000)}.10g}"
+
+
+def _day(value: str) -> float | None:
+    days = days_meant(
+        value[:10] if value[10:11] in ("T", " ") and value[4] == "-" else value[:_LONGEST_VALUE]
+    )
+    return days[0].toordinal() if len(days) == 1 else None
+
+
+_SCALES: tuple[tuple[Callable[[str], float | None], Callable[[float], str]], ...] = (
+    (_number, _spelled),
+    (_day, lambda day: date.fromordinal(int(day)).isoformat()),
+)
 
 
 def by_length(texts: Sequence[str]) -> Iterator[Candidate]:
@@ -67,7 +107,9 @@ def by_length(texts: Sequence[str]) -> Iterator[Candidate]:
         )
 
 
-def _bands(values: NDArray[np.float64]) -> Iterator[tuple[str, Flags]]:
+def _bands(
+    values: NDArray[np.float64], spell: Callable[[float], str] = _spelled
+) -> Iterator[tuple[str, Flags]]:
     """Each quarter, each half and the two outer tenths."""
     quarters = list(pairwise(np.linspace(0, 1, _BANDS + 1)))
     seen = set()
@@ -76,7 +118,7 @@ def _bands(values: NDArray[np.float64]) -> Iterator[tuple[str, Flags]]:
         inside = ((values > low) | (shares[0] == 0)) & (values <= high)
         if inside.any() and (extent := (values[inside].min(), values[inside].max())) not in seen:
             seen.add(extent)
-            yield f"from {extent[0]:,.10g} to {extent[1]:,.10g}", inside
+            yield f"from {spell(extent[0])} to {spell(extent[1])}", inside
 
 
 def gathering(

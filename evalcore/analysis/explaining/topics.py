@@ -4,10 +4,13 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.vq import kmeans2, vq
+
+from evalcore.scorers.language.words import meaning_of, words_of
 
 # A subject may be half of the cases or a fiftieth, so they are split more than once.
 _SPLITS = (3, 6, 12, 24, 48)
@@ -49,7 +52,6 @@ def _telling(own: Sequence[set[str]], everywhere: Counter[str], total: int) -> s
     ranked = sorted(
         (word for word, count in here.items() if count > 1), key=lambda word: (-weight(word), word)
     )
-    stems = {
-        word.removesuffix("s"): word for word in reversed(ranked[: 2 * _TELLING_WORDS]) if weight(word) > 0
-    }
+    ranked = list(islice((word for word in ranked if meaning_of(words_of(word))), 2 * _TELLING_WORDS))
+    stems = {word.removesuffix("s"): word for word in reversed(ranked) if weight(word) > 0}
     return ", ".join([word for word in ranked if word in stems.values()][:_TELLING_WORDS])

@@ -15,7 +15,8 @@ from evalcore.domain.text import name_key
 from evalcore.domain.value import Value
 
 PLAIN = "plain"
-BUILT_IN_KINDS = (PLAIN, "details missing", "should decline")
+SHOULD_DECLINE = "should decline"
+BUILT_IN_KINDS = (PLAIN, "details missing", SHOULD_DECLINE)
 _MADE_ID = re.compile(r"[0-9a-f]{12}-\d+|automatic-\w+")
 _KINDS_BY_KEY = {name_key(kind): kind for kind in BUILT_IN_KINDS}
 
@@ -49,7 +50,9 @@ class Expected(Value):
     # None leaves tool use open; an empty tuple says that no call is right.
     tool_calls: tuple[ToolCall, ...] | None = None
     sub_agents: tuple[str, ...] = ()
-    generated: tuple[Literal["answers", "tool_calls"], ...] = ()
+    # What retrieval should find: ids of passages, names of documents, or quotes.
+    sources: tuple[str, ...] = ()
+    generated: tuple[Literal["answers", "tool_calls", "sources"], ...] = ()
 
     @property
     def text(self) -> str:
@@ -156,6 +159,10 @@ class Case(Value):
         return self
 
     @property
+    def is_to_decline(self) -> bool:
+        return self.kind == SHOULD_DECLINE
+
+    @property
     def trial_count(self) -> int:
         return max(1, *(len(step.trials) for step in self.steps))
 
@@ -246,7 +253,8 @@ def _given(step: Step) -> list[object]:
 
 def _wanted(expected: Expected) -> list[object]:
     calls = expected.tool_calls and [call.stored() for call in expected.tool_calls]
-    return [expected.answers, expected.phrases, expected.fields, calls, expected.sub_agents]
+    wanted: list[object] = [expected.answers, expected.phrases, expected.fields, calls, expected.sub_agents]
+    return [*wanted, expected.sources] if expected.sources else wanted
 
 
 def _digest(content: object) -> str:

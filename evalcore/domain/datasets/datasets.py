@@ -24,6 +24,7 @@ ColumnRole = Literal[
     "phrases",
     "tool_calls",
     "sub_agents",
+    "expected_sources",
     "context",
     "documents",
     "removed_documents",

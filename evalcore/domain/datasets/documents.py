@@ -7,8 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
+from typing import NamedTuple
 
 from evalcore.domain.text import distinct, excerpt
+
+PDF = "application/pdf"
 
 _ID = re.compile(r"doc-[0-9a-f]{20}")
 _WORDS_BEFORE, _TELLING_LENGTH = 3, 40
@@ -22,8 +25,11 @@ class DocumentInfo:
     media_type: str
     size: int
     characters: int
-    # Why some or all of the file gave no text, such as scanned pages.
+    # Why the file gives a track nothing.
     note: str
+    # Of a PDF or an image: how many it has, and the numbers of those that are pictures with no text.
+    pages: int = 0
+    scans: tuple[int, ...] = ()
 
     @property
     def is_image(self) -> bool:
@@ -35,7 +41,28 @@ class DocumentInfo:
 
     @property
     def is_blank(self) -> bool:
-        return not self.is_image and not self.characters
+        return not (self.characters or self.scans)
+
+
+class Picture(NamedTuple):
+    media_type: str
+    content: bytes
+
+
+class File(NamedTuple):
+    """A document as it was uploaded."""
+
+    name: str
+    content: bytes
+    media_type: str
+
+
+class Delivery(NamedTuple):
+    """What a track is given of a document."""
+
+    has_text: bool = True
+    pages: tuple[int, ...] = ()
+    has_file: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,7 +71,8 @@ class Document:
 
     info: DocumentInfo
     text: str
-    image: bytes | None
+    pictures: Sequence[Picture] = ()
+    file: File | None = None
 
 
 def document_id(content: bytes) -> str:

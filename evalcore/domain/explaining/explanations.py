@@ -16,6 +16,7 @@ BuiltIn = Literal[
     "wrong_arguments",
     "not_retrieved",
     "unsupported",
+    "answered_wrongly",
     "other",
 ]
 OTHER: BuiltIn = "other"
@@ -39,8 +40,9 @@ _DESCRIBED: dict[BuiltIn, tuple[str, str]] = {
     "arithmetic": ("Arithmetic slip", "A step does not add up."),
     "wrong_tool": ("Wrong tool", "A call is missing, not expected or out of order."),
     "wrong_arguments": ("Wrong arguments", "It calls the right tools with the wrong values."),
-    "not_retrieved": ("Source not retrieved", "No retrieved passage holds the expected answer."),
+    "not_retrieved": ("Source not retrieved", "The passages lack the expected source or answer."),
     "unsupported": ("Unsupported claim", "A sentence does not follow from the context."),
+    "answered_wrongly": ("Retrieved, but answered wrongly", "The expected source was among the passages."),
     "other": ("Other", "No rule tells why."),
 }
 BUILT_IN_CAUSES = {name: Cause(name, *texts) for name, texts in _DESCRIBED.items()}
@@ -90,6 +92,8 @@ class Explanation:
     baseline: Run | None
     # The regressions or, with no baseline, the failures. The commonest cause comes first, and "other" last.
     total: int
+    # The cases that would count too, had they not ended in an error.
+    errors: int
     causes: list[CaseGroup]
     slices: list[Slice]
     searched: int
@@ -137,6 +141,7 @@ class Explanation:
             "causes": [record(group) for group in self.causes if group.case_ids],
             "slices": [found._asdict() for found in self.slices],
             "searched": self.searched,
+            "errors": self.errors,
             "choices": {title: list(map(record, groups)) for title, groups in self.choices.items()},
         }
 

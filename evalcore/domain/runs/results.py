@@ -67,6 +67,8 @@ class ResultFilter(NamedTuple):
     is_disputed: bool = False
     # The name of a yes-or-no value that is no.
     wrong: str | None = None
+    # The name of one that is yes.
+    right: str | None = None
 
 
 class Review(Value):

@@ -23,3 +23,5 @@ class Task:
     # In dollars, for all tasks of the group together.
     budget: float | None
     budget_group: str
+    spent: float
+    withheld: float

@@ -15,6 +15,7 @@ from evalcore.parsing.json_text import write_json
 
 # The placeholder for the key of the request's own connection.
 KEY = "key"
+FILE_CONTENT = "{file.content}"
 
 Lookup = Callable[[str], object]
 
@@ -48,6 +49,8 @@ class Request(Server):
     path: str = ""
     headers: dict[str, str] = Field(default_factory=dict)
     body: JsonValue = None
+    # Whether the body's keys are sent as the fields of a form, which can hold files.
+    multipart: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -73,6 +76,13 @@ class Request(Server):
             raise ValueError("A request's path starts with /")
         if not all(re.fullmatch(r"[\w\-]+", name, re.ASCII) for name in self.headers):
             raise ValueError("A header's name has only letters, digits and hyphens")
+        if self.multipart and not isinstance(self.body, dict):
+            raise ValueError("A multipart body is an object, with a key for each field of the form")
+        fields = [*self.body.values()] if self.multipart and isinstance(self.body, dict) else []
+        if sum(template.count(FILE_CONTENT) for template in self.templates) > fields.count(FILE_CONTENT):
+            raise ValueError(
+                f"{FILE_CONTENT} is a whole field of a multipart body. Elsewhere, write {{file.base64}}"
+            )
         for name, value in self._entries():
             if is_literal_secret(name, value):
                 raise ValueError(

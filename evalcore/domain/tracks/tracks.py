@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from evalcore.domain.datasets.documents import PDF, Delivery, DocumentInfo
 from evalcore.domain.team.members import Sharing
 from evalcore.domain.text import name_key
 from evalcore.domain.tracks.connections import Address, Price, VariableName
@@ -102,6 +103,8 @@ class ModelTrack(ModelSpec, _Track):
     prompt: str = "{input}"
     # Whether automation cases ask for their output fields as JSON.
     structured_output: bool = True
+    # What it is given of a PDF. "auto" is the text, and pictures of the pages that have none.
+    pdf: Literal["auto", "text", "pages", "both"] = "auto"
     tools: tuple[Tool, ...] = ()
     max_tool_rounds: int = Field(default=8, ge=1, le=100)
     test_environment: Environment | None = None
@@ -111,6 +114,13 @@ class ModelTrack(ModelSpec, _Track):
         if len({tool.name for tool in self.tools}) < len(self.tools):
             raise ValueError("Two tools have the same name")
         return self
+
+    def delivery(self, document: DocumentInfo) -> Delivery:
+        if document.media_type != PDF or self.pdf == "auto":
+            return Delivery(pages=document.scans)
+        return Delivery(
+            self.pdf != "pages", () if self.pdf == "text" else tuple(range(1, document.pages + 1))
+        )
 
     @property
     def summary(self) -> str:

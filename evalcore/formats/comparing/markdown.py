@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from evalcore.display.cases import with_documents
 from evalcore.display.changes import label_of, texts_of
 from evalcore.display.counts import left_out
 from evalcore.display.explanations import first_lines
@@ -78,7 +79,15 @@ def _section(section: Section, report: Report) -> Iterator[str]:
         last = next((conversation for conversation in reversed(shown_sides) if conversation), None)
         focus = Focus.of_pair((case, before, after))
         texts = [
-            report.named(focus.step.text) if focus else "",
+            with_documents(
+                excerpt(report.named(focus.step.text), _CELL_LENGTH // 2)
+                if focus.case.steps[0].documents
+                else report.named(focus.step.text),
+                focus,
+                report.named,
+            )
+            if focus
+            else "",
             *(
                 (focus.output_of(conversation) or conversation.error or "") if focus and conversation else ""
                 for conversation in shown_sides

@@ -5,6 +5,7 @@ from typing import Any
 
 from evalcore.display.focus import Focus
 from evalcore.display.verdicts import verdict_of
+from evalcore.domain.datasets.cases import documents_at
 from evalcore.domain.runs.results import Conversation, most_telling
 from evalcore.formats.comparing import Report
 from evalcore.formats.tables.sheets import write_sheet
@@ -75,6 +76,8 @@ def case_rows(report: Report) -> Iterator[Record]:
             if report.with_text:
                 step = focus and focus.step
                 row |= {"input": step and report.named(step.text), "expected": step and step.expected.text}
+                if focus and (attached := documents_at(focus.case.steps, focus.at)):
+                    row["documents"] = report.named(", ".join(attached))
             for prefix, side in zip(_SIDES, sides, strict=True):
                 row |= {
                     f"{prefix}_{name}": value

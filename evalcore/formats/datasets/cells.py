@@ -18,6 +18,7 @@ from evalcore.formats.tables.yaml_text import plain_scalar
 
 # Sentences hold commas, so lists of them are split at semicolons; a backslash keeps a separator.
 _BETWEEN_TEXTS = re.compile(r"(?<!\\);|\r\n|[\r\n]")
+_ID_OR_FILE = re.compile(r"[!-~]+|.+\.(?:pdf|docx?|md|txt|html?)", re.I)
 _BETWEEN_NAMES = re.compile(r"(?<!\\)[,;]|\r\n|[\r\n]")
 _WRITTEN_CALL = re.compile(r"""([\w.\-]++)(?: *\(((?:"[^"]*+"|[^()"])*+)\))?""")
 _WRITTEN_CALLS = re.compile(rf"[\s,;]*+(?:{_WRITTEN_CALL.pattern}(?:[^\S\r\n]*+(?:[,;\r\n][\s,;]*+|\Z)))*+")
@@ -69,6 +70,18 @@ def phrases(cell: Cell, *, names: bool = False) -> list[str]:
     if is_spelled and not all(type(item) is str for item in listed):
         return _separated(text_of(cell), names)
     return texts(cell, names=names)
+
+
+def sources(cell: Cell, *, names: bool = False) -> list[str]:
+    """Ids and file names may be separated by commas too, which a quote has within it."""
+    if isinstance(listed := structure(cell), list):
+        items = (
+            item.get("id", item.get("text", item)) if isinstance(item, dict) else item for item in listed
+        )
+        return list(dict.fromkeys(text for item in items if (text := text_of(item).strip())))
+    parts = _separated(text_of(cell), names=True)
+    are_ids = all(_ID_OR_FILE.fullmatch(part) for part in parts)
+    return list(dict.fromkeys(parts if are_ids else _separated(text_of(cell), names=False)))
 
 
 def _separated(text: str, names: bool) -> list[str]:

@@ -8,7 +8,7 @@ from evalcore.domain.datasets.datasets import COLUMN_ROLES, Dataset, Layout
 from evalcore.domain.datasets.fields import FieldValue
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import quoted
-from evalcore.formats.datasets.cells import list_cell
+from evalcore.formats.datasets.cells import list_cell, sources
 from evalcore.formats.datasets.field_columns import type_text
 from evalcore.formats.datasets.mapping import MISSION_FLAG
 from evalcore.formats.datasets.names import variable_header
@@ -76,6 +76,7 @@ def _step_record(step: Step, layout: Layout) -> dict[str, Any]:
         "accepted_answers": expected.fields and expected.answers,
         "phrases": expected.phrases,
         "sub_agents": expected.sub_agents,
+        "expected_sources": expected.sources,
         "generated": expected.generated,
         "context": step.context,
         "documents": step.documents,
@@ -121,6 +122,8 @@ def _rows(case: Case, layout: Layout) -> Iterator[dict[str, str]]:
 
 
 def _cell(name: str, value: Any) -> str:
+    if name == "expected_sources":
+        return list_cell(value, read=sources)
     if name in _NAME_LISTS + _TEXT_LISTS:
         return list_cell(value, names=name in _NAME_LISTS)
     return value if isinstance(value, str) else write_json(value).decode()

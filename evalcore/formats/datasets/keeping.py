@@ -9,7 +9,10 @@ from evalcore.domain.datasets.fields import Field, FieldValue
 from evalcore.domain.text import name_key
 
 LABELS = ("title", "kind", "category", "tags", "source", "block")
-_EXPECTATIONS = ("phrases", "tool_calls", "sub_agents")
+# With the column that holds each.
+_EXPECTATIONS = {part: part for part in ("phrases", "tool_calls", "sub_agents")} | {
+    "sources": "expected_sources"
+}
 
 
 class Covers(NamedTuple):
@@ -80,8 +83,8 @@ def _kept_step(old: Step, new: Step, covers: Covers) -> Step:
 def _kept_expected(old: Expected, new: Expected, covers: Covers) -> Expected:
     kept = {
         part: getattr(old, part)
-        for part in _EXPECTATIONS
-        if part not in covers.parts and not getattr(new, part)
+        for part, column in _EXPECTATIONS.items()
+        if column not in covers.parts and not getattr(new, part)
     }
     has_first, has_further = (part in covers.parts for part in ("expected", "accepted_answers"))
     if not has_first and (has_further or not new.answers):

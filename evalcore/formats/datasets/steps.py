@@ -86,6 +86,7 @@ class RowReader:
             **dict.fromkeys(("tags", "sub_agents", "generated"), _names),
             **dict.fromkeys(("accepted_answers", "choices"), cells.texts),
             "phrases": cells.phrases,
+            "expected_sources": cells.sources,
             **dict.fromkeys(("documents", "removed_documents"), self._documents),
             **dict.fromkeys(("step", "max_turns"), _whole_number),
             "input": lambda cell: _unwrapped(cell, "input") if is_langfuse else cell,
@@ -168,6 +169,8 @@ class RowReader:
             for role in ("phrases", "tool_calls", "sub_agents", "generated")
             if role in found
         }
+        if sources := found.get("expected_sources"):
+            expected["sources"] = sources
         if self._assertion_columns:
             assertions = self._assertions(row)
             answers += assertions.answers

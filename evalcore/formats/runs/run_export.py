@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from evalcore.domain.runs.results import REASONING, REASONING_BY_ROUND, RETRIED, Conversation, total_of
+from evalcore.domain.runs.retrieved import EXTRAS
 from evalcore.domain.runs.runs import Run
 from evalcore.formats.datasets.dataset_export import expected_value, refuse_unknown
 from evalcore.formats.runs.task_columns import OVER_ITERATIONS, TASK_COLUMNS, task_columns
@@ -20,7 +21,7 @@ _FIRST = ("case_id", "iteration", "input", "expected", "output", "verdict")
 _LAST = ("reason", "category", "latency_ms", "input_tokens", "output_tokens", "cost", "cut_off")
 _OPTIONAL = (
     *("final_answer", "unsure", REASONING),
-    *("tool_calls", "turns", "ended", "automatic", "context", "outputs", "sub_agents", "note", RETRIED),
+    *("tool_calls", "turns", "ended", "automatic", *EXTRAS, "outputs", "sub_agents", "note", RETRIED),
     *("reasons", "judge_cost", "scorer_verdict", "verdict_by", "rating", "comment"),
 )
 

@@ -28,7 +28,7 @@ _SPACE = re.compile(r"\s*")
 _WHOLE_LINE = re.compile(r"^[{\[].*[}\]] *\r?$", re.M)
 _CASE_LISTS = ("cases", "template_data")
 _STEP_LISTS = ("steps", "later_steps", "turns")
-_KEPT_WHOLE = ("tool_calls", "context", "documents", "history")
+_KEPT_WHOLE = ("tool_calls", "expected_sources", "context", "documents", "history")
 _LARGEST_EXPANDED_EXPONENT = 30
 
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
+from evalcore.domain.errors import JudgeError
 from evalcore.domain.explaining.explanations import OTHER, Cause
 from evalcore.domain.metrics.judges import Output
 from evalcore.domain.runs.results import Conversation, steps_answered
-from evalcore.domain.text import excerpt, name_key, shortened
+from evalcore.domain.text import excerpt, shortened, wording
+from evalcore.domain.tracks.requests import as_text
 from evalcore.domain.tracks.tracks import ModelSpec
 from evalcore.scorers.answer import Json, Services
 from evalcore.scorers.judges.replies import JudgeReply, messages_for, ruling_of
 
 _MOST_CAUSES = 5
+_NO_CAUSE = {"", OTHER, "none", "na", "null", "unused", "notneeded", "notapplicable"}
 _LONGEST_TITLE, _LONGEST_DESCRIPTION = 60, 300
 # In characters, for a failure that is shown alone and for one among many.
 _WHOLE, _BRIEF = 6000, 1200
@@ -73,12 +76,14 @@ async def proposed_causes(
         )
     ]
     values = {"known": [cause.title for cause in known], "failures": briefly(failures)}
-    said = (await ruling_of(services, judge, messages_for(_PROPOSE, values, outputs), outputs)).values
-    taken, found = {"", OTHER, *(name_key(cause.title) for cause in known)}, []
+    asked = messages_for(_PROPOSE, values, outputs)
+    said = (await ruling_of(services, judge, asked, outputs, is_checked=False)).values
+    taken, found = {*_NO_CAUSE, *(wording(cause.title) for cause in known)}, []
     for place in places:
-        if name_key(title := excerpt(said[f"name_{place}"], _LONGEST_TITLE)) not in taken:
-            taken.add(name_key(title))
-            found.append((title, excerpt(said[f"meaning_{place}"], _LONGEST_DESCRIPTION)))
+        title, meaning = (as_text(said.get(f"{part}_{place}")) for part in ("name", "meaning"))
+        if wording(title := excerpt(title.strip(" ."), _LONGEST_TITLE)) not in taken:
+            taken.add(wording(title))
+            found.append((title, excerpt(meaning, _LONGEST_DESCRIPTION)))
     return found
 
 
@@ -88,9 +93,13 @@ async def cause_of(
     """The cause's name, and the judge's reason."""
     outputs = [Output(name="cause", type="text", choices=(*(cause.title for cause in causes), OTHER))]
     values = {"causes": {cause.title: cause.description for cause in causes}, "failure": described(failure)}
-    reply = await ruling_of(services, judge, messages_for(_LABEL, values, outputs), outputs)
-    names = {cause.title.lower(): cause.name for cause in causes}
-    return names.get(reply.values["cause"].strip().lower(), OTHER), reply.reason
+    reply = await ruling_of(services, judge, messages_for(_LABEL, values, outputs), outputs, is_checked=False)
+    names = dict.fromkeys(_NO_CAUSE - {""}, str(OTHER)) | {
+        wording(cause.title): cause.name for cause in causes
+    }
+    if (name := names.get(wording(chosen := as_text(reply.values.get("cause"))))) is None:
+        raise JudgeError(f"The judge chose '{excerpt(chosen)}', which is none of the causes.", reply.cost)
+    return name, reply.reason
 
 
 async def suggested_prompts(

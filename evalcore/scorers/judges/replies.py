@@ -36,8 +36,14 @@ def messages_for(prompt: str, values: Mapping[str, object], outputs: Sequence[Ou
 
 
 async def ruling_of(
-    services: Services, judge: ModelSpec, messages: list[Json], outputs: Sequence[Output]
+    services: Services,
+    judge: ModelSpec,
+    messages: list[Json],
+    outputs: Sequence[Output],
+    *,
+    is_checked: bool = True,
 ) -> JudgeReply:
+    """Unless it `is_checked`, any JSON object will do."""
     # The reason comes first, so that the values are written in its light.
     properties = {REASON: {"type": "string"}} | {output.name: output.json_schema for output in outputs}
     schema = {
@@ -55,7 +61,7 @@ async def ruling_of(
         except CallError as error:
             raise JudgeError(f"The judge did not answer. {error}", total_of(replies, "cost")) from None
         given = json_in(reply.output)
-        if not (fault := _fault(reply, given, outputs)):
+        if not (fault := _fault(reply, given, outputs if is_checked else ())):
             reason = str(given.get(REASON) or "The judge gave no reason.")
             return JudgeReply(given, reason, total_of(replies, "cost"))
         messages = [

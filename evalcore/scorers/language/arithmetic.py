@@ -13,23 +13,31 @@ from evalcore.parsing.numbers import blanked, numbers_in
 from evalcore.scorers.base import Span
 
 _NOTE = re.compile(r"<<[^<>\n]{1,200}>>")
-_DRESSING = re.compile(r"\\?[$€£]|\*\*(?!\d)|\\[,;!]|\\left|\\right")
+_DRESSING = re.compile(r"\\?[$€£]|\*\*(?!\d)|(?<![\d)])\*\*|\\[,;!]|\\left|\\right|&(?==)")
+# A list's bullet, and the number of a step.
+_LEAD = re.compile(r"^ *[-*] (?= *[\d(])|\b(?:step|day|week|part) \d{1,2}:", re.I | re.M)
+_WRAPPED = re.compile(r"\\(?:boxed|text|textbf|mathbf|mathrm)\{([^{}]{1,40})\}")
+_FRACTION = re.compile(r"\\[dt]?frac\{([^{}]{1,40})\}\{([^{}]{1,40})\}")
+_CONTINUED = re.compile(r"(?:\\\\)?\n(?= *=)")
+# As in "trays 1-3 = 18".
+_RANGE = re.compile(r"(\d{1,2})-(\d{1,2})")
 _TIMES = re.compile(r"\\times|\\cdot|[×·]|(?<=[\d) ])[xX](?= *[\d(.])")
 _OVER, _MINUS = re.compile(r"\\div|÷"), re.compile("[−–]")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*|\.\d+")
 _SIDE = r"[\d.(](?:[\d+*/()% -]|[.,](?=\d)){0,120}"
-_EQUATIONS = re.compile(rf"(?<![\w.,]){_SIDE}(?:=(?!=) *-?{_SIDE})+")
+_EQUATIONS = re.compile(rf"(?<![A-Za-z\d_.,]){_SIDE}(?:=(?!=) *-?{_SIDE})+")
 # What stands before it belongs to the sum, which is then not known whole.
 _GOES_BACK = re.compile(
     r"(?:[-+*/^√_\\{}!<>%]|\d:|\b(?:of|times|plus|minus|by|and|than|twice|half|less|over|mod|log|ln|sin|cos|tan|sqrt))\s*$",
     re.I,
 )
 _GOES_ON = re.compile(
-    r"[a-zA-Z^√\\{!_π²³]|:\d| *(?:mod|\\?pi\b|\\(?:sqrt|frac)|[a-z]\b(?! [a-z]{2})|[A-Za-z/]+ *[-+*/] *[\d(])"
+    r"[a-zA-Z^√\\{!_π²³?]|:\d| *(?:mod|\\?pi\b|\\(?:sqrt|frac)|[a-z]\b(?! [a-z]{2})"
+    r"|[A-Za-z/]+ *[-+*/] *[\d(])"
 )
 _REMARK = re.compile(r"(?<=\d )\([a-z]{3}[a-z ]{0,30}\)", re.I)
-_UNIT = re.compile(r"(?:(?<=\d )|(?<=\d)/)[a-z]{2,20}(?:/[a-z]{1,20})?", re.I)
-_AMOUNT = rf"\d[\d.,]{{0,20}} ?(?:{_UNIT.pattern})?"
+_UNIT = re.compile(r"(?:(?<= )|(?<=\d)/)[a-z]{2,20}(?:/[a-z]{1,20})?", re.I)
+_AMOUNT = rf"\d[\d.,]{{0,20}}(?: {{0,10}}{_UNIT.pattern})?"
 _WITH_UNITS = re.compile(rf"(?<![\w.,]){_AMOUNT}(?: *[-+*/] *{_AMOUNT}){{1,12}} *(?==)", re.I)
 # Words that are part of the number, a fraction of something, and a rate such as 2 miles/10 minutes.
 _COUNTING = re.compile(
@@ -55,7 +63,10 @@ class Slip(NamedTuple):
 def first_slip(text: str) -> Slip | None:
     if "=" not in text:
         return None
-    plain = blanked(_REMARK, blanked(_DRESSING, text))
+    plain = blanked(_CONTINUED, blanked(_LEAD, blanked(_DRESSING, text)))
+    plain = _WRAPPED.sub(lambda found: found[1].rjust(len(found[0]) - 1) + " ", plain)
+    plain = _FRACTION.sub(lambda found: f"(({found[1]})/({found[2]}))".ljust(len(found[0])), plain)
+    plain = blanked(_REMARK, plain)
     for pattern, sign in ((_TIMES, "*"), (_OVER, "/"), (_MINUS, "-")):
         plain = _replaced(pattern, sign, plain)
     plain = _WITH_UNITS.sub(_without_units, plain)
@@ -97,6 +108,8 @@ def _slips(plain: str, text: str) -> Iterator[Slip]:
 def _unmet(left: str, right: str, has_unit: bool) -> Fraction | None:
     """The left side's value, if no reading of the two sides makes them equal."""
     if not re.search(r"[\d)%] *[-+*/]", left):
+        return None
+    if (ends := _RANGE.fullmatch(left)) and int(ends[1]) < int(ends[2]):
         return None
     sums, results = _values(left), _values(right)
     # People chain their steps, as in 2 + 3 = 5 * 4 = 20.

@@ -4,6 +4,7 @@ from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Result
 from evalcore.scorers.judges.judging import prompt_of
 from evalcore.scorers.language.final import Reading
+from evalcore.scorers.language.refusals import declines
 from evalcore.scorers.meaning.embedding import DIGITS
 from evalcore.scorers.meaning.local_first import LocalOrJudged
 
@@ -62,6 +63,8 @@ class ContextualMatch(LocalOrJudged):
     async def _matched(self, answer: Answer, given: str, accepted: list[str]) -> list[Result]:
         from evalcore.scorers.language.matching import is_statement, match
 
+        if answer.case.is_to_decline and declines(given):
+            return [Result(1.0, "It declines, as the case expects.")]
         read = None
         if not self.extract:
             accepted = [

@@ -4,13 +4,14 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from evalcore.chat.messages import json_in
-from evalcore.domain.datasets import fields
+from evalcore.domain.datasets import fields as schema
 from evalcore.domain.datasets.cases import field_text
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.datasets.fields import FALSE_WORDS, TRUE_WORDS, FieldValue
+from evalcore.domain.errors import InputError
 from evalcore.domain.metrics.metrics import Figure
 from evalcore.domain.runs.summaries import MetricSummary
 from evalcore.domain.text import composed, excerpt, name_key, quoted
@@ -21,10 +22,11 @@ from evalcore.parsing.numbers import lone_number
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, pass_at
 from evalcore.scorers.extraction import comparable
+from evalcore.scorers.structure.field_rules import FieldRule, loosely
 from evalcore.scorers.structure.line_matching import LineMatch, Reader
 
 _RIGHT = "As expected."
-_UNTYPED = fields.Field(name="any")
+_UNTYPED = schema.Field(name="any")
 
 
 class FieldMatch(Measure):
@@ -35,6 +37,11 @@ class FieldMatch(Measure):
     must be there as often as expected. Fields, and columns of line items, that the case does not fill in are
     not checked.
 
+    Text is `loose` by default: spaces and punctuation do not count, unless they are part of a figure or of an
+    e-mail or web address. `fields` gives a field, or `FIELD.COLUMN`, another rule: `exact` for the same
+    characters, `similar` for 85% by edit distance or else as in `similar 90%`, and a tolerance such as
+    `within 0.05` or `within 1%`.
+
     A line that differs is paired with the expected line that shares most of its cells, and at least half.
     `field_match.FIELD.COLUMN` is 1 if that column is right in every paired line. Other lines are missing or
     not expected, which makes only the field itself wrong. More than 5,000 differing lines on each side are an
@@ -42,7 +49,7 @@ class FieldMatch(Measure):
     """
 
     key = "field_match"
-    version = 2
+    version = 3
     title = "Field match"
     summary = "The share of expected output fields that are right. Lists and line items may be in any order."
     needs = "Cases with output fields."
@@ -56,6 +63,24 @@ class FieldMatch(Measure):
     case_sensitive: bool = Field(
         default=False, title="Mind letter case", description="'Paris' and 'paris' differ."
     )
+    fields: dict[str, str] = Field(
+        default_factory=dict,
+        title="Rules for single fields",
+        description="By the field's name: exact, loose, similar, or within a tolerance.",
+        json_schema_extra={"rules": True},
+    )
+
+    @field_validator("fields")
+    @classmethod
+    def _are_rules(cls, rules: dict[str, str]) -> dict[str, str]:
+        for rule in rules.values():
+            FieldRule.of(rule)
+        return rules
+
+    def check(self, layout: Layout, outputs: frozenset[str] | None) -> None:
+        known = [name for field, columns in self.checked_fields(layout).items() for name in (field, *columns)]
+        for name in (name for name in self.fields if known and name_key(name) not in map(name_key, known)):
+            raise InputError(f"There is a rule for '{name}', but the output fields are {quoted(known)}.")
 
     async def score(self, answer: Answer) -> list[Result]:
         if not (expected := answer.step.expected.fields):
@@ -69,7 +94,7 @@ class FieldMatch(Measure):
         for name, wanted in expected.items():
             field, found = known.get(name, _UNTYPED), given.get(name_key(name))
             if items := [item for item in wanted if isinstance(item, dict)]:
-                lines = LineMatch(items, _listed(found), self._readers(field, items))
+                lines = LineMatch(items, _listed(found), self._readers(name, field, items))
                 parts.append(Result(float(not lines.faults), " ".join(lines.faults) or _RIGHT, name))
                 of_columns += [
                     Result(float(not faults), " ".join(faults) or _RIGHT, part)
@@ -77,7 +102,7 @@ class FieldMatch(Measure):
                     if (part := f"{name}.{column}") not in expected
                 ]
                 continue
-            is_right = self._is_same(field, wanted, found)
+            is_right = self._is_same(name, field, wanted, found)
             got = "nothing" if found is None else f"'{excerpt(as_text(found))}'"
             reason = _RIGHT if is_right else f"Got {got}, expected '{excerpt(field_text(wanted))}'."
             parts.append(Result(float(is_right), reason, name))
@@ -101,18 +126,45 @@ class FieldMatch(Measure):
             for field in layout.fields.outputs
         }
 
-    def _readers(self, field: fields.Field, items: Sequence[dict[str, str]]) -> dict[str, Reader]:
+    def _readers(self, name: str, field: schema.Field, items: Sequence[dict[str, str]]) -> dict[str, Reader]:
         """Only the columns that the case fills in are checked."""
         types = {column.name: column.type for column in field.columns}
-        return {name: partial(self._plain, types.get(name, "text")) for item in items for name in item}
+        return {
+            column: self._reader(
+                self._rule(f"{name}.{column}", name),
+                types.get(column, "text"),
+                [item.get(column) for item in items],
+            )
+            for column in dict.fromkeys(column for item in items for column in item)
+        }
 
-    def _is_same(self, field: fields.Field, wanted: FieldValue, found: Any) -> bool:
-        if isinstance(wanted, str):
-            return self._plain(field.type, wanted) == self._plain(field.type, found)
-        plain = partial(self._plain, field.type)
-        return Counter(map(plain, wanted)) == Counter(map(plain, _listed(found)))
+    def _is_same(self, name: str, field: schema.Field, wanted: FieldValue, found: Any) -> bool:
+        sides = ([wanted], [found]) if isinstance(wanted, str) else (wanted, _listed(found))
+        read = self._reader(self._rule(name), field.type, sides[0])
+        return Counter(map(read, sides[0])) == Counter(map(read, sides[1]))
 
-    def _plain(self, kind: str, value: object) -> Hashable:
+    def _rule(self, *names: str) -> FieldRule:
+        rules = _by_key(self.fields)
+        return next((FieldRule.of(rules[key]) for key in map(name_key, names) if key in rules), FieldRule())
+
+    def _reader(self, rule: FieldRule, kind: str, wanted: Sequence[object]) -> Reader:
+        """A value that is near enough to an expected one is read as the nearest."""
+        plain = partial(self._plain, rule, "number" if rule.kind == "within" else kind)
+        if rule.kind not in ("similar", "within"):
+            return plain
+        targets = dict.fromkeys(map(plain, wanted))
+
+        def nearest(value: object) -> Hashable:
+            if (given := plain(value)) in targets:
+                return given
+            gaps = {target: gap for target in targets if (gap := rule.gap(target, given)) is not None}
+            return min(gaps, key=gaps.__getitem__, default=given)
+
+        return nearest
+
+    def _plain(self, rule: FieldRule, kind: str, value: object) -> Hashable:
+        if rule.kind == "exact":
+            return comparable(composed(as_text(value)).strip(), case_sensitive=True)
         text = " ".join(composed(as_text(value)).split())
         if kind == "number" and (number := lone_number(text)) is not None:
             return number
@@ -120,7 +172,7 @@ class FieldMatch(Measure):
             return text.casefold() in TRUE_WORDS
         if kind in DATE_TYPES and len(days := days_meant(text, kind)) == 1:
             return days[0]
-        return comparable(text, self.case_sensitive)
+        return loosely(comparable(text, self.case_sensitive))
 
 
 def _listed(found: Any) -> list[Any]:

@@ -18,7 +18,7 @@ from evalcore.ui.common.address import linked_buttons, linked_list, linked_searc
 from evalcore.ui.common.session import PAGE_SIZE, page_offset, pager, workspace
 from evalcore.ui.common.table import picked_row
 from evalcore.ui.runs.case_actions import chosen_iteration, close_case, show_answers
-from evalcore.ui.runs.conversation import named, show_case
+from evalcore.ui.runs.conversation import beside_documents, named, show_case
 from evalcore.ui.runs.stepping import Listing, page_of_cases, show_steps, step_through
 
 _ALL, _STILL_FAILING, _FLAKY = "changes", "still_failing", "flaky"
@@ -87,6 +87,13 @@ def case_drawer(comparison: Comparison, case_id: str) -> None:
     show_steps(case_id)
     runs = (comparison.baseline, comparison.candidate)
     sides = [workspace().runs.of_case(run, case_id) for run in runs]
+    answered = sides[1] or sides[0]
+    with beside_documents(answered[0].case if answered else None, runs[bool(sides[1])], 0.3):
+        _show_sides(comparison, case_id, sides)
+
+
+def _show_sides(comparison: Comparison, case_id: str, sides: Sequence[Sequence[Conversation]]) -> None:
+    runs = (comparison.baseline, comparison.candidate)
     is_edited = any(case.case_id == case_id and case.change == "edited" for case in comparison.cases)
     if is_edited:
         text.notice("This case was edited between the runs, so its answers are not compared.", "warn")

@@ -28,6 +28,7 @@ from evalcore.ui.common.pickers import pick_many
 from evalcore.ui.common.session import go, header, problems, workspace
 from evalcore.ui.datasets.document_choice import upload
 from evalcore.ui.datasets.field_inputs import fields_input, list_input, rows_input
+from evalcore.ui.datasets.pictures import beside_pictures
 from evalcore.workspace.datasets.editing import revised
 
 _SCRIPTED, _MISSION = "Question or conversation", "Mission"
@@ -202,7 +203,9 @@ def _steps(dataset: Dataset, draft: _Draft) -> None:
                         on_click=_remove_step,
                         args=(draft, index),
                     )
-            _step(dataset, step_draft, bool(mission), documents)
+            held = [*step_draft.step.documents, *dataset.layout.fields.files(step_draft.step.fields)]
+            with beside_pictures(held, step_draft.key, 0.3):
+                _step(dataset, step_draft, bool(mission), documents)
             _step_documents(draft, index, documents)
             _further(dataset, step_draft)
     if not mission:
@@ -253,7 +256,7 @@ def _step(dataset: Dataset, draft: _StepDraft, is_mission: bool, documents: dict
         if expected.answers or not schema.outputs:
             first = "Expected result" if is_mission else "Expected answer"
             labels = [
-                first + (" (generated from a run)" if "answers" in expected.generated else ""),
+                first + (" (generated)" if "answers" in expected.generated else ""),
                 *["Also accepted"] * (draft.answer_boxes - 1),
             ]
             held = [*expected.answers, *[""] * draft.answer_boxes]
@@ -292,7 +295,7 @@ def _further(dataset: Dataset, draft: _StepDraft) -> None:
     step, key = draft.step, draft.key
     with st.expander(
         "Context, tool calls and further columns",
-        expanded=bool(step.context or draft.calls is not None),
+        expanded=bool(step.context or step.expected.sources or draft.calls is not None),
         key=f"further {key}",
     ):
         for message in step.history:
@@ -314,6 +317,12 @@ def _further(dataset: Dataset, draft: _StepDraft) -> None:
             else None
         )
         sub_agents = list_input("Expected sub-agents", step.expected.sub_agents, f"agents {key}")
+        listed = "\n".join(" ".join(source.split()) for source in step.expected.sources)
+        hint = "For retrieval: a passage's id, a document's name or a quote on each line"
+        typed = st.text_area("Expected sources", listed, height=68, placeholder=hint, key=f"sources {key}")
+        sources = (
+            step.expected.sources if typed == listed else [*filter(None, map(str.strip, typed.splitlines()))]
+        )
         editable = [
             name for name in dataset.layout.variables if not any(name in trial for trial in step.trials)
         ]
@@ -325,5 +334,7 @@ def _further(dataset: Dataset, draft: _StepDraft) -> None:
         }
     variables = {name: value for name, value in (step.variables | variables).items() if value}
     draft.step = step.but(
-        context=context, variables=variables, expected=step.expected.but(sub_agents=sub_agents)
+        context=context,
+        variables=variables,
+        expected=step.expected.but(sub_agents=sub_agents, sources=sources),
     )

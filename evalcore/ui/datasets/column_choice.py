@@ -35,6 +35,7 @@ _MORE_ROLES: dict[ColumnRole, str] = {
     "phrases": "Required phrases",
     "tool_calls": "Expected tool calls",
     "sub_agents": "Expected sub-agents",
+    "expected_sources": "Expected sources",
     "documents": "Documents",
     "conversation": "Conversation",
     "step": "Step number",

@@ -13,6 +13,7 @@ from evalcore.ui.common.pickers import pick_many
 from evalcore.ui.common.session import confirm, done, go, header, problems, workspace
 from evalcore.ui.datasets.case_grid import show_case_grid
 from evalcore.ui.datasets.document_choice import upload
+from evalcore.ui.datasets.drafting import show_coverage
 from evalcore.ui.datasets.field_inputs import schema_editor
 from evalcore.ui.runs.run_list import run_labels
 
@@ -32,9 +33,12 @@ def show_dataset(dataset: Dataset) -> None:
             go("benchmarks", view="new", dataset=dataset.id)
     if dataset.link:
         _show_link(dataset, dataset.link.url)
+    with st.container():
+        _offer_drafts(dataset)
     views = {
         "Cases": show_case_grid,
         "Fields": schema_editor,
+        "Coverage": show_coverage,
         "Fill expected from a run": _show_filling,
         "Settings": _show_settings,
     }
@@ -44,6 +48,17 @@ def show_dataset(dataset: Dataset) -> None:
         if tab.open:
             with tab:
                 view(dataset)
+
+
+def _offer_drafts(dataset: Dataset) -> None:
+    drafts = workspace().drafts
+    if not (dataset.example_documents or drafts.progress(dataset)):
+        return
+    if left := drafts.unreviewed(dataset):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            text.notice(f"Nobody has reviewed {count_of(len(left), 'drafted case')} yet.")
+            if st.button("Review them", icon=":material/rate_review:"):
+                go("datasets", dataset=dataset.id, view="drafts")
 
 
 def _show_link(dataset: Dataset, url: str) -> None:
@@ -107,7 +122,7 @@ def _show_settings(dataset: Dataset) -> None:
             workspace().documents.labels(),
             edit.opened.example_documents,
             edit.key("examples"),
-            help="Kept with the dataset for reference, and never sent to a track.",
+            help="Kept with the dataset for reference and for its coverage, and never sent to a track.",
             persist_state="page",
         )
         examples += [document.id for document in upload("Or upload examples", edit.key("files"))]

@@ -34,6 +34,11 @@ def upload(label: str, key: str, folder: str = "") -> list[DocumentInfo]:
                 text.muted(f"{file.name} is already in the library as {document.name}.")
             if document.note:
                 text.notice(f"{document.name}: {document.note}", "warn")
+            elif document.scans and document.characters:
+                scanned = count_of(len(document.scans), "scanned page")
+                text.notice(
+                    f"{document.name} has {scanned}, which only a track that takes images or files gets."
+                )
     return [added[file.file_id] for file in files if file.file_id in added]
 
 

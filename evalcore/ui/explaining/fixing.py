@@ -1,6 +1,7 @@
 """A prompt beside the cases that it fails: editing it, trying it, and having a model propose an edit."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -13,7 +14,7 @@ from evalcore.domain.text import count_of, excerpt
 from evalcore.domain.tracks.tracks import ModelTrack, Track, differences
 from evalcore.ui.common import text
 from evalcore.ui.common.editing import editing
-from evalcore.ui.common.session import go, go_to_comparison, header, problems, visit, workspace
+from evalcore.ui.common.session import flash, go, go_to_comparison, header, problems, visit, workspace
 from evalcore.ui.explaining.trials import check_dialog, example_drawer, show_check, show_examples
 from evalcore.ui.explaining.why import explained
 from evalcore.ui.tracks.model_choice import helper_choice
@@ -30,21 +31,24 @@ def show_fixing(run: Run, baseline: Run | None, key: str | None) -> None:
         actions = header(
             "Fix the prompt", " · ".join(filter(None, [run.name, run.benchmark, group and group.title]))
         )
-    if actions.button("Back to Why", icon=":material/arrow_back:"):
-        if baseline:
-            go_to_comparison([baseline, run], view="Why")
-        go("runs", run=run.id, view="Why")
-    shown = fixing.examples(run, found.failing(group))
+    back = partial(go, "runs", run=run.id, view="Why")
+    back = partial(go_to_comparison, [baseline, run], view="Why") if baseline else back
+    leave = back if actions.button("Back to Why", icon=":material/arrow_back:") else None
+    shown: list[Conversation] = []
+    with problems():
+        if not (shown := fixing.examples(run, found.failing(group))):
+            text.empty_state("Nothing to fix here", "None of these cases fails.")
     if not shown:
-        text.empty_state("Nothing to fix here", "None of these cases fails.")
+        if leave:
+            leave()
         return
     track = workspace().tracks.get(run.track_id or 0)
     if actions.button("Open the track", icon=":material/open_in_new:"):
-        go("tracks", track=track.id)
+        leave = partial(go, "tracks", track=track.id)
     trials = fixing.trials(run)
     editor, results = st.columns([2, 3], gap="large")
     with editor:
-        _show_editor(run, track, shown, is_busy=any(trial.is_active for trial in trials))
+        _show_editor(run, track, shown, leave, is_busy=any(trial.is_active for trial in trials))
     with results:
         with st.container():
             show_check(run, track, trials)
@@ -57,7 +61,14 @@ def _prompts(track: Track) -> dict[str, Any]:
     return track.latest.spec.model_dump(include={"system", "prompt"})
 
 
-def _show_editor(run: Run, track: Track, shown: Sequence[Conversation], *, is_busy: bool) -> None:
+def _show_editor(
+    run: Run,
+    track: Track,
+    shown: Sequence[Conversation],
+    leave: Callable[[], object] | None,
+    *,
+    is_busy: bool,
+) -> None:
     edit, fixing, stored = (
         editing(f"prompts of {track.id}", track, _prompts),
         workspace().fixing,
@@ -83,6 +94,10 @@ def _show_editor(run: Run, track: Track, shown: Sequence[Conversation], *, is_bu
         is_checking = st.button("Check on unseen cases", icon=":material/fact_check:", disabled=is_busy)
         is_asking = st.button("Suggest a change", icon=":material/auto_fix_high:")
     with st.container(), problems():
+        if leave:
+            if spec != stored:
+                flash("Draft saved.")
+            saving(typed, leave, "")
         estimate = fixing.estimate(run, spec, case_ids)
         text.muted(f"A try saves the draft and makes {calls_text(estimate)}. {cost_sentence(estimate)}")
         if is_trying:

@@ -5,38 +5,8 @@ import streamlit as st
 from evalcore.display.runs import calls_text, cost_sentence
 from evalcore.domain.runs.runs import Run
 from evalcore.ui.common import text
-from evalcore.ui.common.session import done, has_role, problems, workspace
-from evalcore.ui.common.ticker import keep_ticking
+from evalcore.ui.common.session import done, problems, workspace
 from evalcore.ui.tracks.model_choice import helper_choice
-
-_UNDER_WAY = ("queued", "running", "stopping")
-
-
-def show_labelling(run: Run) -> bool:
-    """How the last request stands. Returns whether it is under way."""
-    task = workspace().explaining.labelling(run)
-    if task and task.status in _UNDER_WAY:
-        _show_progress(run)
-        return True
-    if task and task.status == "finished":
-        text.muted(task.message)
-    elif task:
-        text.notice(
-            f"The judge did not finish, and goes on from there if you ask again. {task.message}", "warn"
-        )
-    return False
-
-
-@st.fragment
-def _show_progress(run: Run) -> None:
-    task = workspace().explaining.labelling(run)
-    if not task or task.status not in _UNDER_WAY:
-        st.rerun()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        text.notice(task.message or "Waiting for the judge.")
-        if has_role("editor") and st.button("Stop", icon=":material/stop:"):
-            workspace().explaining.stop_judge(run)
-    keep_ticking(f"labels of {run.id}")
 
 
 @st.dialog("Have a judge name the causes", width="medium")

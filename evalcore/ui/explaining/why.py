@@ -1,6 +1,7 @@
 """Why: the causes of failures, where they gather, and the cases behind each count."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -12,10 +13,11 @@ from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.tracks import ModelTrack
 from evalcore.ui.common import text
 from evalcore.ui.common.address import linked_buttons, linked_choice
+from evalcore.ui.common.errands import show_errand
 from evalcore.ui.common.session import go, has_role, workspace
 from evalcore.ui.common.table import record_table
 from evalcore.ui.explaining.causes import offer_changes, offer_new_cause
-from evalcore.ui.explaining.judging import ask_judge, show_labelling
+from evalcore.ui.explaining.judging import ask_judge
 
 _MOST_ROUNDS = 6
 
@@ -68,8 +70,10 @@ def show_why(
 def _show_overview(found: Explanation, named: Sequence[Cause]) -> str | None:
     """Returns the key of what was just clicked."""
     text.show(parts.verdict(explanations.statement_of(found)))
-    with st.container():
-        is_judging = show_labelling(found.run)
+    explaining = workspace().explaining
+    is_judging = show_errand(
+        partial(explaining.labelling, found.run), partial(explaining.stop_judge, found.run)
+    )
     tables: dict[str, tuple[list[Column], Mapping[str, Row]]] = {
         "Causes": (explanations.group_columns(found), explanations.group_rows(found, found.causes)),
         "Slices": (explanations.slice_columns(found), explanations.slice_rows(found)),

@@ -7,8 +7,18 @@ import streamlit as st
 from pydantic.fields import FieldInfo
 
 from evalcore.scorers.reference import option_title
+from evalcore.scorers.structure.field_rules import KINDS
 from evalcore.ui.common import text
-from evalcore.ui.common.session import visit
+from evalcore.ui.common.session import visit, workspace
+
+_RULES = dict(
+    zip(
+        KINDS,
+        ("Ignoring punctuation and spacing", "Exact", "Similar text", "Within a tolerance"),
+        strict=True,
+    )
+)
+_AMOUNTS = {"similar": ("At least", "85%"), "within": ("Tolerance", "0.05, or 1%")}
 
 
 def option_input(name: str, field: FieldInfo, value: Any) -> Any:
@@ -39,6 +49,8 @@ def option_input(name: str, field: FieldInfo, value: Any) -> Any:
             height=90,
         )
         return [line.strip() for line in typed.splitlines() if line.strip()]
+    if extra.get("rules"):
+        return _rules_input(label, value or {})
     if dict in map(get_origin, kinds):
         held = json.dumps(value, indent=2, ensure_ascii=False) if value else ""
         return st.text_area(label, held, help=hint, placeholder="Optional", height=200).strip() or None
@@ -61,3 +73,38 @@ def _number_input(label: str, hint: str, value: float | None, *, is_optional: bo
     return st.number_input(
         label, value=None, step=0.01, format="%g", help=hint, placeholder=placeholder, key=key
     )
+
+
+def _rules_input(label: str, rules: dict[str, str]) -> dict[str, str]:
+    outputs = (field for dataset in workspace().datasets.all() for field in dataset.layout.fields.outputs)
+    known = [
+        name
+        for field in outputs
+        for name in (field.name, *(f"{field.name}.{own.name}" for own in field.columns))
+    ]
+    chosen = st.multiselect(
+        label,
+        list(dict.fromkeys([*rules, *known])),
+        [*rules],
+        accept_new_options=True,
+        select_all=False,
+        placeholder="Every field ignores punctuation and spacing",
+    )
+    typed = {}
+    for name in chosen:
+        kind, _, amount = rules.get(name, "similar").partition(" ")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            kind = st.selectbox(
+                text.plain(name),
+                _RULES,
+                KINDS.index(kind.lower()),
+                _RULES.__getitem__,
+                f"rule {name} {visit()}",
+            )
+            if kind in _AMOUNTS:
+                title, example = _AMOUNTS[kind]
+                amount = st.text_input(
+                    title, amount, key=f"{kind} {name} {visit()}", placeholder=example, width=170
+                )
+        typed[name] = f"{kind} {amount}".strip() if kind in _AMOUNTS else kind
+    return typed

@@ -9,7 +9,7 @@ from evalcore.domain.runs.results import Conversation, Decision, Key
 from evalcore.domain.runs.runs import Run
 from evalcore.ui.common import text
 from evalcore.ui.common.session import visit
-from evalcore.ui.runs.conversation import show_case, show_conversation
+from evalcore.ui.runs.conversation import beside_documents, show_case, show_conversation
 
 _DECISIONS: dict[Decision, tuple[str, str]] = {
     "pass": (":material/check:", "P"),
@@ -60,13 +60,14 @@ def back_button(cursor: Cursor) -> None:
 
 
 def show_pair(run: Run, conversation: Conversation, *, is_blind: bool) -> None:
-    asked, answered = st.columns(2, gap="medium", border=True)
-    with asked:
-        show_case(conversation.case, run)
-    with answered:
-        is_repeated = run.iterations_of(conversation.case.trial_count) > 1
-        name = f"{run.name}, iteration {conversation.iteration}" if is_repeated else run.name
-        show_conversation(run, name, conversation, is_blind=is_blind)
+    with beside_documents(conversation.case, run, 0.3):
+        asked, answered = st.columns(2, gap="medium", border=True)
+        with asked:
+            show_case(conversation.case, run)
+        with answered:
+            is_repeated = run.iterations_of(conversation.case.trial_count) > 1
+            name = f"{run.name}, iteration {conversation.iteration}" if is_repeated else run.name
+            show_conversation(run, name, conversation, is_blind=is_blind)
 
 
 review_keys = st.components.v2.component(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import takewhile
 from operator import eq
 
@@ -16,18 +16,29 @@ from evalcore.display.differences import marked_answer
 from evalcore.display.labels import VERDICTS, Tone, track_colour
 from evalcore.display.markup import html
 from evalcore.display.parts import badge, dot
+from evalcore.display.passages import passage_cards
 from evalcore.domain import figures
 from evalcore.domain.datasets.cases import Case, Step, ToolCall, fields_text, own_id
 from evalcore.domain.datasets.choices import listed
 from evalcore.domain.explaining.explanations import OTHER
 from evalcore.domain.metrics.metrics import Score
-from evalcore.domain.runs.results import RATINGS, REASONING, RETRIED, Conversation, Reply, Turn
+from evalcore.domain.runs.results import (
+    RATINGS,
+    REASONING,
+    RETRIED,
+    Conversation,
+    Reply,
+    Turn,
+    steps_answered,
+)
+from evalcore.domain.runs.retrieved import retrieved_by, sources_in
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.scorers.base import Span
 from evalcore.tracks.base import document_ids_for
 from evalcore.ui.common import text
 from evalcore.ui.common.session import workspace
+from evalcore.ui.datasets.pictures import beside_pictures
 from evalcore.ui.metrics.checks import show_checks
 
 
@@ -43,6 +54,12 @@ def show_case(case: Case, run: Run) -> None:
     _show_given(case.steps[:1], run)
     if len(case.steps) == 1:
         _show_expected(case.steps[0])
+
+
+def beside_documents(case: Case | None, run: Run, share: float = 0.36) -> AbstractContextManager[None]:
+    schema, steps = run.plan.layout.fields, case.steps if case else ()
+    ids = [document_id for step in steps for document_id in (*step.documents, *schema.files(step.fields))]
+    return beside_pictures(list(dict.fromkeys(ids)), "of a case", share)
 
 
 def title_html(run: Run, name: str) -> Markup:
@@ -125,9 +142,11 @@ def _show_given(steps: Sequence[Step], run: Run) -> None:
 def _show_expected(step: Step) -> None:
     if step.expected.text:
         text.block(
-            "Expected (generated from a run)" if step.expected.generated else "Expected",
+            "Expected (generated)" if step.expected.generated else "Expected",
             step.expected.readable,
         )
+    if step.expected.sources:
+        text.block("Expected sources", "\n".join(step.expected.sources))
     for call in (call for call in step.expected.tool_calls or () if call.arguments):
         text.muted(f"{call.name} with {json.dumps(call.arguments, ensure_ascii=False)}")
 
@@ -143,9 +162,8 @@ def _show_turn(
         if turn.number > 1:
             _show_given(steps[: turn.number], run)
         _show_expected(steps[turn.number - 1])
-    show_reply(
-        reply, is_dialogue, rival, None if is_blind else conversation.reading_of(turn.number), evidence
-    )
+    read = None if is_blind else conversation.reading_of(turn.number)
+    show_reply(reply, is_dialogue, rival, read, evidence, _expected_ranks(run, conversation, turn))
     show_usage(reply)
     # In a dialogue, most metrics skip most turns.
     hides_skipped = is_dialogue and conversation.scorer_verdict != "needs_review"
@@ -157,12 +175,24 @@ def _show_turn(
     show_checks([] if is_blind else scores, run.plan.metrics, is_brief=is_dialogue)
 
 
+def _expected_ranks(run: Run, conversation: Conversation, turn: Turn) -> list[int]:
+    """A retrieval metric may have found more, in the library's documents or by the expected answer."""
+    sources = steps_answered(conversation.case, conversation.turns)[turn.number - 1].expected.sources
+    ranks = [rank for rank, own in enumerate(sources_in(retrieved_by([turn.reply]) or [], sources), 1) if own]
+    names = [metric.name for metric in run.plan.metrics if metric.type == "retrieval"]
+    scored = (
+        score.text for score in conversation.scores if score.turn == turn.number and score.name in names
+    )
+    return [*ranks, *(int(rank) for listed in scored for rank in (listed or "").split())]
+
+
 def show_reply(
     reply: Reply,
     is_dialogue: bool = True,
     rival: str | None = None,
     read: Score | None = None,
     evidence: Span | None = None,
+    expected_ranks: Sequence[int] = (),
 ) -> None:
     extras = reply.extras or {}
     if extras.get(REASONING):
@@ -174,8 +204,8 @@ def show_reply(
         text.bubble("track", answer)
     else:
         text.block("Answer", answer)
-    if extras.get("context"):
-        text.block("Retrieved context", "\n\n".join(extras["context"]))
+    if (passages := retrieved_by([reply])) is not None:
+        text.show(passage_cards(passages, expected_ranks, reply.output))
     if extras.get("sub_agents"):
         text.muted(f"Sub-agents: {', '.join(extras['sub_agents'])}")
     # A model's output fields are its answer over again.

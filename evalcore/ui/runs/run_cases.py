@@ -24,7 +24,7 @@ from evalcore.ui.common.appearance import metric_text
 from evalcore.ui.common.session import PAGE_SIZE, page_offset, pager, workspace
 from evalcore.ui.common.table import record_table
 from evalcore.ui.runs.case_actions import chosen_iteration, close_case, show_answers
-from evalcore.ui.runs.conversation import named, show_case
+from evalcore.ui.runs.conversation import beside_documents, named, show_case
 from evalcore.ui.runs.run_figures import show_all_figures
 from evalcore.ui.runs.stepping import Listing, page_of_cases, show_steps, step_through
 
@@ -84,7 +84,26 @@ def _worst_text(fields: Sequence[FieldTotal]) -> str:
     )
 
 
+def _by_retrieval(run: Run) -> dict[str, tuple[str, ResultFilter]]:
+    """Two more filters, with their counts, which split the failures."""
+    metrics = MetricSet(run.plan.metrics).of_type("retrieval")
+    if not (metrics and run.summary.failed):
+        return {}
+    filters = {
+        "not_retrieved": ("Not retrieved", ResultFilter("fail", wrong=metrics[0])),
+        "answered_wrongly": ("Retrieved, but answered wrongly", ResultFilter("fail", right=metrics[0])),
+    }
+    return {
+        name: (
+            label if run.is_active else f"{label} {workspace().runs.page(run, wanted, 0, 0).total:,}",
+            wanted,
+        )
+        for name, (label, wanted) in filters.items()
+    }
+
+
 def _show_list(run: Run, field: FieldTotal | None) -> None:
+    split = _by_retrieval(run)
     is_repeated = FLAKY in run.summary.reliability or run.plan.settings.iterations > 1
     with st.container(horizontal=True, vertical_alignment="center"):
         labels = {
@@ -92,12 +111,14 @@ def _show_list(run: Run, field: FieldTotal | None) -> None:
             for name, wanted in _FILTERS.items()
             if (is_repeated or not wanted.is_flaky) and (run.summary.retried or not wanted.is_retried)
         }
+        labels |= {name: label for name, (label, _) in split.items()}
         shown = linked_buttons("show", labels, "all")
         search = linked_search("Search inputs and answers")
         if st.button("All figures", icon=":material/functions:", disabled=run.is_active):
             st.dialog("All figures", width="large", position="right")(show_all_figures)(run)
         _show_set_up(run)
-    wanted = _FILTERS[shown]._replace(search=search, wrong=field.name if field else None)
+    wanted = split[shown][1] if shown in split else _FILTERS[shown]
+    wanted = wanted._replace(search=search, wrong=field.name if field else wanted.wrong)
     if field:
         text.muted(f"Where '{field.full_title}' is wrong. Click it again for all cases.")
     _show_page(run, partial(workspace().runs.page, run, wanted), wanted)
@@ -200,12 +221,13 @@ def _show_set_up(run: Run) -> None:
 def case_drawer(run: Run, case_id: str) -> None:
     show_steps(case_id)
     conversations = workspace().runs.of_case(run, case_id)
-    if conversations:
-        show_case(conversations[0].case, run)
-    if _is_flaky(conversations):
-        _show_both_ways(run, conversations)
-    else:
-        show_answers(run, run.name, chosen_iteration(run.name, conversations))
+    with beside_documents(conversations[0].case if conversations else None, run):
+        if conversations:
+            show_case(conversations[0].case, run)
+        if _is_flaky(conversations):
+            _show_both_ways(run, conversations)
+        else:
+            show_answers(run, run.name, chosen_iteration(run.name, conversations))
     for other in workspace().runs.same_answers(run):
         when = "Earlier" if other.id < run.id else "Later"
         title = f"{when} scores: {other.name}, {text.moment(other.created_at)}"

@@ -12,6 +12,7 @@ from evalcore.domain.text import count_of, unused_name
 from evalcore.domain.tracks.requests import as_text
 from evalcore.domain.tracks.tracks import DEFAULT_TIMEOUT, AgentTrack
 from evalcore.ui.common import text
+from evalcore.ui.common.pickers import pick_one
 from evalcore.ui.common.session import problems, visit, workspace
 from evalcore.ui.common.table import record_table
 from evalcore.ui.tracks.connection_form import add_connection_button, added_connection
@@ -52,11 +53,13 @@ def agent_inputs(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
                 "the request",
                 body=_FIRST_BODY,
                 meant=added_connection("agent"),
+                offers_form=True,
             )
         }
         text.muted(
             "Placeholders: {query} {history} {messages} {conversation_id} "
-            "{context}, any column, and {key} for the connection's key."
+            "{context}, any column, and {key} for the connection's key. "
+            "A case's document is {file.base64}, {file.name} and {file.type}, or {file.content} in a form."
         )
         for part, label, hint in (
             (
@@ -69,7 +72,9 @@ def agent_inputs(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
             request = getattr(spec, part, None)
             if st.checkbox(label, bool(request), key=f"{part} {visit()}"):
                 with st.container(border=True, key=f"request-{part}"):
-                    options[part] = request_inputs(request, part, f"the request {part} each turn")
+                    options[part] = request_inputs(
+                        request, part, f"the request {part} each turn", offers_form=True
+                    )
                     text.muted(hint)
         options["timeout"] = st.number_input(
             "Time limit for a reply (seconds)",
@@ -90,11 +95,20 @@ def agent_inputs(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
 def _test_request(options: dict[str, Any]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         message = st.text_input("Test message", "Hello")
+        document = None
+        if library := workspace().documents.labels():
+            document = pick_one(
+                "Test document", library, None, "test document", is_optional=True, placeholder="None"
+            )
         is_sending = st.button("Send a test request", icon=":material/send:")
     if is_sending:
         with problems(), st.spinner("Sending"):
             spec = AgentTrack.parse(read_typed(options))
-            chat = Chat(spec, values=dict.fromkeys(columns_used(spec), "test"))
+            chat = Chat(
+                spec,
+                values=dict.fromkeys(columns_used(spec), "test"),
+                documents=(document,) if document else (),
+            )
             st.session_state["agent reply"] = workspace().playground.probe(chat, message)
 
 

@@ -14,6 +14,13 @@ from evalcore.ui.tracks.model_choice import model_choice
 
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
+_PDF = {
+    "auto": "The text, and scanned pages as images",
+    "text": "Only the text",
+    "pages": "Every page as an image",
+    "both": "The text, and every page as an image",
+}
+
 _completer = st.components.v2.component(
     "completer", js=(text.ASSETS / "completer.js").read_text(encoding="utf-8")
 )
@@ -76,7 +83,7 @@ def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
             help="For models that reason before they answer.",
             key=f"effort {visit()}",
         )
-    with st.expander("Top p, seed, time limit and structured output"):
+    with st.expander("Top p, seed, time limit, structured output and PDFs"):
         with st.container(horizontal=True):
             params["top_p"] = st.number_input(
                 "Top p",
@@ -103,7 +110,14 @@ def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
             spec.structured_output if spec else True,
             key=f"structured {visit()}",
         )
-    return {"params": params, "timeout": timeout, "structured_output": is_structured}
+        pdf = st.selectbox(
+            "What it is given of a PDF",
+            _PDF,
+            [*_PDF].index(spec.pdf) if spec else 0,
+            _PDF.__getitem__,
+            f"pdf {visit()}",
+        )
+    return {"pdf": pdf, "params": params, "timeout": timeout, "structured_output": is_structured}
 
 
 def show_preview(prompts: list[dict[str, Any]], track_id: int | None = None) -> None:
@@ -134,6 +148,7 @@ def show_messages(
             system=options["system"],
             prompt=options["prompt"],
             structured_output=options.get("structured_output", True),
+            pdf=options.get("pdf", "auto"),
         )
         with problems():
             for message in workspace().tracks.first_messages(spec, dataset, case, variables):

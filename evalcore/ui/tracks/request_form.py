@@ -77,6 +77,7 @@ def request_inputs(
     method: str = "POST",
     body: object = None,
     meant: str | None = None,
+    offers_form: bool = False,
 ) -> dict[str, Any]:
     """`method` and `body` are what a new request starts with."""
     key = f"{key} {visit()}"
@@ -102,8 +103,20 @@ def request_inputs(
             f"The body of {subject}",
             height=150,
         )
+    is_form = offers_form and st.checkbox(
+        "Send the body's keys as a multipart form",
+        bool(request and request.multipart),
+        key=f"{key} multipart",
+        help='For uploads, as in "file": "{file.content}".',
+    )
     headers = {
         name.strip(): value.strip()
         for name, _, value in (line.partition(":") for line in lines.splitlines() if line.strip())
     }
-    return server | {"method": method, "path": path.strip(), "headers": headers, "body": typed}
+    return server | {
+        "method": method,
+        "path": path.strip(),
+        "headers": headers,
+        "body": typed,
+        "multipart": is_form if offers_form else bool(request and request.multipart),
+    }

@@ -1,12 +1,12 @@
 """The document library."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from evalcore.domain import limits
-from evalcore.domain.datasets.documents import Document, DocumentInfo, labels_of, with_names
+from evalcore.domain.datasets.documents import Document, DocumentInfo, Picture, labels_of, with_names
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import quoted
 from evalcore.formats.documents.reading import read_document
@@ -24,7 +24,7 @@ def file_namer(home: Home) -> Callable[[str], str]:
     return partial(with_names, names_of=Documents(home).names)
 
 
-@needs("editor", viewer=("names", "named"))
+@needs("editor", viewer=("names", "named", "about", "picture"))
 class Documents:
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -42,6 +42,21 @@ class Documents:
     def get(self, document_id: str) -> Document:
         with self._database.read() as db:
             return documents.get(db, document_id)
+
+    def about(self, ids: Sequence[str]) -> list[DocumentInfo]:
+        with self._database.read() as db:
+            found = documents.by_ids(db, ids)
+        return [found[document_id] for document_id in ids if document_id in found]
+
+    def picture(self, document_id: str, page: int = 1) -> Picture:
+        """A page as a model is given it."""
+        from evalcore.formats.documents.pages import pictures_of
+
+        with self._database.read() as db:
+            info, content = documents.get(db, document_id).info, documents.content(db, document_id)
+        if not 1 <= page <= info.pages:
+            raise InputError(f"'{info.name}' has no page {page}.")
+        return pictures_of(content, info.media_type, [page])[0]
 
     def names(self, ids: list[str]) -> dict[str, str]:
         """Also of documents that only past runs still hold."""

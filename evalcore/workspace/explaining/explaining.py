@@ -17,18 +17,16 @@ from evalcore.domain.value import valid_name
 from evalcore.engine import labelling
 from evalcore.engine.estimate import estimate_reading
 from evalcore.engine.labelling import Labelling
-from evalcore.engine.tasks import execute_task
 from evalcore.scorers.base import Span
 from evalcore.scorers.diagnosis import diagnose
 from evalcore.scorers.judges.failures import briefly, described
 from evalcore.store import causes, results, runs, tasks
 from evalcore.store.database import Transaction
-from evalcore.store.executors import new_executor
 from evalcore.workspace.collector import in_bulk
-from evalcore.workspace.engine_bridge import in_engine, runtime_of
+from evalcore.workspace.engine_bridge import runtime_of
+from evalcore.workspace.errands import Told, latest_errand, start_errand, stop_errand
 from evalcore.workspace.home import Home
 from evalcore.workspace.keys import without_query_keys
-from evalcore.workspace.runs.dispatch import send_tasks
 from evalcore.workspace.runs.runs import run_id_of
 from evalcore.workspace.team.access import needs
 
@@ -91,7 +89,7 @@ class Explaining:
         with self._database.read() as db:
             label = causes.labels(db, run.id, failure.position).get(failure.position)
             known = {cause.name: cause for cause in causes.of_runs(db, [run])} | BUILT_IN_CAUSES
-        found = diagnose(failure, run.plan)
+        found = diagnose(failure, run)
         if label and label.overrules and (label.is_by_person or label.cause != found.cause):
             note = "A person chose it." if label.is_by_person else f"The judge: {label.reason}"
             return Diagnosis(known[label.cause], note, found.evidence)
@@ -108,8 +106,7 @@ class Explaining:
         return [(other, counts[other.id]) for other in own if other.id in counts]
 
     def labelling(self, run: Run) -> Task | None:
-        with self._database.read() as db:
-            return causes.latest_labelling(db, run.id)
+        return latest_errand(self._home, labelling.group_of(run.id))
 
     def estimate(
         self, run: Run | int, against: Run | int | None, judge: Judge, *, finds_more: bool = False
@@ -130,40 +127,34 @@ class Explaining:
         return replace(estimate_reading(runtime_of(self._home), request.judge, readings), is_limit=True)
 
     def ask_judge(
-        self, run: Run | int, against: Run | int | None, judge: Judge, *, finds_more: bool = False
-    ) -> Task | None:
+        self,
+        run: Run | int,
+        against: Run | int | None,
+        judge: Judge,
+        *,
+        finds_more: bool = False,
+        told: Told | None = None,
+    ) -> Task:
         """Have it label the failures that have no label. In the app this returns at once.
 
         It first proposes causes if the benchmark has none, or with `finds_more`.
         """
-        executor = None if self._home.has_worker else new_executor()
         with self._database.read() as db:
             request, left = self._request(db, run, against, judge, finds_more)
         request = request.but(judge=without_query_keys(self._home, request.judge))
-        with self._database.write() as db:
-            if any(side.is_active for side, _ in left):
-                raise InputError("A judge can read the failures when the runs have ended.")
+        if any(side.is_active for side, _ in left):
+            raise InputError("A judge can read the failures when the runs have ended.")
+
+        def prepare(db: Transaction) -> tuple[Labelling, str]:
+            # Two at once could each propose the benchmark's causes.
             if tasks.is_any_open(db, labelling.KIND):
                 raise ConflictError("A judge is labelling failures already. Wait for it, or stop it.")
-            group = causes.labelling_group(request.run_ids[0])
-            task_id = tasks.submit(
-                db, labelling.KIND, request.model_dump_json(), executor=executor, budget_group=group
-            )
-        if executor:
-            in_engine(
-                self._home,
-                lambda runtime: execute_task(runtime, task_id, executor),
-                on_interrupt=lambda: self.stop_judge(run),
-            )
-        else:
-            send_tasks(self._home, [task_id])
-        with self._database.read() as db:
-            return tasks.find(db, task_id)
+            return request, labelling.group_of(request.run_ids[0])
+
+        return start_errand(self._home, labelling.KIND, prepare, told=told)
 
     def stop_judge(self, run: Run | int) -> None:
-        with self._database.write() as db:
-            if task := causes.latest_labelling(db, run_id_of(run)):
-                tasks.request_stop(db, [task.id])
+        stop_errand(self._home, labelling.group_of(run_id_of(run)))
 
     def add_cause(self, run: Run, title: str, description: str = "") -> Cause:
         with self._database.write() as db:

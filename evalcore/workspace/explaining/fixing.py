@@ -13,7 +13,7 @@ from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.tracks import Judge, ModelSpec, ModelTrack, Track
 from evalcore.engine.estimate import estimate_reading
 from evalcore.engine.short_tasks import SuggestPrompt
-from evalcore.parsing.templates import placeholders
+from evalcore.parsing.templates import fill, placeholders
 from evalcore.scorers import completed
 from evalcore.scorers.judges.failures import briefly
 from evalcore.store import benchmarks, cases, exposures, results, runs, tracks
@@ -112,9 +112,15 @@ class Fixing:
         )
         if lost := used - kept:
             raise InputError(f"The suggestion leaves out {{{min(lost)}}}, so it is not used. Ask again.")
-        return Suggestion(
-            spec.but(system=said["system"], prompt=said["prompt"]), said["reason"], said["cost"]
+        # A model writes braces as text, as in \boxed{answer}, and knows no other column.
+        system, prompt = (
+            fill(
+                said[part],
+                lambda name: f"{{{name}}}" if name in {*used, "input", "context"} else f"{{ {name} }}",
+            )
+            for part in ("system", "prompt")
         )
+        return Suggestion(spec.but(system=system, prompt=prompt), said["reason"], said["cost"])
 
     def _suggestion(self, model: Judge, spec: ModelTrack, shown: Sequence[Conversation]) -> SuggestPrompt:
         asked = ModelSpec.parse(model, "The model")

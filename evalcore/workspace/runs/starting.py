@@ -14,7 +14,6 @@ from evalcore.store import (
     cases,
     connections,
     datasets,
-    documents,
     metrics,
     reuse,
     rounds,
@@ -142,8 +141,8 @@ def _check_question(home: Home, upcoming: NextRound) -> None:
         )
 
 
-def checked_estimate(home: Home, db: Transaction, upcoming: NextRound) -> Estimate:
-    """The estimate of a round whose cases can be run. Both come from one pass over the cases."""
+def _checked(home: Home, db: Transaction, upcoming: NextRound) -> tuple[Estimate, CheckTracks]:
+    """The estimate of a round whose cases can be run, and what is left to check of its tracks."""
     dataset, selection, settings = upcoming.dataset, upcoming.selection, upcoming.plan.settings
     if unknown := set(selection.case_ids) - cases.by_ids(db, dataset.id, selection.case_ids).keys():
         raise InputError(f"The dataset has no case {quoted(sorted(unknown))}.")
@@ -160,18 +159,13 @@ def checked_estimate(home: Home, db: Transaction, upcoming: NextRound) -> Estima
             f"The dataset has {count_of(work.missions, 'mission')}. "
             "Give the benchmark a simulator to play the user."
         )
-    takes_images = all(isinstance(spec, ModelTrack) and not spec.is_local for spec in answering)
-    for document in documents.by_ids(db, work.document_sizes).values() if answering else ():
-        if document.is_blank:
-            raise InputError(
-                f"A track would get nothing from the attached document '{document.name}'. {document.note}"
-            )
-        if document.is_image and not takes_images:
-            raise InputError(
-                f"The image '{document.name}' is attached to a case. "
-                "Embedded models, agents and functions take no images."
-            )
-    return estimated
+    kinds = {
+        (own.media_type, own.pages, len(own.scans), bool(own.characters)): own
+        for own in work.documents.values()
+    }
+    return estimated, CheckTracks(
+        tracks=named_specs(upcoming), plan=upcoming.plan, documents=tuple(kinds.values())
+    )
 
 
 def queue_round(
@@ -191,8 +185,8 @@ def queue_round(
     all_datasets.refresh(dataset_id)
     with home.database.read() as db:
         upcoming = shape(next_round(home, db, benchmark, start))
-        estimated = checked_estimate(home, db, upcoming)
-    perform(home, CheckTracks(tracks=named_specs(upcoming), plan=upcoming.plan))
+        estimated, checks = _checked(home, db, upcoming)
+    perform(home, checks)
     if watcher:
         watcher.estimated(estimated)
     with home.database.write() as db:
@@ -200,7 +194,7 @@ def queue_round(
         if (current.plan, current.versions) != (upcoming.plan, upcoming.versions):
             raise ConflictError("The benchmark changed while it was starting. Start it again.")
         if current.dataset.revision != upcoming.dataset.revision:
-            checked_estimate(home, db, current)
+            _checked(home, db, current)
         admit(db)
         specs = [spec for _, spec in named_specs(current)]
         executor = None if for_worker else executor_for(home, specs, [current.plan])

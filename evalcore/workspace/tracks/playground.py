@@ -34,6 +34,7 @@ class Chat:
     values: dict[str, str] = field(default_factory=dict)
     # Whose traffic its turns count as.
     source: tuple[Track, TrackVersion] | None = None
+    documents: tuple[str, ...] = ()
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
 
     def case(self, last: Turn, *, expect_answer: bool) -> Case:
@@ -47,7 +48,12 @@ class Chat:
         variables = {name: value for name, value in self.values.items() if value}
         context = variables.pop("context", "")
         return [
-            Step(input=text, variables=variables, context="" if at else context)
+            Step(
+                input=text,
+                variables=variables,
+                context="" if at else context,
+                documents=() if at else self.documents,
+            )
             for at, text in enumerate(inputs)
         ]
 

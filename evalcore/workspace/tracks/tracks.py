@@ -8,6 +8,7 @@ from typing import Any
 from evalcore.chat.placeholders import Placeholders
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import Dataset
+from evalcore.domain.datasets.documents import Document, Picture
 from evalcore.domain.errors import AccessError, ConflictError, InputError
 from evalcore.domain.runs.benchmarks import Plan, Settings
 from evalcore.domain.team.members import Sharing, valid_email
@@ -176,7 +177,13 @@ class Tracks:
                 documents.get(db, document_id)
                 for document_id in document_ids_for(steps, dataset.layout.fields)
             ]
-        return builder.build(Ask(case, 1, steps, (), attached))
+        given = [(document, spec.delivery(document.info)) for document in attached]
+        # The pictures themselves are not needed to show the text.
+        outlined = [
+            Document(document.info, document.text * own.has_text, [Picture("", b"")] * len(own.pages))
+            for document, own in given
+        ]
+        return builder.build(Ask(case, 1, steps, (), outlined))
 
     def _sees_draft(self) -> Callable[[Track], bool]:
         may_edit = self._access.editable()

@@ -1,0 +1,1 @@
+"""Drafting cases from documents."""

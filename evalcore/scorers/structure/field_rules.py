@@ -1,0 +1,63 @@
+"""How strictly an output field is compared."""
+
+import re
+import unicodedata
+from collections.abc import Hashable
+from fractions import Fraction
+from typing import NamedTuple, Self
+
+from evalcore.parsing.numbers import lone_number
+
+KINDS = ("loose", "exact", "similar", "within")
+
+_USUAL_LIKENESS = Fraction(85, 100)
+_RULE = re.compile(rf"({'|'.join(KINDS)})\b\s*(.*)", re.I)
+# These marks change a figure or stand for a word, as in 1.38, -5, (5) and A & B.
+_MEANINGFUL = re.compile(r"(?<=\d)[^\w\s]+(?=\d)|(?<![\w.,])[-.](?=\d)|^\((?=\d[\d.,]*\)$)|[%#&]")
+_AROUND_FIGURES = re.compile(r"(?<=\d) ?([^\w\s]) ?(?=\d)")
+
+
+class FieldRule(NamedTuple):
+    kind: str = "loose"
+    amount: Fraction = Fraction(0)
+    is_relative: bool = False
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        found = _RULE.fullmatch(text.strip())
+        kind, written = (found[1].lower(), found[2]) if found else ("", "")
+        amount, is_share = lone_number(written), written.endswith("%")
+        if amount is not None and is_share:
+            amount /= 100
+        if kind in ("loose", "exact", "similar") and not written:
+            return cls(kind, _USUAL_LIKENESS)
+        if amount is not None and amount >= 0 and (kind == "within" or (kind == "similar" and amount <= 1)):
+            return cls(kind, amount, is_share)
+        raise ValueError(
+            f"'{text}' is no rule. There are 'exact', 'loose', 'similar' or 'similar 90%', "
+            "and 'within 0.05' or 'within 1%'"
+        )
+
+    def gap(self, wanted: Hashable, given: Hashable) -> float | None:
+        """How far apart they are, or None if that is too far."""
+        if self.kind == "within" and isinstance(wanted, Fraction) and isinstance(given, Fraction):
+            allowed = self.amount * abs(wanted) if self.is_relative else self.amount
+            return float(gap) if (gap := abs(wanted - given)) <= allowed else None
+        if self.kind == "similar" and isinstance(wanted, str) and isinstance(given, str):
+            from rapidfuzz.distance import Levenshtein
+
+            longest, edits = max(len(wanted), len(given), 1), Levenshtein.distance(wanted, given)
+            return edits if Fraction(edits, longest) <= 1 - self.amount else None
+        return 0 if wanted == given else None
+
+
+def loosely(text: str) -> str:
+    """Without spaces and punctuation. In an e-mail or web address, every mark counts."""
+    if "@" in text or "://" in text:
+        return text
+    text = _AROUND_FIGURES.sub(r"\1", text)
+    kept = {at for found in _MEANINGFUL.finditer(text) for at in range(*found.span())}
+    letters = (
+        mark for at, mark in enumerate(text) if at in kept or unicodedata.category(mark)[0] not in "PZ"
+    )
+    return "".join(letters) or text
