@@ -14,7 +14,7 @@ from evalcore import Workspace
 from evalcore.formats.tables.reader import Source
 from evalcore.models.shelf import set_up_libraries
 from perf import data
-from perf.timing import EVALCORE, heading, new_workspace, process, row, seconds
+from perf.timing import EVALCORE, heading, new_workspace, process, row
 from tests.provider import Provider
 from tests.retrievers import PARTS, by_ir_measures, figures_of
 
@@ -86,7 +86,7 @@ def run_scans(public_data: Path) -> None:
     with Workspace() as workspace:
         for number in range(_SCANS):
             page = receipts[number % len(receipts)].copy()
-            ImageDraw.Draw(page).text((50, 50), str(number), "black", font_size=60)
+            ImageDraw.Draw(page).text((50, 50), str(number), "red", font_size=60)
             page.save(scan := io.BytesIO(), "PDF", resolution=300)
             size += workspace.documents.add(Source(f"{number}.pdf", scan.getvalue())).size
         cases = [
@@ -94,9 +94,8 @@ def run_scans(public_data: Path) -> None:
         ]
         workspace.cases.append("scans", cases)
     ran = process(*EVALCORE, "run", data.benchmark("scans", {"name": "scans"}, [provider.track()]))
-    print(
-        f"\n{_SCANS:,} scans of {size // _SCANS // 1000} KB each: {seconds(ran.seconds)}, {ran.megabytes:.0f} MB"
-    )
+    assert "100.0%" in ran.output, ran.output
+    print(f"\n{_SCANS:,} scans of {size // _SCANS // 1000} KB each: {ran.text}")
 
 
 def main() -> None:

@@ -165,6 +165,16 @@ def test_sroie_s_receipts_reach_a_function_and_a_model_and_are_read_as_printed(
     assert "614.jpg" in workspace.comparing.report(ours, theirs, file_format="csv").decode()
 
 
+def test_equal_files_may_come_under_two_names(workspace, write):
+    files = [write(name, png()) for name in ("a.png", "copy of a.png")]
+    dataset = workspace.datasets.import_file(
+        write("d.csv", "input,file\nq,a.png\nr,copy of a.png\n"), attachments=files
+    )
+    assert [case.steps[0].documents for case in workspace.cases.all(dataset)] == [
+        (workspace.documents.all()[0].id,)
+    ] * 2
+
+
 def test_reports_name_the_document(workspace, write, run):
     workspace.documents.add(write("invoice-7.png", png()))
     cases = [{"input": "Read it", "documents": "invoice-7.png", "expected": "a", "old": "a", "new": "b"}]

@@ -234,8 +234,8 @@ def test_scans_that_format_0004_could_not_send_get_their_pages(home):
     }
     with closing(sqlite3.connect(home / "evalcore.db")) as db, db:
         db.executemany(
-            "INSERT INTO documents (id, name, folder, listed, size, text, media_type, characters, note, content) "
-            "VALUES (?, '', '', 1, 1, '', ?, ?, ?, ?)",
+            "INSERT INTO documents (id, name, folder, listed, size, text, media_type, characters, note, "
+            "content) VALUES (?, '', '', 1, 1, '', ?, ?, ?, ?)",
             [(name, *facts) for name, facts in held.items()],
         )
     with Workspace() as workspace:

@@ -64,13 +64,14 @@ def import_(
 ) -> None:
     """Import FILE (CSV, TSV, XLSX, JSON, JSON Lines, YAML or Parquet), or link to an http(s) address."""
     from evalcore.domain.datasets.datasets import ReadOptions
+    from evalcore.workspace.datasets.documents import with_attachments
 
     given = {"input": input_column, "expected": expected} | dict(pair.partition("=")[::2] for pair in others)
     options = ReadOptions.parse(
         {"columns": {role: column for role, column in given.items() if column is not None}, **choices}
     )
     workspace = evalcore.Workspace()
-    options = options.but(attachments=[workspace.documents.add(path).id for path in attach])
+    options = with_attachments(workspace.home, options, attach)
     preview, name = workspace.datasets.preview_file(file, name, options, add=add)
     if not dry_run:
         workspace.datasets.store(preview, name)

@@ -62,6 +62,8 @@ class ReadOptions(Value):
     line_items: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     # Ids of documents that come with the file. Where its rows name none, every case gets them all.
     attachments: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
+    # The ids of those whose content was in the library already, by the names that they came with.
+    renamed: dict[str, str] = Field(default_factory=dict)
     # Columns that hold recorded answers, which settles a tie for the expected column.
     recorded: tuple[str, ...] = ()
     # False where no metric reads one: a recorded column named "answer" is then not taken for it.

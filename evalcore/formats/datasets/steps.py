@@ -211,7 +211,7 @@ class RowReader:
         return list(dict.fromkeys(self._document(_reference(entry)) for entry in entries))
 
     def _document(self, reference: str) -> str:
-        matches = self._library.get(name_key(reference), [])
+        matches = list(dict.fromkeys(self._library.get(name_key(reference), [])))
         if not matches:
             raise InputError(f"The document '{reference}' is not in the library. Upload it first.")
         if len(matches) > 1:

@@ -27,7 +27,7 @@ from evalcore.store import benchmarks, cases, datasets, documents
 from evalcore.store.database import Transaction
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.datasets.changes import Changes, plan_changes
-from evalcore.workspace.datasets.documents import Documents
+from evalcore.workspace.datasets.documents import with_attachments
 from evalcore.workspace.home import Home
 from evalcore.workspace.keys import without_query_keys
 from evalcore.workspace.team.access import needs
@@ -130,8 +130,9 @@ class Datasets:
                 **choices,
             }
         )
-        added = [Documents(self._home).add(file).id for file in attachments]
-        return self.store(*self.preview_file(path, name, options.but(attachments=added), add=add))
+        return self.store(
+            *self.preview_file(path, name, with_attachments(self._home, options, attachments), add=add)
+        )
 
     def preview_file(
         self,
@@ -184,7 +185,11 @@ class Datasets:
             table, settled = with_choices(table, options)
             mapping = map_columns(table, settled, file_name)
             table = with_letters(table, mapping, options)
-            imported = cases_of(table, mapping, documents.listed(db), schema, options.attachments)
+            library = {document.id: document for document in documents.listed(db)}
+            twins = [
+                replace(library[key], name=name) for name, key in options.renamed.items() if key in library
+            ]
+            imported = cases_of(table, mapping, [*library.values(), *twins], schema, options.attachments)
             existing = cases.every_packed(db, into.id) if into else ()
             covers = None if mirror or url else imported.covers
             if covers and options.missions is not None:
@@ -274,7 +279,7 @@ class Datasets:
             table = self.read(source, options)
             # Benchmarks that read one file in the same way share its dataset.
             expected = map_columns(table, options).columns.get("expected")
-            way = options.but(recorded=(), needs_expected=True, attachments=()).stored()
+            way = options.but(recorded=(), needs_expected=True, attachments=(), renamed={}).stored()
             origin = " ".join(map(str, [path.resolve(), way, expected, *map(Path.resolve, attached)]))
             while True:
                 with self._database.read() as db:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from evalcore.domain import limits
+from evalcore.domain.datasets.datasets import ReadOptions
 from evalcore.domain.datasets.documents import Document, DocumentInfo, Picture, labels_of, with_names
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import quoted
@@ -22,6 +23,15 @@ _COMPARED_LENGTH = 20_000
 def file_namer(home: Home) -> Callable[[str], str]:
     """For each row of a report, where `Documents.named` would read the member's role every time."""
     return partial(with_names, names_of=Documents(home).names)
+
+
+def with_attachments(
+    home: Home, options: ReadOptions, files: Sequence[str | os.PathLike[str]]
+) -> ReadOptions:
+    """The files are added to the library."""
+    added = [(Path(file).name, Documents(home).add(file)) for file in files]
+    renamed = {name: document.id for name, document in added if name != document.name}
+    return options.but(attachments=[document.id for _, document in added], renamed=renamed)
 
 
 @needs("editor", viewer=("names", "named", "about", "picture"))

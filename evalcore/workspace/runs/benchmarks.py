@@ -18,7 +18,7 @@ from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.store import benchmarks, cases, datasets, metrics, tracks
 from evalcore.store.database import Transaction
 from evalcore.workspace.datasets.datasets import Datasets
-from evalcore.workspace.datasets.documents import Documents
+from evalcore.workspace.datasets.documents import with_attachments
 from evalcore.workspace.home import Home
 from evalcore.workspace.keys import without_query_keys
 from evalcore.workspace.metrics import read_metrics, with_files
@@ -159,8 +159,7 @@ class Benchmarks:
         else:
             is_needed = not metric_specs or any("expected" in scorer_for(spec).uses for spec in metric_specs)
             paths = [folder / Path(path).expanduser() for path in entry.attachments]
-            added = [Documents(self._home).add(path).id for path in paths]
-            options = file.read_options().but(needs_expected=is_needed, attachments=added)
+            options = with_attachments(self._home, file.read_options().but(needs_expected=is_needed), paths)
             dataset = self._datasets.mirror(
                 folder / Path(entry.file).expanduser(), entry.name, options, paths
             )
