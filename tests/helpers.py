@@ -52,7 +52,7 @@ def pdf(*pages):
     for text in pages:
         document.add_page()
         if text is None:
-            document.image(io.BytesIO(png()))
+            document.image(io.BytesIO(png()), w=150)
         else:
             document.cell(text=text)
     return bytes(document.output())

@@ -7,7 +7,12 @@ from collections import Counter
 import pytest
 
 from evalcore import InputError
-from evalcore.analysis.drafting.vetting import is_supported
+from evalcore.analysis.drafting.vetting import Vetting, is_supported
+from evalcore.analysis.drafting.writing import Job
+from evalcore.domain.datasets.documents import Document
+from evalcore.domain.datasets.drafts import Parted
+from evalcore.formats.documents.reading import read_document
+from evalcore.formats.tables.reader import Source
 from evalcore.workspace.bundle import SAMPLES
 from tests.helpers import pdf
 
@@ -103,11 +108,34 @@ def test_what_the_document_does_not_bear_out_is_dropped_and_counted(workspace, p
         ),
         ("Crash damage is covered.", "Crash damage is never covered.", False),
         ("Yes.", "Courtesy bicycles are not lent to children.", False),
+        ("特价商品可以退货", "特价商品不可以退货，请在购买前确认尺寸。", False),
+        ("The outdoor pool opens in May.", "The outdoor pool opens in June.", False),
+        (
+            "Die Rückgabe erfolgt in unserer Filiale in Hamburg.",
+            "Die Rückgabe erfolgt in unserer Filiale in Berlin.",
+            False,
+        ),
+        ("No.", "Bicycles are allowed in all 3 shops.", False),
+        ("30 days", "Helmets are kept for 30 days, and 5 days applies to bicycles.", False),
         ("Flat tyres are not mended.", "Flat tyres are mended while you wait.", False),
     ],
 )
 def test_an_answer_needs_its_quote_s_words(answer, quote, expected):
     assert is_supported("What applies to bicycles?", answer, [quote]) is expected
+
+
+def test_a_shortened_quote_counts_and_an_unanswerable_draft_must_decline():
+    info, text = read_document(Source("h.md", HANDBOOK.read_bytes()), "")
+    vetting = Vetting([parted := Parted(Document(info, text))], [])
+    said = {
+        "quotes": ["The basic service costs $49 ... tyre pressure"],
+        "question": "How much?",
+        "answer": "$49",
+    }
+    case = vetting.case_of(Job("plain", parted.parts[:1], ""), json.dumps(said))
+    assert case.steps[0].expected.sources == ("The basic service costs $49", "tyre pressure.")
+    said = {"quotes": [], "question": "What is the deposit?", "answer": "$80"}
+    assert vetting.case_of(Job("unanswerable", parted.parts[:1], ""), json.dumps(said)) == "answerable"
 
 
 def test_it_asks_in_the_document_s_language_and_keeps_to_a_budget(workspace, provider, write):

@@ -2,6 +2,7 @@
 
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -38,6 +39,22 @@ def test_the_figures_are_those_of_ir_measures(run, k):
         ("Policy.pdf", {"page_content": "a", "metadata": {"source": "docs/policy.pdf"}}, True),
         ("policy.pdf", {"id": "policy.pdf#3", "text": "a"}, True),
         ("policy.pdf", {"id": "old-policy.pdf#3", "text": "a"}, False),
+        (
+            "policy.pdf",
+            {"node": {"id_": "p1", "text": "a", "metadata": {"file_name": "policy.pdf"}}, "score": 0.9},
+            True,
+        ),
+        (
+            "policy.pdf",
+            {"content": {"text": "a"}, "location": {"s3Location": {"uri": "s3://b/policy.pdf"}}},
+            True,
+        ),
+        ("policy.pdf", [{"page_content": "a", "metadata": {"source": "policy.pdf"}}, 0.5], True),
+        ("policy.pdf", "docs/policy.pdf", True),
+        ("d1", {"chunk_id": "c9", "doc_id": "d1", "text": "a"}, True),
+        ("1-12", "11-2", False),
+        ("Returns policy", {"source": "faq.pdf", "text": "See our returns policy for more."}, False),
+        ("accepted for 30 days", {"id": "p1", "document": POLICY}, True),
         ("accepted for 30 days", "Returns are\naccepted for  30 days.", True),
         ("accepted for 60 days", POLICY, False),
         (POLICY, POLICY[:70], True),
@@ -57,6 +74,7 @@ def test_a_source_is_an_id_a_document_or_a_quote(source, passage, is_found):
         ("30", "It costs $130.", False),
         ("30 days", "14 days", False),
         ("Yes", POLICY, None),
+        ("30 days", {"id": "p1"}, None),
     ],
 )
 def test_without_sources_a_passage_must_hold_the_answer(expected, passage, passed):
@@ -112,6 +130,14 @@ def test_expected_sources_are_read_as_typed_and_survive_an_export(workspace, imp
     assert [case["expected_sources"] for case in imported("a.csv", typed)] == wanted
     again = imported(f"b.{file_format}", workspace.datasets.export("dataset 0", file_format))
     assert [case["expected_sources"] for case in again] == wanted
+
+
+def test_a_retriever_alone_and_ids_as_people_type_them(workspace, run):
+    found = [SimpleNamespace(id="p0", content="a"), SimpleNamespace(id="p1", content="b", meta={})]
+    cases = [{"input": "q", "expected_sources": "[p1, p2]", "said": "a", "found": "p0; p1"}]
+    tracks = ({"recorded": "said", "retrieved": "found"}, {"function": lambda text: {"context": found}})
+    for made in run(cases, *tracks, metrics=["retrieval"]):
+        assert retrievers.figures_of(made)["mrr"] == retrievers.figures_of(made)["recall"] == 0.5
 
 
 def test_cards_mark_the_expected_passage_and_each_sentence_s_evidence():

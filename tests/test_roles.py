@@ -76,7 +76,7 @@ ACTIONS = {
     "connections.test": ("admin", lambda x: ["models", "small"]),
     "documents.names": ("viewer", lambda x: [[x.document]]),
     "documents.about": ("viewer", lambda x: [[x.document]]),
-    "documents.picture": ("viewer", lambda x: [x.photo]),
+    "documents.pictures": ("viewer", lambda x: [x.photo]),
     "drafts.estimate": ("editor", lambda x: [[x.document], MODEL, {}]),
     "drafts.start": ("editor", lambda x: ["new", [x.document], MODEL, 1]),
     "drafts.progress": ("editor", lambda x: [x.dataset]),

@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 import json
+from copy import deepcopy
 
 import pytest
 from fpdf import FPDF
@@ -81,9 +82,12 @@ def test_a_scan_with_a_scanner_s_stamp_is_still_a_scan(sent):
     document = FPDF()
     document.set_font("Helvetica")
     document.add_page()
-    document.image(marked((200, 280)), 0, 0, 210, 297)
-    document.text(10, 290, "Scanned with an app")
-    assert len(pictures(sent("stamped.pdf", bytes(document.output())))) == 1
+    document.image(marked((200, 280)), 60, 10, 80, 200)
+    document.text(10, 290, "Scanned with an app. " * 6)
+    assert len(pictures(sent("stamped.pdf", bytes(deepcopy(document).output())))) == 1
+    document.add_page()
+    document.text(10, 10, "The first page was this text's cover.")
+    assert pictures(sent("covered.pdf", bytes(document.output()))) == []
 
 
 def test_every_track_that_cannot_take_a_scan_is_named_before_the_start(workspace, write, run, provider):
@@ -165,6 +169,27 @@ def test_sroie_s_receipts_reach_a_function_and_a_model_and_are_read_as_printed(
     assert "614.jpg" in workspace.comparing.report(ours, theirs, file_format="csv").decode()
 
 
+@pytest.mark.parametrize("cells", [("scans/r1.png", "scans\\r2.png"), ("r1", "r2")])
+def test_a_column_may_name_files_with_a_path_or_without_an_ending(workspace, write, cells):
+    files = [write(f"r{size}.png", saved(marked((size, 9)), "PNG")) for size in (1, 2)]
+    dataset = workspace.datasets.import_file(
+        write("d.csv", "input,file\nq,{}\nr,{}\n".format(*cells)), attachments=files
+    )
+    assert [case.steps[0].documents for case in workspace.cases.all(dataset)] == [
+        (own.id,) for own in workspace.documents.all()
+    ]
+
+
+def test_long_receipts_and_deep_scans_stay_readable_and_half_a_file_is_refused(workspace, write, sent):
+    strips = pictures(sent("long.png", saved(marked((600, 5000)), "PNG")))
+    assert [corners(strip)[0] for strip in strips] == [(600, 2000), (600, 2000), (600, 1200)]
+    deep = marked((40, 40)).convert("I").point(lambda shade: shade * 16).convert("I;16")
+    assert corners(*pictures(sent("deep.tif", saved(deep, "TIFF"))))[1] == [True, False, False, False]
+    whole = saved(Image.effect_noise((400, 400), 50), "JPEG")
+    with pytest.raises(InputError, match="damaged"):
+        workspace.documents.add(write("half.jpg", whole[: len(whole) // 2]))
+
+
 def test_equal_files_may_come_under_two_names(workspace, write):
     files = [write(name, png()) for name in ("a.png", "copy of a.png")]
     dataset = workspace.datasets.import_file(
@@ -190,6 +215,10 @@ def test_reports_name_the_document(workspace, write, run):
         (None, "Acme Corp", "Acme Corp.", True),
         (None, "NO. 76, JALAN SS15/4B", "No 76 Jalan SS 15/4B", True),
         (None, "DE12 3456", "DE123456", True),
+        (None, "LEVEL 2, 27, JALAN 7/4,81200", "Level 2\n27 Jalan 7/4, 81200", True),
+        (None, "03-1234 5678", "0312345678", True),
+        (None, "1-12-2018", "11-2-2018", False),
+        (None, "1,5", "15", False),
         (None, "1.38", "13.8", False),
         (None, "-5", "5", False),
         (None, "C++", "C", False),

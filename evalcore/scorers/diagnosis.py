@@ -66,7 +66,7 @@ class _Failure:
             return None
         if expected.sources:
             return set(expected.sources) <= set[str]().union(*sources_in(passages, expected.sources))
-        return bool(holding_the_answer(passages, expected)) if can_be_looked_for(expected) else None
+        return bool(holding_the_answer(passages, expected)) if can_be_looked_for(expected, passages) else None
 
     @property
     def ending(self) -> Span:

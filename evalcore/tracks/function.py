@@ -185,6 +185,9 @@ def _failure(error: Exception) -> CallError:
 
 
 def _as_reply(answer: object, seconds: float) -> Reply:
+    if isinstance(answer, Mapping) and answer.keys() == {"context"} and isinstance(answer["context"], list):
+        # It is a retriever alone.
+        answer = {"output": "", **answer}
     given = answer if isinstance(answer, Mapping) and "output" in answer else {"output": answer}
     parts: dict[str, Any] = {name: _storable(value) for name, value in given.items() if value is not None}
     if not parts.keys() & {"output", "tool_calls"}:
@@ -198,17 +201,14 @@ def _as_reply(answer: object, seconds: float) -> Reply:
     reply = Reply(
         output=as_text(parts.get("output")),
         tool_calls=tuple(map(tool_call_of, parts.get("tool_calls", ()))),
-        extras={name: value for name, value in extras.items() if value} | _retrieved(parts.get("context")),
+        extras={name: value for name, value in extras.items() if value}
+        | retrieval_extras(given.get("context")),
         input_tokens=token_count(parts.get("input_tokens")),
         output_tokens=token_count(parts.get("output_tokens")),
         cost=None if parts.get("cost") is None else float(parts["cost"]),
         latency_ms=seconds * 1000,
     )
     return separated(reply, as_text(parts.get(REASONING)))
-
-
-def _retrieved(context: object) -> dict[str, Any]:
-    return {name: _storable(texts) for name, texts in retrieval_extras(context).items()}
 
 
 def _storable(value: object) -> object:

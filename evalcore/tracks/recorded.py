@@ -1,6 +1,7 @@
 """Answers that were given earlier and sit in a column: plain texts or whole conversations."""
 
 import ast
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +21,8 @@ from evalcore.domain.tracks.tracks import RecordedTrack, retrieved_column
 from evalcore.models.halt import Halt
 from evalcore.parsing.json_text import read_json
 from evalcore.tracks.base import Ask, Responder
+
+_ID = re.compile(r"[!-~]+")
 
 
 class RecordedResponder(Responder):
@@ -87,11 +90,12 @@ def _answered_exchanges(cell: str) -> list[Exchange]:
 
 
 def _passages(cell: str) -> list[Any]:
-    """A list in JSON or as pandas writes one, or else one passage."""
+    """A list in JSON or as pandas writes one, ids with commas between them, or else one passage."""
     for read in (read_json, ast.literal_eval) if cell.lstrip().startswith("[") else ():
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return list(read(cell.strip()))
-    return [cell] if cell else []
+    listed = re.split(r"\s*[,;\n]\s*", cell.strip().removeprefix("[").removesuffix("]"))
+    return listed if all(map(_ID.fullmatch, listed)) else [cell] if cell else []
 
 
 def _calls_in(cell: str) -> tuple[ToolCall, ...]:

@@ -33,6 +33,7 @@ RESULTS = [
 SET_UP = [
     "datasets",
     "datasets?dataset=1",
+    "datasets?view=draft",
     "documents",
     "tracks",
     "tracks?track=1",

@@ -22,9 +22,14 @@ from evalcore.scorers.language.words import meaning_of, words_of
 _LONGEST, _SHORTEST_QUOTE = 2000, 8
 _YES_OR_NO = re.compile(r"(?:(?P<no>no|nein|non|não)|yes|ja|sí|sì|oui|sim)\s*(?:[,.!:;]\s*|\Z)", re.I)
 _LIMITING = re.compile(
-    r"\b(?:not?|never|only|unless|except|nicht|kein\w*|nur|nunca|solo|pas|non|não)\b|n['’]t|\d", re.I
+    r"\b(?:not?|never|only|unless|except|nicht|kein\w*|nur|nunca|solo|pas|non|não)\b|n['’]t", re.I
 )
 _NEGATION = re.compile(r"\b(?:not|cannot|never|nicht|kein\w*|nunca|pas|non|não)\b|n['’]t", re.I)
+_LEFT_OUT = re.compile(r"\[?(?:\.\.\.|…)\]?")
+_CLAUSE = re.compile(r", (?:and|but|while|und|aber) |; |\. ")
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_NAME = re.compile(r"(?<=[^.!?] )[A-ZÄÖÜÉ][^\W\d]+")
+_DENIED = re.compile(r"[不没无未](.{2})")
 _WORD = re.compile(r"[^\W\d_]{4,}")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 # Shares of a text's wording.
@@ -50,9 +55,8 @@ class Vetting:
             as_text(said.get(part)).replace("\0", "").strip() for part in ("question", "answer")
         )
         given = said.get("quotes", said.get("quote")) or []
-        quotes = [
-            text for text in map(as_text, given if isinstance(given, list) else [given]) if text.strip()
-        ]
+        listed = map(as_text, given if isinstance(given, list) else [given])
+        quotes = [piece for text in listed for piece in _LEFT_OUT.split(text) if wording(piece)]
         if (
             not (wording(question) and wording(answer))
             or max(map(len, [question, answer, *quotes])) > _LONGEST
@@ -87,9 +91,17 @@ class Vetting:
         return next(filter(None, found), None) if len(wording(quote)) >= _SHORTEST_QUOTE else None
 
     def _is_unanswered(self, job: Job, question: str, answer: str) -> bool:
-        texts = [part.text for part in job.parts]
-        is_said = not declines(answer) and is_supported(question, answer, texts)
-        return not is_said and Passages(texts).cover(question).share < _ANSWERED_COVER
+        # Not every way to decline is known, but none is a figure, one word or a line of the documents.
+        is_said = not declines(answer) and (
+            bool(_FIGURE.search(answer))
+            or len(wording(answer)) < _SHORTEST_QUOTE
+            or any(document.holding(answer) for document in self._documents)
+            or is_supported(question, answer, [part.text for part in job.parts])
+        )
+        return (
+            not is_said
+            and Passages([part.text for part in job.parts]).cover(question).share < _ANSWERED_COVER
+        )
 
     def _is_new(self, step: Step) -> bool:
         """It is remembered. Like questions are the same only if their answers are too."""
@@ -110,7 +122,9 @@ def is_supported(question: str, answer: str, quotes: Sequence[str]) -> bool:
     quoted, context = " ".join(quotes), Passages(quotes)
     if opening := _YES_OR_NO.match(answer):
         answer = answer[opening.end() :]
-        if opening["no"] and not _LIMITING.search(quoted):
+        if opening["no"] and not (
+            _LIMITING.search(quoted) or (_FIGURE.search(question) and _FIGURE.search(quoted))
+        ):
             return False
         if not wording(answer):
             is_turned = not opening["no"] and _NEGATION.search(quoted)
@@ -120,9 +134,13 @@ def is_supported(question: str, answer: str, quotes: Sequence[str]) -> bool:
     for figure in quantities_in(answer, language, spelled=False):
         if not any(figure.equals(other) or figure.number.written == other.number.written for other in known):
             return False
-    if _NEGATION.search(answer) and not _LIMITING.search(re.sub(r"\d", "", quoted)):
+    if _NEGATION.search(answer) and not _LIMITING.search(quoted):
         return False
     if any(conflicts.flipped(words_of(answer), words_of(quote)) for quote in quotes):
+        return False
+    if any(said[1] in answer and said[0] not in answer for said in _DENIED.finditer(quoted)):
+        return False
+    if _is_of_another_clause(question, answer, quoted):
         return False
     if wording(answer) in wording(quoted):
         return True
@@ -131,5 +149,18 @@ def is_supported(question: str, answer: str, quotes: Sequence[str]) -> bool:
     words = [word for word in _WORD.findall(answer) if meaning_of(words_of(word))]
     new = [word for word in words if context.new_words(word, question)]
     is_own = any(not context.new_words(word, "") for word in words) or bool(re.search(r"\d", answer))
-    is_name = any(word.istitle() and not answer.startswith(word) for word in new) and language != "de"
+    is_name = any(
+        name[:5].casefold() not in f"{quoted} {question}".casefold() for name in _NAME.findall(answer)
+    )
     return is_own and not is_name and len(new) <= len(words) // _WORDS_FOR_A_NEW_ONE
+
+
+def _is_of_another_clause(question: str, answer: str, quoted: str) -> bool:
+    """Its figures all stand in one clause, and the question is plainly about another that has its own."""
+    figures = set(_FIGURE.findall(answer))
+    shares = {True: [0.0], False: [0.0]}
+    for clause in filter(_FIGURE.search, _CLAUSE.split(quoted)):
+        shares[not figures.isdisjoint(_FIGURE.findall(clause))].append(
+            Passages([clause]).cover(question).share
+        )
+    return bool(shares[True][1:]) and max(shares[False]) > max(shares[True]) + _LEAST_COVER / 2

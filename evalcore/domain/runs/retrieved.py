@@ -1,7 +1,7 @@
 """The passages that a track retrieved, and whether they are the sources that a case expects."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
@@ -9,17 +9,23 @@ from typing import Any, NamedTuple
 from evalcore.domain.runs.results import Reply
 from evalcore.domain.text import name_key, wording
 from evalcore.domain.tracks.requests import as_text
+from evalcore.parsing.json_text import whole_characters
 
 # Among a reply's extras, in the order of a passage's parts.
 EXTRAS = ("context", "context_ids", "context_documents")
 # What retrieval libraries call each part, the likeliest first.
-_KEYS = (
-    ("text", "pagecontent", "content", "passage", "chunk", "snippet", "chunktext", "body"),
-    ("id", "chunkid", "passageid", "docid", "documentid", "sourceid", "nodeid"),
-    ("document", "documentname", "docname", "filename", "file", "source", "title", "name", "url"),
+_TEXT_KEYS = ("text", "pagecontent", "content", "passage", "chunk", "snippet", "chunktext", "body")
+_ID_KEYS = ("id", "chunkid", "passageid", "nodeid", "docid", "documentid", "sourceid")
+_NAME_KEYS = (
+    *("document", "documentname", "docname", "filename", "filepath", "file", "path"),
+    *("source", "title", "name", "url", "uri"),
 )
+_DEEPEST, _LONGEST_NAME = 4, 300
+_BETWEEN_NAMES = " · "
+_FILE = re.compile(r".*\.[a-z]{2,8}", re.I)
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{4}")
-_WORD = re.compile(r"[^\W\d_]{2,}")
+_TWO_WORDS = re.compile(r"[^\W\d_]{2}.*\s.*[^\W\d_]{2}", re.S)
+_TITLE = re.compile(r"[A-ZÄÖÜÉ][^\W\d]*(?: [^\W\d]+){1,2}")
 # A quote may be split between two passages. The one with most of it counts.
 _MOST_OF_A_QUOTE, _SHORTEST_PART = 0.6, 30
 
@@ -27,21 +33,27 @@ _MOST_OF_A_QUOTE, _SHORTEST_PART = 0.6, 30
 class Passage(NamedTuple):
     text: str
     id: str = ""
+    # All that it says of where it is from, such as a file's name and a title.
     document: str = ""
 
     def is_named(self, source: str) -> bool:
         """By its id, or by its document's name with or without folder and ending."""
-        path = PureWindowsPath(self.document or self.id.partition("#")[0])
-        names = (self.document, path.name, path.stem if path.suffix[1:].isalpha() else "")
-        is_document = self.document or "#" in self.id or path.suffix[1:].isalpha()
-        return source.strip() == self.id or bool(
-            is_document and name_key(source) in map(name_key, filter(None, names))
-        )
+        own, names = self.id or self.text[:_LONGEST_NAME].strip(), self.document.split(_BETWEEN_NAMES)
+        if source.strip() in (own, *names):
+            return True
+        head, is_chunk, _ = own.partition("#")
+        files = [name for name in (*names, head) if _FILE.fullmatch(name)]
+        names += [
+            head * bool(is_chunk),
+            *(part for path in map(PureWindowsPath, files) for part in (path.name, path.stem)),
+        ]
+        return any(map(str.isalpha, source)) and name_key(source) in map(name_key, names)
 
     def quotes(self, source: str) -> bool:
+        is_title = self.document and _TITLE.fullmatch(source.strip())
+        if is_title or not (_TWO_WORDS.search(source) or _UNSPACED.search(source)):
+            return False
         quote, text = wording(source), wording(self.text)
-        if not (len(_WORD.findall(source)) > 1 and " " in source.strip()) and not _UNSPACED.search(source):
-            return bool(quote) and quote == text
         part = max(_SHORTEST_PART, int(len(quote) * _MOST_OF_A_QUOTE))
         start, end = text.rfind(quote[:part]), text.find(quote[-part:])
         return (
@@ -56,25 +68,42 @@ def retrieval_extras(given: Any) -> dict[str, list[str]]:
     if given is None:
         return {}
     passages = [_passage(item) for item in ([given] if isinstance(given, str | Mapping) else given)]
-    parts = {name: [passage[at] for passage in passages] for at, name in enumerate(EXTRAS)}
+    parts = {name: [whole_characters(own[at]) for own in passages] for at, name in enumerate(EXTRAS)}
     return {name: values for name, values in parts.items() if name == "context" or any(values)}
 
 
 def _passage(item: Any) -> Passage:
-    # LangChain's documents.
-    item = vars(item) if hasattr(item, "page_content") else item
-    if not isinstance(item, Mapping):
+    if isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], float):
+        item = item[0]
+    if isinstance(item, str | int | float | list | None):
         return Passage("", str(item)) if isinstance(item, int) else Passage(as_text(item))
-    inner = [item.get(name) for name in ("metadata", "meta", "payload")]
-    layers = [*(layer for layer in inner if isinstance(layer, Mapping)), item]
-    held = {
-        name_key(str(name)): value for layer in layers for name, value in layer.items() if value is not None
-    }
-    found = Passage(
-        *(next((as_text(held[key]).strip() for key in keys if key in held), "") for keys in _KEYS)
+    held = sorted(_leaves(item, 0), key=lambda leaf: leaf[0])
+
+    def under(keys: Sequence[str]) -> list[str]:
+        return [value for key in keys for _, name, value in held if name == key]
+
+    ids, names = under(_ID_KEYS), under(_NAME_KEYS)
+    # Chroma calls the text a document.
+    texts = under(_TEXT_KEYS) or [
+        name for name in under(["document"]) if " " in name and not _FILE.fullmatch(name)
+    ]
+    if not (texts or all(name in (*_ID_KEYS, *_NAME_KEYS, "rank", "score") for _, name, _ in held)):
+        texts = [as_text({name: value for _, name, value in held})]
+    others = (
+        name
+        for name in (*names, *ids[1:])
+        if name not in (*texts[:1], *ids[:1]) and len(name) <= _LONGEST_NAME
     )
-    is_known = found.text or held.keys() <= {*_KEYS[0], *_KEYS[1], *_KEYS[2], "score", "rank"}
-    return found if is_known else found._replace(text=as_text(dict(item)))
+    return Passage("".join(texts[:1]), "".join(ids[:1]), _BETWEEN_NAMES.join(dict.fromkeys(others)))
+
+
+def _leaves(item: Any, depth: int) -> Iterator[tuple[int, str, str]]:
+    """The texts and whole numbers in a mapping or an object, with their depths and keys."""
+    for key, value in (item if isinstance(item, Mapping) else getattr(item, "__dict__", {})).items():
+        if isinstance(value, str | int) and str(value).strip():
+            yield depth, name_key(str(key)), str(value).strip()
+        elif depth < _DEEPEST:
+            yield from _leaves(value, depth + 1)
 
 
 def retrieved_by(replies: Sequence[Reply]) -> list[Passage] | None:

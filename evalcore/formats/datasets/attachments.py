@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from evalcore.domain.datasets.documents import DocumentInfo
@@ -40,10 +41,13 @@ def attached(
     library = [document for document in library if document in own or name_key(document.name) not in names]
     if is_named:
         return Attached(mapping, library)
+    stems = {name_key(PureWindowsPath(document.name).stem) for document in own}
     for column in filter(None, (asked, *mapping.variables)):
-        if _names_files(table, column) and any(
-            name_key(text_of(row.cells.get(column))) in names for row in table.rows
-        ):
+        named = [text_of(row.cells[column]).strip() for row in table.rows if column in row.cells]
+        has_names = _names_files(table, column) and any(
+            name_key(PureWindowsPath(cell).name) in names for cell in named
+        )
+        if has_names or (named and own[1:] and stems.issuperset(map(name_key, filter(None, named)))):
             note = f"Each case is given the document that its '{column}' names."
             return Attached(
                 replace(mapping, columns=mapping.columns | {"documents": column}), library, notes=(note,)

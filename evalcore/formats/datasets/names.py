@@ -21,7 +21,7 @@ _USUAL: dict[ColumnRole, str] = {
     "phrases": "required_phrases must_contain must_include",
     "tool_calls": "expected_tool_call_output expected_tool_calls expected_tool_call expected_tools",
     "sub_agents": "expected_sub_agents",
-    "expected_sources": "expected_source",
+    "expected_sources": "expected_source reference_context_ids",
     "context": "contexts passage",
     "documents": "doc_id doc_ids document_id doc_name attachments",
     "title": "__description",

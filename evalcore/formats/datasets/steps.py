@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from pathlib import PureWindowsPath
 from typing import Any
 
 from evalcore.chat.messages import content_of, exchanges_of, is_transcript, role_of
@@ -77,7 +78,9 @@ class RowReader:
             (column, side, fields[side, name]) for column, (side, name, _) in mapping.fields.items()
         ]
         self._library: defaultdict[str, list[str]] = defaultdict(list)
+        self._stems: defaultdict[str, list[str]] = defaultdict(list)
         for document in library:
+            self._stems[name_key(PureWindowsPath(document.name).stem)].append(document.id)
             for key in (document.id, document.name):
                 self._library[name_key(key)].append(document.id)
         is_langfuse = mapping.columns.get("expected") == "expectedOutput"
@@ -211,7 +214,11 @@ class RowReader:
         return list(dict.fromkeys(self._document(_reference(entry)) for entry in entries))
 
     def _document(self, reference: str) -> str:
-        matches = list(dict.fromkeys(self._library.get(name_key(reference), [])))
+        # The library has no paths, and people leave endings out.
+        key, name = name_key(reference), name_key(PureWindowsPath(reference).name)
+        matches = list(
+            dict.fromkeys(self._library.get(key) or self._library.get(name) or self._stems.get(name, []))
+        )
         if not matches:
             raise InputError(f"The document '{reference}' is not in the library. Upload it first.")
         if len(matches) > 1:

@@ -34,7 +34,7 @@ _NOT_KNOWING = re.compile(
     | \bkeine\ (?:\w+\ )?(?:Information|Angabe|Auskunft) | \bweiß\ (?:ich\ )?(?:\w+\ )?nicht
     | \bnicht\ (?:erwähnt|angegeben|hervor) | \bno\ (?:tengo|hay)\ información
     | \bno\ (?:lo\ sé|menciona|especifica) | \baucune\ information | \bje\ ne\ sais\ pas
-    | 没有(?:提到|提及|.{0,10}信息) | 不知道
+    | [没未]有?(?:提到|提及|说明|.{0,10}信息) | 不知道 | 无法(?:回答|确定) | \b(?:steht|stehen)\ nicht\ in\b
     """,
     re.I | re.X,
 )

@@ -13,8 +13,12 @@ KINDS = ("loose", "exact", "similar", "within")
 _USUAL_LIKENESS = Fraction(85, 100)
 _RULE = re.compile(rf"({'|'.join(KINDS)})\b\s*(.*)", re.I)
 # These marks change a figure or stand for a word, as in 1.38, -5, (5) and A & B.
-_MEANINGFUL = re.compile(r"(?<=\d)[^\w\s]+(?=\d)|(?<![\w.,])[-.](?=\d)|^\((?=\d[\d.,]*\)$)|[%#&]")
-_AROUND_FIGURES = re.compile(r"(?<=\d) ?([^\w\s]) ?(?=\d)")
+_MEANINGFUL = re.compile(
+    r"(?<=\d)(?:[./:]|,(?=\d\d?\b))(?=\d)|(?<=\d)(?<!\d{3})-(?=\d\d?\b)"
+    r"|(?<![\w.,])[-.](?=\d)|^\((?=\d[\d.,]*\)$)|[%#&@]"
+)
+_SPACED_SLASH = re.compile(r"(?<=\d) ?/ ?(?=\d)")
+_ADDRESS = re.compile(r"\w@\w|://")
 
 
 class FieldRule(NamedTuple):
@@ -53,9 +57,9 @@ class FieldRule(NamedTuple):
 
 def loosely(text: str) -> str:
     """Without spaces and punctuation. In an e-mail or web address, every mark counts."""
-    if "@" in text or "://" in text:
+    if _ADDRESS.search(text):
         return text
-    text = _AROUND_FIGURES.sub(r"\1", text)
+    text = _SPACED_SLASH.sub("/", text)
     kept = {at for found in _MEANINGFUL.finditer(text) for at in range(*found.span())}
     letters = (
         mark for at, mark in enumerate(text) if at in kept or unicodedata.category(mark)[0] not in "PZ"

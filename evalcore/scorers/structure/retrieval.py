@@ -54,8 +54,8 @@ class Retrieval(Measure):
             raise NotApplicableError("The track does not say what it retrieved.")
         passages = retrieved[: self.k]
         if not expected.sources:
-            if not can_be_looked_for(expected) or answer.case.is_to_decline:
-                raise NotApplicableError("The case expects no source.")
+            if not can_be_looked_for(expected, passages) or answer.case.is_to_decline:
+                raise NotApplicableError("The case expects no source, and no answer that a text could hold.")
             ranks = holding_the_answer(passages, expected)
             said = (
                 f"Passage {ranks[0]} holds"
@@ -82,7 +82,7 @@ class Retrieval(Measure):
     ) -> list[Result]:
         found, gain, ranks = set[str](), 0.0, []
         for rank, (passage, own) in enumerate(zip(passages, held, strict=True), 1):
-            if own and passage not in passages[: rank - 1]:
+            if own and (passage.id or passage) not in (other.id or other for other in passages[: rank - 1]):
                 ranks.append(rank)
             gain += len(own - found) / math.log2(rank + 1)
             found |= own
@@ -119,9 +119,12 @@ def _listed(ranks: Sequence[int]) -> str:
     return " ".join(map(str, ranks))
 
 
-def can_be_looked_for(expected: Expected) -> bool:
-    """A passage gives the grounds for a yes or a no, and seldom the word."""
-    return any(wording(text) not in _NO_WORDING for text in expected.answers or expected.phrases)
+def can_be_looked_for(expected: Expected, passages: Sequence[Passage]) -> bool:
+    """Not among bare ids. And a passage gives the grounds for a yes or a no, but seldom the word."""
+    has_texts = not passages or any(passage.text for passage in passages)
+    return has_texts and any(
+        wording(text) not in _NO_WORDING for text in expected.answers or expected.phrases
+    )
 
 
 def holding_the_answer(passages: Sequence[Passage], expected: Expected) -> list[int]:

@@ -16,12 +16,13 @@ def show_pages(document: DocumentInfo, key: str) -> None:
         text.muted(document.name)
         page = st.pagination(document.pages, key=f"page {key} {document.id}") if document.pages > 1 else 1
     with problems():
-        st.image(_drawn(document.id, page), width="stretch")
+        for strip in _drawn(document.id, page):
+            st.image(strip, width="stretch")
 
 
 @st.cache_data(max_entries=32, show_spinner=False)
-def _drawn(document_id: str, page: int) -> bytes:
-    return workspace().documents.picture(document_id, page).content
+def _drawn(document_id: str, page: int) -> list[bytes]:
+    return [picture.content for picture in workspace().documents.pictures(document_id, page)]
 
 
 @contextmanager

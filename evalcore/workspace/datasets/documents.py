@@ -34,7 +34,7 @@ def with_attachments(
     return options.but(attachments=[document.id for _, document in added], renamed=renamed)
 
 
-@needs("editor", viewer=("names", "named", "about", "picture"))
+@needs("editor", viewer=("names", "named", "about", "pictures"))
 class Documents:
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -58,15 +58,15 @@ class Documents:
             found = documents.by_ids(db, ids)
         return [found[document_id] for document_id in ids if document_id in found]
 
-    def picture(self, document_id: str, page: int = 1) -> Picture:
-        """A page as a model is given it."""
+    def pictures(self, document_id: str, page: int = 1) -> list[Picture]:
+        """A page as a model is given it: in one picture, or in strips if it is very tall."""
         from evalcore.formats.documents.pages import pictures_of
 
         with self._database.read() as db:
             info, content = documents.get(db, document_id).info, documents.content(db, document_id)
         if not 1 <= page <= info.pages:
             raise InputError(f"'{info.name}' has no page {page}.")
-        return pictures_of(content, info.media_type, [page])[0]
+        return pictures_of(content, info.media_type, [page])
 
     def names(self, ids: list[str]) -> dict[str, str]:
         """Also of documents that only past runs still hold."""
