@@ -193,7 +193,8 @@ STUCK += "HANDLERS.update(dict.fromkeys(HANDLERS, lambda _: asyncio.sleep(99)));
 def one_of_each_kind(app, provider):
     """Queued for a worker. Returns their ids."""
     provider.serve = lambda call: {"text": "ok"}
-    provider.answer = lambda body: '{"system": "", "prompt": ""}' if body["model"] == "writer" else "ok"
+    written = json.dumps({"system": "", "prompt": "", "cause": "Misread"})
+    provider.answer = lambda body: written if body["model"] == "writer" else "ok"
     app.connections.add("ours", address=provider.url)
     app.cases.append("d", [{"input": "q", "expected": "a", "old": "a", "new": "b"}])
     recipe = {"name": "b", "dataset": {"name": "d"}, "tracks": [{"recorded": "old"}, {"recorded": "new"}]}
@@ -207,6 +208,7 @@ def one_of_each_kind(app, provider):
         local.home.broker_url = None
         old, new = local.run(recipe | {"metrics": "exact_match"})
         local.runs.score_again(new)
+        local.explaining.add_cause(new, "Misread")
         local.comparing.judge(old, new, model)
     document = app.documents.add(Source("terms.txt", b"The terms."))
     turn = {"case": {"steps": [{"input": "q"}]}, "turns": [], "layout": {}, "conversation_id": "c"}
@@ -216,7 +218,7 @@ def one_of_each_kind(app, provider):
         "ask_model": {"spec": model},
         "try_metric": {"metric": metric.plain(), "example": {"answer": "a", "expected": "a"}},
         "suggest_prompt": {"model": model | {"model": "writer"}, "system": "", "prompt": "", "failures": []},
-        "labelling": {"run_ids": [2], "judge": model, "proposes": False},
+        "labelling": {"run_ids": [2], "judge": model | {"model": "writer"}, "proposes": False},
         "drafting": {"dataset_id": 1, "document_ids": [document.id], "model": model, "cases": 1},
         "play_turn": turn | {"spec": model},
         "probe_agent": turn | {"spec": agent},

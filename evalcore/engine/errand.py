@@ -7,12 +7,16 @@ from functools import partial
 
 from evalcore.domain.errors import EvalcoreError, JudgeError
 from evalcore.domain.figures import dollars
-from evalcore.engine.lease import Ending, Lease
+from evalcore.engine.lease import Ending, Lease, LeaseLostError
 from evalcore.engine.services import Services
 from evalcore.models.halt import Halt
 from evalcore.store.database import Transaction
 
 _STORE_SECONDS = 0.3
+
+
+def _cause_of(error: Exception) -> str:
+    return str(error) if isinstance(error, EvalcoreError) else f"{type(error).__name__}: {error}"
 
 
 class Errand[T](ABC):
@@ -48,8 +52,10 @@ class Errand[T](ABC):
                     self.halt.request()
             if not work.cancelled():
                 work.result()
-        except EvalcoreError as error:
-            self.fatal = str(error)
+        except LeaseLostError:
+            raise
+        except Exception as error:
+            self.fatal = _cause_of(error)
         finally:
             work.cancel()
         is_known = all(meter.is_known for meter in self.services.meters)
@@ -73,7 +79,7 @@ class Errand[T](ABC):
                 except JudgeError as error:
                     self.errors.append(str(error))
                 except Exception as error:
-                    self.fatal = self.fatal or str(error)
+                    self.fatal = self.fatal or _cause_of(error)
                     self.halt.request()
 
         await asyncio.gather(*(lane() for _ in range(count)), return_exceptions=True)
