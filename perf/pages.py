@@ -33,7 +33,9 @@ def fill_workspace() -> None:
             for _ in range(3):
                 workspace.run(data.benchmark(f"small {number}", str(cases), _RECORDED))
         workspace.datasets.import_file(data.write(data.cases(100_000, "pages"), Path("large.csv")))
-        workspace.run(data.benchmark("large", {"name": "large"}, _RECORDED))
+        old, new = workspace.run(data.benchmark("large", {"name": "large"}, _RECORDED))
+        # Working it out is timed in the part `explaining`.
+        workspace.explain(new, old)
         workspace.traffic.add(data.turns(1_000_000, "pages"))
 
 
@@ -125,7 +127,7 @@ def walk(page: Page, steps: list[Step]) -> list[list[float]]:
             started = time.perf_counter()
             act()
             while not (result().is_visible() and is_done.count()):
-                assert time.perf_counter() - started < 60, name
+                assert time.perf_counter() - started < 10, name
                 page.wait_for_timeout(15)
             own.append(time.perf_counter() - started)
             print(name, seconds(own[-1]), file=sys.stderr)

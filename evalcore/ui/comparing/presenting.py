@@ -7,6 +7,7 @@ from evalcore.display.markup import html
 from evalcore.formats.comparing.story import subtitle_of
 from evalcore.ui.common.session import workspace
 from evalcore.ui.common.text import ASSETS
+from evalcore.ui.explaining.why import explained
 
 _component = st.components.v2.component(
     "story",
@@ -18,6 +19,10 @@ _component = st.components.v2.component(
 
 def present(analysis: Analysis) -> bool:
     """Whether the viewer has left it."""
+    with st.container():
+        # The story would work it out too, but could not show its progress.
+        for told in (own for own in analysis.board.best_candidates_first[:1] if own.regressions):
+            explained(told.candidate, told.baseline)
     board, screens = analysis.board, workspace().comparing.story(analysis)
     deck = html(
         t'<div class="ec-deck"><header><div><h1>{board.baseline.benchmark}</h1>'
