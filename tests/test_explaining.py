@@ -80,13 +80,18 @@ def test_a_recorded_answer_that_stops_short_of_its_option_was_cut_off(workspace,
     answers = {
         "short": "We add the walls. That gives 756. Divide by the roll:\nNumber",
         "ended": "We add. We stop. No idea.",
+        "declined": "The text gives no sizes. Therefore, I cannot answer this.",
     }
     cases = [
         {"id": name, "input": "Rolls?", "choices": ["9", "11"], "expected": "A", "said": said}
         for name, said in answers.items()
     ]
     (made,) = run(cases, {"recorded": "said"}, metrics=["multiple_choice"])
-    assert by_cause(workspace.explain(made)) == {"cut_off": ["short"], "no_final_answer": ["ended"]}
+    assert by_cause(workspace.explain(made)) == {
+        "cut_off": ["short"],
+        "no_final_answer": ["ended"],
+        "refused": ["declined"],
+    }
 
 
 @pytest.mark.parametrize(

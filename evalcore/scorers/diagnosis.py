@@ -107,7 +107,9 @@ def _empty(failure: _Failure) -> Finding | None:
 def _refusal(failure: _Failure) -> Finding | None:
     expected = failure.step.expected
     is_wanted = failure.is_to_decline or expected.tool_calls == () or any(map(refusal_in, expected.answers))
-    found = None if is_wanted or failure.reply.tool_calls else refusal_in(failure.reply.output)
+    if is_wanted or failure.reply.tool_calls:
+        return None
+    found = refusal_in(failure.reply.output, after_reasons=bool(_no_final_answer(failure)))
     return Finding("refused", "", found) if found else None
 
 

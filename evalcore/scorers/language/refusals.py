@@ -45,11 +45,16 @@ _APOLOGY = re.compile(
 )
 # As in "I can't give an exact figure, but it is about 80".
 _ANSWERS_ANYWAY = re.compile(r"\b(?:but|aber|pero|mais)\b[^.!?]*\d", re.I)
-_OPENING = 400
+_OPENING, _LONGEST = 400, 1000
 
 
-def refusal_in(text: str) -> Span | None:
-    return _opens_with(_REFUSAL, text)
+def refusal_in(text: str, *, after_reasons: bool = False) -> Span | None:
+    """`after_reasons` is for a text that is known to give no answer, and so may refuse in any sentence."""
+    starts = (
+        [sentence.start() for sentence in _SENTENCE.finditer(text, 0, _LONGEST)] if after_reasons else [0]
+    )
+    found = ((start, _opens_with(_REFUSAL, text[start:])) for start in starts)
+    return next((Span(span.text, start + span.start) for start, span in found if span), None)
 
 
 def declines(text: str) -> bool:
