@@ -109,7 +109,9 @@ def _refusal(failure: _Failure) -> Finding | None:
     is_wanted = failure.is_to_decline or expected.tool_calls == () or any(map(refusal_in, expected.answers))
     if is_wanted or failure.reply.tool_calls:
         return None
-    found = refusal_in(failure.reply.output, after_reasons=bool(_no_final_answer(failure)))
+    # In working that breaks off, "we cannot" is about the problem.
+    has_ended_without = _no_final_answer(failure) and _CLOSED.search(failure.reply.output.rstrip()[-5:])
+    found = refusal_in(failure.reply.output, after_reasons=bool(has_ended_without))
     return Finding("refused", "", found) if found else None
 
 
