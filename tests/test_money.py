@@ -263,12 +263,13 @@ def test_a_limit_of_the_track_s_own_stands_and_thinking_keeps_its_room(run, prov
     }
 
 
-def test_a_model_that_has_to_wait_does_not_tie_up_the_budget(workspace, run, provider):
+@pytest.mark.parametrize("answers_first", [0, 1])
+def test_a_model_that_has_to_wait_does_not_tie_up_the_budget(workspace, run, provider, answers_first):
     till = Till(lambda: 10)
 
     def answer(body):
-        if body["model"] == "busy" and till.paid_for.total() and len(provider.requests) > 2:
-            return refusal(429, **{"Retry-After": "200"})
+        if body["model"] == "busy" and sum(model == "busy" for model, _ in till.paid_for) >= answers_first:
+            return refusal(429, **{"Retry-After": "30"})
         if sum(body["model"] == "stand-in" for body in provider.requests) == 40:
             workspace.runs.stop(1)
         return till.echo(body)

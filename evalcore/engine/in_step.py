@@ -168,7 +168,9 @@ class InStep:
         others = [progress[run_id] for run_id in waited_for if run_id != self._run.id]
         slowest = min((other.reached for other in others), default=len(self._order))
         if (budget := self._lease.budget) and others:
-            affordable = min(slowest, self.reached) / max(budget.share_spent, 1e-9)
+            # Until each has answered, the others are taken to cost what this one does.
+            bought = min(slowest, self.reached) or self.reached / (len(others) + 1)
+            affordable = bought / max(budget.share_spent, 1e-9)
             cases = min(cases, slowest + max(_LEAST_BUDGET_LEAD, int(affordable * _BUDGET_LEAD_SHARE)))
         behind = [other for other in others if other.reached < self.reached]
         halted = next((other for other in behind if not self._is_at_work(other)), None)
