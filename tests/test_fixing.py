@@ -77,6 +77,29 @@ def test_cases_that_a_draft_quotes_are_not_unseen_wherever_they_were_read(worksp
     assert checked(workspace, broken) == (0, 0, 60, 0, "no_clear_difference", 1)
 
 
+@pytest.mark.parametrize("key", ["id", "order", "expected"])
+def test_nor_are_cases_that_it_names_by_what_only_they_have(workspace, run, provider, key):
+    cases = [
+        {"id": f"q-{at}", "input": f"What of item {at}?", "order": f"A{at}7", "expected": f"{at + 100} days"}
+        for at in range(30)
+    ]
+    provider.answer = lambda body: "unknown"
+    (failing,) = run(cases, provider.track(system="Answer."))
+    spec = drafted(workspace, failing, " ".join(f"({case[key]})," for case in cases[10:]))
+    assert {*workspace.fixing.unseen(failing, spec).case_ids} == {f"q-{at}" for at in range(10)}
+
+
+def test_naming_the_answer_that_many_cases_share_hides_none(workspace, broken):
+    assert len(workspace.fixing.unseen(broken, drafted(workspace, broken, "Say right.")).case_ids) == 90
+
+
+@pytest.mark.both_databases
+def test_cases_that_were_read_are_not_unseen(workspace, broken):
+    workspace.fixing.note_read(broken, read := [case["id"] for case in CASES[:40]])
+    assert {*workspace.fixing.unseen(broken, broken.spec).case_ids} == {case["id"] for case in CASES[40:]}
+    assert {own.case.id for own in shown_of(workspace, broken)} <= {*read}
+
+
 def test_a_draft_gets_no_credit_for_what_people_overruled(workspace, broken):
     for case in CASES[1::3]:
         workspace.reviews.save(broken, workspace.runs.of_case(broken, case["id"])[0], verdict="fail")

@@ -289,6 +289,16 @@ def test_a_prompt_is_mended_from_why_and_tried_in_place(workspace, provider):
     assert workspace.tracks.get(1).draft.spec.system == "Typed last."
 
 
+@pytest.mark.parametrize(
+    ("address", "unseen"),
+    [({"view": "Why"}, {"fr", "no"}), ({"view": "Why", "cases": "other"}, set()), ({"case": "fr"}, {"no"})],
+)
+def test_cases_that_were_on_screen_are_left_out_of_a_check(workspace, address, unseen):
+    Tab("runs", run=2, **address)
+    run = workspace.runs.get(2)
+    assert {*workspace.fixing.unseen(run, run.spec).case_ids} == unseen
+
+
 def test_a_failure_is_given_a_cause_in_review(workspace):
     workspace.explaining.add_cause(workspace.runs.get(2), "Echo")
     Tab("review", run=2, queue="failed").click("Echo")

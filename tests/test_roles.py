@@ -225,6 +225,7 @@ ACTIONS = {
     "explaining.merge_causes": ("editor", lambda x: [x.run, "1", "other"]),
     "explaining.relabel": ("editor", lambda x: [x.run, x.conversation, "1"]),
     "fixing.examples": ("co-editor", lambda x: [x.other_run, ["fr"]]),
+    "fixing.note_read": ("viewer", lambda x: [x.other_run, ["fr"]]),
     "fixing.unseen": ("co-editor", lambda x: [x.other_run, x.other_run.spec]),
     "fixing.estimate": ("co-editor", lambda x: [x.other_run, x.other_run.spec, ["fr"]]),
     "fixing.try_draft": ("co-editor", lambda x: [x.other_run, ["fr"]]),

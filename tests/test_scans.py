@@ -111,6 +111,19 @@ def test_every_track_that_cannot_take_a_scan_is_named_before_the_start(workspace
     assert provider.requests == []
 
 
+def test_scanned_pages_among_text_are_left_out_only_when_asked(workspace, write, run, provider):
+    workspace.documents.add(write("mixed.pdf", pdf("MARKER", None)))
+    cases = [{"input": "q", "documents": "mixed.pdf", "expected": "a"}]
+    agent = {"name": "agent", "http": {"url": f"{provider.origin}/api/a", "body": "{query}"}}
+    with pytest.raises(InputError) as refused:
+        run(cases, agent, {"name": "code", "function": lambda text: text})
+    assert str(refused.value).count("would miss 1 scanned page of the document 'mixed.pdf'") == 2
+    assert provider.received == []
+    _, coded = run(cases, agent | {"pdf": "text"}, {"function": lambda text, files, context: context})
+    assert "MARKER" in provider.received[0].body
+    assert "MARKER" in rows_of(workspace, coded)[0]["output"]
+
+
 def test_an_agent_is_given_the_file_as_base64_or_in_a_form(workspace, write, run, provider):
     workspace.documents.add(write("Prüfung 1.png", png()))
     provider.serve = lambda call: {"text": "ok"}

@@ -14,9 +14,10 @@ from markupsafe import Markup
 from evalcore.display import parts
 from evalcore.display.differences import Piece
 from evalcore.display.markup import html
+from evalcore.domain.text import UNSPACED
 
 _LONGEST_FORMATTED = 50_000
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_UNSPACED = f"{UNSPACED}\uac00-\ud7af"
 # Stricter than Markdown's, which would swallow the signs in 3*4*5, x**2, COUNT(*) and *.py.
 _EMPHASIS = re.compile(
     rf"""

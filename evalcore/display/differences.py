@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from evalcore.domain.metrics.metrics import MetricSpec, Score
 from evalcore.domain.runs.runs import Run
+from evalcore.domain.text import UNSPACED
 from evalcore.domain.tracks.tracks import differences
 from evalcore.domain.value import Value
 from evalcore.scorers.base import Span
@@ -13,7 +14,7 @@ from evalcore.scorers.base import Span
 Piece = tuple[str, bool]
 
 # Scripts without spaces are compared by the character.
-_WORD = re.compile(r"\s*(?:[\u3040-\u30ff\u3400-\u9fff]|\w+(?:[.,'’]\w+)*|\S)|\s+")
+_WORD = re.compile(rf"\s*(?:[{UNSPACED}]|\w+(?:[.,'’]\w+)*|\S)|\s+")
 _MOST_WORDS = 20_000
 # Answers that have little in common would be marked all over, which points to nothing.
 _LEAST_IN_COMMON, _FEW_WORDS = 0.4, 12

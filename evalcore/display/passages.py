@@ -11,13 +11,12 @@ from evalcore.display.answers import plain_html
 from evalcore.display.differences import with_spans
 from evalcore.display.markup import html
 from evalcore.domain.runs.retrieved import Passage
-from evalcore.domain.text import excerpt
+from evalcore.domain.text import FIGURE, excerpt
 from evalcore.scorers.base import Span
 from evalcore.scorers.language.passages import Passages
 from evalcore.scorers.language.sentences import sentences_of
 
 _LEAST_COVER = 0.4
-_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _MOST_SENTENCES, _OPEN_CARDS = 40, 5
 
 
@@ -27,8 +26,8 @@ def passage_cards(passages: Sequence[Passage], expected_ranks: Collection[int], 
     for sentence in sentences_of(answer)[:_MOST_SENTENCES]:
         places, share = context.cover(sentence)
         # A sentence in its own words still has its source's figures.
-        figures = set(_FIGURE.findall(sentence))
-        has_figures = places and figures and figures <= set(_FIGURE.findall(context.sentences[places[0]]))
+        figures = set(FIGURE.findall(sentence))
+        has_figures = places and figures and figures <= set(FIGURE.findall(context.sentences[places[0]]))
         for place in places if share >= _LEAST_COVER else places[:1] if has_figures else ():
             rests_on[context.sentences[place]].append(sentence)
 

@@ -64,3 +64,8 @@ class StorageError(EvalcoreError):
 
 class OutageError(StorageError):
     """The database's server is away, which usually passes by itself."""
+
+
+def cause_text(error: Exception) -> str:
+    """Other errors than ours are not written for the user, and say little without their type."""
+    return str(error) if isinstance(error, EvalcoreError) else f"{type(error).__name__}: {error}"

@@ -5,6 +5,10 @@ import unicodedata
 from collections.abc import Container, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
+# Chinese and Japanese characters, for a pattern's character class. No spaces part their words.
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+
 _SEPARATORS = re.compile(r"[\s_\-]+")
 _NO_LETTER = re.compile(r"[\W_]+")
 

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.drafts import MOST_CASES, TRIES_A_CASE, Flaw, Parted
+from evalcore.domain.datasets.ids import IdGiver
 from evalcore.domain.datasets.packed import PackedCase
-from evalcore.domain.errors import CallError, FatalCallError, JudgeError
 from evalcore.domain.text import count_of, listed
 from evalcore.domain.tracks.tracks import ModelSpec
 from evalcore.domain.value import Value
@@ -74,13 +74,11 @@ class _Drafter(Errand[Case | Flaw]):
 
     def store(self, db: Transaction, results: list[Case | Flaw]) -> None:
         dataset = datasets.get(db, self._request.dataset_id)
-        for case in (result for result in results if isinstance(result, Case)):
-            taken = cases.by_ids(db, dataset.id, [f"{case.input_key()}-{number}" for number in range(1, 10)])
-            case_id = next(
-                key for number in range(1, 11) if (key := f"{case.input_key()}-{number}") not in taken
-            )
-            placed = (cases.next_position(db, dataset.id), PackedCase.of(case.but(id=case_id)))
-            cases.add(db, dataset.id, [placed], dataset.layout.fields)
+        ids = IdGiver(partial(cases.has_id, db, dataset.id))
+        new = [PackedCase.of(ids.identified(result)) for result in results if isinstance(result, Case)]
+        cases.add(
+            db, dataset.id, list(enumerate(new, cases.next_position(db, dataset.id))), dataset.layout.fields
+        )
         datasets.mark_changed(db, dataset.id, dataset.layout)
         self.lease.renew(
             db, payload=self._request.but(kept=self._kept, dropped=dict(self._dropped)).model_dump_json()
@@ -110,10 +108,6 @@ class _Drafter(Errand[Case | Flaw]):
         self._under_way += 1
         try:
             reply = await self.services.ask(self._request.model, job.messages, SCHEMA)
-        except FatalCallError:
-            raise
-        except CallError as error:
-            raise JudgeError(str(error), None) from None
         finally:
             self._under_way -= 1
         self.unstored.append(result := vetting.case_of(job, reply.output))

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from evalcore.domain.errors import EvalcoreError, JudgeError
+from evalcore.domain.errors import CallError, FatalCallError, cause_text
 from evalcore.domain.figures import dollars
 from evalcore.engine.lease import Ending, Lease, LeaseLostError
 from evalcore.engine.services import Services
@@ -13,10 +13,6 @@ from evalcore.models.halt import Halt
 from evalcore.store.database import Transaction
 
 _STORE_SECONDS = 0.3
-
-
-def _cause_of(error: Exception) -> str:
-    return str(error) if isinstance(error, EvalcoreError) else f"{type(error).__name__}: {error}"
 
 
 class Errand[T](ABC):
@@ -55,7 +51,7 @@ class Errand[T](ABC):
         except LeaseLostError:
             raise
         except Exception as error:
-            self.fatal = _cause_of(error)
+            self.fatal = cause_text(error)
         finally:
             work.cancel()
         is_known = all(meter.is_known for meter in self.services.meters)
@@ -76,11 +72,12 @@ class Errand[T](ABC):
             while is_left and not self.halt.requested:
                 try:
                     is_left = await step()
-                except JudgeError as error:
-                    self.errors.append(str(error))
                 except Exception as error:
-                    self.fatal = self.fatal or _cause_of(error)
-                    self.halt.request()
+                    if isinstance(error, CallError) and not isinstance(error, FatalCallError):
+                        self.errors.append(str(error))
+                    else:
+                        self.fatal = self.fatal or cause_text(error)
+                        self.halt.request()
 
         await asyncio.gather(*(lane() for _ in range(count)), return_exceptions=True)
 

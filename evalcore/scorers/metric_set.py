@@ -4,7 +4,13 @@ import math
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 
 from evalcore.domain.datasets.datasets import Layout
-from evalcore.domain.errors import CallError, EvalcoreError, FatalCallError, InputError, JudgeError
+from evalcore.domain.errors import (
+    CallError,
+    FatalCallError,
+    InputError,
+    JudgeError,
+    cause_text,
+)
 from evalcore.domain.figures import Unit
 from evalcore.domain.metrics.metrics import Figure, MetricSpec, Reuse, Rule, Score
 from evalcore.domain.runs.summaries import FieldTotal, MetricSummary
@@ -199,9 +205,8 @@ class MetricSet:
                 decides=decides,
                 reason=str(cause),
             )
-        said = str(cause) if isinstance(cause, EvalcoreError) else f"{type(cause).__name__}: {cause}"
         cost = cause.cost if isinstance(cause, JudgeError) else None
-        return Score(metric, metric, turn, "error", decides=decides, reason=said, cost=cost)
+        return Score(metric, metric, turn, "error", decides=decides, reason=cause_text(cause), cost=cost)
 
     def figures(self, totals: Mapping[str, MetricSummary]) -> dict[str, Figure]:
         """By name, from the totals of each value."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from evalcore.store.inserting import insert_rows
-from evalcore.store.tables import exposures
+from evalcore.store.tables import cases, exposures, round_cases
 
 
 class Exposure(NamedTuple):
@@ -17,6 +17,17 @@ class Exposure(NamedTuple):
 def of_track(db: Connection, track_id: int) -> dict[str, Exposure]:
     rows = db.execute(select(exposures).where(exposures.c.track_id == track_id))
     return {row.fingerprint: Exposure(row.is_seen, row.checks) for row in rows}
+
+
+def not_seen(db: Connection, track_id: int, round_id: int, case_ids: Collection[str]) -> set[str]:
+    """The fingerprints of those of a round's cases that do not count as seen yet."""
+    seen = select(exposures.c.fingerprint).where(exposures.c.track_id == track_id, exposures.c.is_seen)
+    query = (
+        select(cases.c.fingerprint)
+        .join(round_cases, round_cases.c.case_version == cases.c.id)
+        .where(round_cases.c.round_id == round_id, cases.c.case_id.in_(case_ids))
+    )
+    return set(db.scalars(query.where(cases.c.fingerprint.not_in(seen))))
 
 
 def note_seen(db: Connection, track_id: int, fingerprints: Collection[str]) -> None:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,18 +56,19 @@ def round_members(db: Connection, round_id: int) -> tuple[list[Floats], list[lis
     ]
 
 
+def in_order(db: Connection, round_id: int) -> Iterator[Case]:
+    query = _of_members(db, round_id, _as_now("body")).order_by(round_cases.c.position)
+    return map(Case.model_validate_json, db.scalars(query))
+
+
 def inputs_and_columns(db: Connection, round_id: int) -> tuple[list[str], dict[str, dict[int, str]]]:
     """In the order of the cases: what each asks, and by name the values of their other columns."""
     inputs: list[str] = []
     columns: defaultdict[str, dict[int, str]] = defaultdict(dict)
-    query = _of_members(db, round_id, _as_now("body")).order_by(round_cases.c.position)
-    for at, held in enumerate(map(Case.model_validate_json, db.scalars(query))):
+    for at, held in enumerate(in_order(db, round_id)):
         inputs.append("\n".join(step.question for step in held.steps))
-        first = held.steps[0]
-        fields = {name: value for name, value in first.fields.items() if isinstance(value, str)}
-        for name, value in ({"kind": held.kind, "source": held.source} | fields | first.variables).items():
-            if value := value.strip():
-                columns[name][at] = value
+        for name, value in held.columns.items():
+            columns[name][at] = value
     return inputs, columns
 
 

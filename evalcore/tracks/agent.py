@@ -59,7 +59,10 @@ class AgentResponder(Responder):
 
     def delivery(self, document: DocumentInfo) -> Delivery:
         remedy = "Put {file.base64} into the request, or {file.content} into a multipart one."
-        return text_or_file(document, self._takes_files, remedy)
+        remedy += " To send the text alone, set its PDF option to 'text'." * bool(document.characters)
+        return text_or_file(
+            document, remedy, takes_files=self._takes_files, wants_text_only=self._spec.pdf == "text"
+        )
 
     async def reply(self, ask: Ask, halt: Halt) -> Reply:
         return read_reply(self._spec, *await self.exchange(ask, halt))

@@ -8,6 +8,7 @@ from evalcore.domain.datasets.documents import Delivery, Document, DocumentInfo
 from evalcore.domain.datasets.fields import Schema
 from evalcore.domain.errors import InputError
 from evalcore.domain.runs.results import Reply, Turn
+from evalcore.domain.text import count_of
 from evalcore.models.halt import Halt
 
 
@@ -28,12 +29,17 @@ def document_ids_for(steps: Sequence[Step], schema: Schema) -> list[str]:
     return list(dict.fromkeys([*documents_at(steps, len(steps) - 1), *schema.files(steps[-1].fields)]))
 
 
-def text_or_file(document: DocumentInfo, takes_files: bool, remedy: str) -> Delivery:
+def text_or_file(
+    document: DocumentInfo, remedy: str, *, takes_files: bool, wants_text_only: bool = False
+) -> Delivery:
     """For what is no model, and so is given no pictures."""
     if takes_files:
         return Delivery(has_file=True)
     if not document.characters:
         raise InputError(f"The document '{document.name}' has no text. {remedy}")
+    if document.scans and not wants_text_only:
+        scanned = count_of(len(document.scans), "scanned page")
+        raise InputError(f"It would miss {scanned} of the document '{document.name}'. {remedy}")
     return Delivery()
 
 

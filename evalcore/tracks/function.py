@@ -152,9 +152,9 @@ class FunctionResponder(Responder):
         self.columns_read: set[str] = set()
 
     def delivery(self, document: DocumentInfo) -> Delivery:
-        return text_or_file(
-            document, "files" in self._code.parameters, "Give the function a parameter `files`."
-        )
+        remedy = "Give the function a parameter `files`."
+        remedy += " A parameter `context` then has the text." * bool(document.characters)
+        return text_or_file(document, remedy, takes_files="files" in self._code.parameters)
 
     async def reply(self, ask: Ask, halt: Halt) -> Reply:
         step, read = ask.steps[-1], [document for document in ask.documents if document.text]

@@ -9,7 +9,7 @@ from evalcore.analysis.drafting.writing import Job
 from evalcore.chat.messages import json_in
 from evalcore.domain.datasets.cases import PLAIN, SHOULD_DECLINE, Case, Expected, Step
 from evalcore.domain.datasets.drafts import Flaw, Parted
-from evalcore.domain.text import wording
+from evalcore.domain.text import FIGURE, UNSPACED, wording
 from evalcore.domain.tracks.requests import as_text
 from evalcore.parsing.json_text import whole_characters
 from evalcore.parsing.languages import language_of
@@ -27,11 +27,10 @@ _LIMITING = re.compile(
 _NEGATION = re.compile(r"\b(?:not|cannot|never|nicht|kein\w*|nunca|pas|non|não)\b|n['’]t", re.I)
 _LEFT_OUT = re.compile(r"\[?(?:\.\.\.|…)\]?")
 _CLAUSE = re.compile(r", (?:and|but|while|und|aber) |; |\. ")
-_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _NAME = re.compile(r"(?<=[^.!?] )[A-ZÄÖÜÉ][^\W\d]+")
 _DENIED = re.compile(r"[不没无未](.{2})")
 _WORD = re.compile(r"[^\W\d_]{4,}")
-_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 # Shares of a text's wording.
 _LEAST_COVER, _ANSWERED_COVER = 0.5, 0.8
 # An answer may have one word of its own among so many.
@@ -93,7 +92,7 @@ class Vetting:
     def _is_unanswered(self, job: Job, question: str, answer: str) -> bool:
         # Not every way to decline is known, but none is a figure, one word or a line of the documents.
         is_said = not declines(answer) and (
-            bool(_FIGURE.search(answer))
+            bool(FIGURE.search(answer))
             or len(wording(answer)) < _SHORTEST_QUOTE
             or any(document.holding(answer) for document in self._documents)
             or is_supported(question, answer, [part.text for part in job.parts])
@@ -123,7 +122,7 @@ def is_supported(question: str, answer: str, quotes: Sequence[str]) -> bool:
     if opening := _YES_OR_NO.match(answer):
         answer = answer[opening.end() :]
         if opening["no"] and not (
-            _LIMITING.search(quoted) or (_FIGURE.search(question) and _FIGURE.search(quoted))
+            _LIMITING.search(quoted) or (FIGURE.search(question) and FIGURE.search(quoted))
         ):
             return False
         if not wording(answer):
@@ -157,10 +156,10 @@ def is_supported(question: str, answer: str, quotes: Sequence[str]) -> bool:
 
 def _is_of_another_clause(question: str, answer: str, quoted: str) -> bool:
     """Its figures all stand in one clause, and the question is plainly about another that has its own."""
-    figures = set(_FIGURE.findall(answer))
+    figures = set(FIGURE.findall(answer))
     shares = {True: [0.0], False: [0.0]}
-    for clause in filter(_FIGURE.search, _CLAUSE.split(quoted)):
-        shares[not figures.isdisjoint(_FIGURE.findall(clause))].append(
+    for clause in filter(FIGURE.search, _CLAUSE.split(quoted)):
+        shares[not figures.isdisjoint(FIGURE.findall(clause))].append(
             Passages([clause]).cover(question).share
         )
     return bool(shares[True][1:]) and max(shares[False]) > max(shares[True]) + _LEAST_COVER / 2

@@ -1,16 +1,19 @@
 """A draft against the run that it is meant to improve on, on cases that it was not written for."""
 
 import random
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from evalcore.analysis.comparing.comparison import pass_rate_test
 from evalcore.analysis.comparing.outcomes import Members, Outcomes
 from evalcore.analysis.comparing.pairing import Pairing
+from evalcore.domain.datasets.cases import Case
 from evalcore.domain.explaining.explanations import MOST_CHECKS, Check, Unseen
 from evalcore.domain.runs.runs import Run
+from evalcore.domain.text import UNSPACED
 from evalcore.domain.tracks.tracks import ModelTrack
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.store import exposures, per_case
@@ -18,11 +21,12 @@ from evalcore.store.database import Transaction
 
 _FAILING, _PASSING = 8, 4
 # An input counts as quoted by its opening. A shorter one, such as "yes", may stand in any prompt.
-_SHORTEST_QUOTE, _OPENING = 8, 60
+_SHORTEST_QUOTE, _OPENING = 10, 60
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
 
-def to_show(db: Transaction, run: Run, track_id: int, failing: Sequence[str]) -> tuple[list[str], set[str]]:
-    """The ids of some of these cases and of some that pass, and the fingerprints of those not seen yet."""
+def to_show(db: Transaction, run: Run, track_id: int, failing: Sequence[str]) -> list[str]:
+    """The ids of some of these cases, and of some that pass."""
     own = Outcomes(db, run, members := Members.of(db, run))
     prints = dict(zip(members.ids, members.fingerprints, strict=True))
     seen = {key for key, exposure in exposures.of_track(db, track_id).items() if exposure.is_seen}
@@ -34,28 +38,22 @@ def to_show(db: Transaction, run: Run, track_id: int, failing: Sequence[str]) ->
 
     passing = [members.ids[at] for at in np.flatnonzero((own.passed == own.decided) & (own.decided > 0))]
     chosen = some([case_id for case_id in failing if case_id in prints], _FAILING)
-    chosen += some(passing, min(_PASSING, len(chosen)))
-    return chosen, {prints[case_id] for case_id in chosen} - seen
+    return chosen + some(passing, min(_PASSING, len(chosen)))
 
 
 def to_check(db: Transaction, run: Run, track_id: int, draft: ModelTrack, most: int) -> Unseen:
     """At random, whether they passed or failed, and the least used first."""
     own = Outcomes(db, run, members := Members.of(db, run))
-    exposed, prompts = exposures.of_track(db, track_id), _plain(f"{draft.system} {draft.prompt}")
+    exposed = exposures.of_track(db, track_id)
     held = [exposed.get(key, exposures.Exposure()) for key in members.fingerprints]
-    inputs = list(map(_plain, per_case.inputs_and_columns(db, run.round_id)[0]))
+    cases = list(per_case.in_order(db, run.round_id))
+    inputs = [_words(" ".join(step.question for step in case.steps)) for case in cases]
     seen = {text for text, exposure in zip(inputs, held, strict=True) if exposure.is_seen}
-    # An opening that many share is a template's, and tells of no case.
-    openings = Counter(text[:_OPENING] for text in set(inputs))
-
-    def is_quoted(text: str) -> bool:
-        telling = text[:_OPENING] if openings[text[:_OPENING]] == 1 else text
-        return len(text) >= _SHORTEST_QUOTE and telling in prompts
-
+    named = _named_by(draft, run, cases, inputs)
     usable = [
         at
         for at in np.flatnonzero((own.decided > 0) & ~own.is_overruled(db)).tolist()
-        if not (inputs[at] in seen or is_quoted(inputs[at]))
+        if not (inputs[at] in seen or at in named)
     ]
     random.Random(0).shuffle(usable)
     chosen = sorted(usable, key=lambda at: held[at].checks)[:most]
@@ -63,8 +61,34 @@ def to_check(db: Transaction, run: Run, track_id: int, draft: ModelTrack, most: 
     return Unseen([members.ids[at] for at in chosen], [members.fingerprints[at] for at in chosen], tries)
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+def _named_by(draft: ModelTrack, run: Run, cases: Sequence[Case], inputs: Sequence[str]) -> set[int]:
+    """The cases whose input the draft quotes, or of which it adds what no other case has.
+
+    That is an id, a column's value or an expected answer. It shows that they were read, wherever that was.
+    """
+    written, before = (_words(" ".join(spec.templates)) for spec in (draft, run.spec))
+    # An opening that many share is a template's, and tells of no case.
+    openings = Counter(text[:_OPENING] for text in set(inputs))
+    telling = (text[:_OPENING] if openings[text[:_OPENING]] == 1 else text for text in inputs)
+    quoted = {at for at, text in enumerate(telling) if len(text) >= _SHORTEST_QUOTE and text in written}
+    marks = [{*_marks(case)} for case in cases]
+    owners = Counter(mark for own in marks for mark in own)
+
+    def is_added(mark: tuple[str, str]) -> bool:
+        return owners[mark] == 1 and (value := _words(mark[1])) in written and value not in before
+
+    return quoted | {at for at, own in enumerate(marks) if any(map(is_added, own))}
+
+
+def _marks(case: Case) -> Iterator[tuple[str, str]]:
+    yield "id", case.id
+    yield from case.columns.items()
+    yield from (("expected", answer) for step in case.steps for answer in step.expected.answers)
+
+
+def _words(text: str) -> str:
+    """With a space before each and after the last, so that only whole words match."""
+    return " ".join(["", *_WORD.findall(text.casefold()), ""])
 
 
 def check_of(db: Transaction, run: Run, trial: Run) -> Check:
@@ -74,20 +98,17 @@ def check_of(db: Transaction, run: Run, trial: Run) -> Check:
     tries, paired, gains = trial.plan.check, pairing.paired, pairing.gains[pairing.paired]
     # The n-th check gets 2 / (n (n + 1)) of the 2.5% for "better". Any number of them add up to 5%.
     _, outcome = pass_rate_test(pairing, tries * (tries + 1) // 2)
-    is_alike = len(MetricSet(trial.plan.metrics).shared_with(MetricSet(run.plan.metrics))) == len(
-        trial.plan.metrics
-    )
-    return Check(
+    shared = MetricSet(trial.plan.metrics).shared_with(MetricSet(run.plan.metrics))
+    check = Check(
         failures=int((pairing.passed[0] < pairing.decided[0])[paired].sum()),
         fixes=int((gains > 0).sum()),
         passes=int((pairing.passed[0] > 0)[paired].sum()),
         breaks=int((gains < 0).sum()),
-        outcome="unlike"
-        if not is_alike
-        else "worn_out"
-        if tries > MOST_CHECKS
-        else "incomplete"
-        if trial.summary.unfinished
-        else outcome,
+        outcome=outcome,
         tries=tries,
     )
+    if len(shared) < len(trial.plan.metrics):
+        return check._replace(outcome="unlike")
+    if tries > MOST_CHECKS:
+        return check._replace(outcome="worn_out")
+    return check._replace(outcome="incomplete") if trial.summary.unfinished else check

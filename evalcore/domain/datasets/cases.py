@@ -170,6 +170,14 @@ class Case(Value):
         """A hash of the input and context, from which a case with no id of its own gets one."""
         return _digest([_given(step) for step in self.steps])[:12]
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """Its short values by name, besides its input and what it expects."""
+        first = self.steps[0]
+        fields = {name: value for name, value in first.fields.items() if isinstance(value, str)}
+        given = {"kind": self.kind, "source": self.source} | fields | first.variables
+        return {name: value.strip() for name, value in given.items() if value.strip()}
+
     def fingerprint(self) -> str:
         """Differs exactly when the case counts as edited: its input, context or expectation."""
         steps = [[_given(step), _wanted(step.expected)] for step in self.steps]

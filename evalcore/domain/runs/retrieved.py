@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 from evalcore.domain.runs.results import Reply
-from evalcore.domain.text import name_key, wording
+from evalcore.domain.text import UNSPACED, name_key, wording
 from evalcore.domain.tracks.requests import as_text
 from evalcore.parsing.json_text import whole_characters
 
@@ -23,7 +23,7 @@ _NAME_KEYS = (
 _DEEPEST, _LONGEST_NAME = 4, 300
 _BETWEEN_NAMES = " · "
 _FILE = re.compile(r".*\.[a-z]{2,8}", re.I)
-_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{4}")
+_UNSPACED = re.compile(f"[{UNSPACED}]{{4}}")
 _TWO_WORDS = re.compile(r"[^\W\d_]{2}.*\s.*[^\W\d_]{2}", re.S)
 _TITLE = re.compile(r"[A-ZÄÖÜÉ][^\W\d]*(?: [^\W\d]+){1,2}")
 # A quote may be split between two passages. The one with most of it counts.

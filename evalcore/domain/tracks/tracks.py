@@ -148,6 +148,8 @@ class AgentTrack(_Track):
     output_tokens: str | None = None
     cost: str | None = None
     outputs: dict[Name, str] = Field(default_factory=dict)
+    # For one that takes no files, "text" accepts that a PDF's scanned pages are left out.
+    pdf: Literal["auto", "text"] = "auto"
     timeout: float = Field(default=DEFAULT_TIMEOUT, gt=0)
 
     @property

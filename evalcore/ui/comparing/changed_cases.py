@@ -60,15 +60,17 @@ def show_cases(analysis: Analysis, comparison: Comparison) -> None:
     show_page(analysis, comparison, wanted, if_empty)
 
 
-def show_page(analysis: Analysis, comparison: Comparison, wanted: Filter, if_empty: str) -> None:
+def show_page(
+    analysis: Analysis, comparison: Comparison, wanted: Filter, if_empty: str, size: int = PAGE_SIZE
+) -> None:
     key, comparing = page_of_cases(), workspace().comparing
-    listed, offset = partial(comparing.cases, analysis, comparison, wanted), page_offset(key)
-    page = listed(offset, PAGE_SIZE)
+    listed, offset = partial(comparing.cases, analysis, comparison, wanted), page_offset(key, size)
+    page = listed(offset, size)
     step_through(
         Listing(
             [case.case_id for case in page.items],
             offset,
-            PAGE_SIZE,
+            size,
             page.total,
             lambda place: [case.case_id for case in listed(place, 1).items],
         )
@@ -79,7 +81,7 @@ def show_page(analysis: Analysis, comparison: Comparison, wanted: Filter, if_emp
         rows = changed_cases(comparison, comparing.answers(comparison, page.items), named)
         if picked := picked_row(rows, "Changed cases"):
             st.query_params["case"] = picked
-    pager(key, page.total, "cases")
+    pager(key, page.total, "cases", size)
 
 
 @st.dialog("Case", width="large", position="right", on_dismiss=close_case)

@@ -146,8 +146,8 @@ def _show_set_up(comparison: Comparison) -> None:
 
 
 def _show_why(analysis: Analysis, comparison: Comparison) -> None:
-    def list_cases(case_ids: Sequence[str]) -> None:
-        show_page(analysis, comparison, Filter(KINDS, case_ids=frozenset(case_ids)), "No case.")
+    def list_cases(case_ids: Sequence[str], size: int) -> None:
+        show_page(analysis, comparison, Filter(KINDS, case_ids=frozenset(case_ids)), "No case.", size)
 
     show_why(comparison.candidate, comparison.baseline, list_cases, partial(_show_groups, comparison))
 

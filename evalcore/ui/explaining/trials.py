@@ -103,7 +103,7 @@ def _show_check(run: Run, track: Track, checks: Sequence[Run]) -> None:
 @st.dialog("Check on unseen cases", width="medium")
 def check_dialog(run: Run, spec: ModelTrack, start: Callable[[int], None]) -> None:
     st.caption(
-        "The draft is judged on cases that were never shown here and that it does not quote. "
+        "The draft is judged on cases that nobody has read here or in Why, and that it does not name. "
         "You get only counts, so that they stay unseen."
     )
     most = st.number_input("At most so many cases", 1, LARGEST_CHECK, USUAL_CHECK, 100)

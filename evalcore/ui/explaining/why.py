@@ -14,19 +14,26 @@ from evalcore.domain.tracks.tracks import ModelTrack
 from evalcore.ui.common import text
 from evalcore.ui.common.address import linked_buttons, linked_choice
 from evalcore.ui.common.errands import show_errand
-from evalcore.ui.common.session import go, has_role, workspace
+from evalcore.ui.common.session import PAGE_SIZE, go, has_role, workspace
 from evalcore.ui.common.table import record_table
 from evalcore.ui.explaining.causes import offer_changes, offer_new_cause
 from evalcore.ui.explaining.judging import ask_judge
+from evalcore.ui.runs.stepping import listed_ids
+
+# It is given the cases' ids and the size of a page.
+type ListCases = Callable[[Sequence[str], int], None]
 
 _MOST_ROUNDS = 6
+# Few, as what is listed counts as seen, and a draft is checked on the rest.
+_CASES_A_PAGE = 8
 
 
 def explained(run: Run, baseline: Run | None) -> Explanation:
     sides = [side for side in (run, baseline) if side]
     held = _place(tuple(side.id for side in sides), workspace().explaining.stamp(*sides))
-    # One that lacks its topics is tried again.
-    if not held or held[0].problem:
+    # One that lacks its topics is tried again, once for each browser tab.
+    if not held or (held[0].problem and "topics tried" not in st.session_state):
+        st.session_state["topics tried"] = True
         bar = st.empty()
         held[:] = [
             workspace().explaining.explain(
@@ -46,7 +53,7 @@ def _place(run_ids: tuple[int, ...], stamp: object) -> list[Explanation]:
 def show_why(
     run: Run,
     baseline: Run | None,
-    list_cases: Callable[[Sequence[str]], None],
+    list_cases: ListCases,
     show_more: Callable[[], None] = lambda: None,
 ) -> None:
     if run.is_active or (baseline and baseline.is_active):
@@ -97,7 +104,7 @@ def _show_group(
     group: CaseGroup,
     named: Sequence[Cause],
     key: str,
-    list_cases: Callable[[Sequence[str]], None],
+    list_cases: ListCases,
 ) -> None:
     sides = {"regressions": group.case_ids, "baseline": group.in_baseline, "candidate": group.in_run}
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -112,7 +119,9 @@ def _show_group(
     titles = {"regressions": "Regressions", "baseline": "In the baseline", "candidate": "In the candidate"}
     labels = {side: f"{titles[side]} {len(ids):,}" for side, ids in sides.items() if ids}
     has_sides = found.baseline and [*labels] != ["regressions"]
-    list_cases(sides[linked_buttons("side", labels, next(iter(labels)))] if has_sides else group.case_ids)
+    case_ids = sides[linked_buttons("side", labels, next(iter(labels)))] if has_sides else group.case_ids
+    list_cases(case_ids, _CASES_A_PAGE if isinstance(found.run.spec, ModelTrack) else PAGE_SIZE)
+    workspace().fixing.note_read(found.run, listed_ids())
 
 
 def _offer_fixing(found: Explanation, group: CaseGroup | None) -> None:

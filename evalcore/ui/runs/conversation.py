@@ -48,6 +48,7 @@ def named(text: str) -> str:
 
 def show_case(case: Case, run: Run) -> None:
     """The first input with its context. Later inputs stand in each run's transcript."""
+    workspace().fixing.note_read(run, [case.id])
     if labels := " · ".join(filter(None, [own_id(case.id), case.title, case.category, ", ".join(case.tags)])):
         text.muted(labels)
     text.block("Goal" if case.mission else "Input", input_text(case.steps[0], named))

@@ -126,17 +126,20 @@ def _show_list(run: Run, field: FieldTotal | None) -> None:
         st.caption(f"The token limit cut off {count_of(run.summary.cut_off, 'answer')}.")
 
 
-def show_chosen(run: Run, case_ids: Sequence[str]) -> None:
+def show_chosen(run: Run, case_ids: Sequence[str], most: int) -> None:
     def listed_from(offset: int, size: int) -> Page[list[Conversation]]:
         return Page(workspace().explaining.at_cases(run, case_ids[offset:][:size]), len(case_ids))
 
-    _show_page(run, listed_from, ResultFilter())
+    _show_page(run, listed_from, ResultFilter(), most)
 
 
 def _show_page(
-    run: Run, listed_from: Callable[[int, int], Page[list[Conversation]]], wanted: ResultFilter
+    run: Run,
+    listed_from: Callable[[int, int], Page[list[Conversation]]],
+    wanted: ResultFilter,
+    most: int = PAGE_SIZE,
 ) -> None:
-    key, size = page_of_cases(), min(PAGE_SIZE, _CONVERSATIONS_A_PAGE // run.plan.settings.iterations)
+    key, size = page_of_cases(), min(most, _CONVERSATIONS_A_PAGE // run.plan.settings.iterations)
     page = listed_from(offset := page_offset(key, size), size)
     columns = [
         Column("Verdict", 1.5),

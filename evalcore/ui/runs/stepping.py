@@ -33,6 +33,11 @@ def step_through(listing: Listing | None) -> None:
     st.session_state[_LISTING] = listing
 
 
+def listed_ids() -> list[str]:
+    listing: Listing | None = st.session_state.get(_LISTING)
+    return listing.ids if listing else []
+
+
 def forget_place() -> None:
     st.session_state.pop(_LAST_PLACE, None)
 

@@ -76,6 +76,13 @@ def agent_inputs(spec: AgentTrack | None, is_fresh: bool) -> dict[str, Any]:
                         request, part, f"the request {part} each turn", offers_form=True
                     )
                     text.muted(hint)
+        skips_scans = st.checkbox(
+            "Send a PDF's text even if some of its pages are scans",
+            bool(spec and spec.pdf == "text"),
+            key=f"agent pdf {visit()}",
+            help="The PDF option 'text', for an agent that takes no files. It will not see those pages.",
+        )
+        options["pdf"] = "text" if skips_scans else "auto"
         options["timeout"] = st.number_input(
             "Time limit for a reply (seconds)",
             0.1,

@@ -9,6 +9,7 @@ import orjson
 from evalcore.domain.datasets.cases import Case, Step, documents_at, fields_text
 from evalcore.domain.datasets.datasets import CaseFilter, Dataset, ReadOptions, SavedCase
 from evalcore.domain.datasets.fields import Schema, check_values
+from evalcore.domain.datasets.ids import IdGiver
 from evalcore.domain.datasets.packed import PackedCase
 from evalcore.domain.errors import ConflictError, InputError, LossError, NotFoundError
 from evalcore.domain.runs.results import Conversation
@@ -23,7 +24,6 @@ from evalcore.store import cases, datasets, documents, results, runs
 from evalcore.store.database import Transaction
 from evalcore.store.inserting import chunks
 from evalcore.workspace.collector import in_bulk
-from evalcore.workspace.datasets.changes import IdGiver
 from evalcore.workspace.datasets.datasets import DatasetKey, editable, key_of, refuse_overflow
 from evalcore.workspace.datasets.documents import Documents
 from evalcore.workspace.datasets.editing import (

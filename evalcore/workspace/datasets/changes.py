@@ -1,10 +1,10 @@
 """What importing a file again does to a dataset, keeping case ids so that old runs still pair."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 
-from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.ids import IdGiver
 from evalcore.domain.datasets.packed import PackedCase, SavedPack
 from evalcore.domain.errors import InputError
 from evalcore.formats.datasets.keeping import Covers, kept_case
@@ -28,23 +28,6 @@ class Changes:
             "unchanged": self.unchanged,
         }
         return ", ".join(f"{len(cases):,} {word}" for word, cases in parts.items())
-
-
-class IdGiver:
-    """Ids made of a hash of the input and context, and the occurrence number."""
-
-    def __init__(self, is_taken: Callable[[str], bool]) -> None:
-        self._is_taken = is_taken
-        self._occurrences: Counter[str] = Counter()
-
-    def id_for(self, input_key: str) -> str:
-        while True:
-            self._occurrences[input_key] += 1
-            if not self._is_taken(case_id := f"{input_key}-{self._occurrences[input_key]}"):
-                return case_id
-
-    def identified(self, case: Case) -> Case:
-        return case if case.id else case.model_copy(update={"id": self.id_for(case.input_key())})
 
 
 def _questions(packed: PackedCase) -> tuple[str, ...]:

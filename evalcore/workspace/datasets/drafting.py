@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 
 from evalcore.domain.datasets.cases import Case
@@ -127,4 +128,8 @@ class Drafts:
 
 def _parted(db: Transaction, document_ids: Sequence[str]) -> list[Parted]:
     known = documents.by_ids(db, document_ids)
-    return [Parted(documents.get(db, key)) for key in document_ids if key in known and known[key].characters]
+    return [_split(documents.get(db, key)) for key in document_ids if key in known and known[key].characters]
+
+
+# Each key that a reviewer presses asks for the same ones.
+_split = lru_cache(maxsize=64)(Parted)

@@ -35,7 +35,7 @@ class Suggestion(NamedTuple):
     cost: float | None
 
 
-@needs("editor")
+@needs("editor", viewer=("note_read",))
 class Fixing:
     """`run` is the one whose failures are to be fixed. Its tries and checks are runs that no list shows."""
 
@@ -49,13 +49,22 @@ class Fixing:
         from evalcore.analysis.explaining.checking import to_show
 
         with self._database.read() as db:
-            track, _ = self._set_up(db, run)
-            chosen, new = to_show(db, run, track.id, failing)
+            chosen = to_show(db, run, self._set_up(db, run)[0].id, failing)
             found = results.of_cases(db, run, chosen)
+        self.note_read(run, chosen)
+        return list(map(most_telling, found.values()))
+
+    def note_read(self, run: Run, case_ids: Sequence[str]) -> None:
+        """These were on screen. For someone who can edit the run's prompt, they now count as seen."""
+        if not (isinstance(run.spec, ModelTrack) and run.track_id and run.benchmark_id):
+            return
+        with self._database.read() as db:
+            if not self._home.access.may_edit(tracks.get(db, run.track_id)):
+                return
+            new = exposures.not_seen(db, run.track_id, run.round_id, case_ids)
         if new:
             with self._database.write() as db:
-                exposures.note_seen(db, track.id, new)
-        return list(map(most_telling, found.values()))
+                exposures.note_seen(db, run.track_id, new)
 
     def unseen(self, run: Run, spec: ModelTrack, most: int = USUAL_CHECK) -> Unseen:
         """The cases on which the draft `spec` would be checked next."""
