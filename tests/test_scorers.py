@@ -1,6 +1,10 @@
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from evalcore import InputError
+from evalcore.scorers import patterns
 from tests.helpers import rows_of
 
 
@@ -145,3 +149,19 @@ def test_a_fail_outranks_an_error_and_a_skipped_metric_does_not_count(run):
         1,
         {"number_match": None, "exact_match": 1, "num_exact_matches": 1},
     )
+
+
+def test_a_pause_elsewhere_in_the_process_is_not_blamed_on_a_pattern(monkeypatch):
+    pattern, pauses = patterns.Pattern("A: *(.)"), [0.1]
+    compiled = pattern._compiled
+
+    def pausing(text, timeout):
+        for found in compiled.finditer(text, timeout=timeout):
+            busy_until = time.process_time() + (pauses.pop() if pauses else 0)
+            while time.process_time() < busy_until:
+                pass
+            yield found
+
+    monkeypatch.setattr(patterns, "_SECONDS", 0.05)
+    pattern._compiled = SimpleNamespace(finditer=pausing)
+    assert len(pattern.matches("A: 1 " * 5000)) == 5000

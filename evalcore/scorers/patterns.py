@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from functools import lru_cache
 
 import regex
@@ -32,14 +33,15 @@ class Pattern:
 
     def matches(self, text: str, *, whole: bool = False, first: bool = False) -> list[regex.Match[str]]:
         seconds = _SECONDS if self._timeouts < _PATIENCE else _IMPATIENT_SECONDS
-        try:
-            if whole or first:
-                found = (self._compiled.fullmatch if whole else self._compiled.search)(text, timeout=seconds)
-                return [found] if found else []
-            return list(self._compiled.finditer(text, timeout=seconds))
-        except TimeoutError:
-            self._timeouts += 1
-            raise CallError(f"The pattern took over {seconds:g} s. Simplify its nested repeats.") from None
+        # The limit also counts other threads and the garbage collector, so one timeout proves nothing.
+        for limit in (_IMPATIENT_SECONDS, seconds):
+            with suppress(TimeoutError):
+                if whole or first:
+                    found = (self._compiled.fullmatch if whole else self._compiled.search)(text, timeout=limit)
+                    return [found] if found else []
+                return list(self._compiled.finditer(text, timeout=limit))
+        self._timeouts += 1
+        raise CallError(f"The pattern took over {seconds:g} s. Simplify its nested repeats.")
 
 
 @lru_cache(maxsize=256)
