@@ -56,10 +56,10 @@ def corrected_rate(
     """
     terms = [(1, rate, cases), (-1, false_passes / labels, labels), (1, false_fails / labels, labels)]
     estimate = sum(sign * share for sign, share, _ in terms)
-    reaches = [sorted(sign * (limit - share) for limit in wilson(share, size)) for sign, share, size in terms]
+    margins = [sorted(sign * (limit - share) for limit in wilson(share, size)) for sign, share, size in terms]
     # A label cannot be both kinds of mistake, which makes their difference vary more.
     apart = 2 * 1.96**2 * false_passes * false_fails / labels**3
-    below, above = (math.sqrt(sum(reach[side] ** 2 for reach in reaches) + apart) for side in (0, 1))
+    below, above = (math.sqrt(sum(margin[side] ** 2 for margin in margins) + apart) for side in (0, 1))
     low, middle, high = (
         min(1.0, max(0.0, value)) for value in (estimate - below, estimate, estimate + above)
     )

@@ -81,7 +81,7 @@ def create(name: str, only_turns: bool, owner: str | None) -> None:
 def list_() -> None:
     """List the tokens' names."""
     tokens = evalcore.Workspace().tokens.all()
-    show_table(["Token", "Can"], [[token.name, token.reach] for token in tokens])
+    show_table(["Token", "Can"], [[token.name, token.rights] for token in tokens])
 
 
 @token.command()

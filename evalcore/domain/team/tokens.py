@@ -14,7 +14,7 @@ class Token(NamedTuple):
     owner: str | None
 
     @property
-    def reach(self) -> str:
+    def rights(self) -> str:
         if self.only_turns:
             return f"Only send turns, as {self.owner}" if self.owner else "Only send turns"
         return f"Do what {self.owner} can" if self.owner else "Do everything"

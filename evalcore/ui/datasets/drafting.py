@@ -101,7 +101,7 @@ def show_coverage(dataset: Dataset) -> None:
     for own in covered:
         by_document.setdefault(own.part.document_id, []).append(own)
     shares = {
-        key: (own[0].part.document, sum(bool(one.cases) for one in own), len(own))
+        key: (own[0].part.document, sum(bool(covered.cases) for covered in own), len(own))
         for key, own in by_document.items()
     }
     totals: dict[str, Row] = {

@@ -23,7 +23,7 @@ def show_tokens() -> None:
         else "When Evalcore listens beyond this machine, pages and API need one."
     )
     st.caption(f"{use} Click a token to revoke it.")
-    rows = {token.name: [token.name, token.reach, text.moment(token.created_at)] for token in tokens.all()}
+    rows = {token.name: [token.name, token.rights, text.moment(token.created_at)] for token in tokens.all()}
     if rows and (
         name := record_table("Tokens", [Column("Token", 2), Column("Can", 3), Column("Created", 1.5)], rows)
     ):
