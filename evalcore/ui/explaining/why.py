@@ -88,7 +88,12 @@ def _show_overview(found: Explanation, named: Sequence[Cause]) -> str | None:
     for title, groups in found.choices.items():
         columns = explanations.group_columns(found, title, "Cases")
         tables[f"Choices of {title}"] = columns, explanations.group_rows(found, groups)
-    picked = [record_table(label, columns, rows) for label, (columns, rows) in tables.items() if rows]
+    picked = []
+    for label, (columns, rows) in tables.items():
+        # On a narrow screen a table has no heads that would say what it counts.
+        if rows and label != "Causes":
+            text.show(parts.caption(label))
+        picked += [record_table(label, columns, rows)] if rows else []
     with st.container(horizontal=True, vertical_alignment="center"):
         text.muted(explanations.search_note(found))
         if found.causes and has_role("editor"):
