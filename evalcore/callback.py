@@ -8,6 +8,7 @@ import threading
 import time
 import uuid
 from collections import OrderedDict, deque
+from contextlib import suppress
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -20,10 +21,36 @@ _log = logging.getLogger(__name__)
 _USUAL_ADDRESS = "http://127.0.0.1:8501"
 _WAITING_TURNS = 10_000
 _BATCH = 1000
+# Of one turn's text, and of a request's. Evalcore takes 16 MB, and JSON can need 12 bytes for a character.
+_MOST_CHARACTERS = 500_000
 _PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 30
 _REQUEST_SECONDS = 5
 _EXIT_SECONDS = 2
+
+
+def _characters(turn: dict[str, Any]) -> int:
+    return sum(len(str(turn.get(name) or "")) for name in ("input", "output", "context"))
+
+
+def _metadata(kwargs: dict[str, Any]) -> dict[str, Any]:
+    return (kwargs.get("litellm_params") or {}).get("metadata") or {}
+
+
+def _text_of(kwargs: dict[str, Any], response: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+    """The last question and its answer. A reply that only calls tools has none."""
+    asked = [
+        message.get("content") for message in kwargs.get("messages") or () if message.get("role") == "user"
+    ]
+    question = asked[-1] if asked else ""
+    if isinstance(question, list):
+        question = " ".join(part.get("text", "") for part in question)
+    text = {
+        "input": question,
+        "output": response.choices[0].message.content,
+        "context": metadata.get("context"),
+    }
+    return text if text["output"] and _characters(text) <= _MOST_CHARACTERS else {}
 
 
 class _Sender:
@@ -64,8 +91,10 @@ class _Sender:
             self._wake.clear()
             try:
                 while self._sending or self._waiting:
-                    while self._waiting and len(self._sending) < _BATCH:
+                    size = sum(map(_characters, self._sending))
+                    while self._waiting and len(self._sending) < _BATCH and size < _MOST_CHARACTERS:
                         self._sending.append(self._waiting.popleft())
+                        size += _characters(self._sending[-1])
                     self._post(self._sending)
                     self._sending = []
                 pause = _PAUSE_SECONDS
@@ -108,10 +137,12 @@ class LitellmCallback(CustomLogger):  # type: ignore[misc]
         stage: str = "live",
         url: str | None = None,
         token: str | None = None,
+        with_text: bool = False,
     ) -> None:
+        """`with_text` also sends what was said, for Evalcore to score and not to store."""
         super().__init__()
         # Plain attributes, as litellm takes two callbacks whose attributes are equal for one.
-        self.agent, self.version, self.stage = agent, version, stage
+        self.agent, self.version, self.stage, self.with_text = agent, version, stage, with_text
         self.url = url or os.environ.get("EVALCORE_URL") or _USUAL_ADDRESS
         self._sender = _Sender(self.url, token or os.environ.get("EVALCORE_TOKEN"))
         # The id and start of failed attempts, and the turn ids that are taken.
@@ -122,14 +153,21 @@ class LitellmCallback(CustomLogger):  # type: ignore[misc]
         """Wait until what is queued has been sent, as a short-lived function must before it is frozen."""
         self._sender.flush(seconds)
 
-    def log_success_event(self, kwargs: dict[str, Any], *_: Any, **__: Any) -> None:
+    def log_success_event(self, kwargs: dict[str, Any], response_obj: Any = None, *_: Any, **__: Any) -> None:
         try:
-            self._sender.add(self._turn(kwargs))
+            turn = self._turn(kwargs)
+            if self.with_text:
+                # A failure or an embedding has no message.
+                with suppress(AttributeError, LookupError, TypeError):
+                    turn |= _text_of(kwargs, response_obj, _metadata(kwargs))
+            self._sender.add(turn)
         except Exception:
             _log.warning("A call could not be reported to Evalcore.", exc_info=True)
 
-    async def async_log_success_event(self, kwargs: dict[str, Any], *_: Any, **__: Any) -> None:
-        self.log_success_event(kwargs)
+    async def async_log_success_event(
+        self, kwargs: dict[str, Any], response_obj: Any = None, *_: Any, **__: Any
+    ) -> None:
+        self.log_success_event(kwargs, response_obj)
 
     log_failure_event = log_success_event
     async_log_failure_event = async_log_success_event
@@ -142,9 +180,9 @@ class LitellmCallback(CustomLogger):  # type: ignore[misc]
         return str(wanted)
 
     def _turn(self, kwargs: dict[str, Any]) -> dict[str, Any]:
-        """Only these fields leave the application: no message, no error text and no key."""
+        """It holds no message, no error text and no key."""
         call = kwargs["standard_logging_object"]
-        given = (kwargs.get("litellm_params") or {}).get("metadata") or {}
+        given = _metadata(kwargs)
         has_usage, is_failure = bool(call.get("total_tokens")), call.get("status") == "failure"
         # A retry shares the trace of the attempt that failed or, outside a Router, its call id.
         is_routed_again = given.get("attempted_retries") or given.get("attempted_fallbacks")

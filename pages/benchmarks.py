@@ -36,6 +36,7 @@ from evalcore.ui.datasets.dataset_detail import size_text
 from evalcore.ui.runs.benchmark_form import show_benchmark_form
 from evalcore.ui.runs.run_actions import raise_budget
 from evalcore.ui.runs.run_list import auto_refresh, failures, round_in_progress
+from evalcore.ui.runs.schedule_form import schedule_form, show_schedule
 from evalcore.ui.runs.starting import estimate_tile, has_choices, reusable, start, start_form
 
 
@@ -66,10 +67,13 @@ def show_list(benchmarks: list[Benchmark]) -> None:
         go("benchmarks", view="new")
     datasets = {dataset.id: Cell(dataset.name, size_text(dataset)) for dataset in workspace().datasets.all()}
     tracks = {track.id: track.name for track in workspace().tracks.all()}
-    runs = workspace().runs.all()
+    runs, scheduled = workspace().runs.all(), workspace().schedules.all()
     rows = {
         str(benchmark.id): [
-            Cell(benchmark.name, benchmark.description),
+            Cell(
+                benchmark.name,
+                " · ".join(filter(None, [benchmark.description, "Scheduled" * (benchmark.id in scheduled)])),
+            ),
             datasets[benchmark.dataset_id],
             Cell(" · ".join(tracks[track] for track in benchmark.track_ids)),
             round_cell([run for run in runs if run.benchmark_id == benchmark.id]),
@@ -87,11 +91,13 @@ def show_list(benchmarks: list[Benchmark]) -> None:
 
 
 def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
-    active = [run for run in runs if run.is_active]
+    active, schedule = [run for run in runs if run.is_active], workspace().schedules.all().get(benchmark.id)
     question = question_text(benchmark.settings.decide) if benchmark.settings.decide else ""
     with header(benchmark.name, " ".join(filter(None, [benchmark.description, question]))):
         if st.button("Edit", icon=":material/edit:"):
             go("benchmarks", benchmark=benchmark.id, view="edit")
+        if st.button("Schedule", icon=":material/schedule:"):
+            schedule_form(benchmark, schedule)
         if st.button("Delete", icon=":material/delete:"):
             consequence = "Its dataset, tracks, metrics and past runs stay."
             confirm(
@@ -111,6 +117,7 @@ def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
             "Start", icon=":material/play_arrow:", type="secondary" if runs[1:] else "primary"
         )
     with st.container(), problems():
+        show_schedule(schedule)
         is_just_saved = st.session_state.pop("start benchmark", False)
         if is_starting or is_just_saved:
             # Nothing with a known price starts before its estimate has been on the screen.

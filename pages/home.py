@@ -9,6 +9,7 @@ from evalcore.display.table import Column
 from evalcore.domain.comparing.leaderboards import comparison_of_round, default_runs
 from evalcore.domain.figures import percent
 from evalcore.domain.runs.runs import Run
+from evalcore.ui.alerts.alerts import show_alerts
 from evalcore.ui.common import text
 from evalcore.ui.common.session import (
     PAGE_SIZE,
@@ -27,7 +28,6 @@ from evalcore.ui.comparing.history import round_count, show_history
 from evalcore.ui.datasets.drafting import offer_drafting
 from evalcore.ui.datasets.quick_start import show_quick_start
 from evalcore.ui.runs.run_list import auto_refresh, failures, round_in_progress, run_table
-from evalcore.ui.traffic.releases import show_alarms
 
 LATEST_BENCHMARKS = 3
 TREND_HEIGHT, TREND_ROUNDS = 170, 6
@@ -136,7 +136,7 @@ def show_overview(runs: list[Run]) -> None:
 with header("Home", "Is this model or prompt better than that one, and what broke?"):
     if has_role("editor"):
         offer_drafting()
-alarms, every = st.container(), workspace().runs.all()
+alerts, every = st.container(), workspace().runs.all()
 is_editor = has_role("editor")
 if not (is_editor and show_quick_start(is_prominent=not every)):
     if every:
@@ -148,5 +148,5 @@ if not (is_editor and show_quick_start(is_prominent=not every)):
         text.empty_state("No results yet", "They appear here when an editor has run a benchmark.")
 # Last, so that the results do not wait for the traffic to be read.
 if is_editor:
-    with alarms:
-        show_alarms(workspace().traffic.bad_releases(time_zone()))
+    with alerts:
+        show_alerts(workspace().alerts.open(time_zone()))

@@ -4,17 +4,26 @@ from typing import Any
 
 import streamlit as st
 
-from evalcore.display.traffic import TITLES, one_user_note, totals_texts, unpriced_note
+from evalcore.display.traffic import (
+    TITLES,
+    intake_lines,
+    one_user_note,
+    quality_texts,
+    totals_texts,
+    unpriced_note,
+)
 from evalcore.domain import figures
+from evalcore.domain.alerts.alerts import Change
 from evalcore.domain.errors import AccessError
 from evalcore.domain.text import count_of, quoted
 from evalcore.domain.traffic.operations import RANGES, Operations
+from evalcore.ui.alerts.alerts import show_alert, show_alerts
 from evalcore.ui.common import text
-from evalcore.ui.common.session import go, has_role, header, time_zone, time_zones, workspace
+from evalcore.ui.common.session import go, has_role, header, problems, time_zone, time_zones, workspace
 from evalcore.ui.traffic import tables
 from evalcore.ui.traffic.charts import show_days
 from evalcore.ui.traffic.forms import add_traffic, delete_traffic, show_ways_in
-from evalcore.ui.traffic.releases import show_alarms, show_release
+from evalcore.ui.traffic.scoring_form import show_scoring_form
 
 
 def linked_operations() -> Operations:
@@ -79,7 +88,7 @@ def show_notices(operations: Operations) -> None:
             if has_role("admin") and st.button("Remove the sample data"):
                 count = workspace().traffic.delete(sample=True)
                 go("operations", f"Removed {count_of(count, 'sample turn')}.")
-    show_alarms(operations.releases)
+    show_alerts(operations.alerts)
     if one_user_note(operations):
         text.notice(one_user_note(operations), "warn")
 
@@ -114,22 +123,40 @@ def show_traffic_figures(operations: Operations) -> None:
             )
         ]
     )
+    earlier = quality_texts(before, now)
+    if quality := quality_texts(now, now):
+        text.tiles(
+            [
+                (title, figure, basis + f"; before: {earlier[title][0]}" * (earlier[title][0] != "–"))
+                for title, (figure, basis) in quality.items()
+            ]
+        )
     against = (
         f"Against the {operations.scope.days} days before{'' if before.turns else ', which had no turns'}"
     )
     marks = "Dashed lines mark publishes. " if operations.publishes else ""
     text.muted(f"{against}. Today is not over yet. {marks}{unpriced_note(operations)}")
+    show_intake(operations)
+
+
+def show_intake(operations: Operations) -> None:
+    for line in intake_lines(operations):
+        text.muted(line)
 
 
 def show_overview(operations: Operations) -> None:
     actions = header("Operations", "How your agents do on real traffic. What was said is never stored.")
+    if actions.button("Score turns", icon=":material/grading:"):
+        go("operations", agent=operations.scope.agent, view="scoring")
     if not (operations.known_agents or operations.scope.with_evaluation):
+        show_alerts(operations.alerts)
         if actions.button("See what evaluating costs"):
             reopen(evaluation=1)
         whose = "" if has_role("admin") else " You see the agents that have the name of a track of yours."
         text.empty_state(
             "No traffic yet", f"Send turns in any of these ways. Turns in the Playground count too.{whose}"
         )
+        show_intake(operations)
         show_ways_in()
         return
     if actions.button("Add traffic", icon=":material/add:"):
@@ -155,8 +182,18 @@ def show_overview(operations: Operations) -> None:
         reopen(agent=picked)
 
 
+def show_linked_alert(operations: Operations) -> bool:
+    with problems():
+        if (wanted := st.query_params.get("alert", "")).isdecimal():
+            alert = workspace().alerts.get(int(wanted), operations.scope.time_zone)
+            if isinstance(alert.finding, Change) and alert.agent == operations.scope.agent:
+                show_alert(operations, alert, alert.finding)
+                return True
+    return False
+
+
 found = linked_operations()
-if st.query_params.get("view") == "release" and found.scope.agent and found.releases:
-    show_release(found, found.releases[0])
-else:
+if st.query_params.get("view") == "scoring":
+    show_scoring_form(found)
+elif not show_linked_alert(found):
     show_overview(found)

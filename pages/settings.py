@@ -6,6 +6,7 @@ from evalcore.display.table import Column
 from evalcore.domain.errors import InputError
 from evalcore.domain.tracks.connections import Connection, Price
 from evalcore.domain.tracks.tracks import LOCAL_MODELS
+from evalcore.ui.alerts.channels import show_channels
 from evalcore.ui.common import text
 from evalcore.ui.common.editing import editing
 from evalcore.ui.common.session import confirm, done, go, header, problems, workspace
@@ -141,6 +142,8 @@ def show_settings() -> None:
     if workspace().access.email:
         show_members()
         st.space()
+    show_channels()
+    st.space()
     show_tokens()
     st.space()
     home = workspace().home

@@ -11,6 +11,7 @@ from pathlib import Path
 PARTS = (
     "demo",
     "agreement",
+    "alerts",
     "deciding",
     "explaining",
     "documents",

@@ -113,4 +113,5 @@ def turns(count: int, prefix: str) -> Iterator[dict[str, object]]:
             "error_code": "timeout" if chance.random() < 0.03 else None,
             "tool_calls": [{"name": "search", "error_code": "busy" if chance.random() < 0.05 else None}],
             "feedback": "down" if chance.random() < 0.02 else None,
+            "scores": {"grounded": chance.random() < 0.9} if chance.random() < 0.2 else None,
         }

@@ -55,6 +55,15 @@ def fill(workspace, provider):
             {"time": (now - timedelta(hours=at)).isoformat(), "agent": NAMES[at % 2], "user": f"u{at % 7}"}
             | {"version": "v2" if at < 100 else "v1", "cost": 1.5e-6, "latency_ms": 900 + at}
             | ({"error_code": "upstream_timeout"} if at < 100 and at % 3 == 0 else {})
+            | {"feedback": "down" if at % 9 == 0 else "up", "scores": {"helpful": at % 5 / 4}}
             for at in range(240)
         ]
     )
+    workspace.traffic.add(
+        {"time": now, "agent": NAMES[0], "version": "v2", "id": at, "error_code": "upstream_timeout"}
+        for at in range(60)
+    )
+    workspace.watching.set(NAMES[0], ["no_refusal"])
+    workspace.alerts.open()
+    workspace.channels.add(NAMES[0], "webhook", f"{provider.origin}/api/hook")
+    workspace.schedules.set(workspace.benchmarks.find(BENCHMARK), "weekly")

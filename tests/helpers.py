@@ -69,3 +69,9 @@ def xlsx(sheets, adjust=lambda workbook: None):
     output = io.BytesIO()
     workbook.save(output)
     return output.getvalue()
+
+
+def files_holding(folder, text):
+    """Their names, whatever the case of its letters."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path.name for path in files if text.lower().encode() in path.read_bytes().lower())

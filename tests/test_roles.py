@@ -200,7 +200,6 @@ ACTIONS = {
     "comparing.frame": ("viewer", lambda x: [1, 2]),
     "reviews.agreement": ("editor", lambda x: [1]),
     "reviews.disputed": ("editor", lambda x: [x.run]),
-    "traffic.bad_releases": ("editor", lambda x: []),
     "comparing.stamp": ("viewer", lambda x: [x.run]),
     "comparing.cases": ("viewer", lambda x: [x.analysis, x.comparison, Filter()]),
     "comparing.answers": ("viewer", lambda x: [x.comparison, []]),
@@ -260,7 +259,21 @@ ACTIONS = {
     "traffic.operations, of an agent": ("co-editor", lambda x: ["support"]),
     "traffic.operations, of an agent with no track": ("admin", lambda x: ["billing"]),
     "traffic.count": ("co-editor", lambda x: [{"agent": "support"}]),
-    "traffic.dismiss": ("co-editor", lambda x: ["support", "v1"]),
+    "watching.of": ("co-editor", lambda x: ["support"]),
+    "watching.set": ("co-editor", lambda x: ["support", ["valid_json"]]),
+    "watching.judging": ("editor", lambda x: [[]]),
+    "alerts.open": ("editor", lambda x: []),
+    "alerts.tell": ("editor", lambda x: []),
+    "alerts.get": ("co-editor", lambda x: [1]),
+    "alerts.trouble": ("co-editor", lambda x: [1]),
+    "alerts.dismiss": ("co-editor", lambda x: [1]),
+    "channels.all": ("admin", lambda x: []),
+    "channels.add": ("admin", lambda x: ["new", "webhook", x.link]),
+    "channels.test": ("admin", lambda x: [x.channel]),
+    "channels.delete": ("admin", lambda x: [x.channel]),
+    "schedules.all": ("viewer", lambda x: []),
+    "schedules.set": ("editor", lambda x: [x.benchmark, "weekly"]),
+    "schedules.remove": ("editor", lambda x: [x.benchmark]),
     "traffic.table": ("admin", lambda x: [x.operations, "days"]),
     "traffic.delete": ("admin", lambda x: [{"older_than_days": 0}]),
     "traffic.delete, of an agent": ("co-editor", lambda x: [{"agent": "support"}]),
@@ -323,6 +336,21 @@ ROUTES = {
     "GET /operations, of an agent": ("co-editor", "/operations?agent=support"),
     "DELETE /turns": ("admin", "/turns?older_than_days=0"),
     "DELETE /turns, of an agent": ("co-editor", "/turns?agent=support"),
+    "GET /alerts": ("editor", "/alerts"),
+    "POST /alerts/{alert}/dismiss": ("co-editor", "/alerts/1/dismiss"),
+    "GET /scoring/{agent}": ("co-editor", "/scoring/support"),
+    "PUT /scoring/{agent}": ("co-editor", "/scoring/support", {"metrics": ["valid_json"]}),
+    "GET /benchmarks/{benchmark}/schedule": ("viewer", "/benchmarks/capitals/schedule"),
+    "PUT /benchmarks/{benchmark}/schedule": ("editor", "/benchmarks/capitals/schedule", {"when": "weekly"}),
+    "DELETE /benchmarks/{benchmark}/schedule": ("editor", "/benchmarks/capitals/schedule"),
+    "GET /channels": ("admin", "/channels"),
+    "POST /channels": (
+        "admin",
+        "/channels",
+        {"name": "new", "kind": "webhook", "address": "http://127.0.0.1:1/a"},
+    ),
+    "POST /channels/{channel}/test": ("admin", "/channels/hook/test"),
+    "DELETE /channels/{channel}": ("admin", "/channels/hook"),
     "GET /members": ("editor", "/members"),
     "PUT /members/{email}": ("admin", f"/members/{email('viewer')}", {"role": "admin"}),
     "DELETE /members/{email}": ("admin", f"/members/{email('spare')}"),
@@ -338,6 +366,13 @@ def model(tmp_path_factory):
         team.fill(workspace, provider)
         found = team.records(workspace)
         workspace.explaining.add_cause(found.run, "Misread")
+        workspace.traffic.add(
+            team.turn("support", version=f"v{1 + at // 100}", error_code="x" * (at // 100))
+            for at in range(200)
+        )
+        workspace.alerts.open()
+        workspace.schedules.set(found.benchmark, "nightly")
+        found.channel = workspace.channels.add("hook", "webhook", f"{provider.origin}/api/hook")
         found.photo = workspace.documents.add(Source("photo.png", png())).id
         found.trial = workspace.fixing.check_draft(found.other_run)
         provider.answer = lambda body: SUGGESTION if body["model"] == "writer" else "Paris"

@@ -1,5 +1,6 @@
 import json
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from evalcore import InputError
 from evalcore.analysis.statistics import rate_change_p
 from evalcore.display.traffic import one_user_note
-from evalcore.store.traffic import blocks
+from evalcore.domain.traffic.signals import slot_start
 from evalcore.workspace.tracks.playground import Chat
 from tests.provider import calling, refusal
 
@@ -34,10 +35,8 @@ def stored_bytes(home):
         (4, "Asia/Kathmandu", "2026-06-01T18:20:00Z", 90),
     ],
 )
-def test_figures_match_pandas(workspace, monkeypatch, seed, zone, now, days):
-    # Small blocks, so that packed and loose turns are both read, and deleting and rating repack some.
-    monkeypatch.setattr(blocks, "SIZE", 256)
-    chance, now, size = np.random.default_rng(seed), datetime.fromisoformat(now), 3000
+def test_figures_match_pandas(workspace, seed, zone, now, days):
+    chance, now, size = np.random.default_rng(seed), datetime.fromisoformat(now), 1200
 
     def some(values, share=0.8):
         return [value if chance.random() < share else None for value in values.tolist()]
@@ -57,16 +56,23 @@ def test_figures_match_pandas(workspace, monkeypatch, seed, zone, now, days):
             "cost": some(chance.random(size)),
             "latency_ms": some(chance.random(size) * 900),
             "error_code": some(np.full(size, "timeout"), 0.1),
+            "scores": [{"right": value} for value in some(chance.random(size))],
         }
     )
     records = json.loads(frame.to_json(orient="records", date_format="iso", double_precision=15))
-    for part in (records[:2000], records[1500:]):
+    for part in (records[:800], records[600:]):
         workspace.traffic.add(part)
+        # Reading works the totals out, so what follows must change those.
+        workspace.traffic.operations(now=now)
     workspace.traffic.delete(agent="gone")
     workspace.traffic.delete(user="7")
     frame = frame[(frame.agent != "gone") & (frame.user != "7")]
     workspace.traffic.add({"id": turn_id, "feedback": "down"} for turn_id in frame.id[::40])
-    frame = frame.assign(day=frame.time.dt.tz_convert(zone).dt.date, rated=frame.id.isin(frame.id[::40]))
+    workspace.traffic.add({"id": turn_id, "scores": {"right": 1}} for turn_id in frame.id[::30])
+    right = frame.scores.str["right"].astype(float).mask(frame.id.isin(frame.id[::30]), 1)
+    frame = frame.assign(
+        right=right, day=frame.time.dt.tz_convert(zone).dt.date, rated=frame.id.isin(frame.id[::40])
+    )
     today = pd.Timestamp(now).tz_convert(zone).date()
     dates = [today - timedelta(days=back) for back in reversed(range(2 * days))]
 
@@ -80,10 +86,13 @@ def test_figures_match_pandas(workspace, monkeypatch, seed, zone, now, days):
             "unpriced": part.cost.isna().sum(),
             "median_latency_ms": part.latency_ms.median(),
             "p95_latency_ms": part.latency_ms.quantile(0.95),
+            "rated": part.rated.sum(),
+            "right": part.right.mean(),
         }
         return {name: None if pd.isna(value) else value for name, value in figures.items()}
 
     def agrees(found, part):
+        found = found | {"right": found["scores"].get("right", {}).get("mean")}
         return {name: found[name] for name in totals(part)} == pytest.approx(totals(part))
 
     for agent in (None, "a"):
@@ -105,6 +114,39 @@ def test_figures_match_pandas(workspace, monkeypatch, seed, zone, now, days):
             for version in found["versions"]
         )
         assert found["feedback"] == [{"feedback": "down", "reason": "", "count": shown.rated.sum()}]
+
+
+@pytest.mark.sqlite
+def test_every_zone_s_midnight_begins_a_slot():
+    for zone in map(ZoneInfo, available_timezones()):
+        for month in (1, 7):
+            midnight = round(datetime(NOW.year, month, 15, tzinfo=zone).timestamp() * 1000)
+            assert slot_start(midnight) == midnight > slot_start(midnight - 1), zone
+
+
+def test_scores_come_with_a_turn_or_later_and_an_old_copy_undoes_none(workspace, write):
+    first = turn(id="1", scores={"right": 0, "kind": True, "unknown": None})
+    workspace.traffic.add([first, turn(id="2")])
+    later = workspace.traffic.add(
+        [{"id": "1", "scores": {"right": 0.5}}, {"id": "2", "scores": {"right": "x"}}]
+    )
+    assert (later.scores, later.feedback, later.problems[0].cause) == (
+        1,
+        0,
+        "'right' of 'scores' must be a number.",
+    )
+    workspace.traffic.add([first | {"scores": {"right": 0, "late": 3}}])
+    workspace.traffic.add_file(write("log.csv", "id;Score: right;comment\n2;25,5 %;Fine"))
+    scores = workspace.traffic.operations(now=NOW).totals.scores
+    assert scores == {"kind": (1, 1), "late": (1, 3), "right": (2, 0.755)}
+
+
+def test_dropped_keys_are_reported_to_the_sender_and_on_the_page(workspace, home):
+    said = {"prompt": "p", "output": "MARKER", "MARKER is a whole sentence": 1}
+    assert workspace.traffic.add([turn(**said)]).to_dict()["dropped_keys"] == ["(others)", "output", "prompt"]
+    workspace.traffic.add([turn(id="2", prompt="p")])
+    assert workspace.traffic.operations().dropped_keys == [("prompt", 2), ("(others)", 1), ("output", 1)]
+    assert b"MARKER" not in stored_bytes(home)
 
 
 @pytest.mark.sqlite
@@ -249,9 +291,8 @@ def test_playground_turns_count_and_evaluation_runs_only_when_asked(workspace, p
 
 def test_the_public_traces_however_their_spans_are_batched(public_data, workspace):
     folder = public_data / "otel"
-    assert workspace.traffic.add_file(folder / "trace.json").to_dict() | {"errors": 0} == dict.fromkeys(
-        ("stored", "duplicates", "feedback", "invalid", "errors"), 0
-    )
+    receipt = workspace.traffic.add_file(folder / "trace.json")
+    assert (receipt.stored, receipt.invalid, receipt.traces_without_turn) == (0, 0, 1)
     batches = json.loads((folder / "tempo_export_with_batches.json").read_bytes())["batches"]
     singles = [
         {"resourceSpans": [{"resource": batch["resource"], "scopeSpans": [{"spans": [span]}]}]}
@@ -279,6 +320,7 @@ def test_the_public_traces_however_their_spans_are_batched(public_data, workspac
     for at in np.random.default_rng(1).permutation(len(singles) + 10):
         workspace.traffic.add([singles[at % len(singles)]])
     assert figures() == (agents, whole)
+    assert workspace.traffic.operations().traces_without_turns == [("my.service", 1)]
 
 
 def test_what_loggers_write_for_a_success_is_no_error(workspace):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
@@ -10,7 +10,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.routing import BaseRoute, Mount
 
-from evalcore.api import data_routes, run_routes, set_up_routes, team_routes, traffic_routes
+from evalcore.api import alert_routes, data_routes, run_routes, set_up_routes, team_routes, traffic_routes
 from evalcore.api.bodies import BodyLimit, JsonByDefault
 from evalcore.api.common import refuse_unknown_parameters
 from evalcore.domain.errors import AccessError, ConflictError, EvalcoreError, NotFoundError, StorageError
@@ -35,7 +35,7 @@ def api_routes(workspace_for: Callable[[Mapping[str, str]], Workspace]) -> list[
         # Only for the documentation's Authorize button. The guard checks tokens, for pages too.
         dependencies=[Depends(HTTPBearer(auto_error=False))],
     )
-    for module in (data_routes, set_up_routes, run_routes, traffic_routes, team_routes):
+    for module in (data_routes, set_up_routes, run_routes, traffic_routes, alert_routes, team_routes):
         api.include_router(module.router, dependencies=[Depends(refuse_unknown_parameters)])
     collector = FastAPI(openapi_url=None)
     for app in (api, collector):
@@ -48,22 +48,20 @@ def api_routes(workspace_for: Callable[[Mapping[str, str]], Workspace]) -> list[
     return [Mount("/api/v1", api), Mount("/v1", collector)]
 
 
-def _explained(request: Request, error: Exception) -> JSONResponse:
+def _explained(request: Request, error: Exception) -> Response:
+    (message, status), headers = _cause(request, error), getattr(error, "headers", None)
+    if request.method == "POST" and request.url.path.endswith("/v1/traces"):
+        return traffic_routes.trace_refusal(request, message, status, headers)
+    return JSONResponse({"error": message}, status, headers)
+
+
+def _cause(request: Request, error: Exception) -> tuple[str, int]:
     if isinstance(error, HTTPException):
         unknown = f"There is no {request.method} {request.url.path}. See /api/v1/docs."
-        return JSONResponse(
-            {"error": unknown if error.status_code in (404, 405) else error.detail},
-            error.status_code,
-            error.headers,
-        )
+        return unknown if error.status_code in (404, 405) else error.detail, error.status_code
     if isinstance(error, RequestValidationError):
         # The first part of a place says only "body" or "query".
         problems = [{**problem, "loc": problem["loc"][1:] or problem["loc"]} for problem in error.errors()]
         is_broken = problems[0]["type"] == "json_invalid"
-        return JSONResponse(
-            {"error": "The body is not JSON." if is_broken else explain_problems(problems)}, 422
-        )
-    return JSONResponse(
-        {"error": str(error)},
-        next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422),
-    )
+        return "The body is not JSON." if is_broken else explain_problems(problems), 422
+    return str(error), next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)

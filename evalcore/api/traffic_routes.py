@@ -1,5 +1,6 @@
 """Real traffic: sending it, its figures, and deleting it."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -7,9 +8,9 @@ from fastapi.responses import JSONResponse
 
 from evalcore.api.bodies import plain_body
 from evalcore.api.common import Json, OpenWorkspace
-from evalcore.display.traffic import problem_lines
+from evalcore.display.traffic import left_out_lines, problem_lines
 from evalcore.domain.errors import InputError
-from evalcore.domain.traffic.turns import Feedback, Receipt
+from evalcore.domain.traffic.turns import Receipt
 from evalcore.formats.tables.table import decode
 from evalcore.formats.traffic import otlp
 from evalcore.formats.traffic.turn_logs import json_entries
@@ -35,6 +36,7 @@ _TURN = {
     "latency_ms": 1400,
     "error_code": None,
     "tool_calls": [{"name": "get_order", "error_code": "not_found"}],
+    "scores": {"helpful": 0.8},
 }
 
 
@@ -43,8 +45,13 @@ def _takes(example: object) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"example": example}}}}
 
 
+def _as_feedback(entry: Json) -> Json:
+    """Without a time it cannot be taken for a turn."""
+    return {"id": None, "feedback": None} | {name: value for name, value in entry.items() if name != "time"}
+
+
 def _answer(receipt: Receipt) -> Response:
-    if receipt.invalid and not (receipt.stored or receipt.duplicates or receipt.feedback):
+    if receipt.invalid and not (receipt.stored or receipt.duplicates or receipt.feedback or receipt.scores):
         return JSONResponse({"error": " ".join(problem_lines(receipt)[:3]), **receipt.to_dict()}, 422)
     return JSONResponse(receipt.to_dict())
 
@@ -61,11 +68,11 @@ def send_turns(workspace: OpenWorkspace, body: RawBody) -> Response:
     "/feedback", openapi_extra=_takes([{"id": "turn-1", "feedback": "down", "feedback_reason": "Too slow"}])
 )
 def send_feedback(workspace: OpenWorkspace, body: RawBody) -> Response:
-    """Feedback on turns that were sent earlier, by their id."""
+    """Feedback or `scores` on turns that were sent earlier, by their id."""
     entries = (
         (
             place,
-            {name: entry.get(name) for name in Feedback.model_fields} if isinstance(entry, dict) else entry,
+            _as_feedback(entry) if isinstance(entry, dict) else entry,
         )
         for place, entry in json_entries(decode(body) if body.strip() else "{}")
     )
@@ -85,10 +92,19 @@ def send_traces(workspace: OpenWorkspace, request: Request, body: RawBody) -> Re
     receipt = workspace.traffic.add_entries([("Request", document)] if document else [])
     if receipt.invalid and receipt.problems[0].place == "Request":
         raise InputError(receipt.problems[0].cause)
-    warning = " ".join(problem_lines(receipt)[:3])
+    warning = " ".join([*problem_lines(receipt)[:3], *left_out_lines((), receipt.traces_without_turn)])
     if is_json:
         return JSONResponse({"partialSuccess": {"errorMessage": warning}} if warning else {})
     return Response(otlp.protobuf_reply(warning), media_type=_PROTOBUF)
+
+
+def trace_refusal(request: Request, message: str, status: int, headers: Mapping[str, str] | None) -> Response:
+    """OTLP asks for 400 where the data is bad, and for a body of the request's own type."""
+    is_json = "json" in request.headers.get("content-type", "")
+    body = otlp.status_reply(message, as_json=is_json)
+    return Response(
+        body, 400 if status == 422 else status, headers, "application/json" if is_json else _PROTOBUF
+    )
 
 
 @router.get("/operations")

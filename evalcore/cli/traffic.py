@@ -9,8 +9,11 @@ import evalcore
 from evalcore.cli.output import BAD_INPUT, json_option, say, show, show_json, show_table
 from evalcore.display.traffic import (
     TITLES,
+    intake_lines,
+    left_out_lines,
     one_user_note,
     problem_lines,
+    quality_texts,
     receipt_sentence,
     totals_texts,
     unpriced_note,
@@ -24,10 +27,12 @@ from evalcore.domain.text import count_of, quoted
 @json_option
 def ingest(file: Path, as_json: bool) -> None:
     """Add live turns from JSON Lines, CSV or traces. Valid ones are kept even if others are not."""
-    receipt = evalcore.Workspace().traffic.add_file(file)
+    receipt = (workspace := evalcore.Workspace()).traffic.add_file(file)
+    workspace.alerts.tell()
     if as_json:
         show_json(receipt.to_dict())
-    for line in (*problem_lines(receipt), receipt_sentence(receipt)):
+    left_out = left_out_lines(receipt.dropped_keys, receipt.traces_without_turn)
+    for line in (*problem_lines(receipt), receipt_sentence(receipt), *left_out):
         say(line)
     if receipt.invalid:
         sys.exit(BAD_INPUT)
@@ -40,20 +45,33 @@ def ingest(file: Path, as_json: bool) -> None:
 @click.option("--evaluation", is_flag=True, help="Also give what evaluation runs cost.")
 @json_option
 def operations(agent: str | None, days: int, time_zone: str, evaluation: bool, as_json: bool) -> None:
-    """Show the figures of real traffic."""
-    found = evalcore.Workspace().traffic.operations(agent, days, time_zone, with_evaluation=evaluation)
+    """Show the figures of real traffic, and the open alerts."""
+    found = (workspace := evalcore.Workspace()).traffic.operations(
+        agent, days, time_zone, with_evaluation=evaluation
+    )
+    workspace.alerts.tell()
     if agent is not None and agent not in found.known_agents:
         say(f"No turn of '{agent}' is stored. Agents with traffic: {quoted(found.known_agents) or 'none'}.")
     if as_json:
         show_json(found.to_dict())
         return
     periods = {f"Last {count_of(days, 'day')}": found.totals, "The period before": found.previous}
+    for alert in found.alerts:
+        if alert.is_open:
+            show(f"Alert: {alert.sentence}")
     rows = [
-        [name, *totals_texts(totals)] for name, totals in (periods | ({} if agent else found.agents)).items()
+        [name, *totals_texts(totals), *(figure for figure, _ in quality_texts(totals, found.totals).values())]
+        for name, totals in (periods | ({} if agent else found.agents)).items()
     ]
-    show_table(["", *TITLES], rows)
+    show_table(["", *TITLES, *quality_texts(found.totals, found.totals)], rows)
     for line in filter(
-        None, [one_user_note(found), unpriced_note(found), *(release.sentence for release in found.releases)]
+        None,
+        [
+            one_user_note(found),
+            unpriced_note(found),
+            *(release.sentence for release in found.releases),
+            *intake_lines(found),
+        ],
     ):
         show(line)
     if evaluation:

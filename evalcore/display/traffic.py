@@ -1,15 +1,19 @@
 """What is said of real traffic."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from evalcore.domain.figures import UNKNOWN, dollars, in_unit, p_value, per_thousand, percent, whole
-from evalcore.domain.text import count_of
+from evalcore.domain.text import count_of, listed, quoted
+from evalcore.domain.traffic.signals import NO_TURNS
+from evalcore.domain.traffic.turns import TEXT_KEYS, Receipt
+from evalcore.domain.traffic.watching import Scoring
 
 if TYPE_CHECKING:
     from evalcore.domain.traffic.operations import Operations, Release, Totals
-    from evalcore.domain.traffic.turns import Receipt
 
 TITLES = ("Turns", "Users", "Error rate", "Cost per 1,000 turns", "Total cost", "Typical time")
+THUMBS_TITLE = "Thumbs down"
 
 
 def totals_texts(totals: Totals) -> tuple[str, ...]:
@@ -26,7 +30,7 @@ def totals_texts(totals: Totals) -> tuple[str, ...]:
 
 def release_sentence(release: Release) -> str:
     lead = {
-        "rose": f"The error rate rose after {'a' if release.unmended_by else 'the last'} publish",
+        "rose": "The error rate rose after the last publish",
         "fell": "The error rate fell after the last publish",
         "no_clear_change": "The error rate has not clearly changed since the last publish",
     }[release.outcome]
@@ -34,15 +38,10 @@ def release_sentence(release: Release) -> str:
         f"{percent(totals.error_rate)} of {count_of(totals.turns, 'turn')}"
         for totals in (release.totals, release.earlier)
     )
-    sentences = [
+    return (
         f"{lead} of {release.agent}: {new} on {release.version}, against {old} on {release.earlier_version} "
-        f"(last {release.days} days, {p_value(release.p_value)}).",
-        release.unmended_by and f"The later {release.unmended_by} is not clearly better so far.",
-        release.is_dismissed and "This alarm was dismissed.",
-        release.rolled_back_to and f"Since then it was rolled back to {release.rolled_back_to}.",
-        release.followed_by and f"Since then {release.followed_by} was published.",
-    ]
-    return " ".join(part for part in sentences if part and isinstance(part, str))
+        f"(last {release.days} days, {p_value(release.p_value)})."
+    )
 
 
 def one_user_note(operations: Operations) -> str:
@@ -64,12 +63,74 @@ def receipt_sentence(receipt: Receipt) -> str:
         f"Stored {count_of(receipt.stored, 'turn')}",
         receipt.duplicates and f"{receipt.duplicates:,} already there",
         receipt.feedback and f"feedback on {receipt.feedback:,}",
+        receipt.scores and f"scores on {receipt.scores:,}",
         receipt.invalid and f"{receipt.invalid:,} invalid",
     ]
     return f"{', '.join(str(part) for part in parts if part)}."
+
+
+def left_out_lines(dropped_keys: Iterable[str], traces_without_turn: int) -> list[str]:
+    """What was sent and is in no figure."""
+    keys, lines = list(dropped_keys), []
+    if keys:
+        is_text = not TEXT_KEYS.isdisjoint(keys)
+        lines.append(
+            f"Keys that were dropped: {quoted(keys)}."
+            + " Text is only used where the agent's turns are set to be scored." * is_text
+        )
+    if traces_without_turn:
+        lines.append(
+            f"{count_of(traces_without_turn, 'trace')} made no turn, as no span so far has GenAI or "
+            "OpenInference attributes."
+        )
+    return lines
+
+
+def score_text(mean: float | None, *, is_share: bool) -> str:
+    return in_unit(mean, "share" if is_share else "number")
+
+
+def is_share(means: Iterable[float | None]) -> bool:
+    """Senders do not say a score's scale."""
+    return all(0 <= mean <= 1 for mean in means if mean is not None)
+
+
+def quality_texts(totals: Totals, overall: Totals) -> dict[str, tuple[str, str]]:
+    """For thumbs down and each score that `overall` has: by title, the figure and what it rests on."""
+    found = {}
+    if overall.thumbs.turns:
+        found[THUMBS_TITLE] = percent(totals.thumbs.mean), f"{totals.thumbs.turns:,} rated"
+    for name, whole_level in overall.scores.items():
+        level = totals.scores.get(name, NO_TURNS)
+        figure = score_text(level.mean, is_share=is_share([whole_level.mean]))
+        found[f"Score: {name}"] = figure, f"{level.turns:,} scored"
+    return found
+
+
+def scoring_sentence(agent: str, scoring: Scoring) -> str:
+    outcomes = scoring.outcomes
+    left = {
+        "were skipped for lack of time, or still wait": scoring.skipped,
+        "were over the daily budget": outcomes["over_budget"],
+        "had nothing that a metric could judge": outcomes["no_verdict"],
+        "could not be scored, as a judge or a model failed": outcomes["failed"],
+    }
+    rest = listed([f"{count:,} {cause}" for cause, count in left.items() if count])
+    cost = f" for {dollars(scoring.cost)}" * bool(scoring.cost)
+    chosen = count_of(scoring.chosen, "turn")
+    return f"{agent}: {outcomes['scored']:,} of {chosen} with text were scored{cost}.{rest and f' {rest}.'}"
 
 
 def problem_lines(receipt: Receipt) -> list[str]:
     lines = [f"{place}: {cause}" for place, cause in receipt.problems]
     more = receipt.invalid - len(lines)
     return [*lines, f"And {more:,} more."] if more else lines
+
+
+def intake_lines(operations: Operations) -> list[str]:
+    """What became of the texts, keys and traces that were sent in the range."""
+    traces = operations.traces_without_turns
+    left_out = left_out_lines((key for key, _ in operations.dropped_keys), sum(count for _, count in traces))
+    if traces:
+        left_out[-1] += f" They came from {quoted(service for service, _ in traces)}."
+    return [*(scoring_sentence(*own) for own in operations.scoring.items()), *left_out]

@@ -3,14 +3,33 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+)
 
 from evalcore.domain import limits
 from evalcore.domain.errors import InputError
 from evalcore.domain.problems import explain_problems
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH)]
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except ZoneInfoNotFoundError, ValueError, OSError:
+        raise ValueError("A time zone is named like Europe/Berlin or UTC") from None
+    return name
+
+
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
 
 # For a list of which people may give the only item by itself.
 ONE_OR_MANY = BeforeValidator(lambda given: (given,) if isinstance(given, str | dict) else given)

@@ -29,8 +29,12 @@ async def execute_task(
     *,
     progress: Progress | None = None,
     shutdown: asyncio.Event | None = None,
+    handler: Handler | None = None,
 ) -> Status | None:
-    """Do what is left of it, and return how it was left. None if it was not, or no longer, ours."""
+    """Do what is left of it, and return how it was left. None if it was not, or no longer, ours.
+
+    `handler` is for work that exists only in this process's memory, and so cannot be taken over.
+    """
     while (task := await asyncio.to_thread(_claim, runtime, task_id, executor)) is True:
         await asyncio.sleep(_LOOK_AGAIN_SECONDS)
     if not task:
@@ -38,7 +42,7 @@ async def execute_task(
     with suppress(LeaseLostError):
         with runtime.budget_of(task) as budget:
             lease = Lease(runtime, task, executor, budget, progress, shutdown)
-            ending = await HANDLERS[task.kind](lease)
+            ending = await (handler or HANDLERS[task.kind])(lease)
         await lease.persisting(partial(asyncio.to_thread, _release, lease, ending))
         return ending.status
     return None

@@ -20,8 +20,9 @@ from evalcore.domain.value import Value
 from evalcore.scorers.answer import Answer, Services
 
 Group = Literal["Evaluative", "Operational", "Custom"]
-# An expected answer; all of a case's iterations at once; a local model; a judge model.
-Need = Literal["expected", "iterations", "local_model", "judge"]
+# An expected answer; another part of a case, such as its expected calls; all of a case's iterations at once;
+# a local model; a judge model.
+Need = Literal["expected", "case", "iterations", "local_model", "judge"]
 
 # A metric's values are its parts. The main one has no name of its own.
 MAIN = ""
@@ -106,6 +107,15 @@ class Scorer(Value):
     def is_local(self) -> bool:
         """Whether it runs a local model."""
         return "local_model" in self.uses
+
+    @property
+    def scores_traffic(self) -> bool:
+        """Whether an input, an answer and its context are enough for it, as a real turn has no more."""
+        return self.group != "Operational" and not {"expected", "iterations", "case"} & {*self.uses}
+
+    def traffic_directions(self, name: str) -> dict[str, bool]:
+        """For each score that it gives real turns under this name, whether lower is better. A pass is 1."""
+        return {name: MAIN not in self.rules and self.is_lower_better(MAIN)}
 
     @property
     @abstractmethod

@@ -40,6 +40,7 @@ class ColumnValue(_OwnNumber):
     """
 
     key = "column"
+    uses = ("case",)
     title = "Number from a column"
     summary = "A score that you already have, such as a reward beside recorded answers."
     needs = "A column of numbers or of yes and no, or an agent's output that holds one."

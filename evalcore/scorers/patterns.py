@@ -37,7 +37,9 @@ class Pattern:
         for limit in (_IMPATIENT_SECONDS, seconds):
             with suppress(TimeoutError):
                 if whole or first:
-                    found = (self._compiled.fullmatch if whole else self._compiled.search)(text, timeout=limit)
+                    found = (self._compiled.fullmatch if whole else self._compiled.search)(
+                        text, timeout=limit
+                    )
                     return [found] if found else []
                 return list(self._compiled.finditer(text, timeout=limit))
         self._timeouts += 1

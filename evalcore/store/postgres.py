@@ -77,8 +77,6 @@ class Postgres(Database):
             yield db
 
     def _tune(self, db: Connection) -> None:
-        # Unpacking them would be most of the time that the figures of traffic take.
-        db.exec_driver_sql("ALTER TABLE live_blocks ALTER data SET STORAGE EXTERNAL")
         # Statistics would say that a new dataset or run has no rows, and its queries would take hours.
         for table in metadata.tables.values():
             for name in {"dataset_id", "round_id", "run_id"} & set(table.c.keys()):

@@ -10,6 +10,7 @@ from sqlalchemy import (
     MetaData,
     UniqueConstraint,
     false,
+    text,
 )
 from sqlmodel import Field, SQLModel
 
@@ -17,6 +18,8 @@ from sqlmodel import Field, SQLModel
 _FRESH_IDS = {"sqlite_autoincrement": True}
 # In place of a verdict: the conversation is answered, and waits for some of its scores.
 OPEN = "open"
+# Of a real turn. A query must spell it the same to use the index.
+IS_TROUBLED = text("(error_code IS NOT NULL OR failed_calls IS NOT NULL OR feedback = 'down')")
 
 
 def now() -> datetime:
@@ -374,7 +377,14 @@ class TaskRow(Row, table=True):
 # "Live" in the names of these tables means real traffic. In the code it only means a run that really writes.
 class TrafficTurnRow(Row, table=True):
     __tablename__ = "live_turns"
-    __table_args__ = (UniqueConstraint("turn_id", "agent"), _FRESH_IDS)
+    __table_args__ = (
+        UniqueConstraint("turn_id", "agent"),
+        Index(None, "agent", "time"),
+        Index(
+            "ix_live_turns_troubled", "agent", "time", sqlite_where=IS_TROUBLED, postgresql_where=IS_TROUBLED
+        ),
+        _FRESH_IDS,
+    )
     id: int = Field(primary_key=True)
     turn_id: str
     agent: str
@@ -394,18 +404,120 @@ class TrafficTurnRow(Row, table=True):
     failed_calls: str | None
     feedback: str | None
     feedback_reason: str | None
+    # JSON: numbers by name.
+    scores: str | None
 
 
-class TrafficBlockRow(Row, table=True):
-    """A packed copy of a range of live turns."""
+class TrafficAgentRow(Row, table=True):
+    __tablename__ = "traffic_agents"
+    agent: str = Field(primary_key=True)
+    is_sample: bool
+    changes: int = Field(sa_type=BigInteger)
+    changes_seen: int = Field(sa_type=BigInteger)
 
-    __tablename__ = "live_blocks"
-    number: int = Field(primary_key=True)
-    first_time: int = Field(sa_type=BigInteger)
-    last_time: int = Field(sa_type=BigInteger)
-    agents: str
-    labels: str
-    data: bytes
+
+class StaleHourRow(Row, table=True):
+    """An hour since 1970 whose turns have changed since its totals were worked out."""
+
+    __tablename__ = "stale_hours"
+    agent: str = Field(primary_key=True)
+    hour: int = Field(primary_key=True)
+
+
+class TrafficSlotRow(Row, table=True):
+    __tablename__ = "traffic_slots"
+    agent: str = Field(primary_key=True)
+    start: int = Field(sa_type=BigInteger, primary_key=True)
+    version: str = Field(primary_key=True)
+    is_draft: bool = Field(primary_key=True)
+    turns: int
+    errors: int
+    priced: int
+    cost: float
+    # Lists of 64-bit numbers, as medians and distinct users cannot be added up.
+    latencies: bytes
+    users: bytes
+    failing_users: bytes
+
+
+class TrafficTotalRow(Row, table=True):
+    """A slot's total of a signal, or its count of an error code or the like."""
+
+    __tablename__ = "traffic_totals"
+    agent: str = Field(primary_key=True)
+    kind: str = Field(primary_key=True)
+    start: int = Field(sa_type=BigInteger, primary_key=True)
+    # A name can be too long for a key.
+    place: int = Field(primary_key=True)
+    version: str
+    is_draft: bool
+    name: str
+    turns: int
+    total: float
+    # For alerts, where each person counts once, with the mean of their turns.
+    people: int
+    people_total: float
+    people_squares: float
+
+
+class TrafficNoteRow(Row, table=True):
+    __tablename__ = "traffic_notes"
+    agent: str = Field(primary_key=True)
+    day: int = Field(primary_key=True)
+    kind: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    amount: float
+
+
+class WatchRow(Row, table=True):
+    __tablename__ = "watches"
+    agent: str = Field(primary_key=True)
+    settings: str
+
+
+class AlertRow(Row, table=True):
+    __tablename__ = "alerts"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    agent: str | None
+    benchmark_id: int | None = _reference("benchmarks.id", "CASCADE")
+    finding: str
+    opened_at: datetime
+    closed_at: datetime | None
+    ending: str | None
+
+
+class ChannelRow(Row, table=True):
+    __tablename__ = "channels"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    name: str = Field(unique=True)
+    kind: str
+    secret_name: str
+    app_address: str
+    problem: str
+
+
+class MessageRow(Row, table=True):
+    """That a channel is yet to be told of an alert."""
+
+    __tablename__ = "messages"
+    __table_args__ = _FRESH_IDS
+    id: int = Field(primary_key=True)
+    alert_id: int = _reference("alerts.id", "CASCADE")
+    channel_id: int = _reference("channels.id", "CASCADE")
+    is_ending: bool
+    tries: int
+    next_try_at: datetime
+
+
+class ScheduleRow(Row, table=True):
+    __tablename__ = "schedules"
+    benchmark_id: int = _reference("benchmarks.id", "CASCADE", primary_key=True)
+    timing: str
+    next_at: datetime
+    created_at: datetime
+    round_id: int | None = _reference("rounds.id", "SET NULL")
 
 
 class ReleaseRow(Row, table=True):
@@ -413,7 +525,6 @@ class ReleaseRow(Row, table=True):
     agent: str = Field(primary_key=True)
     version: str = Field(primary_key=True)
     first_live: int = Field(sa_type=BigInteger)
-    is_dismissed: bool
 
 
 class TrafficSpanRow(Row, table=True):
@@ -474,7 +585,16 @@ exposures = metadata.tables["exposures"]
 tasks = metadata.tables["tasks"]
 effects = metadata.tables["effects"]
 traffic_turns = metadata.tables["live_turns"]
-traffic_blocks = metadata.tables["live_blocks"]
+traffic_agents = metadata.tables["traffic_agents"]
+stale_hours = metadata.tables["stale_hours"]
+traffic_slots = metadata.tables["traffic_slots"]
+traffic_totals = metadata.tables["traffic_totals"]
+traffic_notes = metadata.tables["traffic_notes"]
+watches = metadata.tables["watches"]
+alerts = metadata.tables["alerts"]
+channels = metadata.tables["channels"]
+messages = metadata.tables["messages"]
+schedules = metadata.tables["schedules"]
 traffic_spans = metadata.tables["live_spans"]
 tokens = metadata.tables["tokens"]
 members = metadata.tables["members"]

@@ -157,7 +157,7 @@ def end_unclaimed(db: Connection, task_ids: Sequence[int], status: Status, messa
     update(db, tasks.c.id.in_(unclaimed), status=status, message=message, executor=None, result=None)
 
 
-def set_budget(db: Connection, group: str, budget: float) -> None:
+def set_budget(db: Connection, group: str, budget: float | None) -> None:
     update(db, tasks.c.budget_group == group, budget=budget)
 
 

@@ -14,6 +14,8 @@ from evalcore.domain.runs.runs import Run
 from evalcore.domain.team.members import valid_email
 from evalcore.domain.tracks.tracks import Judge
 from evalcore.formats.tables.reader import Source
+from evalcore.workspace.alerts.alerts import Alerts
+from evalcore.workspace.alerts.channels import Channels
 from evalcore.workspace.comparing.comparing import Comparing
 from evalcore.workspace.datasets.cases import Cases
 from evalcore.workspace.datasets.datasets import Datasets, Preview
@@ -28,12 +30,14 @@ from evalcore.workspace.reviews import Reviews
 from evalcore.workspace.runs.benchmarks import Benchmarks
 from evalcore.workspace.runs.dispatch import Watcher
 from evalcore.workspace.runs.runs import Runs
+from evalcore.workspace.runs.schedules import Schedules
 from evalcore.workspace.team.members import Members
 from evalcore.workspace.team.tokens import Tokens
 from evalcore.workspace.tracks.connections import Connections
 from evalcore.workspace.tracks.playground import Playground
 from evalcore.workspace.tracks.tracks import Tracks
 from evalcore.workspace.traffic.traffic import Traffic
+from evalcore.workspace.traffic.watching import Watching
 
 
 class Workspace:
@@ -67,6 +71,10 @@ class Workspace:
         self.explaining = Explaining(self.home)
         self.fixing = Fixing(self.home, self.datasets)
         self.traffic = Traffic(self.home)
+        self.watching = Watching(self.home)
+        self.alerts = Alerts(self.home)
+        self.channels = Channels(self.home)
+        self.schedules = Schedules(self.home)
         self.tokens = Tokens(self.home)
         self.playground = Playground(self.home)
         self.reviews = Reviews(self.home)

@@ -63,7 +63,7 @@ def in_engine[T](
 
 def perform(home: Home, short_task: ShortTask) -> Any:
     """In the app, by its worker, which has the models and the pacing."""
-    if not home.has_worker:
+    if home.is_worker or not home.has_worker:
         return in_engine(home, short_task.run)
     with home.database.write() as db:
         # Only once, as a task that kills the worker would also use up the takeovers of its runs.

@@ -31,7 +31,9 @@ def _database(folder: Path, url: str | None) -> Database:
 
 
 class Home:
-    def __init__(self, path: str | os.PathLike[str] | None, has_worker: bool) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] | None, has_worker: bool, *, is_worker: bool = False
+    ) -> None:
         self.path = home_folder(path)
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -50,7 +52,7 @@ class Home:
             self.database.move_earlier_keys()
         self.secrets = self.database.secrets
         self.cache = Cache(self.path / "cache.db")
-        self.has_worker = has_worker
+        self.has_worker, self.is_worker = has_worker, is_worker
         self.access = Access(self.database, None if path else first_admin(), has_worker)
 
     def acting_as(self, email: str | None) -> Home:

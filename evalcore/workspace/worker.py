@@ -13,11 +13,15 @@ from pathlib import Path
 
 import psutil
 
+from evalcore.engine.traffic_scoring import score_texts
+from evalcore.engine.waiting_texts import WaitingTexts
 from evalcore.engine.worker import work
+from evalcore.workspace.clock import start_clock
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.engine_bridge import runtime_of
 from evalcore.workspace.home import Home
 from evalcore.workspace.runs.dispatch import broker_of
+from evalcore.workspace.traffic import texts
 
 _log = logging.getLogger(__name__)
 
@@ -46,21 +50,25 @@ def _supervise(home: Path, closing: threading.Event) -> None:
     command = [sys.executable, "-P", "-c", start, str(_PACKAGE_PARENT)]
     while not closing.is_set():
         # Leaving the block closes the pipe, which is how the worker learns that the app is gone.
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, env=os.environ | {"EVALCORE_HOME": str(home)}
-        ) as process:
-            while process.poll() is None and not closing.wait(_POLL_SECONDS):
-                pass
+        with (
+            suppress(BrokenPipeError),
+            subprocess.Popen(
+                command, stdin=subprocess.PIPE, env=os.environ | {"EVALCORE_HOME": str(home)}
+            ) as process,
+        ):
+            while process.stdin and process.poll() is None and not closing.wait(_POLL_SECONDS):
+                texts.send_to_worker(process.stdin)
         if not closing.wait(_RESTART_SECONDS):
             _log.warning("The worker ended with status %s and is started again.", process.returncode)
 
 
 def work_for_queue(at_once: int, report: Callable[[str], None]) -> None:
-    home = Home(None, has_worker=True)
+    home = Home(None, has_worker=True, is_worker=True)
     broker = broker_of(home)
     # Celery would try a wrong address or password for ever.
     broker.send([])
     report(f"Waiting for the runs of {home.database.place}. Press Ctrl+C to stop.")
+    start_clock(home)
     with in_bulk():
         broker.work(runtime_of(home), at_once, report)
 
@@ -74,17 +82,23 @@ def main() -> None:
     # A thread that blocks on standard input itself would hang later imports on Windows.
     app_pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    home = Home(None, has_worker=True)
+    home = Home(None, has_worker=True, is_worker=True)
 
     async def serve() -> None:
         loop, shutdown = asyncio.get_running_loop(), asyncio.Event()
+        runtime, waiting = runtime_of(home), WaitingTexts(texts.PATIENCE_SECONDS)
 
         def watch_app() -> None:
-            os.read(app_pipe, 1)
+            with os.fdopen(app_pipe, "rb") as lines:
+                texts.receive_from_app(lines, waiting)
             loop.call_soon_threadsafe(shutdown.set)
 
         threading.Thread(target=watch_app, daemon=True).start()
-        await work(runtime := runtime_of(home), shutdown, only_short=home.broker_url is not None)
+        start_clock(home)
+        await asyncio.gather(
+            work(runtime, shutdown, only_short=home.broker_url is not None),
+            score_texts(runtime, waiting, shutdown.is_set, shutdown),
+        )
         await runtime.models.close()
         # Everything is stored. A batch or download still under way is not worth waiting for.
         os._exit(0)

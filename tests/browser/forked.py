@@ -5,6 +5,7 @@ Each test still gets a process and a workspace of its own, so nothing that the a
 
 import multiprocessing
 import os
+import threading
 from contextlib import contextmanager
 from functools import partial
 
@@ -15,10 +16,20 @@ _forks.set_forkserver_preload(["tests.browser.libraries"])
 @contextmanager
 def _as_it_is(worker, app_s_end, home):
     """In place of the supervisor, which would start a new Python. test_serving.py uses that."""
+    from evalcore.workspace.traffic.texts import send_to_worker
+
+    closing = threading.Event()
+
+    def pass_on():
+        with os.fdopen(app_s_end, "wb") as pipe:
+            while not closing.wait(0.05):
+                send_to_worker(pipe)
+
+    threading.Thread(target=pass_on, daemon=True).start()
     try:
         yield
     finally:
-        os.close(app_s_end)
+        closing.set()
         os.waitpid(worker, 0)
 
 

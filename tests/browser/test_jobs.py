@@ -322,14 +322,14 @@ def test_from_a_bad_release_to_a_published_fix(user, workspace, provider):
     user.open("operations")
     user.upload("traffic.csv", "\n".join(log).encode())
     user.click("Add its turns")
-    alarm = "The error rate rose after the last publish of support: 20.0% of 200 turns on v2, against 2.0%"
+    alarm = "The error rate rose after v2 of support was published: 20.0% of 200 turns since"
     user.sees(alarm)
     user.go_to("Home")
     user.sees(alarm)
 
     user.click("Look into it")
     user.sees("+system: Answer in one word.")
-    expect(user.rows("Commonest errors")).to_have_text(["empty_answer4020.0%"])
+    expect(user.rows("Commonest errors")).to_have_text(["empty_answer40100.0%"])
     user.rows("Recent issues").first.click()
     user.fill("Input", "About a refund")
     user.fill("Phrases that must all appear", "refund")
@@ -354,8 +354,10 @@ def test_from_a_bad_release_to_a_published_fix(user, workspace, provider):
     user.click("Publish v4")
     user.sees("Published: v4")
     assert workspace.tracks.all()[0].published.spec.system == "Be brief."
+    mended = {"agent": "support", "version": "v4", "time": now}
+    workspace.traffic.add(mended | {"id": at} for at in range(300))
     user.go_to("Operations")
-    user.sees("Since then v4 was published.")
+    user.sees("Closed alerts: 1")
 
 
 NOTEBOOK = """

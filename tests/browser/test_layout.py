@@ -27,7 +27,8 @@ RESULTS = [
     "playground?fix=10&against=9",
     "review?run=10&queue=failed",
     "operations",
-    f"operations?agent={crowded.NAMES[0]}&view=release",
+    f"operations?agent={crowded.NAMES[0]}&alert=1",
+    f"operations?agent={crowded.NAMES[0]}&view=scoring",
     f"{PAIR}&case=order-2",
 ]
 SET_UP = [

@@ -98,7 +98,7 @@ def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path, is_ful
         user.open("datasets?dataset=4&view=import")
         user.sees("Import into Bicycle shop support (sample)")
         user.open("operations")
-        user.sees("The error rate rose after the last publish of Support assistant (sample)")
+        user.sees("The error rate rose after v3 of Support assistant (sample) was published")
         user.click("Remove the sample data")
         user.sees("No traffic yet")
         user.open()

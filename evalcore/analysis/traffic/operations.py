@@ -1,17 +1,17 @@
 """Working out the figures of real traffic."""
 
-from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from datetime import date, datetime, time, timedelta
-from typing import Literal
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
-import numpy as np
 import orjson
 
-from evalcore.analysis.statistics import Integers
-from evalcore.analysis.traffic.releases import History
-from evalcore.analysis.traffic.turns import Turns, grouped
+from evalcore.analysis.traffic.releases import latest_releases, publishes
+from evalcore.analysis.traffic.slots import grouped, top_user_share, totals_of
+from evalcore.domain.alerts.alerts import Alert, Change
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.traffic.operations import (
     RECENT_ISSUES,
@@ -20,122 +20,143 @@ from evalcore.domain.traffic.operations import (
     Issue,
     Operations,
     Publish,
-    Release,
     Scope,
-    Totals,
+    Trouble,
     VersionTraffic,
     version_number,
 )
+from evalcore.domain.traffic.signals import NO_TURNS, Level, Signal
+from evalcore.domain.traffic.watching import Outcome, Scoring
 from evalcore.store import runs
 from evalcore.store.database import Transaction
-from evalcore.store.traffic import blocks, turn_rows
+from evalcore.store.traffic import releases, totals, turn_rows, watches
+from evalcore.store.traffic.totals import Agents, Slot
+from evalcore.store.traffic.turn_rows import Stretch
+from evalcore.store.traffic.watches import Note
 
-_THREADS = 2
+type Levels[K] = defaultdict[K, dict[Signal, Level]]
 
 
-def operations(db: Transaction, scope: Scope, now: datetime, only: Collection[str] | None) -> Operations:
+def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alerts: list[Alert]) -> Operations:
     """`only` leaves out every other agent."""
-    turns, dates, bounds = _loaded(db, scope, now, only)
-    today = dates[-2]
-    in_range, is_own = turns["time"] >= bounds[scope.days], turns.is_of(scope.agent)
-    rows, shown = np.flatnonzero(in_range & is_own), dates[scope.days : -1]
-    history = History(db, turns, only if scope.agent is None else [scope.agent])
-    published = history.published
-    every_run = [run for run in runs.listed(db, with_unlisted=True) if only is None or run.track in only]
-    # NumPy lets go of the interpreter's lock, so the passes over the turns can share the cores.
-    with ThreadPoolExecutor(_THREADS) as pool:
-        versions = pool.submit(_versions, turns, rows, published, every_run)
-        days = pool.submit(_days, turns, rows, shown, bounds[scope.days :])
-        agents = pool.submit(_agents, turns, np.flatnonzero(in_range))
-        releases = pool.submit(history.releases, 2 * scope.days)
-        return Operations(
-            scope=scope,
-            known_agents=sorted({seen.agent for seen in turns.seen}, key=str.casefold),
-            sample_agents=sorted({seen.agent for seen in turns.seen if seen.is_sample}),
-            totals=turns.totals(rows),
-            previous=turns.totals(np.flatnonzero(~in_range & is_own)),
-            publishes=[
-                publish
-                for of_agent in published.values()
-                for publish in of_agent[1:]
-                if shown[0] <= publish.time.date() <= today
-            ],
-            error_codes=turns.error_codes(rows),
-            failed_calls=turns.failed_calls(rows),
-            feedback=turns.feedback(rows),
-            issues=_issues(db, turns, rows),
-            top_user_share=turns.top_user_share(rows),
-            evaluation=_evaluation(every_run, scope, shown) if scope.with_evaluation else [],
-            versions=versions.result(),
-            days=days.result(),
-            agents=agents.result(),
-            releases=releases.result(),
-            release_issues=_release_issues(db, turns, releases.result()) if scope.agent else [],
-        )
-
-
-def latest_releases(
-    db: Transaction, scope: Scope, now: datetime, only: Collection[str] | None
-) -> list[Release]:
-    """As `operations` gives them, without the time that its other figures take."""
-    turns, _, _ = _loaded(db, scope, now, only)
-    return History(db, turns, only).releases(2 * scope.days)
-
-
-def _loaded(
-    db: Transaction, scope: Scope, now: datetime, only: Collection[str] | None
-) -> tuple[Turns, list[date], Integers]:
-    """The turns of the range and the period before it, their days and tomorrow, and when each begins."""
     zone = ZoneInfo(scope.time_zone)
     today = now.astimezone(zone).date()
+    # The period before, the range, and tomorrow.
     dates = [today + timedelta(days=offset) for offset in range(1 - 2 * scope.days, 2)]
     # From each day's own midnight, as days are 23 or 25 hours long when the clocks change.
-    bounds = np.array([round(datetime.combine(day, time(), zone).timestamp() * 1000) for day in dates])
-    return Turns(blocks.between(db, int(bounds[0]), int(bounds[-1]), only), zone), dates, bounds
+    bounds = [round(datetime.combine(day, time(), zone).timestamp() * 1000) for day in dates]
+    first, start, end, shown = bounds[0], bounds[scope.days], bounds[-1], dates[scope.days : -1]
+    chosen = only if scope.agent is None else [scope.agent]
+    known = totals.agents(db, only)
+
+    of_all, before = totals.slots(db, only, start, end), totals.slots(db, chosen, first, start)
+    slots = [slot for slot in of_all if scope.agent in (None, slot.agent)]
+    by_start = totals.levels(db, chosen, first, end, ["start"])
+    by_version = totals.levels(db, only, start, end, ["agent", "version", "is_draft"])
+    of_period = _summed(by_start, lambda moment: moment >= start)
+    of_agent = _summed(by_version, lambda agent, *_: agent)
+    published, counted = publishes(db, chosen, zone), totals.counts(db, chosen, start, end)
+    every_run = [run for run in runs.listed(db, with_unlisted=True) if only is None or run.track in only]
+    agents = {
+        agent: totals_of(own, of_agent[agent])
+        for agent, own in grouped(of_all, lambda slot: slot.agent).items()
+    }
+    notes = watches.notes(db, chosen, start)
+    return Operations(
+        scope=scope,
+        known_agents=sorted((own.agent for own in known), key=str.casefold),
+        sample_agents=sorted(own.agent for own in known if own.is_sample),
+        totals=totals_of(slots, of_period[True]),
+        previous=totals_of(before, of_period[False]),
+        days=_days(slots, by_start, shown, bounds[scope.days :]),
+        publishes=[
+            publish
+            for own in published.values()
+            for publish in own[1:]
+            if shown[0] <= publish.time.date() <= today
+        ],
+        versions=_versions(slots, by_version, published, every_run),
+        releases=latest_releases([*before, *slots], published, 2 * scope.days),
+        error_codes=counted["error_code"],
+        failed_calls=counted["failed_call"],
+        feedback=counted["reason"],
+        issues=_issues(db, [Stretch(agent, start, end) for agent in {slot.agent for slot in slots}], zone),
+        agents=dict(sorted(agents.items(), key=lambda entry: (-entry[1].turns, entry[0]))),
+        top_user_share=top_user_share(slots),
+        evaluation=_evaluation(every_run, scope, shown) if scope.with_evaluation else [],
+        alerts=alerts,
+        scoring=_scoring(notes),
+        dropped_keys=_commonest(
+            (note.name, times) for note, times in notes.items() if note.kind == "dropped_key"
+        ),
+        traces_without_turns=_commonest(
+            (note.agent, times) for note, times in notes.items() if note.kind == "trace_without_turn"
+        ),
+    )
 
 
-def _days(turns: Turns, rows: Integers, shown: Sequence[date], midnights: Integers) -> list[Day]:
-    # Looked up by the step that all midnights share, which is far quicker than a search for each time.
-    step = np.gcd.reduce(np.diff(midnights))
-    day_at = np.repeat(np.arange(len(shown), dtype=np.uint16), np.diff(midnights) // step)
-    slots = turns["time"].take(rows)
-    slots -= midnights[0]
-    slots //= step
-    of_day = dict(grouped(rows, day_at.take(slots)))
+def trouble_in(db: Transaction, agent: str, change: Change, now: datetime, zone: tzinfo) -> Trouble:
+    spellings = [
+        release.version
+        for release in releases.listed(db)
+        if version_number(release.version) == version_number(change.version)
+    ]
+    stretch = Stretch(
+        agent, change.since, change.until or round(now.timestamp() * 1000) + 1, spellings or None
+    )
+    counted = totals.counts(db, [agent], *stretch[1:])
+    return Trouble(counted["error_code"], counted["reason"], _issues(db, [stretch], zone))
+
+
+def _summed[K](rows: Iterable[tuple[tuple[Any, ...], Signal, Level]], key: Callable[..., K]) -> Levels[K]:
+    sums: Levels[K] = defaultdict(dict)
+    for columns, signal, level in rows:
+        own = sums[key(*columns)]
+        own[signal] = own.get(signal, NO_TURNS).plus(level)
+    return sums
+
+
+def _days(
+    slots: Sequence[Slot],
+    by_start: Iterable[tuple[tuple[Any, ...], Signal, Level]],
+    shown: Sequence[date],
+    midnights: Sequence[int],
+) -> list[Day]:
+    of_day = grouped(slots, lambda slot: bisect_right(midnights, slot.start))
+    levels = _summed(by_start, lambda start: bisect_right(midnights, start))
     return [
-        Day(day, turns.totals(own), int(turns["is_draft"][own].sum()))
-        for day, own in zip(shown, (of_day.get(at, rows[:0]) for at in range(len(shown))), strict=True)
+        Day(day, totals_of(of_day[at], levels[at]), sum(slot.turns for slot in of_day[at] if slot.is_draft))
+        for at, day in enumerate(shown, 1)
     ]
 
 
-def _agents(turns: Turns, rows: Integers) -> dict[str, Totals]:
-    busiest_first = sorted(grouped(rows, turns["agent"].take(rows)), key=lambda entry: -len(entry[1]))
-    return {turns.labels[code]: turns.totals(own) for code, own in busiest_first}
-
-
 def _versions(
-    turns: Turns, rows: Integers, published: dict[str, list[Publish]], every_run: Sequence[Run]
+    slots: Sequence[Slot],
+    by_version: Iterable[tuple[tuple[Any, ...], Signal, Level]],
+    published: Mapping[str, list[Publish]],
+    every_run: Sequence[Run],
 ) -> list[VersionTraffic]:
     dates = {
         (publish.agent, version_number(publish.version)): publish.time
         for own in published.values()
         for publish in own
     }
+    levels = _summed(by_version, lambda agent, version, is_draft: (agent, version_number(version), is_draft))
     found = []
-    for agent_code, of_agent in grouped(rows, turns["agent"][rows]):
-        agent = turns.labels[agent_code]
-        for version, is_draft, own in turns.by_version(of_agent):
-            stage: Literal["live", "draft"] = "draft" if is_draft else "live"
-            run_ids = tuple(
-                run.id
-                for run in every_run
-                if run.track == agent
-                and run.is_listed
-                and version
-                and (str(run.version) == version_number(version) or run.label == version)
-            )
-            when = dates.get((agent, version_number(version))) if stage == "live" else None
-            found.append(VersionTraffic(agent, version, stage, when, turns.totals(own), run_ids))
+    for key, own in grouped(
+        slots, lambda slot: (slot.agent, version_number(slot.version), slot.is_draft)
+    ).items():
+        (agent, number, is_draft), version = key, min(own).version
+        run_ids = tuple(
+            run.id
+            for run in every_run
+            if run.track == agent
+            and run.is_listed
+            and version
+            and (str(run.version) == number or run.label == version)
+        )
+        when, figures = None if is_draft else dates.get((agent, number)), totals_of(own, levels[key])
+        found.append(VersionTraffic(agent, version, "draft" if is_draft else "live", when, figures, run_ids))
     return sorted(
         found,
         key=lambda version: (
@@ -147,26 +168,40 @@ def _versions(
     )
 
 
-def _issues(db: Transaction, turns: Turns, rows: Integers) -> list[Issue]:
-    is_down = turns["feedback"][rows] == turns.codes.get("down", -1)
-    troubled = rows[(turns["error_code"][rows] > 0) | (turns["failed_calls"][rows] > 0) | is_down]
-    newest = troubled[np.argsort(-turns["time"][troubled])[:RECENT_ISSUES]].tolist()
-    ids, found = turn_rows.turn_ids(db, turns["id"][newest].tolist()), []
-    for row in newest:
-        names = ("agent", "version", "error_code", "failed_calls", "feedback", "feedback_reason")
-        agent, version, error_code, calls, thumb, reason = (turns.labels[turns[name][row]] for name in names)
-        turn = (turns.moment(int(turns["time"][row])), agent, version, ids[int(turns["id"][row])])
-        found += [Issue(*turn, "error", "", error_code)] if error_code else []
-        found += [Issue(*turn, "failed tool call", tool, code) for tool, code in orjson.loads(calls or "[]")]
-        found += [Issue(*turn, "thumbs down", "", reason)] if thumb == "down" else []
+def _issues(db: Transaction, stretches: Iterable[Stretch], zone: tzinfo) -> list[Issue]:
+    troubled = [
+        (turn, turn_id, stretch.agent)
+        for stretch in stretches
+        for turn, turn_id in turn_rows.troubled(db, stretch, RECENT_ISSUES)
+    ]
+    found: list[Issue] = []
+    for turn, turn_id, agent in sorted(troubled, key=lambda own: (-own[0].time, own[0].id))[:RECENT_ISSUES]:
+        place = (datetime.fromtimestamp(turn.time / 1000, zone), agent, turn.version, turn_id)
+        found += [Issue(*place, "error", "", turn.error_code)] if turn.error_code else []
+        found += [
+            Issue(*place, "failed tool call", *call) for call in orjson.loads(turn.failed_calls or "[]")
+        ]
+        found += [Issue(*place, "thumbs down", "", turn.feedback_reason or "")] * (turn.feedback == "down")
     return found[:RECENT_ISSUES]
 
 
-def _release_issues(db: Transaction, turns: Turns, of_agent: Sequence[Release]) -> list[Issue]:
-    if not of_agent:
-        return []
-    of_release = np.flatnonzero(turns.is_of(of_agent[0].agent) & ~turns["is_draft"])
-    return _issues(db, turns, turns.by_number(of_release)[version_number(of_agent[0].version)])
+def _scoring(notes: Mapping[Note, float]) -> dict[str, Scoring]:
+    return {
+        agent: Scoring(
+            round(chosen),
+            {outcome: round(notes.get(Note(agent, outcome), 0)) for outcome in get_args(Outcome)},
+            notes.get(Note(agent, "cost"), 0.0),
+        )
+        for (agent, kind, _), chosen in sorted(notes.items())
+        if kind == "chosen"
+    }
+
+
+def _commonest(amounts: Iterable[tuple[str, float]]) -> list[tuple[str, int]]:
+    counts: Counter[str] = Counter()
+    for name, amount in sorted(amounts):
+        counts[name] += round(amount)
+    return counts.most_common()
 
 
 def _evaluation(every_run: Sequence[Run], scope: Scope, shown: Sequence[date]) -> list[Evaluation]:

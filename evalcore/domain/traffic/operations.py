@@ -1,13 +1,16 @@
 """The figures of the Operations page."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from evalcore.domain.value import Value
+from evalcore.domain.alerts.alerts import Alert
+from evalcore.domain.traffic.signals import NO_TURNS, THUMBS_DOWN, Level, Signal
+from evalcore.domain.traffic.watching import Scoring
+from evalcore.domain.value import TimeZone, Value
 
 Record = dict[str, Any]
 
@@ -25,17 +28,8 @@ class Scope(Value):
 
     agent: str | None = None
     days: int = Field(default=30, ge=1, le=3660)
-    time_zone: str = "UTC"
+    time_zone: TimeZone = "UTC"
     with_evaluation: bool = False
-
-    @field_validator("time_zone")
-    @classmethod
-    def _is_known(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except ZoneInfoNotFoundError, ValueError, OSError:
-            raise ValueError("A time zone is named like Europe/Berlin or UTC") from None
-        return name
 
 
 class Totals(NamedTuple):
@@ -46,6 +40,16 @@ class Totals(NamedTuple):
     priced_cost: float
     median_latency_ms: float | None
     p95_latency_ms: float | None
+    # Of feedback and of each score.
+    levels: Mapping[Signal, Level]
+
+    @property
+    def thumbs(self) -> Level:
+        return self.levels.get(THUMBS_DOWN, NO_TURNS)
+
+    @property
+    def scores(self) -> dict[str, Level]:
+        return {signal.name: level for signal, level in sorted(self.levels.items()) if signal.kind == "score"}
 
     @property
     def error_rate(self) -> float | None:
@@ -71,7 +75,14 @@ class Totals(NamedTuple):
             "median_latency_ms",
             "p95_latency_ms",
         )
-        return {name: getattr(self, name) for name in names} | {"unpriced": self.turns - self.priced}
+        return {name: getattr(self, name) for name in names} | {
+            "unpriced": self.turns - self.priced,
+            "rated": self.thumbs.turns,
+            "thumbs_down_rate": self.thumbs.mean,
+            "scores": {
+                name: {"mean": level.mean, "turns": level.turns} for name, level in self.scores.items()
+            },
+        }
 
 
 class Day(NamedTuple):
@@ -98,7 +109,7 @@ class Publish(NamedTuple):
 
 
 class Release(NamedTuple):
-    """An agent's newest live version, or one whose rise is not mended, against the last good one."""
+    """The error rate of an agent's newest live version against that of the one before."""
 
     agent: str
     version: str
@@ -108,23 +119,8 @@ class Release(NamedTuple):
     days: int
     p_value: float
     outcome: Literal["rose", "fell", "no_clear_change"]
-    # Of the newest version: each code and its count, the commonest first.
-    error_codes: list[tuple[str, int]]
-    # Of a rise: a later version that is not clearly better, and why it needs no more attention.
-    unmended_by: str = ""
-    is_dismissed: bool = False
-    rolled_back_to: str = ""
-    followed_by: str = ""
     # All this in words, from display/traffic.py.
     sentence: str = ""
-
-    @property
-    def is_superseded(self) -> bool:
-        return bool(self.rolled_back_to or self.followed_by)
-
-    @property
-    def is_open(self) -> bool:
-        return self.outcome == "rose" and not (self.is_dismissed or self.is_superseded)
 
 
 class Issue(NamedTuple):
@@ -135,6 +131,15 @@ class Issue(NamedTuple):
     kind: Literal["error", "failed tool call", "thumbs down"]
     tool: str
     code: str
+
+
+class Trouble(NamedTuple):
+    """What went wrong in the turns that an alert is about."""
+
+    error_codes: list[tuple[str, int]]
+    # Up or down, a reason and a count.
+    feedback: list[tuple[str, str, int]]
+    issues: list[Issue]
 
 
 class Evaluation(NamedTuple):
@@ -166,12 +171,17 @@ class Operations:
     # Up or down, a reason and a count.
     feedback: list[tuple[str, str, int]]
     issues: list[Issue]
-    # Where one agent is chosen: those of the version in `releases`.
-    release_issues: list[Issue]
     agents: dict[str, Totals]
     # The share of the turns that the busiest user has.
     top_user_share: float
     evaluation: list[Evaluation]
+    # The open ones, and those that were closed within the range.
+    alerts: list[Alert]
+    # By agent.
+    scoring: dict[str, Scoring]
+    # Each key that was dropped, and each service whose traces made no turn, with how often.
+    dropped_keys: list[tuple[str, int]]
+    traces_without_turns: list[tuple[str, int]]
 
     def __repr__(self) -> str:
         return f"<Operations over {self.scope.days} days: {self.totals.to_dict()}>"
@@ -216,7 +226,7 @@ class Operations:
         }
 
     def to_dict(self) -> Record:
-        names = ("agent", "version", "earlier_version", "p_value", "outcome", "is_open", "sentence")
+        names = ("agent", "version", "earlier_version", "p_value", "outcome", "sentence")
         return {
             "agent": self.scope.agent,
             "time_zone": self.scope.time_zone,
@@ -224,5 +234,10 @@ class Operations:
             "previous": self.previous.to_dict(),
             "top_user_share": self.top_user_share,
             "releases": [{name: getattr(release, name) for name in names} for release in self.releases],
+            "alerts": [alert.to_dict() for alert in self.alerts if alert.is_open],
+            "closed_alerts": [alert.to_dict() for alert in self.alerts if not alert.is_open],
+            "scoring": {agent: scoring.to_dict() for agent, scoring in self.scoring.items()},
+            "dropped_keys": dict(self.dropped_keys),
+            "traces_without_turns": dict(self.traces_without_turns),
             **self.tables,
         }

@@ -1,15 +1,20 @@
-"""Turns of real traffic. There is no field for what was said, so none of it can be stored."""
+"""Turns of real traffic. A turn has no field for what was said, so none of it can be stored."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from evalcore.domain import limits
 from evalcore.domain.value import Value
+
+# A sender's keys for what was said, which is scored and never stored.
+TEXT_KEYS = frozenset({"input", "output", "context"})
+MOST_SCORES = 20
 
 _YEARS = range(2000, 2100)
 _EPOCH_NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
@@ -77,6 +82,13 @@ def code_of_error(given: object) -> object:
     return None if code.lower() in NOTHING or _NO_ERROR.fullmatch(code.lower()) else code
 
 
+def _given_scores(given: object) -> object:
+    """An unknown score is left out, not taken for 0."""
+    if not isinstance(given, dict):
+        return given
+    return {name: value for name, value in given.items() if str(value).strip().lower() not in NOTHING}
+
+
 Label = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH),
@@ -87,6 +99,11 @@ Id = Annotated[Label, AfterValidator(identifier)]
 ErrorCode = Annotated[Label | None, BeforeValidator(code_of_error)]
 Thumb = Annotated[Literal["up", "down"], BeforeValidator(_lowered)]
 Tokens = Annotated[int, Field(ge=0, lt=2**31)]
+Scores = Annotated[
+    dict[Label, Annotated[float, Field(gt=-1e12, lt=1e12)]],
+    BeforeValidator(_given_scores),
+    Field(max_length=MOST_SCORES),
+]
 
 
 class _Received(Value):
@@ -99,11 +116,20 @@ class TrafficCall(_Received):
 
 
 class Feedback(_Received):
+    """A rating or scores that follow their turn."""
+
     id: Id
     # Needed only where two agents have a turn with this id.
     agent: Label | None = None
-    feedback: Thumb
+    feedback: Thumb | None = None
     feedback_reason: Reason | None = None
+    scores: Scores = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.feedback or self.scores):
+            raise ValueError("'feedback' is required, unless there are 'scores'")
+        return self
 
 
 class TrafficTurn(_Received):
@@ -124,6 +150,7 @@ class TrafficTurn(_Received):
     is_retry: bool = False
     feedback: Thumb | None = None
     feedback_reason: Reason | None = None
+    scores: Scores = Field(default_factory=dict)
 
 
 class Problem(NamedTuple):
@@ -138,8 +165,13 @@ class Receipt:
     stored: int = 0
     duplicates: int = 0
     feedback: int = 0
+    # The turns that got scores afterwards.
+    scores: int = 0
     invalid: int = 0
     problems: list[Problem] = field(default_factory=list)
+    traces_without_turn: int = 0
+    # With how many turns had each.
+    dropped_keys: Counter[str] = field(default_factory=Counter)
 
     def refuse(self, place: str, cause: str) -> None:
         self.invalid += 1
@@ -147,5 +179,8 @@ class Receipt:
             self.problems.append(Problem(place, cause))
 
     def to_dict(self) -> dict[str, Any]:
-        counts = {name: getattr(self, name) for name in ("stored", "duplicates", "feedback", "invalid")}
-        return counts | {"errors": [problem._asdict() for problem in self.problems]}
+        counts = ("stored", "duplicates", "feedback", "scores", "invalid", "traces_without_turn")
+        return {name: getattr(self, name) for name in counts} | {
+            "dropped_keys": sorted(self.dropped_keys),
+            "errors": [problem._asdict() for problem in self.problems],
+        }

@@ -8,7 +8,7 @@ from typing import Any
 from evalcore.domain.datasets.datasets import ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import name_key
-from evalcore.domain.traffic.turns import NOTHING, TrafficTurn
+from evalcore.domain.traffic.turns import NOTHING, TEXT_KEYS, TrafficTurn
 from evalcore.formats.datasets.cells import plain, structure
 from evalcore.formats.tables.reader import Source, read_table
 from evalcore.formats.tables.table import decode, lines_of, text_of
@@ -21,10 +21,11 @@ Entry = tuple[str, object]
 EXTENSIONS = ("jsonl", "ndjson", "json", "csv", "tsv", "txt", "log", "xlsx")
 
 _ALIASES = {"timestamp": "time", "userid": "user", "costusd": "cost", "error": "error"}
-_FIELDS = {name_key(name): name for name in TrafficTurn.model_fields} | _ALIASES
+_FIELDS = {name_key(name): name for name in (*TrafficTurn.model_fields, *TEXT_KEYS)} | _ALIASES
 _COUNTS, _AMOUNTS = ("input_tokens", "output_tokens"), ("cost", "latency_ms")
 _GROUP_MARK = re.compile(r"(?<=\d)[.,\s](?=\d{3}(?!\d))")
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,])0,\d|\d,(\d\d?|\d{4,})(?![\d,.])")
+_SCORE_COLUMN = re.compile(r"scores?\s*[.:_]\s*(.+)", re.I)
 _JSON_START = re.compile(r"\s*[\[{]")
 
 
@@ -60,32 +61,45 @@ def _table_entries(source: Source) -> Iterator[Entry]:
     table = read_table(source, ReadOptions(columns={"input": "agent", "expected": "time"}))
     keys = {column: re.sub(r"[()\[\]$]", "", name_key(column)) for column in table.columns}
     names = {column: _FIELDS[key] for column, key in keys.items() if key in _FIELDS}
-    if not ({"time", "agent"} <= {*names.values()} or {"id", "feedback"} <= {*names.values()}):
-        raise InputError("A log needs the columns 'time' and 'agent' or, for feedback, 'id' and 'feedback'.")
+    scores = {column: found[1] for column in table.columns if (found := _SCORE_COLUMN.fullmatch(column))}
+    has = {*names.values(), *["scores"] * bool(scores)}
+    if not ({"time", "agent"} <= has or ("id" in has and has & {"feedback", "scores"})):
+        raise InputError(
+            "A log needs the columns 'time' and 'agent' or, for feedback, 'id' and 'feedback' or 'scores'."
+        )
     if not table.rows:
         raise InputError("The log has column names, and no rows.")
-    amounts = [column for column, name in names.items() if name in _AMOUNTS]
+    amounts = [column for column, name in names.items() if name in _AMOUNTS] + [*scores]
     has_decimal_comma = any(
         _DECIMAL_COMMA.search(text_of(row.cells.get(column))) for row in table.rows for column in amounts
     )
     for row in table.rows:
-        cells = {name: text_of(row.cells.get(column)).strip() for column, name in names.items()}
-        yield (
-            f"Row {row.number}",
-            {
-                name: _value(name, cell, has_decimal_comma)
-                for name, cell in cells.items()
-                if _is_filled(name, cell)
-            },
-        )
+        cells = {column: text_of(row.cells.get(column)).strip() for column in table.columns}
+        # Other columns keep their names, so that they are reported as dropped.
+        named = ((names.get(column, column), cell) for column, cell in cells.items() if column not in scores)
+        record = {
+            name: _value(name, cell, has_decimal_comma) for name, cell in named if _is_filled(name, cell)
+        }
+        if own := {
+            name: _score(cells[column], has_decimal_comma) for column, name in scores.items() if cells[column]
+        }:
+            record["scores"] = own
+        yield f"Row {row.number}", record
+
+
+def _score(cell: str, has_decimal_comma: bool) -> Any:
+    if cell.endswith("%"):
+        with suppress(ValueError):
+            return float(_value("cost", cell[:-1].strip(), has_decimal_comma)) / 100
+    return {"true": 1, "false": 0}.get(cell.lower(), _value("cost", cell, has_decimal_comma))
 
 
 def _is_filled(name: str, cell: str) -> bool:
-    return bool(cell) if name in ("agent", "id") else cell.lower() not in NOTHING
+    return bool(cell) if name in ("agent", "id", "output") else cell.lower() not in NOTHING
 
 
 def _value(name: str, cell: str, has_decimal_comma: bool) -> Any:
-    if name == "tool_calls":
+    if name in ("tool_calls", "scores", "context"):
         return plain(calls) if (calls := structure(cell)) is not None else cell
     if name not in (*_COUNTS, *_AMOUNTS) or cell.isdigit():
         return cell

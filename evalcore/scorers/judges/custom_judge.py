@@ -81,6 +81,14 @@ class CustomJudge(Judged):
         rules = {"__all__": {"passes", "threshold", "summary"}}
         return self.key, self.model_dump(exclude={"report_only": True, "description": True, "outputs": rules})
 
+    @property
+    def scores_traffic(self) -> bool:
+        return "expected" not in self._used
+
+    def traffic_directions(self, name: str) -> dict[str, bool]:
+        numbers = (output.name for output in self.outputs if output.type != "text")
+        return {name if part == name else f"{name}.{part}": self.is_lower_better(part) for part in numbers}
+
     def unit_of(self, part: str) -> Unit:
         return (
             "share"

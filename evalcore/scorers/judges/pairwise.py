@@ -25,6 +25,7 @@ class Pairwise(Judged):
     """
 
     key = "pairwise"
+    uses = ("case", "judge")
     title = "Pairwise judge"
     summary = "A judge says which of two runs gave the better answer."
     needs = "Two finished runs."

@@ -49,6 +49,7 @@ class FieldMatch(Measure):
     """
 
     key = "field_match"
+    uses = ("case",)
     version = 3
     title = "Field match"
     summary = "The share of expected output fields that are right. Lists and line items may be in any order."

@@ -38,6 +38,7 @@ class Retrieval(Measure):
     """
 
     key = "retrieval"
+    uses = ("case",)
     title = "Retrieval"
     summary = "Whether the expected sources were retrieved, with recall, precision, MRR and nDCG."
     needs = "Retrieved context, and expected sources or an expected answer."

@@ -41,6 +41,7 @@ class ToolCalls(Measure):
     """
 
     key = "tool_calls"
+    uses = ("case",)
     title = "Tool calls"
     summary = (
         "Passes when the expected tools are called with the expected arguments, and the sub-agents used."

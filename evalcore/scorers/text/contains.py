@@ -54,6 +54,10 @@ class Contains(TextScorer):
         default=False, title="Whole words only", description="'refund' is not found in 'refunds'."
     )
 
+    @property
+    def scores_traffic(self) -> bool:
+        return bool(self.phrases)
+
     async def score(self, answer: Answer) -> list[Result]:
         if not (wanted := self._wanted(answer)):
             raise NotApplicableError("The case has nothing to look for.")

@@ -41,6 +41,10 @@ class RegexMatch(TextScorer):
     def _compiles(cls, pattern: str | None) -> str | None:
         return patterns.checked(pattern, "pattern")
 
+    @property
+    def scores_traffic(self) -> bool:
+        return bool(self.pattern)
+
     async def score(self, answer: Answer) -> list[Result]:
         own = () if answer.case.mission else answer.step.expected.answers
         sources = [self.pattern] if self.pattern else [text.strip() for text in own if text.strip()]

@@ -8,13 +8,22 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
+from evalcore.domain.traffic.signals import HOUR, Signal
 from evalcore.domain.traffic.traces import Span
+from evalcore.store import alerts
 from evalcore.store.inserting import chunks, insert_rows
-from evalcore.store.tables import now, traffic_spans, traffic_turns
-from evalcore.store.traffic import blocks, releases
+from evalcore.store.tables import IS_TROUBLED, now, traffic_spans, traffic_turns
+from evalcore.store.traffic import releases, slots, watches
 
 # How long after its last span a trace can still get more.
 _OPEN_FOR = timedelta(hours=24)
+_HELD_IN = {
+    "error_rate": "id",
+    "feedback": "feedback",
+    "score": "scores",
+    "latency": "latency_ms",
+    "cost": "cost",
+}
 
 
 def rows_of(db: Connection, turn_ids: Iterable[str]) -> defaultdict[str, dict[str, int]]:
@@ -40,19 +49,75 @@ def has_users(db: Connection) -> bool:
     return bool(db.scalar(select(exists().where(traffic_turns.c.user.is_not(None)))))
 
 
-def turn_ids(db: Connection, row_ids: Sequence[int]) -> dict[int, str]:
-    rows = db.execute(
-        select(traffic_turns.c.id, traffic_turns.c.turn_id).where(traffic_turns.c.id.in_(row_ids))
+def scores_of(db: Connection, row_ids: Iterable[int]) -> dict[int, dict[str, float]]:
+    query = select(traffic_turns.c.id, traffic_turns.c.scores).where(traffic_turns.c.scores.is_not(None))
+    rows = (
+        row for chunk in chunks(row_ids) for row in db.execute(query.where(traffic_turns.c.id.in_(chunk)))
     )
-    return {row.id: row.turn_id for row in rows}
+    return {row.id: orjson.loads(row.scores) for row in rows}
 
 
 def write(db: Connection, added: Sequence[dict[str, Any]], changed: Mapping[int, dict[str, Any]]) -> None:
-    insert_rows(db, traffic_turns, added)
-    releases.note(db, [*added, *changed.values()])
+    """Scores join those that a turn has."""
+    held = scores_of(db, (row_id for row_id, values in changed.items() if "scores" in values))
+    insert_rows(db, traffic_turns, (row | {"scores": _scores(row["scores"])} for row in added))
+    moved = [values for values in changed.values() if "time" in values]
+    releases.note(db, [*added, *moved])
+    query = select(traffic_turns.c.agent, traffic_turns.c.time)
+    earlier = [
+        row._asdict()
+        for chunk in chunks(changed)
+        for row in db.execute(query.where(traffic_turns.c.id.in_(chunk)))
+    ]
     for row_id, values in changed.items():
-        db.execute(traffic_turns.update().where(traffic_turns.c.id == row_id).values(values))
-    blocks.refresh(db, {row_id // blocks.SIZE for row_id in changed})
+        joined = {"scores": _scores(held.get(row_id, {}) | values["scores"])} if "scores" in values else {}
+        db.execute(traffic_turns.update().where(traffic_turns.c.id == row_id).values(values | joined))
+    samples = {row["agent"] for row in added if row["is_sample"]}
+    slots.mark_stale(db, slots.hours_of([*added, *moved, *earlier]), samples)
+    # A trace's turn can move to another agent when its first span arrives.
+    if moved:
+        _forget_agents_without_turns(db, {row["agent"] for row in earlier})
+
+
+def _scores(scores: Mapping[str, float]) -> str | None:
+    return orjson.dumps(scores).decode() if scores else None
+
+
+def _forget_agents_without_turns(db: Connection, agents: Collection[str]) -> None:
+    for agent in slots.forget_agents_without_turns(db, agents):
+        releases.drop(db, agent)
+        watches.drop_notes(db, agent)
+        alerts.drop_of_agent(db, agent)
+
+
+class Stretch(NamedTuple):
+    """An agent's turns from `start` up to `end`. With `versions`, only the live ones of those."""
+
+    agent: str
+    start: int
+    end: int
+    versions: Collection[str] | None = None
+
+    def newest(self, db: Connection, most: int, having: Any, *columns: ColumnElement[Any]) -> Sequence[Any]:
+        own = traffic_turns.c
+        query = select(*slots.TURN_COLUMNS, *columns).where(
+            own.agent == self.agent, own.time.between(self.start, self.end - 1), having
+        )
+        if self.versions is not None:
+            query = query.where(own.version.in_(self.versions), ~own.is_draft)
+        return db.execute(query.order_by(own.time.desc()).limit(most)).all()
+
+
+def troubled(db: Connection, stretch: Stretch, most: int) -> list[tuple[slots.Turn, str]]:
+    """The newest with an error, a failed tool call or thumbs down, with their senders' ids."""
+    rows = stretch.newest(db, most, IS_TROUBLED, traffic_turns.c.turn_id)
+    return [(slots.Turn(*values), turn_id) for *values, turn_id in rows]
+
+
+def having(db: Connection, stretch: Stretch, signal: Signal, most: int) -> list[slots.Turn]:
+    """The newest that may have this signal."""
+    column = traffic_turns.c[_HELD_IN[signal.kind]]
+    return list(map(slots.Turn._make, stretch.newest(db, most, column.is_not(None))))
 
 
 class Chosen(NamedTuple):
@@ -77,22 +142,23 @@ def count(db: Connection, chosen: Chosen) -> int:
 
 def delete(db: Connection, chosen: Chosen) -> int:
     conditions = chosen.conditions
-    stale = set(db.scalars(select(traffic_turns.c.id // blocks.SIZE).distinct().where(*conditions)))
+    hours = select(traffic_turns.c.agent, traffic_turns.c.time // HOUR).distinct().where(*conditions)
+    stale = [(agent, int(hour)) for agent, hour in db.execute(hours)]
     db.execute(
         traffic_spans.delete().where(
             traffic_spans.c.trace_id.in_(select(traffic_turns.c.turn_id).where(*conditions))
         )
     )
     deleted = db.execute(traffic_turns.delete().where(*conditions)).rowcount
-    blocks.refresh(db, stale)
-    releases.drop_without_turns(db)
+    slots.mark_stale(db, stale)
+    _forget_agents_without_turns(db, {agent for agent, _ in stale})
     return deleted
 
 
 def add_spans(
     db: Connection, traces: Mapping[str, Sequence[Span]], closed: Collection[str]
-) -> dict[str, list[Span]]:
-    """All spans of each trace that got a new one. A `closed` one has a turn, and expires for good."""
+) -> dict[str, tuple[list[Span], list[Span]]]:
+    """Each grown trace's earlier and new spans. A `closed` one has a turn, and expires for good."""
     is_recent = traffic_spans.c.received_at >= now() - _OPEN_FOR
     db.execute(traffic_spans.delete().where(~is_recent))
     held: defaultdict[str, dict[str, Span]] = defaultdict(dict)
@@ -107,7 +173,7 @@ def add_spans(
                 {"trace_id": trace_id, "span_id": span.id, "received_at": now(), "body": _stored(span)}
                 for span in new.values()
             ]
-            grown[trace_id] = [*held[trace_id].values(), *new.values()]
+            grown[trace_id] = [*held[trace_id].values()], [*new.values()]
     # A trace's spans expire together, or a late one would be joined with only some of them.
     for chunk in chunks(trace_id for trace_id in grown if held[trace_id]):
         db.execute(

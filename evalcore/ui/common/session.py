@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
+from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
 import streamlit as st
@@ -43,6 +44,11 @@ def time_zones() -> list[str]:
 
 def time_zone(wanted: str | None = None) -> str:
     return str(next(zone for zone in (wanted, st.context.timezone, "UTC") if zone in time_zones()))
+
+
+def app_address() -> str:
+    """As the browser has it."""
+    return urlsplit(st.context.url or "")._replace(path="", query="").geturl()
 
 
 def go(page: str, message: str = "", /, **parameters: object) -> NoReturn:

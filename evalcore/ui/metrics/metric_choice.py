@@ -1,6 +1,6 @@
 """Choosing metrics: for a benchmark, or to score runs again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import streamlit as st
@@ -9,7 +9,7 @@ from evalcore.display.runs import calls_text, cost_sentence
 from evalcore.display.verdicts import misfit_sentence
 from evalcore.domain.metrics.metrics import Metric, MetricSpec, Misfit
 from evalcore.domain.runs.runs import Run
-from evalcore.scorers import are_alike, catalogue, completed, parse_metrics
+from evalcore.scorers import Scorer, are_alike, catalogue, completed, parse_metrics, scorer_for
 from evalcore.scorers.judges.mission_success import MissionSuccess
 from evalcore.ui.common import text
 from evalcore.ui.common.appearance import metric_text
@@ -27,6 +27,7 @@ def metrics_choice(
     *,
     has_missions: bool = False,
     is_in_dialog: bool = False,
+    fits: Callable[[Scorer], bool] | None = None,
     **options: Any,
 ) -> list[MetricSpec] | None:
     """None while a judge that was chosen has no model."""
@@ -41,6 +42,9 @@ def metrics_choice(
         for required in ([], ["judge"])
     )
     specs = {spec.stored(): spec for spec in map(completed, (*held, *offered, *saved, *parse_metrics(ready)))}
+    if fits:
+        specs = {stored: spec for stored, spec in specs.items() if fits(scorer_for(spec))}
+        judged = [key for key in judged if fits(scorer_for(metric_spec(key, None, {"model": "any"})))]
     labels = {stored: metric_text(spec) for stored, spec in specs.items()}
     labels |= {key: f"{catalogue()[key].title} · Asks a judge" for key in judged}
     with st.container():

@@ -2,20 +2,19 @@
 
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import urlsplit
 
 import streamlit as st
 
-from evalcore.display.traffic import problem_lines, receipt_sentence
+from evalcore.display.traffic import left_out_lines, problem_lines, receipt_sentence
 from evalcore.domain.text import count_of
 from evalcore.formats.tables.reader import Source
 from evalcore.formats.traffic.turn_logs import EXTENSIONS
 from evalcore.ui.common import text
-from evalcore.ui.common.session import done, has_role, problems, workspace
+from evalcore.ui.common.session import app_address, done, has_role, problems, workspace
 
 
 def show_ways_in() -> None:
-    address = urlsplit(st.context.url or "")._replace(path="", query="").geturl()
+    address = app_address()
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:00:00Z")
     log, api, traces, callback = st.tabs(["A log file", "HTTP", "OpenTelemetry", "litellm"])
     with log:
@@ -31,7 +30,8 @@ def show_ways_in() -> None:
         f"curl {address}/api/v1/turns -d '[\n"
         f'  {{"id": "turn-1", "time": "{now}", "agent": "support", "version": "v3", "user": "4711",\n'
         '   "model": "gpt-4o-mini", "input_tokens": 900, "output_tokens": 120, "latency_ms": 1400}\n]\'\n'
-        f'curl {address}/api/v1/feedback -d \'{{"id": "turn-1", "feedback": "up"}}\'',
+        f"curl {address}/api/v1/feedback -d '"
+        '{"id": "turn-1", "feedback": "up", "scores": {"helpful": 0.8}}\'',
         "bash",
     )
     traces.code(
@@ -59,9 +59,13 @@ def _show_upload() -> None:
     if file and st.button("Add its turns", type="primary"):
         with problems(), st.spinner("Reading"):
             receipt = workspace().traffic.add_file(Source(file.name, file.getvalue()))
-            if not receipt.invalid:
-                done(receipt_sentence(receipt))
-            text.notice("\n".join([receipt_sentence(receipt), *problem_lines(receipt)]), "warn")
+            said = [
+                receipt_sentence(receipt),
+                *left_out_lines(receipt.dropped_keys, receipt.traces_without_turn),
+            ]
+            if not (receipt.invalid or receipt.traces_without_turn):
+                done(" ".join(said))
+            text.notice("\n".join([*said, *problem_lines(receipt)]), "warn")
             if receipt.stored:
                 st.page_link("operations.py", label="See the figures")
 

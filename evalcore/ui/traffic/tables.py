@@ -7,18 +7,27 @@ import streamlit as st
 
 from evalcore.display.labels import Tone
 from evalcore.display.table import Cell, Column
-from evalcore.display.traffic import TITLES, totals_texts
+from evalcore.display.traffic import TITLES, quality_texts, totals_texts
 from evalcore.domain import figures
 from evalcore.domain.text import count_of
-from evalcore.domain.traffic.operations import RECENT_ISSUES, Issue, Operations
+from evalcore.domain.traffic.operations import RECENT_ISSUES, Issue, Operations, Totals
 from evalcore.ui.common import text
 from evalcore.ui.common.session import go, page_offset, pager, workspace
 from evalcore.ui.common.table import record_table
 from evalcore.ui.traffic.issue_case import start_case
 
 _ROWS = 10
-_FIGURES = [Column(title, 1.15, numeric=True) for title in TITLES]
 _ISSUE_TONES: dict[str, Tone] = {"error": "bad", "failed tool call": "warn", "thumbs down": "neutral"}
+
+
+def _figure_columns(operations: Operations) -> list[Column]:
+    titles = (*TITLES, *quality_texts(operations.totals, operations.totals))
+    return [Column(title, 1.15, numeric=True) for title in titles]
+
+
+def _figures(totals: Totals, operations: Operations) -> list[Cell | str]:
+    quality = quality_texts(totals, operations.totals).values()
+    return [*totals_texts(totals), *(Cell(figure, basis * (figure != "–")) for figure, basis in quality)]
 
 
 def export_button(operations: Operations, name: str, label: str = "CSV") -> None:
@@ -67,9 +76,9 @@ def _table(
 
 def show_versions(operations: Operations) -> None:
     _heading(operations, "By version", "versions")
-    for release in [
-        release for release in operations.releases if release.outcome != "rose" or release.is_dismissed
-    ][:3]:
+    # One that has an alert is said better by that.
+    alerted = {alert.agent for alert in operations.alerts if alert.is_open}
+    for release in [release for release in operations.releases if release.agent not in alerted][:3]:
         text.notice(release.sentence, "good" if release.outcome == "fell" else "neutral")
     versions = operations.versions
     rows: list[list[Cell | str]] = [
@@ -77,7 +86,7 @@ def show_versions(operations: Operations) -> None:
             Cell(version.version or "No version", "" if operations.scope.agent else version.agent),
             Cell(version.stage.capitalize(), tone="info" if version.stage == "live" else "neutral"),
             f"{version.published_at.day} {version.published_at:%b %Y}" if version.published_at else "–",
-            *totals_texts(version.totals),
+            *_figures(version.totals, operations),
             f"{count_of(len(version.run_ids), 'run')} →" if version.run_ids else "None",
         ]
         for version in versions
@@ -86,7 +95,7 @@ def show_versions(operations: Operations) -> None:
         Column("Version", 2.4),
         Column("Stage", 0.9),
         Column("Live from", 1.2),
-        *_FIGURES,
+        *_figure_columns(operations),
         Column("Benchmark runs", 1.4, numeric=True),
     ]
     picked = _table(
@@ -163,9 +172,11 @@ def show_issues(operations: Operations, listed: Sequence[Issue]) -> None:
 def show_agents(operations: Operations) -> str | None:
     """Returns an agent that was just clicked."""
     _heading(operations, "All agents", "agents")
-    rows = [[name, *totals_texts(totals)] for name, totals in operations.agents.items()]
-    picked = _table(operations, "All agents", [Column("Agent", 3), *_FIGURES], rows, pickable=True)
-    return None if picked is None else rows[picked][0]
+    rows = [[name, *_figures(totals, operations)] for name, totals in operations.agents.items()]
+    picked = _table(
+        operations, "All agents", [Column("Agent", 3), *_figure_columns(operations)], rows, pickable=True
+    )
+    return None if picked is None else list(operations.agents)[picked]
 
 
 def show_evaluation(operations: Operations) -> None:

@@ -178,8 +178,10 @@ def queue_round(
     for_worker: bool = False,
     shape: Callable[[NextRound], NextRound] = lambda upcoming: upcoming,
     admit: Callable[[Transaction], None] = lambda db: None,
+    created: Callable[[Transaction, list[int]], None] = lambda db, run_ids: None,
+    starter: str | None = None,
 ) -> tuple[list[int], str | None]:
-    """The new runs, and who is to execute them. `admit` is called in the transaction that creates them."""
+    """The new runs, and who is to execute them. Their transaction calls `admit` and then `created`."""
     with home.database.read() as db:
         dataset_id = as_it_starts(db, benchmark).dataset_id
     all_datasets.refresh(dataset_id)
@@ -198,4 +200,5 @@ def queue_round(
         admit(db)
         specs = [spec for _, spec in named_specs(current)]
         executor = None if for_worker else executor_for(home, specs, [current.plan])
-        return rounds.create(db, current, executor, home.access.signature), executor
+        created(db, run_ids := rounds.create(db, current, executor, starter or home.access.signature))
+        return run_ids, executor

@@ -14,6 +14,7 @@ from evalcore.domain.tracks.tracks import Track
 from evalcore.scorers import scorer_for
 from evalcore.store import benchmarks, connections, members, metrics, tracks
 from evalcore.store.database import Database
+from evalcore.store.traffic import watches
 from evalcore.workspace.team.destinations import admin_choices
 
 
@@ -121,6 +122,7 @@ class Access:
                 *(version.spec for track in tracks.listed(db) for version in (track.published, track.latest)),
                 *(_opened(metric.spec) for metric in metrics.listed(db)),
                 *(benchmark.settings for benchmark in benchmarks.listed(db)),
+                *(_opened(spec) for watch in watches.by_agent(db).values() for spec in watch.metrics),
             ]
         for choice in sorted(wanted.keys() - admin_choices(saved, known).keys()):
             raise AccessError(f"Only an admin can {wanted[choice]}.")

@@ -2,8 +2,9 @@
 
 import hashlib
 import math
+import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -13,16 +14,31 @@ import orjson
 from evalcore.analysis.traffic.traces import turn_of
 from evalcore.domain.errors import InputError
 from evalcore.domain.traffic.traces import Pricing, Span
-from evalcore.domain.traffic.turns import NOTHING, Feedback, Receipt, TrafficTurn, code_of_error, identifier
+from evalcore.domain.traffic.turns import (
+    NOTHING,
+    TEXT_KEYS,
+    Feedback,
+    Receipt,
+    TrafficTurn,
+    code_of_error,
+    identifier,
+)
+from evalcore.domain.traffic.watching import Said, Watch
 from evalcore.formats.traffic import otlp
+from evalcore.formats.traffic.span_texts import SpanText, said_in
 from evalcore.formats.traffic.turn_logs import Entry
 from evalcore.store.database import Transaction
-from evalcore.store.traffic import turn_rows
+from evalcore.store.traffic import turn_rows, watches
+from evalcore.store.traffic.watches import Note
 from evalcore.workspace.team.access import not_theirs
+from evalcore.workspace.traffic.texts import chosen_text, open_traces
 
 Row = dict[str, Any]
 
 _OF_FEEDBACK = ("feedback", "feedback_reason")
+_KNOWN_KEYS = {*TrafficTurn.model_fields, "error"}
+# Names of keys are stored, so only a few are, and none that could be a sentence.
+_MOST_DROPPED_KEYS, _KEY_NAME = 20, re.compile(r"[\w.:$-]{1,40}(?: [\w()$-]{1,15})?")
 
 
 def hashed(key: bytes, user: str) -> int:
@@ -42,14 +58,26 @@ class Delivery:
     rows: list[Row] = field(default_factory=list)
     feedback: list[tuple[str, Feedback]] = field(default_factory=list)
     traces: dict[str, list[Span]] = field(default_factory=dict)
+    # By turn id and agent, and by trace id.
+    texts: dict[tuple[str, str], Said] = field(default_factory=dict)
+    span_texts: dict[str, list[SpanText]] = field(default_factory=dict)
+    notes: Counter[Note] = field(default_factory=Counter)
 
 
 class Intake:
     """For one file or request."""
 
-    def __init__(self, key: bytes, price: Pricing, is_sample: bool, agents: Collection[str] | None) -> None:
+    def __init__(
+        self,
+        key: bytes,
+        price: Pricing,
+        is_sample: bool,
+        agents: Collection[str] | None,
+        watched: Mapping[str, Watch],
+    ) -> None:
         # Those that the sender may speak for. None for all.
         self._agents = agents
+        self._watched = {agent: watch for agent, watch in watched.items() if watch.metrics}
         self._key = key
         self._price = price
         self._is_sample = is_sample
@@ -65,33 +93,53 @@ class Intake:
                 self.receipt.refuse(place, str(error))
         return delivery
 
-    def store(self, db: Transaction, delivery: Delivery) -> None:
+    def store(self, db: Transaction, delivery: Delivery) -> list[Said]:
+        """Returns the texts to score."""
         known = turn_rows.rows_of(db, {*(row["turn_id"] for row in delivery.rows), *delivery.traces})
         added: dict[tuple[str, str], Row] = {}
         changed: dict[int, Row] = {}
-        resent = (known[row["turn_id"]].get(row["agent"]) for row in delivery.rows if row["feedback"])
-        rated = turn_rows.rated(db, filter(None, resent))
+        resent = [
+            row_id
+            for row in delivery.rows
+            if (row["feedback"] or row["scores"]) and (row_id := known[row["turn_id"]].get(row["agent"]))
+        ]
+        rated, scored = turn_rows.rated(db, resent), turn_rows.scores_of(db, resent)
+        texts = []
         for row in delivery.rows:
             key, is_retry = (row["turn_id"], row["agent"]), row.pop("is_retry", False)
             row_id = known[row["turn_id"]].get(row["agent"])
-            if row_id is None and key not in added:
+            is_new = row_id is None and key not in added
+            # A turn that is sent again is not paid for again.
+            if (is_new or is_retry) and key in delivery.texts:
+                texts.append(delivery.texts.pop(key))
+            if is_new:
                 added[key] = row
                 continue
             self.receipt.duplicates += 1
-            newer = (
-                {name: value for name, value in row.items() if name not in _OF_FEEDBACK} if is_retry else {}
-            )
-            # It may have been rated since. An old copy must not undo feedback that came later, though.
+            target = added[key] if row_id is None else changed.get(row_id, {})
+            newer = {
+                name: value
+                for name, value in row.items()
+                if is_retry and name not in (*_OF_FEEDBACK, "scores")
+            }
+            # It may have been rated or scored since. An old copy must not undo what came later, though.
             if row["feedback"] and row_id not in rated:
                 newer |= {name: row[name] for name in _OF_FEEDBACK}
-            if newer:
-                (added[key] if row_id is None else changed.setdefault(row_id, {})).update(newer)
+            held = scored.get(row_id or 0, {}) | target.get("scores", {})
+            if row["scores"].keys() - held.keys():
+                newer["scores"] = row["scores"] | held
+            target |= newer
+            if newer and row_id is not None:
+                changed[row_id] = target
         if delivery.traces:
-            self._join_traces(db, delivery.traces, known, added, changed)
+            texts += self._join_traces(db, delivery, known, added, changed)
         turn_rows.write(db, list(added.values()), changed)
         self.receipt.stored += len(added)
         if delivery.feedback:
             self._rate(db, delivery.feedback)
+        delivery.notes.update(Note(said.agent, "chosen") for said in texts)
+        watches.add_notes(db, delivery.notes)
+        return texts
 
     def _read_one(self, place: str, record: object, delivery: Delivery) -> None:
         if isinstance(record, InputError):
@@ -99,18 +147,34 @@ class Intake:
         if not isinstance(record, dict):
             raise InputError("A turn is a JSON object.")
         if otlp.is_otlp(record):
-            for trace_id, spans in otlp.traces_in(record).items():
+            for trace_id, (spans, texts) in otlp.traces_in(record, with_texts=bool(self._watched)).items():
                 private = [
                     span._replace(user=hashed(self._key, str(span.user))) if span.user else span
                     for span in spans
                 ]
                 delivery.traces.setdefault(trace_id, []).extend(private)
+                delivery.span_texts.setdefault(trace_id, []).extend(texts)
         elif _is_feedback(record):
-            delivery.feedback.append((place, Feedback.parse(_filled(record))))
+            delivery.feedback.append((place, rating := Feedback.parse(record := _filled(record))))
+            self._note_dropped(rating.agent or "", record.keys() - _KNOWN_KEYS, delivery)
         else:
-            turn = TrafficTurn.parse(_filled(record))
+            turn = TrafficTurn.parse(record := _filled(record))
             user = hashed(self._key, turn.user) if turn.user and turn.user.lower() not in NOTHING else None
-            delivery.rows.append(self._row(turn, user) | {"is_retry": turn.is_retry})
+            row = self._row(turn, user)
+            delivery.rows.append(row | {"is_retry": turn.is_retry})
+            if others := record.keys() - _KNOWN_KEYS:
+                if watch := self._watched.get(turn.agent):
+                    others -= TEXT_KEYS
+                    if said := chosen_text(turn.agent, row["turn_id"], record, watch):
+                        delivery.texts[said.turn_id, said.agent] = said
+                self._note_dropped(turn.agent, others, delivery)
+
+    def _note_dropped(self, agent: str, keys: Collection[object], delivery: Delivery) -> None:
+        dropped = self.receipt.dropped_keys
+        for key in map(str, keys if self._is_theirs(agent) or not agent else ()):
+            is_named = key in dropped or (len(dropped) < _MOST_DROPPED_KEYS and _KEY_NAME.fullmatch(key))
+            dropped[name := key if is_named else "(others)"] += 1
+            delivery.notes[Note(agent, "dropped_key", name)] += 1
 
     def _is_theirs(self, agent: str) -> bool:
         return self._agents is None or agent in self._agents
@@ -138,6 +202,7 @@ class Intake:
         if turn.cost is None:
             row["cost"] = self._price(turn.model, turn.input_tokens, turn.output_tokens)
         row["feedback"], row["feedback_reason"] = turn.feedback, turn.feedback and turn.feedback_reason
+        row["scores"] = turn.scores
         return row
 
     def _made_id(self, row: Row, turn: TrafficTurn) -> str:
@@ -149,19 +214,29 @@ class Intake:
     def _join_traces(
         self,
         db: Transaction,
-        traces: dict[str, list[Span]],
+        delivery: Delivery,
         known: dict[str, dict[str, int]],
         added: dict[tuple[str, str], Row],
         changed: dict[int, Row],
-    ) -> None:
+    ) -> list[Said]:
         """A trace's turn is made anew from all its spans whenever one more arrives."""
+        traces, texts = delivery.traces, []
         for trace_id in [trace for trace in traces if not all(map(self._is_theirs, known[trace]))]:
             self.receipt.refuse(f"Trace {trace_id}", "It belongs to an agent that is not yours.")
             del traces[trace_id]
         closed = {trace_id for trace_id in traces if known[trace_id]}
         self.receipt.duplicates += len(closed)
-        for trace_id, spans in turn_rows.add_spans(db, traces, closed).items():
-            if not (made := turn_of(spans, self._price)):
+        for trace_id, (earlier, new) in turn_rows.add_spans(db, traces, closed).items():
+            made = turn_of([*earlier, *new], self._price)
+            spoken = (
+                open_traces.completed_by(trace_id, delivery.span_texts[trace_id]) if self._watched else []
+            )
+            # A trace is counted when it is first seen without a turn, and no longer once it has one.
+            was_counted = bool(earlier) and not known[trace_id]
+            service = (earlier or new)[0].service or "unknown"
+            delivery.notes[Note(service, "trace_without_turn")] += (not made) - was_counted
+            if not made:
+                self.receipt.traces_without_turn += 1
                 continue
             record, user = made
             try:
@@ -176,9 +251,14 @@ class Intake:
                 changed[row_id] = {name: value for name, value in row.items() if name not in _OF_FEEDBACK}
             else:
                 added[trace_id, turn.agent] = row
+            if said := chosen_text(
+                turn.agent, trace_id, said_in(spoken), self._watched.get(turn.agent, Watch())
+            ):
+                texts.append(said)
+        return texts
 
     def _rate(self, db: Transaction, ratings: Sequence[tuple[str, Feedback]]) -> None:
-        known, changed = turn_rows.rows_of(db, {rating.id for _, rating in ratings}), {}
+        known, changed = turn_rows.rows_of(db, {rating.id for _, rating in ratings}), dict[int, Row]()
         for place, rating in ratings:
             rows = [
                 row_id
@@ -186,8 +266,13 @@ class Intake:
                 if rating.agent in (None, agent) and self._is_theirs(agent)
             ]
             if len(rows) == 1:
-                changed[rows[0]] = {name: getattr(rating, name) for name in _OF_FEEDBACK}
-                self.receipt.feedback += 1
+                values = changed.setdefault(rows[0], {})
+                if rating.feedback:
+                    values |= {name: getattr(rating, name) for name in _OF_FEEDBACK}
+                    self.receipt.feedback += 1
+                if rating.scores:
+                    values["scores"] = values.get("scores", {}) | rating.scores
+                    self.receipt.scores += 1
             else:
                 cause = (
                     "Several agents have a turn with this id. Give the 'agent'."
@@ -199,9 +284,9 @@ class Intake:
 
 
 def _is_feedback(record: dict[str, Any]) -> bool:
-    if "feedback" not in record or "id" not in record:
+    if not (record.keys() & {"feedback", "scores"} and "id" in record):
         return False
-    return "time" not in record or record.keys() <= {"id", "time", *_OF_FEEDBACK}
+    return "time" not in record or record.keys() & _KNOWN_KEYS <= {"id", "time", "scores", *_OF_FEEDBACK}
 
 
 def _filled(record: dict[str, Any]) -> dict[str, Any]:

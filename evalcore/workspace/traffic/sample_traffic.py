@@ -1,4 +1,4 @@
-"""Generated traffic for the demo: 90 days of two invented agents, one of which has just had a bad release."""
+"""Generated traffic for the demo: two invented agents, one with a bad release and one whose score fell."""
 
 import random
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 _DAYS = 90
 _USERS = 400
+_FALLING, _DAYS_SINCE_THE_FALL = "Booking helper (sample)", 6
 _COMPLAINTS = ("Wrong answer", "Did not understand me", "Too slow", "")
 
 
@@ -25,7 +26,7 @@ _AGENTS = {
         (
             _Release(_DAYS, "v1", 0.02, 0.02, 1500),
             _Release(48, "v2", 0.015, 0.02, 1250),
-            _Release(9, "v3", 0.085, 0.13, 2100),
+            _Release(9, "v3", 0.085, 0.13, 1350),
         ),
     ),
     "Booking helper (sample)": (
@@ -55,7 +56,9 @@ def sample_turns(now: datetime) -> Iterator[dict[str, Any]]:
                     and chance.random() < 0.15
                 )
                 turn = _turn(chance, releases[at + is_draft], chance.choice(tools))
+                has_fallen = agent == _FALLING and age < _DAYS_SINCE_THE_FALL
                 yield turn | {
+                    "scores": {"grounded": chance.random() < (0.7 if has_fallen else 0.92)},
                     "agent": agent,
                     "time": now - timedelta(days=age),
                     "stage": "draft" if is_draft else "live",

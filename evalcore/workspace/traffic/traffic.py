@@ -1,5 +1,6 @@
 """Real traffic: taking it in, its figures, and deleting it."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
@@ -8,19 +9,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalcore.domain import limits
-from evalcore.domain.errors import AccessError, InputError, NotFoundError
+from evalcore.domain.errors import AccessError, InputError
 from evalcore.domain.tracks.connections import Price
-from evalcore.domain.traffic.operations import Operations, Release, Scope
+from evalcore.domain.traffic.operations import Operations, Scope
 from evalcore.domain.traffic.traces import Pricing
 from evalcore.domain.traffic.turns import Receipt
+from evalcore.engine.waiting_texts import WaitingTexts
 from evalcore.formats.tables.reader import Source
 from evalcore.formats.tables.sheets import write_sheet
 from evalcore.formats.traffic.turn_logs import Entry, entries_in, read_log
 from evalcore.models.providers import price_by_name
 from evalcore.store import connections
 from evalcore.store.inserting import chunks
-from evalcore.store.traffic import releases
+from evalcore.store.traffic import watches
+from evalcore.workspace.alerts.alerts import alerts_in
 from evalcore.workspace.collector import in_bulk
+from evalcore.workspace.engine_bridge import in_engine
 from evalcore.workspace.home import Home
 from evalcore.workspace.keys import own_secret
 from evalcore.workspace.team.access import needs
@@ -48,16 +52,37 @@ class Traffic:
         )
 
     def add_entries(self, entries: Iterable[Entry], *, is_sample: bool = False) -> Receipt:
-        """Valid turns are stored whatever comes with them. An entry may also be feedback, or traces."""
+        """Valid turns are stored whatever comes with them. An entry may also be feedback, scores or traces.
+
+        The app hands their text to its worker. Elsewhere it is scored here, once all turns are stored.
+        """
+        from evalcore.workspace.traffic import texts
         from evalcore.workspace.traffic.intake import Intake
 
-        intake = Intake(self._user_key, self._pricing(), is_sample, self._home.access.agents())
+        with self._home.database.read() as db:
+            watched = watches.by_agent(db)
+        intake = Intake(self._user_key, self._pricing(), is_sample, self._home.access.agents(), watched)
+        waiting = texts.for_worker if self._home.has_worker else WaitingTexts(math.inf)
         with in_bulk():
             for chunk in chunks(entries, _TURNS_AT_ONCE):
                 delivery = intake.read(chunk)
                 with self._home.database.write() as db:
-                    intake.store(db, delivery)
+                    chosen = intake.store(db, delivery)
+                waiting.add(chosen)
+        if not self._home.has_worker:
+            self._do_a_worker_s_part(waiting, intake.receipt)
         return intake.receipt
+
+    def _do_a_worker_s_part(self, waiting: WaitingTexts, receipt: Receipt) -> None:
+        if waiting.agents():
+            from evalcore.engine.traffic_scoring import score_texts
+
+            in_engine(self._home, lambda runtime: score_texts(runtime, waiting, lambda: not waiting.agents()))
+        # So that whoever looks next need not wait for the totals of a large log.
+        if receipt.stored >= _TURNS_AT_ONCE:
+            from evalcore.workspace.alerts.keeping_up import refresh_totals
+
+            refresh_totals(self._home)
 
     def operations(
         self,
@@ -69,37 +94,27 @@ class Traffic:
         now: datetime | None = None,
     ) -> Operations:
         from evalcore.analysis.traffic.operations import operations
+        from evalcore.workspace.alerts.keeping_up import keep_up, refresh_totals
 
         scope = Scope.parse(
             {"agent": agent, "days": days, "time_zone": time_zone, "with_evaluation": with_evaluation}
         )
         own = self._home.access.require_agent(scope.agent)
+        refresh_totals(self._home)
+        keep_up(self._home, now, is_for_page=self._home.has_worker)
         with self._home.database.read() as db:
-            return operations(db, scope, now or datetime.now(UTC), own)
-
-    def bad_releases(self, time_zone: str = "UTC") -> list[Release]:
-        """The open alarms, as the usual range of days shows them."""
-        from evalcore.analysis.traffic.operations import latest_releases
-
-        scope, own = Scope.parse({"time_zone": time_zone}), self._home.access.agents()
-        with self._home.database.read() as db:
-            return [
-                release for release in latest_releases(db, scope, datetime.now(UTC), own) if release.is_open
-            ]
-
-    def dismiss(self, agent: str, version: str) -> None:
-        """Close the alarm about a version."""
-        self._home.access.require_agent(agent)
-        with self._home.database.write() as db:
-            if not releases.dismiss(db, agent, version):
-                raise NotFoundError(f"'{agent}' has had no live version '{version}'.")
+            return operations(db, scope, now or datetime.now(UTC), own, alerts_in(db, scope, own, scope.days))
 
     def table(self, operations: Operations, name: str) -> bytes:
         """One of its tables as CSV."""
         for agent in operations.known_agents:
             self._home.access.require_agent(agent)
-        records = operations.tables[name]
-        return write_sheet(list(records[0]), records, "csv")
+        records = [
+            {key: value for key, value in record.items() if key != "scores"}
+            | {f"scores.{score}": level["mean"] for score, level in record.get("scores", {}).items()}
+            for record in operations.tables[name]
+        ]
+        return write_sheet(list(dict.fromkeys(key for record in records for key in record)), records, "csv")
 
     def count(
         self,
@@ -126,10 +141,13 @@ class Traffic:
     ) -> int:
         """Delete the turns that meet every condition given. Returns how many."""
         from evalcore.store.traffic import turn_rows
+        from evalcore.workspace.alerts.keeping_up import refresh_totals
 
         chosen = self._chosen(agent, user, older_than_days, sample)
         with self._home.database.write() as db:
             count = turn_rows.delete(db, chosen)
+        # The totals hold users' hashes too.
+        refresh_totals(self._home)
         self._home.database.scrub()
         return count
 

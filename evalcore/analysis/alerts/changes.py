@@ -1,0 +1,189 @@
+"""Finding a signal's change for the worse, with a release or without, and finding its end."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from evalcore.analysis.alerts.evidence import (
+    Series,
+    evidence,
+    evidence_across_people,
+    evidence_needed,
+    margin_of,
+    swing_noise,
+)
+from evalcore.domain.alerts.alerts import Change, Ending
+from evalcore.domain.traffic.operations import version_number
+from evalcore.domain.traffic.signals import DAY, HOUR
+
+# Changes that begin within so many values of each other are one chance for a false alert.
+_VALUES_A_CHANCE, _FEWEST_CHANCES = 100, 10
+# With fewer values, a version is too little tried to measure the next one against.
+_VALUES_TO_PROVE = 100
+# A version counts as withdrawn when it would have had so many values since the hour after its last.
+_MISSED_VALUES = 20
+# In standard errors, how clearly a level must be nearer to the usual one than to the bad one.
+_CLEARLY = 3
+_MOST_STEPS = 5
+_TIMES_THE_MARGIN = 3
+
+
+class _Sides(NamedTuple):
+    before: Series
+    after: Series
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """For one signal of one agent."""
+
+    series: Series
+    # As they are spelled, in the order of their publishing.
+    versions: Sequence[str]
+    # How many signals the agent has.
+    signals: int
+    # Gives the single turns of a part of the series: whose each is, and its value as the series has it.
+    turns_of: Callable[[Series], Sequence[tuple[int, float]]]
+
+    def standing_change(self, closed: Sequence[tuple[Change, Ending]]) -> Change | None:
+        """`closed` are those of its earlier alerts."""
+        series, versions = self.series, list(self.versions)
+        for change, ending in closed:
+            series = _after_ending(series, change, ending)
+            if ending == "dismissed" and change.version in versions:
+                versions = versions[versions.index(change.version) :]
+        # A log may hold bad spells that are over already.
+        for _ in range(_MOST_STEPS):
+            if not (len(series) and (found := self._change_in(series, versions))):
+                return None
+            found, outcome = self._followed(found, series)
+            if outcome is None:
+                return found
+            series = _after_ending(series, found, outcome)
+        return None
+
+    def followed(self, change: Change) -> tuple[Change, Ending | None]:
+        """With today's figures, and how it has ended if it has."""
+        return self._followed(change, self.series)
+
+    def _followed(self, change: Change, series: Series) -> tuple[Change, Ending | None]:
+        is_since = series.start >= change.since
+        is_affected = is_since
+        if change.version in self.versions:
+            later = self.versions[self.versions.index(change.version) :]
+            is_affected = is_since & np.isin(series.version, [*map(version_number, later)])
+        if not len(bad := series.where(is_affected)):
+            return change.but(until=change.since), "lapsed"
+        ending: Ending | None = None
+        if until := _mended_at(bad, change):
+            ending = "mended"
+        elif until := _withdrawn_at(bad, series.where(is_since & ~is_affected)):
+            ending = "rolled_back"
+        bad = bad.where(bad.start < until) if until else bad
+        own = bad.where(bad.version == version_number(change.version)) if change.version else bad
+        # One that turned out to be too small to matter keeps the figures that it was raised for.
+        is_shown = len(own) and own.sums.mean - change.usual >= change.margin / 2
+        return change.but(after=own.level if is_shown else change.after, until=until), ending
+
+    def _change_in(self, series: Series, versions: Sequence[str]) -> Change | None:
+        in_time, by_release = self._step_in(series), self._bad_release(series, versions)
+        if by_release and not (in_time and _came_later(in_time, by_release[1].after)):
+            (earlier, version), sides = by_release
+            return _change_of(sides).but(version=version, earlier_version=earlier)
+        return _change_of(in_time) if in_time else None
+
+    def _step_in(self, series: Series) -> _Sides | None:
+        """A change for the better starts the search afresh, as it sets a new level."""
+        last_month = series.where(series.start > series.start[-1] - 30 * DAY)
+        chances = max(_FEWEST_CHANCES, min(len(last_month), last_month.sums.count / _VALUES_A_CHANCE))
+        needed = evidence_needed(self.signals * chances)
+        for _ in range(_MOST_STEPS):
+            starts, before, after = series.splits()
+            matters = abs(after.mean - before.mean) >= margin_of(series.signal, before)
+            found = np.where(matters, evidence(before, after), -np.inf)
+            if found.max(initial=-np.inf) < needed:
+                return None
+            is_after = series.start >= starts[found.argmax()]
+            sides = _Sides(series.where(~is_after), series.where(is_after))
+            if sides.after.sums.mean > sides.before.sums.mean:
+                return sides if self._is_worse(sides, needed) else None
+            if evidence(sides.before.sums, sides.after.sums, swing_noise(*sides)) < needed:
+                return None
+            series = sides.after
+        return None
+
+    def _bad_release(self, series: Series, versions: Sequence[str]) -> tuple[tuple[str, str], _Sides] | None:
+        tried = {
+            name: own for name in versions if len(own := series.where(series.version == version_number(name)))
+        }
+        needed, good = evidence_needed(self.signals * max(1, len(tried))), next(iter(tried), "")
+        for name, own in list(tried.items())[1:]:
+            if self._is_worse(sides := _Sides(tried[good], own), needed):
+                return (good, name), sides
+            if own.sums.count >= min(tried[good].sums.count, _VALUES_TO_PROVE):
+                good = name
+        return None
+
+    def _is_worse(self, sides: _Sides, needed: float) -> bool:
+        before, after = sides.before.sums, sides.after.sums
+        margin = margin_of(self.series.signal, before)
+        # Times follow the time of day, and how far that goes shows only after a day or two.
+        is_untried = self.series.signal.kind == "latency" and np.ptp(sides.before.start) < 2 * DAY
+        return bool(
+            after.mean - before.mean >= margin * (_TIMES_THE_MARGIN if is_untried else 1)
+            and evidence(before, after, swing_noise(*sides)) >= needed
+            # Last, as it reads single turns.
+            and evidence_across_people(self.turns_of(sides.before), self.turns_of(sides.after), margin)
+            >= needed
+        )
+
+
+def _change_of(sides: _Sides) -> Change:
+    before, after = sides
+    return Change(
+        signal=after.signal,
+        since=int(after.start[0]),
+        before=before.level,
+        after=after.level,
+        usual=float(before.sums.mean),
+        margin=float(margin_of(after.signal, before.sums)),
+    )
+
+
+def _came_later(step: _Sides, release: Series) -> bool:
+    """Whether the version had run well for a while before the step."""
+    early = release.where(release.start < step.after.start[0])
+    halfway = (step.before.sums.mean + step.after.sums.mean) / 2
+    return len(early) > 0 and early.sums.count >= _VALUES_TO_PROVE and early.sums.mean < halfway
+
+
+def _after_ending(series: Series, change: Change, ending: Ending) -> Series:
+    """What was dismissed is the new normal. A bad spell that is over is no part of the normal."""
+    if ending == "dismissed":
+        return series.where(series.start >= change.since)
+    return series.where((series.start < change.since) | (series.start >= (change.until or 0)))
+
+
+def _mended_at(bad: Series, change: Change) -> int | None:
+    if bad.sums.mean - change.usual < change.margin / 2:
+        return int(bad.start[-1]) + 1
+    starts, spell, since = bad.splits()
+    halfway = (change.usual + spell.mean) / 2
+    spread = np.maximum(spell.variance, since.variance + (since.mean - halfway) ** 2)
+    clarity = (halfway - since.mean) / np.sqrt(spread / since.count + 1e-18)
+    if (
+        clarity.max(initial=0) < _CLEARLY
+        or since.mean[best := clarity.argmax()] - change.usual >= change.margin
+    ):
+        return None
+    return int(starts[best])
+
+
+def _withdrawn_at(bad: Series, earlier: Series) -> int | None:
+    """`earlier` are the versions before it, from when it began. A canary is quiet at times, too."""
+    quiet_from = int(bad.start[-1]) + HOUR
+    beside = earlier.where(earlier.start < quiet_from).sums.count
+    share = bad.sums.count / (bad.sums.count + beside)
+    return int(bad.start[-1]) + 1 if (earlier.sums.count - beside) * share >= _MISSED_VALUES else None

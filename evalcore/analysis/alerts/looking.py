@@ -1,0 +1,80 @@
+"""Looking at an agent's stored totals for alerts to open, follow and close."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import NamedTuple
+
+from evalcore.analysis.alerts.changes import Watcher
+from evalcore.analysis.alerts.evidence import Series
+from evalcore.analysis.traffic.releases import publishes
+from evalcore.domain.alerts.alerts import Alert, Change, Ending
+from evalcore.domain.traffic.operations import version_number
+from evalcore.domain.traffic.signals import DAY, HOUR, slot_start
+from evalcore.domain.traffic.watching import Watch
+from evalcore.store.database import Transaction
+from evalcore.store.traffic import slots, totals, turn_rows, watches
+from evalcore.store.traffic.totals import SignalTotal
+from evalcore.store.traffic.turn_rows import Stretch
+
+_DAYS_READ = 60
+# Of each side of a change, the newest so many single turns are read.
+_MOST_TURNS = 20_000
+
+
+class Update(NamedTuple):
+    # None for a new one.
+    alert: Alert | None
+    change: Change
+    ending: Ending | None
+
+
+def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime) -> list[Update]:
+    """`alerts` are all that the agent has had."""
+    end = round(now.timestamp() * 1000) + 1
+    watch, signals = (
+        watches.by_agent(db).get(agent, Watch()),
+        totals.signals(db, agent, end - _DAYS_READ * DAY, end),
+    )
+    versions = [publish.version for publish in publishes(db, [agent], UTC).get(agent, ())]
+    changes = [(alert, alert.finding) for alert in alerts if isinstance(alert.finding, Change)]
+    updates = [
+        Update(alert, own, "lapsed") for alert, own in changes if alert.is_open and own.signal not in signals
+    ]
+    for signal, rows in signals.items():
+        is_lower_better = signal.kind != "score" or watch.is_lower_better(signal.name)
+        series = Series.of(signal, rows, is_lower_better=is_lower_better)
+        watcher = Watcher(
+            series, versions, len(signals), partial(_turns_of, db, agent, rows, is_lower_better)
+        )
+        own = [(alert, change) for alert, change in changes if change.signal == signal]
+        closed = [(change, alert.ending) for alert, change in own if alert.ending]
+        for alert, change in (entry for entry in own if entry[0].is_open):
+            # Where a score's better direction was changed, its rise has become none.
+            is_turned = signal.kind == "score" and is_lower_better != change.is_rise
+            followed, ending = (change, "lapsed") if is_turned else watcher.followed(change)
+            updates += [Update(alert, followed, ending)] * (ending is not None or followed != change)
+            closed += [(followed, ending)] if ending else []
+        if len(closed) == len(own) and (new := watcher.standing_change(closed)):
+            updates.append(Update(None, new, None))
+    return updates
+
+
+def _turns_of(
+    db: Transaction, agent: str, rows: Sequence[SignalTotal], is_lower_better: bool, part: Series
+) -> list[tuple[int, float]]:
+    held = set(zip(part.start.tolist(), part.version.tolist(), strict=True))
+    spellings = {row.version: version_number(row.version) for row in rows}
+    numbers = {number for _, number in held}
+    wanted = [version for version, number in spellings.items() if number in numbers]
+    stretch = Stretch(agent, int(part.start[0]), int(part.start[-1]) + HOUR, wanted)
+    turns = [
+        turn
+        for turn in turn_rows.having(db, stretch, part.signal, _MOST_TURNS)
+        if (slot_start(turn.time), spellings[turn.version]) in held
+    ]
+    sign = 1 if is_lower_better else -1
+    return [
+        (person, sign * part.signal.as_tested(value))
+        for person, value in slots.values_of(turns).get(part.signal, ())
+    ]

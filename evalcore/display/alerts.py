@@ -1,0 +1,83 @@
+"""What is said of an alert. None of it comes from a case or a conversation, so all of it can be sent."""
+
+from dataclasses import replace
+from datetime import datetime, tzinfo
+from zoneinfo import ZoneInfo
+
+from evalcore.display.traffic import is_share, score_text
+from evalcore.domain.alerts.alerts import Alert, BadRound, Change
+from evalcore.domain.figures import in_unit, per_thousand, percent
+from evalcore.domain.text import count_of
+from evalcore.domain.traffic.signals import Level, Signal
+
+_TITLES = {
+    "error_rate": "The error rate",
+    "feedback": "Thumbs down",
+    "latency": "Latency",
+    "cost": "Cost per turn",
+}
+
+
+def signal_title(signal: Signal) -> str:
+    return _TITLES.get(signal.kind) or f"The score '{signal.name}'"
+
+
+def alert_title(alert: Alert) -> str:
+    if isinstance(alert.finding, BadRound):
+        return "A scheduled round needs a look"
+    return f"{signal_title(alert.finding.signal)} {'rose' if alert.finding.is_rise else 'fell'}"
+
+
+def worded(alert: Alert, time_zone: str = "UTC") -> Alert:
+    return replace(alert, sentence=_sentence(alert, ZoneInfo(time_zone)))
+
+
+def _sentence(alert: Alert, zone: tzinfo) -> str:
+    if isinstance(change := alert.finding, BadRound):
+        endings = {
+            "mended": " A later round was fine.",
+            "dismissed": " This was dismissed.",
+            "lapsed": " Its schedule was removed.",
+        }
+        return change.sentence + endings.get(alert.ending or "", "")
+    new, old, since = (
+        _level_text(change, change.after),
+        _level_text(change, change.before),
+        _moment(change.since, zone),
+    )
+    if change.version:
+        said = (
+            f"{alert_title(alert)} after {change.version} of {alert.agent} was published: "
+            f"{new} since {since}, against {old} on {change.earlier_version}."
+        )
+    else:
+        said = f"{alert_title(alert)} for {alert.agent}: {new} since {since}, against {old} before."
+    endings = {
+        "mended": f" It has been back to normal since {_moment(change.until or 0, zone)}.",
+        "rolled_back": f" {change.version} was rolled back.",
+        "dismissed": " This was dismissed.",
+        "lapsed": " It is no longer watched.",
+    }
+    return said + endings.get(alert.ending or "", "")
+
+
+def _level_text(change: Change, level: Level) -> str:
+    turns, mean = count_of(level.turns, "turn"), level.mean or 0
+    match change.signal.kind:
+        case "error_rate":
+            return f"{percent(mean)} of {turns}"
+        case "feedback":
+            return f"{percent(mean)} of {count_of(level.turns, 'rated turn')}"
+        case "latency":
+            return f"a mean of {in_unit(mean, 'milliseconds')} over {turns}"
+        case "cost":
+            return f"{per_thousand(mean)} per 1,000 over {turns}"
+        case "score":
+            return (
+                f"{score_text(mean, is_share=is_share([change.before.mean, change.after.mean]))} over {turns}"
+            )
+
+
+def _moment(milliseconds: int, zone: tzinfo) -> str:
+    moment = datetime.fromtimestamp(milliseconds / 1000, zone)
+    return f"{moment.day} {moment:%b, %H:%M %Z}"

@@ -1,0 +1,98 @@
+"""Alerts: a change for the worse in an agent's traffic, or a scheduled round that was worse or failed."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+from urllib.parse import urlencode
+
+from evalcore.domain.traffic.signals import Level, Signal
+from evalcore.domain.value import Value
+
+# "lapsed" is for one whose turns or schedule are gone.
+Ending = Literal["mended", "rolled_back", "dismissed", "lapsed"]
+
+
+class Change(Value):
+    """Of a signal. Times are the starts of slots."""
+
+    signal: Signal
+    since: int
+    before: Level
+    after: Level
+    # Where it came with a release: that version, and the last good one.
+    version: str = ""
+    earlier_version: str = ""
+    # On the tested scale, where more is worse: the level before, and the least change that matters.
+    usual: float
+    margin: float
+    # When it ended.
+    until: int | None = None
+
+    @property
+    def is_rise(self) -> bool:
+        return self.after.total * self.before.turns > self.before.total * self.after.turns
+
+
+class BadRound(Value):
+    benchmark_id: int
+    # It holds no text of a case, and so can be sent.
+    sentence: str
+    # Why it failed, which may quote a case or a server. It is only shown in the app.
+    cause: str = ""
+    # The runs to compare, the baseline first.
+    run_ids: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Alert:
+    id: int
+    # None for a round.
+    agent: str | None
+    finding: Change | BadRound
+    opened_at: datetime
+    closed_at: datetime | None
+    ending: Ending | None
+    # All this in words, from display/alerts.py.
+    sentence: str = ""
+
+    def __repr__(self) -> str:
+        return f"<Alert {self.id}: {self.sentence}>"
+
+    @property
+    def kind(self) -> str:
+        return self.finding.signal.kind if isinstance(self.finding, Change) else "round"
+
+    @property
+    def is_open(self) -> bool:
+        return self.ending is None
+
+    @property
+    def page(self) -> tuple[str, dict[str, object]]:
+        """Where to look into it: a page, and its parameters."""
+        if isinstance(self.finding, Change):
+            return "operations", {"agent": self.agent, "alert": self.id}
+        if len(self.finding.run_ids) == 2:
+            return "compare", dict(zip(("baseline", "candidate"), self.finding.run_ids, strict=True))
+        return "benchmarks", {"benchmark": self.finding.benchmark_id}
+
+    @property
+    def link(self) -> str:
+        page, parameters = self.page
+        return f"/{page}?{urlencode(parameters)}"
+
+    def to_dict(self) -> dict[str, Any]:
+        change = self.finding if isinstance(self.finding, Change) else None
+        since = (
+            datetime.fromtimestamp(change.since / 1000, self.opened_at.tzinfo) if change else self.opened_at
+        )
+        return {
+            "id": self.id,
+            "agent": self.agent,
+            "kind": self.kind,
+            "sentence": self.sentence,
+            "score": (change and change.signal.name) or None,
+            "version": (change and change.version) or None,
+            "since": since.isoformat(timespec="seconds"),
+            "ending": self.ending,
+            "link": self.link,
+        }

@@ -1,0 +1,105 @@
+"""Sending a message to a channel, through Apprise."""
+
+import logging
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+from evalcore.domain.alerts.channels import TITLES, ChannelKind
+from evalcore.domain.errors import InputError
+from evalcore.domain.text import excerpt
+from evalcore.domain.value import Value
+
+_SERVICES: dict[ChannelKind, tuple[str, str]] = {
+    "slack": ("Slack", "an incoming webhook's, like https://hooks.slack.com/services/…"),
+    "teams": (
+        "Power Automate",
+        "the one that a Teams workflow gives for 'When a webhook request is received'",
+    ),
+    "email": ("E-Mail", "a mail server, a sender and one or more recipients"),
+    "webhook": ("JSON", "one like https://example.org/hook"),
+}
+_SECONDS = 20
+
+
+class Mail(Value):
+    server: str
+    sender: str
+    # Separated by commas.
+    to: str
+    port: int = 587
+    user: str = ""
+    password: str = ""
+
+
+def service_address(kind: ChannelKind, given: str | Mail) -> str:
+    """As Apprise takes it. No message repeats it, as it is a secret."""
+    service, example = _SERVICES[kind]
+    try:
+        address = _mail_address(given) if isinstance(given, Mail) else given.strip()
+        address = _webhook_address(address) if kind == "webhook" else address
+    except ValueError:
+        address = ""
+    if not ((plugin := _plugin(address)) and str(plugin.service_name).startswith(service)):
+        raise InputError(f"This is no address for {TITLES[kind]}. It needs {example}.")
+    return address
+
+
+def _mail_address(mail: Mail) -> str:
+    is_local = mail.server.strip() in ("localhost", "127.0.0.1")
+    # Only a relay on this machine is spoken to without TLS.
+    mode = "ssl" if mail.port == 465 else "insecure" if is_local else "starttls"
+    options = {
+        "smtp": mail.server.strip(),
+        "from": mail.sender.strip(),
+        "to": mail.to,
+        "mode": mode,
+        "format": "text",
+    }
+    login = {"user": mail.user.strip(), "pass": mail.password} if mail.user.strip() else {}
+    if not all("@" in address for address in (mail.sender, *mail.to.split(","))):
+        raise ValueError
+    return f"mailto://{quote(mail.server.strip())}:{mail.port}?{urlencode(options | login, quote_via=quote)}"
+
+
+def _webhook_address(address: str) -> str:
+    parts = urlsplit(address)
+    if parts.scheme not in ("http", "https"):
+        raise ValueError
+    # Apprise passes on a parameter whose name begins with a minus, and takes the others for its own.
+    query = urlencode([(f"-{name}", value) for name, value in parse_qsl(parts.query)], quote_via=quote)
+    return parts._replace(scheme=parts.scheme.replace("http", "json"), query=query).geturl()
+
+
+def _plugin(address: str) -> Any:
+    from apprise import Apprise, AppriseAsset
+
+    # It would write a faulty address into the log.
+    logging.getLogger("apprise").propagate = False
+    # Without these, messages would name Apprise and load its pictures.
+    asset = AppriseAsset(
+        app_id="Evalcore", app_desc="Evalcore", app_url="", image_url_mask="", image_url_logo=""
+    )
+    return Apprise.instantiate(address, asset=asset)
+
+
+def send(address: str, title: str, body: str, *, is_good: bool) -> str:
+    """Returns why it did not arrive, or nothing."""
+    from apprise import Apprise
+
+    said: list[str] = []
+    result = Apprise(_plugin(address)).notify(
+        body,
+        title,
+        "success" if is_good else "failure",
+        body_format="text",
+        timeout=_SECONDS,
+        log_callback=lambda entry, _: said.append(entry.message),
+        log_level=logging.WARNING,
+    )
+    if result:
+        return ""
+    # Its words may quote a part of the address.
+    words = (
+        word for word in " ".join(said[:1]).split() if len(word) < 12 or word.strip(".,:()") not in address
+    )
+    return excerpt(" ".join(words), 200) or "It did not answer in time."

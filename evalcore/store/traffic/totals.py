@@ -1,0 +1,108 @@
+"""Reading the totals of real traffic. Times are from `start` up to `end`."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+from sqlalchemy import ColumnElement, Connection, Table, func, select
+
+from evalcore.domain.traffic.signals import Level, Signal
+from evalcore.store.tables import traffic_agents, traffic_slots, traffic_totals
+from evalcore.store.traffic.slots import COUNTED
+
+# None is every agent.
+type Agents = Collection[str] | None
+
+
+class Agent(NamedTuple):
+    """One that has traffic."""
+
+    agent: str
+    is_sample: bool
+    # How often its turns were written to, and how often when its alerts were last looked at.
+    changes: int
+    changes_seen: int
+
+
+class Slot(NamedTuple):
+    agent: str
+    start: int
+    version: str
+    is_draft: bool
+    turns: int
+    errors: int
+    priced: int
+    cost: float
+    latencies: bytes
+    users: bytes
+    failing_users: bytes
+
+
+class SignalTotal(NamedTuple):
+    start: int
+    version: str
+    turns: int
+    total: float
+    people: int
+    people_total: float
+    people_squares: float
+
+
+def agents(db: Connection, only: Agents) -> list[Agent]:
+    every = map(Agent._make, db.execute(select(traffic_agents)))
+    return [own for own in every if only is None or own.agent in only]
+
+
+def note_seen(db: Connection, agent: Agent) -> bool:
+    own = traffic_agents.update().filter_by(agent=agent.agent, changes_seen=agent.changes_seen)
+    return bool(db.execute(own.values(changes_seen=agent.changes)).rowcount)
+
+
+def _within(table: Table, only: Agents, start: int, end: int) -> ColumnElement[bool]:
+    # The agents are always named, as the table's key begins with them.
+    named = table.c.agent.in_(select(traffic_agents.c.agent) if only is None else only)
+    return named & table.c.start.between(start, end - 1)
+
+
+def slots(db: Connection, only: Agents, start: int, end: int) -> list[Slot]:
+    query = select(*(traffic_slots.c[name] for name in Slot._fields))
+    return list(map(Slot._make, db.execute(query.where(_within(traffic_slots, only, start, end))).all()))
+
+
+def levels(
+    db: Connection, only: Agents, start: int, end: int, by: Sequence[str]
+) -> list[tuple[tuple[Any, ...], Signal, Level]]:
+    """Of feedback and scores, for each value of the columns `by`."""
+    own = traffic_totals.c
+    keys = [own[name] for name in ("kind", "name", *by)]
+    query = select(func.sum(own.turns), func.sum(own.total), *keys).group_by(*keys)
+    rows = db.execute(
+        query.where(_within(traffic_totals, only, start, end), own.kind.in_(("feedback", "score")))
+    )
+    return [
+        (tuple(key), Signal(kind, name), Level(turns, total)) for turns, total, kind, name, *key in rows.all()
+    ]
+
+
+def counts(
+    db: Connection, only: Agents, start: int, end: int, versions: Collection[str] | None = None
+) -> dict[str, list[Any]]:
+    """For each kind that is counted, the parts of each name and its count. The commonest come first."""
+    own = traffic_totals.c
+    query = select(own.kind, own.name, func.sum(own.turns)).group_by(own.kind, own.name)
+    query = query.where(_within(traffic_totals, only, start, end), own.kind.in_(COUNTED))
+    rows = db.execute(query if versions is None else query.where(own.version.in_(versions), ~own.is_draft))
+    found = sorted((-times, orjson.loads(name), kind) for kind, name, times in rows)
+    return {wanted: [(*name, -times) for times, name, kind in found if kind == wanted] for wanted in COUNTED}
+
+
+def signals(db: Connection, agent: str, start: int, end: int) -> dict[Signal, list[SignalTotal]]:
+    """Of its live turns, in the order of time."""
+    own = traffic_totals.c
+    query = select(own.kind, own.name, *(own[name] for name in SignalTotal._fields)).where(
+        _within(traffic_totals, [agent], start, end), own.kind.not_in(COUNTED), ~own.is_draft
+    )
+    found: dict[tuple[Any, str], list[SignalTotal]] = {}
+    for row in db.execute(query).all():
+        found.setdefault(row[:2], []).append(SignalTotal._make(row[2:]))
+    return {Signal(*key): sorted(rows) for key, rows in sorted(found.items())}

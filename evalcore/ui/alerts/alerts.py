@@ -1,0 +1,107 @@
+"""Alerts: their notices, and what there is to know and do about one."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import streamlit as st
+
+from evalcore.display.alerts import alert_title
+from evalcore.display.table import Column
+from evalcore.domain.alerts.alerts import Alert, BadRound, Change
+from evalcore.domain.figures import percent
+from evalcore.domain.tracks.tracks import Track, differences
+from evalcore.domain.traffic.operations import Operations, Trouble, version_number
+from evalcore.ui.common import text
+from evalcore.ui.common.session import done, go, header, workspace
+from evalcore.ui.common.table import record_table
+from evalcore.ui.tracks.versions import asks_to_restore, restore
+from evalcore.ui.traffic.charts import show_signal
+from evalcore.ui.traffic.tables import show_issues
+from evalcore.workspace.traffic.issue_cases import track_of
+
+_IN_VIEW = 3
+_MOST_CAUSES = 6
+
+
+def show_alerts(alerts: Sequence[Alert]) -> None:
+    opened = [alert for alert in alerts if alert.is_open]
+    for alert in opened[:_IN_VIEW]:
+        _show_notice(alert)
+    closed = [alert for alert in alerts if not alert.is_open]
+    for title, folded in (("More open alerts", opened[_IN_VIEW:]), ("Closed alerts", closed)):
+        if folded:
+            with st.expander(f"{title}: {len(folded):,}"):
+                for alert in folded:
+                    _show_notice(alert)
+
+
+def _show_notice(alert: Alert) -> None:
+    cause = alert.finding.cause if isinstance(alert.finding, BadRound) and alert.is_open else ""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text.notice(f"{alert.sentence} {cause}".strip(), "bad" if alert.is_open else "neutral")
+        with st.container(horizontal=True, vertical_alignment="center", width="content"):
+            if st.button("Look into it", f"alert {alert.id}"):
+                page, parameters = alert.page
+                go(page, **parameters)
+            _offer_dismissing(alert)
+
+
+def _offer_dismissing(alert: Alert) -> None:
+    if alert.is_open and st.button("Dismiss", f"dismiss {alert.id}", type="tertiary"):
+        workspace().alerts.dismiss(alert.id)
+        done("Dismissed. It stays under Closed alerts in Operations.")
+
+
+def show_alert(operations: Operations, alert: Alert, change: Change) -> None:
+    track, zone = track_of(workspace(), alert.agent or ""), operations.scope.time_zone
+    with header(alert_title(alert), f"{alert.agent} {change.version}"):
+        _offer_dismissing(alert)
+        if st.button("All its figures", icon=":material/monitoring:"):
+            go("operations", **{name: value for name, value in st.query_params.items() if name != "alert"})
+        if track and st.button("Fix it in a draft", icon=":material/edit:", type="primary"):
+            go("tracks", track=track.id)
+    text.notice(alert.sentence, "bad" if alert.is_open else "neutral")
+    trouble = workspace().alerts.trouble(alert.id, zone)
+    charted, causes = st.columns([3, 2], gap="large")
+    with charted:
+        show_signal(operations, change.signal, datetime.fromtimestamp(change.since / 1000, UTC))
+        if change.version:
+            st.subheader(f"What changed since {text.plain(change.earlier_version)}", anchor=False)
+            _show_change(change, track)
+    with causes:
+        _show_causes(change, trouble)
+    if trouble.issues:
+        st.subheader("Its latest issues", anchor=False)
+        show_issues(operations, trouble.issues)
+
+
+def _show_causes(change: Change, trouble: Trouble) -> None:
+    complaints = [
+        (reason or "No reason given", count) for thumb, reason, count in trouble.feedback if thumb == "down"
+    ]
+    tables = [
+        ("Commonest errors", "Code", trouble.error_codes),
+        ("Reasons for thumbs down", "Reason", complaints),
+    ]
+    for title, head, counts in tables[:: 1 if change.signal.kind == "error_rate" else -1]:
+        if total := sum(count for _, count in counts):
+            st.subheader(title, anchor=False)
+            rows = {
+                name: [name, f"{count:,}", percent(count / total)] for name, count in counts[:_MOST_CAUSES]
+            }
+            columns = [Column(head, 2), Column("Turns", 1, True), Column("Share", 1, True)]
+            record_table(title, columns, rows, pickable=False)
+
+
+def _show_change(change: Change, track: Track | None) -> None:
+    versions = (
+        {str(version.number): version for version in workspace().tracks.versions(track)} if track else {}
+    )
+    old, new = (versions.get(version_number(name)) for name in (change.earlier_version, change.version))
+    if not (track and old and new):
+        st.caption("This shows here when a track has the agent's name, and versions with these numbers.")
+        return
+    text.muted(new.note)
+    text.diff(differences(old.spec, new.spec))
+    if old.spec != track.published.spec and asks_to_restore(track, old, f"Make v{old.number} the draft"):
+        restore(track, old)

@@ -1,0 +1,187 @@
+"""Benchmarks that run by themselves: setting their times, starting their rounds, and judging those."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from evalcore.display.counts import left_out
+from evalcore.domain.alerts.alerts import BadRound, Ending
+from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.figures import percent
+from evalcore.domain.runs.benchmarks import Benchmark, Start
+from evalcore.domain.runs.runs import Run
+from evalcore.domain.runs.schedules import Schedule, Timing
+from evalcore.domain.text import count_of
+from evalcore.scorers import scorer_for
+from evalcore.store import alerts, benchmarks, runs, schedules
+from evalcore.store.database import Transaction
+from evalcore.workspace.comparing.comparing import Comparing
+from evalcore.workspace.datasets.datasets import Datasets
+from evalcore.workspace.home import Home
+from evalcore.workspace.runs.dispatch import send
+from evalcore.workspace.runs.runs import Runs
+from evalcore.workspace.runs.starting import named_specs, next_round, queue_round
+from evalcore.workspace.team.access import needs
+from evalcore.workspace.team.destinations import is_code
+
+# Answers that were taken from an earlier run could not show a change.
+START = Start(reuse=False)
+
+
+@needs("editor", viewer=("all",))
+class Schedules:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def all(self) -> dict[int, Schedule]:
+        """By their benchmarks' ids."""
+        with self._home.database.read() as db:
+            return schedules.listed(db)
+
+    def set(self, benchmark: Benchmark, when: str, time_zone: str = "UTC") -> Schedule:
+        """`when` is "nightly", "weekly" or a cron expression."""
+        timing = Timing.parse({"cron": when, "time_zone": time_zone})
+        with self._home.database.read() as db:
+            upcoming = next_round(self._home, db, benchmark.id, START)
+        called = [*(spec for _, spec in named_specs(upcoming)), *map(scorer_for, upcoming.plan.metrics)]
+        if any(map(is_code, called)):
+            raise InputError(
+                "A schedule is run by a worker, which runs no Python function. Use cron for this one."
+            )
+        with self._home.database.write() as db:
+            schedules.save(db, benchmarks.get(db, benchmark.id).id, timing)
+            return schedules.listed(db)[benchmark.id]
+
+    def remove(self, benchmark: Benchmark) -> None:
+        with self._home.database.write() as db:
+            schedules.delete(db, benchmark.id)
+            _close(db, benchmark.id, "lapsed")
+
+
+def keep_schedules(home: Home) -> None:
+    """Any number of workers may do this at once."""
+    with home.database.read() as db:
+        every = schedules.listed(db).values()
+    for schedule in every:
+        # A round that is still under way is not joined by the next.
+        if schedule.round_id:
+            _judge(home, schedule)
+        elif schedule.next_at <= datetime.now(UTC):
+            _start(home, schedule)
+
+
+def _take(db: Transaction, schedule: Schedule) -> None:
+    """The next time is counted from now, so times that were missed are made up once."""
+    if schedules.listed(db).get(schedule.benchmark_id) != schedule:
+        raise ConflictError("Another worker was first.")
+    schedules.update(db, schedule.benchmark_id, next_at=schedule.timing.after(datetime.now(UTC)))
+
+
+def _start(home: Home, schedule: Schedule) -> None:
+    def note_round(db: Transaction, run_ids: list[int]) -> None:
+        schedules.update(db, schedule.benchmark_id, round_id=runs.get(db, run_ids[0]).round_id)
+
+    try:
+        run_ids, _ = queue_round(
+            home,
+            Datasets(home),
+            schedule.benchmark_id,
+            START,
+            for_worker=True,
+            admit=lambda db: _take(db, schedule),
+            created=note_round,
+            starter="its schedule",
+        )
+    except ConflictError:
+        return
+    except InputError as error:
+        with suppress(ConflictError), home.database.write() as db:
+            _take(db, schedule)
+            sentence = (
+                f"The scheduled round of {benchmarks.get(db, schedule.benchmark_id).name} could not start."
+            )
+            _raise(db, BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=str(error)))
+        return
+    send(home, run_ids)
+
+
+def _judge(home: Home, schedule: Schedule) -> None:
+    with home.database.read() as db:
+        every = runs.listed(db, benchmark_id=schedule.benchmark_id)
+    of_round = [run for run in every if run.round_id == schedule.round_id]
+    if any(run.is_active for run in of_round):
+        return
+    # One that a person stopped says nothing either way.
+    is_judged = bool(of_round) and not any(run.status == "stopped" for run in of_round)
+    found = (
+        (_failure(schedule, of_round) or _worsening(home, schedule, of_round, every)) if is_judged else None
+    )
+    with home.database.write() as db:
+        if (held := schedules.listed(db).get(schedule.benchmark_id)) and held.round_id == schedule.round_id:
+            schedules.update(db, schedule.benchmark_id, round_id=None)
+            if found:
+                _raise(db, found)
+            elif is_judged:
+                _close(db, schedule.benchmark_id, "mended")
+
+
+def _failure(schedule: Schedule, of_round: Sequence[Run]) -> BadRound | None:
+    for run in of_round:
+        if not run.is_complete:
+            how = "ran out of budget" if run.status == "paused" else "failed"
+            rest = left_out(run) or "not finished"
+            sentence = f"The scheduled round of {run.benchmark} {how}: {run.name} has {rest}."
+            return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=run.message)
+    return None
+
+
+def baseline_for(run: Run, every: Sequence[Run], since: datetime) -> Run | None:
+    """The pinned run. Otherwise its track's last whole run before the schedule, or else the first."""
+    earlier = [other for other in every if other.round_id < run.round_id]
+    pinned = next((other for other in earlier if other.is_pinned), None)
+    tracks = {other.track_id for other in every if other.round_id == run.round_id}
+    if pinned and (pinned.track_id == run.track_id or pinned.track_id not in tracks):
+        return pinned
+    own = [
+        other
+        for other in earlier
+        if other.track_id == run.track_id and other.is_complete and not other.is_draft
+    ]
+    whole = [other for other in own if not other.plan.of_chosen_cases]
+    return next((other for other in whole if other.created_at < since), whole[-1] if whole else None)
+
+
+def _worsening(
+    home: Home, schedule: Schedule, of_round: Sequence[Run], every: Sequence[Run]
+) -> BadRound | None:
+    comparing = Comparing(home, Runs(home, Datasets(home)))
+    for run in of_round:
+        if not (baseline := baseline_for(run, every, schedule.created_at)):
+            continue
+        (found,) = comparing.analyse(baseline, run).board.comparisons
+        against = f"{'the pinned run' if baseline.is_pinned else 'run'} {baseline.id}"
+        if found.outcome == "worse":
+            sentence = (
+                f"The scheduled round of {run.benchmark} is worse: {run.name} passes "
+                f"{percent(found.candidate_rate)} against {percent(found.baseline_rate)} in {against}, "
+                f"with {count_of(found.regressions, 'regression')}."
+            )
+        elif found.outcome == "incomplete" and baseline.is_pinned:
+            sentence = f"The scheduled round of {run.benchmark} cannot be compared with {against}."
+        else:
+            continue
+        return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, run_ids=(baseline.id, run.id))
+    return None
+
+
+def _raise(db: Transaction, found: BadRound) -> None:
+    """Further bad rounds only bring the open alert up to date."""
+    if held := next((alert for alert in alerts.of_benchmark(db, found.benchmark_id) if alert.is_open), None):
+        alerts.update(db, held, found)
+    else:
+        alerts.add(db, None, found)
+
+
+def _close(db: Transaction, benchmark_id: int, ending: Ending) -> None:
+    for alert in alerts.of_benchmark(db, benchmark_id):
+        alerts.update(db, alert, alert.finding, ending)

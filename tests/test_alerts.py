@@ -1,0 +1,254 @@
+"""Alerts on real traffic: when they open and close, and how often they are wrong."""
+
+import json
+import random
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import numpy as np
+import pytest
+
+from evalcore.workspace.tracks.playground import Chat
+from tests import simulated_traffic
+
+NOW = datetime.now(UTC)
+
+
+def errors(share):
+    return lambda chance: {"error_code": "timeout" if chance.random() < share else None}
+
+
+def thumbs_down(share):
+    return lambda chance: {"feedback": "down" if chance.random() < share else "up"}
+
+
+def scored(share, name="right"):
+    return lambda chance: {"scores": {name: chance.random() < share}}
+
+
+@pytest.fixture
+def send(workspace):
+    chance, ids = random.Random(1), count()
+
+    def turns(version, days_ago, values, size=400, agent="a", hours=12, **same):
+        start = NOW - timedelta(days=days_ago)
+        workspace.traffic.add(
+            {
+                "id": next(ids),
+                "agent": agent,
+                "version": version,
+                "time": start + timedelta(hours=hours) * at / size,
+            }
+            | {"user": chance.randrange(300)}
+            | values(chance)
+            | same
+            for at in range(size)
+        )
+
+    return turns
+
+
+@pytest.fixture
+def alerts(workspace):
+    return lambda: [
+        (alert.id, alert.kind, alert.finding.version, alert.finding.earlier_version)
+        for alert in workspace.alerts.open()
+    ]
+
+
+def endings(workspace):
+    return [alert.ending for alert in workspace.traffic.operations().alerts]
+
+
+@pytest.mark.both_databases
+def test_thumbs_down_after_a_release_is_one_alert_and_is_told_with_no_app(workspace, provider, send, cli):
+    workspace.channels.add(
+        "ours", "webhook", f"{provider.origin}/api/hook?key=k%201", "http://evalcore.test/"
+    )
+    send("v1", 9, lambda _: {"feedback": "up"}, 1232)
+    send("v1", 9, lambda _: {"feedback": "down"}, 168)
+    send("v2", 2, lambda _: {"feedback": "up"}, 532)
+    send("v2", 2, lambda _: {"feedback": "down", "feedback_reason": "MARKER"}, 868)
+    (alert,) = json.loads(cli("operations", "--json").stdout)["alerts"]
+    assert (alert["agent"], alert["kind"], alert["version"]) == ("a", "feedback", "v2")
+    assert abs(datetime.fromisoformat(alert["since"]) - (NOW - timedelta(days=2))) <= timedelta(hours=1)
+    assert "62.0% of 1,400 rated turns since" in alert["sentence"]
+    assert "against 12.0% of 1,400 rated turns on v1" in alert["sentence"]
+    assert workspace.alerts.trouble(1).feedback[0] == ("down", "MARKER", 868)
+
+    send("v2", 1, thumbs_down(0.62))
+    assert "Alert: Thumbs down rose after v2 of a" in cli("operations").stdout
+    (told,) = provider.received
+    assert (told.path, told.body["title"]) == ("/api/hook?key=k+1", "Evalcore: Thumbs down rose")
+    assert told.body["message"] == f"{alert['sentence']}\nhttp://evalcore.test/operations?agent=a&alert=1"
+
+    send("v3", 0.4, thumbs_down(0.12), hours=6)
+    assert json.loads(cli("operations", "--json").stdout)["alerts"] == []
+    assert "back to normal" in provider.received[1].body["message"]
+    assert (len(provider.received), endings(workspace)) == (2, ["mended"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "before", "after"),
+    [
+        ("error_rate", errors(0.02), errors(0.2)),
+        ("score", scored(0.9), scored(0.7)),
+        ("score", scored(0.02, "toxicity"), scored(0.2, "toxicity")),
+        (
+            "score",
+            lambda chance: {"scores": {"stars": chance.randint(3, 5)}},
+            lambda _: {"scores": {"stars": 3}},
+        ),
+        (
+            "latency",
+            *(lambda chance, ms=ms: {"latency_ms": ms * chance.lognormvariate(0, 0.4)} for ms in (900, 1500)),
+        ),
+        ("cost", *(lambda chance, most=most: {"cost": most * chance.random()} for most in (0.002, 0.004))),
+    ],
+)
+def test_a_change_for_the_worse_with_no_release_opens_and_closes(
+    workspace, send, alerts, kind, before, after
+):
+    for agent, first, second in (("a", before, after), ("improving", after, before)):
+        send("v1", 12, first, 600, agent, hours=96)
+        send("v1", 5, second, 600, agent)
+    assert alerts() == [(1, kind, "", "")]
+    since = datetime.fromisoformat(workspace.alerts.get(1).to_dict()["since"])
+    assert abs(since - (NOW - timedelta(days=5))) < timedelta(hours=4)
+    send("v1", 3, before, 900)
+    assert (alerts(), endings(workspace)) == ([], ["mended"])
+    send("v1", 1, after, 600)
+    assert alerts() == [(2, kind, "", "")]
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_one_person_s_bad_night_is_no_alert_and_hides_none(send, alerts, version):
+    send("v1", 9, errors(0.02), 1500, hours=96)
+    send(version, 4, errors(1), 600, hours=48, user="unlucky")
+    assert alerts() == []
+    send(version, 4, errors(0.02), 500, hours=48)
+    assert alerts() == []
+    send(version, 1, errors(0.3), 500)
+    assert len(alerts()) == 1
+
+
+def test_an_application_with_one_account_has_alerts_too(send, alerts):
+    send("v1", 9, errors(0.02), hours=72, user="backend")
+    send("v1", 3, errors(0.5), hours=60, user="backend")
+    assert alerts() == [(1, "error_rate", "", "")]
+
+
+def test_a_drop_long_after_a_release_is_not_laid_to_it(send, alerts):
+    send("v1", 20, errors(0.02))
+    send("v2", 10, errors(0.02))
+    send("v2", 1, errors(0.4))
+    assert alerts() == [(1, "error_rate", "", "")]
+
+
+def test_a_bad_spell_that_is_over_opens_nothing(workspace, send):
+    for days_ago, share in ((20, 0.02), (10, 0.6), (3, 0.02)):
+        send("v1", days_ago, errors(share))
+    assert endings(workspace) == []
+
+
+def test_the_playground_and_another_spelling_are_no_release(workspace, provider, send, alerts):
+    track = workspace.tracks.create("a", model="m", base_url=provider.url)
+    track = workspace.tracks.save_draft(track, track.published.spec.but(system="New"))
+    track = workspace.tracks.publish(track, "A new prompt for it.")
+    send("1", 9, errors(0.01))
+    send("2", 5, errors(0.2))
+    workspace.playground.say(Chat(track.published.spec, source=(track, track.published)), "Hello")
+    send("v2", 1, errors(0), 3)
+    assert alerts() == [(1, "error_rate", "2", "1")]
+    versions = workspace.traffic.operations("a").versions
+    assert [(version.stage, version.totals.turns) for version in versions] == [
+        ("live", 403),
+        ("live", 400),
+        ("draft", 1),
+    ]
+
+
+@pytest.mark.both_databases
+def test_deleting_old_turns_keeps_the_order_and_deleting_all_takes_the_alerts(workspace, send, alerts):
+    for version, days_ago, share in (("v1", 20, 0.01), ("v2", 9, 0.2), ("v1", 8, 0.01), ("v2", 2, 0.2)):
+        send(version, days_ago, errors(share))
+    assert workspace.traffic.delete(older_than_days=10) == 400
+    assert alerts() == [(1, "error_rate", "v2", "v1")]
+    workspace.traffic.delete(agent="a")
+    send("v2", 9, errors(0.01))
+    send("v1", 2, errors(0.2))
+    assert alerts() == [(2, "error_rate", "v1", "v2")]
+
+
+def test_a_hotfix_closes_it_only_when_it_is_better(workspace, send, alerts):
+    send("v1", 20, errors(0.01))
+    send("v2", 15, errors(0.2))
+    for values, size in ((errors(0), 3), (errors(0.2), 400)):
+        send("v3", 12, values, size)
+        assert alerts() == [(1, "error_rate", "v2", "v1")]
+    send("v4", 5, errors(0.01))
+    assert (alerts(), workspace.traffic.operations("a").releases[0].outcome) == ([], "fell")
+
+
+def test_a_rollback_closes_it_and_its_issues_stay(workspace, send, alerts):
+    send("v1", 20, errors(0.01))
+    send("v2", 15, errors(0.2))
+    assert len(alerts()) == 1
+    send("v1", 10, errors(0.01))
+    assert (alerts(), endings(workspace)) == ([], ["rolled_back"])
+    assert {issue.version for issue in workspace.alerts.trouble(1).issues} == {"v2"}
+    send("v3", 3, errors(0.2))
+    assert alerts() == [(2, "error_rate", "v3", "v1")]
+
+
+def test_a_version_with_few_turns_hides_no_rise(send, alerts):
+    send("v1", 20, errors(0.01))
+    send("v2", 15, errors(0), 4)
+    send("v3", 10, errors(0.2))
+    assert alerts() == [(1, "error_rate", "v3", "v1")]
+
+
+def test_a_canary_is_no_rollback(send, alerts):
+    send("v1", 20, errors(0.01))
+    send("v1", 5, errors(0.01), 4000)
+    send("v2", 5.001, errors(0.3), 100)
+    assert alerts() == [(1, "error_rate", "v2", "v1")]
+
+
+def test_what_is_dismissed_is_the_new_normal(workspace, send, alerts):
+    send("v1", 20, errors(0.01))
+    send("v2", 15, errors(0.2))
+    workspace.alerts.dismiss(alerts()[0][0])
+    send("v2", 10, errors(0.2))
+    assert (alerts(), endings(workspace)) == ([], ["dismissed"])
+    send("v2", 2, errors(0.6))
+    assert alerts() == [(2, "error_rate", "", "")]
+
+
+def test_which_way_a_score_is_better_can_be_said(workspace, send, alerts):
+    send("v1", 9, scored(0.6, "waiting"))
+    send("v1", 2, scored(0.1, "waiting"))
+    assert len(alerts()) == 1
+    workspace.watching.set("a", lower_is_better={"waiting": True})
+    assert alerts() == []
+
+
+@pytest.mark.parametrize(
+    "traffic",
+    [
+        {"a_day": 300},
+        {"a_day": 300, "users": 60, "is_uneven": True},
+        {"a_day": 300, "users": 300, "days_a_release": 7},
+    ],
+)
+def test_a_steady_agent_has_a_false_alert_in_at_most_one_month_in_twenty(traffic):
+    """A sample. `python -m perf alerts` looks every hour, at many more."""
+    chance = np.random.default_rng(11)
+    months = [simulated_traffic.steady(chance, **traffic) for _ in range(20)]
+    assert sum(simulated_traffic.has_false_alert(month, hours_a_look=24) for month in months) <= 1
+
+
+@pytest.mark.parametrize(("a_day", "days_before"), [(200, 14), (1000, 3)])
+def test_a_fall_from_90_to_80_per_cent_is_caught_within_1000_turns(a_day, days_before):
+    chance = np.random.default_rng(12)
+    assert all(simulated_traffic.turns_to_catch(chance, a_day, days_before) for _ in range(20))
