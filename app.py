@@ -24,7 +24,7 @@ def warm_up() -> None:
     """The first visit to each page would otherwise wait for its libraries to load."""
     for name in ("evalcore.analysis.comparing.leaderboard", "pandas", "pyarrow"):
         import_module(name)
-    import_module("plotly.graph_objects").Figure([{"type": "bar"}, {"type": "scatter"}]).to_json()
+    import_module("plotly.graph_objects").Figure([{"type": "scatter"}]).to_json()
 
 
 @asynccontextmanager

@@ -12,6 +12,7 @@ from evalcore.display.traffic import (
     totals_texts,
     unpriced_note,
 )
+from evalcore.display.traffic_charts import traffic_charts
 from evalcore.domain import figures
 from evalcore.domain.alerts.alerts import Change
 from evalcore.domain.errors import AccessError
@@ -21,7 +22,6 @@ from evalcore.ui.alerts.alerts import show_alert, show_alerts
 from evalcore.ui.common import text
 from evalcore.ui.common.session import go, has_role, header, problems, time_zone, time_zones, workspace
 from evalcore.ui.traffic import tables
-from evalcore.ui.traffic.charts import show_days
 from evalcore.ui.traffic.forms import add_traffic, delete_traffic, show_ways_in
 from evalcore.ui.traffic.scoring_form import show_scoring_form
 
@@ -168,7 +168,7 @@ def show_overview(operations: Operations) -> None:
         show_notices(operations)
     show_traffic_figures(operations)
     if operations.totals.turns or operations.evaluation:
-        show_days(operations)
+        text.show(traffic_charts(operations))
     else:
         text.empty_state(
             "No turns in this range",

@@ -118,10 +118,10 @@ def journey(page: Page) -> list[Step]:
     ]
 
 
-def walk(page: Page, steps: list[Step]) -> list[list[float]]:
+def walk(page: Page, steps: list[Step], tries: int = _TRIES) -> list[list[float]]:
     taken: list[list[float]] = [[] for _ in steps]
     is_done = page.locator('[data-test-script-state="notRunning"]')
-    for _ in range(_TRIES):
+    for _ in range(tries):
         for own, (name, act, result) in zip(taken, steps, strict=True):
             page.wait_for_timeout(1000)
             started = time.perf_counter()

@@ -12,6 +12,7 @@ from streamlit.testing.v1 import AppTest
 
 from evalcore import Workspace
 from evalcore.formats.tables.reader import Source
+from evalcore.scorers import completed
 from evalcore.ui.common import session
 from evalcore.ui.common.merging import merged
 from evalcore.workspace.bundle import ROOT
@@ -330,3 +331,16 @@ def test_drafts_are_accepted_edited_and_rejected_beside_their_source(workspace, 
     ]
     assert workspace.cases.get(3, third.id).case.steps[0].expected.answers == ("Mine",)
     assert "reviewed 1 drafted case" in Tab("datasets", dataset=3).text
+
+
+def test_an_agent_s_turns_are_set_to_be_scored_after_seeing_where_they_go(workspace, provider):
+    judge = workspace.metrics.create("relevance", connection="Ours", model="small").spec
+    tab = Tab("operations", agent="support", view="scoring")
+    assert not any("Exact match" in option for option in tab.widget("multiselect", "Metrics").options)
+    tab.fill("Metrics", [completed(judge).stored()], "multiselect")
+    tab.fill("Share of the turns to score (%)", 10.0, "number_input")
+    tab.run()
+    assert f"sends each scored turn's text to small at {provider.url}" in tab.text
+    tab.click("Save")
+    watch = workspace.watching.of("support")
+    assert ([spec.type for spec in watch.metrics], watch.share) == (["relevance"], 0.1)

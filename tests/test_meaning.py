@@ -1,6 +1,7 @@
 """contextual_match, groundedness and the embedding metrics, with their real local models."""
 
 import csv
+import time
 
 import pytest
 from scipy.stats import spearmanr
@@ -8,7 +9,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from evalcore.scorers.meaning.embedding import MULTILINGUAL_MODEL
 from tests import labelled
-from tests.helpers import rows_of
+from tests.helpers import files_holding, rows_of
 from tests.test_explaining import by_cause
 
 
@@ -202,3 +203,20 @@ def test_declining_passes_a_case_that_should_be_declined(run):
         for text in said
     ]
     assert run(cases, {"recorded": "said"}, metrics=["contextual_match"])[0].summary.passed == 2
+
+
+def test_real_turns_are_scored_for_groundedness_and_leave_nothing_in_the_cache(workspace, home):
+    workspace.watching.set("a", ["groundedness"])
+    turn = {
+        "agent": "a",
+        "time": time.time(),
+        "context": "Quokkas are lent for 30 days. The zoo is closed on Mondays.",
+    }
+    answers = [
+        "You may keep a quokka for 30 days.",
+        "Parrots fly south in the winter.",
+        "Quokkas are lent for 90 days.",
+    ]
+    workspace.traffic.add(turn | {"id": at, "output": answer} for at, answer in enumerate(answers))
+    assert workspace.traffic.operations().totals.scores == {"groundedness": (3, 1)}
+    assert (files_holding(home, "quokka"), list(home.glob("cache.db*"))) == ([], [])

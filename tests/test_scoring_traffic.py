@@ -1,6 +1,7 @@
 """Scoring real turns without storing what was said, and reading traces for it."""
 
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import count
@@ -16,6 +17,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
+import evalcore
 from evalcore import InputError, Workspace
 from evalcore.api.rest import api_routes
 from evalcore.workspace.worker import supervised_worker
@@ -125,6 +127,26 @@ def test_the_app_s_ingest_does_not_wait_and_what_does_not_fit_is_counted(
         with supervised_worker(home):
             eventually(lambda: figures(app)[1]["scored"] == 3)
         assert (figures(app)[1]["skipped"], files_holding(home, "QUOKKA")) == (2, [])
+
+
+@pytest.mark.parametrize("with_text", [False, True])
+def test_the_litellm_callback_sends_text_only_when_told_to(
+    provider, other_server, run, monkeypatch, with_text
+):
+    # A run loads litellm as Evalcore does, with nothing fetched.
+    run([{"input": "q"}], model := {"model": "openai/gpt-4o-mini", "api_base": provider.url})
+    callback = evalcore.LitellmCallback("a", url=other_server.origin, with_text=with_text)
+    litellm, messages = sys.modules["litellm"], [{"role": "user", "content": MARKED}]
+    # litellm copies a callback into each of its lists.
+    for name, held in list(vars(litellm).items()):
+        if "callback" in name and isinstance(held, list):
+            monkeypatch.setattr(litellm, name, [callback] if name == "callbacks" else [])
+    litellm.completion(**model, api_key="k", messages=messages, metadata={"context": ["c"]})
+    eventually(lambda: other_server.received)
+    (sent,) = other_server.received[0].body
+    assert [sent.get(key) for key in ("input", "output", "context")] == (
+        [MARKED, MARKED, ["c"]] if with_text else [None] * 3
+    )
 
 
 @pytest.fixture

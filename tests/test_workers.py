@@ -2,14 +2,17 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import time
+from base64 import b64decode
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 
 import kombu
 import pytest
@@ -20,7 +23,7 @@ from evalcore.engine import broker
 from evalcore.engine.tasks import HANDLERS
 from evalcore.formats.tables.reader import Source
 from evalcore.scorers import parse_metrics
-from evalcore.store import tasks
+from evalcore.store import schedules, tasks
 from evalcore.store.executors import new_executor, process_of
 from evalcore.workspace.runs.dispatch import broker_of
 from evalcore.workspace.worker import supervised_worker
@@ -309,3 +312,28 @@ def test_all_keys_in_redis_are_under_the_workspace_s_prefix(queue, workspace, be
     workspace.runs.queue_for_worker(workspace.benchmarks.resolve(benchmark(1)).id)
     with redis.from_url(os.environ["EVALCORE_BROKER_URL"]) as client:
         assert {key.partition(b":")[0] for key in client.scan_iter()} == {b"evalcore"}
+
+
+def test_two_workers_keep_a_schedule_and_no_scored_text_passes_through_redis(
+    start_worker, home, provider, benchmark
+):
+    with (
+        Workspace(has_worker=True) as app,
+        redis.from_url(os.environ["EVALCORE_BROKER_URL"]).monitor() as monitor,
+    ):
+        start_worker(), start_worker()
+        app.schedules.set(saved := app.benchmarks.resolve(benchmark(3)), "nightly")
+        with app.home.database.write() as db:
+            schedules.update(db, saved.id, next_at=datetime.now(UTC) - timedelta(days=3))
+        with supervised_worker(home):
+            app.watching.set("a", ["no_refusal"])
+            app.traffic.add([{"agent": "a", "time": time.time(), "output": "A QUOKKA"}])
+            eventually(lambda: app.traffic.operations().totals.scores)
+            eventually(lambda: app.runs.all() and not app.schedules.all()[saved.id].round_id)
+        assert ([run.summary.passed for run in app.runs.all()], len(provider.requests)) == ([3, 3], 6)
+        redis.from_url(os.environ["EVALCORE_BROKER_URL"]).echo("the end")
+        commands = "".join(
+            takewhile(lambda sent: "the end" not in sent, (own["command"] for own in monitor.listen()))
+        )
+    bodies = b"".join(map(b64decode, re.findall(r'"body": "([^"]+)"', commands)))
+    assert (bool(bodies), "QUOKKA" in commands + bodies.decode()) == (True, False)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from evalcore.domain.figures import UNKNOWN, dollars, in_unit, p_value, per_thousand, percent, whole
-from evalcore.domain.text import count_of, listed, quoted
-from evalcore.domain.traffic.signals import NO_TURNS
+from evalcore.domain.text import count_of, quoted
+from evalcore.domain.traffic.signals import NO_TURNS, Signal
 from evalcore.domain.traffic.turns import TEXT_KEYS, Receipt
 from evalcore.domain.traffic.watching import Scoring
 
@@ -100,9 +100,9 @@ def quality_texts(totals: Totals, overall: Totals) -> dict[str, tuple[str, str]]
     found = {}
     if overall.thumbs.turns:
         found[THUMBS_TITLE] = percent(totals.thumbs.mean), f"{totals.thumbs.turns:,} rated"
-    for name, whole_level in overall.scores.items():
-        level = totals.scores.get(name, NO_TURNS)
-        figure = score_text(level.mean, is_share=is_share([whole_level.mean]))
+    for name in overall.shown_scores:
+        level, in_all = (own.levels.get(Signal("score", name), NO_TURNS) for own in (totals, overall))
+        figure = score_text(level.mean, is_share=is_share([in_all.mean]))
         found[f"Score: {name}"] = figure, f"{level.turns:,} scored"
     return found
 
@@ -110,15 +110,15 @@ def quality_texts(totals: Totals, overall: Totals) -> dict[str, tuple[str, str]]
 def scoring_sentence(agent: str, scoring: Scoring) -> str:
     outcomes = scoring.outcomes
     left = {
-        "were skipped for lack of time, or still wait": scoring.skipped,
-        "were over the daily budget": outcomes["over_budget"],
-        "had nothing that a metric could judge": outcomes["no_verdict"],
-        "could not be scored, as a judge or a model failed": outcomes["failed"],
+        "skipped for lack of time, or still waiting": scoring.skipped,
+        "over the daily budget": outcomes["over_budget"],
+        "with nothing that a metric could judge": outcomes["no_verdict"],
+        "on which a judge or a model failed": outcomes["failed"],
     }
-    rest = listed([f"{count:,} {cause}" for cause, count in left.items() if count])
-    cost = f" for {dollars(scoring.cost)}" * bool(scoring.cost)
-    chosen = count_of(scoring.chosen, "turn")
-    return f"{agent}: {outcomes['scored']:,} of {chosen} with text were scored{cost}.{rest and f' {rest}.'}"
+    rest = "; ".join(f"{count:,} {cause}" for cause, count in left.items() if count)
+    cost = f", for {dollars(scoring.cost)}" * bool(scoring.cost)
+    scored = f"Scored {outcomes['scored']:,} of {count_of(scoring.chosen, 'chosen turn')} of {agent}{cost}."
+    return scored + (rest and f" Not fully scored: {rest}.")
 
 
 def problem_lines(receipt: Receipt) -> list[str]:
@@ -133,4 +133,6 @@ def intake_lines(operations: Operations) -> list[str]:
     left_out = left_out_lines((key for key, _ in operations.dropped_keys), sum(count for _, count in traces))
     if traces:
         left_out[-1] += f" They came from {quoted(service for service, _ in traces)}."
+    if more := len(operations.totals.scores) - len(operations.totals.shown_scores):
+        left_out.append(f"The tables' CSV files and the JSON have {count_of(more, 'more score')}.")
     return [*(scoring_sentence(*own) for own in operations.scoring.items()), *left_out]

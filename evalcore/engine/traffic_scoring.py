@@ -64,7 +64,8 @@ async def score_texts(
     shifts: dict[str, asyncio.Task[None]] = {}
     while shifts or not is_over():
         for agent in [agent for agent, shift in shifts.items() if shift.done()]:
-            with suppress(StorageError):
+            # A worker can wait until there is room. A command has to end.
+            with suppress(*[StorageError] * bool(shutdown)):
                 shifts.pop(agent).result()
         for agent in waiting.agents():
             if agent not in shifts and not is_over():

@@ -66,6 +66,10 @@ def listed(
     return [_run(db, row) for row in db.execute(query).all()]
 
 
+def of_round(db: Connection, round_id: int) -> list[int]:
+    return list(db.scalars(select(runs.c.id).where(runs.c.round_id == round_id)))
+
+
 def get(db: Connection, run_id: int) -> Run:
     if found := listed(db, ids=[run_id]):
         return found[0]

@@ -14,7 +14,7 @@ from evalcore.workspace.runs.schedules import keep_schedules
 
 _log = logging.getLogger(__name__)
 
-_SECONDS = 2
+_SECONDS = 1
 # After long work it rests so many times as long, as pages and senders come first.
 _TIMES_THE_WORK, _LONGEST_REST_SECONDS = 10, 60
 

@@ -20,6 +20,7 @@ def prepare_demo(workspace: Workspace) -> None:
     """Queue the samples' runs once. Later calls only retry runs that failed, as on a lost download."""
     if not workspace.traffic.operations(days=1).sample_agents:
         workspace.traffic.add_entries(entries_in(list(sample_turns(datetime.now(UTC)))), is_sample=True)
+        workspace.alerts.look()
     again = []
     for file in (*_OF_DOCUMENTS, *_LIVE, _RECORDED):
         name = read_benchmark_file(file).name

@@ -16,7 +16,7 @@ for name in (
     "uvicorn",
 ):
     import_module(name)
-import_module("plotly.graph_objects").Figure([{"type": "bar"}, {"type": "scatter"}]).to_json()
+import_module("plotly.graph_objects").Figure([{"type": "scatter"}]).to_json()
 import_module("evalcore.scorers").catalogue()
 import_module("tests.only_once").compile_statements()
 import_module("tests.only_once").scan_for_components()

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from datetime import UTC, datetime
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
@@ -31,7 +32,7 @@ from tests.test_traffic import stored_bytes
 TURN = {"time": datetime.now(UTC).isoformat(), "agent": "a"}
 APPLICATION = """
 import asyncio, sys, evalcore, litellm
-litellm.callbacks.append(evalcore.LitellmCallback("bot", "v1", url=sys.argv[1]))
+litellm.callbacks.append(evalcore.LitellmCallback("bot", "v1", url=sys.argv[1], with_text=True))
 litellm.callbacks.append(evalcore.LitellmCallback("bot", "v1", url=sys.argv[3]))
 call = {"model": "openai/gpt-4o-mini", "api_base": sys.argv[2], "api_key": "MARKER", "max_retries": 0}
 def ask(text): return {"messages": [{"role": "user", "content": text}], "user": "MARKER-1", **call}
@@ -186,6 +187,7 @@ def test_the_real_exporter_and_real_litellm_calls_reach_the_page(app, provider, 
         "LITELLM_LOCAL_MODEL_COST_MAP": "true",
         "LITELLM_MODE": "PRODUCTION",
     }
+    workspace.watching.set("bot", [{"type": "contains", "phrases": "MARK", "name": "fits"}])
     command = [sys.executable, "-c", APPLICATION, app, provider.url, f"http://127.0.0.1:{free_port()}"]
     assert (
         "MARKER"
@@ -202,6 +204,8 @@ def test_the_real_exporter_and_real_litellm_calls_reach_the_page(app, provider, 
         )[0]
         == 200
     )
+
+    eventually(lambda: workspace.traffic.operations().totals.scores == {"fits": (2, 2)})
 
     # gpt-4o-mini costs $0.15 and $0.60 a million tokens, and gpt-4o $2.50 a million in.
     user.open("operations")
@@ -290,3 +294,39 @@ def test_beyond_loopback_pages_and_api_need_a_token_however_it_is_started(browse
 
         workspace.tokens.revoke("first")
         assert request(url, "GET", "/api/v1/runs", Authorization=f"Bearer {first}")[0] == 401
+
+
+def test_a_drop_in_quality_reaches_home_and_a_webhook_and_a_benchmark_is_scheduled(
+    app, user, workspace, provider, run
+):
+    run(echo_cases(1), provider.track())
+    user.open("settings")
+    user.click("Add a channel")
+    user.click("Webhook")
+    user.fill("Address", f"{provider.origin}/api/hook")
+    user.click("Try it and save")
+    turns = [
+        {"id": at, "agent": "support", "user": at % 500, "time": time.time() - 120 * (2800 - at)}
+        | {
+            "version": f"v{1 + at // 1400}",
+            "feedback": "down" if at % 50 < (6 if at < 1400 else 31) else "up",
+        }
+        for at in range(2800)
+    ]
+    request(app, "POST", "/api/v1/turns", turns)
+    eventually(lambda: provider.received[1:])
+    sentence, link = provider.received[1].body["message"].splitlines()
+    assert "Thumbs down rose after v2 of support was published: 62.0% of 1,400 rated turns" in sentence
+    user.go_to("Home")
+    user.sees("against 12.0% of 1,400 rated turns on v1")
+    user.open(link.removeprefix(f"{app}/"))
+    expect(user.page.get_by_role("img", name="Thumbs down per day")).to_be_visible()
+    user.click("Dismiss")
+    assert (workspace.alerts.open(), len(provider.received)) == ([], 2)
+
+    user.go_to("Benchmarks")
+    user.rows("Benchmarks").first.click()
+    user.click("Schedule")
+    user.click("Weekly")
+    user.click("Save the schedule")
+    user.sees("Scheduled: At 02:00 on Monday")

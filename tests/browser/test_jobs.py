@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from playwright.sync_api import expect
 
-from tests.helpers import pdf, xlsx
+from tests.helpers import eventually, pdf, xlsx
 from tests.provider import refusal
 
 
@@ -356,6 +356,7 @@ def test_from_a_bad_release_to_a_published_fix(user, workspace, provider):
     assert workspace.tracks.all()[0].published.spec.system == "Be brief."
     mended = {"agent": "support", "version": "v4", "time": now}
     workspace.traffic.add(mended | {"id": at} for at in range(300))
+    eventually(lambda: not workspace.alerts.get(1).is_open)
     user.go_to("Operations")
     user.sees("Closed alerts: 1")
 

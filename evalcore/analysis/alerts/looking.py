@@ -18,6 +18,8 @@ from evalcore.store.traffic.totals import SignalTotal
 from evalcore.store.traffic.turn_rows import Stretch
 
 _DAYS_READ = 60
+# With fewer, no change could be beyond chance.
+_FEWEST_VALUES = 20
 # Of each side of a change, the newest so many single turns are read.
 _MOST_TURNS = 20_000
 
@@ -36,6 +38,9 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
         watches.by_agent(db).get(agent, Watch()),
         totals.signals(db, agent, end - _DAYS_READ * DAY, end),
     )
+    signals = {
+        signal: rows for signal, rows in signals.items() if sum(row.people for row in rows) >= _FEWEST_VALUES
+    }
     versions = [publish.version for publish in publishes(db, [agent], UTC).get(agent, ())]
     changes = [(alert, alert.finding) for alert in alerts if isinstance(alert.finding, Change)]
     updates = [

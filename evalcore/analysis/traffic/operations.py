@@ -1,16 +1,15 @@
 """Working out the figures of real traffic."""
 
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
-from typing import Any, get_args
+from typing import get_args
 from zoneinfo import ZoneInfo
 
 import orjson
 
+from evalcore.analysis.traffic.figures import grouped, top_user_share, totals_of
 from evalcore.analysis.traffic.releases import latest_releases, publishes
-from evalcore.analysis.traffic.slots import grouped, top_user_share, totals_of
 from evalcore.domain.alerts.alerts import Alert, Change
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.traffic.operations import (
@@ -25,16 +24,13 @@ from evalcore.domain.traffic.operations import (
     VersionTraffic,
     version_number,
 )
-from evalcore.domain.traffic.signals import NO_TURNS, Level, Signal
 from evalcore.domain.traffic.watching import Outcome, Scoring
 from evalcore.store import runs
 from evalcore.store.database import Transaction
 from evalcore.store.traffic import releases, totals, turn_rows, watches
-from evalcore.store.traffic.totals import Agents, Slot
+from evalcore.store.traffic.totals import Agents, DayTotal
 from evalcore.store.traffic.turn_rows import Stretch
 from evalcore.store.traffic.watches import Note
-
-type Levels[K] = defaultdict[K, dict[Signal, Level]]
 
 
 def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alerts: list[Alert]) -> Operations:
@@ -45,44 +41,44 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alert
     dates = [today + timedelta(days=offset) for offset in range(1 - 2 * scope.days, 2)]
     # From each day's own midnight, as days are 23 or 25 hours long when the clocks change.
     bounds = [round(datetime.combine(day, time(), zone).timestamp() * 1000) for day in dates]
-    first, start, end, shown = bounds[0], bounds[scope.days], bounds[-1], dates[scope.days : -1]
+    start, end, shown = bounds[scope.days], bounds[-1], dates[scope.days : -1]
     chosen = only if scope.agent is None else [scope.agent]
     known = totals.agents(db, only)
 
-    of_all, before = totals.slots(db, only, start, end), totals.slots(db, chosen, first, start)
-    slots = [slot for slot in of_all if scope.agent in (None, slot.agent)]
-    by_start = totals.levels(db, chosen, first, end, ["start"])
-    by_version = totals.levels(db, only, start, end, ["agent", "version", "is_draft"])
-    of_period = _summed(by_start, lambda moment: moment >= start)
-    of_agent = _summed(by_version, lambda agent, *_: agent)
+    of_all, before = (
+        totals.by_day(db, only, bounds[scope.days :]),
+        totals.by_day(db, chosen, bounds[: scope.days + 1]),
+    )
+    parts = [part for part in of_all if scope.agent in (None, part.agent)]
+    of_day = grouped(parts, lambda part: part.day)
     published, counted = publishes(db, chosen, zone), totals.counts(db, chosen, start, end)
     every_run = [run for run in runs.listed(db, with_unlisted=True) if only is None or run.track in only]
-    agents = {
-        agent: totals_of(own, of_agent[agent])
-        for agent, own in grouped(of_all, lambda slot: slot.agent).items()
-    }
+    agents = {agent: totals_of(own) for agent, own in grouped(of_all, lambda part: part.agent).items()}
     notes = watches.notes(db, chosen, start)
     return Operations(
         scope=scope,
         known_agents=sorted((own.agent for own in known), key=str.casefold),
         sample_agents=sorted(own.agent for own in known if own.is_sample),
-        totals=totals_of(slots, of_period[True]),
-        previous=totals_of(before, of_period[False]),
-        days=_days(slots, by_start, shown, bounds[scope.days :]),
+        totals=totals_of(parts),
+        previous=totals_of(before),
+        days=[
+            Day(day, totals_of(of_day[at]), sum(part.turns for part in of_day[at] if part.is_draft))
+            for at, day in enumerate(shown)
+        ],
         publishes=[
             publish
             for own in published.values()
             for publish in own[1:]
             if shown[0] <= publish.time.date() <= today
         ],
-        versions=_versions(slots, by_version, published, every_run),
-        releases=latest_releases([*before, *slots], published, 2 * scope.days),
+        versions=_versions(parts, published, every_run),
+        releases=latest_releases([*before, *parts], published, 2 * scope.days),
         error_codes=counted["error_code"],
         failed_calls=counted["failed_call"],
         feedback=counted["reason"],
-        issues=_issues(db, [Stretch(agent, start, end) for agent in {slot.agent for slot in slots}], zone),
+        issues=_issues(db, [Stretch(agent, start, end) for agent in {part.agent for part in parts}], zone),
         agents=dict(sorted(agents.items(), key=lambda entry: (-entry[1].turns, entry[0]))),
-        top_user_share=top_user_share(slots),
+        top_user_share=top_user_share(parts),
         evaluation=_evaluation(every_run, scope, shown) if scope.with_evaluation else [],
         alerts=alerts,
         scoring=_scoring(notes),
@@ -108,31 +104,8 @@ def trouble_in(db: Transaction, agent: str, change: Change, now: datetime, zone:
     return Trouble(counted["error_code"], counted["reason"], _issues(db, [stretch], zone))
 
 
-def _summed[K](rows: Iterable[tuple[tuple[Any, ...], Signal, Level]], key: Callable[..., K]) -> Levels[K]:
-    sums: Levels[K] = defaultdict(dict)
-    for columns, signal, level in rows:
-        own = sums[key(*columns)]
-        own[signal] = own.get(signal, NO_TURNS).plus(level)
-    return sums
-
-
-def _days(
-    slots: Sequence[Slot],
-    by_start: Iterable[tuple[tuple[Any, ...], Signal, Level]],
-    shown: Sequence[date],
-    midnights: Sequence[int],
-) -> list[Day]:
-    of_day = grouped(slots, lambda slot: bisect_right(midnights, slot.start))
-    levels = _summed(by_start, lambda start: bisect_right(midnights, start))
-    return [
-        Day(day, totals_of(of_day[at], levels[at]), sum(slot.turns for slot in of_day[at] if slot.is_draft))
-        for at, day in enumerate(shown, 1)
-    ]
-
-
 def _versions(
-    slots: Sequence[Slot],
-    by_version: Iterable[tuple[tuple[Any, ...], Signal, Level]],
+    parts: Sequence[DayTotal],
     published: Mapping[str, list[Publish]],
     every_run: Sequence[Run],
 ) -> list[VersionTraffic]:
@@ -141,12 +114,11 @@ def _versions(
         for own in published.values()
         for publish in own
     }
-    levels = _summed(by_version, lambda agent, version, is_draft: (agent, version_number(version), is_draft))
     found = []
     for key, own in grouped(
-        slots, lambda slot: (slot.agent, version_number(slot.version), slot.is_draft)
+        parts, lambda part: (part.agent, version_number(part.version), part.is_draft)
     ).items():
-        (agent, number, is_draft), version = key, min(own).version
+        (agent, number, is_draft), version = key, min(part.version for part in own)
         run_ids = tuple(
             run.id
             for run in every_run
@@ -155,7 +127,7 @@ def _versions(
             and version
             and (str(run.version) == number or run.label == version)
         )
-        when, figures = None if is_draft else dates.get((agent, number)), totals_of(own, levels[key])
+        when, figures = None if is_draft else dates.get((agent, number)), totals_of(own)
         found.append(VersionTraffic(agent, version, "draft" if is_draft else "live", when, figures, run_ids))
     return sorted(
         found,

@@ -6,14 +6,14 @@ from datetime import datetime, tzinfo
 from typing import Literal
 
 from evalcore.analysis.statistics import rate_change_p
-from evalcore.analysis.traffic.slots import errors_by_user, grouped, totals_of
+from evalcore.analysis.traffic.figures import errors_by_user, grouped, totals_of
 from evalcore.betting import ALPHA
 from evalcore.display.traffic import release_sentence
 from evalcore.domain.traffic.operations import Publish, Release, version_number
 from evalcore.store import tracks
 from evalcore.store.database import Transaction
 from evalcore.store.traffic import releases
-from evalcore.store.traffic.totals import Slot
+from evalcore.store.traffic.totals import DayTotal
 
 
 def publishes(db: Transaction, agents: Collection[str] | None, zone: tzinfo) -> dict[str, list[Publish]]:
@@ -30,18 +30,18 @@ def publishes(db: Transaction, agents: Collection[str] | None, zone: tzinfo) -> 
 
 
 def latest_releases(
-    slots: Sequence[Slot], published: Mapping[str, list[Publish]], days: int
+    parts: Sequence[DayTotal], published: Mapping[str, list[Publish]], days: int
 ) -> list[Release]:
     """One for each agent that has two versions to compare. Rises come first."""
     live = grouped(
-        (slot for slot in slots if not slot.is_draft), lambda slot: (slot.agent, version_number(slot.version))
+        (part for part in parts if not part.is_draft), lambda part: (part.agent, version_number(part.version))
     )
     found = []
     for agent, own in published.items():
         names = [publish.version for publish in own if (agent, version_number(publish.version)) in live][-2:]
         if names[1:]:
             sides = [live[agent, version_number(name)] for name in names]
-            old, new = (totals_of(side, {}) for side in sides)
+            old, new = (totals_of(side) for side in sides)
             p_value = rate_change_p(*map(errors_by_user, sides))
             direction: Literal["rose", "fell"] = (
                 "rose" if new.errors * old.turns > old.errors * new.turns else "fell"

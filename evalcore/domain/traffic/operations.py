@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
@@ -15,6 +16,7 @@ from evalcore.domain.value import TimeZone, Value
 Record = dict[str, Any]
 
 RECENT_ISSUES = 100
+SCORES_SHOWN = 12
 RANGES = (7, 30, 90)
 
 
@@ -50,6 +52,12 @@ class Totals(NamedTuple):
     @property
     def scores(self) -> dict[str, Level]:
         return {signal.name: level for signal, level in sorted(self.levels.items()) if signal.kind == "score"}
+
+    @property
+    def shown_scores(self) -> list[str]:
+        """The commonest, by name."""
+        scores = self.scores
+        return sorted(sorted(scores, key=lambda name: -scores[name].turns)[:SCORES_SHOWN])
 
     @property
     def error_rate(self) -> float | None:
@@ -186,7 +194,7 @@ class Operations:
     def __repr__(self) -> str:
         return f"<Operations over {self.scope.days} days: {self.totals.to_dict()}>"
 
-    @property
+    @cached_property
     def tables(self) -> dict[str, list[Record]]:
         """As exports and the API give them."""
         return {

@@ -22,7 +22,7 @@ class Watch(Value):
 
     metrics: tuple[MetricSpec, ...] = ()
     # Of the turns that come with their text.
-    share: float = Field(default=1, gt=0, le=1)
+    share: float = Field(default=1.0, gt=0, le=1)
     # In dollars, for a day in UTC.
     daily_budget: float | None = Field(default=None, gt=0)
     # By a score's name, where that is not what the name suggests.

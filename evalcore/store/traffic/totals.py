@@ -1,12 +1,24 @@
 """Reading the totals of real traffic. Times are from `start` up to `end`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Table, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    LargeBinary,
+    Table,
+    case,
+    cast,
+    func,
+    literal,
+    select,
+)
 
-from evalcore.domain.traffic.signals import Level, Signal
+from evalcore.domain.traffic.signals import DAY, Level, Signal
 from evalcore.store.tables import traffic_agents, traffic_slots, traffic_totals
 from evalcore.store.traffic.slots import COUNTED
 
@@ -24,9 +36,11 @@ class Agent(NamedTuple):
     changes_seen: int
 
 
-class Slot(NamedTuple):
+class DayTotal(NamedTuple):
+    """Of a version on a day, which is given by its place among the days that were asked for."""
+
     agent: str
-    start: int
+    day: int
     version: str
     is_draft: bool
     turns: int
@@ -36,6 +50,7 @@ class Slot(NamedTuple):
     latencies: bytes
     users: bytes
     failing_users: bytes
+    levels: Mapping[Signal, Level]
 
 
 class SignalTotal(NamedTuple):
@@ -64,24 +79,46 @@ def _within(table: Table, only: Agents, start: int, end: int) -> ColumnElement[b
     return named & table.c.start.between(start, end - 1)
 
 
-def slots(db: Connection, only: Agents, start: int, end: int) -> list[Slot]:
-    query = select(*(traffic_slots.c[name] for name in Slot._fields))
-    return list(map(Slot._make, db.execute(query.where(_within(traffic_slots, only, start, end))).all()))
-
-
-def levels(
-    db: Connection, only: Agents, start: int, end: int, by: Sequence[str]
-) -> list[tuple[tuple[Any, ...], Signal, Level]]:
-    """Of feedback and scores, for each value of the columns `by`."""
-    own = traffic_totals.c
-    keys = [own[name] for name in ("kind", "name", *by)]
-    query = select(func.sum(own.turns), func.sum(own.total), *keys).group_by(*keys)
-    rows = db.execute(
-        query.where(_within(traffic_totals, only, start, end), own.kind.in_(("feedback", "score")))
-    )
-    return [
-        (tuple(key), Signal(kind, name), Level(turns, total)) for turns, total, kind, name, *key in rows.all()
+def _day_of(start: ColumnElement[int], midnights: Sequence[int]) -> ColumnElement[int]:
+    """Counted afresh from each day that is not 24 hours long, as when the clocks change."""
+    is_odd = [later - earlier != DAY for earlier, later in pairwise(midnights)]
+    ways = [
+        (start >= midnights[at], literal(at) if is_odd[at] else at + (start - midnights[at]) // DAY)
+        for at in reversed(range(len(is_odd)))
+        if at == 0 or is_odd[at] or is_odd[at - 1]
     ]
+    return cast(case(*ways), Integer).label("day")
+
+
+def _joined(db: Connection, lists: ColumnElement[bytes]) -> ColumnElement[bytes]:
+    if db.dialect.name == "sqlite":
+        return cast(func.group_concat(lists, ""), LargeBinary)
+    return func.string_agg(lists, b"", type_=LargeBinary)
+
+
+def by_day(db: Connection, only: Agents, midnights: Sequence[int]) -> list[DayTotal]:
+    own = traffic_slots.c
+    keys = [own.agent, _day_of(own.start, midnights), own.version, own.is_draft]
+    sums = [func.sum(own[name]) for name in ("turns", "errors", "priced", "cost")]
+    lists = [func.coalesce(_joined(db, own[name]), b"") for name in ("latencies", "users", "failing_users")]
+    query = select(*keys, *sums, *lists).where(_within(traffic_slots, only, midnights[0], midnights[-1]))
+    levels = _levels(db, only, midnights)
+    return [DayTotal._make((*row, levels.get(row[:4], {}))) for row in db.execute(query.group_by(*keys))]
+
+
+def _levels(
+    db: Connection, only: Agents, midnights: Sequence[int]
+) -> dict[tuple[Any, ...], dict[Signal, Level]]:
+    """Of feedback and scores, by the first four fields of a `DayTotal`."""
+    own = traffic_totals.c
+    keys = [own.kind, own.name, own.agent, _day_of(own.start, midnights), own.version, own.is_draft]
+    query = select(func.sum(own.turns), func.sum(own.total), *keys).where(
+        _within(traffic_totals, only, midnights[0], midnights[-1]), own.kind.in_(("feedback", "score"))
+    )
+    found: dict[tuple[Any, ...], dict[Signal, Level]] = {}
+    for turns, total, kind, name, *key in db.execute(query.group_by(*keys)):
+        found.setdefault(tuple(key), {})[Signal(kind, name)] = Level(turns, total)
+    return found
 
 
 def counts(

@@ -1,12 +1,14 @@
 """Alerts: their notices, and what there is to know and do about one."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import streamlit as st
 
 from evalcore.display.alerts import alert_title
 from evalcore.display.table import Column
+from evalcore.display.traffic_charts import signal_chart
 from evalcore.domain.alerts.alerts import Alert, BadRound, Change
 from evalcore.domain.figures import percent
 from evalcore.domain.tracks.tracks import Track, differences
@@ -15,7 +17,6 @@ from evalcore.ui.common import text
 from evalcore.ui.common.session import done, go, header, workspace
 from evalcore.ui.common.table import record_table
 from evalcore.ui.tracks.versions import asks_to_restore, restore
-from evalcore.ui.traffic.charts import show_signal
 from evalcore.ui.traffic.tables import show_issues
 from evalcore.workspace.traffic.issue_cases import track_of
 
@@ -64,7 +65,8 @@ def show_alert(operations: Operations, alert: Alert, change: Change) -> None:
     trouble = workspace().alerts.trouble(alert.id, zone)
     charted, causes = st.columns([3, 2], gap="large")
     with charted:
-        show_signal(operations, change.signal, datetime.fromtimestamp(change.since / 1000, UTC))
+        since = datetime.fromtimestamp(change.since / 1000, ZoneInfo(zone))
+        text.show(signal_chart(operations, change.signal, since.date()))
         if change.version:
             st.subheader(f"What changed since {text.plain(change.earlier_version)}", anchor=False)
             _show_change(change, track)

@@ -1,4 +1,4 @@
-"""What the Plotly charts share. Their text takes its colour from the theme, in the browser."""
+"""Drawing a Plotly chart. Its text takes its colour from the theme, in the browser."""
 
 from html import escape
 from typing import Any

@@ -59,6 +59,7 @@ def _show_upload() -> None:
     if file and st.button("Add its turns", type="primary"):
         with problems(), st.spinner("Reading"):
             receipt = workspace().traffic.add_file(Source(file.name, file.getvalue()))
+            workspace().alerts.look()
             said = [
                 receipt_sentence(receipt),
                 *left_out_lines(receipt.dropped_keys, receipt.traces_without_turn),

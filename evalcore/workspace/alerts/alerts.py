@@ -39,6 +39,12 @@ class Alerts:
         with self._home.database.read() as db:
             return [alert for alert in alerts_in(db, scope, own, 0) if alert.is_open]
 
+    def look(self) -> None:
+        """For alerts in all that was sent, however long that takes."""
+        from evalcore.workspace.alerts.keeping_up import keep_up
+
+        keep_up(self._home)
+
     def get(self, alert_id: int, time_zone: str = "UTC") -> Alert:
         with self._home.database.read() as db:
             alert = alerts.get(db, alert_id)
@@ -59,7 +65,7 @@ class Alerts:
         with self._home.database.read() as db:
             if not channels.listed(db):
                 return
-        self.open()
+        self.look()
         send_messages(self._home)
 
     def dismiss(self, alert_id: int) -> None:

@@ -14,7 +14,7 @@ from evalcore.workspace.home import Home
 # Other writers wait for a transaction, so it ends after so many turns.
 _TURNS_A_TRANSACTION = 10_000
 # A page leaves the rest to the app's worker, which looks every few seconds.
-_PAGE_SECONDS = 0.2
+_PAGE_SECONDS = 0.08
 
 
 def refresh_totals(home: Home, until: float = math.inf) -> bool:
@@ -31,11 +31,12 @@ def refresh_totals(home: Home, until: float = math.inf) -> bool:
 
 
 def keep_up(home: Home, now: datetime | None = None, *, is_for_page: bool = False) -> None:
-    until = time.monotonic() + _PAGE_SECONDS if is_for_page else math.inf
+    seconds = _PAGE_SECONDS if is_for_page else math.inf
     # Read first, so that what is written from here on is looked at next time.
     with home.database.read() as db:
         changed = [agent for agent in totals.agents(db, None) if agent.changes != agent.changes_seen]
-    if refresh_totals(home, until):
+    if refresh_totals(home, time.monotonic() + seconds):
+        until = time.monotonic() + seconds
         for agent in changed:
             if time.monotonic() < until:
                 _look(home, agent, now or datetime.now(UTC))

@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 
 from evalcore.display.counts import left_out
 from evalcore.domain.alerts.alerts import BadRound, Ending
-from evalcore.domain.errors import ConflictError, InputError
+from evalcore.domain.errors import ConflictError, EvalcoreError, InputError, StorageError
 from evalcore.domain.figures import percent
 from evalcore.domain.runs.benchmarks import Benchmark, Start
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.runs.schedules import Schedule, Timing
 from evalcore.domain.text import count_of
 from evalcore.scorers import scorer_for
-from evalcore.store import alerts, benchmarks, runs, schedules
+from evalcore.store import alerts, benchmarks, runs, schedules, tasks
 from evalcore.store.database import Transaction
 from evalcore.workspace.comparing.comparing import Comparing
 from evalcore.workspace.datasets.datasets import Datasets
@@ -94,7 +94,9 @@ def _start(home: Home, schedule: Schedule) -> None:
         )
     except ConflictError:
         return
-    except InputError as error:
+    except StorageError:
+        raise
+    except EvalcoreError as error:
         with suppress(ConflictError), home.database.write() as db:
             _take(db, schedule)
             sentence = (
@@ -107,6 +109,9 @@ def _start(home: Home, schedule: Schedule) -> None:
 
 def _judge(home: Home, schedule: Schedule) -> None:
     with home.database.read() as db:
+        # A run whose worker has died is among these, as another will take it over.
+        if tasks.with_workers(db).keys() & {*tasks.of_runs(db, runs.of_round(db, schedule.round_id or 0))}:
+            return
         every = runs.listed(db, benchmark_id=schedule.benchmark_id)
     of_round = [run for run in every if run.round_id == schedule.round_id]
     if any(run.is_active for run in of_round):

@@ -101,7 +101,9 @@ class Traffic:
         )
         own = self._home.access.require_agent(scope.agent)
         refresh_totals(self._home)
-        keep_up(self._home, now, is_for_page=self._home.has_worker)
+        # The app's worker looks for alerts every few seconds.
+        if not self._home.has_worker:
+            keep_up(self._home, now)
         with self._home.database.read() as db:
             return operations(db, scope, now or datetime.now(UTC), own, alerts_in(db, scope, own, scope.days))
 
