@@ -334,7 +334,7 @@ def test_drafts_are_accepted_edited_and_rejected_beside_their_source(workspace, 
 
 
 def test_an_agent_s_turns_are_set_to_be_scored_after_seeing_where_they_go(workspace, provider):
-    judge = workspace.metrics.create("relevance", connection="Ours", model="small").spec
+    judge = workspace.metrics.create("relevance", connection="models", model="small").spec
     tab = Tab("operations", agent="support", view="scoring")
     assert not any("Exact match" in option for option in tab.widget("multiselect", "Metrics").options)
     tab.fill("Metrics", [completed(judge).stored()], "multiselect")

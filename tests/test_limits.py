@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -19,15 +20,21 @@ pytestmark = [
 
 MEGABYTE = 2**20
 # The caps, in megabytes of data and seconds of processor time, which a busy machine does not use up.
+# Each input gets a fork, which spares it from loading Evalcore.
 CAPPED = """
-import resource, sys
+import json, os, resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (350 * 2**20,) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (8, 8))
-import evalcore
-try:
-    eval(sys.argv[1], {"workspace": evalcore.Workspace(), "file": sys.argv[2]})
-except evalcore.InputError as error:
-    print(error)
+from evalcore import InputError, Workspace
+for line in sys.stdin:
+    call, file, home = json.loads(line)
+    if os.fork() == 0:
+        resource.setrlimit(resource.RLIMIT_CPU, (7, 7))
+        try:
+            eval(call, {"workspace": Workspace(home), "file": file})
+        except InputError as error:
+            print(json.dumps(str(error)), end="", flush=True)
+        os._exit(0)
+    print(" Status:", os.wait()[1], flush=True)
 """
 DATASET, DOCUMENT, LOG = (
     f"workspace.{call}(file)" for call in ("datasets.import_file", "documents.add", "traffic.add_file")
@@ -107,18 +114,27 @@ INPUTS = {
 }
 
 
+@pytest.fixture(scope="module")
+def capped():
+    # Each thread of NumPy's would reserve memory.
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with subprocess.Popen(
+        [sys.executable, "-c", CAPPED], env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, **pipes
+    ) as process:
+        yield process
+
+
 @pytest.mark.parametrize("limit", INPUTS)
-def test_input_over_a_limit_is_refused_within_the_caps(workspace, write, monkeypatch, limit):
+def test_input_over_a_limit_is_refused_within_the_caps(workspace, home, write, capped, limit):
     call, name, content, cause = INPUTS[limit]
     file = write(name, b"" if isinstance(content, int) else content())
     if isinstance(content, int):
         with file.open("wb") as sparse:
             sparse.truncate(content)
-    # Each thread of NumPy's would reserve memory.
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    ended = subprocess.run([sys.executable, "-c", CAPPED, call, file], capture_output=True, text=True)
+    print(json.dumps([call, str(file), str(home)]), file=capped.stdin)
+    said = capped.stdout.readline()
     file.unlink()
-    assert cause in ended.stdout, (ended.returncode, ended.stderr[-500:])
+    assert cause in said
     assert (workspace.datasets.all(), workspace.documents.all()) == ([], [])
 
 

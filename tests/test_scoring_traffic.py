@@ -116,6 +116,13 @@ def test_what_cannot_work_is_refused_when_it_is_set(workspace, judge):
     assert workspace.watching.of("a").metrics == ()
 
 
+def test_a_judge_s_connection_cannot_be_deleted_from_under_it(workspace, provider):
+    workspace.connections.add("Ours", address=provider.url)
+    workspace.watching.set("a", [{"type": "relevance", "connection": "Ours", "model": "m"}])
+    with pytest.raises(InputError, match="the scoring of a"):
+        workspace.connections.delete("Ours")
+
+
 def test_the_app_s_ingest_does_not_wait_and_what_does_not_fit_is_counted(
     workspace, home, provider, judge, monkeypatch
 ):

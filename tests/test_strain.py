@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing
+from functools import cache
 
 import httpx
 import psutil
@@ -209,9 +210,15 @@ def endless(piece, pause):
     return web.Response(body=pieces(), content_type="application/json")
 
 
+@cache
+def forty_megabytes():
+    return gzip.compress(json.dumps({"text": "x" * 40 * 2**20}).encode())
+
+
 def packed():
-    body = gzip.compress(json.dumps({"text": "x" * 40 * 2**20}).encode())
-    return web.Response(body=body, content_type="application/json", headers={"Content-Encoding": "gzip"})
+    return web.Response(
+        body=forty_megabytes(), content_type="application/json", headers={"Content-Encoding": "gzip"}
+    )
 
 
 @pytest.mark.parametrize("route", ["direct", "openai", "anthropic", "gemini", "azure", "ollama", "agent"])

@@ -12,6 +12,7 @@ from evalcore.engine.runtime import clean_key
 from evalcore.engine.short_tasks import AskModel, ListModels
 from evalcore.models.providers import chat_models
 from evalcore.store import benchmarks, connections, metrics, tracks
+from evalcore.store.traffic import watches
 from evalcore.workspace.engine_bridge import perform, runtime_of
 from evalcore.workspace.home import Home
 from evalcore.workspace.keys import without_query_keys
@@ -85,6 +86,7 @@ class Connections:
             others = [
                 *((metric.spec.name, metric.spec) for metric in metrics.listed(db)),
                 *((benchmark.name, benchmark.settings) for benchmark in benchmarks.listed(db)),
+                *((f"the scoring of {agent}", watch) for agent, watch in watches.by_agent(db).items()),
             ]
             if users := {
                 user: None
