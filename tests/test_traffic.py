@@ -141,6 +141,14 @@ def test_scores_come_with_a_turn_or_later_and_an_old_copy_undoes_none(workspace,
     assert scores == {"kind": (1, 1), "late": (1, 3), "right": (2, 0.755)}
 
 
+def test_what_is_no_score_costs_no_turn(workspace):
+    receipt = workspace.traffic.add(
+        [turn(scores=[0.9, 0.8]), turn(id="2", scores={"right": 1, "mood": "sad"})]
+    )
+    assert (receipt.stored, sorted(receipt.dropped_keys)) == (2, ["scores (unnamed)", "scores.mood"])
+    assert workspace.traffic.operations(now=NOW).totals.scores == {"right": (1, 1)}
+
+
 def test_dropped_keys_are_reported_to_the_sender_and_on_the_page(workspace, home):
     said = {"prompt": "p", "output": "MARKER", "MARKER is a whole sentence": 1}
     assert workspace.traffic.add([turn(**said)]).to_dict()["dropped_keys"] == ["(others)", "output", "prompt"]

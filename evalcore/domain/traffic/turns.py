@@ -7,7 +7,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    model_validator,
+)
 
 from evalcore.domain import limits
 from evalcore.domain.value import Value
@@ -104,6 +112,15 @@ Scores = Annotated[
     BeforeValidator(_given_scores),
     Field(max_length=MOST_SCORES),
 ]
+_scores = TypeAdapter[dict[str, float]](Scores, config=ConfigDict(defer_build=True))
+
+
+def are_scores(given: object) -> bool:
+    try:
+        _scores.validate_python(given)
+    except ValueError:
+        return False
+    return True
 
 
 class _Received(Value):

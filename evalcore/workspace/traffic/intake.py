@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -15,11 +16,13 @@ from evalcore.analysis.traffic.traces import turn_of
 from evalcore.domain.errors import InputError
 from evalcore.domain.traffic.traces import Pricing, Span
 from evalcore.domain.traffic.turns import (
+    MOST_SCORES,
     NOTHING,
     TEXT_KEYS,
     Feedback,
     Receipt,
     TrafficTurn,
+    are_scores,
     code_of_error,
     identifier,
 )
@@ -158,7 +161,7 @@ class Intake:
             delivery.feedback.append((place, rating := Feedback.parse(record := _filled(record))))
             self._note_dropped(rating.agent or "", record.keys() - _KNOWN_KEYS, delivery)
         else:
-            turn = TrafficTurn.parse(record := _filled(record))
+            turn = TrafficTurn.parse(record := _with_usable_scores(_filled(record)))
             user = hashed(self._key, turn.user) if turn.user and turn.user.lower() not in NOTHING else None
             row = self._row(turn, user)
             delivery.rows.append(row | {"is_retry": turn.is_retry})
@@ -302,6 +305,16 @@ def _filled(record: dict[str, Any]) -> dict[str, Any]:
     if isinstance(calls := found.get("tool_calls"), list):
         found["tool_calls"] = [_filled(call) if isinstance(call, dict) else call for call in calls]
     return found
+
+
+def _with_usable_scores(record: dict[str, Any]) -> dict[str, Any]:
+    """What is no score must not cost the turn. It gets a key of its own, and so is reported as dropped."""
+    if "scores" not in record or are_scores(given := record["scores"]):
+        return record
+    if not isinstance(given, dict):
+        return record | {"scores": {}, "scores (unnamed)": None}
+    usable = dict(islice((score for score in given.items() if are_scores(dict([score]))), MOST_SCORES))
+    return record | {"scores": usable} | {f"scores.{name}": None for name in given if name not in usable}
 
 
 def _is_nan(value: object) -> bool:
