@@ -1,4 +1,6 @@
 import math
+import time
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,9 +17,10 @@ from evalcore.display.traffic import (
 from evalcore.display.traffic_charts import traffic_charts
 from evalcore.domain import figures
 from evalcore.domain.alerts.alerts import Change
-from evalcore.domain.errors import AccessError
+from evalcore.domain.errors import AccessError, EvalcoreError
 from evalcore.domain.text import count_of, quoted
 from evalcore.domain.traffic.operations import RANGES, Operations
+from evalcore.domain.traffic.signals import DAY
 from evalcore.ui.alerts.alerts import show_alert, show_alerts
 from evalcore.ui.common import text
 from evalcore.ui.common.session import go, has_role, header, problems, time_zone, time_zones, workspace
@@ -26,10 +29,21 @@ from evalcore.ui.traffic.forms import add_traffic, delete_traffic, show_ways_in
 from evalcore.ui.traffic.scoring_form import show_scoring_form
 
 
+def usual_days() -> int:
+    """For an alert, the shortest range that shows as long before it as since."""
+    with suppress(EvalcoreError, ValueError):
+        if isinstance(
+            change := workspace().alerts.get(int(st.query_params.get("alert", ""))).finding, Change
+        ):
+            age = (time.time() * 1000 - change.since) / DAY
+            return next((days for days in RANGES if days > 2 * age), RANGES[-1])
+    return 30
+
+
 def linked_operations() -> Operations:
     """The address holds the choices, so that the page is a link to these figures."""
     wanted = st.query_params
-    days = next((days for days in RANGES if str(days) == wanted.get("days")), 30)
+    days = next((days for days in RANGES if str(days) == wanted.get("days")), usual_days())
     figures_of = partial(
         workspace().traffic.operations,
         days=days,

@@ -51,7 +51,15 @@ def first_alert(turns, signal, looks):
     )
     means = np.bincount(person, value) / size
     hours, at, slot = np.unique(hour[first], return_index=True, return_inverse=True)
-    columns = (size, means * size, np.ones(len(means)), means, means**2)
+    columns = (
+        size,
+        means * size,
+        np.ones(len(means)),
+        means,
+        means**2,
+        means * size,
+        np.bincount(person, value**2),
+    )
     series = Series(
         signal, hours * HOUR, version[first][at], np.array([np.bincount(slot, own) for own in columns])
     )

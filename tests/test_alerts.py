@@ -71,7 +71,7 @@ def test_thumbs_down_after_a_release_is_one_alert_and_is_told_with_no_app(worksp
     send("v2", 2, lambda _: {"feedback": "down", "feedback_reason": "MARKER"}, 868)
     (alert,) = json.loads(cli("operations", "--json").stdout)["alerts"]
     assert (alert["agent"], alert["kind"], alert["version"]) == ("a", "feedback", "v2")
-    assert abs(datetime.fromisoformat(alert["since"]) - (NOW - timedelta(days=2))) <= timedelta(hours=1)
+    assert abs(datetime.fromisoformat(alert["since"]) - (NOW - timedelta(days=2))) < timedelta(seconds=1)
     assert "62.0% of 1,400 rated turns since" in alert["sentence"]
     assert "against 12.0% of 1,400 rated turns on v1" in alert["sentence"]
     assert workspace.alerts.trouble(1).feedback[0] == ("down", "MARKER", 868)
@@ -130,6 +130,38 @@ def test_one_person_s_bad_night_is_no_alert_and_hides_none(send, alerts, version
     assert alerts() == []
     send(version, 1, errors(0.3), 500)
     assert len(alerts()) == 1
+
+
+@pytest.mark.parametrize("users", [1, 5, 20])
+def test_a_change_shows_among_few_users(send, alerts, users):
+    def of_few(share):
+        return lambda chance: scored(share)(chance) | {"user": chance.randrange(users)}
+
+    send("v1", 1, of_few(0.9), 1200, hours=3)
+    send("v1", 0.8, of_few(0.8), 1000, hours=3)
+    assert alerts() == [(1, "score", "", "")]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_outage_is_dated_and_ended_to_the_hour_as_it_is_watched(workspace, seed):
+    chance, start = random.Random(seed), NOW.replace(minute=0, second=0, microsecond=0) - timedelta(days=4)
+
+    def hours(first, last, share):
+        workspace.traffic.add(
+            {"agent": "a", "time": start + timedelta(minutes=at), "user": chance.randrange(300)}
+            | errors(share)(chance)
+            for at in range(60 * first, 60 * last, 2)
+        )
+        return workspace.alerts.open()
+
+    hours(0, 48, 0.01)
+    (alert,) = next(filter(None, (hours(at, at + 1, 0.5) for at in range(48, 52))))
+    assert abs(alert.finding.since / 1000 - start.timestamp() - 48 * 3600) <= 3600
+    assert alert.finding.after.mean > 0.3
+    assert hours(52, 58, 0.015) == []
+    (second,) = hours(58, 61, 0.5)
+    workspace.alerts.dismiss(second.id)
+    assert [hours(at, at + 2, 0.5) for at in range(61, 71, 2)] == [[]] * 5
 
 
 def test_an_application_with_one_account_has_alerts_too(send, alerts):

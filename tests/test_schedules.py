@@ -102,9 +102,16 @@ def test_each_time_fires_once_and_a_worse_round_is_one_alert_until_it_is_mended(
         "with 12 regressions."
     )
     assert [(own.id, own.link) for own in night()] == [(alert.id, "/compare?baseline=1&candidate=4")]
+    provider.answer = lambda body: refusal(401)
+    assert len(night()) == 2
     provider.answer = echo
-    assert (night(), len(workspace.runs.all())) == ([], 5)
-    assert [call.body["type"] for call in provider.received] == ["failure", "success"]
+    assert (night(), len(workspace.runs.all())) == ([], 6)
+    assert [call.body["title"].removeprefix("Evalcore") for call in provider.received] == [
+        ": A scheduled round was worse",
+        ": A scheduled round failed",
+        ", resolved: A scheduled round was worse",
+        ", resolved: A scheduled round failed",
+    ]
     assert workspace.runs.get(5).started_by == "its schedule"
 
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import count
@@ -73,6 +74,10 @@ def test_only_numbers_are_kept(workspace, home, provider, judge, caplog):
     scores, scoring = figures(workspace)
     assert scores == {"no_refusal": (5, 0.8), "polite": (3, pytest.approx(2 / 3)), "valid_json": (5, 0)}
     assert (scoring["chosen"], scoring["scored"], scoring["failed"], scoring["skipped"]) == (5, 3, 2, 0)
+    assert scoring["failures"] == {
+        "the judge's reply could not be read": 1,
+        "the judge's server answered HTTP 401": 1,
+    }
     assert scoring["cost"] == pytest.approx(0.001 * (len(provider.requests) - 1))
 
     calls = len(provider.requests)
@@ -95,6 +100,18 @@ def test_the_day_s_budget_holds_across_processes_and_free_metrics_go_on(workspac
     scores, scoring = figures(workspace)
     assert (len(provider.requests), scores["polite"][0], scores["no_refusal"][0]) == (10, 10, 24)
     assert (scoring["scored"], scoring["over_budget"]) == (10, 14)
+
+
+def test_a_slow_judge_holds_up_no_other_metric(workspace, provider, judge):
+    workspace.watching.set("a", [judge, "no_refusal"], daily_budget=1)
+    # The judge answers nothing until the other metric is through.
+    answer, is_through = provider.answer, threading.Event()
+    provider.answer = lambda body: is_through.wait(30) and answer(body)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(workspace.traffic.add, turns(50))
+        eventually(lambda: figures(workspace)[0] == {"no_refusal": (50, 1)})
+        is_through.set()
+    assert figures(workspace)[1]["scored"] == 50
 
 
 def test_a_share_of_the_turns_is_scored(workspace):

@@ -136,9 +136,9 @@ def test_scores_come_with_a_turn_or_later_and_an_old_copy_undoes_none(workspace,
         "'right' of 'scores' must be a number.",
     )
     workspace.traffic.add([first | {"scores": {"right": 0, "late": 3}}])
-    workspace.traffic.add_file(write("log.csv", "id;Score: right;comment\n2;25,5 %;Fine"))
+    workspace.traffic.add_file(write("log.csv", "id;Score: right;scores.kind;comment\n2;25,5 %;FALSCH;Fine"))
     scores = workspace.traffic.operations(now=NOW).totals.scores
-    assert scores == {"kind": (1, 1), "late": (1, 3), "right": (2, 0.755)}
+    assert scores == {"kind": (2, 1), "late": (1, 3), "right": (2, 0.755)}
 
 
 def test_what_is_no_score_costs_no_turn(workspace):

@@ -24,7 +24,7 @@ def signal_title(signal: Signal) -> str:
 
 def alert_title(alert: Alert) -> str:
     if isinstance(alert.finding, BadRound):
-        return "A scheduled round needs a look"
+        return f"A scheduled round {'was worse' if alert.finding.run_ids else 'failed'}"
     return f"{signal_title(alert.finding.signal)} {'rose' if alert.finding.is_rise else 'fell'}"
 
 
@@ -43,7 +43,7 @@ def _sentence(alert: Alert, zone: tzinfo) -> str:
     new, old, since = (
         _level_text(change, change.after),
         _level_text(change, change.before),
-        _moment(change.since, zone),
+        _moment(change.began, zone),
     )
     if change.version:
         said = (
@@ -51,9 +51,9 @@ def _sentence(alert: Alert, zone: tzinfo) -> str:
             f"{new} since {since}, against {old} on {change.earlier_version}."
         )
     else:
-        said = f"{alert_title(alert)} for {alert.agent}: {new} since {since}, against {old} before."
+        said = f"{alert_title(alert)} for {alert.agent}: {new} since about {since}, against {old} before."
     endings = {
-        "mended": f" It has been back to normal since {_moment(change.until or 0, zone)}.",
+        "mended": f" It has been back to normal since about {_moment(change.until or 0, zone)}.",
         "rolled_back": f" {change.version} was rolled back.",
         "dismissed": " This was dismissed.",
         "lapsed": " It is no longer watched.",

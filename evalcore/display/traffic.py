@@ -113,7 +113,7 @@ def scoring_sentence(agent: str, scoring: Scoring) -> str:
         "skipped for lack of time, or still waiting": scoring.skipped,
         "over the daily budget": outcomes["over_budget"],
         "with nothing that a metric could judge": outcomes["no_verdict"],
-        "on which a judge or a model failed": outcomes["failed"],
+        **{f"as {cause}": count for cause, count in scoring.failures.items()},
     }
     rest = "; ".join(f"{count:,} {cause}" for cause, count in left.items() if count)
     cost = f", for {dollars(scoring.cost)}" * bool(scoring.cost)

@@ -1,25 +1,26 @@
 """Scoring real turns in memory. Only numbers leave here: no reason, no error's text and no embedding."""
 
 import asyncio
+import re
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evalcore.chat.reasoning import separated
 from evalcore.domain.datasets.cases import Case, Step
-from evalcore.domain.errors import BudgetError, StorageError
+from evalcore.domain.errors import BudgetError, EvalcoreError, JudgeError, StorageError
 from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.runs.results import Reply, Turn
 from evalcore.domain.runs.retrieved import retrieval_extras
-from evalcore.domain.traffic.watching import Outcome, Said, Watch
+from evalcore.domain.traffic.watching import Said, Watch
 from evalcore.engine.errand import Errand
 from evalcore.engine.lease import Ending, Lease
 from evalcore.engine.runtime import Runtime
 from evalcore.engine.tasks import execute_task
-from evalcore.engine.waiting_texts import WaitingTexts
+from evalcore.engine.waiting_texts import MOST_CHARACTERS, WaitingTexts
 from evalcore.models.pool import ModelPool
 from evalcore.scorers import completed
 from evalcore.scorers.answer import Answer, Scene
@@ -31,10 +32,10 @@ from evalcore.store.traffic import turn_rows, watches
 from evalcore.store.traffic.watches import Note
 
 KIND = "traffic_scoring"
-_AT_ONCE = 32
-_POLL_SECONDS = 0.1
-# After so long the settings and the day are read again.
-_SHIFT_SECONDS = 20
+# So many turns are with a model at once, and so many more wait for that with their other scores done.
+_AT_ONCE, _MOST_BEGUN = 32, 2000
+_POLL_SECONDS, _CHECK_SECONDS = 0.05, 2
+_OVER_BUDGET = "over the budget"
 
 
 class _NoCache:
@@ -50,8 +51,28 @@ class _NoCache:
 class _Scored(NamedTuple):
     turn_id: str
     scores: dict[str, float]
-    outcome: Outcome
-    cost: float
+    # What became of the turn, once that is settled.
+    outcome: Note | None = None
+    cost: float = 0
+
+
+class _DiscreetMetrics(MetricSet):
+    """An error may quote the text, so only its kind is given as the reason."""
+
+    def unscored(self, metric: str, turn: int, cause: Exception) -> Score:
+        if isinstance(cause, BudgetError):
+            reason = _OVER_BUDGET
+        elif isinstance(cause, JudgeError):
+            reason = "the judge's reply could not be read"
+        elif status := re.search(r"\bHTTP [345]\d\d\b", str(cause)):
+            reason = f"the judge's server answered {status[0]}"
+        else:
+            reason = (
+                "a judge or a local model could not be reached or loaded"
+                if isinstance(cause, EvalcoreError)
+                else f"a metric ended in {type(cause).__name__}"
+            )
+        return replace(super().unscored(metric, turn, cause), reason=reason)
 
 
 async def score_texts(
@@ -111,6 +132,8 @@ class _Scorer(Errand[_Scored]):
     def __init__(self, lease: Lease, agent: str, watch: Watch, waiting: WaitingTexts) -> None:
         super().__init__(lease)
         self._agent, self._watch, self._waiting = agent, watch, waiting
+        self._metrics = _DiscreetMetrics(list(map(completed, watch.metrics)))
+        self._turns_at_once = asyncio.Semaphore(_AT_ONCE)
 
     async def ending(self) -> Ending:
         await self.supervise()
@@ -120,32 +143,53 @@ class _Scorer(Errand[_Scored]):
         return ""
 
     async def work(self) -> None:
-        until, scoring = time.monotonic() + _SHIFT_SECONDS, set[asyncio.Task[None]]()
+        """Until no text is left, the settings have changed, or the day and so its budget is over."""
+        scoring: dict[asyncio.Task[None], int] = {}
+        day, is_open, checked_at = watches.today(), True, time.monotonic()
         while True:
-            is_open = time.monotonic() < until and not self.halt.requested
-            while is_open and len(scoring) < _AT_ONCE and (said := self._waiting.take(self._agent)):
-                scoring.add(asyncio.create_task(self._score(said)))
+            if time.monotonic() > checked_at + _CHECK_SECONDS:
+                with self.database.read() as db:
+                    is_open &= (watches.by_agent(db).get(self._agent), watches.today()) == (self._watch, day)
+                checked_at = time.monotonic()
+            while is_open and self._has_room(scoring.values()) and (said := self._waiting.take(self._agent)):
+                scoring[asyncio.create_task(self._score(said))] = said.characters
             if not scoring:
                 return
-            _, scoring = await asyncio.wait(
-                scoring, timeout=_POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
-            )
+            done, _ = await asyncio.wait(scoring, timeout=_POLL_SECONDS)
+            for task in done:
+                del scoring[task]
+
+    def _has_room(self, sizes: Collection[int]) -> bool:
+        return not self.halt.requested and len(sizes) < _MOST_BEGUN and sum(sizes) < MOST_CHARACTERS / 2
 
     async def _score(self, said: Said) -> None:
-        scores: list[Score] = []
-        troubles: set[Outcome] = set()
-        for spec in self._watch.metrics:
-            try:
-                await MetricSet([completed(spec)]).add_scores(scores, self._answer(said), [spec.name])
-            except Exception as error:
-                troubles.add("over_budget" if isinstance(error, BudgetError) else "failed")
-        if any(score.status == "error" for score in scores):
-            troubles.add("failed")
-        numbers = _numbers(scores)
-        outcome: Outcome = min(troubles) if troubles else "scored" if numbers else "no_verdict"
+        """What needs no model is stored at once, and does not wait for a slow judge."""
+        scores = await self._scores(said, needs_model=False)
+        self.unstored.append(_Scored(said.turn_id, _numbers(scores)))
+        async with self._turns_at_once:
+            if self.halt.requested or not self._waiting.is_fresh(said):
+                return
+            scores += (later := await self._scores(said, needs_model=True))
+        causes = [score.reason for score in scores if score.status == "error"]
+        if failures := [cause for cause in causes if cause != _OVER_BUDGET]:
+            note = Note(self._agent, "failed", failures[0])
+        else:
+            note = Note(
+                self._agent, "over_budget" if causes else "scored" if _numbers(scores) else "no_verdict"
+            )
         self.unstored.append(
-            _Scored(said.turn_id, numbers, outcome, sum(score.cost or 0 for score in scores))
+            _Scored(said.turn_id, _numbers(later), note, sum(score.cost or 0 for score in scores))
         )
+
+    async def _scores(self, said: Said, *, needs_model: bool) -> list[Score]:
+        scores: list[Score] = []
+        for name, scorer in self._metrics.scorers.items():
+            if needs_model == bool(scorer.judges or scorer.is_local):
+                try:
+                    await self._metrics.add_scores(scores, self._answer(said), [name])
+                except Exception as error:
+                    scores.append(self._metrics.unscored(name, 1, error))
+        return scores
 
     def _answer(self, said: Said) -> Answer:
         step = Step(input=said.input or "?")
@@ -155,9 +199,12 @@ class _Scorer(Errand[_Scored]):
     def store(self, db: Transaction, results: list[_Scored]) -> None:
         rows = turn_rows.rows_of(db, (result.turn_id for result in results))
         # A turn may have been deleted meanwhile.
-        found = ((rows[result.turn_id].get(self._agent), result.scores) for result in results)
-        turn_rows.write(db, [], {row_id: {"scores": scores} for row_id, scores in found if row_id and scores})
-        outcomes = Counter(Note(self._agent, result.outcome) for result in results)
+        changed: dict[int, dict[str, Any]] = {}
+        for result in results:
+            if result.scores and (row_id := rows[result.turn_id].get(self._agent)):
+                changed.setdefault(row_id, {"scores": {}})["scores"] |= result.scores
+        turn_rows.write(db, [], changed)
+        outcomes = Counter(result.outcome for result in results if result.outcome)
         watches.add_notes(db, {**outcomes, Note(self._agent, "cost"): sum(result.cost for result in results)})
 
 

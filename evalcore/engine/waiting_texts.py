@@ -37,9 +37,12 @@ class WaitingTexts:
         with self._lock:
             return self._oldest(agent) if self._has_fresh(agent) else None
 
+    def is_fresh(self, said: Said) -> bool:
+        return said.received_at >= time.time() - self._seconds
+
     def _has_fresh(self, agent: str) -> bool:
         own = self._by_agent[agent]
-        while own and own[0].received_at < time.time() - self._seconds:
+        while own and not self.is_fresh(own[0]):
             self._oldest(agent)
         return bool(own)
 

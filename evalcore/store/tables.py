@@ -458,6 +458,9 @@ class TrafficTotalRow(Row, table=True):
     people: int
     people_total: float
     people_squares: float
+    # The same two, where each turn counts.
+    tested_total: float
+    tested_squares: float
 
 
 class TrafficNoteRow(Row, table=True):

@@ -1,13 +1,16 @@
 """Finding a signal's change for the worse, with a release or without, and finding its end."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from evalcore.analysis.alerts.evidence import (
+    Numbers,
     Series,
+    Sums,
     evidence,
     evidence_across_people,
     evidence_needed,
@@ -54,6 +57,11 @@ class Watcher:
             series = _after_ending(series, change, ending)
             if ending == "dismissed" and change.version in versions:
                 versions = versions[versions.index(change.version) :]
+        # By person, one's burst hides no change. By turn, a change shows among few people too.
+        found = (self._standing(replace(series, is_by_turn=way), versions) for way in (False, True))
+        return next(filter(None, found), None)
+
+    def _standing(self, series: Series, versions: Sequence[str]) -> Change | None:
         # A log may hold bad spells that are over already.
         for _ in range(_MOST_STEPS):
             if not (len(series) and (found := self._change_in(series, versions))):
@@ -66,7 +74,7 @@ class Watcher:
 
     def followed(self, change: Change) -> tuple[Change, Ending | None]:
         """With today's figures, and how it has ended if it has."""
-        return self._followed(change, self.series)
+        return self._followed(change, replace(self.series, is_by_turn=change.is_by_turn))
 
     def _followed(self, change: Change, series: Series) -> tuple[Change, Ending | None]:
         is_since = series.start >= change.since
@@ -85,7 +93,9 @@ class Watcher:
         own = bad.where(bad.version == version_number(change.version)) if change.version else bad
         # One that turned out to be too small to matter keeps the figures that it was raised for.
         is_shown = len(own) and own.sums.mean - change.usual >= change.margin / 2
-        return change.but(after=own.level if is_shown else change.after, until=until), ending
+        return change.but(
+            after=own.level if is_shown else change.after, latest=int(bad.start[-1]), until=until
+        ), ending
 
     def _change_in(self, series: Series, versions: Sequence[str]) -> Change | None:
         in_time, by_release = self._step_in(series), self._bad_release(series, versions)
@@ -101,15 +111,14 @@ class Watcher:
         needed = evidence_needed(self.signals * chances)
         for _ in range(_MOST_STEPS):
             starts, before, after = series.splits()
-            matters = abs(after.mean - before.mean) >= margin_of(series.signal, before)
-            found = np.where(matters, evidence(before, after), -np.inf)
-            if found.max(initial=-np.inf) < needed:
+            fits = _fits(before, after) * (abs(after.mean - before.mean) >= margin_of(series.signal, before))
+            if not fits.any():
                 return None
-            is_after = series.start >= starts[found.argmax()]
+            is_after = series.start >= starts[fits.argmax()]
             sides = _Sides(series.where(~is_after), series.where(is_after))
             if sides.after.sums.mean > sides.before.sums.mean:
                 return sides if self._is_worse(sides, needed) else None
-            if evidence(sides.before.sums, sides.after.sums, swing_noise(*sides)) < needed:
+            if not _differ(sides, needed):
                 return None
             series = sides.after
         return None
@@ -133,11 +142,22 @@ class Watcher:
         is_untried = self.series.signal.kind == "latency" and np.ptp(sides.before.start) < 2 * DAY
         return bool(
             after.mean - before.mean >= margin * (_TIMES_THE_MARGIN if is_untried else 1)
-            and evidence(before, after, swing_noise(*sides)) >= needed
+            and _differ(sides, needed)
             # Last, as it reads single turns.
             and evidence_across_people(self.turns_of(sides.before), self.turns_of(sides.after), margin)
             >= needed
         )
+
+
+def _fits(before: Sums, after: Sums) -> Numbers:
+    """How well a step at each of these splits fits, by least squares."""
+    return (after.mean - before.mean) ** 2 / (1 / before.count + 1 / after.count)
+
+
+def _differ(sides: _Sides, needed: float) -> bool:
+    before, after = sides.before.sums, sides.after.sums
+    # The first is only quicker.
+    return bool(evidence(before, after) >= needed and evidence(before, after, swing_noise(*sides)) >= needed)
 
 
 def _change_of(sides: _Sides) -> Change:
@@ -145,6 +165,8 @@ def _change_of(sides: _Sides) -> Change:
     return Change(
         signal=after.signal,
         since=int(after.start[0]),
+        latest=int(after.start[-1]),
+        is_by_turn=after.is_by_turn,
         before=before.level,
         after=after.level,
         usual=float(before.sums.mean),
@@ -162,23 +184,25 @@ def _came_later(step: _Sides, release: Series) -> bool:
 def _after_ending(series: Series, change: Change, ending: Ending) -> Series:
     """What was dismissed is the new normal. A bad spell that is over is no part of the normal."""
     if ending == "dismissed":
-        return series.where(series.start >= change.since)
+        # From halfway, as its start is only an estimate.
+        return series.where(series.start > (change.since + change.latest) // 2)
     return series.where((series.start < change.since) | (series.start >= (change.until or 0)))
 
 
 def _mended_at(bad: Series, change: Change) -> int | None:
     if bad.sums.mean - change.usual < change.margin / 2:
         return int(bad.start[-1]) + 1
-    starts, spell, since = bad.splits()
-    halfway = (change.usual + spell.mean) / 2
-    spread = np.maximum(spell.variance, since.variance + (since.mean - halfway) ** 2)
-    clarity = (halfway - since.mean) / np.sqrt(spread / since.count + 1e-18)
-    if (
-        clarity.max(initial=0) < _CLEARLY
-        or since.mean[best := clarity.argmax()] - change.usual >= change.margin
-    ):
+    starts, before, after = bad.splits()
+    if not (fits := _fits(before, after) * (after.mean < before.mean)).any():
         return None
-    return int(starts[best])
+    until = int(starts[fits.argmax()])
+    spell, since = bad.where(bad.start < until).sums, bad.where(bad.start >= until).sums
+    gap, left = spell.mean - change.usual, since.mean - change.usual
+    spread = max(spell.variance, since.variance + (gap / 2 - left) ** 2)
+    is_nearer_the_usual = gap / 2 - left >= _CLEARLY * math.sqrt(spread / since.count)
+    # The usual level is itself known only from so many turns.
+    chance = _CLEARLY * math.sqrt(since.variance * (1 / change.before.turns + 1 / since.count))
+    return until if is_nearer_the_usual and left < max(change.margin, min(chance, gap / 4)) else None
 
 
 def _withdrawn_at(bad: Series, earlier: Series) -> int | None:

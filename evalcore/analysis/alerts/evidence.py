@@ -7,7 +7,7 @@ at which a change could have begun.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +21,8 @@ from evalcore.store.traffic.totals import SignalTotal
 # A number, or an array with one for each comparison.
 type Numbers = Any
 
-# In standard deviations: the size of change that the test is keenest for, and the least that matters.
-_LIKELY_CHANGE, _LEAST_CHANGE = 0.3, 0.1
+# In standard deviations: the sizes of change that the test is keenest for, and the least that matters.
+_LIKELY_CHANGES, _LEAST_CHANGE = (0.3, 1.5), 0.1
 # Latency and cost matter when they rise by a fifth.
 _LEAST_RISE = 0.2
 # How long a swing that comes by itself, such as a busy daytime, is taken to last.
@@ -34,7 +34,7 @@ _TINY = 1e-18
 
 
 class Sums(NamedTuple):
-    """Of the values of people in slots."""
+    """Of some values."""
 
     count: Numbers
     total: Numbers
@@ -60,26 +60,38 @@ class Series:
     start: NDArray[Any]
     # Their numbers, however the senders spell them.
     version: NDArray[Any]
-    # A column for each total: turns, their plain sum, and the three of `Sums`.
+    # A row for each number of a `SignalTotal`, from `turns` on.
     totals: NDArray[Any]
+    # Otherwise each person counts once in a slot.
+    is_by_turn: bool = False
 
     @classmethod
     def of(cls, signal: Signal, rows: Sequence[SignalTotal], *, is_lower_better: bool) -> Series:
         starts, versions, *columns = zip(*rows, strict=True)
         numbers = {version: version_number(version) for version in set(versions)}
         totals: Any = np.array(columns, float)
-        totals[3] *= 1 if is_lower_better else -1
+        totals[[3, 5]] *= 1 if is_lower_better else -1
         return cls(signal, np.array(starts), np.array([*map(numbers.get, versions)]), totals)
 
     def __len__(self) -> int:
         return len(self.start)
 
     def where(self, is_wanted: NDArray[Any]) -> Series:
-        return Series(self.signal, self.start[is_wanted], self.version[is_wanted], self.totals[:, is_wanted])
+        return replace(
+            self,
+            start=self.start[is_wanted],
+            version=self.version[is_wanted],
+            totals=self.totals[:, is_wanted],
+        )
+
+    @property
+    def by_slot(self) -> NDArray[Any]:
+        """A row for each number of `Sums`."""
+        return self.totals[[0, 5, 6] if self.is_by_turn else [2, 3, 4]]
 
     @property
     def sums(self) -> Sums:
-        return Sums(*self.totals[2:].sum(axis=1))
+        return Sums(*self.by_slot.sum(axis=1))
 
     @property
     def level(self) -> Level:
@@ -88,7 +100,7 @@ class Series:
     def splits(self) -> tuple[NDArray[Any], Sums, Sums]:
         """Each slot but the first: its start, the sums before it, and those from it on."""
         last_before = np.flatnonzero(np.diff(self.start))
-        before = Sums(*self.totals[2:].cumsum(axis=1)[:, last_before])
+        before = Sums(*self.by_slot.cumsum(axis=1)[:, last_before])
         return self.start[last_before + 1], before, self.sums.less(before)
 
 
@@ -108,9 +120,10 @@ def evidence(before: Sums, after: Sums, noise: Numbers = 0) -> Numbers:
     # Spread about the earlier mean, so that a few extreme values are not taken for a change.
     spread = np.maximum(both.variance, after.variance + gap**2)
     variance = np.maximum(both.variance, before.variance) / before.count + spread / after.count
-    information = _LIKELY_CHANGE**2 / (1 / before.count + 1 / after.count)
     z_squared = gap**2 / np.maximum(variance + noise, _TINY)
-    return (z_squared * information / (1 + information) - np.log1p(information)) / 2
+    informations = (size**2 / (1 / before.count + 1 / after.count) for size in _LIKELY_CHANGES)
+    small, large = ((z_squared * known / (1 + known) - np.log1p(known)) / 2 for known in informations)
+    return np.logaddexp(small, large) - math.log(2)
 
 
 def evidence_needed(chances: float) -> float:
@@ -122,7 +135,7 @@ def swing_noise(before: Series, after: Series) -> float:
     """The variance of the level's own swings from slot to slot, less the longer `after` is."""
     if len(before) < _FEWEST_SLOTS or not (variance := (sums := before.sums).variance):
         return 0
-    people, totals = before.totals[2], before.totals[3]
+    people, totals, _ = before.by_slot
     squares = (totals - sums.mean * people) ** 2 / people / variance
     # The median keeps one bad hour from counting, and what chance could give is taken off.
     excess = min(squares.mean(), np.median(squares) / _MEDIAN_SQUARE) - 1 - 2 * math.sqrt(2 / len(before))

@@ -39,7 +39,7 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
         totals.signals(db, agent, end - _DAYS_READ * DAY, end),
     )
     signals = {
-        signal: rows for signal, rows in signals.items() if sum(row.people for row in rows) >= _FEWEST_VALUES
+        signal: rows for signal, rows in signals.items() if sum(row.turns for row in rows) >= _FEWEST_VALUES
     }
     versions = [publish.version for publish in publishes(db, [agent], UTC).get(agent, ())]
     changes = [(alert, alert.finding) for alert in alerts if isinstance(alert.finding, Change)]
@@ -61,7 +61,13 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
             updates += [Update(alert, followed, ending)] * (ending is not None or followed != change)
             closed += [(followed, ending)] if ending else []
         if len(closed) == len(own) and (new := watcher.standing_change(closed)):
-            updates.append(Update(None, new, None))
+            spellings = {
+                row.version for row in rows if version_number(row.version) == version_number(new.version)
+            }
+            first = (
+                turn_rows.first_time(db, Stretch(agent, new.since, end, spellings)) if new.version else None
+            )
+            updates.append(Update(None, new.but(first_turn=first), None))
     return updates
 
 

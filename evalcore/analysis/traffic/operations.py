@@ -158,11 +158,15 @@ def _issues(db: Transaction, stretches: Iterable[Stretch], zone: tzinfo) -> list
 
 
 def _scoring(notes: Mapping[Note, float]) -> dict[str, Scoring]:
+    def of(agent: str, kind: str) -> dict[str, int]:
+        return {note.name: round(times) for note, times in notes.items() if note[:2] == (agent, kind)}
+
     return {
         agent: Scoring(
             round(chosen),
-            {outcome: round(notes.get(Note(agent, outcome), 0)) for outcome in get_args(Outcome)},
+            {outcome: sum(of(agent, outcome).values()) for outcome in get_args(Outcome)},
             notes.get(Note(agent, "cost"), 0.0),
+            of(agent, "failed"),
         )
         for (agent, kind, _), chosen in sorted(notes.items())
         if kind == "chosen"

@@ -17,16 +17,24 @@ class Change(Value):
 
     signal: Signal
     since: int
+    latest: int
     before: Level
     after: Level
     # Where it came with a release: that version, and the last good one.
     version: str = ""
     earlier_version: str = ""
+    # The time of that version's first turn in the change.
+    first_turn: int | None = None
     # On the tested scale, where more is worse: the level before, and the least change that matters.
     usual: float
     margin: float
+    is_by_turn: bool
     # When it ended.
     until: int | None = None
+
+    @property
+    def began(self) -> int:
+        return self.first_turn or self.since
 
     @property
     def is_rise(self) -> bool:
@@ -83,7 +91,7 @@ class Alert:
     def to_dict(self) -> dict[str, Any]:
         change = self.finding if isinstance(self.finding, Change) else None
         since = (
-            datetime.fromtimestamp(change.since / 1000, self.opened_at.tzinfo) if change else self.opened_at
+            datetime.fromtimestamp(change.began / 1000, self.opened_at.tzinfo) if change else self.opened_at
         )
         return {
             "id": self.id,

@@ -35,7 +35,7 @@ _DAYS = (
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]")
 # How spreadsheets, databases and data frames write a missing value.
 NOTHING = frozenset({"", "null", "none", "nan", "n/a", "na", "#n/a", "-", "\\n", "<na>"})
-_NO_ERROR = re.compile(r"0|2\d\d|false|no|ok|success")
+_NO_ERROR = re.compile(r"0|2\d\d|false|falsch|faux|no|ok|success")
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0")
 
 

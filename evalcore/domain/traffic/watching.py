@@ -55,12 +55,20 @@ class Scoring(NamedTuple):
     chosen: int
     outcomes: Mapping[Outcome, int]
     cost: float
+    # How many failed for each cause.
+    failures: Mapping[str, int]
 
     @property
     def skipped(self) -> int:
         """For lack of time, or still waiting."""
         return max(0, self.chosen - sum(self.outcomes.values()))
 
-    def to_dict(self) -> dict[str, float]:
-        counts: dict[str, float] = {str(outcome): count for outcome, count in self.outcomes.items()}
-        return {"chosen": self.chosen, **counts, "skipped": self.skipped, "cost": self.cost}
+    def to_dict(self) -> dict[str, object]:
+        counts = {str(outcome): count for outcome, count in self.outcomes.items()}
+        return {
+            "chosen": self.chosen,
+            **counts,
+            "skipped": self.skipped,
+            "cost": self.cost,
+            "failures": self.failures,
+        }

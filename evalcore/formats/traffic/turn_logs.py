@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from evalcore.domain.datasets.datasets import ReadOptions
+from evalcore.domain.datasets.fields import FALSE_WORDS, TRUE_WORDS
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import name_key
 from evalcore.domain.traffic.turns import NOTHING, TEXT_KEYS, TrafficTurn
@@ -91,7 +92,9 @@ def _score(cell: str, has_decimal_comma: bool) -> Any:
     if cell.endswith("%"):
         with suppress(ValueError):
             return float(_value("cost", cell[:-1].strip(), has_decimal_comma)) / 100
-    return {"true": 1, "false": 0}.get(cell.lower(), _value("cost", cell, has_decimal_comma))
+    if cell.lower() in TRUE_WORDS | FALSE_WORDS - NOTHING:
+        return cell.lower() in TRUE_WORDS
+    return _value("cost", cell, has_decimal_comma)
 
 
 def _is_filled(name: str, cell: str) -> bool:

@@ -1,5 +1,6 @@
 """Keeping the totals of each slot of time. A write only marks hours as stale, so that senders never wait."""
 
+import math
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -128,7 +129,8 @@ def _slot(turns: Sequence[Turn]) -> dict[str, Any]:
 
 def _totals(turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     for signal, values in values_of(turns).items():
-        yield _total(*signal, len(values), sum(value for _, value in values), people_means(signal, values))
+        tested = [(person, signal.as_tested(value)) for person, value in values]
+        yield _total(*signal, len(values), sum(value for _, value in values), tested)
     counts = Counter(
         (kind, name)
         for turn in turns
@@ -138,14 +140,13 @@ def _totals(turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     yield from (_total(kind, name, times, 0, []) for (kind, name), times in counts.items())
 
 
-def people_means(signal: Signal, values: Iterable[tuple[int, float]]) -> list[float]:
+def _total(
+    kind: str, name: str, turns: int, total: float, tested: Sequence[tuple[int, float]]
+) -> dict[str, Any]:
     by_person: defaultdict[int, list[float]] = defaultdict(list)
-    for person, value in values:
-        by_person[person].append(signal.as_tested(value))
-    return [sum(own) / len(own) for own in by_person.values()]
-
-
-def _total(kind: str, name: str, turns: int, total: float, means: Sequence[float]) -> dict[str, Any]:
+    for person, value in tested:
+        by_person[person].append(value)
+    means, values = [sum(own) / len(own) for own in by_person.values()], [value for _, value in tested]
     return {
         "kind": kind,
         "name": name,
@@ -153,7 +154,9 @@ def _total(kind: str, name: str, turns: int, total: float, means: Sequence[float
         "total": float(total),
         "people": len(means),
         "people_total": float(sum(means)),
-        "people_squares": float(sum(mean * mean for mean in means)),
+        "people_squares": float(math.sumprod(means, means)),
+        "tested_total": float(sum(values)),
+        "tested_squares": float(math.sumprod(values, values)),
     }
 
 

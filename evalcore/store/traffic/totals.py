@@ -61,6 +61,8 @@ class SignalTotal(NamedTuple):
     people: int
     people_total: float
     people_squares: float
+    tested_total: float
+    tested_squares: float
 
 
 def agents(db: Connection, only: Agents) -> list[Agent]:

@@ -98,14 +98,20 @@ class Stretch(NamedTuple):
     end: int
     versions: Collection[str] | None = None
 
-    def newest(self, db: Connection, most: int, having: Any, *columns: ColumnElement[Any]) -> Sequence[Any]:
+    @property
+    def conditions(self) -> list[ColumnElement[bool]]:
         own = traffic_turns.c
-        query = select(*slots.TURN_COLUMNS, *columns).where(
-            own.agent == self.agent, own.time.between(self.start, self.end - 1), having
-        )
-        if self.versions is not None:
-            query = query.where(own.version.in_(self.versions), ~own.is_draft)
-        return db.execute(query.order_by(own.time.desc()).limit(most)).all()
+        chosen = [] if self.versions is None else [own.version.in_(self.versions), ~own.is_draft]
+        return [own.agent == self.agent, own.time.between(self.start, self.end - 1), *chosen]
+
+    def newest(self, db: Connection, most: int, having: Any, *columns: ColumnElement[Any]) -> Sequence[Any]:
+        query = select(*slots.TURN_COLUMNS, *columns).where(*self.conditions, having)
+        return db.execute(query.order_by(traffic_turns.c.time.desc()).limit(most)).all()
+
+
+def first_time(db: Connection, stretch: Stretch) -> int | None:
+    time: int | None = db.scalar(select(func.min(traffic_turns.c.time)).where(*stretch.conditions))
+    return time
 
 
 def troubled(db: Connection, stretch: Stretch, most: int) -> list[tuple[slots.Turn, str]]:

@@ -171,20 +171,23 @@ def _worsening(
                 f"{percent(found.candidate_rate)} against {percent(found.baseline_rate)} in {against}, "
                 f"with {count_of(found.regressions, 'regression')}."
             )
-        elif found.outcome == "incomplete" and baseline.is_pinned:
+            return BadRound(
+                benchmark_id=schedule.benchmark_id, sentence=sentence, run_ids=(baseline.id, run.id)
+            )
+        if found.outcome == "incomplete" and baseline.is_pinned:
             sentence = f"The scheduled round of {run.benchmark} cannot be compared with {against}."
-        else:
-            continue
-        return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, run_ids=(baseline.id, run.id))
+            return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=found.sentence)
     return None
 
 
 def _raise(db: Transaction, found: BadRound) -> None:
-    """Further bad rounds only bring the open alert up to date."""
-    if held := next((alert for alert in alerts.of_benchmark(db, found.benchmark_id) if alert.is_open), None):
-        alerts.update(db, held, found)
-    else:
-        alerts.add(db, None, found)
+    """A further round that is bad in the same way only brings the open alert up to date."""
+    opened = [alert for alert in alerts.of_benchmark(db, found.benchmark_id) if alert.is_open]
+    for alert in opened:
+        if isinstance(alert.finding, BadRound) and bool(alert.finding.run_ids) == bool(found.run_ids):
+            alerts.update(db, alert, found)
+            return
+    alerts.add(db, None, found)
 
 
 def _close(db: Transaction, benchmark_id: int, ending: Ending) -> None:

@@ -68,7 +68,7 @@ def _add_totals() -> None:
         *_columns(sa.BigInteger, "start"),
         *_columns(sa.Boolean, "is_draft"),
         *_columns(sa.Integer, "place", "turns", "people"),
-        *_columns(sa.Float, "total", "people_total", "people_squares"),
+        *_columns(sa.Float, "total", "people_total", "people_squares", "tested_total", "tested_squares"),
     )
     _create(
         "traffic_notes",
