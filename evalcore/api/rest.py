@@ -1,5 +1,6 @@
 """The REST API: its routes, its errors and its documentation."""
 
+import warnings
 from collections.abc import Callable, Mapping
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -26,6 +27,8 @@ _DESCRIPTION = (
 
 
 def api_routes(workspace_for: Callable[[Mapping[str, str]], Workspace]) -> list[BaseRoute]:
+    # FastAPI silences this itself, but not for a model that is built on first use, as ours are.
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value 'body'")
     api = FastAPIOffline(
         title="Evalcore",
         version="1",
