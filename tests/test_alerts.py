@@ -284,3 +284,11 @@ def test_a_steady_agent_has_a_false_alert_in_at_most_one_month_in_twenty(traffic
 def test_a_fall_from_90_to_80_per_cent_is_caught_within_1000_turns(a_day, days_before):
     chance = np.random.default_rng(12)
     assert all(simulated_traffic.turns_to_catch(chance, a_day, days_before) for _ in range(20))
+
+
+def test_time_alone_reaches_turns_that_were_dated_ahead_and_lets_an_alert_lapse(workspace, send, alerts):
+    send("v1", 9, errors(0.01))
+    send("v2", -0.1, errors(0.3), hours=1)
+    assert alerts() == []
+    seen = [workspace.traffic.operations(now=NOW + timedelta(days=days)).alerts for days in (1, 90)]
+    assert [[alert.ending for alert in own] for own in seen] == [[None], ["lapsed"]]

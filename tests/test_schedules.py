@@ -130,6 +130,14 @@ def test_a_round_that_fails_or_cannot_start_is_an_alert_that_quotes_nothing(
     assert workspace.alerts.open() == []
 
 
+def test_one_error_hides_no_worse_round(provider, night):
+    provider.answer = lambda body: refusal(400) if body["messages"][-1]["content"] == "q0" else "Wrong."
+    assert [alert.sentence.partition(":")[0] for alert in night()] == [
+        "The scheduled round of test had errors",
+        "The scheduled round of test is worse",
+    ]
+
+
 def test_a_round_keeps_to_its_budget(workspace, provider, night):
     with workspace.home.database.write() as db:
         db.execute(tables.benchmarks.update().values(settings='{"budget": 0.0001}'))

@@ -15,6 +15,7 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
@@ -112,6 +113,18 @@ def test_a_slow_judge_holds_up_no_other_metric(workspace, provider, judge):
         eventually(lambda: figures(workspace)[0] == {"no_refusal": (50, 1)})
         is_through.set()
     assert figures(workspace)[1]["scored"] == 50
+
+
+def test_a_retry_is_scored_once_and_its_own_scores_take_the_place_of_the_attempt_s(workspace):
+    workspace.watching.set("a", ["no_refusal"])
+    (retry,) = turns(1, is_retry=True, scores={"own": 1})
+    workspace.traffic.add(
+        [retry | {"is_retry": False, "output": None, "error_code": "x", "scores": {"own": 0}}]
+    )
+    for _ in range(2):
+        workspace.traffic.add([retry])
+    scores, scoring = figures(workspace)
+    assert (scores, scoring["chosen"]) == ({"no_refusal": (1, 1), "own": (1, 1)}, 1)
 
 
 def test_a_share_of_the_turns_is_scored(workspace):
@@ -270,6 +283,16 @@ def test_opentelemetry_s_messages_are_scored(workspace, api, tracing, attributes
     tracing.get_tracer("t").start_span("chat", attributes=attributes | {"gen_ai.request.model": "m"}).end()
     export(api, tracing.ended.get_finished_spans())
     assert figures(workspace, "helpdesk")[0] == {"no_refusal": (1, 0)}
+
+
+def test_a_trace_through_two_services_is_scored_once(workspace, api, tracing):
+    workspace.watching.set("helpdesk", ["no_refusal"])
+    tracer, said = tracing.get_tracer("t"), {"openinference.span.kind": "CHAIN", "output.value": "Yes."}
+    with tracer.start_as_current_span("gateway", attributes=said):
+        TraceContextTextMapPropagator().inject(headers := {})
+        tracer.start_span("agent", TraceContextTextMapPropagator().extract(headers), attributes=said).end()
+    export(api, tracing.ended.get_finished_spans())
+    assert figures(workspace, "helpdesk")[1]["chosen"] == 1
 
 
 def test_a_trace_that_makes_no_turn_is_reported(workspace, api, tracing):

@@ -145,13 +145,13 @@ def test_what_is_no_score_costs_no_turn(workspace):
     receipt = workspace.traffic.add(
         [turn(scores=[0.9, 0.8]), turn(id="2", scores={"right": 1, "mood": "sad"})]
     )
-    assert (receipt.stored, sorted(receipt.dropped_keys)) == (2, ["scores (unnamed)", "scores.mood"])
+    assert (receipt.stored, sorted(receipt.dropped_keys)) == (2, ["scores.mood", "scores:unnamed"])
     assert workspace.traffic.operations(now=NOW).totals.scores == {"right": (1, 1)}
 
 
 def test_dropped_keys_are_reported_to_the_sender_and_on_the_page(workspace, home):
-    said = {"prompt": "p", "output": "MARKER", "MARKER is a whole sentence": 1}
-    assert workspace.traffic.add([turn(**said)]).to_dict()["dropped_keys"] == ["(others)", "output", "prompt"]
+    said = {"prompt": "p", "output": "MARKER", "Jane MARKER": 1}
+    assert workspace.traffic.add([turn(**said)]).to_dict()["dropped_keys"] == sorted(said)
     workspace.traffic.add([turn(id="2", prompt="p")])
     assert workspace.traffic.operations().dropped_keys == [("prompt", 2), ("(others)", 1), ("output", 1)]
     assert b"MARKER" not in stored_bytes(home)

@@ -66,7 +66,10 @@ def _webhook_address(address: str) -> str:
     if parts.scheme not in ("http", "https"):
         raise ValueError
     # Apprise passes on a parameter whose name begins with a minus, and takes the others for its own.
-    query = urlencode([(f"-{name}", value) for name, value in parse_qsl(parts.query)], quote_via=quote)
+    query = urlencode(
+        [(f"-{name}", value) for name, value in parse_qsl(parts.query, keep_blank_values=True)],
+        quote_via=quote,
+    )
     return parts._replace(scheme=parts.scheme.replace("http", "json"), query=query).geturl()
 
 
@@ -99,7 +102,6 @@ def send(address: str, title: str, body: str, *, is_good: bool) -> str:
     if result:
         return ""
     # Its words may quote a part of the address.
-    words = (
-        word for word in " ".join(said[:1]).split() if len(word) < 12 or word.strip(".,:()") not in address
-    )
+    told = " ".join(said[:1]).replace(urlsplit(address).hostname or "…", "…")
+    words = (word for word in told.split() if len(word) < 8 or word.strip(".,:()") not in address)
     return excerpt(" ".join(words), 200) or "It did not answer in time."

@@ -4,15 +4,15 @@ import asyncio
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from evalcore.chat.reasoning import separated
 from evalcore.domain.datasets.cases import Case, Step
-from evalcore.domain.errors import BudgetError, EvalcoreError, JudgeError, StorageError
-from evalcore.domain.metrics.metrics import Score
+from evalcore.domain.errors import BudgetError, EvalcoreError, InputError, JudgeError, StorageError
+from evalcore.domain.metrics.metrics import MetricSpec, Score
 from evalcore.domain.runs.results import Reply, Turn
 from evalcore.domain.runs.retrieved import retrieval_extras
 from evalcore.domain.traffic.watching import Said, Watch
@@ -32,9 +32,10 @@ from evalcore.store.traffic import turn_rows, watches
 from evalcore.store.traffic.watches import Note
 
 KIND = "traffic_scoring"
-# So many turns are with a model at once, and so many more wait for that with their other scores done.
+# The most turns that models score at once, and the most that wait for a model with their other scores done.
 _AT_ONCE, _MOST_BEGUN = 32, 2000
-_POLL_SECONDS, _CHECK_SECONDS = 0.05, 2
+_POLL_SECONDS, _WAIT_SECONDS, _CHECK_SECONDS = 0.05, 0.2, 1
+_WANTED = '{"is_wanted": true}'
 _OVER_BUDGET = "over the budget"
 
 
@@ -85,9 +86,12 @@ async def score_texts(
     shifts: dict[str, asyncio.Task[None]] = {}
     while shifts or not is_over():
         for agent in [agent for agent, shift in shifts.items() if shift.done()]:
-            # A worker can wait until there is room. A command has to end.
-            with suppress(*[StorageError] * bool(shutdown)):
+            try:
                 shifts.pop(agent).result()
+            except StorageError:
+                # A worker can wait until there is room. A command has to end.
+                if shutdown is None:
+                    raise
         for agent in waiting.agents():
             if agent not in shifts and not is_over():
                 shifts[agent] = asyncio.create_task(_shift(runtime, waiting, agent, shutdown))
@@ -95,25 +99,32 @@ async def score_texts(
 
 
 async def _shift(runtime: Runtime, waiting: WaitingTexts, agent: str, shutdown: asyncio.Event | None) -> None:
-    task_id, watch = await asyncio.to_thread(_day_s_task, runtime, agent, executor := new_executor())
-    if task_id is None:
+    """Scores the agent's texts for as long as this process may."""
+    if not (taken := await asyncio.to_thread(_take_task, runtime, agent, executor := new_executor())):
+        await asyncio.sleep(_WAIT_SECONDS)
         return
+    (task_id, watch), troubles = taken, list[str]()
     # A pool of its own, as a pool remembers the texts that its local models have read.
     private = replace(runtime, models=ModelPool(_NoCache()))
+
+    async def handler(lease: Lease) -> Ending:
+        await (scorer := _Scorer(lease, agent, watch, waiting)).supervise()
+        troubles.append(scorer.fatal)
+        return Ending("finished")
+
     try:
-        await execute_task(
-            private,
-            task_id,
-            executor,
-            shutdown=shutdown,
-            handler=lambda lease: _Scorer(lease, agent, watch, waiting).ending(),
-        )
+        await execute_task(private, task_id, executor, shutdown=shutdown, handler=handler)
     finally:
         await private.models.close()
+    if any(troubles):
+        raise StorageError(f"Scores could not be stored. {troubles[0]}")
+    # Texts are left when another process has asked for its turn.
+    if agent in waiting.agents():
+        await asyncio.sleep(2 * _WAIT_SECONDS)
 
 
-def _day_s_task(runtime: Runtime, agent: str, executor: str) -> tuple[int | None, Watch]:
-    """It holds the day's spending, and only one process has it at a time. None while another has."""
+def _take_task(runtime: Runtime, agent: str, executor: str) -> tuple[int, Watch] | None:
+    """An agent's budget for a day is one task's, which one process has at a time. Another asks for it."""
     group = f"scoring of {agent} on day {watches.today()}"
     with runtime.database.write() as db:
         watch = watches.by_agent(db).get(agent, Watch())
@@ -122,34 +133,40 @@ def _day_s_task(runtime: Runtime, agent: str, executor: str) -> tuple[int | None
                 db, KIND, executor=executor, budget=watch.daily_budget, budget_group=group
             ), watch
         if task.status == "running":
-            return None, watch
+            tasks.set_payload(db, task.id, _WANTED)
+            return None
         tasks.requeue(db, task.id, executor)
+        tasks.set_payload(db, task.id, "{}")
         tasks.set_budget(db, group, watch.daily_budget)
         return task.id, watch
+
+
+def _usable(specs: Sequence[MetricSpec]) -> list[MetricSpec]:
+    """Without those that can no longer be loaded."""
+    found = []
+    for spec in specs:
+        with suppress(InputError):
+            found.append(completed(spec))
+    return found
 
 
 class _Scorer(Errand[_Scored]):
     def __init__(self, lease: Lease, agent: str, watch: Watch, waiting: WaitingTexts) -> None:
         super().__init__(lease)
         self._agent, self._watch, self._waiting = agent, watch, waiting
-        self._metrics = _DiscreetMetrics(list(map(completed, watch.metrics)))
+        self._metrics = _DiscreetMetrics(_usable(watch.metrics))
         self._turns_at_once = asyncio.Semaphore(_AT_ONCE)
-
-    async def ending(self) -> Ending:
-        await self.supervise()
-        return Ending("finished")
 
     def said(self, *, is_over: bool) -> str:
         return ""
 
     async def work(self) -> None:
-        """Until no text is left, the settings have changed, or the day and so its budget is over."""
+        """Until no text is left, the settings or the day have changed, or another process wants its turn."""
         scoring: dict[asyncio.Task[None], int] = {}
         day, is_open, checked_at = watches.today(), True, time.monotonic()
         while True:
             if time.monotonic() > checked_at + _CHECK_SECONDS:
-                with self.database.read() as db:
-                    is_open &= (watches.by_agent(db).get(self._agent), watches.today()) == (self._watch, day)
+                is_open = is_open and watches.today() == day and self._may_go_on()
                 checked_at = time.monotonic()
             while is_open and self._has_room(scoring.values()) and (said := self._waiting.take(self._agent)):
                 scoring[asyncio.create_task(self._score(said))] = said.characters
@@ -158,6 +175,11 @@ class _Scorer(Errand[_Scored]):
             done, _ = await asyncio.wait(scoring, timeout=_POLL_SECONDS)
             for task in done:
                 del scoring[task]
+
+    def _may_go_on(self) -> bool:
+        with self.database.read() as db:
+            task, watch = tasks.find(db, self.lease.task.id), watches.by_agent(db).get(self._agent)
+        return watch == self._watch and task is not None and task.payload != _WANTED
 
     def _has_room(self, sizes: Collection[int]) -> bool:
         return not self.halt.requested and len(sizes) < _MOST_BEGUN and sum(sizes) < MOST_CHARACTERS / 2
@@ -171,6 +193,7 @@ class _Scorer(Errand[_Scored]):
                 return
             scores += (later := await self._scores(said, needs_model=True))
         causes = [score.reason for score in scores if score.status == "error"]
+        causes += ["a metric can no longer be loaded"] * (len(self._watch.metrics) - len(self._metrics.specs))
         if failures := [cause for cause in causes if cause != _OVER_BUDGET]:
             note = Note(self._agent, "failed", failures[0])
         else:

@@ -34,10 +34,11 @@ def get(db: Connection, alert_id: int) -> Alert:
     raise NotFoundError(f"There is no alert {alert_id}. Its turns or its benchmark may have been deleted.")
 
 
-def add(db: Connection, agent: str | None, finding: Change | BadRound) -> None:
+def add(db: Connection, agent: str | None, finding: Change | BadRound) -> int:
     benchmark_id = finding.benchmark_id if isinstance(finding, BadRound) else None
     values = {"agent": agent, "benchmark_id": benchmark_id, "finding": finding.stored()}
-    _tell(db, insert_row(db, alerts, opened_at=now(), **values), agent, is_ending=False)
+    _tell(db, alert_id := insert_row(db, alerts, opened_at=now(), **values), agent, is_ending=False)
+    return alert_id
 
 
 def update(db: Connection, alert: Alert, finding: Change | BadRound, ending: Ending | None = None) -> None:

@@ -23,9 +23,9 @@ def listed(db: Connection) -> dict[int, Schedule]:
 
 
 def save(db: Connection, benchmark_id: int, timing: Timing) -> None:
-    if not update(db, benchmark_id, timing=timing.stored(), next_at=timing.after(now())):
-        values = {"benchmark_id": benchmark_id, "timing": timing.stored(), "next_at": timing.after(now())}
-        db.execute(schedules.insert().values(created_at=now(), **values))
+    values: dict[str, str | datetime] = {"timing": timing.stored(), "next_at": timing.after(now())}
+    if not update(db, benchmark_id, **values):
+        db.execute(schedules.insert().values(benchmark_id=benchmark_id, created_at=now(), **values))
 
 
 def update(db: Connection, benchmark_id: int, **values: str | int | datetime | None) -> bool:

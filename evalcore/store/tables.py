@@ -414,6 +414,7 @@ class TrafficAgentRow(Row, table=True):
     is_sample: bool
     changes: int = Field(sa_type=BigInteger)
     changes_seen: int = Field(sa_type=BigInteger)
+    hour_seen: int
 
 
 class StaleHourRow(Row, table=True):
@@ -458,7 +459,7 @@ class TrafficTotalRow(Row, table=True):
     people: int
     people_total: float
     people_squares: float
-    # The same two, where each turn counts.
+    # The same sum and squares, where each turn counts in place of each person.
     tested_total: float
     tested_squares: float
 

@@ -157,6 +157,10 @@ def end_unclaimed(db: Connection, task_ids: Sequence[int], status: Status, messa
     update(db, tasks.c.id.in_(unclaimed), status=status, message=message, executor=None, result=None)
 
 
+def set_payload(db: Connection, task_id: int, payload: str) -> None:
+    update(db, tasks.c.id == task_id, payload=payload)
+
+
 def set_budget(db: Connection, group: str, budget: float | None) -> None:
     update(db, tasks.c.budget_group == group, budget=budget)
 

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from evalcore.domain.errors import StorageError
 from evalcore.store.traffic import totals
@@ -27,7 +28,7 @@ def start_clock(home: Home) -> None:
 
 def _look_for_alerts(home: Home) -> None:
     with home.database.read() as db:
-        is_behind = any(agent.changes != agent.changes_seen for agent in totals.agents(db, None))
+        is_behind = totals.to_look_at(db, datetime.now(UTC))
     if is_behind:
         from evalcore.workspace.alerts.keeping_up import keep_up
 

@@ -156,7 +156,7 @@ def _fits(before: Sums, after: Sums) -> Numbers:
 
 def _differ(sides: _Sides, needed: float) -> bool:
     before, after = sides.before.sums, sides.after.sums
-    # The first is only quicker.
+    # Without the noise first, which is quick and mostly settles it.
     return bool(evidence(before, after) >= needed and evidence(before, after, swing_noise(*sides)) >= needed)
 
 

@@ -55,10 +55,11 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
         own = [(alert, change) for alert, change in changes if change.signal == signal]
         closed = [(change, alert.ending) for alert, change in own if alert.ending]
         for alert, change in (entry for entry in own if entry[0].is_open):
-            # Where a score's better direction was changed, its rise has become none.
+            # Someone may have said since that this score is better the other way.
             is_turned = signal.kind == "score" and is_lower_better != change.is_rise
             followed, ending = (change, "lapsed") if is_turned else watcher.followed(change)
-            updates += [Update(alert, followed, ending)] * (ending is not None or followed != change)
+            if ending or followed != change:
+                updates.append(Update(alert, followed, ending))
             closed += [(followed, ending)] if ending else []
         if len(closed) == len(own) and (new := watcher.standing_change(closed)):
             spellings = {

@@ -22,7 +22,7 @@ from evalcore.store.database import Transaction
 _FAILING, _PASSING = 8, 4
 # An input counts as quoted by its opening. A shorter one, such as "yes", may stand in any prompt.
 _SHORTEST_QUOTE, _OPENING = 10, 60
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+|[^\w\s.,:;!?'\"()。，：？]")
 
 
 def to_show(db: Transaction, run: Run, track_id: int, failing: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import get_args
 from zoneinfo import ZoneInfo
@@ -20,6 +21,7 @@ from evalcore.domain.traffic.operations import (
     Operations,
     Publish,
     Scope,
+    Totals,
     Trouble,
     VersionTraffic,
     version_number,
@@ -50,35 +52,36 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alert
         totals.by_day(db, chosen, bounds[: scope.days + 1]),
     )
     parts = [part for part in of_all if scope.agent in (None, part.agent)]
-    of_day = grouped(parts, lambda part: part.day)
-    published, counted = publishes(db, chosen, zone), totals.counts(db, chosen, start, end)
+    published = publishes(db, chosen, zone)
     every_run = [run for run in runs.listed(db, with_unlisted=True) if only is None or run.track in only]
-    agents = {agent: totals_of(own) for agent, own in grouped(of_all, lambda part: part.agent).items()}
-    notes = watches.notes(db, chosen, start)
+    # Sorting and SQL let go of the interpreter's lock, so they can share the cores.
+    with ThreadPoolExecutor(1) as beside:
+        days, agents = beside.submit(_days, parts, shown), beside.submit(_agents, of_all)
+        versions = beside.submit(_versions, parts, published, every_run)
+        counted, notes = totals.counts(db, chosen, start, end), watches.notes(db, chosen, start)
+        issues = _issues(db, [Stretch(agent, start, end) for agent in {part.agent for part in parts}], zone)
+        overall, top_share = totals_of(parts), top_user_share(parts)
     return Operations(
         scope=scope,
         known_agents=sorted((own.agent for own in known), key=str.casefold),
         sample_agents=sorted(own.agent for own in known if own.is_sample),
-        totals=totals_of(parts),
+        totals=overall,
         previous=totals_of(before),
-        days=[
-            Day(day, totals_of(of_day[at]), sum(part.turns for part in of_day[at] if part.is_draft))
-            for at, day in enumerate(shown)
-        ],
+        days=days.result(),
         publishes=[
             publish
             for own in published.values()
             for publish in own[1:]
             if shown[0] <= publish.time.date() <= today
         ],
-        versions=_versions(parts, published, every_run),
+        versions=versions.result(),
         releases=latest_releases([*before, *parts], published, 2 * scope.days),
         error_codes=counted["error_code"],
         failed_calls=counted["failed_call"],
         feedback=counted["reason"],
-        issues=_issues(db, [Stretch(agent, start, end) for agent in {part.agent for part in parts}], zone),
-        agents=dict(sorted(agents.items(), key=lambda entry: (-entry[1].turns, entry[0]))),
-        top_user_share=top_user_share(parts),
+        issues=issues,
+        agents=agents.result(),
+        top_user_share=top_share,
         evaluation=_evaluation(every_run, scope, shown) if scope.with_evaluation else [],
         alerts=alerts,
         scoring=_scoring(notes),
@@ -95,13 +98,27 @@ def trouble_in(db: Transaction, agent: str, change: Change, now: datetime, zone:
     spellings = [
         release.version
         for release in releases.listed(db)
-        if version_number(release.version) == version_number(change.version)
+        if (release.agent, version_number(release.version)) == (agent, version_number(change.version))
     ]
     stretch = Stretch(
         agent, change.since, change.until or round(now.timestamp() * 1000) + 1, spellings or None
     )
     counted = totals.counts(db, [agent], *stretch[1:])
     return Trouble(counted["error_code"], counted["reason"], _issues(db, [stretch], zone))
+
+
+def _days(parts: Sequence[DayTotal], shown: Sequence[date]) -> list[Day]:
+    of_day = grouped(parts, lambda part: part.day)
+    return [
+        Day(day, totals_of(of_day[at]), sum(part.turns for part in of_day[at] if part.is_draft))
+        for at, day in enumerate(shown)
+    ]
+
+
+def _agents(parts: Sequence[DayTotal]) -> dict[str, Totals]:
+    """The busiest first."""
+    agents = {agent: totals_of(own) for agent, own in grouped(parts, lambda part: part.agent).items()}
+    return dict(sorted(agents.items(), key=lambda entry: (-entry[1].turns, entry[0])))
 
 
 def _versions(

@@ -17,7 +17,7 @@ _TEXT_ROLES = {"input": ("user", "human"), "output": ("assistant", "model", "ai"
 
 
 class SpanText(NamedTuple):
-    # Whether it is the first of its trace that this process was sent.
+    # It has no parent, or one in another service.
     is_root: bool
     end: float
     input: str
@@ -37,7 +37,8 @@ def span_text(attributes: Mapping[str, Any], *, is_root: bool, end: float) -> Sp
     # What a tool gave back is context for the answer.
     context += [attributes.get("output.value" if kind == "TOOL" else "gen_ai.tool.call.result")]
     sides = (
-        _last_message(attributes, side) or _plain_value(attributes, side) * is_root for side in _TEXT_ROLES
+        _last_message(attributes, side) or (_plain_value(attributes, side) if is_root else "")
+        for side in _TEXT_ROLES
     )
     asked, answered = sides
     return SpanText(is_root, end, asked, answered, tuple(str(text) for text in context if text))

@@ -74,7 +74,13 @@ def mark_stale(db: Connection, hours: Iterable[tuple[str, int]], sample_agents: 
         values: dict[str, Any] = {"is_sample": True} if agent in sample_agents else {}
         known = traffic_agents.update().where(traffic_agents.c.agent == agent)
         if not db.execute(known.values(changes=traffic_agents.c.changes + 1, **values)).rowcount:
-            new = {"agent": agent, "is_sample": False, "changes": 1, "changes_seen": 0} | values
+            new = {
+                "agent": agent,
+                "is_sample": False,
+                "changes": 1,
+                "changes_seen": 0,
+                "hour_seen": 0,
+            } | values
             db.execute(traffic_agents.insert().values(new))
 
 

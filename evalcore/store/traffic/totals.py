@@ -1,6 +1,7 @@
 """Reading the totals of real traffic. Times are from `start` up to `end`."""
 
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -31,9 +32,11 @@ class Agent(NamedTuple):
 
     agent: str
     is_sample: bool
-    # How often its turns were written to, and how often when its alerts were last looked at.
+    # How often its turns were written to.
     changes: int
+    # That count, and the hour since 1970, when it was last looked at for alerts.
     changes_seen: int
+    hour_seen: int
 
 
 class DayTotal(NamedTuple):
@@ -70,9 +73,19 @@ def agents(db: Connection, only: Agents) -> list[Agent]:
     return [own for own in every if only is None or own.agent in only]
 
 
-def note_seen(db: Connection, agent: Agent) -> bool:
+def to_look_at(db: Connection, now: datetime) -> list[Agent]:
+    """Time alone can end an alert, or reach turns that were dated ahead."""
+    return [own for own in agents(db, None) if (own.changes_seen, own.hour_seen) != (own.changes, _hour(now))]
+
+
+def note_seen(db: Connection, agent: Agent, now: datetime) -> bool:
+    """False if the agent is gone, or another process has looked meanwhile."""
     own = traffic_agents.update().filter_by(agent=agent.agent, changes_seen=agent.changes_seen)
-    return bool(db.execute(own.values(changes_seen=agent.changes)).rowcount)
+    return bool(db.execute(own.values(changes_seen=agent.changes, hour_seen=_hour(now))).rowcount)
+
+
+def _hour(moment: datetime) -> int:
+    return int(moment.timestamp()) // 3600
 
 
 def _within(table: Table, only: Agents, start: int, end: int) -> ColumnElement[bool]:

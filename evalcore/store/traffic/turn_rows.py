@@ -37,7 +37,15 @@ def rows_of(db: Connection, turn_ids: Iterable[str]) -> defaultdict[str, dict[st
 
 
 def rated(db: Connection, row_ids: Iterable[int]) -> set[int]:
-    query = select(traffic_turns.c.id).where(traffic_turns.c.feedback.is_not(None))
+    return _with_value(db, row_ids, "feedback")
+
+
+def failed(db: Connection, row_ids: Iterable[int]) -> set[int]:
+    return _with_value(db, row_ids, "error_code")
+
+
+def _with_value(db: Connection, row_ids: Iterable[int], column: str) -> set[int]:
+    query = select(traffic_turns.c.id).where(traffic_turns.c[column].is_not(None))
     return {
         row_id
         for chunk in chunks(row_ids)

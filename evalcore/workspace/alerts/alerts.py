@@ -15,7 +15,7 @@ from evalcore.workspace.team.access import needs
 
 
 def alerts_in(db: Transaction, scope: Scope, only: Collection[str] | None, days_closed: int) -> list[Alert]:
-    """The newest first. `only` leaves out other agents', and a round's is no agent's."""
+    """The newest first. `only` are the agents whose alerts may be seen. Those of rounds always may."""
     return [
         worded(alert, scope.time_zone)
         for alert in reversed(

@@ -34,12 +34,12 @@ def keep_up(home: Home, now: datetime | None = None, *, is_for_page: bool = Fals
     seconds = _PAGE_SECONDS if is_for_page else math.inf
     # Read first, so that what is written from here on is looked at next time.
     with home.database.read() as db:
-        changed = [agent for agent in totals.agents(db, None) if agent.changes != agent.changes_seen]
+        changed = totals.to_look_at(db, now := now or datetime.now(UTC))
     if refresh_totals(home, time.monotonic() + seconds):
         until = time.monotonic() + seconds
         for agent in changed:
             if time.monotonic() < until:
-                _look(home, agent, now or datetime.now(UTC))
+                _look(home, agent, now)
 
 
 def _look(home: Home, agent: Agent, now: datetime) -> None:
@@ -48,7 +48,7 @@ def _look(home: Home, agent: Agent, now: datetime) -> None:
         updates = look_at(db, agent.agent, held, now)
     with home.database.write() as db:
         # Another process may have been first, or the agent may be gone.
-        if alerts.of_agent(db, agent.agent) != held or not totals.note_seen(db, agent):
+        if alerts.of_agent(db, agent.agent) != held or not totals.note_seen(db, agent, now):
             return
         for alert, change, ending in updates:
             if alert:

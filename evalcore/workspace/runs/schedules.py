@@ -118,22 +118,21 @@ def _judge(home: Home, schedule: Schedule) -> None:
         return
     # One that a person stopped says nothing either way.
     is_judged = bool(of_round) and not any(run.status == "stopped" for run in of_round)
-    found = (
-        (_failure(schedule, of_round) or _worsening(home, schedule, of_round, every)) if is_judged else None
-    )
+    failure = _failure(schedule, of_round) if is_judged else None
+    worsening = _worsening(home, schedule, of_round, every) if is_judged else None
     with home.database.write() as db:
         if (held := schedules.listed(db).get(schedule.benchmark_id)) and held.round_id == schedule.round_id:
             schedules.update(db, schedule.benchmark_id, round_id=None)
-            if found:
-                _raise(db, found)
-            elif is_judged:
-                _close(db, schedule.benchmark_id, "mended")
+            raised = [_raise(db, found) for found in (worsening, failure) if found]
+            # A round that failed does not show that the quality is back.
+            if is_judged and not failure:
+                _close(db, schedule.benchmark_id, "mended", but=raised)
 
 
 def _failure(schedule: Schedule, of_round: Sequence[Run]) -> BadRound | None:
     for run in of_round:
         if not run.is_complete:
-            how = "ran out of budget" if run.status == "paused" else "failed"
+            how = {"paused": "ran out of budget", "finished": "had errors"}.get(run.status, "failed")
             rest = left_out(run) or "not finished"
             sentence = f"The scheduled round of {run.benchmark} {how}: {run.name} has {rest}."
             return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=run.message)
@@ -161,7 +160,7 @@ def _worsening(
 ) -> BadRound | None:
     comparing = Comparing(home, Runs(home, Datasets(home)))
     for run in of_round:
-        if not (baseline := baseline_for(run, every, schedule.created_at)):
+        if run.status != "finished" or not (baseline := baseline_for(run, every, schedule.created_at)):
             continue
         (found,) = comparing.analyse(baseline, run).board.comparisons
         against = f"{'the pinned run' if baseline.is_pinned else 'run'} {baseline.id}"
@@ -174,22 +173,23 @@ def _worsening(
             return BadRound(
                 benchmark_id=schedule.benchmark_id, sentence=sentence, run_ids=(baseline.id, run.id)
             )
-        if found.outcome == "incomplete" and baseline.is_pinned:
+        if found.outcome == "incomplete" and baseline.is_pinned and run.is_complete:
             sentence = f"The scheduled round of {run.benchmark} cannot be compared with {against}."
             return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=found.sentence)
     return None
 
 
-def _raise(db: Transaction, found: BadRound) -> None:
-    """A further round that is bad in the same way only brings the open alert up to date."""
+def _raise(db: Transaction, found: BadRound) -> int:
+    """Returns its alert's id. A further round that is bad in the same way updates the open one."""
     opened = [alert for alert in alerts.of_benchmark(db, found.benchmark_id) if alert.is_open]
     for alert in opened:
         if isinstance(alert.finding, BadRound) and bool(alert.finding.run_ids) == bool(found.run_ids):
             alerts.update(db, alert, found)
-            return
-    alerts.add(db, None, found)
+            return alert.id
+    return alerts.add(db, None, found)
 
 
-def _close(db: Transaction, benchmark_id: int, ending: Ending) -> None:
+def _close(db: Transaction, benchmark_id: int, ending: Ending, but: Sequence[int] = ()) -> None:
     for alert in alerts.of_benchmark(db, benchmark_id):
-        alerts.update(db, alert, alert.finding, ending)
+        if alert.id not in but:
+            alerts.update(db, alert, alert.finding, ending)

@@ -14,6 +14,7 @@ import orjson
 
 from evalcore.analysis.traffic.traces import turn_of
 from evalcore.domain.errors import InputError
+from evalcore.domain.text import excerpt
 from evalcore.domain.traffic.traces import Pricing, Span
 from evalcore.domain.traffic.turns import (
     MOST_SCORES,
@@ -39,9 +40,10 @@ from evalcore.workspace.traffic.texts import chosen_text, open_traces
 Row = dict[str, Any]
 
 _OF_FEEDBACK = ("feedback", "feedback_reason")
+_OTHERS = "(others)"
 _KNOWN_KEYS = {*TrafficTurn.model_fields, "error"}
-# Names of keys are stored, so only a few are, and none that could be a sentence.
-_MOST_DROPPED_KEYS, _KEY_NAME = 20, re.compile(r"[\w.:$-]{1,40}(?: [\w()$-]{1,15})?")
+# A dropped key is stored by its name only if that is a programmer's, as any other could be someone's words.
+_MOST_DROPPED_KEYS, _KEY_NAME = 20, re.compile(r"[\w.:$-]{1,40}", re.ASCII)
 
 
 def hashed(key: bytes, user: str) -> int:
@@ -107,13 +109,14 @@ class Intake:
             if (row["feedback"] or row["scores"]) and (row_id := known[row["turn_id"]].get(row["agent"]))
         ]
         rated, scored = turn_rows.rated(db, resent), turn_rows.scores_of(db, resent)
-        texts = []
+        retried = (known[row["turn_id"]].get(row["agent"]) for row in delivery.rows if row["is_retry"])
+        failed, texts = turn_rows.failed(db, filter(None, retried)), []
         for row in delivery.rows:
             key, is_retry = (row["turn_id"], row["agent"]), row.pop("is_retry", False)
             row_id = known[row["turn_id"]].get(row["agent"])
             is_new = row_id is None and key not in added
             # A turn that is sent again is not paid for again.
-            if (is_new or is_retry) and key in delivery.texts:
+            if (is_new or (is_retry and row_id in failed)) and key in delivery.texts:
                 texts.append(delivery.texts.pop(key))
             if is_new:
                 added[key] = row
@@ -129,8 +132,8 @@ class Intake:
             if row["feedback"] and row_id not in rated:
                 newer |= {name: row[name] for name in _OF_FEEDBACK}
             held = scored.get(row_id or 0, {}) | target.get("scores", {})
-            if row["scores"].keys() - held.keys():
-                newer["scores"] = row["scores"] | held
+            if (joined := held | row["scores"] if is_retry else row["scores"] | held) != held:
+                newer["scores"] = joined
             target |= newer
             if newer and row_id is not None:
                 changed[row_id] = target
@@ -175,9 +178,13 @@ class Intake:
     def _note_dropped(self, agent: str, keys: Collection[object], delivery: Delivery) -> None:
         dropped = self.receipt.dropped_keys
         for key in map(str, keys if self._is_theirs(agent) or not agent else ()):
-            is_named = key in dropped or (len(dropped) < _MOST_DROPPED_KEYS and _KEY_NAME.fullmatch(key))
-            dropped[name := key if is_named else "(others)"] += 1
-            delivery.notes[Note(agent, "dropped_key", name)] += 1
+            name = (
+                excerpt(key, 40)
+                if excerpt(key, 40) in dropped or len(dropped) < _MOST_DROPPED_KEYS
+                else _OTHERS
+            )
+            dropped[name] += 1
+            delivery.notes[Note(agent, "dropped_key", name if _KEY_NAME.fullmatch(name) else _OTHERS)] += 1
 
     def _is_theirs(self, agent: str) -> bool:
         return self._agents is None or agent in self._agents
@@ -237,7 +244,8 @@ class Intake:
             # A trace is counted when it is first seen without a turn, and no longer once it has one.
             was_counted = bool(earlier) and not known[trace_id]
             service = (earlier or new)[0].service or "unknown"
-            delivery.notes[Note(service, "trace_without_turn")] += (not made) - was_counted
+            if self._is_theirs(service):
+                delivery.notes[Note(service, "trace_without_turn")] += (not made) - was_counted
             if not made:
                 self.receipt.traces_without_turn += 1
                 continue
@@ -312,7 +320,7 @@ def _with_usable_scores(record: dict[str, Any]) -> dict[str, Any]:
     if "scores" not in record or are_scores(given := record["scores"]):
         return record
     if not isinstance(given, dict):
-        return record | {"scores": {}, "scores (unnamed)": None}
+        return record | {"scores": {}, "scores:unnamed": None}
     usable = dict(islice((score for score in given.items() if are_scores(dict([score]))), MOST_SCORES))
     return record | {"scores": usable} | {f"scores.{name}": None for name in given if name not in usable}
 

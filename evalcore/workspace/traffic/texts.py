@@ -3,6 +3,7 @@
 import hashlib
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, Any
 
@@ -15,6 +16,7 @@ from evalcore.parsing.json_text import whole_characters
 
 # How long a text may wait for its scoring, or for the rest of its trace.
 PATIENCE_SECONDS = 300
+_TRACES_REMEMBERED = 2000
 
 
 def chosen_text(agent: str, turn_id: str, given: Mapping[str, Any], watch: Watch) -> Said | None:
@@ -42,6 +44,8 @@ class _OpenTraces:
         # With when each was begun, the oldest first.
         self._traces: dict[str, tuple[float, list[SpanText]]] = {}
         self._size = 0
+        # A trace that passes through several services has a root in each, and is scored at the first.
+        self._scored: deque[str] = deque(maxlen=_TRACES_REMEMBERED)
         self._lock = threading.Lock()
 
     def completed_by(self, trace_id: str, spans: Sequence[SpanText]) -> list[SpanText]:
@@ -51,12 +55,15 @@ class _OpenTraces:
             self._traces.setdefault(trace_id, (time.monotonic(), []))[1].extend(kept)
             self._size += sum(span.characters for span in kept)
             found = self._removed(trace_id) if any(span.is_root for span in spans) else []
+            is_new = any(span.output for span in found) and trace_id not in self._scored
+            if is_new:
+                self._scored.append(trace_id)
         self.expire()
-        return found
+        return found if is_new else []
 
     def expire(self) -> None:
         with self._lock:
-            while oldest := next(iter(self._traces), None):
+            while (oldest := next(iter(self._traces), None)) is not None:
                 if (
                     self._size <= MOST_CHARACTERS
                     and self._traces[oldest][0] > time.monotonic() - PATIENCE_SECONDS

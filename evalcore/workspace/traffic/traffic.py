@@ -70,10 +70,10 @@ class Traffic:
                     chosen = intake.store(db, delivery)
                 waiting.add(chosen)
         if not self._home.has_worker:
-            self._do_a_worker_s_part(waiting, intake.receipt)
+            self._finish_without_worker(waiting, intake.receipt)
         return intake.receipt
 
-    def _do_a_worker_s_part(self, waiting: WaitingTexts, receipt: Receipt) -> None:
+    def _finish_without_worker(self, waiting: WaitingTexts, receipt: Receipt) -> None:
         if waiting.agents():
             from evalcore.engine.traffic_scoring import score_texts
 

@@ -31,7 +31,7 @@ def upgrade() -> None:
     # The totals are worked out from the turns when they are first read.
     op.execute("INSERT INTO stale_hours SELECT DISTINCT agent, time / 3600000 FROM live_turns")
     op.execute(
-        "INSERT INTO traffic_agents SELECT agent, max(CASE WHEN is_sample THEN 1 ELSE 0 END) = 1, 1, 0 "
+        "INSERT INTO traffic_agents SELECT agent, max(CASE WHEN is_sample THEN 1 ELSE 0 END) = 1, 1, 0, 0 "
         "FROM live_turns GROUP BY agent"
     )
 
@@ -49,6 +49,7 @@ def _add_totals() -> None:
         *_columns(sa.String, "agent"),
         *_columns(sa.Boolean, "is_sample"),
         *_columns(sa.BigInteger, "changes", "changes_seen"),
+        *_columns(sa.Integer, "hour_seen"),
     )
     _create("stale_hours", ("agent", "hour"), *_columns(sa.String, "agent"), *_columns(sa.Integer, "hour"))
     _create(
