@@ -18,7 +18,7 @@ from evalcore.cli.output import (
     show_table,
 )
 from evalcore.cli.progress import RunProgress
-from evalcore.domain.datasets.drafts import MOST_CASES, USUAL_CASES
+from evalcore.domain.limits import DRAFTS, USUAL_DRAFTS
 from evalcore.domain.text import count_of, quoted
 
 
@@ -99,7 +99,7 @@ def import_(
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--name", required=True, help="The dataset. One that exists gets further cases.")
 @click.option("--model", required=True, help="The model that writes them: a name, or its options in YAML.")
-@click.option("--cases", "count", type=click.IntRange(1, MOST_CASES), default=USUAL_CASES, show_default=True)
+@click.option("--cases", "count", type=click.IntRange(1, DRAFTS), default=USUAL_DRAFTS, show_default=True)
 @click.option(
     "--budget", type=click.FloatRange(0, min_open=True), metavar="DOLLARS", help="Stop before it costs more."
 )

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from evalcore.domain.figures import UNKNOWN, dollars, in_unit, p_value, per_thousand, percent, whole
 from evalcore.domain.text import count_of, quoted
-from evalcore.domain.traffic.signals import NO_TURNS, Signal
-from evalcore.domain.traffic.turns import TEXT_KEYS, Receipt
-from evalcore.domain.traffic.watching import Scoring
+from evalcore.domain.traffic.signals import NO_TURNS, TEXT_KEYS, Signal
 
 if TYPE_CHECKING:
     from evalcore.domain.traffic.operations import Operations, Release, Totals
+    from evalcore.domain.traffic.turns import Receipt
+    from evalcore.domain.traffic.watching import Scoring
 
 TITLES = ("Turns", "Users", "Error rate", "Cost per 1,000 turns", "Total cost", "Typical time")
 THUMBS_TITLE = "Thumbs down"

@@ -16,6 +16,8 @@ REPLY_BYTES = 16 * MEGABYTE
 REQUEST_BYTES = 16 * MEGABYTE
 LOG_BYTES = 1024 * MEGABYTE
 NAME_LENGTH = 200
+# Cases drafted from documents at one go, and how many unless told.
+DRAFTS, USUAL_DRAFTS = 1000, 20
 
 
 def megabytes(size: int) -> str:

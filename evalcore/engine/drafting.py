@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from evalcore.domain.datasets.cases import Case
-from evalcore.domain.datasets.drafts import MOST_CASES, TRIES_A_CASE, Flaw, Parted
+from evalcore.domain.datasets.drafts import TRIES_A_CASE, Flaw, Parted
 from evalcore.domain.datasets.ids import IdGiver
 from evalcore.domain.datasets.packed import PackedCase
+from evalcore.domain.limits import DRAFTS
 from evalcore.domain.text import count_of, listed
 from evalcore.domain.tracks.tracks import ModelSpec
 from evalcore.domain.value import Value
@@ -40,7 +41,7 @@ class Drafting(Value):
     dataset_id: int
     document_ids: tuple[str, ...] = Field(min_length=1)
     model: ModelSpec
-    cases: int = Field(ge=1, le=MOST_CASES)
+    cases: int = Field(ge=1, le=DRAFTS)
     # So far, for a worker that takes over.
     kept: int = 0
     dropped: dict[Flaw, int] = Field(default_factory=dict)

@@ -14,7 +14,6 @@ from evalcore.domain.text import composed, wording
 Style = Literal["plain", "two passages", "customer's words", "unanswerable"]
 Flaw = Literal["unreadable", "invented", "unsupported", "answerable", "repeated"]
 
-USUAL_CASES, MOST_CASES = 20, 1000
 # A model gets so many tries for each case that is wanted.
 TRIES_A_CASE = 3
 

@@ -6,6 +6,9 @@ from typing import Literal, NamedTuple
 
 Kind = Literal["error_rate", "feedback", "score", "latency", "cost"]
 
+# A sender's keys for what was said, which is scored and never stored.
+TEXT_KEYS = frozenset({"input", "output", "context"})
+
 # Times are in milliseconds since 1970.
 HOUR, DAY = 3_600_000, 86_400_000
 # The minutes after 00:00 UTC at which a day begins in zones such as India's, Nepal's and Newfoundland's.

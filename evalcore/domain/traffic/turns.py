@@ -20,8 +20,6 @@ from pydantic import (
 from evalcore.domain import limits
 from evalcore.domain.value import Value
 
-# A sender's keys for what was said, which is scored and never stored.
-TEXT_KEYS = frozenset({"input", "output", "context"})
 MOST_SCORES = 20
 
 _YEARS = range(2000, 2100)

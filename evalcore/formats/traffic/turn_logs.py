@@ -9,7 +9,8 @@ from evalcore.domain.datasets.datasets import ReadOptions
 from evalcore.domain.datasets.fields import FALSE_WORDS, TRUE_WORDS
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import name_key
-from evalcore.domain.traffic.turns import NOTHING, TEXT_KEYS, TrafficTurn
+from evalcore.domain.traffic.signals import TEXT_KEYS
+from evalcore.domain.traffic.turns import NOTHING, TrafficTurn
 from evalcore.formats.datasets.cells import plain, structure
 from evalcore.formats.tables.reader import Source, read_table
 from evalcore.formats.tables.table import decode, lines_of, text_of

@@ -9,7 +9,8 @@ from evalcore.display.parts import bar
 from evalcore.display.runs import calls_text, cost_sentence
 from evalcore.display.table import Cell, Column, Row
 from evalcore.domain.datasets.datasets import Dataset
-from evalcore.domain.datasets.drafts import MOST_CASES, USUAL_CASES, Covered
+from evalcore.domain.datasets.drafts import Covered
+from evalcore.domain.limits import DRAFTS, USUAL_DRAFTS
 from evalcore.domain.text import count_of
 from evalcore.ui.common import text
 from evalcore.ui.common.pickers import pick_many
@@ -55,7 +56,7 @@ def show_drafting(dataset: Dataset | None) -> None:
         name = dataset.name if dataset else st.text_input("Dataset name", placeholder=usual).strip() or usual
         model = helper_choice(None, "writer")
         with st.container(horizontal=True):
-            count = st.number_input("Cases", 1, MOST_CASES, USUAL_CASES, 10)
+            count = st.number_input("Cases", 1, DRAFTS, USUAL_DRAFTS, 10)
             budget = st.number_input("Budget in dollars", 0.0001, None, None, 0.5, "%g", placeholder="None")
         with problems():
             if chosen and model["model"]:

@@ -7,8 +7,9 @@ from itertools import islice
 
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import Dataset, SavedCase
-from evalcore.domain.datasets.drafts import TRIES_A_CASE, USUAL_CASES, Covered, Parted, is_unreviewed
+from evalcore.domain.datasets.drafts import TRIES_A_CASE, Covered, Parted, is_unreviewed
 from evalcore.domain.errors import InputError
+from evalcore.domain.limits import USUAL_DRAFTS
 from evalcore.domain.runs.benchmarks import Estimate, Plan, Settings
 from evalcore.domain.runs.tasks import Task
 from evalcore.domain.text import quoted
@@ -35,7 +36,7 @@ class Drafts:
         self._home = home
         self._database = home.database
 
-    def estimate(self, document_ids: Sequence[str], model: Judge, count: int = USUAL_CASES) -> Estimate:
+    def estimate(self, document_ids: Sequence[str], model: Judge, count: int = USUAL_DRAFTS) -> Estimate:
         """If every try is needed."""
         from evalcore.analysis.drafting.writing import jobs_for
 
@@ -52,7 +53,7 @@ class Drafts:
         name: str,
         document_ids: Sequence[str],
         model: Judge,
-        count: int = USUAL_CASES,
+        count: int = USUAL_DRAFTS,
         budget: float | None = None,
         told: Told | None = None,
     ) -> Task:

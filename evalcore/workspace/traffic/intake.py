@@ -15,11 +15,11 @@ import orjson
 from evalcore.analysis.traffic.traces import turn_of
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt
+from evalcore.domain.traffic.signals import TEXT_KEYS
 from evalcore.domain.traffic.traces import Pricing, Span
 from evalcore.domain.traffic.turns import (
     MOST_SCORES,
     NOTHING,
-    TEXT_KEYS,
     Feedback,
     Receipt,
     TrafficTurn,
