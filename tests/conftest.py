@@ -32,11 +32,15 @@ def pytest_addoption(parser):
     parser.addoption(
         "--full",
         action="store_true",
-        help="Score the whole of each labelled set, and wait for the demo's end.",
+        help="Add the thorough tests, score the whole of each labelled set, and wait for the demo's end.",
     )
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("full"):
+        for item in items:
+            if item.get_closest_marker("thorough"):
+                item.add_marker(pytest.mark.skip("only with --full"))
     # At the head of one process's share they stay together, so the models are loaded once.
     with_models = ("test_catalogue", "test_local_models", "test_meaning", "test_reading_answers")
     items.sort(

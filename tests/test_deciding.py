@@ -34,6 +34,7 @@ def ask(run, provider):
 
 
 @pytest.mark.parametrize("goal", ["best", "cheapest", "no_worse"])
+@pytest.mark.thorough
 def test_at_most_one_decision_in_twenty_is_wrong(goal, is_full):
     shares = {scene: wrong_share(goal, scene, 1000 if is_full else 60, 1500, 1.3) for scene in SCENES}
     assert max(shares.values()) <= 0.05, shares

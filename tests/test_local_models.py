@@ -20,6 +20,7 @@ from tests.helpers import eventually, rows_of
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
+@pytest.mark.thorough
 def test_batched_answers_equal_single_ones(workspace, run):
     from transformers import pipeline
 

@@ -142,7 +142,7 @@ def test_the_worker_keeps_paid_answers_until_the_disk_has_room(home, provider, w
 
 
 @pytest.mark.both_databases
-def test_several_processes_can_open_a_new_workspace_at_once(request, home, database):
+def test_several_processes_can_open_a_new_workspace_at_once(request, home, database, is_full):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with ExitStack() as stack:
         processes = [
@@ -150,7 +150,7 @@ def test_several_processes_can_open_a_new_workspace_at_once(request, home, datab
             for number in range(4)
         ]
         assert [process.stdout.readline() for process in processes] == ["ready\n"] * 4
-        for attempt in range(10):
+        for attempt in range(10 if is_full else 3):
             settings = {"EVALCORE_HOME": str(home / str(attempt))}
             if database:
                 settings["EVALCORE_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()

@@ -131,11 +131,6 @@ def test_runs_pages_and_errors(app, provider):
         (api("POST", "/turns", [{"agent": "a"}]), 422, "Turn 1: 'time' is required"),
         (api("POST", "/turns", b"", **{"Content-Length": str(2**25)}), 413, "over the limit"),
         (api("POST", "/turns", gzip.compress(b" " * 2**25), **packed), 413, "over the limit"),
-        (
-            api("POST", "/traces", b"\xff\xff", **{"Content-Type": "application/x-protobuf"}),
-            422,
-            "not an OTLP",
-        ),
         (api("DELETE", "/turns"), 422, "which turns"),
         (api("GET", "/operations?time_zone=../x"), 422, "time zone"),
     ]
@@ -144,6 +139,9 @@ def test_runs_pages_and_errors(app, provider):
         for (got, reply), status, cause in refused
         if got != status or cause not in reply["error"]
     ] == []
+    # OTLP asks for 400, with a Status in the request's own encoding.
+    status, reply = api("POST", "/traces", b"\xff\xff", **{"Content-Type": "application/x-protobuf"})
+    assert (status, b"not an OTLP" in reply) == (400, True)
     assert api("POST", "/turns", gzip.compress(json.dumps([TURN, {}]).encode()), **packed)[1]["stored"] == 1
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import streamlit as st
 
 from evalcore.ui.common import text
-from evalcore.ui.common.address import linked_page
+from evalcore.ui.common.address import PAGE, linked_page
 from evalcore.ui.common.session import visit
 
-_LISTING, _LAST_PLACE = "listed cases", "place of the open case"
+_LISTING, _LAST_PLACE, _PAGES = "listed cases", "place of the open case", "pages of opened cases"
 
 
 class Listing(NamedTuple):
@@ -25,8 +25,6 @@ class Listing(NamedTuple):
 class _Place(NamedTuple):
     case_id: str
     place: int
-    page: int
-    visit: int
 
 
 def step_through(listing: Listing | None) -> None:
@@ -40,13 +38,19 @@ def listed_ids() -> list[str]:
 
 def forget_place() -> None:
     st.session_state.pop(_LAST_PLACE, None)
+    st.session_state.pop(_PAGES, None)
+
+
+def _note_place(listing: Listing, case_id: str, place: int) -> int:
+    """Returns its page."""
+    st.session_state[_LAST_PLACE] = _Place(case_id, place)
+    page = st.session_state.setdefault(_PAGES, {})[visit(), case_id] = place // listing.size + 1
+    return page
 
 
 def page_of_cases() -> str:
-    """As `linked_page`, but on the page that was stepped to: a quick key press sends an outdated address."""
-    last: _Place | None = st.session_state.get(_LAST_PLACE)
-    is_open = last and (last.case_id, last.visit) == (st.query_params.get("case"), visit())
-    return linked_page(last.page if last and is_open else None)
+    """As `linked_page`, but on the open case's page: a quick key press sends an outdated pager."""
+    return linked_page(st.session_state.get(_PAGES, {}).get((visit(), st.query_params.get("case"))))
 
 
 def show_steps(case_id: str) -> None:
@@ -54,7 +58,7 @@ def show_steps(case_id: str) -> None:
     last: _Place | None = st.session_state.get(_LAST_PLACE)
     if listing and case_id in listing.ids:
         place = listing.offset + listing.ids.index(case_id)
-        st.session_state[_LAST_PLACE] = _Place(case_id, place, place // listing.size + 1, visit())
+        _note_place(listing, case_id, place)
         following, where = place + 1, f"{place + 1:,} of {listing.total:,}"
     elif listing and last and case_id == last.case_id:
         # A verdict took it out of the list, and the next one has moved into its place.
@@ -71,6 +75,8 @@ def show_steps(case_id: str) -> None:
 def _open(listing: Listing, place: int) -> None:
     on_page = dict(enumerate(listing.ids, listing.offset))
     for case_id in [on_page[place]] if place in on_page else listing.ids_at(place):
-        st.session_state[_LAST_PLACE] = _Place(case_id, place, place // listing.size + 1, visit())
-        st.query_params["case"] = case_id
+        page = _note_place(listing, case_id, place)
+        # In one step, so that the browser never holds a case with another's page.
+        others = {name: value for name, value in st.query_params.items() if name != PAGE}
+        st.query_params.from_dict(others | {"case": case_id} | ({PAGE: str(page)} if page > 1 else {}))
     st.rerun()
