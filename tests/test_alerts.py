@@ -121,6 +121,18 @@ def test_a_change_for_the_worse_with_no_release_opens_and_closes(
     assert alerts() == [(2, kind, "", "")]
 
 
+def test_a_stray_turn_before_a_silence_does_not_date_the_change(workspace, send):
+    def costing(least):
+        return lambda chance: {"cost": least + 0.002 * chance.random()}
+
+    send("v1", 12, costing(0), 600, hours=96)
+    send("v1", 7.9, lambda _: {"cost": 0.0019}, 1)
+    send("v1", 5, costing(0.001), 600)
+    (alert,) = workspace.alerts.open()
+    since = datetime.fromisoformat(alert.to_dict()["since"])
+    assert abs(since - (NOW - timedelta(days=5))) < timedelta(hours=1)
+
+
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_one_person_s_bad_night_is_no_alert_and_hides_none(send, alerts, version):
     send("v1", 9, errors(0.02), 1500, hours=96)

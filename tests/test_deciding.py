@@ -50,6 +50,7 @@ def test_an_interval_holds_however_often_it_is_looked_at(test):
     assert (missed <= 5, intervals[-1][1] - intervals[-1][0] < 0.16) == (True, True)
 
 
+@pytest.mark.thorough
 def test_the_best_of_eight_real_models_is_named_for_a_tenth_of_the_calls(run, provider, public_data):
     cases, tracks = replay(provider, mmlu_pro(public_data))
     decision = run(cases, *tracks, decide="best")[0].to_dict()["decision"]

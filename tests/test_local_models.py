@@ -158,6 +158,7 @@ def test_few_models_are_kept_and_idle_ones_are_let_go(monkeypatch):
     eventually(lambda: not alive)
 
 
+@pytest.mark.thorough
 def test_the_demo_s_model_calls_a_tool_and_is_given_its_result(workspace):
     recipe = read_benchmark_file(SAMPLES / "order-desk.yaml").plain()
     recipe["dataset"] = {

@@ -114,7 +114,7 @@ class Watcher:
             fits = _fits(before, after) * (abs(after.mean - before.mean) >= margin_of(series.signal, before))
             if not fits.any():
                 return None
-            is_after = series.start >= starts[fits.argmax()]
+            is_after = series.start >= _onset(starts, fits, before)
             sides = _Sides(series.where(~is_after), series.where(is_after))
             if sides.after.sums.mean > sides.before.sums.mean:
                 return sides if self._is_worse(sides, needed) else None
@@ -152,6 +152,14 @@ class Watcher:
 def _fits(before: Sums, after: Sums) -> Numbers:
     """How well a step at each of these splits fits, by least squares."""
     return (after.mean - before.mean) ** 2 / (1 / before.count + 1 / after.count)
+
+
+def _onset(starts: Numbers, fits: Numbers, before: Sums) -> int:
+    """The best fit, or a long silence that fits as well: one stray turn must not date it days earlier."""
+    best = fits.argmax()
+    is_as_good = (fits > 0) & (fits >= fits[best] - _CLEARLY**2 * np.asarray(before.variance)[best])
+    silences = np.diff(starts, prepend=starts[0]) * is_as_good
+    return int(starts[silences.argmax() if silences.max() > DAY else best])
 
 
 def _differ(sides: _Sides, needed: float) -> bool:
