@@ -11,7 +11,8 @@ import pytest
 from evalcore.workspace.tracks.playground import Chat
 from tests import simulated_traffic
 
-NOW = datetime.now(UTC)
+# Always the same time of day, as that decides which turns share a slot.
+NOW = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(minutes=20)
 
 
 def errors(share):
@@ -131,6 +132,35 @@ def test_a_stray_turn_before_a_silence_does_not_date_the_change(workspace, send)
     (alert,) = workspace.alerts.open()
     since = datetime.fromisoformat(alert.to_dict()["since"])
     assert abs(since - (NOW - timedelta(days=5))) < timedelta(hours=1)
+
+
+def test_a_stray_turn_before_a_silence_does_not_date_the_end(workspace, send, alerts):
+    send("v1", 12, errors(0.02), 600)
+    send("v1", 9, errors(0.6), 600)
+    assert len(alerts()) == 1
+    send("v1", 8.4, errors(0), 1)
+    send("v1", 3, errors(0), 600)
+    assert alerts() == []
+    assert abs(workspace.alerts.get(1).finding.until / 1000 - (NOW - timedelta(days=3)).timestamp()) <= 3600
+
+
+def test_a_few_good_turns_in_a_row_do_not_end_a_long_spell(send, alerts):
+    send("v1", 4, thumbs_down(0.12), 1400, hours=46)
+    send("v2", 2, thumbs_down(0.62), 1400, hours=44)
+    send("v2", 0.05, thumbs_down(0), 25, hours=0.1)
+    assert alerts() == [(1, "feedback", "v2", "v1")]
+
+
+@pytest.mark.parametrize(("complaints", "expected"), [(0.03, 0), (0.15, 1)])
+def test_thumbs_down_that_arrive_before_the_thumbs_up_are_no_alert_unless_there_are_more(
+    send, alerts, complaints, expected
+):
+    def rated(down, up):
+        return lambda chance: {"feedback": chance.choices(["down", "up", None], [down, up, 1 - down - up])[0]}
+
+    send("v1", 9, rated(0.03, 0.22), 4000, hours=200)
+    send("v1", 0.6, rated(complaints, 0), 800)
+    assert len(alerts()) == expected
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
@@ -300,7 +330,7 @@ def test_a_fall_from_90_to_80_per_cent_is_caught_within_1000_turns(a_day, days_b
 
 def test_time_alone_reaches_turns_that_were_dated_ahead_and_lets_an_alert_lapse(workspace, send, alerts):
     send("v1", 9, errors(0.01))
-    send("v2", -0.1, errors(0.3), hours=1)
+    send("v2", (NOW - datetime.now(UTC)) / timedelta(days=1) - 0.1, errors(0.3), hours=1)
     assert alerts() == []
-    seen = [workspace.traffic.operations(now=NOW + timedelta(days=days)).alerts for days in (1, 90)]
+    seen = [workspace.traffic.operations(now=NOW + timedelta(days=days)).alerts for days in (2, 90)]
     assert [[alert.ending for alert in own] for own in seen] == [[None], ["lapsed"]]

@@ -303,6 +303,7 @@ def test_a_drop_in_quality_reaches_home_and_a_webhook_and_a_benchmark_is_schedul
     user.click("Webhook")
     user.fill("Address", f"{provider.origin}/api/hook")
     user.click("Try it and save")
+    user.sees("the channel is saved")
     turns = [
         {"id": at, "agent": "support", "user": at % 500, "time": time.time() - 120 * (2800 - at)}
         | {

@@ -23,8 +23,10 @@ from evalcore.domain.traffic.signals import DAY, HOUR
 
 # Changes that begin within so many values of each other are one chance for a false alert.
 _VALUES_A_CHANCE, _FEWEST_CHANCES = 100, 10
-# With fewer values, a version is too little tried to measure the next one against.
+# With fewer values, a version or a recovery is too little tried to rely on.
 _VALUES_TO_PROVE = 100
+# How long after its turn a rating may still arrive.
+_RATING_DELAY = 2 * DAY
 # A version counts as withdrawn when it would have had so many values since the hour after its last.
 _MISSED_VALUES = 20
 # In standard errors, how clearly a level must be nearer to the usual one than to the bad one.
@@ -49,6 +51,8 @@ class Watcher:
     signals: int
     # Gives the single turns of a part of the series: whose each is, and its value as the series has it.
     turns_of: Callable[[Series], Sequence[tuple[int, float]]]
+    # All the agent's turns, where only some have this signal because people rate them.
+    rateable: Series | None = None
 
     def standing_change(self, closed: Sequence[tuple[Change, Ending]]) -> Change | None:
         """`closed` are those of its earlier alerts."""
@@ -137,16 +141,28 @@ class Watcher:
 
     def _is_worse(self, sides: _Sides, needed: float) -> bool:
         before, after = sides.before.sums, sides.after.sums
+        after = after._replace(count=after.count + self._ratings_to_come(sides))
         margin = margin_of(self.series.signal, before)
         # Times follow the time of day, and how far that goes shows only after a day or two.
         is_untried = self.series.signal.kind == "latency" and np.ptp(sides.before.start) < 2 * DAY
         return bool(
             after.mean - before.mean >= margin * (_TIMES_THE_MARGIN if is_untried else 1)
+            and evidence(before, after) >= needed
             and _differ(sides, needed)
             # Last, as it reads single turns.
             and evidence_across_people(self.turns_of(sides.before), self.turns_of(sides.after), margin)
             >= needed
         )
+
+    def _ratings_to_come(self, sides: _Sides) -> float:
+        """They are counted as thumbs up, since complaints often arrive hours sooner than praise."""
+        if self.rateable is None:
+            return 0
+        recent = sides.after.where(sides.after.start > self.rateable.start[-1] - _RATING_DELAY)
+        if not len(recent):
+            return 0
+        rated_share = sides.before.sums.count / self.rateable.during(sides.before).level.turns
+        return float(max(0, rated_share * self.rateable.during(recent).level.turns - recent.sums.count))
 
 
 def _fits(before: Sums, after: Sums) -> Numbers:
@@ -203,8 +219,11 @@ def _mended_at(bad: Series, change: Change) -> int | None:
     starts, before, after = bad.splits()
     if not (fits := _fits(before, after) * (after.mean < before.mean)).any():
         return None
-    until = int(starts[fits.argmax()])
+    until = _onset(starts, fits, before)
     spell, since = bad.where(bad.start < until).sums, bad.where(bad.start >= until).sums
+    # Turns come in bunches, so a few good ones in a row do not end a long spell.
+    if since.count < min(_VALUES_TO_PROVE, spell.count / 2):
+        return None
     gap, left = spell.mean - change.usual, since.mean - change.usual
     spread = max(spell.variance, since.variance + (gap / 2 - left) ** 2)
     is_nearer_the_usual = gap / 2 - left >= _CLEARLY * math.sqrt(spread / since.count)

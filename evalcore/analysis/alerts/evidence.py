@@ -84,6 +84,11 @@ class Series:
             totals=self.totals[:, is_wanted],
         )
 
+    def during(self, other: Series) -> Series:
+        """From the other's first slot to its last, in its versions."""
+        is_within = (self.start >= other.start[0]) & (self.start <= other.start[-1])
+        return self.where(is_within & np.isin(self.version, other.version))
+
     @property
     def by_slot(self) -> NDArray[Any]:
         """A row for each number of `Sums`."""

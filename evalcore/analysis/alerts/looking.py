@@ -10,7 +10,7 @@ from evalcore.analysis.alerts.evidence import Series
 from evalcore.analysis.traffic.releases import publishes
 from evalcore.domain.alerts.alerts import Alert, Change, Ending
 from evalcore.domain.traffic.operations import version_number
-from evalcore.domain.traffic.signals import DAY, HOUR, slot_start
+from evalcore.domain.traffic.signals import DAY, ERRORS, HOUR, THUMBS_DOWN, slot_start
 from evalcore.domain.traffic.watching import Watch
 from evalcore.store.database import Transaction
 from evalcore.store.traffic import slots, totals, turn_rows, watches
@@ -48,9 +48,12 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
     ]
     for signal, rows in signals.items():
         is_lower_better = signal.kind != "score" or watch.is_lower_better(signal.name)
-        series = Series.of(signal, rows, is_lower_better=is_lower_better)
         watcher = Watcher(
-            series, versions, len(signals), partial(_turns_of, db, agent, rows, is_lower_better)
+            Series.of(signal, rows, is_lower_better=is_lower_better),
+            versions,
+            len(signals),
+            partial(_turns_of, db, agent, rows, is_lower_better),
+            Series.of(ERRORS, signals[ERRORS], is_lower_better=True) if signal == THUMBS_DOWN else None,
         )
         own = [(alert, change) for alert, change in changes if change.signal == signal]
         closed = [(change, alert.ending) for alert, change in own if alert.ending]

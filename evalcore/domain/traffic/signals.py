@@ -34,6 +34,8 @@ class Signal(NamedTuple):
         return math.log1p(value) if self.kind == "latency" else value
 
 
+# Every turn has this one.
+ERRORS = Signal("error_rate")
 THUMBS_DOWN = Signal("feedback")
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import Connection, exists, select
 
-from evalcore.domain.traffic.signals import HOUR, THUMBS_DOWN, Signal, slot_start
+from evalcore.domain.traffic.signals import ERRORS, HOUR, THUMBS_DOWN, Signal, slot_start
 from evalcore.store.inserting import chunks, insert_rows
 from evalcore.store.tables import stale_hours, traffic_agents, traffic_slots, traffic_totals, traffic_turns
 
@@ -18,7 +18,7 @@ from evalcore.store.tables import stale_hours, traffic_agents, traffic_slots, tr
 COUNTED = ("error_code", "failed_call", "reason")
 _KINDS = ("error_rate", "feedback", "score", "latency", "cost", *COUNTED)
 _HOURS_AT_ONCE = 48
-_ERROR, _LATENCY, _COST = Signal("error_rate"), Signal("latency"), Signal("cost")
+_LATENCY, _COST = Signal("latency"), Signal("cost")
 
 
 class Turn(NamedTuple):
@@ -50,7 +50,7 @@ def values_of(turns: Sequence[Turn]) -> dict[Signal, list[tuple[int, float]]]:
     """Each signal's values, with their people."""
     people = list(zip((turn.person for turn in turns), turns, strict=True))
     found: dict[Signal, list[tuple[int, float]]] = {
-        _ERROR: [(person, float(bool(turn.error_code))) for person, turn in people],
+        ERRORS: [(person, float(bool(turn.error_code))) for person, turn in people],
         THUMBS_DOWN: [(person, float(turn.feedback == "down")) for person, turn in people if turn.feedback],
         _LATENCY: [(person, turn.latency_ms) for person, turn in people if turn.latency_ms is not None],
         _COST: [(person, turn.cost) for person, turn in people if turn.cost is not None],
