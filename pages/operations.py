@@ -1,4 +1,3 @@
-import math
 import time
 from contextlib import suppress
 from functools import partial
@@ -8,6 +7,7 @@ import streamlit as st
 
 from evalcore.display.traffic import (
     TITLES,
+    against_before,
     intake_lines,
     one_user_note,
     quality_texts,
@@ -15,7 +15,6 @@ from evalcore.display.traffic import (
     unpriced_note,
 )
 from evalcore.display.traffic_charts import traffic_charts
-from evalcore.domain import figures
 from evalcore.domain.alerts.alerts import Change
 from evalcore.domain.errors import AccessError, EvalcoreError
 from evalcore.domain.text import count_of, quoted
@@ -105,17 +104,6 @@ def show_notices(operations: Operations) -> None:
     show_alerts(operations.alerts)
     if one_user_note(operations):
         text.notice(one_user_note(operations), "warn")
-
-
-def against_before(now: float | None, before: float | None, shown: str, *, is_rate: bool) -> str:
-    if now is None or before is None or not (before or is_rate):
-        return f"before: {shown}"
-    if math.isclose(now, before, rel_tol=5e-5):
-        return "as before"
-    if not is_rate and now > 10 * before:
-        return f"up from {shown}"
-    step = f"{figures.points(now - before)} points" if is_rate else f"{figures.points(now / before - 1)}%"
-    return f"{step} from {shown}"
 
 
 def show_traffic_figures(operations: Operations) -> None:

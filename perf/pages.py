@@ -126,7 +126,8 @@ def walk(page: Page, steps: list[Step], tries: int = _TRIES) -> list[list[float]
             page.wait_for_timeout(1000)
             started = time.perf_counter()
             act()
-            while not (result().is_visible() and is_done.count()):
+            # The state first: searching a page for a text keeps the browser from drawing it.
+            while not (is_done.count() and result().is_visible() and is_done.count()):
                 assert time.perf_counter() - started < 10, name
                 page.wait_for_timeout(15)
             own.append(time.perf_counter() - started)

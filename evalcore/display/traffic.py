@@ -1,9 +1,10 @@
 """What is said of real traffic."""
 
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from evalcore.domain.figures import UNKNOWN, dollars, in_unit, p_value, per_thousand, percent, whole
+from evalcore.domain.figures import UNKNOWN, dollars, in_unit, p_value, per_thousand, percent, points, whole
 from evalcore.domain.text import count_of, quoted
 from evalcore.domain.traffic.signals import NO_TURNS, TEXT_KEYS, Signal
 
@@ -42,6 +43,17 @@ def release_sentence(release: Release) -> str:
         f"{lead} of {release.agent}: {new} on {release.version}, against {old} on {release.earlier_version} "
         f"(last {release.days} days, {p_value(release.p_value)})."
     )
+
+
+def against_before(now: float | None, before: float | None, shown: str, *, is_rate: bool) -> str:
+    if now is None or before is None or not (before or is_rate):
+        return f"before: {shown}"
+    if math.isclose(now, before, rel_tol=5e-5):
+        return "as before"
+    if not is_rate and now > 10 * before:
+        return f"up from {shown}"
+    step = f"{points(now - before)} points" if is_rate else f"{points(now / before - 1)}%"
+    return f"{step} from {shown}"
 
 
 def one_user_note(operations: Operations) -> str:

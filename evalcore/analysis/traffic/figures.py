@@ -26,9 +26,11 @@ def _sorted(lists: Iterable[bytes], kind: str) -> NDArray[Any]:
     return numbers
 
 
-def _firsts(ordered: NDArray[Any]) -> NDArray[Any]:
-    """Where each distinct value begins."""
-    return np.flatnonzero(np.concatenate([[len(ordered) > 0], ordered[1:] != ordered[:-1]]))
+def _counted(users: Iterable[bytes]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each distinct user, and how often it is listed. np.unique would copy the array again."""
+    ordered = _sorted(users, "q")
+    firsts = np.flatnonzero(np.concatenate([[len(ordered) > 0], ordered[1:] != ordered[:-1]]))
+    return ordered[firsts], np.diff(firsts, append=len(ordered))
 
 
 def totals_of(parts: Sequence[DayTotal]) -> Totals:
@@ -36,10 +38,11 @@ def totals_of(parts: Sequence[DayTotal]) -> Totals:
     for signal, level in (entry for part in parts for entry in part.levels.items()):
         levels[signal] = levels.get(signal, NO_TURNS).plus(level)
     latencies = _sorted([part.latencies for part in parts], "d")
-    users = _sorted([part.users for part in parts], "q")
+    _, turns_by_user = _counted(part.users for part in parts)
     return Totals(
         sum(part.turns for part in parts),
-        int(np.count_nonzero(users[1:] != users[:-1])) + bool(len(users)),
+        len(turns_by_user),
+        int(turns_by_user.max(initial=0)),
         sum(part.errors for part in parts),
         sum(part.priced for part in parts),
         float(sum(part.cost for part in parts)),
@@ -49,21 +52,11 @@ def totals_of(parts: Sequence[DayTotal]) -> Totals:
     )
 
 
-def top_user_share(parts: Sequence[DayTotal]) -> float:
-    users = _sorted([part.users for part in parts], "q")
-    most = np.diff(_firsts(users), append=len(users)).max(initial=0)
-    return int(most) / max(1, sum(part.turns for part in parts))
-
-
 def errors_by_user(parts: Sequence[DayTotal]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Each user's errors and turns. A turn with no user stands alone."""
-    users, failing = (
-        _sorted([part.users for part in parts], "q"),
-        _sorted([part.failing_users for part in parts], "q"),
-    )
-    firsts = _firsts(users)
-    errors = np.bincount(np.searchsorted(users[firsts], failing), minlength=len(firsts))
-    alone = sum(part.turns for part in parts) - len(users)
+    users, turns = _counted(part.users for part in parts)
+    failing = _sorted((part.failing_users for part in parts), "q")
+    errors = np.bincount(np.searchsorted(users, failing), minlength=len(users))
+    alone = sum(part.turns for part in parts) - turns.sum()
     failed_alone = np.arange(alone) < sum(part.errors for part in parts) - len(failing)
-    sizes = np.diff(firsts, append=len(users))
-    return np.concatenate([errors, failed_alone]), np.concatenate([sizes, np.ones(alone, int)])
+    return np.concatenate([errors, failed_alone]), np.concatenate([turns, np.ones(alone, int)])

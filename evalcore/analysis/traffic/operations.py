@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import orjson
 
-from evalcore.analysis.traffic.figures import grouped, top_user_share, totals_of
+from evalcore.analysis.traffic.figures import grouped, totals_of
 from evalcore.analysis.traffic.releases import latest_releases, publishes
 from evalcore.domain.alerts.alerts import Alert, Change
 from evalcore.domain.runs.runs import Run
@@ -60,7 +60,7 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alert
         versions = beside.submit(_versions, parts, published, every_run)
         counted, notes = totals.counts(db, chosen, start, end), watches.notes(db, chosen, start)
         issues = _issues(db, [Stretch(agent, start, end) for agent in {part.agent for part in parts}], zone)
-        overall, top_share = totals_of(parts), top_user_share(parts)
+        overall = totals_of(parts)
     return Operations(
         scope=scope,
         known_agents=sorted((own.agent for own in known), key=str.casefold),
@@ -81,7 +81,6 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alert
         feedback=counted["reason"],
         issues=issues,
         agents=agents.result(),
-        top_user_share=top_share,
         evaluation=_evaluation(every_run, scope, shown) if scope.with_evaluation else [],
         alerts=alerts,
         scoring=_scoring(notes),

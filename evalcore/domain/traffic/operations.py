@@ -37,6 +37,7 @@ class Scope(Value):
 class Totals(NamedTuple):
     turns: int
     users: int
+    turns_of_top_user: int
     errors: int
     priced: int
     priced_cost: float
@@ -180,8 +181,6 @@ class Operations:
     feedback: list[tuple[str, str, int]]
     issues: list[Issue]
     agents: dict[str, Totals]
-    # The share of the turns that the busiest user has.
-    top_user_share: float
     evaluation: list[Evaluation]
     # The open ones, and those that were closed within the range.
     alerts: list[Alert]
@@ -193,6 +192,11 @@ class Operations:
 
     def __repr__(self) -> str:
         return f"<Operations over {self.scope.days} days: {self.totals.to_dict()}>"
+
+    @property
+    def top_user_share(self) -> float:
+        """The share of the turns that the busiest user has."""
+        return self.totals.turns_of_top_user / max(1, self.totals.turns)
 
     @cached_property
     def tables(self) -> dict[str, list[Record]]:

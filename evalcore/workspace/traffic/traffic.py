@@ -100,9 +100,10 @@ class Traffic:
             {"agent": agent, "days": days, "time_zone": time_zone, "with_evaluation": with_evaluation}
         )
         own = self._home.access.require_agent(scope.agent)
-        refresh_totals(self._home)
         # The app's worker looks for alerts every few seconds.
-        if not self._home.has_worker:
+        if self._home.has_worker:
+            refresh_totals(self._home)
+        else:
             keep_up(self._home, now)
         with self._home.database.read() as db:
             return operations(db, scope, now or datetime.now(UTC), own, alerts_in(db, scope, own, scope.days))
