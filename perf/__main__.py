@@ -19,6 +19,7 @@ PARTS = (
     "pacing",
     "scale",
     "pages",
+    "traffic",
     "local_models",
     "features",
     "postgres",
