@@ -23,6 +23,7 @@ from evalcore.domain.traffic.signals import DAY
 from evalcore.ui.alerts.alerts import show_alert, show_alerts
 from evalcore.ui.common import text
 from evalcore.ui.common.session import go, has_role, header, problems, time_zone, time_zones, workspace
+from evalcore.ui.common.tabs import linked_tabs
 from evalcore.ui.traffic import tables
 from evalcore.ui.traffic.forms import add_traffic, delete_traffic, show_ways_in
 from evalcore.ui.traffic.scoring_form import show_scoring_form
@@ -67,6 +68,7 @@ def show_controls(operations: Operations) -> None:
     def put_in_address() -> None:
         """Before the page runs, so that the figures are worked out only once."""
         chosen = {name: st.session_state[key] for name, key in keys.items()}
+        chosen["view"] = st.query_params.get("view")
         st.query_params.from_dict({name: str(value) for name, value in chosen.items() if value})
 
     alike: dict[str, Any] = {"on_change": put_in_address, "label_visibility": "collapsed"}
@@ -178,10 +180,17 @@ def show_overview(operations: Operations) -> None:
         )
     if operations.evaluation:
         tables.show_evaluation(operations)
-    tables.show_versions(operations)
-    tables.show_trouble(operations)
+    details = {
+        "Versions": tables.show_versions,
+        "Errors and feedback": tables.show_trouble,
+        "Agents": show_agents,
+    }
+    linked_tabs({name: partial(show, operations) for name, show in details.items()})
+
+
+def show_agents(operations: Operations) -> None:
     if picked := tables.show_agents(operations):
-        reopen(agent=picked)
+        reopen(agent=picked, view=None)
 
 
 def show_linked_alert(operations: Operations) -> bool:

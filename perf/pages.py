@@ -14,9 +14,18 @@ from playwright.sync_api import Locator, Page
 from evalcore import Workspace
 from perf import data
 from perf.browsing import Browsing
-from perf.timing import EVALCORE, app_in_browser, heading, middle, new_workspace, process, row, seconds
+from perf.timing import (
+    EVALCORE,
+    app_in_browser,
+    distant_track,
+    heading,
+    middle,
+    new_workspace,
+    process,
+    row,
+    seconds,
+)
 from tests.helpers import eventually
-from tests.provider import Provider
 
 Step = tuple[str, Callable[[], object], Callable[[], Locator]]
 
@@ -142,16 +151,13 @@ def main() -> None:
 
 
 def measure() -> None:
-    provider = Provider()
-    provider.delay = 0.1
-    provider.answer = lambda body: "Some answer."
-    with app_in_browser() as (url, page), Workspace(has_worker=True) as app:
+    with distant_track() as track, app_in_browser() as (url, page), Workspace(has_worker=True) as app:
         page.set_default_timeout(10_000)
         page.goto(f"{url}/settings")
         at_rest = walk(page, steps := journey(page))
-        file = data.benchmark("writing", {"name": "large"}, [provider.track()], concurrency=64, iterations=3)
+        file = data.benchmark("writing", {"name": "large"}, [track], concurrency=64, iterations=3)
         (writing,) = app.run(file)
-        eventually(lambda: len(provider.requests) > 50_000, 300)
+        eventually(lambda: app.runs.get(writing).summary.done > 50_000, 300)
         # A run under way has no sample to check its judge on.
         busy = walk(page, steps[:-3])
         assert app.runs.get(writing).is_active

@@ -5,9 +5,12 @@ import os
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from multiprocessing import Pipe, get_context
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -16,6 +19,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from tests.browser.app import chromium_path, serving
 from tests.helpers import free_port
+from tests.provider import Provider
 
 EVALCORE = [sys.executable, "-m", "evalcore"]
 
@@ -91,3 +95,23 @@ def app_in_browser() -> Iterator[tuple[str, Page]]:
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.set_default_timeout(90_000)
         yield url, page
+
+
+def _provide(address: Connection) -> None:
+    os.nice(19)
+    provider = Provider()
+    provider.delay, provider.answer = 0.1, lambda body: "Some answer."
+    address.send(provider.track())
+    threading.Event().wait()
+
+
+@contextmanager
+def distant_track() -> Iterator[dict[str, object]]:
+    """Its server has a process of its own that gives way, as a real one takes none of this machine's time."""
+    ours, theirs = Pipe()
+    server = get_context("fork").Process(target=_provide, args=(theirs,))
+    server.start()
+    try:
+        yield ours.recv()
+    finally:
+        server.kill()

@@ -9,10 +9,9 @@ from pathlib import Path
 from evalcore import Workspace
 from perf import data, pages
 from perf.browsing import Browsing
-from perf.timing import app_in_browser, evalcore, heading, new_workspace, row, seconds, timed
+from perf.timing import app_in_browser, distant_track, evalcore, heading, new_workspace, row, seconds, timed
 from tests import servers
 from tests.helpers import eventually
-from tests.provider import Provider
 
 _DATABASE = "EVALCORE_DATABASE_URL"
 
@@ -25,9 +24,8 @@ def fill() -> None:
 
 
 def measure(database: str) -> None:
-    provider, is_over = Provider(), threading.Event()
-    provider.delay, provider.answer = 0.1, lambda body: "Some answer."
-    with app_in_browser() as (url, page), Workspace(has_worker=True) as app:
+    is_over = threading.Event()
+    with distant_track() as track, app_in_browser() as (url, page), Workspace(has_worker=True) as app:
 
         def send() -> None:
             while not is_over.wait(0.5):
@@ -45,13 +43,13 @@ def measure(database: str) -> None:
             ("Operations, 90 days", lambda: on.click("90 days"), lambda: text("Against the 90 days before")),
             ("Home", lambda: on.menu("Home"), lambda: on.rows("Runs").first),
         ]
-        file = data.benchmark(database, {"name": "large"}, [provider.track()], concurrency=64, iterations=3)
+        file = data.benchmark(database, {"name": "large"}, [track], concurrency=64, iterations=3)
         (writing,) = app.run(file)
         threading.Thread(target=send, daemon=True).start()
         page.goto(f"{url}/operations")
         text("Against the 30 days before").wait_for()
         on.menu("Home")
-        eventually(lambda: len(provider.requests) > 2000, 120)
+        eventually(lambda: app.runs.get(writing).summary.done > 2000, 120)
         for (name, _, _), tries in zip(steps, pages.walk(page, steps, 5), strict=True):
             row(database, name, seconds(statistics.median(tries)), seconds(max(tries)))
         assert app.runs.get(writing).is_active

@@ -445,6 +445,8 @@ class TrafficTotalRow(Row, table=True):
     """A slot's total of a signal, or its count of an error code or the like."""
 
     __tablename__ = "traffic_totals"
+    # Stored in the order of its key, so that a range is read in one sweep.
+    __table_args__ = ({"sqlite_with_rowid": False},)
     agent: str = Field(primary_key=True)
     kind: str = Field(primary_key=True)
     start: int = Field(sa_type=BigInteger, primary_key=True)

@@ -206,10 +206,11 @@ def test_the_real_exporter_and_real_litellm_calls_reach_the_page(app, provider, 
     eventually(lambda: workspace.traffic.operations().totals.scores == {"fits": (2, 2)})
 
     # gpt-4o-mini costs $0.15 and $0.60 a million tokens, and gpt-4o $2.50 a million in.
-    user.open("operations")
+    user.open("operations?view=Agents")
     expect(user.rows("All agents")).to_contain_text(
         ["bot3133.3%$0.0045< $0.0001", "shop110.0%$2,800.00$2.80"]
     )
+    user.page.get_by_role("tab", name="Errors and feedback").click()
     expect(user.rows("Failed tool calls")).to_contain_text(["get_orderKeyError1"])
     user.sees("75% of these turns come from one person")
     user.sees("<i>Slow</i>")
@@ -230,6 +231,8 @@ def test_the_real_exporter_and_real_litellm_calls_reach_the_page(app, provider, 
     user.click("Delete turns")
     user.fill("Of this user", "MARKER-1")
     user.page.get_by_role("button", name=re.compile(r"Delete [1-9]\d* turn")).click()
+    user.sees("Deleted")
+    user.page.get_by_role("tab", name="Agents").click()
     expect(user.rows("All agents")).to_have_count(1)
 
 

@@ -73,3 +73,14 @@ def test_an_import_outlasts_a_visit_to_another_page(user, workspace):
     user.upload("sheet.csv", b"Frage,Soll,old,new\nq,corrected,1,2\n")
     user.click("Apply the changes")
     assert workspace.cases.all(1)[0].steps[0].expected.answers == ("corrected",)
+
+
+def test_a_verdict_that_empties_the_last_page_leaves_the_case_open(user, run):
+    cases = [{"id": f"c{at}", "input": "Well?", "expected": "yes", "answer": "no"} for at in range(26)]
+    run(cases, {"recorded": "answer"})
+    user.open("runs?run=1&show=failed&page=2&case=c25")
+    user.click("Give your verdict")
+    user.page.get_by_test_id("stRadio").get_by_text("Pass").click()
+    user.click("Save")
+    user.sees("No longer in the list")
+    expect(user.rows("Cases")).to_have_count(25)

@@ -27,6 +27,7 @@ RESULTS = [
     "playground?fix=10&against=9",
     "review?run=10&queue=failed",
     "operations",
+    "operations?view=Errors+and+feedback",
     f"operations?agent={crowded.NAMES[0]}&alert=1",
     f"operations?agent={crowded.NAMES[0]}&view=scoring",
     f"{PAIR}&case=order-2",

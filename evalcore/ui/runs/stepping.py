@@ -29,6 +29,9 @@ class _Place(NamedTuple):
 
 def step_through(listing: Listing | None) -> None:
     st.session_state[_LISTING] = listing
+    # The open case's page is gone when a verdict took the last case on it out of the list.
+    if listing and not listing.ids:
+        st.session_state.pop(_PAGES, None)
 
 
 def listed_ids() -> list[str]:

@@ -16,9 +16,9 @@ def _columns(kind: Any, *names: str, nullable: bool = False) -> list[sa.Column[A
     return [sa.Column(name, kind, nullable=nullable) for name in names]
 
 
-def _create(name: str, key: tuple[str, ...], *parts: Any) -> None:
+def _create(name: str, key: tuple[str, ...], *parts: Any, **options: Any) -> None:
     primary = sa.PrimaryKeyConstraint(*key, name=op.f(f"pk_{name}"))
-    op.create_table(name, *parts, primary, sqlite_autoincrement=key == ("id",))
+    op.create_table(name, *parts, primary, sqlite_autoincrement=key == ("id",), **options)
 
 
 def _reference(table: str, column: str, target: str, on_delete: str) -> sa.ForeignKeyConstraint:
@@ -70,6 +70,7 @@ def _add_totals() -> None:
         *_columns(sa.Boolean, "is_draft"),
         *_columns(sa.Integer, "place", "turns", "people"),
         *_columns(sa.Float, "total", "people_total", "people_squares", "tested_total", "tested_squares"),
+        sqlite_with_rowid=False,
     )
     _create(
         "traffic_notes",
