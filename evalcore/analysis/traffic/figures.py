@@ -42,13 +42,13 @@ def totals_of(parts: Sequence[DayTotal]) -> Totals:
     return Totals(
         sum(part.turns for part in parts),
         len(turns_by_user),
-        int(turns_by_user.max(initial=0)),
         sum(part.errors for part in parts),
         sum(part.priced for part in parts),
         float(sum(part.cost for part in parts)),
         quantile(latencies, 0.5),
         quantile(latencies, 0.95),
         levels,
+        int(turns_by_user.max(initial=0)),
     )
 
 

@@ -37,7 +37,6 @@ class Scope(Value):
 class Totals(NamedTuple):
     turns: int
     users: int
-    turns_of_top_user: int
     errors: int
     priced: int
     priced_cost: float
@@ -45,6 +44,7 @@ class Totals(NamedTuple):
     p95_latency_ms: float | None
     # Of feedback and of each score.
     levels: Mapping[Signal, Level]
+    turns_of_top_user: int
 
     @property
     def thumbs(self) -> Level:
