@@ -276,3 +276,4 @@ def test_a_plain_run_loads_no_library_of_statistics(write):
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "sqlalchemy" in loaded
     assert "numpy" not in loaded
+    assert "postgresql" not in loaded

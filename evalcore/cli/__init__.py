@@ -12,7 +12,8 @@ from evalcore.cli import backup, comparing, datasets, explaining, runs, serve, t
 from evalcore.cli.output import BAD_INPUT, say
 from evalcore.domain.errors import EvalcoreError
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# More than the libraries make as they load.
+_OBJECTS_BETWEEN_COLLECTIONS = 400_000
 
 
 def _skip_the_last_collection() -> None:

@@ -16,7 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from evalcore.domain.errors import InputError, OutageError, StorageError
 from evalcore.store import copying, versions
 from evalcore.store.database import LOCK_WAIT_SECONDS, Database
-from evalcore.store.tables import metadata
+from evalcore.store.tables import IS_TROUBLED, TROUBLED_TURNS, metadata
 
 _WRITE_LOCK = int.from_bytes(b"evalcore")
 # A writer whose machine is lost must give the lock back.
@@ -36,6 +36,8 @@ _OUTAGES = ("08", "57P")
 # PostgreSQL's text cannot hold NUL, which models and files do produce. It is escaped with a noncharacter.
 _ESCAPE = "\uffff"
 _ESCAPED = re.compile(f"{_ESCAPE}([0{_ESCAPE}])")
+
+TROUBLED_TURNS.dialect_options["postgresql"]["where"] = IS_TROUBLED
 
 
 class _TextOut(Dumper):

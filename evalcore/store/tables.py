@@ -20,6 +20,8 @@ _FRESH_IDS = {"sqlite_autoincrement": True}
 OPEN = "open"
 # Of a real turn. A query must spell it the same to use the index.
 IS_TROUBLED = text("(error_code IS NOT NULL OR failed_calls IS NOT NULL OR feedback = 'down')")
+# store/postgres.py gives it the same condition, as naming that dialect here would load it at every start.
+TROUBLED_TURNS = Index("ix_live_turns_troubled", "agent", "time", sqlite_where=IS_TROUBLED)
 
 
 def now() -> datetime:
@@ -380,9 +382,7 @@ class TrafficTurnRow(Row, table=True):
     __table_args__ = (
         UniqueConstraint("turn_id", "agent"),
         Index(None, "agent", "time"),
-        Index(
-            "ix_live_turns_troubled", "agent", "time", sqlite_where=IS_TROUBLED, postgresql_where=IS_TROUBLED
-        ),
+        TROUBLED_TURNS,
         _FRESH_IDS,
     )
     id: int = Field(primary_key=True)

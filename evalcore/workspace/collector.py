@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_RARELY = (100_000, 10, 10)
+_RARELY = (400_000, 10, 10)
 
 
 @contextmanager

@@ -8,8 +8,6 @@ import streamlit as st
 
 from evalcore.domain.text import excerpt
 
-GREY = "#7b869c"
-
 
 def show_chart(figure: go.Figure, height: int, alt: str, key: str = "", **layout: Any) -> None:
     figure.update_layout(
