@@ -53,7 +53,8 @@ def linked_operations() -> Operations:
     try:
         return figures_of(wanted.get("agent"))
     except AccessError as refusal:
-        text.notice(str(refusal), "warn")
+        text.notice(f"{refusal} Its owner or an admin can make you a co-editor.", "warn")
+        st.query_params.pop("alert", None)
         return figures_of()
 
 

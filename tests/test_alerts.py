@@ -260,8 +260,32 @@ def test_a_hotfix_closes_it_only_when_it_is_better(workspace, send, alerts):
     for values, size in ((errors(0), 3), (errors(0.2), 400)):
         send("v3", 12, values, size)
         assert alerts() == [(1, "error_rate", "v2", "v1")]
+    assert workspace.alerts.get(1).sentence.endswith("% of 403 turns.")
     send("v4", 5, errors(0.01))
     assert (alerts(), workspace.traffic.operations("a").releases[0].outcome) == ([], "fell")
+
+
+@pytest.mark.parametrize("version", ["v2", "v3"])
+def test_an_open_alert_does_not_hide_a_much_worse_change(workspace, provider, send, alerts, version):
+    workspace.channels.add("ours", "webhook", f"{provider.origin}/api/hook")
+    send("v1", 9, errors(0.02), 500, hours=40)
+    send("v2", 7, errors(0.12), 600)
+    assert alerts() == [(1, "error_rate", "v2", "v1")]
+    send(version, 6, errors(1))
+    workspace.alerts.tell()
+    (alert,) = workspace.alerts.open()
+    assert (alert.id, alert.finding.after, alert.finding.before.turns) == (2, (400, 400), 500)
+    assert ["100.0% of 400 turns" in told.body["message"] for told in provider.received] == [False, True]
+    send("v4", 3, errors(0.02), 900)
+    assert (alerts(), endings(workspace)) == ([], ["mended", "worsened"])
+
+
+def test_an_alert_on_a_score_lists_the_turns_that_scored_worst(workspace, send):
+    send("v1", 9, scored(0.95))
+    send("v2", 2, scored(1), 300, error_code="timeout")
+    send("v2", 2, scored(0), 90)
+    trouble = workspace.alerts.trouble(next(own.id for own in workspace.alerts.open() if own.kind == "score"))
+    assert (trouble.error_codes, [issue.code for issue in trouble.issues]) == ([], ["right: 0"] * 90)
 
 
 def test_a_rollback_closes_it_and_its_issues_stay(workspace, send, alerts):

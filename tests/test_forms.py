@@ -146,6 +146,25 @@ def test_a_rating_leaves_another_tab_s_comment(workspace, held):
     assert (held.review().comment, held.review().rating) == ("Too curt.", 5)
 
 
+def test_a_verdict_does_not_replace_another_s_unseen(workspace, held):
+    first, second = (Tab("review", run=1, queue="failed") for _ in range(2))
+    first.click("Pass")
+    second.click("Fail")
+    assert (held.review().verdict, "decided this case otherwise" in second.text) == ("pass", True)
+    second.click("Fail")
+    assert held.review().verdict == "fail"
+
+
+def test_a_case_that_is_deleted_while_it_is_edited_can_be_added_again(workspace):
+    tab = Tab("datasets", dataset=workspace.datasets.get("cases").id, case="fr")
+    tab.fill("Title", "Mine")
+    workspace.cases.delete("cases", ["fr"])
+    tab.click("Save case")
+    assert "deleted elsewhere" in tab.text
+    tab.click("Save case")
+    assert workspace.cases.get("cases", "fr").case.title == "Mine"
+
+
 def test_back_after_a_duplicate_edits_the_original(workspace):
     copy = workspace.tracks.create("copy", **workspace.tracks.all()[0].draft.spec.plain())
     tab = Tab("tracks", track=copy.id)

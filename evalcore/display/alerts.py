@@ -28,6 +28,13 @@ def alert_title(alert: Alert) -> str:
     return f"{signal_title(alert.finding.signal)} {'rose' if alert.finding.is_rise else 'fell'}"
 
 
+def value_text(signal: Signal, value: float) -> str:
+    """One turn's score, latency or cost."""
+    if signal.kind == "score":
+        return f"{signal.name}: {value:.4g}"
+    return in_unit(value, "milliseconds" if signal.kind == "latency" else "dollars")
+
+
 def worded(alert: Alert, time_zone: str = "UTC") -> Alert:
     return replace(alert, sentence=_sentence(alert, ZoneInfo(time_zone)))
 
@@ -46,16 +53,20 @@ def _sentence(alert: Alert, zone: tzinfo) -> str:
         _moment(change.began, zone),
     )
     if change.version:
+        earlier = f"on {change.earlier_version}" if change.earlier_version else "before"
         said = (
             f"{alert_title(alert)} after {change.version} of {alert.agent} was published: "
-            f"{new} since {since}, against {old} on {change.earlier_version}."
+            f"{new} since {since}, against {old} {earlier}."
         )
+        if change.later and alert.ending in (None, "dismissed"):
+            said += f" On {change.later_version} it is {_level_text(change, change.later)}."
     else:
         said = f"{alert_title(alert)} for {alert.agent}: {new} since about {since}, against {old} before."
     endings = {
         "mended": f" It has been back to normal since about {_moment(change.until or 0, zone)}.",
         "rolled_back": f" {change.version} was rolled back.",
         "dismissed": " This was dismissed.",
+        "worsened": " It then got much worse, which has an alert of its own.",
         "lapsed": " It is no longer watched.",
     }
     return said + endings.get(alert.ending or "", "")

@@ -131,16 +131,17 @@ def _lines(series: Sequence[Series], low: float, high: float) -> Iterator[str]:
 
 
 def _along_the_days(days: Days) -> Iterator[Markup]:
-    count, labelled = len(days.dates), -1.0
+    count, labelled = len(days.dates), 2.0
     step = math.ceil(count / _DATES_SHOWN)
-    for at, day in enumerate(days.dates):
+    # From the end, so that the newest of close marks has the label.
+    for at, day in reversed(list(enumerate(days.dates))):
         middle = (at + 0.5) / count
         if (count - 1 - at) % step == 0:
             yield html(t'<div class="ec-x" style="left:{middle:.2%}">{_day_text(day)}</div>')
         if days.shaded_from and day == max(days.shaded_from, days.dates[0]):
             yield html(t'<div class="ec-shade" style="left:{at / count:.2%}"></div>')
         if marks := days.marks.get(day):
-            has_room = middle - labelled >= _LABEL_ROOM
+            has_room = labelled - middle >= _LABEL_ROOM
             labelled = middle if has_room else labelled
             label = excerpt(marks[0].label, _LONGEST_LABEL) if has_room and marks[0].label else "▾"
             hint = "\n".join(f"{_day_text(day)}: {mark.hint}" for mark in marks)

@@ -50,7 +50,7 @@ def signal_chart(operations: Operations, signal: Signal, shaded_from: date | Non
     totals, days = [day.totals for day in operations.days], _days_of(operations, shaded_from)
 
     def chart(title: str, values: list[float | None], *, is_rate: bool) -> Markup:
-        text_of = percent if is_rate else partial(in_unit, unit="number")
+        text_of = percent if is_rate else "{:,.4g}".format
         return daily_chart(
             f"{title} per day", days, [Series(title, _BLUE, values)], text_of, least_top=0.01 * is_rate
         )

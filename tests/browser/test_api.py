@@ -324,6 +324,7 @@ def test_a_drop_in_quality_reaches_home_and_a_webhook_and_a_benchmark_is_schedul
     user.open(link.removeprefix(f"{app}/"))
     expect(user.page.get_by_role("img", name="Thumbs down per day")).to_be_visible()
     user.click("Dismiss")
+    user.click("Dismiss it")
     assert (workspace.alerts.open(), len(provider.received)) == ([], 2)
 
     user.go_to("Benchmarks")

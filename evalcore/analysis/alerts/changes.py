@@ -72,7 +72,7 @@ class Watcher:
                 return None
             found, outcome = self._followed(found, series)
             if outcome is None:
-                return found
+                return self.worsening(found) or found
             series = _after_ending(series, found, outcome)
         return None
 
@@ -80,12 +80,36 @@ class Watcher:
         """With today's figures, and how it has ended if it has."""
         return self._followed(change, replace(self.series, is_by_turn=change.is_by_turn))
 
-    def _followed(self, change: Change, series: Series) -> tuple[Change, Ending | None]:
+    def worsening(self, change: Change) -> Change | None:
+        """A further change that at least doubles this one, set against the same earlier level."""
+        series = replace(self.series, is_by_turn=change.is_by_turn)
+        # A change with no release may have begun within its first hour, which then looks milder.
+        is_settled = series.start >= change.since + HOUR * (not change.version)
+        bad = series.where(is_settled & self._is_affected(change, series))
+        if not (len(bad) and (further := self._change_in(bad, self._versions_from(change)))):
+            return None
+        further, ending = self._followed(further, series)
+        was = further.usual - change.usual
+        now = series.where(self._is_affected(further, series)).sums.mean - change.usual
+        if ending or was < change.margin or now < 2 * was:
+            return None
+        earlier = change.earlier_version if further.version else ""
+        return further.but(
+            before=change.before, usual=change.usual, margin=change.margin, earlier_version=earlier
+        )
+
+    def _versions_from(self, change: Change) -> Sequence[str]:
+        is_of_release = change.version in self.versions
+        return self.versions[self.versions.index(change.version) if is_of_release else 0 :]
+
+    def _is_affected(self, change: Change, series: Series) -> Numbers:
         is_since = series.start >= change.since
-        is_affected = is_since
-        if change.version in self.versions:
-            later = self.versions[self.versions.index(change.version) :]
-            is_affected = is_since & np.isin(series.version, [*map(version_number, later)])
+        if change.version not in self.versions:
+            return is_since
+        return is_since & np.isin(series.version, [*map(version_number, self._versions_from(change))])
+
+    def _followed(self, change: Change, series: Series) -> tuple[Change, Ending | None]:
+        is_since, is_affected = series.start >= change.since, self._is_affected(change, series)
         if not len(bad := series.where(is_affected)):
             return change.but(until=change.since), "lapsed"
         ending: Ending | None = None
@@ -97,8 +121,18 @@ class Watcher:
         own = bad.where(bad.version == version_number(change.version)) if change.version else bad
         # One that turned out to be too small to matter keeps the figures that it was raised for.
         is_shown = len(own) and own.sums.mean - change.usual >= change.margin / 2
+        later = {
+            name: turns.level
+            for name in self._versions_from(change)[1:]
+            if change.version and len(turns := bad.where(bad.version == version_number(name)))
+        }
+        newest = next(reversed(later), "")
         return change.but(
-            after=own.level if is_shown else change.after, latest=int(bad.start[-1]), until=until
+            after=own.level if is_shown else change.after,
+            later_version=newest,
+            later=later.get(newest),
+            latest=int(bad.start[-1]),
+            until=until,
         ), ending
 
     def _change_in(self, series: Series, versions: Sequence[str]) -> Change | None:
@@ -207,6 +241,8 @@ def _came_later(step: _Sides, release: Series) -> bool:
 
 def _after_ending(series: Series, change: Change, ending: Ending) -> Series:
     """What was dismissed is the new normal. A bad spell that is over is no part of the normal."""
+    if ending == "worsened":
+        return series
     if ending == "dismissed":
         # From halfway, as its start is only an estimate.
         return series.where(series.start > (change.since + change.latest) // 2)

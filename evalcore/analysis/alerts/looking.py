@@ -57,14 +57,17 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
         )
         own = [(alert, change) for alert, change in changes if change.signal == signal]
         closed = [(change, alert.ending) for alert, change in own if alert.ending]
+        new = None
         for alert, change in (entry for entry in own if entry[0].is_open):
             # Someone may have said since that this score is better the other way.
             is_turned = signal.kind == "score" and is_lower_better != change.is_rise
             followed, ending = (change, "lapsed") if is_turned else watcher.followed(change)
+            if not ending and (new := watcher.worsening(followed)):
+                ending = "worsened"
             if ending or followed != change:
                 updates.append(Update(alert, followed, ending))
             closed += [(followed, ending)] if ending else []
-        if len(closed) == len(own) and (new := watcher.standing_change(closed)):
+        if len(closed) == len(own) and (new := new or watcher.standing_change(closed)):
             spellings = {
                 row.version for row in rows if version_number(row.version) == version_number(new.version)
             }
@@ -85,7 +88,7 @@ def _turns_of(
     stretch = Stretch(agent, int(part.start[0]), int(part.start[-1]) + HOUR, wanted)
     turns = [
         turn
-        for turn in turn_rows.having(db, stretch, part.signal, _MOST_TURNS)
+        for turn, _ in turn_rows.having(db, stretch, part.signal, _MOST_TURNS)
         if (slot_start(turn.time), spellings[turn.version]) in held
     ]
     sign = 1 if is_lower_better else -1

@@ -11,6 +11,7 @@ import orjson
 
 from evalcore.analysis.traffic.figures import grouped, totals_of
 from evalcore.analysis.traffic.releases import latest_releases, publishes
+from evalcore.display.alerts import value_text
 from evalcore.domain.alerts.alerts import Alert, Change
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.traffic.operations import (
@@ -29,10 +30,13 @@ from evalcore.domain.traffic.operations import (
 from evalcore.domain.traffic.watching import Outcome, Scoring
 from evalcore.store import runs
 from evalcore.store.database import Transaction
-from evalcore.store.traffic import releases, totals, turn_rows, watches
+from evalcore.store.traffic import releases, slots, totals, turn_rows, watches
 from evalcore.store.traffic.totals import Agents, DayTotal
 from evalcore.store.traffic.turn_rows import Stretch
 from evalcore.store.traffic.watches import Note
+
+# Of the turns that an alert is about, the worst are looked for among the newest so many.
+_TURNS_SEARCHED = 2000
 
 
 def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alerts: list[Alert]) -> Operations:
@@ -94,16 +98,34 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alert
 
 
 def trouble_in(db: Transaction, agent: str, change: Change, now: datetime, zone: tzinfo) -> Trouble:
+    numbers = {version_number(name) for name in (change.version, change.later_version) if name}
     spellings = [
         release.version
         for release in releases.listed(db)
-        if (release.agent, version_number(release.version)) == (agent, version_number(change.version))
+        if release.agent == agent and version_number(release.version) in numbers
     ]
     stretch = Stretch(
         agent, change.since, change.until or round(now.timestamp() * 1000) + 1, spellings or None
     )
-    counted = totals.counts(db, [agent], *stretch[1:])
-    return Trouble(counted["error_code"], counted["reason"], _issues(db, [stretch], zone))
+    if (kind := change.signal.kind) == "error_rate" or kind == "feedback":
+        counted = totals.counts(db, [agent], *stretch[1:])
+        return Trouble(counted["error_code"], counted["reason"], _issues(db, [stretch], zone))
+    usual, sign = change.before.mean or 0, 1 if change.is_rise else -1
+    valued = [
+        (value, turn, turn_id)
+        for turn, turn_id in turn_rows.having(db, stretch, change.signal, _TURNS_SEARCHED)
+        for _, value in slots.values_of([turn]).get(change.signal, ())
+        if sign * value > sign * usual
+    ]
+    worst = [
+        Issue(*_place(turn, turn_id, agent, zone), kind, "", value_text(change.signal, value))
+        for value, turn, turn_id in sorted(valued, key=lambda own: -sign * own[0])[:RECENT_ISSUES]
+    ]
+    return Trouble([], [], worst)
+
+
+def _place(turn: slots.Turn, turn_id: str, agent: str, zone: tzinfo) -> tuple[datetime, str, str, str]:
+    return datetime.fromtimestamp(turn.time / 1000, zone), agent, turn.version, turn_id
 
 
 def _days(parts: Sequence[DayTotal], shown: Sequence[date]) -> list[Day]:
@@ -164,7 +186,7 @@ def _issues(db: Transaction, stretches: Iterable[Stretch], zone: tzinfo) -> list
     ]
     found: list[Issue] = []
     for turn, turn_id, agent in sorted(troubled, key=lambda own: (-own[0].time, own[0].id))[:RECENT_ISSUES]:
-        place = (datetime.fromtimestamp(turn.time / 1000, zone), agent, turn.version, turn_id)
+        place = _place(turn, turn_id, agent, zone)
         found += [Issue(*place, "error", "", turn.error_code)] if turn.error_code else []
         found += [
             Issue(*place, "failed tool call", *call) for call in orjson.loads(turn.failed_calls or "[]")

@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 from evalcore.domain.traffic.signals import Level, Signal
 from evalcore.domain.value import Value
 
-# "lapsed" is for one whose turns or schedule are gone.
-Ending = Literal["mended", "rolled_back", "dismissed", "lapsed"]
+# "lapsed" is for one whose turns or schedule are gone, and "worsened" for one that a new alert replaces.
+Ending = Literal["mended", "rolled_back", "dismissed", "lapsed", "worsened"]
 
 
 class Change(Value):
@@ -23,7 +23,10 @@ class Change(Value):
     # Where it came with a release: that version, and the last good one.
     version: str = ""
     earlier_version: str = ""
-    # The time of that version's first turn in the change.
+    # The newest version after that one, and its level, while the change lasts.
+    later_version: str = ""
+    later: Level | None = None
+    # The time of the first turn of `version` in the change.
     first_turn: int | None = None
     # On the tested scale, where more is worse: the level before, and the least change that matters.
     usual: float

@@ -137,7 +137,7 @@ class Issue(NamedTuple):
     agent: str
     version: str
     turn_id: str
-    kind: Literal["error", "failed tool call", "thumbs down"]
+    kind: Literal["error", "failed tool call", "thumbs down", "score", "latency", "cost"]
     tool: str
     code: str
 

@@ -112,9 +112,11 @@ class Stretch(NamedTuple):
         chosen = [] if self.versions is None else [own.version.in_(self.versions), ~own.is_draft]
         return [own.agent == self.agent, own.time.between(self.start, self.end - 1), *chosen]
 
-    def newest(self, db: Connection, most: int, having: Any, *columns: ColumnElement[Any]) -> Sequence[Any]:
-        query = select(*slots.TURN_COLUMNS, *columns).where(*self.conditions, having)
-        return db.execute(query.order_by(traffic_turns.c.time.desc()).limit(most)).all()
+    def newest(self, db: Connection, most: int, having: Any) -> list[tuple[slots.Turn, str]]:
+        """With their senders' ids."""
+        query = select(*slots.TURN_COLUMNS, traffic_turns.c.turn_id).where(*self.conditions, having)
+        rows = db.execute(query.order_by(traffic_turns.c.time.desc()).limit(most)).all()
+        return [(slots.Turn(*values), turn_id) for *values, turn_id in rows]
 
 
 def first_time(db: Connection, stretch: Stretch) -> int | None:
@@ -123,15 +125,14 @@ def first_time(db: Connection, stretch: Stretch) -> int | None:
 
 
 def troubled(db: Connection, stretch: Stretch, most: int) -> list[tuple[slots.Turn, str]]:
-    """The newest with an error, a failed tool call or thumbs down, with their senders' ids."""
-    rows = stretch.newest(db, most, IS_TROUBLED, traffic_turns.c.turn_id)
-    return [(slots.Turn(*values), turn_id) for *values, turn_id in rows]
+    """The newest with an error, a failed tool call or thumbs down."""
+    return stretch.newest(db, most, IS_TROUBLED)
 
 
-def having(db: Connection, stretch: Stretch, signal: Signal, most: int) -> list[slots.Turn]:
+def having(db: Connection, stretch: Stretch, signal: Signal, most: int) -> list[tuple[slots.Turn, str]]:
     """The newest that may have this signal."""
     column = traffic_turns.c[_HELD_IN[signal.kind]]
-    return list(map(slots.Turn._make, stretch.newest(db, most, column.is_not(None))))
+    return stretch.newest(db, most, column.is_not(None))
 
 
 class Chosen(NamedTuple):

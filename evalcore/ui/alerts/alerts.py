@@ -14,7 +14,7 @@ from evalcore.domain.figures import percent
 from evalcore.domain.tracks.tracks import Track, differences
 from evalcore.domain.traffic.operations import Operations, Trouble, version_number
 from evalcore.ui.common import text
-from evalcore.ui.common.session import done, go, header, workspace
+from evalcore.ui.common.session import confirmed, done, go, header, workspace
 from evalcore.ui.common.table import record_table
 from evalcore.ui.tracks.versions import asks_to_restore, restore
 from evalcore.ui.traffic.tables import show_issues
@@ -48,7 +48,12 @@ def _show_notice(alert: Alert) -> None:
 
 
 def _offer_dismissing(alert: Alert) -> None:
-    if alert.is_open and st.button("Dismiss", f"dismiss {alert.id}", type="tertiary"):
+    consequence = (
+        "This level then counts as normal, and only a further change raises an alert."
+        if isinstance(alert.finding, Change)
+        else "The next round that is worse raises a new alert."
+    )
+    if alert.is_open and confirmed("Dismiss", consequence, "Dismiss it", f"dismiss {alert.id}"):
         workspace().alerts.dismiss(alert.id)
         done("Dismissed. It stays under Closed alerts in Operations.")
 
@@ -63,17 +68,19 @@ def show_alert(operations: Operations, alert: Alert, change: Change) -> None:
             go("tracks", track=track.id)
     text.notice(alert.sentence, "bad" if alert.is_open else "neutral")
     trouble = workspace().alerts.trouble(alert.id, zone)
-    charted, causes = st.columns([3, 2], gap="large")
+    has_causes = trouble.error_codes or trouble.feedback
+    charted, causes = st.columns([3, 2], gap="large") if has_causes else (st.container(), st.container())
     with charted:
         since = datetime.fromtimestamp(change.since / 1000, ZoneInfo(zone))
         text.show(signal_chart(operations, change.signal, since.date()))
-        if change.version:
+        if change.earlier_version:
             st.subheader(f"What changed since {text.plain(change.earlier_version)}", anchor=False)
             _show_change(change, track)
     with causes:
         _show_causes(change, trouble)
     if trouble.issues:
-        st.subheader("Its latest issues", anchor=False)
+        is_of_faults = change.signal.kind in ("error_rate", "feedback")
+        st.subheader("Its latest issues" if is_of_faults else "The worst of its latest turns", anchor=False)
         show_issues(operations, trouble.issues)
 
 

@@ -19,7 +19,7 @@ from evalcore.domain.datasets.cases import (
     set_documents,
 )
 from evalcore.domain.datasets.datasets import Dataset, SavedCase
-from evalcore.domain.errors import InputError
+from evalcore.domain.errors import ConflictError, InputError, NotFoundError
 from evalcore.domain.text import excerpt
 from evalcore.formats.datasets.cells import tool_call_typed
 from evalcore.ui.common import text
@@ -112,9 +112,14 @@ def _open_draft(saved: SavedCase | None) -> _Draft:
 
 def show_case_form(dataset: Dataset, case_id: str | None) -> None:
     slot = f"draft {dataset.id} {case_id}"
-    saved = workspace().cases.get(dataset, case_id) if case_id else None
-    # Not while the form is on screen, where a keystroke that the draft lacks may be on its way.
     old: _Draft | None = st.session_state.get(slot)
+    try:
+        saved = workspace().cases.get(dataset, case_id) if case_id else None
+    except NotFoundError:
+        if old is None or f"title {old.key}" not in st.session_state:
+            raise
+        saved = None
+    # Not while the form is on screen, where a keystroke that the draft lacks may be on its way.
     if old is None or (f"title {old.key}" not in st.session_state and old.is_outdated(saved)):
         st.session_state[slot] = _open_draft(saved)
     draft: _Draft = st.session_state[slot]
@@ -131,6 +136,9 @@ def show_case_form(dataset: Dataset, case_id: str | None) -> None:
     with steps:
         _steps(dataset, draft)
     with messages, problems():
+        if draft.edit.opened and not saved:
+            draft.edit.opened = None
+            raise ConflictError("This case was deleted elsewhere. Save to add it again, as it stands here.")
         if is_saving:
             _save(dataset, draft)
             del st.session_state[slot]

@@ -22,7 +22,14 @@ from evalcore.ui.common import text
 from evalcore.ui.common.session import centred, go, page_offset, pager, workspace
 from evalcore.ui.common.table import record_table
 from evalcore.ui.metrics.metric_choice import offer_scoring, saved_metric
-from evalcore.ui.review.review_parts import Cursor, back_button, cursor_for, decision_buttons, show_pair
+from evalcore.ui.review.review_parts import (
+    Cursor,
+    back_button,
+    cursor_for,
+    decision_buttons,
+    refuse_to_overrule_unseen,
+    show_pair,
+)
 from evalcore.ui.runs.conversation import named
 from evalcore.ui.runs.run_cases import case_drawer
 from evalcore.ui.runs.run_list import auto_refresh, show_progress
@@ -98,6 +105,7 @@ def _stop(key: str, given: int, cursor: Cursor) -> None:
 def _blind_controls(run: Run, conversation: Conversation, cursor: Cursor) -> None:
     def give(verdict: Decision) -> None:
         try:
+            refuse_to_overrule_unseen(run, conversation, verdict)
             workspace().reviews.label(run, conversation, verdict)
             cursor.advance(conversation.key)
         except EvalcoreError as error:

@@ -13,7 +13,14 @@ from evalcore.ui.common import text
 from evalcore.ui.common.address import linked_buttons
 from evalcore.ui.common.session import centred, go, workspace
 from evalcore.ui.explaining.causes import offer_causes
-from evalcore.ui.review.review_parts import Cursor, back_button, cursor_for, decision_buttons, show_pair
+from evalcore.ui.review.review_parts import (
+    Cursor,
+    back_button,
+    cursor_for,
+    decision_buttons,
+    refuse_to_overrule_unseen,
+    show_pair,
+)
 
 _CAUSE_KEYS = 9
 _QUEUES: dict[Queue, str] = {
@@ -57,6 +64,8 @@ def _queue_controls(run: Run, conversation: Conversation, cursor: Cursor) -> Non
 
     def save(moves_on: bool = False, **changes: object) -> None:
         try:
+            if "verdict" in changes:
+                refuse_to_overrule_unseen(run, conversation, changes["verdict"])
             workspace().reviews.save(run, conversation, **changes)
         except EvalcoreError as error:
             cursor.problem = str(error)

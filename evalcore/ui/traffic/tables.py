@@ -17,7 +17,7 @@ from evalcore.ui.common.table import record_table
 from evalcore.ui.traffic.issue_case import start_case
 
 _ROWS = 10
-_ISSUE_TONES: dict[str, Tone] = {"error": "bad", "failed tool call": "warn", "thumbs down": "neutral"}
+_ISSUE_TONES: dict[str, Tone] = {"error": "bad", "thumbs down": "neutral"}
 
 
 def _figure_columns(operations: Operations) -> list[Column]:
@@ -149,7 +149,7 @@ def show_issues(operations: Operations, listed: Sequence[Issue]) -> None:
     issues: list[list[Cell | str]] = [
         [
             f"{issue.time.day} {issue.time:%b, %H:%M:%S}",
-            Cell(issue.kind.capitalize(), tone=_ISSUE_TONES[issue.kind]),
+            Cell(issue.kind.capitalize(), tone=_ISSUE_TONES.get(issue.kind, "warn")),
             f"{issue.agent} {issue.version}",
             issue.tool,
             issue.code,
@@ -162,7 +162,7 @@ def show_issues(operations: Operations, listed: Sequence[Issue]) -> None:
         Column("Kind", 1.4),
         Column("Agent", 2.6),
         Column("Tool", 1.6),
-        Column("Code or reason", 2),
+        Column("Detail", 2),
         Column("", 1.2, True),
     ]
     if (picked := _table(operations, "Recent issues", columns, issues, pickable=True)) is not None:
