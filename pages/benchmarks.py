@@ -113,11 +113,16 @@ def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
         if active and st.button("Stop", icon=":material/stop:"):
             workspace().runs.stop(*active)
             done("Stopping. Answers already asked for are kept.")
+        stopped = [run for run in runs if run.round_id == runs[0].round_id and run.status == "stopped"]
+        is_resuming = not active and stopped and st.button("Resume", icon=":material/resume:")
         is_starting = not active and st.button(
             "Start", icon=":material/play_arrow:", type="secondary" if runs[1:] else "primary"
         )
     with st.container(), problems():
         show_schedule(schedule)
+        if is_resuming:
+            workspace().runs.resume(*stopped)
+            done("Going on with what is unfinished.")
         is_just_saved = st.session_state.pop("start benchmark", False)
         if is_starting or is_just_saved:
             # Nothing with a known price starts before its estimate has been on the screen.
@@ -144,6 +149,17 @@ def offer_missing_metrics(benchmark: Benchmark, dataset: Dataset) -> None:
             if st.button(f"Add {titles}"):
                 workspace().benchmarks.add_metrics(benchmark, missing)
                 done("Benchmark saved.")
+
+
+def offer_earlier_versions(latest: list[Run], runs: list[Run]) -> None:
+    """A round of several tracks is compared within itself, which does not show what a change did."""
+    with st.container(horizontal=True):
+        for run in latest if latest[1:] else ():
+            before = next((old for old in runs if old.track == run.track and old not in latest), None)
+            is_changed = before and before.spec != run.spec and run.status == "finished"
+            label = f"Compare {text.plain(run.track)} with its last run"
+            if before and is_changed and st.button(label, f"earlier {run.id}", icon=":material/history:"):
+                go_to_comparison([before, run])
 
 
 def show_benchmark(benchmark: Benchmark) -> None:
@@ -186,6 +202,7 @@ def show_benchmark(benchmark: Benchmark) -> None:
         failures(latest)
         raise_budget(latest)
         show_outcome(default_runs(runs), with_decision=True)
+        offer_earlier_versions(latest, runs)
     key = f"runs of {benchmark.id}"
     shown = runs[page_offset(key) :][:PAGE_SIZE]
     auto_refresh(shown, round_in_progress)

@@ -1,6 +1,7 @@
 """Answers' Markdown."""
 
 import re
+from html import unescape
 
 import pytest
 from hypothesis import given
@@ -80,3 +81,15 @@ def test_only_similar_answers_have_their_differences_marked():
         "thirty"
     ]
     assert marked(answer, "As a language model, I do not have the data.") == [(answer, False)]
+
+
+def test_json_gets_a_line_for_each_field_and_keeps_its_figures_and_marks():
+    pieces = [('{"name":"Acme, Inc.","total":', False), ("1.50", True)]
+    pieces.append((',"lines":[{"sku":"A","qty":2},{"sku":"B","qty":1}]}', False))
+    assert unescape(str(answer_html(pieces))).splitlines() == [
+        '<div class="ec-text">{"name":"Acme, Inc.",',
+        ' "total":<mark>1.50</mark>,',
+        ' "lines":[',
+        '   {"sku":"A","qty":2},',
+        '   {"sku":"B","qty":1}]}</div>',
+    ]

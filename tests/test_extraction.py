@@ -131,6 +131,14 @@ def test_the_wrong_column_of_the_wrong_line_is_named_and_counted(workspace, run)
     [
         *((day, "2026-03-25") for day in ("25.03.2026", "25/03/2026", "3/25/2026", "25-Mar-2026")),
         ("March 4, 2026", "4.3.2026"),
+        *(("2026-02-13", day) for day in ("2026-02-13T00:00:00Z", "13.02.26", "Friday, February 13, 2026")),
+        ("1.500,00 €", "1.500 €"),
+        ("1.500 €", 1500),
+        ("-250,00 €", "250,00-"),
+        ("250,00 €", "250,-"),
+        ("1234.50", 1234.4999999999998),
+        ("1234.50", {"amount": 1234.5, "currency": "EUR"}),
+        ("n/a", None),
         ("1\u00a0286,50", 1286.5),
         ("1\u202f286,50", 1286.5),
     ],
@@ -145,6 +153,26 @@ def test_a_date_or_an_amount_is_compared_by_value_however_the_sheet_shows_it(typ
         {"name": "b", "dataset": {"name": "i"}, "tracks": [{"recorded": "said"}], "metrics": ["field_match"]}
     )
     assert [row["verdict"] for row in rows_of(workspace, run)] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize(
+    ("given", "verdict", "said"),
+    [
+        ({"invoice_no": "7", "po": "9"}, "pass", "Not checked, as the case leaves them blank: 'PO'"),
+        ({"invoice": {"InvoiceNo": "7"}}, "pass", "Every field is as expected."),
+        ({"number": "7"}, "fail", "Got no such key, but 'number'"),
+    ],
+)
+def test_keys_are_found_as_an_api_spells_them(given, verdict, said, workspace, write):
+    answer = json.dumps(given).replace('"', '""')
+    sheet = f'input,Invoice No.,PO,said\nq,7,,"{answer}"\nr,8,P1,{{}}\n'
+    workspace.datasets.import_file(write("i.csv", sheet), fields=["Invoice No.", "PO"])
+    (run,) = workspace.run(
+        {"name": "b", "dataset": {"name": "i"}, "tracks": [{"recorded": "said"}], "metrics": ["field_match"]}
+    )
+    first = workspace.runs.page(run, ResultFilter()).items[0][0]
+    assert (first.verdict, any(said in score.reason for score in first.scores)) == (verdict, True)
+    assert [cause.name for cause in workspace.explain(run).causes] == ["wrong_field"]
 
 
 def day_cells(number_format, *days):

@@ -165,6 +165,21 @@ def test_a_case_that_is_deleted_while_it_is_edited_can_be_added_again(workspace)
     assert workspace.cases.get("cases", "fr").case.title == "Mine"
 
 
+def test_a_benchmark_resumes_its_round_and_offers_a_changed_track_s_last_run(workspace):
+    benchmark, track = workspace.benchmarks.all()[0], workspace.tracks.get(1)
+    workspace.tracks.publish(track, "A new prompt for it.")
+    workspace.runs.queue_for_worker(benchmark.id)
+    queued = [run for run in workspace.runs.all() if run.is_active]
+    workspace.runs.stop(*queued)
+    tab = Tab("benchmarks", benchmark=benchmark.id)
+    tab.click("Resume")
+    assert {workspace.runs.get(run).status for run in queued} == {"finished"}
+    tab.click("Compare support with its last run")
+    assert "support v2" in tab.text
+    assert "support v1" in tab.text
+    assert "recorded" not in tab.text
+
+
 def test_back_after_a_duplicate_edits_the_original(workspace):
     copy = workspace.tracks.create("copy", **workspace.tracks.all()[0].draft.spec.plain())
     tab = Tab("tracks", track=copy.id)

@@ -77,6 +77,14 @@ def test_contextual_match_on_short_and_awkward_answers(scored):
         ("Is my order eligible?", "Yes", "Your order is ineligible.", "fail"),
         ("Do you ship to Canada?", "No", "We ship to Canada and you don't pay extra.", "fail"),
         ("Do you ship to Canada?", "Yes", "Sure, no problem.", "pass"),
+        ("May I take cash?", "No, cash gifts are always forbidden.", "No, you cannot take cash.", "pass"),
+        ("May I take cash?", "No, cash gifts are always forbidden.", "You may take cash.", "fail"),
+        (
+            "Can I fly business class on a 6-hour flight?",
+            "No, only on flights longer than 8 hours.",
+            "No, you cannot fly business class on a 6-hour flight.",
+            "pass",
+        ),
         ("Is it allowed?", "Yes", "Yes, normally, but in your case it is not allowed.", "fail"),
     ]
     cases = [
@@ -220,3 +228,48 @@ def test_real_turns_are_scored_for_groundedness_and_leave_nothing_in_the_cache(w
     workspace.traffic.add(turn | {"id": at, "output": answer} for at, answer in enumerate(answers))
     assert workspace.traffic.operations().totals.scores == {"groundedness": (3, 1)}
     assert (files_holding(home, "quokka"), list(home.glob("cache.db*"))) == ([], [])
+
+
+def test_a_figure_from_the_question_is_no_invention_and_no_proof(scored):
+    context = "Claims above 500 euros are approved by the finance director. The fee is 20 euros."
+    asked = {
+        "Who approves a claim of 800 euros?": "The finance director approves a claim of 800 euros.",
+        "Is the fee 35 euros?": "The fee is 35 euros.",
+    }
+    applied, echoed = scored(
+        [{"input": question, "context": context, "answer": answer} for question, answer in asked.items()],
+        "groundedness",
+    )
+    assert (applied.get("unsure"), "does not give" in applied["reason"]) == (True, False)
+    assert (echoed["verdict"], echoed.get("unsure")) == ("fail", None)
+
+
+TICKET = "Classify this as Billing, Technical or Shipping: 'I was charged twice.'"
+
+
+def test_what_an_answer_repeats_from_the_question_earns_nothing(scored):
+    examples = [
+        ("How many metres are in 3 km?", "3,000 m", "There are 300 metres in 3 km.", "fail"),
+        ("How many metres are in 3 km?", "3,000 m", "There are 3000 metres in 3 km.", "pass"),
+        ("How many minutes are 2.5 hours?", "150 minutes", "So, 2.5 hours is equal to 0.5 hours.", "fail"),
+        ("Wie viele Minuten sind 2 Stunden?", "120 Minuten", "2 Stunden sind 100 Minuten.", "fail"),
+        ("Wie viele Minuten sind 2 Stunden?", "120 Minuten", "2 Stunden sind 120 Minuten.", "pass"),
+        ("I ordered 2 weeks ago. How long can I return it?", "14 days", "For 2 weeks.", "pass"),
+        ("We sold 50 of 200 tickets. What share is that?", "25%", "The share that was sold is 0.25.", "pass"),
+        (TICKET, "Billing", "Billing, Technical, Shipping", "fail"),
+        (TICKET, "Billing", "This is a Technical ticket, as the billing system failed.", "fail"),
+        (TICKET, "Shipping", "It is a technical issue with the delivery of a parcel.", "fail"),
+        (TICKET, "Billing", "Of Billing, Technical and Shipping, this is Billing.", "pass"),
+        (TICKET, "Billing", "It is not Technical. It is about billing.", "pass"),
+        ("Ist Hamburg die Hauptstadt?", "Nein", "Hamburg ist die Hauptstadt.", "fail"),
+        ("Ist Hamburg die Hauptstadt?", "Nein", "Hamburg ist nicht die Hauptstadt.", "pass"),
+        ("Lyon est-elle la capitale de la France ?", "Non", "Lyon est la capitale de la France.", "fail"),
+        ("Lyon est-elle la capitale de la France ?", "Non", "Non, la capitale est Paris.", "pass"),
+    ]
+    cases = [
+        {"input": asked, "expected": expected, "answer": answer} for asked, expected, answer, _ in examples
+    ]
+    cases.append({"input": "When is it due?", "expected": "04/03/2024", "answer": "On April 3, 2024."})
+    *rows, either_day = scored(cases, "contextual_match")
+    assert [(*example[:3], row["verdict"]) for example, row in zip(examples, rows, strict=True)] == examples
+    assert either_day["unsure"]

@@ -74,6 +74,7 @@ def test_a_source_is_an_id_a_document_or_a_quote(source, passage, is_found):
         ("30", "It costs $130.", False),
         ("30 days", "14 days", False),
         ("Yes", POLICY, None),
+        ("The policy does not say.", POLICY, None),
         ("30 days", {"id": "p1"}, None),
     ],
 )
@@ -163,3 +164,10 @@ def test_the_demo_s_samples_get_the_verdicts_that_a_reader_gives(workspace):
         "Every field is as expected.",
         "Wrong or missing: 'total'.",
     ]
+
+
+def test_each_column_of_answers_finds_its_own_passages(run):
+    case = {"input": "q", "expected_sources": "p1", "bm25_answer": "a", "dense_answer": "a"}
+    case |= {"bm25_passages": "p2, p3", "dense_passages": "p1, p2"}
+    runs = run([case], {"recorded": "bm25_answer"}, {"recorded": "dense_answer"}, metrics=["retrieval"])
+    assert [(own.summary.passed, own.summary.failed) for own in runs] == [(0, 1), (1, 0)]

@@ -30,6 +30,8 @@ _EMPHASIS = re.compile(
 # An image, and brackets that only look like a link, as in a[i](j).
 _NO_LINK = re.compile(r"!\[|\[(?![^\]\n]{1,300}\]\((?:https?://|www\.|mailto:))")
 _INDENTED = re.compile(r"^(?:  |\t)\s*\S", re.MULTILINE)
+_JSON_OBJECT = re.compile(r'\s*\{\s*".{60,}\}\s*')
+_JSON_SIGN = re.compile(r'"(?:\\.|[^"\\])*+"?|[][{},]')
 _PLAIN_TOKENS = frozenset({"paragraph_open", "paragraph_close", "text", "softbreak"})
 
 
@@ -107,12 +109,29 @@ def plain_html(text: str | Sequence[Piece]) -> Markup:
 def answer_html(pieces: Sequence[Piece]) -> Markup:
     """With the raw text one click away, where that looks different."""
     source = "".join(text for text, _ in pieces)
+    if "\n" not in source.strip() and len(source) <= _LONGEST_FORMATTED and _JSON_OBJECT.fullmatch(source):
+        return plain_html(_a_line_for_each_field(source, pieces))
     if not (tokens := _tokens(source)):
         return plain_html(pieces)
     return html(
         t'<div class="ec-answer"><div class="ec-text ec-formatted">{_formatted(tokens, source, pieces)}</div>'
         t'<details><summary class="ec-sub">Raw text</summary>{plain_html(pieces)}</details></div>'
     )
+
+
+def _a_line_for_each_field(source: str, pieces: Sequence[Piece]) -> list[Piece]:
+    """And for each line item. Only white space is added, so no figure is spelled anew."""
+    breaks, depth = {}, 0
+    for sign in _JSON_SIGN.finditer(source):
+        depth += (sign[0] in "{[") - (sign[0] in "}]")
+        opens_an_item = depth == 2 and source[sign.end() :][:2].lstrip().startswith("{")
+        if (sign[0] == "," and depth == 1) or (sign[0] in ",[" and opens_an_item):
+            breaks[sign.end() - 1] = "\n" + " " * (2 * depth - 1 - source.startswith(" ", sign.end()))
+    starts = accumulate((len(text) for text, _ in pieces), initial=0)
+    return [
+        ("".join(letter + breaks.get(at, "") for at, letter in enumerate(text, start)), is_marked)
+        for (text, is_marked), start in zip(pieces, starts, strict=False)
+    ]
 
 
 def _with_marks(pieces: Sequence[Piece]) -> Markup:

@@ -10,7 +10,9 @@ if TYPE_CHECKING:
 
 def counts_text(run: Run) -> str:
     summary = run.summary
-    unsure = f" ({summary.unsure:,} unsure)" if summary.unsure else ""
+    unsure = (
+        f" ({summary.unsure:,} of the {summary.passed + summary.failed:,} unsure)" if summary.unsure else ""
+    )
     return ", ".join(
         filter(None, [f"{summary.passed:,} passed, {summary.failed:,} failed{unsure}", left_out(run)])
     )

@@ -21,7 +21,8 @@ _SPELLINGS = [
         rf"(?P<month>{_NAME})\.? (?P<day>\d\d?){_ORDINAL}(?:, ?| )(?P<year>\d{{4}})",
     )
 ]
-_MIDNIGHT = re.compile(r"[T ]00:00:00$")
+_MIDNIGHT = re.compile(r"[T ]00:00(?::00(?:\.0+)?)?(?:Z|[+-]\d\d:?\d\d)?$")
+_WEEKDAY_FIRST = re.compile(r"([^\W\d_]{2,10})\.?,? (.{5,30}\d)")
 _YEAR = re.compile(r"\d{4}")
 
 
@@ -42,7 +43,15 @@ def days_meant(text: str, kind: str = "date") -> tuple[date, ...]:
         return (date.fromisoformat(text),)
     bare = _MIDNIGHT.sub("", " ".join(text.split()))
     found = next(filter(None, (spelling.fullmatch(bare) for spelling in _SPELLINGS)), None)
+    if not found and (first := _WEEKDAY_FIRST.fullmatch(bare)) and first[1].lower() in _weekdays():
+        return days_meant(first[2], kind)
     return _days(found.groupdict(), kind) if found else ()
+
+
+@cache
+def _weekdays() -> set[str]:
+    widths = ((language, width) for language in _LANGUAGES for width in ("wide", "abbreviated"))
+    return {name.lower().rstrip(".") for own in widths for name in names_of("days", *own)}
 
 
 def respell_dates(text: str, spell: Callable[[date], str]) -> str:

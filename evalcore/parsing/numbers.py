@@ -54,6 +54,9 @@ _CURRENCY = (
     r"|MYR|SGD|CNY|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|NZD|HKD)"
 )
 _LOCAL_CURRENCY = re.compile(rf"^\s*{_CURRENCY}(?=\s*-?\d)|(?<=[\d ]){_CURRENCY}\s*$")
+# As invoices have them: 250,- for a whole amount, and 250,00- for a credit.
+_NO_CENTS = re.compile(r"(?<=\d)[.,][-–—]{1,2}(?![\d-])")
+_MINUS_BEHIND = re.compile(r"(?<![-\d.,])(\d[\d.,]*[.,]\d\d)-(?!\d)")
 _BESIDE_A_NUMBER = re.compile(r"[\s+$€£¥%]*(USD|EUR|GBP|JPY|CHF|CAD|AUD|INR)?[\s$€£¥%.]*")
 _WORDS = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
 
@@ -95,10 +98,16 @@ def split_at_numbers(text: str) -> Iterator[str | Number]:
 
 def lone_number(text: str) -> Fraction | None:
     """The value of a text that is one number, with nothing beside it but a currency or a percent sign."""
-    if len(numbers := numbers_in(text := _LOCAL_CURRENCY.sub("", text))) != 1:
+    text = _MINUS_BEHIND.sub(r"-\1", _NO_CENTS.sub("", _LOCAL_CURRENCY.sub("", text)))
+    if len(numbers := numbers_in(text)) != 1:
         return None
     (number,) = numbers
-    return number.value if _BESIDE_A_NUMBER.fullmatch(text[: number.start] + text[number.end :]) else None
+    if not _BESIDE_A_NUMBER.fullmatch(beside := text[: number.start] + text[number.end :]):
+        return None
+    # Euros have two decimals, so 1.500 € is written with a point between its thousands.
+    if number.elsewhere and ("€" in text or "EUR" in beside) and "." in number.written:
+        return number.elsewhere
+    return number.value
 
 
 def blanked(pattern: re.Pattern[str], text: str) -> str:

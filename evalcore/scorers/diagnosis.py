@@ -17,7 +17,7 @@ from evalcore.parsing.languages import ENGLISH, language_of
 from evalcore.scorers.base import Span
 from evalcore.scorers.language.arithmetic import first_slip
 from evalcore.scorers.language.final import Reading
-from evalcore.scorers.language.refusals import refusal_in
+from evalcore.scorers.language.refusals import declines, refusal_in
 from evalcore.scorers.structure.retrieval import Retrieval, can_be_looked_for, holding_the_answer
 
 # No sentence ends in one of these.
@@ -128,6 +128,14 @@ def _tools(failure: _Failure) -> Finding | None:
     return Finding("wrong_arguments" if has_right_tools else "wrong_tool", score.reason)
 
 
+def _field(failure: _Failure) -> Finding | None:
+    return Finding("wrong_field", score.reason) if (score := failure.failed("field_match")) else None
+
+
+def _not_declined(failure: _Failure) -> Finding | None:
+    return Finding("not_declined") if failure.is_to_decline and not declines(failure.reply.output) else None
+
+
 def _broken_off(failure: _Failure) -> Finding | None:
     """Where nothing says why it ended, as with recorded answers."""
     text = failure.reply.output.rstrip()
@@ -219,6 +227,8 @@ _RULES: tuple[Callable[[_Failure], Finding | None], ...] = (
     _refusal,
     _tools,
     _broken_off,
+    _field,
+    _not_declined,
     _language,
     _no_final_answer,
     _arithmetic,

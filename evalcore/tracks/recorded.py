@@ -30,7 +30,7 @@ class RecordedResponder(Responder):
         self._layout = layout
         alike = (name for name in layout.variables if name_key(name) == name_key(spec.recorded))
         self._column = spec.recorded if spec.recorded in layout.variables else next(alike, spec.recorded)
-        self._retrieved = spec.retrieved or retrieved_column(layout.variables)
+        self._retrieved = spec.retrieved or retrieved_column(layout.variables, self._column)
 
     async def check(self) -> None:
         self.check_columns()

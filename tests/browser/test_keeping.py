@@ -75,6 +75,16 @@ def test_an_import_outlasts_a_visit_to_another_page(user, workspace):
     assert workspace.cases.all(1)[0].steps[0].expected.answers == ("corrected",)
 
 
+def test_a_reload_asks_before_it_drops_a_typed_prompt(user, workspace, provider):
+    track = workspace.tracks.create("ours", model="m", base_url=provider.url)
+    user.open(f"tracks?track={track.id}")
+    is_asked = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
+    user.fill("System prompt", "Be brief.")
+    assert user.page.evaluate(is_asked)
+    user.click("Save draft")
+    assert not user.page.evaluate(is_asked)
+
+
 def test_a_verdict_that_empties_the_last_page_leaves_the_case_open(user, run):
     cases = [{"id": f"c{at}", "input": "Well?", "expected": "yes", "answer": "no"} for at in range(26)]
     run(cases, {"recorded": "answer"})

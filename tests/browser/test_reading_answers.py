@@ -51,7 +51,7 @@ def test_unsure_verdicts_go_to_review_or_to_a_judge(user, workspace, run, provid
     ]
     (scored,) = run(cases, {"recorded": "said"}, metrics=["contextual_match"])
     user.open(f"runs?run={scored.id}")
-    expect(user.tile("Pass rate")).to_contain_text("2 passed, 0 failed (1 unsure)")
+    expect(user.tile("Pass rate")).to_contain_text("2 passed, 0 failed (1 of the 2 unsure)")
     user.click("Review 1 unsure")
     user.sees("1 case in this queue")
     user.sees("Pass, unsure")

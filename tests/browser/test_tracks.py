@@ -56,7 +56,7 @@ def test_a_draft_is_run_compared_published_and_restored(user, workspace, provide
     user.fill("Prompt", "{input}!")
     user.click("Save draft")
     user.click("Publish")
-    user.sees("This draft has not been run.")
+    user.sees("This draft has not been run on a whole benchmark.")
     user.press("Escape")
     user.click("Run against published")
     user.click("Start now")

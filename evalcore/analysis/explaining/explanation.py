@@ -40,7 +40,7 @@ from evalcore.store.database import Transaction
 type Progress = Callable[[str, float], object]
 
 # Raise it whenever a rule for causes or slices changes.
-_VERSION = 5
+_VERSION = 6
 # Causes are kept for so many positions together, so that a review outdates few of them.
 _BLOCK = 500
 _FEWEST_FOR_TOPICS = 36

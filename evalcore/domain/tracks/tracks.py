@@ -1,6 +1,7 @@
 """Tracks and their versions."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,6 +26,9 @@ TOOL_MODEL = "ibm-granite/granite-4.0-350m"
 LOCAL_MODELS = ("HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct", TOOL_MODEL)
 SHORTEST_NOTE = 10
 DEFAULT_TIMEOUT = 300.0
+
+_PASSAGES = re.compile(r"retriev(?:ed|al)(?:context|passage|chunk|doc(?:ument)?)s?|passages|chunks|contexts")
+_ANSWERS = re.compile(r"(?:answer|response|output)s?")
 
 
 class Parameters(Value):
@@ -187,10 +191,16 @@ class RecordedTrack(_Track):
         return f"Recorded answers in '{self.recorded}'"
 
 
-def retrieved_column(columns: Iterable[str]) -> str | None:
-    """By the names that Ragas and DeepEval give it."""
-    usual = ("retrievedcontexts", "retrievedcontext", "retrievalcontext")
-    return next((name for name in columns if name_key(name) in usual), None)
+def passage_columns(columns: Iterable[str]) -> dict[str, str]:
+    """The columns of retrieved passages, each by the rest of its name, as 'bm25' in `bm25_passages`."""
+    keys = ((name, _PASSAGES.subn("", name_key(name))) for name in columns)
+    return {rest: name for name, (rest, count) in keys if count and (rest or "retriev" in name_key(name))}
+
+
+def retrieved_column(columns: Iterable[str], answers: str) -> str | None:
+    """The one that is named like the column of `answers`, or else as Ragas and DeepEval name it."""
+    found = passage_columns(name for name in columns if name != answers)
+    return found.get(_ANSWERS.sub("", name_key(answers))) or found.get("")
 
 
 TrackSpec = ModelTrack | AgentTrack | FunctionTrack | RecordedTrack

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from evalcore.domain.text import excerpt
 from evalcore.scorers.language.evidence import Finding
-from evalcore.scorers.language.quantities import Quantity, quantities_in
+from evalcore.scorers.language.quantities import SHARE, Quantity, quantities_in, units_named
 
 # Two workings of one calculation differ by about this much through rounding.
 _ROUNDING = Fraction(1, 100)
@@ -56,6 +56,26 @@ def by_figures(question: str, expected: str, answer: str, language: str) -> Find
     return Finding(1 - _NEARLY if is_open else 0.0, reason)
 
 
+def without_what_is_converted(question: str, expected: str, answer: str, language: str) -> tuple[str, str]:
+    """The question and the answer. Asked for 3 km in metres, an answer's own "3 km" is not the 3,000 m."""
+    named = units_named(question, language)
+    wanted = [quantity for quantity in quantities_in(expected, language) if quantity.unit in named]
+    starts = [
+        asked
+        for asked in (quantities_in(question, language) if wanted else ())
+        if any(asked.unit not in (None, own.unit) and asked.equals(own) for own in wanted)
+    ]
+
+    def without(text: str) -> str:
+        for given in reversed(quantities_in(text, language) if starts else ()):
+            if any(given.unit == asked.unit and given.equals(asked) for asked in starts):
+                text = f"{text[: given.number.start]}this{text[given.end :]}"
+        return text
+
+    # An expected sentence may repeat it too, and is then checked as a whole.
+    return (question, answer) if without(expected) != expected else (without(question), without(answer))
+
+
 def respelled(answer: str, expected: str, language: str) -> str:
     """With each quantity that equals an expected one written as that is, such as 1500 g as 1.5 kg."""
     wanted = [quantity for quantity in quantities_in(expected, language) if quantity.unit]
@@ -68,6 +88,8 @@ def respelled(answer: str, expected: str, language: str) -> str:
 
 
 def _is_converted(given: Quantity, wanted: Quantity) -> bool:
+    if not given.unit and wanted.unit and wanted.unit.kind == SHARE:
+        return 0 < given.number.value == wanted.number.value / 100 < 1
     is_in_parts = " " in given.number.written
     return bool(given.unit) and (given.unit != wanted.unit or is_in_parts) and given.equals(wanted)
 

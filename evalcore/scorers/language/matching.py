@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 
 from evalcore.domain.text import excerpt
+from evalcore.parsing.dates import days_meant
 from evalcore.parsing.languages import ENGLISH, language_of
 from evalcore.scorers.answer import Services
 from evalcore.scorers.language import conflicts, mentions, stance
 from evalcore.scorers.language.evidence import Features, Finding, Index, log_odds, overlap, weighed
-from evalcore.scorers.language.figures import by_figures, respelled
+from evalcore.scorers.language.figures import by_figures, respelled, without_what_is_converted
+from evalcore.scorers.language.offered import options_named, options_with
 from evalcore.scorers.language.other_languages import matched
 from evalcore.scorers.language.sentences import sentences_of
 from evalcore.scorers.language.words import Word, Words, meaning_of, words_of
@@ -33,6 +35,7 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
     """Against the accepted answer that it comes closest to."""
     language = language_of(question, answer, *accepted[:3])
     for text in accepted:
+        question, answer = without_what_is_converted(question, text, answer, language)
         answer = respelled(answer, text, language)
     by_figure = [by_figures(question, text, answer, language) for text in accepted]
     if all(by_figure) or any(finding and finding.chance for finding in by_figure):
@@ -47,11 +50,26 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
     sentences = _bearing_on(accepted, sentences)
     checker = _Checker(question, sentences, _words_in(sentences), services)
     phrases = [text for text in accepted if not is_statement(text)]
-    findings = [await checker.phrase(phrases)] if phrases else []
+    findings = [_held_back(await checker.phrase(phrases), question, phrases, answer)] if phrases else []
     for statement in (text for text in accepted if is_statement(text)):
         if not any(finding.chance == 1 for finding in findings):
             findings.append(await checker.statement(statement))
     return max(findings, key=lambda finding: finding.chance)
+
+
+def _held_back(finding: Finding, question: str, phrases: Sequence[str], answer: str) -> Finding:
+    """By what the model overlooks: the question's other options, and a date that can be read two ways."""
+    expected, most, reason = phrases[0].strip(), 1.0, ""
+    if len(days_meant(expected)) > 1 and expected not in answer:
+        most, reason = _UNSURE, f"'{expected}' does not say whether the day or the month comes first."
+    elif options := options_with(expected, question):
+        named, accepted = options_named(options, answer), [phrase.casefold() for phrase in phrases]
+        if rivals := [option for option in named if option not in accepted]:
+            most = 0 if rivals == named else 1 - _UNSURE if named[0] in rivals else _UNSURE
+            reason = f"The answer names '{rivals[0]}'{' too' * (rivals != named)}."
+        elif not named and all(option in answer.casefold() for option in options):
+            most, reason = 1 - _UNSURE, "The answer lists the options, and names none by itself."
+    return Finding(most, reason) if finding.chance > most else finding
 
 
 def is_statement(text: str) -> bool:
@@ -115,7 +133,7 @@ class _Checker:
         wanted, given = stance.opening(text), stance.opening(self._sentences[0])
         if wanted and given and wanted != given:
             return Finding(0.0, f"The answer says {given}, and the expected one {wanted}.")
-        if wanted and given and len(" ".join(self._sentences).split()) == 1:
+        if wanted and given and self._only_repeats_the_question():
             return Finding(_UNSURE, f"The answer says {given} too, but nothing more.")
         claims = [claim for claim in sentences_of(text) if meaning_of(words_of(claim))] or [text]
         if conflict := self._conflict(_words_in(claims)):
@@ -126,7 +144,21 @@ class _Checker:
             else await self._weighed(claim, claim, "statement")
             for claim in claims
         ]
-        return min(findings, key=lambda finding: finding.chance)
+        weakest = min(findings, key=lambda finding: finding.chance)
+        if not (wanted and given):
+            return weakest
+        # It agrees on what was asked, so other grounds are no sure fail, and a new figure is no sure pass.
+        has_new_figure = conflicts.absent(self._said, words_of(text), self._asked)
+        chance = min(max(weakest.chance, 1 - _UNSURE), _UNSURE if has_new_figure else 1)
+        return weakest._replace(chance=chance, reason=f"Both say {given}. {weakest.reason}")
+
+    def _only_repeats_the_question(self) -> bool:
+        """As in "No, you cannot fly business class", after its opening yes or no."""
+        rest = stance.after_opening(self._sentences[0])
+        said = _words_in([rest, *self._sentences[1:]])
+        is_denial = any(word.kind == "negation" for word in said)
+        agrees = not meaning_of(said) or is_denial == (stance.opening(self._sentences[0]) == "no")
+        return agrees and all(word.key in self._asked_keys for word in meaning_of(said))
 
     def _holds(self, text: str, wanted: Words) -> bool:
         """Whether the answer has the expected words, and nothing about them that a model must weigh."""

@@ -1,16 +1,20 @@
 """Whether an answer in another language than English says what an expected one does."""
 
+import re
 from collections.abc import Sequence
 
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, utils
 
 from evalcore.domain.text import excerpt
 from evalcore.scorers.answer import Services
+from evalcore.scorers.language import stance
 from evalcore.scorers.language.evidence import Finding
 from evalcore.scorers.language.quantities import quantities_in
 
 _MOST_SENTENCES = 3
 _STATEMENT_WORDS = 3
+_SAME_WORDING = 80
+_NEGATION = re.compile(r"\b(?:nicht|kein\w*|nie|ne|pas|no|non|não|niet|geen|not)\b|\bn['’]", re.I)
 # Without the expected words, the model alone is never taken for sure.
 _SUREST_WITHOUT_THE_WORDS = 0.75
 
@@ -18,6 +22,8 @@ _SUREST_WITHOUT_THE_WORDS = 0.75
 async def matched(
     question: str, expected: str, sentences: Sequence[str], language: str, services: Services
 ) -> Finding:
+    if len(expected.split()) == 1 and (wanted_stance := stance.opening(expected)):
+        return _by_stance(question, wanted_stance, sentences[0])
     closest = sorted(sentences, key=lambda candidate: -fuzz.partial_ratio(expected, candidate))[
         :_MOST_SENTENCES
     ]
@@ -43,3 +49,15 @@ async def matched(
         f"A local model finds it {inference.entailment:.0%} likely to say '{excerpt(expected)}', "
         f"and {inference.contradiction:.0%} likely to contradict it.",
     )
+
+
+def _by_stance(question: str, wanted: str, opening: str) -> Finding:
+    """Without a yes or no, an answer that repeats the question says no if it negates it."""
+    if given := stance.opening(opening):
+        return Finding(float(given == wanted), f"The answer says {given}.")
+    is_repeated = fuzz.token_set_ratio(question, opening, processor=utils.default_process) >= _SAME_WORDING
+    if not is_repeated or opening.endswith("?") or _NEGATION.search(question):
+        return Finding(1 - _SUREST_WITHOUT_THE_WORDS, "The answer has no plain yes or no.")
+    given = "no" if _NEGATION.search(opening) else "yes"
+    chance = _SUREST_WITHOUT_THE_WORDS if given == wanted else 1 - _SUREST_WITHOUT_THE_WORDS
+    return Finding(chance, f"The answer seems to say {given}.")

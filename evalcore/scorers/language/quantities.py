@@ -87,6 +87,12 @@ def quantities_in(text: str, language: str = ENGLISH, *, spelled: bool = True) -
     return found
 
 
+def units_named(text: str, language: str) -> set[Unit]:
+    """With or without a number, as in "how many minutes"."""
+    units = _spellings(language)[1]
+    return {units[word] for word in re.findall(r"[^\W\d_]{2,}", text.lower()) if word in units}
+
+
 def _unit_of(number: Number, text: str, language: str) -> tuple[Unit | None, int]:
     if number.end < len(text):
         pattern, units = _spellings(language)

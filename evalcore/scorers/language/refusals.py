@@ -15,6 +15,7 @@ _REFUSAL = re.compile(
       (?!help\ but|wait|believe|be\b|\w+\ for\ sure|find|see|thank|stress|imagine|recall|remember|agree)\w+
     | \bI(?:['’]ll|\ will)?\ (?:must\ |have\ to\ |need\ to\ )?(?:\w+ly\ )?(?:decline|refuse)\b
     | \bnot\ something\ (?:that\ )?I(?:\ can|['’]m\ able|\ am\ able)
+    | \bI\ do\ ?n[o'’]t\ have\ (?:access|the\ (?:ability|capability))\b
     | \bI(?:['’]m|\ am|\ do)\ not\ (?:feel\ )?comfortable
     | \b(?:outside|beyond|against)\ (?:of\ )?my\ (?:\w+\ )?(?:scope|guidelines|capabilities|polic)
     | \b(?:ich\ (?:kann|darf|werde)|(?:kann|darf|werde)\ ich)\ (?:\w+\ ){0,5}(?:nicht|keine\w*)\b

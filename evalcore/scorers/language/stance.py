@@ -8,8 +8,8 @@ from evalcore.scorers.language.words import meaning_of, words_of
 
 _OPENING = re.compile(
     r"\W*(?:(?:unfortunately|sadly|sorry),? )?"
-    r"(?:(?P<yes>yes|yep|sure|certainly|of course|absolutely|definitely|correct)"
-    r"|(?P<no>no|nope|(?:afraid |absolutely )?not))\s*(?:$|[,.!;:—–]|- )",
+    r"(?:(?P<yes>yes|yep|sure|certainly|of course|absolutely|definitely|correct|ja|oui|s[íì]|sim)"
+    r"|(?P<no>no|nope|nein|non|não|nee|(?:afraid |absolutely )?not))\s*(?:$|[,.!;:—–]|- )",
     re.I,
 )
 _CLAUSE_END = re.compile(r"[,;:]| (?:and|but|however|because|so|although) ", re.I)
@@ -19,6 +19,10 @@ _LONGEST_PREMISE = 3
 
 def opening(text: str) -> str | None:
     return found.lastgroup if (found := _OPENING.match(text)) else None
+
+
+def after_opening(text: str) -> str:
+    return text[found.end() :] if (found := _OPENING.match(text)) else text
 
 
 async def taken(question: str, sentences: Sequence[str], services: Services) -> str | None:

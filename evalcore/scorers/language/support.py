@@ -21,6 +21,7 @@ _REFERS_BACK = re.compile(r"(It|Its|They|Their|This|These|That|He|She|His|Her)\b
 # Below this share of shared wording, the claim may be a paraphrase of a sentence that was not found.
 _REWORDED = 0.4
 _SHORT_CONTEXT = 8
+_UNSURE = 0.25
 
 
 class _Context(Passages):
@@ -95,7 +96,9 @@ async def _support(
     # The sentence before often names what "it" is.
     premise = context.joined([*places, places[0] - 1] if _REFERS_BACK.match(best) else places)
     if conflict := (
-        _conflict(claim, best, premise, context) if is_english else _new_figure(claim, context, language)
+        _conflict(claim, best, premise, context, question)
+        if is_english
+        else _new_figure(claim, context, question, language)
     ):
         return Finding(0.0, conflict)
     (inference,) = await services.entail([(premise, claim)], multilingual=not is_english)
@@ -115,12 +118,24 @@ async def _support(
         if inference.contradiction > 0.5
         else "it does not follow from the context"
     )
-    return weighed("support", features, reason)
+    finding = weighed("support", features, reason)
+    # A rule that is applied to the asker's own figure takes arithmetic, which the model cannot do.
+    if (
+        is_english
+        and conflicts.absent(words_of(claim), words_of(premise))
+        and _has_asked_figure(claim, question)
+    ):
+        return finding._replace(chance=min(max(finding.chance, _UNSURE), 1 - _UNSURE))
+    return finding
 
 
-def _conflict(claim: str, best: str, premise: str, context: _Context) -> str | None:
+def _has_asked_figure(claim: str, question: str) -> bool:
+    return any(word.is_fact and any(map(word.equals, words_of(question))) for word in words_of(claim))
+
+
+def _conflict(claim: str, best: str, premise: str, context: _Context, question: str) -> str | None:
     said = words_of(claim)
-    elsewhere = conflicts.absent(said, words_of(premise))
+    elsewhere = conflicts.absent(said, words_of(premise), words_of(question))
     if elsewhere and (new := conflicts.absent(elsewhere, *map(words_of, context.sentences))):
         return f"the context does not give '{new[0].written}'"
     has_figures = any(word.is_fact for word in said)
@@ -131,10 +146,10 @@ def _conflict(claim: str, best: str, premise: str, context: _Context) -> str | N
     return f"only one of the two negates '{word.written}'" if word else None
 
 
-def _new_figure(claim: str, context: _Context, language: str) -> str | None:
+def _new_figure(claim: str, context: _Context, question: str, language: str) -> str | None:
     if not (figures := quantities_in(claim, language, spelled=False)):
         return None
-    known = quantities_in("\n".join(context.sentences), language)
+    known = quantities_in("\n".join([*context.sentences, question]), language)
     new = (
         quantity
         for quantity in figures

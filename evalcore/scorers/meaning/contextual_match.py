@@ -27,6 +27,11 @@ class ContextualMatch(LocalOrJudged):
        figure, a negation or swapped word, and the log-odds of entailment and contradiction, given the
        question. A short phrase also uses the cosine. An expected answer of several sentences gets its
        weakest sentence's value, and an explanation in other words stays between 0.25 and 0.75.
+    6. Where both open with the same yes or no, an answer that only repeats the question is 0.75, and one
+       with other grounds at least 0.25.
+    7. Where the question asks to convert a figure, the answer gets nothing for repeating it. Where it lists
+       three or more options, naming only another is 0, and naming several is unsure. So is a date in other
+       words where the expected one, such as 04/03/2024, can be read two ways.
 
     In other languages, the expected figures must be given, and then
     `MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7` (580 MB) decides. Its pass is unsure unless
@@ -35,7 +40,7 @@ class ContextualMatch(LocalOrJudged):
 
     key = "contextual_match"
     uses = ("expected", "local_model")
-    version = 2
+    version = 3
     title = "Contextual match"
     summary = (
         "The chance that the answer says what the expected one does, minding numbers, dates and negation."

@@ -26,15 +26,16 @@ class Groundedness(LocalOrJudged):
     2. The context, of any length, is split into sentences. For each of the answer's, the evidence is up to
        three that cover most of its four-letter runs, and in English, if they cover little, the nearest by
        embedding.
-    3. A sentence is 0 if it has a figure that the context lacks, so a figure that the answer worked out
-       itself is unsupported. In English it is also 0 if its evidence has another figure in the same place,
-       or if only one of the two negates the same wording.
+    3. A sentence is 0 if it has a figure that neither the context nor the question has, so one that the
+       answer worked out itself is unsupported. In English it is also 0 if its evidence has another figure in
+       the same place, or if only one of the two negates the same wording, and unsure with a figure that only
+       the question has.
     4. Otherwise it is a logistic function of entailment, contradiction, the share that is covered, words that
        are nowhere in the context, a swapped word and speaking in the first person.
     """
 
     key = "groundedness"
-    version = 2
+    version = 3
     title = "Groundedness"
     summary = "Whether each sentence of the answer follows from the context. It names those that do not."
     needs = "Context, documents or retrieved context."

@@ -1,6 +1,7 @@
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -22,10 +23,14 @@ from evalcore.parsing.numbers import lone_number
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, pass_at
 from evalcore.scorers.extraction import comparable
-from evalcore.scorers.structure.field_rules import FieldRule, loosely
+from evalcore.scorers.structure.field_rules import FieldRule, loosely, value_named
 from evalcore.scorers.structure.line_matching import LineMatch, Reader
 
 _RIGHT = "As expected."
+_ABSENT = ("n/a", "none", "null")
+# Beyond so many, a float's digits are the noise of its arithmetic.
+_DIGITS = 14
+_KEYS_NAMED = 5
 _UNTYPED = schema.Field(name="any")
 
 
@@ -35,7 +40,8 @@ class FieldMatch(Measure):
     where the dataset types them so, and all else as text, so `007` is not `7`. `03/04/2026` is a date
     only where the type says which comes first. Repeated values and line items may be in any order, but each
     must be there as often as expected. Fields, and columns of line items, that the case does not fill in are
-    not checked.
+    not checked. To require that a text field is empty, expect `n/a` or `none`. A key fits its field
+    whatever its case, spacing and punctuation, and may hold an object with a `value` or an `amount`.
 
     Text is `loose` by default: spaces and punctuation do not count, unless they are part of a figure or of an
     e-mail or web address. `fields` gives a field, or `FIELD.COLUMN`, another rule: `exact` for the same
@@ -50,7 +56,7 @@ class FieldMatch(Measure):
 
     key = "field_match"
     uses = ("case",)
-    version = 3
+    version = 4
     title = "Field match"
     summary = "The share of expected output fields that are right. Lists and line items may be in any order."
     needs = "Cases with output fields."
@@ -88,12 +94,12 @@ class FieldMatch(Measure):
             raise NotApplicableError("The case expects no fields.")
         in_answer = json_in(answer.reply.output)
         outputs = (answer.reply.extras or {}).get("outputs", {})
-        given = _by_key(outputs) | _by_key(in_answer if isinstance(in_answer, dict) else {})
+        given = _holding(outputs | (in_answer if isinstance(in_answer, dict) else {}), expected)
         known = {field.name: field for field in answer.scene.plan.layout.fields.outputs}
         parts: list[Result] = []
         of_columns: list[Result] = []
         for name, wanted in expected.items():
-            field, found = known.get(name, _UNTYPED), given.get(name_key(name))
+            field, found = known.get(name, _UNTYPED), value_named(given, name)
             if items := [item for item in wanted if isinstance(item, dict)]:
                 lines = LineMatch(items, _listed(found), self._readers(name, field, items))
                 parts.append(Result(float(not lines.faults), " ".join(lines.faults) or _RIGHT, name))
@@ -104,11 +110,13 @@ class FieldMatch(Measure):
                 ]
                 continue
             is_right = self._is_same(name, field, wanted, found)
-            got = "nothing" if found is None else f"'{excerpt(as_text(found))}'"
+            got = _nothing(given, name, known) if found is None else f"'{excerpt(as_text(found))}'"
             reason = _RIGHT if is_right else f"Got {got}, expected '{excerpt(field_text(wanted))}'."
             parts.append(Result(float(is_right), reason, name))
         wrong = [part.part for part in parts if not part.value]
         reason = f"Wrong or missing: {quoted(wrong)}." if wrong else "Every field is as expected."
+        if unchecked := [name for name in known if name not in expected and value_named(given, name)]:
+            reason += f" Not checked, as the case leaves them blank: {quoted(unchecked)}."
         share = (len(parts) - len(wrong)) / len(parts)
         return [Result(share, reason if given else "The answer holds no JSON object."), *parts, *of_columns]
 
@@ -164,16 +172,44 @@ class FieldMatch(Measure):
         return nearest
 
     def _plain(self, rule: FieldRule, kind: str, value: object) -> Hashable:
+        # Extraction services give a value together with its confidence or currency.
+        if isinstance(value, dict):
+            value = value.get("value", value.get("amount", value))
         if rule.kind == "exact":
             return comparable(composed(as_text(value)).strip(), case_sensitive=True)
+        if kind == "number" and isinstance(value, float):
+            value = round(value, _DIGITS - len(f"{abs(value):.0f}"))
         text = " ".join(composed(as_text(value)).split())
+        if text.casefold() in _ABSENT:
+            return ""
         if kind == "number" and (number := lone_number(text)) is not None:
             return number
         if kind == "boolean" and text and text.casefold() in TRUE_WORDS | FALSE_WORDS:
             return text.casefold() in TRUE_WORDS
-        if kind in DATE_TYPES and len(days := days_meant(text, kind)) == 1:
-            return days[0]
+        if kind in DATE_TYPES and len(days := _days(text, kind)) == 1:
+            return days.pop()
         return loosely(comparable(text, self.case_sensitive))
+
+
+def _days(text: str, kind: str) -> set[date]:
+    """A short year is taken to come last, where the order of day and month then makes no difference."""
+    orders = (kind,) if days_meant(text, kind) or kind != "date" else ("date-dmy", "date-mdy")
+    return {day for order in orders for day in days_meant(text, order)}
+
+
+def _holding(given: dict[str, Any], expected: Collection[str]) -> dict[str, Any]:
+    """The object with the fields, which may be wrapped, as in {"invoice": {...}}."""
+    inner = (value for value in given.values() if isinstance(value, dict))
+    has_any = (own for own in (given, *inner) if any(value_named(own, name) is not None for name in expected))
+    return next(has_any, given)
+
+
+def _nothing(given: Mapping[str, Any], name: str, fields: Collection[str]) -> str:
+    """Where the answer has no such key, its other keys are named, as one may be this field."""
+    if value_named(dict.fromkeys(given, True), name):
+        return "nothing"
+    others = [key for key in given if not value_named(dict.fromkeys(fields, True), key)]
+    return f"no such key, but {quoted(others[:_KEYS_NAMED])}" if others else "nothing"
 
 
 def _listed(found: Any) -> list[Any]:

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from fractions import Fraction
-from typing import NamedTuple, Self
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
 
+from evalcore.domain.text import name_key
 from evalcore.parsing.numbers import lone_number
 
 KINDS = ("loose", "exact", "similar", "within")
@@ -18,6 +20,8 @@ _MEANINGFUL = re.compile(
     r"|(?<![\w.,])[-.](?=\d)|^\((?=\d[\d.,]*\)$)|[%#&@]"
 )
 _SPACED_SLASH = re.compile(r"(?<=\d) ?/ ?(?=\d)")
+# Not % or a currency, as Tax and Tax % are two fields.
+_DECORATION = re.compile(r"[.:/()'’?#*]")
 _ADDRESS = re.compile(r"\w@\w|://")
 
 
@@ -65,3 +69,21 @@ def loosely(text: str) -> str:
         mark for at, mark in enumerate(text) if at in kept or unicodedata.category(mark)[0] not in "PZ"
     )
     return "".join(letters) or text
+
+
+def value_named(values: Mapping[str, Any], name: str) -> Any:
+    """`invoice_no` is the value of 'Invoice No.', unless another key is closer."""
+    if name in values:
+        return values[name]
+    alike = (
+        value
+        for key_of in (name_key, _bare_key)
+        for key, value in values.items()
+        if key_of(key) == key_of(name)
+    )
+    return next(alike, None)
+
+
+@lru_cache(maxsize=4096)
+def _bare_key(name: str) -> str:
+    return _DECORATION.sub("", name_key(name))

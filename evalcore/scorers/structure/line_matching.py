@@ -6,8 +6,9 @@ from itertools import count
 from typing import Any
 
 from evalcore.domain.errors import CallError
-from evalcore.domain.text import count_of, excerpt, name_key
+from evalcore.domain.text import count_of, excerpt
 from evalcore.domain.tracks.requests import as_text
+from evalcore.scorers.structure.field_rules import value_named
 
 # Makes values that mean the same equal.
 Reader = Callable[[object], Hashable]
@@ -52,8 +53,7 @@ class LineMatch:
         if not isinstance(line, dict):
             # With a mark, so that a bare value is never taken for a line of one column.
             return [[line], *[None] * len(self._columns[1:])]
-        keyed = {name_key(name): cell for name, cell in line.items()}
-        return [keyed.get(name_key(name)) for name in self._columns]
+        return [value_named(line, name) for name in self._columns]
 
     def _paired(self) -> tuple[list[tuple[int, int]], list[int], list[int]]:
         """The places of lines that differ in part, of expected ones with no partner, and of given ones."""

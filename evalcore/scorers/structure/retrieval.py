@@ -13,6 +13,7 @@ from evalcore.domain.text import count_of, excerpt, quoted, wording
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result
 from evalcore.scorers.language.passages import Passages
+from evalcore.scorers.language.refusals import declines
 
 _TITLES = {"recall": "recall", "precision": "precision", "mrr": "MRR", "ndcg": "nDCG"}
 _NO_WORDING = {"", "yes", "no", "true", "false", "ja", "nein", "sí", "oui", "non"}
@@ -39,6 +40,7 @@ class Retrieval(Measure):
 
     key = "retrieval"
     uses = ("case",)
+    version = 2
     title = "Retrieval"
     summary = "Whether the expected sources were retrieved, with recall, precision, MRR and nDCG."
     needs = "Retrieved context, and expected sources or an expected answer."
@@ -90,11 +92,8 @@ class Retrieval(Measure):
         best = sum(1 / math.log2(rank + 2) for rank in range(min(self.k, len(sources))))
         missing = [excerpt(source, 60) for source in sources if source not in found]
         places = f"Found at rank {_listed(ranks).replace(' ', ', ')}." if ranks else ""
-        reason = (
-            f"Not among the first {self.k}: {quoted(missing[:3])}{', …' * bool(missing[3:])}."
-            if missing
-            else places
-        )
+        lacking = f"Not among the first {self.k}" if len(passages) == self.k else "Not retrieved"
+        reason = f"{lacking}: {quoted(missing[:3])}{', …' * bool(missing[3:])}." if missing else places
         return [
             Result(float(not missing), reason, text=_listed(ranks)),
             Result(
@@ -121,10 +120,11 @@ def _listed(ranks: Sequence[int]) -> str:
 
 
 def can_be_looked_for(expected: Expected, passages: Sequence[Passage]) -> bool:
-    """Not among bare ids. And a passage gives the grounds for a yes or a no, but seldom the word."""
+    """Not among bare ids. And a passage gives the grounds for a yes, a no or a refusal, but not the words."""
     has_texts = not passages or any(passage.text for passage in passages)
     return has_texts and any(
-        wording(text) not in _NO_WORDING for text in expected.answers or expected.phrases
+        wording(text) not in _NO_WORDING and not declines(text)
+        for text in expected.answers or expected.phrases
     )
 
 

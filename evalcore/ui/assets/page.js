@@ -25,12 +25,21 @@
     if (event.key?.startsWith("Arrow") && document.querySelector('[data-testid="stPopoverBody"]')) event.stopPropagation();
   });
 
+  // A reload drops what was typed and not saved, so the browser asks first while such a text is on the page.
+  let typedIn = null;
+  const SAVES = /^(Save|Add|Create|Publish|Discard)/;
+  addEventListener("input", (event) => event.target.closest('[data-testid="stTextArea"]') && (typedIn = event.target), true);
+  addEventListener("click", (event) => SAVES.test(event.target.closest("button")?.querySelector("p")?.textContent) && (typedIn = null), true);
+  addEventListener("beforeunload", (event) => typedIn?.isConnected && event.preventDefault());
+
   // The server closes the page of someone who lost their sign-in or their role. Loading it again says so.
   const standing = () => fetch("/_stcore/host-config").then((reply) => reply.headers.get("X-Evalcore-Role"), () => null);
   const first = standing();
   async function check() {
     const now = await standing();
-    if (now !== null && now !== (await first)) location.reload();
+    if (now === null || now === (await first)) return;
+    typedIn = null;
+    location.reload();
   }
   new MutationObserver(check).observe(document.body, { subtree: true, attributeFilter: ["data-test-connection-state"] });
   document.addEventListener("visibilitychange", () => document.hidden || check());

@@ -5,7 +5,7 @@ from pathlib import PurePath
 import streamlit as st
 
 from evalcore.domain.text import count_of, distinct
-from evalcore.domain.tracks.tracks import RecordedTrack, retrieved_column
+from evalcore.domain.tracks.tracks import RecordedTrack, passage_columns
 from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.ui.common import text
 from evalcore.ui.common.session import go, problems, workspace
@@ -47,7 +47,10 @@ def _show_choices(name: str, preview: Preview, identity: str) -> None:
     )
     tracks = distinct({track.id: track.label for track in asked})
     columns = imported.layout.variables
-    offered: list[str | int] = [*(name for name in columns if name != retrieved_column(columns)), *tracks]
+    offered: list[str | int] = [
+        *(name for name in columns if name not in passage_columns(columns).values()),
+        *tracks,
+    ]
     if expected := not offered and imported.layout.columns.get("expected"):
         text.muted(f"If '{expected}' holds a model's answers and not the right ones, set Expected to (none).")
     if not offered:

@@ -148,7 +148,15 @@ def _options(kind: type, spec: Any, is_fresh: bool, track_id: int | None = None)
         chosen = st.selectbox(
             "Column with answers", list(dict.fromkeys(columns)), key=f"column {visit()}", width=380
         )
-        return {**spec.plain(), "recorded": chosen}
+        retrieved = st.selectbox(
+            "Column with retrieved passages",
+            list(dict.fromkeys([spec.retrieved or "", "", *columns])),
+            format_func=lambda name: name or "The one that is named alike, if any",
+            key=f"passages {visit()}",
+            width=380,
+        )
+        options = {name: value for name, value in spec.plain().items() if name != "retrieved"}
+        return options | {"recorded": chosen} | ({"retrieved": retrieved} if retrieved else {})
     model, tools = st.tabs(["Model and prompt", "Tools"])
     with model:
         options = model_inputs(spec, track_id)

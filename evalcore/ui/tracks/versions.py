@@ -103,7 +103,7 @@ def _publish(track: Track, draft: TrackVersion) -> None:
     if readiness := _last_run(track, draft):
         _show_readiness(readiness)
     else:
-        text.notice("This draft has not been run.", "warn")
+        text.notice("This draft has not been run on a whole benchmark.", "warn")
     with st.form("publish", border=False):
         note = st.text_input("What changed?", placeholder=f"At least {SHORTEST_NOTE} characters")
         if st.form_submit_button(f"Publish v{draft.number}", type="primary"):

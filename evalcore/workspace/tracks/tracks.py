@@ -92,8 +92,12 @@ class Tracks:
             name if short.count(name) == 1 else f"{name} at {model.get('connection') or 'this machine'}"
             for name, model in zip(short, models, strict=True)
         ]
+        taken = {track.name for track in self.all()}
         pairs = [
-            (f"{variant}{PAIRED_WITH}{name}", model | prompt)
+            (
+                f"{variant}{PAIRED_WITH}{name}" if len(variants) > 1 else unused_name(name, taken),
+                model | prompt,
+            )
             for name, model in zip(names, models, strict=True)
             for variant, prompt in variants.items()
         ]
