@@ -139,6 +139,7 @@ def test_the_wrong_column_of_the_wrong_line_is_named_and_counted(workspace, run)
         ("1234.50", 1234.4999999999998),
         ("1234.50", {"amount": 1234.5, "currency": "EUR"}),
         ("n/a", None),
+        ("１２８６．５０", 1286.5),
         ("1\u00a0286,50", 1286.5),
         ("1\u202f286,50", 1286.5),
     ],
@@ -173,6 +174,17 @@ def test_keys_are_found_as_an_api_spells_them(given, verdict, said, workspace, w
     first = workspace.runs.page(run, ResultFilter()).items[0][0]
     assert (first.verdict, any(said in score.reason for score in first.scores)) == (verdict, True)
     assert [cause.name for cause in workspace.explain(run).causes] == ["wrong_field"]
+
+
+def test_a_value_that_is_marked_as_absent_leaves_its_column_s_type(workspace, write):
+    sheet = "input,total,due,po\nq,5.50,2026-03-25,n/a\nr,N/A,none,n/a\n"
+    dataset = workspace.datasets.import_file(write("i.csv", sheet), fields=["total", "due", "po"])
+    assert [field.type for field in dataset.layout.fields.outputs] == ["number", "date", "text"]
+
+
+def test_a_value_that_makes_a_column_text_is_named(cli, write):
+    sheet = write("i.csv", "input,due\nq,2026-03-25\nr,46106\ns,2026-04-01\n")
+    assert "as '46106' is not like" in cli("dataset", "import", sheet, "--field", "due").output
 
 
 def day_cells(number_format, *days):

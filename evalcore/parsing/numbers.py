@@ -15,6 +15,7 @@ _ENGLISH_SCALES |= {"billion": 10**9, "trillion": 10**12}
 _SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}
 _SPELLED_IN = ("de", "en", "es", "fr", "it", "nl", "pt")
 _LONGEST_NUMBER = 400
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－％￥", "0123456789.,-%¥")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789--")
 
 _NUMBER = re.compile(
@@ -98,7 +99,7 @@ def split_at_numbers(text: str) -> Iterator[str | Number]:
 
 def lone_number(text: str) -> Fraction | None:
     """The value of a text that is one number, with nothing beside it but a currency or a percent sign."""
-    text = _MINUS_BEHIND.sub(r"-\1", _NO_CENTS.sub("", _LOCAL_CURRENCY.sub("", text)))
+    text = _MINUS_BEHIND.sub(r"-\1", _NO_CENTS.sub("", _LOCAL_CURRENCY.sub("", text.translate(_FULL_WIDTH))))
     if len(numbers := numbers_in(text)) != 1:
         return None
     (number,) = numbers

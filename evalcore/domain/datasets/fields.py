@@ -19,6 +19,8 @@ FieldValue = str | list[str] | list[dict[str, str]]
 
 TRUE_WORDS = frozenset({"true", "yes", "y", "1", "x", "wahr", "vrai"})
 FALSE_WORDS = frozenset({"false", "no", "n", "0", "", "falsch", "faux"})
+# A field of any type may say that the document has no such value.
+ABSENT_WORDS = frozenset({"n/a", "none", "null"})
 _JSON_TYPES = {"number": "A number", "boolean": "true or false"}
 _MOST_NULLABLE = 16
 
@@ -138,6 +140,8 @@ def _refuse_repeats(fields: tuple[Field, ...]) -> None:
 
 
 def fits(kind: FieldType, text: str) -> bool:
+    if text.casefold() in ABSENT_WORDS:
+        return True
     if kind == "number":
         return lone_number(text) is not None
     if kind == "boolean":

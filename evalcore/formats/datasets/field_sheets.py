@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evalcore.domain.datasets.datasets import ReadOptions
-from evalcore.domain.datasets.fields import Field, FieldType, Schema, fits
+from evalcore.domain.datasets.fields import ABSENT_WORDS, Field, FieldType, Schema, fits
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of, excerpt, name_key
 from evalcore.formats.datasets.field_columns import type_text
@@ -76,7 +76,7 @@ def _header(field: Field) -> str:
 def _field(table: Table, column: str, notes: list[str]) -> Field:
     """Typed by its values, so that 86.50 is 86.5 and 007 is not 7."""
     cells = [row.cells.get(column) for row in table.rows]
-    values = {text_of(cell).strip() for cell in cells} - {""}
+    values = {text for cell in cells if (text := text_of(cell).strip()).casefold() not in ("", *ABSENT_WORDS)}
     kind: FieldType = "text"
     if len(dates := _date_types(values, cells)) == 1:
         kind = dates[0]
@@ -87,7 +87,17 @@ def _field(table: Table, column: str, notes: list[str]) -> Field:
         )
     elif values and all(fits("number", value) and not _CODE.fullmatch(value) for value in values):
         kind = "number"
+    elif odd := _odd_one_out(values):
+        notes.append(f"'{column}' is compared as text, as '{excerpt(odd, 40)}' is not like its other values.")
     return Field.parse({"name": _field_name(column), "type": kind})
+
+
+def _odd_one_out(values: set[str]) -> str | None:
+    """One that keeps a column of mostly numbers, or mostly dates, from being compared by value."""
+    for kind in ("number", *_ORDERED_DATES):
+        if 0 < 2 * len(odd := [value for value in values if not fits(kind, value)]) < len(values):
+            return min(odd)
+    return None
 
 
 def _field_name(column: str) -> str:

@@ -11,7 +11,7 @@ from evalcore.chat.messages import json_in
 from evalcore.domain.datasets import fields as schema
 from evalcore.domain.datasets.cases import field_text
 from evalcore.domain.datasets.datasets import Layout
-from evalcore.domain.datasets.fields import FALSE_WORDS, TRUE_WORDS, FieldValue
+from evalcore.domain.datasets.fields import ABSENT_WORDS, FALSE_WORDS, TRUE_WORDS, FieldValue
 from evalcore.domain.errors import InputError
 from evalcore.domain.metrics.metrics import Figure
 from evalcore.domain.runs.summaries import MetricSummary
@@ -27,7 +27,6 @@ from evalcore.scorers.structure.field_rules import FieldRule, loosely, value_nam
 from evalcore.scorers.structure.line_matching import LineMatch, Reader
 
 _RIGHT = "As expected."
-_ABSENT = ("n/a", "none", "null")
 # Beyond so many, a float's digits are the noise of its arithmetic.
 _DIGITS = 14
 _KEYS_NAMED = 5
@@ -40,7 +39,7 @@ class FieldMatch(Measure):
     where the dataset types them so, and all else as text, so `007` is not `7`. `03/04/2026` is a date
     only where the type says which comes first. Repeated values and line items may be in any order, but each
     must be there as often as expected. Fields, and columns of line items, that the case does not fill in are
-    not checked. To require that a text field is empty, expect `n/a` or `none`. A key fits its field
+    not checked. To require that a field is empty, expect `n/a` or `none`. A key fits its field
     whatever its case, spacing and punctuation, and may hold an object with a `value` or an `amount`.
 
     Text is `loose` by default: spaces and punctuation do not count, unless they are part of a figure or of an
@@ -180,7 +179,7 @@ class FieldMatch(Measure):
         if kind == "number" and isinstance(value, float):
             value = round(value, _DIGITS - len(f"{abs(value):.0f}"))
         text = " ".join(composed(as_text(value)).split())
-        if text.casefold() in _ABSENT:
+        if text.casefold() in ABSENT_WORDS:
             return ""
         if kind == "number" and (number := lone_number(text)) is not None:
             return number
