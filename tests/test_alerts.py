@@ -80,7 +80,7 @@ def test_thumbs_down_after_a_release_is_one_alert_and_is_told_with_no_app(worksp
     send("v2", 1, thumbs_down(0.62))
     assert "Alert: Thumbs down rose after v2 of a" in cli("operations").stdout
     (told,) = provider.received
-    assert (told.path, told.body["title"]) == ("/api/hook?key=k+1", "Evalcore: Thumbs down rose")
+    assert (told.path, told.body["title"]) == ("/api/hook?key=k+1", "Evalcore: Thumbs down rose for a")
     assert told.body["message"] == f"{alert['sentence']}\nhttp://evalcore.test/operations?agent=a&alert=1"
 
     send("v3", 0.4, thumbs_down(0.12), hours=6)
@@ -278,6 +278,31 @@ def test_an_open_alert_does_not_hide_a_much_worse_change(workspace, provider, se
     assert ["100.0% of 400 turns" in told.body["message"] for told in provider.received] == [False, True]
     send("v4", 3, errors(0.02), 900)
     assert (alerts(), endings(workspace)) == ([], ["mended", "worsened"])
+
+
+@pytest.mark.parametrize(
+    ("last", "told"),
+    [
+        ([("v1", 0.02), ("v5", 0.02)], ["failure", "failure", "success"]),
+        ([("v3", 0.2)], ["failure", "failure", "failure"]),
+    ],
+    ids=["to a good version", "to a bad one"],
+)
+def test_a_rollback_after_a_worse_hotfix_is_told_as_it_is(workspace, provider, send, last, told):
+    workspace.channels.add("ours", "webhook", f"{provider.origin}/api/hook")
+    days = [("v1", 0.02), ("v1", 0.02), ("v2", 0.2), ("v3", 0.2), ("v4", 0.7), *last]
+    for day, (version, share) in enumerate(days):
+        send(version, 9 - day, errors(share), 40 if version == "v5" else 300, hours=23)
+        workspace.alerts.tell()
+    assert [message.body["type"] for message in provider.received] == told
+    assert {issue.version for issue in workspace.alerts.trouble(1).issues} == {"v2", "v3"}
+    assert not any("On v4" in alert.sentence for alert in workspace.alerts.open())
+
+
+def test_a_release_is_not_set_against_one_that_was_rolled_back(send, alerts):
+    for day, (version, share) in enumerate([("v1", 0.02), ("v2", 0.02), ("v1", 0.02), ("v3", 0.3)]):
+        send(version, 9 - day, errors(share))
+    assert alerts() == [(1, "error_rate", "v3", "v1")]
 
 
 def test_an_alert_on_a_score_lists_the_turns_that_scored_worst(workspace, send):

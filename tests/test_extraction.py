@@ -139,6 +139,8 @@ def test_the_wrong_column_of_the_wrong_line_is_named_and_counted(workspace, run)
         ("1234.50", 1234.4999999999998),
         ("1234.50", {"amount": 1234.5, "currency": "EUR"}),
         ("n/a", None),
+        ("Yes", True),
+        ("223.00", {"value": {"amount": 223.0, "currency": "EUR"}, "confidence": 0.9}),
         ("１２８６．５０", 1286.5),
         ("1\u00a0286,50", 1286.5),
         ("1\u202f286,50", 1286.5),

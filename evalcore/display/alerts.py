@@ -53,23 +53,28 @@ def _sentence(alert: Alert, zone: tzinfo) -> str:
         _moment(change.began, zone),
     )
     if change.version:
-        earlier = f"on {change.earlier_version}" if change.earlier_version else "before"
+        earlier = f"on {_named(change.earlier_version)}" if change.earlier_version else "before"
         said = (
-            f"{alert_title(alert)} after {change.version} of {alert.agent} was published: "
+            f"{alert_title(alert)} after {_named(change.version)} of {alert.agent} was published: "
             f"{new} since {since}, against {old} {earlier}."
         )
         if change.later and alert.ending in (None, "dismissed"):
-            said += f" On {change.later_version} it is {_level_text(change, change.later)}."
+            said += f" On {_named(change.later_version)} it is {_level_text(change, change.later)}."
     else:
         said = f"{alert_title(alert)} for {alert.agent}: {new} since about {since}, against {old} before."
     endings = {
         "mended": f" It has been back to normal since about {_moment(change.until or 0, zone)}.",
-        "rolled_back": f" {change.version} was rolled back.",
+        "rolled_back": f" Then {_named(change.version)} was rolled back.",
         "dismissed": " This was dismissed.",
         "worsened": " It then got much worse, which has an alert of its own.",
         "lapsed": " It is no longer watched.",
     }
-    return said + endings.get(alert.ending or "", "")
+    further = " It was bad already, and this is much worse." * change.is_further
+    return said + further + endings.get(alert.ending or "", "")
+
+
+def _named(version: str) -> str:
+    return f"version {version}" if version[:1].isdigit() else version
 
 
 def _level_text(change: Change, level: Level) -> str:

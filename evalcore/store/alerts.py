@@ -41,11 +41,18 @@ def add(db: Connection, agent: str | None, finding: Change | BadRound) -> int:
     return alert_id
 
 
-def update(db: Connection, alert: Alert, finding: Change | BadRound, ending: Ending | None = None) -> None:
-    """One that has been closed meanwhile stays as it is."""
+def update(
+    db: Connection,
+    alert: Alert,
+    finding: Change | BadRound,
+    ending: Ending | None = None,
+    *,
+    is_over: bool = True,
+) -> None:
+    """One that has been closed meanwhile stays as it is. Its end is sent only if the trouble `is_over`."""
     own = alerts.update().where(alerts.c.id == alert.id, alerts.c.ending.is_(None))
     changed = db.execute(own.values(finding=finding.stored(), ending=ending, closed_at=ending and now()))
-    if changed.rowcount and ending in ("mended", "rolled_back"):
+    if changed.rowcount and is_over and ending in ("mended", "rolled_back"):
         _tell(db, alert.id, alert.agent, is_ending=True)
 
 

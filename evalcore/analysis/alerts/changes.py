@@ -95,7 +95,11 @@ class Watcher:
             return None
         earlier = change.earlier_version if further.version else ""
         return further.but(
-            before=change.before, usual=change.usual, margin=change.margin, earlier_version=earlier
+            before=change.before,
+            usual=change.usual,
+            margin=change.margin,
+            earlier_version=earlier,
+            is_further=True,
         )
 
     def _versions_from(self, change: Change) -> Sequence[str]:
@@ -113,18 +117,19 @@ class Watcher:
         if not len(bad := series.where(is_affected)):
             return change.but(until=change.since), "lapsed"
         ending: Ending | None = None
-        if until := _mended_at(bad, change):
-            ending = "mended"
-        elif until := _withdrawn_at(bad, series.where(is_since & ~is_affected)):
-            ending = "rolled_back"
+        if until := _first_withdrawal(bad, series.where(is_since & ~is_affected)):
+            ending, bad = "rolled_back", bad.where(bad.start < until)
+        if mended_at := _mended_at(bad, change):
+            ending, until = "mended", mended_at
         bad = bad.where(bad.start < until) if until else bad
         own = bad.where(bad.version == version_number(change.version)) if change.version else bad
         # One that turned out to be too small to matter keeps the figures that it was raised for.
         is_shown = len(own) and own.sums.mean - change.usual >= change.margin / 2
+        running = bad.version[bad.start >= bad.start[-1] - HOUR]
         later = {
-            name: turns.level
+            name: bad.where(bad.version == version_number(name)).level
             for name in self._versions_from(change)[1:]
-            if change.version and len(turns := bad.where(bad.version == version_number(name)))
+            if change.version and version_number(name) in running
         }
         newest = next(reversed(later), "")
         return change.but(
@@ -165,12 +170,15 @@ class Watcher:
         tried = {
             name: own for name in versions if len(own := series.where(series.version == version_number(name)))
         }
-        needed, good = evidence_needed(self.signals * max(1, len(tried))), next(iter(tried), "")
+        needed, good = evidence_needed(self.signals * max(1, len(tried))), list(tried)[:1]
         for name, own in list(tried.items())[1:]:
-            if self._is_worse(sides := _Sides(tried[good], own), needed):
-                return (good, name), sides
-            if own.sums.count >= min(tried[good].sums.count, _VALUES_TO_PROVE):
-                good = name
+            so_far = series.where(series.start < own.start[0])
+            while good[1:] and _is_rolled_back(so_far, good):
+                good.pop()
+            if self._is_worse(sides := _Sides(tried[good[-1]], own), needed):
+                return (good[-1], name), sides
+            if own.sums.count >= min(tried[good[-1]].sums.count, _VALUES_TO_PROVE):
+                good.append(name)
         return None
 
     def _is_worse(self, sides: _Sides, needed: float) -> bool:
@@ -266,6 +274,24 @@ def _mended_at(bad: Series, change: Change) -> int | None:
     # The usual level is itself known only from so many turns.
     chance = _CLEARLY * math.sqrt(since.variance * (1 / change.before.turns + 1 / since.count))
     return until if is_nearer_the_usual and left < max(change.margin, min(chance, gap / 4)) else None
+
+
+def _is_rolled_back(series: Series, versions: Sequence[str]) -> bool:
+    """The last of these versions, to one of the others."""
+    *others, last = map(version_number, versions)
+    if not len(own := series.where(series.version == last)):
+        return False
+    return bool(
+        _withdrawn_at(own, series.where(np.isin(series.version, others) & (series.start >= own.start[0])))
+    )
+
+
+def _first_withdrawal(bad: Series, earlier: Series) -> int | None:
+    """A version that comes after a rollback is no part of what was rolled back."""
+    arrivals = np.sort(bad.start[np.unique(bad.version, return_index=True)[1]])
+    ends = [*arrivals[arrivals > bad.start[0]], math.inf] if len(earlier) else []
+    found = (_withdrawn_at(bad.where(bad.start < end), earlier.where(earlier.start < end)) for end in ends)
+    return next(filter(None, found), None)
 
 
 def _withdrawn_at(bad: Series, earlier: Series) -> int | None:

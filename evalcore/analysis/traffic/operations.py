@@ -98,7 +98,9 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alert
 
 
 def trouble_in(db: Transaction, agent: str, change: Change, now: datetime, zone: tzinfo) -> Trouble:
-    numbers = {version_number(name) for name in (change.version, change.later_version) if name}
+    order = [version_number(publish.version) for publish in publishes(db, [agent], zone).get(agent, ())]
+    first = version_number(change.version)
+    numbers = order[order.index(first) :] if change.version and first in order else []
     spellings = [
         release.version
         for release in releases.listed(db)

@@ -32,6 +32,8 @@ class Change(Value):
     usual: float
     margin: float
     is_by_turn: bool
+    # Whether it came on top of an earlier change.
+    is_further: bool = False
     # When it ended.
     until: int | None = None
 

@@ -147,7 +147,7 @@ def _damage(section: Section, with_text: bool) -> Statement:
     if comparison.undecided:
         lead = f"Nothing broke in the {count_of(comparison.paired, 'case')} compared."
         return Statement(lead, f"{comparison.undecided:,} more lack a verdict in a run. {fixes}", "warn")
-    return Statement("Nothing broke.", f"{candidate} does worse on no case. {fixes}", "good")
+    return Statement("Nothing broke.", f"No case that passed before fails with {candidate}. {fixes}", "good")
 
 
 def why(section: Section, with_text: bool) -> Markup:

@@ -17,6 +17,7 @@ from evalcore.parsing.dates import days_meant
 LINE_ITEMS = "line items"
 _ORDERED_DATES: tuple[FieldType, ...] = ("date-dmy", "date-mdy")
 # A code, not an amount: it starts with a zero, or has more digits than a number keeps.
+_YES_OR_NO = {"yes", "no", "y", "n", "true", "false"}
 _CODE = re.compile(r"0\d.*|.*\d{16}.*")
 
 
@@ -87,6 +88,8 @@ def _field(table: Table, column: str, notes: list[str]) -> Field:
         )
     elif values and all(fits("number", value) and not _CODE.fullmatch(value) for value in values):
         kind = "number"
+    elif values and {value.casefold() for value in values} <= _YES_OR_NO:
+        kind = "boolean"
     elif odd := _odd_one_out(values):
         notes.append(f"'{column}' is compared as text, as '{excerpt(odd, 40)}' is not like its other values.")
     return Field.parse({"name": _field_name(column), "type": kind})

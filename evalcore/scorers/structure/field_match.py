@@ -109,7 +109,9 @@ class FieldMatch(Measure):
                 ]
                 continue
             is_right = self._is_same(name, field, wanted, found)
-            got = _nothing(given, name, known) if found is None else f"'{excerpt(as_text(found))}'"
+            got = (
+                _nothing(given, name, known) if found is None else f"'{excerpt(as_text(_unwrapped(found)))}'"
+            )
             reason = _RIGHT if is_right else f"Got {got}, expected '{excerpt(field_text(wanted))}'."
             parts.append(Result(float(is_right), reason, name))
         wrong = [part.part for part in parts if not part.value]
@@ -171,9 +173,7 @@ class FieldMatch(Measure):
         return nearest
 
     def _plain(self, rule: FieldRule, kind: str, value: object) -> Hashable:
-        # Extraction services give a value together with its confidence or currency.
-        if isinstance(value, dict):
-            value = value.get("value", value.get("amount", value))
+        value = _unwrapped(value)
         if rule.kind == "exact":
             return comparable(composed(as_text(value)).strip(), case_sensitive=True)
         if kind == "number" and isinstance(value, float):
@@ -188,6 +188,13 @@ class FieldMatch(Measure):
         if kind in DATE_TYPES and len(days := _days(text, kind)) == 1:
             return days.pop()
         return loosely(comparable(text, self.case_sensitive))
+
+
+def _unwrapped(value: Any) -> Any:
+    """Extraction services give a value together with its confidence or currency."""
+    while isinstance(value, dict) and value.keys() & {"value", "amount"}:
+        value = value.get("value", value.get("amount"))
+    return value
 
 
 def _days(text: str, kind: str) -> set[date]:
@@ -212,6 +219,8 @@ def _nothing(given: Mapping[str, Any], name: str, fields: Collection[str]) -> st
 
 
 def _listed(found: Any) -> list[Any]:
+    if isinstance(found, dict) and isinstance(found.get("value"), list):
+        found = found["value"]
     if isinstance(found, str) and found.lstrip().startswith("["):
         with suppress(ValueError):
             found = read_json(found)

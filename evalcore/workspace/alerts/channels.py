@@ -87,7 +87,9 @@ def send_messages(home: Home) -> None:
         with home.database.write() as db:
             if not channels.claim(db, message):
                 continue
-        title = f"Evalcore{', resolved' * message.is_ending}: {alert_title(alert)}"
+        title = f"Evalcore{', resolved' * message.is_ending}: {alert_title(alert)}" + (
+            f" for {alert.agent}" if alert.agent else ""
+        )
         body = f"{worded(alert).sentence}\n{channel.app_address}{alert.link}"
         problem = send(address, title, body, is_good=message.is_ending)
         with home.database.write() as db:

@@ -50,8 +50,9 @@ def _look(home: Home, agent: Agent, now: datetime) -> None:
         # Another process may have been first, or the agent may be gone.
         if alerts.of_agent(db, agent.agent) != held or not totals.note_seen(db, agent, now):
             return
+        still_bad = {change.signal for alert, change, _ in updates if not alert}
         for alert, change, ending in updates:
             if alert:
-                alerts.update(db, alert, change, ending)
+                alerts.update(db, alert, change, ending, is_over=change.signal not in still_bad)
             else:
                 alerts.add(db, agent.agent, change)
