@@ -143,7 +143,9 @@ def pick_candidate(board: Leaderboard) -> Comparison | None:
 
 
 def show_progress(runs: list[Run]) -> None:
-    waiting = "; ".join(f"{run.name}: {progress_text(run)}" for run in runs if run.is_active)
+    waiting = "; ".join(
+        f"{run.name}: {progress_text(run).removesuffix('.')}" for run in runs if run.is_active
+    )
     share = sum(run.summary.done for run in runs) / sum(run.summary.total for run in runs)
     st.progress(share, text.plain(f"Still running, and compared again when done. {waiting}"))
 

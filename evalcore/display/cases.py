@@ -107,7 +107,7 @@ def _reason(conversations: Sequence[Conversation], comparison: Comparison, as_sc
             for metric in comparison.metrics
         }
         reason = ", ".join(
-            f"{metric.title} {in_unit(sum(own) / len(own), metric.unit)}"
+            f"{metric.title} = {in_unit(sum(own) / len(own), metric.unit)}"
             for metric, own in numbers.items()
             if own
         )

@@ -26,6 +26,8 @@ from evalcore.domain.text import count_of, listed
 _FLIPS = {("fail", "pass"): CHANGES["fix"], ("pass", "fail"): CHANGES["regression"]}
 _NAMED = 3
 # These are named by words of the cases themselves.
+# With fewer, even a strong gathering may not be told from chance.
+_ENOUGH_TO_GATHER = 20
 _FROM_CASE_TEXT = ("topic", "column")
 
 
@@ -65,7 +67,8 @@ def _where(explanation: Explanation, with_text: bool) -> str:
     they = f"The {noun_of(explanation)}s"
     if not explanation.slices:
         is_searched = explanation.searched and explanation.total > 1
-        return f"{they} are spread evenly: no slice stands out by more than chance." if is_searched else ""
+        said = "are spread evenly:" if explanation.total >= _ENOUGH_TO_GATHER else "are few, and"
+        return f"{they} {said} no slice stands out by more than chance." if is_searched else ""
     first = explanation.slices[0]
     rates = f"{percent(len(first.case_ids) / first.size)} against {percent(first.rate_elsewhere)} elsewhere"
     return f"{they} gather in one slice above all ({_title(first, with_text)}): {rates}."
@@ -122,9 +125,9 @@ def in_brief(explanation: Explanation, *, with_text: bool) -> Markup:
     causes = [
         group if with_text else group._replace(description="")
         for group in explanation.causes
-        if group.case_ids
+        if group.case_ids or group.in_baseline or group.in_run
     ]
-    is_telling = any(group.name != OTHER for group in causes)
+    is_telling = any(group.case_ids and group.name != OTHER for group in causes)
     tables = [
         is_telling
         and table("Causes", group_columns(explanation), [*group_rows(explanation, causes).values()]),

@@ -13,7 +13,7 @@ _ENGLISH_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10
 _ENGLISH_SCALES |= {"billion": 10**9, "trillion": 10**12}
 # Minding case, as 5m may be metres.
 _SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}
-_SPELLED_IN = ("de", "en", "es", "fr", "it", "nl", "pt")
+SPELLED_IN = ("de", "en", "es", "fr", "it", "nl", "pt")
 _LONGEST_NUMBER = 400
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－％￥", "0123456789.,-%¥")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789--")
@@ -117,7 +117,7 @@ def blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 def with_spelled(in_digits: list[Number], text: str, language: str) -> list[Number]:
-    if language not in _SPELLED_IN:
+    if language not in SPELLED_IN:
         return in_digits
     from text_to_num import Token, find_numbers
 

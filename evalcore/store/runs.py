@@ -96,7 +96,8 @@ def trials(db: Connection, run: Run) -> list[Run]:
 def stamp(db: Connection, run_ids: Sequence[int]) -> object:
     """Of these runs, of pairwise judges, of the finished runs that make up a history, and of labels."""
     matters = runs.c.id.in_(run_ids) | runs.c.against_id.is_not(None) | (tasks.c.status == "finished")
-    query = select(runs.c.id, tasks.c.status, tasks.c.heartbeat_at, runs.c.edits).join(tasks).where(matters)
+    columns = (runs.c.id, runs.c.edits, runs.c.is_draft, tasks.c.status, tasks.c.heartbeat_at)
+    query = select(*columns).join(tasks).where(matters)
     of_rounds = db.scalars(select(runs.c.round_id).distinct().where(runs.c.id.in_(run_ids))).all()
     labels = sorted(datasets.behind_round(db, round_id) for round_id in of_rounds)
     return tuple(map(tuple, db.execute(query.order_by(runs.c.id)))), labels

@@ -28,12 +28,15 @@ _MOST_SENTENCES = 20
 _GUESSES = re.compile(
     r"(?:[A-Z][\w.'’-]*+ ?){1,4}+(?:, (?:[A-Z][\w.'’-]*+ ?){1,4}+){1,9},? ?or (?:[A-Z][\w.'’-]*+ ?){1,4}"
 )
-_LONGEST_QUESTION = 300
+_LONGEST_QUESTION, _FEWEST_TO_TELL = 300, 4
 
 
 async def match(question: str, accepted: Sequence[str], answer: str, services: Services) -> Finding:
     """Against the accepted answer that it comes closest to."""
-    language = language_of(question, answer, *accepted[:3])
+    # The case decides, as a model may answer a German question in English.
+    language = language_of(question, *accepted[:3])
+    if language == ENGLISH or len(question.split()) < _FEWEST_TO_TELL:
+        language = language_of(question, answer, *accepted[:3])
     for text in accepted:
         question, answer = without_what_is_converted(question, text, answer, language)
         answer = respelled(answer, text, language)
@@ -184,7 +187,9 @@ class _Checker:
         missing = conflicts.absent(wanted, self._said)
         new = conflicts.absent(self._said, wanted, self._asked) if missing else []
         pairs = ((fact, other) for fact in missing for other in new if fact.kind == other.kind)
-        if changed := changed or next(pairs, None):
+        if changed := changed or min(pairs, key=lambda pair: pair[0].unit != pair[1].unit, default=None):
+            if changed[0].unit and changed[1].unit and changed[0].unit != changed[1].unit:
+                return f"The answer does not give '{changed[0].written}', but has '{changed[1].written}'."
             return f"The answer has '{changed[1].written}' where '{changed[0].written}' is expected."
         return None
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz, utils
 
 from evalcore.domain.text import excerpt
+from evalcore.parsing.languages import ENGLISH, language_of
+from evalcore.parsing.numbers import SPELLED_IN
 from evalcore.scorers.answer import Services
 from evalcore.scorers.language import stance
 from evalcore.scorers.language.evidence import Finding
@@ -14,6 +16,7 @@ from evalcore.scorers.language.quantities import quantities_in
 _MOST_SENTENCES = 3
 _STATEMENT_WORDS = 3
 _SAME_WORDING = 80
+_AFTERNOON = re.compile(r"\b(\d\d?)(?::00)? ?p\.?m\b", re.I)
 _NEGATION = re.compile(r"\b(?:nicht|kein\w*|nie|ne|pas|no|non|não|niet|geen|not)\b|\bn['’]", re.I)
 # Without the expected words, the model alone is never taken for sure.
 _SUREST_WITHOUT_THE_WORDS = 0.75
@@ -29,12 +32,17 @@ async def matched(
     ]
     answer = " ".join(sentence for sentence in dict.fromkeys(sentences) if sentence in closest)
     wanted, given, asked = (quantities_in(text, language) for text in (expected, answer, question))
+    if language_of(answer) == ENGLISH:
+        answer = _AFTERNOON.sub(lambda time: f"{int(time[1]) % 12 + 12} o'clock", answer)
+        given += quantities_in(answer)
     wanted = [quantity for quantity in wanted if not quantity.may_be_just_a_word]
     missing = [
         quantity for quantity in wanted if not any(other.equals(quantity) for other in (*given, *asked))
     ]
     if missing:
-        return Finding(0.0 if given else 0.3, f"The answer does not give '{missing[0].number.written}'.")
+        # In some languages it may be spelled out unnoticed.
+        is_sure = given or language in SPELLED_IN
+        return Finding(0.0 if is_sure else 0.3, f"The answer does not give '{missing[0].number.written}'.")
     plain, said = (text.casefold().strip(" .。") for text in (expected, answer))
     if plain == said:
         return Finding(1.0, "The answer is the expected one.")

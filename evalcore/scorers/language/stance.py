@@ -13,7 +13,9 @@ _OPENING = re.compile(
     re.I,
 )
 _CLAUSE_END = re.compile(r"[,;:]| (?:and|but|however|because|so|although) ", re.I)
-_UNSURE = re.compile(r"(not|n['’]t) (know|sure|certain|say|tell)\b|\bwhether\b|\bdepends\b", re.I)
+_UNSURE = re.compile(
+    r"(not|n['’]t) (know|sure|certain|say|tell|specify|mention|state)\b|\bwhether\b|\bdepends\b", re.I
+)
 _LONGEST_PREMISE = 3
 
 
