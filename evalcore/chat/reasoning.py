@@ -15,7 +15,8 @@ _END = re.compile(rf"(?<!`)(?:</(?:{_NAMES})>|\[/THINK\]|◁/think▷)(?!`(?!``)
 
 def split(text: str) -> tuple[str, str]:
     """The answer and the reasoning. Reasoning that never ends leaves no answer."""
-    if text.lstrip().startswith(("{", "```")):
+    has_tag = "<" in text or "[" in text or "◁" in text
+    if not has_tag or text.lstrip().startswith(("{", "```")):
         return text, ""
     said, thought, at = [], [], 0
     start, end = _START.search(text), _END.search(text)
