@@ -219,6 +219,14 @@ def test_a_drop_long_after_a_release_is_not_laid_to_it(send, alerts):
     assert alerts() == [(1, "error_rate", "", "")]
 
 
+def test_a_bad_release_s_lucky_start_does_not_clear_it(send, alerts):
+    send("v1", 20, errors(0.02), 2000, hours=200)
+    send("v2", 6, errors(0), 123)
+    send("v2", 6, errors(1), 7)
+    send("v2", 5.4, errors(0.13), 470, hours=48)
+    assert alerts() == [(1, "error_rate", "v2", "v1")]
+
+
 def test_a_bad_spell_that_is_over_opens_nothing(workspace, send):
     for days_ago, share in ((20, 0.02), (10, 0.6), (3, 0.02)):
         send("v1", days_ago, errors(share))

@@ -36,8 +36,8 @@ class Mark(NamedTuple):
 class Days(NamedTuple):
     dates: Sequence[date]
     marks: Mapping[date, Sequence[Mark]]
-    # From this day on, the plot is shaded.
-    shaded_from: date | None = None
+    # The first and the last day that are shaded.
+    shaded: tuple[date, date] | None = None
 
 
 def daily_chart(
@@ -131,18 +131,19 @@ def _lines(series: Sequence[Series], low: float, high: float) -> Iterator[str]:
 
 
 def _along_the_days(days: Days) -> Iterator[Markup]:
-    count, labelled = len(days.dates), 2.0
-    step = math.ceil(count / _DATES_SHOWN)
-    # From the end, so that the newest of close marks has the label.
-    for at, day in reversed(list(enumerate(days.dates))):
+    count, (first, last) = len(days.dates), days.shaded or (None, None)
+    step, labelled = math.ceil(count / _DATES_SHOWN), list[float]()
+    if first and last and (within := [at for at, day in enumerate(days.dates) if first <= day <= last]):
+        left, right = within[0] / count, 1 - (within[-1] + 1) / count
+        yield html(t'<div class="ec-shade" style="left:{left:.2%};right:{right:.2%}"></div>')
+    # Of close marks, the one where the shading begins has the label, or else the newest.
+    for at, day in sorted(enumerate(days.dates), key=lambda entry: (entry[1] != first, -entry[0])):
         middle = (at + 0.5) / count
         if (count - 1 - at) % step == 0:
             yield html(t'<div class="ec-x" style="left:{middle:.2%}">{_day_text(day)}</div>')
-        if days.shaded_from and day == max(days.shaded_from, days.dates[0]):
-            yield html(t'<div class="ec-shade" style="left:{at / count:.2%}"></div>')
         if marks := days.marks.get(day):
-            has_room = labelled - middle >= _LABEL_ROOM
-            labelled = middle if has_room else labelled
+            has_room = all(abs(middle - other) >= _LABEL_ROOM for other in labelled)
+            labelled += [middle] * has_room
             label = excerpt(marks[0].label, _LONGEST_LABEL) if has_room and marks[0].label else "▾"
             hint = "\n".join(f"{_day_text(day)}: {mark.hint}" for mark in marks)
             yield html(

@@ -16,11 +16,11 @@ from evalcore.domain.traffic.signals import NO_TURNS, THUMBS_DOWN, Signal
 _BLUE, _AMBER, _VIOLET, _GREY = "#4a7de8", "#e8912d", "#9a6be0", "#7b869c"
 
 
-def _days_of(operations: Operations, shaded_from: date | None = None) -> Days:
+def _days_of(operations: Operations, shaded: tuple[date, date] | None = None) -> Days:
     marks: defaultdict[date, list[Mark]] = defaultdict(list)
     for agent, version, time in operations.publishes:
         marks[time.date()].append(Mark(version * bool(operations.scope.agent), f"{agent} {version}"))
-    return Days([day.day for day in operations.days], marks, shaded_from)
+    return Days([day.day for day in operations.days], marks, shaded)
 
 
 def traffic_charts(operations: Operations) -> Markup:
@@ -46,8 +46,8 @@ def traffic_charts(operations: Operations) -> Markup:
     return html(t'<div class="ec-charts">{charts}</div>')
 
 
-def signal_chart(operations: Operations, signal: Signal, shaded_from: date | None = None) -> Markup:
-    totals, days = [day.totals for day in operations.days], _days_of(operations, shaded_from)
+def signal_chart(operations: Operations, signal: Signal, shaded: tuple[date, date] | None = None) -> Markup:
+    totals, days = [day.totals for day in operations.days], _days_of(operations, shaded)
 
     def chart(title: str, values: list[float | None], *, is_rate: bool) -> Markup:
         text_of = percent if is_rate else "{:,.4g}".format

@@ -244,7 +244,10 @@ def _came_later(step: _Sides, release: Series) -> bool:
     """Whether the version had run well for a while before the step."""
     early = release.where(release.start < step.after.start[0])
     halfway = (step.before.sums.mean + step.after.sums.mean) / 2
-    return len(early) > 0 and early.sums.count >= _VALUES_TO_PROVE and early.sums.mean < halfway
+    if not len(early) or early.sums.count < _VALUES_TO_PROVE:
+        return False
+    # A bad version's first turns may go well by luck.
+    return bool(early.sums.mean < halfway - 2 * math.sqrt(step.after.sums.variance / early.sums.count))
 
 
 def _after_ending(series: Series, change: Change, ending: Ending) -> Series:

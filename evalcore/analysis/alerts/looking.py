@@ -63,7 +63,7 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
             is_turned = signal.kind == "score" and is_lower_better != change.is_rise
             followed, ending = (change, "lapsed") if is_turned else watcher.followed(change)
             if not ending and (new := watcher.worsening(followed)):
-                followed, ending = followed.but(until=new.since), "worsened"
+                followed, ending = change.but(until=new.since), "worsened"
             if ending or followed != change:
                 updates.append(Update(alert, followed, ending))
             closed += [(followed, ending)] if ending else []

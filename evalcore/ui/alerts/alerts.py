@@ -1,7 +1,7 @@
 """Alerts: their notices, and what there is to know and do about one."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import streamlit as st
@@ -71,8 +71,11 @@ def show_alert(operations: Operations, alert: Alert, change: Change) -> None:
     has_causes = trouble.error_codes or trouble.feedback
     charted, causes = st.columns([3, 2], gap="large") if has_causes else (st.container(), st.container())
     with charted:
-        since = datetime.fromtimestamp(change.since / 1000, ZoneInfo(zone))
-        text.show(signal_chart(operations, change.signal, since.date()))
+        first, last = (
+            datetime.fromtimestamp(moment / 1000, ZoneInfo(zone)).date() if moment else date.max
+            for moment in (change.began, change.until)
+        )
+        text.show(signal_chart(operations, change.signal, (first, last)))
         if change.earlier_version:
             st.subheader(f"What changed since {text.plain(change.earlier_version)}", anchor=False)
             _show_change(change, track)
