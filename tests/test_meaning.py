@@ -277,7 +277,17 @@ def test_what_an_answer_repeats_from_the_question_earns_nothing(scored):
     cases = [
         {"input": asked, "expected": expected, "answer": answer} for asked, expected, answer, _ in examples
     ]
-    cases.append({"input": "When is it due?", "expected": "04/03/2024", "answer": "On April 3, 2024."})
-    *rows, either_day = scored(cases, "contextual_match")
+    rows = scored(cases, "contextual_match")
     assert [(*example[:3], row["verdict"]) for example, row in zip(examples, rows, strict=True)] == examples
-    assert either_day["unsure"]
+
+
+def test_a_rival_beside_the_expected_words_is_no_sure_pass(scored):
+    examples = [
+        ("When is it due?", "04/03/2024", "On April 3, 2024.", True),
+        ("Which cards?", "Visa and Mastercard", "We take Visa, Mastercard and American Express.", True),
+        ("Which cards?", "Visa and Mastercard", "We take Visa and Mastercard.", None),
+        ("Where?", "On the fourth floor", "On the second floor, which is on the fourth floor.", True),
+        ("Where?", "On the fourth floor", "It is on the fourth floor.", None),
+    ]
+    cases = [{"input": asked, "expected": wanted, "answer": said} for asked, wanted, said, _ in examples]
+    assert [row.get("unsure") for row in scored(cases, "contextual_match")] == [own[3] for own in examples]

@@ -61,10 +61,14 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
 
 
 def _held_back(finding: Finding, question: str, phrases: Sequence[str], answer: str) -> Finding:
-    """By what the model overlooks: the question's other options, and a date that can be read two ways."""
+    """By what the model overlooks: rivals of the expected words, and a date that can be read two ways."""
     expected, most, reason = phrases[0].strip(), 1.0, ""
     if len(days_meant(expected)) > 1 and expected not in answer:
         most, reason = _UNSURE, f"'{expected}' does not say whether the day or the month comes first."
+    elif rival := mentions.rival_ordinal(*map(words_of, (expected, answer, question))):
+        most, reason = _UNSURE, f"The answer has '{rival.written}' too."
+    elif further := mentions.further_item(expected, answer):
+        most, reason = _UNSURE, f"The answer lists '{further}' too."
     elif options := options_with(expected, question):
         named, accepted = options_named(options, answer), [phrase.casefold() for phrase in phrases]
         if rivals := [option for option in named if option not in accepted]:

@@ -1,5 +1,8 @@
 """Whether an answer that holds the expected words also means them."""
 
+import re
+from itertools import pairwise
+
 from evalcore.scorers.language import conflicts
 from evalcore.scorers.language.words import Word, Words, meaning_of
 
@@ -10,6 +13,8 @@ _DOUBTS = frozenset({"doubt", "whether", "if", "unless", "unsure", "false", "wro
 # Later in the sentence, these may take them back.
 _TURNS = frozenset({"but", "however", "actually", "instead"})
 _STOPS = (".", "!", "?")
+_NAME, _BETWEEN_NAMES = r"\b[A-Z][\w-]*+(?: [A-Z][\w-]*+){0,3}+", re.compile(",? and |, ")
+_NAMES = re.compile(rf"{_NAME}(?:(?:{_BETWEEN_NAMES.pattern}){_NAME}){{1,20}}")
 
 
 def is_plainly_given(wanted: Words, said: Words, asked: Words) -> bool:
@@ -80,3 +85,29 @@ def _is_same(wanted: Word, said: Word) -> bool:
         not wanted.unit and "." in wanted.written and "." in said.written and wanted.written != said.written
     )
     return wanted.equals(said) and not is_padded and bool(said.span or not wanted.span)
+
+
+def rival_ordinal(wanted: Words, said: Words, asked: Words) -> Word | None:
+    """As the "second" of "second floor", where "fourth floor" is wanted."""
+    own, known = (
+        {(word.key, noun.key) for word, noun in pairwise(text) if word.kind == "loose" and noun.has_meaning}
+        for text in (wanted, (*wanted, *asked))
+    )
+    nouns = {noun for _, noun in own}
+    rivals = (
+        word
+        for word, noun in pairwise(said)
+        if word.kind == "loose" and noun.key in nouns and (word.key, noun.key) not in known
+    )
+    return next(rivals, None)
+
+
+def further_item(expected: str, answer: str) -> str | None:
+    """A name that the answer adds to an expected list of names."""
+    if not _NAMES.fullmatch(expected):
+        return None
+    wanted = set(_BETWEEN_NAMES.split(expected))
+    lists = (_BETWEEN_NAMES.split(found) for found in _NAMES.findall(answer))
+    return next(
+        (name for names in lists if wanted < set(names) for name in names if name not in wanted), None
+    )

@@ -31,7 +31,8 @@ class ContextualMatch(LocalOrJudged):
        with other grounds at least 0.25.
     7. Where the question asks to convert a figure, the answer gets nothing for repeating it. Where it lists
        three or more options, naming only another is 0, and naming several is unsure. So is a date in other
-       words where the expected one, such as 04/03/2024, can be read two ways.
+       words where the expected one, such as 04/03/2024, can be read two ways, a further name in an
+       expected list of names, and "second floor" beside an expected "fourth floor".
 
     In other languages, the expected figures must be given, and then
     `MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7` (580 MB) decides. Its pass is unsure unless
