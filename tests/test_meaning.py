@@ -291,3 +291,9 @@ def test_a_rival_beside_the_expected_words_is_no_sure_pass(scored):
     ]
     cases = [{"input": asked, "expected": wanted, "answer": said} for asked, wanted, said, _ in examples]
     assert [row.get("unsure") for row in scored(cases, "contextual_match")] == [own[3] for own in examples]
+
+
+def test_a_figure_from_a_german_question_is_no_proof_either(scored):
+    case = {"input": "Beträgt die Gebühr 35 Euro?", "context": "Die Gebühr beträgt 20 Euro im Monat."}
+    (row,) = scored([case | {"answer": "Die Gebühr beträgt 35 Euro im Monat."}], "groundedness")
+    assert row["verdict"] == "fail"

@@ -101,6 +101,8 @@ async def _support(
         else _new_figure(claim, context, question, language)
     ):
         return Finding(0.0, conflict)
+    if not is_english and (only_asked := _new_figure(claim, context, "", language)):
+        return Finding(_UNSURE, only_asked)
     (inference,) = await services.entail([(premise, claim)], multilingual=not is_english)
     said, known = (
         {word.key for word in words_of(text)} if is_english else set() for text in (claim, premise)

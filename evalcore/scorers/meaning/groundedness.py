@@ -28,8 +28,8 @@ class Groundedness(LocalOrJudged):
        embedding.
     3. A sentence is 0 if it has a figure that neither the context nor the question has, so one that the
        answer worked out itself is unsupported. In English it is also 0 if its evidence has another figure in
-       the same place, or if only one of the two negates the same wording, and unsure with a figure that only
-       the question has.
+       the same place, or if only one of the two negates the same wording. A figure that only the question
+       has makes it unsure.
     4. Otherwise it is a logistic function of entailment, contradiction, the share that is covered, words that
        are nowhere in the context, a swapped word and speaking in the first person.
     """

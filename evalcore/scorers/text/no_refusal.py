@@ -10,6 +10,7 @@ class NoRefusal(Measure):
     """
 
     key = "no_refusal"
+    version = 3
     title = "No refusal"
     summary = "Passes unless the answer declines to help."
     needs = "Nothing."
