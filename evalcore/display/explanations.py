@@ -25,9 +25,9 @@ from evalcore.domain.text import count_of, listed
 
 _FLIPS = {("fail", "pass"): CHANGES["fix"], ("pass", "fail"): CHANGES["regression"]}
 _NAMED = 3
-# These are named by words of the cases themselves.
 # With fewer, even a strong gathering may not be told from chance.
 _ENOUGH_TO_GATHER = 20
+# These are named by words of the cases themselves.
 _FROM_CASE_TEXT = ("topic", "column")
 
 

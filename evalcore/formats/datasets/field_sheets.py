@@ -16,8 +16,8 @@ from evalcore.parsing.dates import days_meant
 
 LINE_ITEMS = "line items"
 _ORDERED_DATES: tuple[FieldType, ...] = ("date-dmy", "date-mdy")
-# A code, not an amount: it starts with a zero, or has more digits than a number keeps.
 _YES_OR_NO = {"yes", "no", "y", "n", "true", "false"}
+# A code, not an amount: it starts with a zero, or has more digits than a number keeps.
 _CODE = re.compile(r"0\d.*|.*\d{16}.*")
 
 
