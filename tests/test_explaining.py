@@ -65,6 +65,21 @@ def test_planted_causes_are_found_exactly(workspace, run, provider):
     assert by_cause(workspace.explain(asked, old)) == {cause: [cause] for cause in SAID}
 
 
+def test_the_token_limit_is_no_cause_where_the_answer_had_failed_by_then(workspace, run, provider):
+    chatter = " Pens are useful for many things, and there are several kinds of them in the shops."
+    said = {
+        "wrong_language": SAID["wrong_language"][:-25],
+        "other": f"{SAID['other']}\n\n{chatter} Some",
+        "cut_off": chatter * 4,
+    }
+    provider.answer = lambda body: completion(
+        said[body["messages"][-1]["content"].split()[0]], finish_reason="length"
+    )
+    cases = [{"id": cause, "input": SUM, "expected": "48"} for cause in said]
+    (asked,) = run(cases, provider.track(prompt="{id} {input}"), metrics=["number_match"])
+    assert by_cause(workspace.explain(asked)) == {cause: [cause] for cause in said}
+
+
 def test_the_command_counts_both_runs_and_lists_the_regressions(cli, run):
     old, new = planted(run)
     found = json.loads(cli("explain", new.id, "--against", old.id, "--json").stdout)

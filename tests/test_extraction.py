@@ -134,6 +134,8 @@ def test_the_wrong_column_of_the_wrong_line_is_named_and_counted(workspace, run)
         *(("2026-02-13", day) for day in ("2026-02-13T00:00:00Z", "13.02.26", "Friday, February 13, 2026")),
         ("1.500,00 €", "1.500 €"),
         ("1.500 €", 1500),
+        ("€1.500", 1500),
+        ("€1.799", 1.799),
         ("-250,00 €", "250,00-"),
         ("250,00 €", "250,-"),
         ("1234.50", 1234.4999999999998),
@@ -229,3 +231,21 @@ def test_a_date_that_may_be_two_days_is_refused_or_said_to_be_text(workspace, wr
     imported = workspace.datasets.preview_file(file, None, ReadOptions(fields=["due"]))[0].imported
     assert imported.layout.fields.outputs[0].type == "text"
     assert "In 'due' the day or the month may come first" in imported.notes[-1]
+
+
+def test_the_answer_s_field_counts_before_an_agent_s_output_however_each_is_spelled(workspace, write):
+    def agent(text):
+        return {"output": '{"Invoice_No": "7"}', "outputs": {"invoice_no": "8", "total": "5"}}
+
+    workspace.datasets.import_file(
+        write("i.csv", "input,invoice_no,total\nq,7,5\n"), fields=["invoice_no", "total"]
+    )
+    (run,) = workspace.run(
+        {
+            "name": "b",
+            "dataset": {"name": "i"},
+            "tracks": [{"name": "a", "function": agent}],
+            "metrics": ["field_match"],
+        }
+    )
+    assert run.summary.passed == 1

@@ -7,8 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from evalcore.display.passages import passage_cards
+from evalcore.domain.datasets.cases import Case, Step
 from evalcore.domain.runs.retrieved import Passage
 from evalcore.scorers.structure.retrieval import Retrieval
+from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.workspace.bundle import SAMPLES
 from tests import retrievers
 from tests.helpers import rows_of
@@ -171,3 +173,11 @@ def test_each_column_of_answers_finds_its_own_passages(run):
     case |= {"bm25_passages": "p2, p3", "dense_passages": "p1, p2"}
     runs = run([case], {"recorded": "bm25_answer"}, {"recorded": "dense_answer"}, metrics=["retrieval"])
     assert [(own.summary.passed, own.summary.failed) for own in runs] == [(0, 1), (1, 0)]
+
+
+def test_a_count_of_passages_is_not_taken_for_them():
+    def suggested(**columns):
+        return [spec.type for spec in suggested_metrics([Case(steps=(Step(input="q", variables=columns),))])]
+
+    assert suggested(bm25_passages="Returns take 30 days.") == ["groundedness"]
+    assert suggested(num_chunks="4", n_passages="4") == []

@@ -168,25 +168,39 @@ def test_verdicts_from_anywhere_give_an_agreement_and_its_disputes(workspace, ru
 @pytest.mark.both_databases
 def test_a_lead_over_several_runs_that_hangs_on_unsure_verdicts_is_in_doubt(workspace, run):
     said = {"right": "57.14", "near": "57.5", "wrong": "60", "far": "70"}
-    cases = [{"input": f"{at}: 1 / 0.0175", "expected": "57.14", **said} for at in range(12)]
-    cases[4:] = [case | {"near": "60"} for case in cases[4:]]
+    cases = [{"input": f"{at}: 1 / 0.0175", "expected": "57.14", **said} for at in range(8)]
+    cases[4:] = [case | {"near": "57.14"} for case in cases[4:]]
     right, near, wrong, far = run(cases, *({"recorded": name} for name in said), metrics=["contextual_match"])
-    for rival, sureness in ((near, "In doubt"), (far, "Clear")):
-        tile = recommendation_of(workspace.comparing.analyse(wrong, rival, right).board).tiles[0]
-        assert (tile[1], "4 verdicts" in tile[2]) == (sureness, rival is near)
+    for leader, sureness in ((near, "In doubt"), (right, "Clear")):
+        tile = recommendation_of(workspace.comparing.analyse(wrong, far, leader).board).tiles[0]
+        assert (tile[1], "4 verdicts" in tile[2]) == (sureness, leader is near)
 
 
 @pytest.mark.both_databases
-def test_unsure_verdicts_are_counted_queued_and_named_in_a_comparison(workspace, run):
+def test_unsure_verdicts_are_counted_and_queued(workspace, run):
     answers = [("57.14", "57.14"), ("57.5", "57.14"), ("60", "57.5")]
     cases = [{"input": "1 / 0.0175", "expected": "57.14", "old": old, "new": new} for old, new in answers]
     old, new = run(cases, {"recorded": "old"}, {"recorded": "new"}, metrics=["contextual_match"])
     assert [row.get("unsure") for row in rows_of(workspace, old)] == [None, True, None]
     assert [(run.summary.unsure, workspace.reviews.size(run, "unsure")) for run in (old, new)] == [(1, 1)] * 2
     assert [workspace.reviews.next_in(run, "unsure").output for run in (old, new)] == ["57.5"] * 2
-    assert "may hang on 2 verdicts" in " ".join(verdict_of(workspace.compare(old, new)[0]).details)
     workspace.reviews.save(old, workspace.reviews.next_in(old, "unsure"), verdict="fail")
     assert counts_text(workspace.runs.get(old)) == "1 passed, 2 failed"
+
+
+@pytest.mark.both_databases
+def test_a_comparison_names_only_the_unsure_verdicts_that_could_turn_it(workspace, run):
+    """Six fixes and no regression have p = 0.031, and five have 0.063."""
+    right, near, wrong = "57.14", "57.5", "60"
+    answers = [(wrong, right, right)] * 5 + [(wrong, right, near), (near, right, right), (near, right, right)]
+    cases = [
+        {"input": f"{at}: 1 / 0.0175", "expected": right, "old": old, "sure": sure, "unsure": unsure}
+        for at, (old, sure, unsure) in enumerate(answers)
+    ]
+    tracks = ({"recorded": name} for name in ("old", "sure", "unsure"))
+    old, sure, unsure = run(cases, *tracks, metrics=["contextual_match"])
+    assert "may hang" not in " ".join(verdict_of(workspace.compare(old, sure)[0]).details)
+    assert "may hang on 1 verdict " in " ".join(verdict_of(workspace.compare(old, unsure)[0]).details)
 
 
 def test_a_blind_verdict_that_is_taken_back_no_longer_counts(workspace, run):

@@ -393,3 +393,9 @@ def test_a_trace_s_cached_tokens_cost_less(workspace):
     workspace.traffic.add([{"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}])
     with workspace.home.database.read() as db:
         assert db.exec_driver_sql("SELECT cost FROM live_turns").scalar() == pytest.approx(0.19)
+
+
+def test_reasons_that_differ_only_in_letter_case_count_as_one(workspace):
+    reasons = ("Too slow", "too slow", "Too slow", "Rude")
+    workspace.traffic.add(turn(feedback="down", feedback_reason=reason) for reason in reasons)
+    assert workspace.traffic.operations().feedback == [("down", "Too slow", 3), ("down", "Rude", 1)]

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from evalcore.display.traffic import is_share, score_text
 from evalcore.domain.alerts.alerts import Alert, BadRound, Change
-from evalcore.domain.figures import in_unit, per_thousand, percent
+from evalcore.domain.figures import in_unit, per_thousand, percent, short_number
 from evalcore.domain.text import count_of
 from evalcore.domain.traffic.signals import Level, Signal
 
@@ -31,7 +31,7 @@ def alert_title(alert: Alert) -> str:
 def value_text(signal: Signal, value: float) -> str:
     """One turn's score, latency or cost."""
     if signal.kind == "score":
-        return f"{signal.name}: {value:.4g}"
+        return f"{signal.name}: {short_number(value)}"
     return in_unit(value, "milliseconds" if signal.kind == "latency" else "dollars")
 
 

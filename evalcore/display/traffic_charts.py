@@ -9,7 +9,7 @@ from markupsafe import Markup
 from evalcore.display.daily import Days, Mark, Series, daily_chart
 from evalcore.display.markup import html
 from evalcore.display.traffic import THUMBS_TITLE, is_share
-from evalcore.domain.figures import dollars, in_unit, per_thousand, percent
+from evalcore.domain.figures import dollars, in_unit, per_thousand, percent, short_number
 from evalcore.domain.traffic.operations import Operations
 from evalcore.domain.traffic.signals import NO_TURNS, THUMBS_DOWN, Signal
 
@@ -50,7 +50,7 @@ def signal_chart(operations: Operations, signal: Signal, shaded: tuple[date, dat
     totals, days = [day.totals for day in operations.days], _days_of(operations, shaded)
 
     def chart(title: str, values: list[float | None], *, is_rate: bool) -> Markup:
-        text_of = percent if is_rate else "{:,.4g}".format
+        text_of = percent if is_rate else short_number
         return daily_chart(
             f"{title} per day", days, [Series(title, _BLUE, values)], text_of, least_top=0.01 * is_rate
         )

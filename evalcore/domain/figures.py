@@ -48,6 +48,11 @@ def whole(count: int | None) -> str:
     return UNKNOWN if count is None else f"{count:,}"
 
 
+def short_number(value: float) -> str:
+    """To four digits, or all its whole ones."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
 def in_unit(value: float | None, unit: Unit) -> str:
     if value is None or unit == "share":
         return percent(value)

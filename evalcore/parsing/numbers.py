@@ -59,6 +59,8 @@ _LOCAL_CURRENCY = re.compile(rf"^\s*{_CURRENCY}(?=\s*-?\d)|(?<=[\d ]){_CURRENCY}
 _NO_CENTS = re.compile(r"(?<=\d)[.,][-–—]{1,2}(?![\d-])")
 _MINUS_BEHIND = re.compile(r"(?<![-\d.,])(\d[\d.,]*[.,]\d\d)-(?!\d)")
 _BESIDE_A_NUMBER = re.compile(r"[\s+$€£¥%]*(USD|EUR|GBP|JPY|CHF|CAD|AUD|INR)?[\s$€£¥%.]*")
+# As fuel is priced in English: €1.799.
+_UNIT_PRICE = re.compile(r"€\d\.\d\d[1-9]")
 _WORDS = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
 
 
@@ -105,9 +107,9 @@ def lone_number(text: str) -> Fraction | None:
     (number,) = numbers
     if not _BESIDE_A_NUMBER.fullmatch(beside := text[: number.start] + text[number.end :]):
         return None
-    # Euros have two decimals, so 1.500 € is written with a point between its thousands.
+    # Where euros are written as in 1.500 €, a point stands between the thousands.
     if number.elsewhere and ("€" in text or "EUR" in beside) and "." in number.written:
-        return number.elsewhere
+        return number.value if _UNIT_PRICE.search(text) else number.elsewhere
     return number.value
 
 

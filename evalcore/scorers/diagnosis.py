@@ -30,6 +30,7 @@ _ENGLISH = re.compile(
 _SURELY_ENGLISH, _MOST_SHARED = 3, 0.5
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _LEAST_LETTERS, _LEAST_WORDS, _ENDING = 12, 5, 60
+_LOOPS = 3
 _READS_FINAL_ANSWER = ("number_match", "multiple_choice")
 _UNSUPPORTED = re.compile(r"Unsupported: “(.+?)” \(", re.S)
 
@@ -95,7 +96,19 @@ def diagnose(conversation: Conversation, run: Run) -> Finding:
 
 
 def _token_limit(failure: _Failure) -> Finding | None:
-    return Finding("cut_off", "", failure.ending) if failure.reply.cut_off else None
+    """Unless it had failed by then, and more tokens would not have helped."""
+    if not failure.reply.cut_off or _language(failure):
+        return None
+    text = failure.reply.output.rstrip()
+    stated = next(Reading(text).stated(), None)
+    if (
+        failure.failed(*_READS_FINAL_ANSWER)
+        and stated
+        and len(text) - stated.start > len(stated.text) + _ENDING
+    ):
+        return None
+    note = "It repeats itself, so more tokens would not help." * (text.count(text[-_ENDING:]) >= _LOOPS)
+    return Finding("cut_off", note, failure.ending)
 
 
 def _empty(failure: _Failure) -> Finding | None:

@@ -8,7 +8,7 @@ from typing import Any
 from evalcore.domain.datasets.cases import Case, Step
 from evalcore.domain.datasets.choices import index_of
 from evalcore.domain.metrics.metrics import MetricSpec
-from evalcore.domain.tracks.tracks import passage_columns
+from evalcore.domain.tracks.tracks import holding_passages
 from evalcore.parsing.numbers import lone_number
 from evalcore.scorers import parse_metrics
 from evalcore.scorers.language.final import Reading
@@ -34,7 +34,7 @@ def suggested_metrics(sample: Iterable[Case], recorded: Sequence[str] = ()) -> l
     if any(step.expected.sources for step in steps):
         entries.append("retrieval")
     if not entries and any(
-        step.context or step.documents or passage_columns(step.variables) for step in steps
+        step.context or step.documents or holding_passages(step.variables) for step in steps
     ):
         entries.append("groundedness")
     return parse_metrics(entries)

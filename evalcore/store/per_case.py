@@ -15,6 +15,7 @@ from evalcore.domain.runs.runs import Run
 from evalcore.store import datasets
 from evalcore.store.cases import holds_text
 from evalcore.store.searching import in_answer
+from evalcore.store.summaries import IS_UNSURE
 from evalcore.store.tables import OPEN, cases, conversations, round_cases, scores, turns
 
 Floats = NDArray[np.float64]
@@ -92,6 +93,12 @@ def overruled(db: Connection, run_id: int) -> Floats:
     """The positions at which a person gave another verdict than the scorers."""
     differs = conversations.c.person_verdict != conversations.c.scorer_verdict
     return _columns(db, [conversations.c.position], (conversations.c.run_id == run_id) & differs)[0]
+
+
+def unsure(db: Connection, run_id: int, verdict: Verdict) -> Floats:
+    """The position of each conversation that has this verdict from a local model in doubt."""
+    own = (conversations.c.run_id == run_id) & (conversations.c.verdict == verdict)
+    return _columns(db, [conversations.c.position], own & IS_UNSURE)[0]
 
 
 def values(db: Connection, run_id: int, name: str) -> list[Floats]:

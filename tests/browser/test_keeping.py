@@ -75,14 +75,20 @@ def test_an_import_outlasts_a_visit_to_another_page(user, workspace):
     assert workspace.cases.all(1)[0].steps[0].expected.answers == ("corrected",)
 
 
-def test_a_reload_asks_before_it_drops_a_typed_prompt(user, workspace, provider):
+def test_a_reload_and_the_menu_ask_before_they_drop_a_typed_prompt(user, workspace, provider):
     track = workspace.tracks.create("ours", model="m", base_url=provider.url)
     user.open(f"tracks?track={track.id}")
     is_asked = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
     user.fill("System prompt", "Be brief.")
     assert user.page.evaluate(is_asked)
+    asked = []
+    user.page.once("dialog", lambda dialog: asked.append(dialog.message) or dialog.dismiss())
+    user.page.get_by_role("link", name="Runs").click()
+    user.settle()
+    assert asked == ["Leave this page? What you typed here is not saved."]
     user.click("Save draft")
     assert not user.page.evaluate(is_asked)
+    assert workspace.tracks.get(track.id).draft.spec.system == "Be brief."
 
 
 def test_a_verdict_that_empties_the_last_page_leaves_the_case_open(user, run):

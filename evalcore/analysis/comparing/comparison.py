@@ -67,6 +67,7 @@ def compare(
         cases_needed=cases_needed(gains / scales, rivals)
         if outcome == "no_clear_difference" and not pairing.is_anytime
         else None,
+        decisive_unsure=decisive_unsure(db, pairing, rivals),
         cases=pairing.listed(db, Filter()).items,
         metrics=metrics,
         usage=_usage_changes(db, pairing, rivals),
@@ -122,6 +123,26 @@ def pass_rate_test(pairing: Pairing, rivals: int) -> tuple[PairedTest | None, Ou
     return (
         test,
         "incomplete" if outcome == "no_clear_difference" and is_unfinished and not is_paused else outcome,
+    )
+
+
+def decisive_unsure(db: Transaction, pairing: Pairing, rivals: int) -> int:
+    """How many unsure verdicts favour one of the runs, if the outcome is another with them turned."""
+    if not (pairing.paired.any() and (pairing.before.run.summary.unsure or pairing.after.run.summary.unsure)):
+        return 0
+    passes, fails = (
+        pairing.both(pairing.before.unsure(db, verdict), pairing.after.unsure(db, verdict))
+        for verdict in ("pass", "fail")
+    )
+    paired, (of_before, of_after) = pairing.paired, pairing.decided
+
+    def outcome(shifts: Integers | int) -> Outcome:
+        return _tested(pairing, (pairing.gains + shifts)[paired], pairing.scales[paired], rivals).outcome
+
+    return sum(
+        int((before + after)[paired].sum())
+        for sign, before, after in ((1, passes[0], fails[1]), (-1, fails[0], passes[1]))
+        if outcome(sign * (before * of_after + after * of_before)) != outcome(0)
     )
 
 

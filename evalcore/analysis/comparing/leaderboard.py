@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from evalcore.analysis.comparing.comparison import compare, pass_rate_test
+from evalcore.analysis.comparing.comparison import compare, decisive_unsure, pass_rate_test
 from evalcore.analysis.comparing.history import history_of
 from evalcore.analysis.comparing.outcomes import Members, Outcomes
 from evalcore.analysis.comparing.pairing import Pairing
 from evalcore.analysis.statistics import wilson
 from evalcore.betting import Tally
 from evalcore.display.verdicts import verdict_of
-from evalcore.domain.comparing.comparisons import decisive_unsure, names_of
+from evalcore.domain.comparing.comparisons import names_of
 from evalcore.domain.comparing.leaderboards import Entry, Leaderboard
 from evalcore.domain.metrics.metrics import Misfit
 from evalcore.domain.runs.runs import Run
@@ -63,8 +63,7 @@ def _with_lead_tested(db: Transaction, board: Leaderboard, outcomes: dict[int, O
     is_behind, doubts = {}, [0]
     for run in (run for run in others if run.summary.pass_rate is not None):
         pairing = Pairing(db, outcomes[run.id], outcomes[leader.id])
-        test, outcome = pass_rate_test(pairing, len(board.comparisons))
-        is_behind[run.id] = outcome == "better"
-        if test and is_behind[run.id]:
-            doubts.append(decisive_unsure((run, leader), test.interval, int(pairing.paired.sum())))
+        is_behind[run.id] = pass_rate_test(pairing, len(board.comparisons))[1] == "better"
+        if is_behind[run.id]:
+            doubts.append(decisive_unsure(db, pairing, len(board.comparisons)))
     return replace(board, is_behind=is_behind, decisive_unsure=max(doubts))

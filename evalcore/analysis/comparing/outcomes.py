@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalcore.analysis.statistics import Floats, Integers
+from evalcore.domain.runs.results import Verdict
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.tracks import RecordedTrack
 from evalcore.store import datasets, drawing, per_case
@@ -99,6 +100,10 @@ class Outcomes:
     def is_overruled(self, db: Transaction) -> Flags:
         positions = per_case.overruled(db, self.run.id) if self.run.summary.decided_by_people else np.empty(0)
         return np.isin(self.members.positions, positions)
+
+    def unsure(self, db: Transaction, verdict: Verdict) -> Integers:
+        positions = per_case.unsure(db, self.run.id, verdict)
+        return self.members.summed(positions, np.ones_like(positions)).astype(np.int64)
 
     def values(self, db: Transaction, name: str) -> tuple[Floats, Floats]:
         """Each case's mean and its weight, which is 0 where it has no value."""

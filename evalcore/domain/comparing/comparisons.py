@@ -73,6 +73,8 @@ class Comparison:
     outcome: Outcome
     # For 80% power, where a gap is not clear.
     cases_needed: int | None
+    # The unsure verdicts that would change the outcome, were they wrong.
+    decisive_unsure: int
     cases: list[ChangedCase]
     metrics: list[MetricChange]
     # Cost and time for a case.
@@ -106,10 +108,6 @@ class Comparison:
     @property
     def fixes(self) -> int:
         return self.counts["fix"]
-
-    @property
-    def decisive_unsure(self) -> int:
-        return decisive_unsure((self.baseline, self.candidate), self.interval, self.paired)
 
     @property
     def is_of_metrics(self) -> bool:
@@ -170,15 +168,6 @@ class Comparison:
                 for case in self.cases
             ],
         }
-
-
-def decisive_unsure(runs: Sequence[Run], interval: tuple[float, float], paired: int) -> int:
-    """The runs' unsure verdicts, if they are enough to change the outcome.
-
-    Each verdict that turned would move the difference by one case, and its interval with it.
-    """
-    unsure = sum(run.summary.unsure for run in runs)
-    return unsure if paired and unsure >= min(map(abs, interval)) * paired else 0
 
 
 def names_of(runs: Sequence[Run]) -> dict[int, str]:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
@@ -191,15 +191,20 @@ class RecordedTrack(_Track):
         return f"Recorded answers in '{self.recorded}'"
 
 
-def passage_columns(columns: Iterable[str]) -> dict[str, str]:
+def _passage_columns(columns: Iterable[str]) -> dict[str, str]:
     """The columns of retrieved passages, each by the rest of its name, as 'bm25' in `bm25_passages`."""
     keys = ((name, _PASSAGES.subn("", name_key(name))) for name in columns)
     return {rest: name for name, (rest, count) in keys if count and (rest or "retriev" in name_key(name))}
 
 
+def holding_passages(cells: Mapping[str, str]) -> set[str]:
+    """Those of a case's columns that have passages, and not their number, as `num_chunks` does."""
+    return set(_passage_columns(name for name, cell in cells.items() if any(map(str.isalpha, cell))).values())
+
+
 def retrieved_column(columns: Iterable[str], answers: str) -> str | None:
     """The one that is named like the column of `answers`, or else as Ragas and DeepEval name it."""
-    found = passage_columns(name for name in columns if name != answers)
+    found = _passage_columns(name for name in columns if name != answers)
     return found.get(_ANSWERS.sub("", name_key(answers))) or found.get("")
 
 

@@ -93,7 +93,9 @@ class FieldMatch(Measure):
             raise NotApplicableError("The case expects no fields.")
         in_answer = json_in(answer.reply.output)
         outputs = (answer.reply.extras or {}).get("outputs", {})
-        given = _holding(outputs | (in_answer if isinstance(in_answer, dict) else {}), expected)
+        own = in_answer if isinstance(in_answer, dict) else {}
+        others = {name: value for name, value in outputs.items() if value_named(own, name) is None}
+        given = _holding(own | others, expected)
         known = {field.name: field for field in answer.scene.plan.layout.fields.outputs}
         parts: list[Result] = []
         of_columns: list[Result] = []

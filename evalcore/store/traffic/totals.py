@@ -1,5 +1,6 @@
 """Reading the totals of real traffic. Times are from `start` up to `end`."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
@@ -144,7 +145,12 @@ def counts(
     query = select(own.kind, own.name, func.sum(own.turns)).group_by(own.kind, own.name)
     query = query.where(_within(traffic_totals, only, start, end), own.kind.in_(COUNTED))
     rows = db.execute(query if versions is None else query.where(own.version.in_(versions), ~own.is_draft))
-    found = sorted((-times, orjson.loads(name), kind) for kind, name, times in rows)
+    spellings: dict[str, str] = {}
+    sums: Counter[tuple[str, str]] = Counter()
+    for kind, name, times in sorted(rows, key=lambda row: (-row[2], row[1])):
+        # People type reasons, so those that differ only in letter case count under the commonest spelling.
+        sums[kind, spellings.setdefault(name.casefold(), name) if kind == "reason" else name] += times
+    found = sorted((-times, orjson.loads(name), kind) for (kind, name), times in sums.items())
     return {wanted: [(*name, -times) for times, name, kind in found if kind == wanted] for wanted in COUNTED}
 
 

@@ -25,12 +25,18 @@
     if (event.key?.startsWith("Arrow") && document.querySelector('[data-testid="stPopoverBody"]')) event.stopPropagation();
   });
 
-  // A reload drops what was typed and not saved, so the browser asks first while such a text is on the page.
+  // A reload or the menu drops what was typed and not saved, so both ask first while such a text is on the page.
   let typedIn = null;
   const SAVES = /^(Save|Add|Create|Publish|Discard)/;
   addEventListener("input", (event) => event.target.closest('[data-testid="stTextArea"]') && (typedIn = event.target), true);
   addEventListener("click", (event) => SAVES.test(event.target.closest("button")?.querySelector("p")?.textContent) && (typedIn = null), true);
   addEventListener("beforeunload", (event) => typedIn?.isConnected && event.preventDefault());
+  addEventListener("click", (event) => {
+    if (!typedIn?.isConnected || !event.target.closest(".st-key-menu a")) return;
+    if (confirm("Leave this page? What you typed here is not saved.")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, true);
 
   // The server closes the page of someone who lost their sign-in or their role. Loading it again says so.
   const standing = () => fetch("/_stcore/host-config").then((reply) => reply.headers.get("X-Evalcore-Role"), () => null);

@@ -5,7 +5,7 @@ from pathlib import PurePath
 import streamlit as st
 
 from evalcore.domain.text import count_of, distinct
-from evalcore.domain.tracks.tracks import RecordedTrack, passage_columns
+from evalcore.domain.tracks.tracks import RecordedTrack, holding_passages
 from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.ui.common import text
 from evalcore.ui.common.session import go, problems, workspace
@@ -46,9 +46,10 @@ def _show_choices(name: str, preview: Preview, identity: str) -> None:
         track for track in workspace().tracks.all() if not isinstance(track.published.spec, RecordedTrack)
     )
     tracks = distinct({track.id: track.label for track in asked})
-    columns = imported.layout.variables
+    shown = (step for packed in imported.cases[:_SHOWN_CASES] for step in packed.case.steps)
+    passages = {name for step in shown for name in holding_passages(step.variables)}
     offered: list[str | int] = [
-        *(name for name in columns if name not in passage_columns(columns).values()),
+        *(name for name in imported.layout.variables if name not in passages),
         *tracks,
     ]
     if expected := not offered and imported.layout.columns.get("expected"):
