@@ -110,6 +110,7 @@ def test_groundedness_finds_its_evidence_anywhere_and_names_what_is_unsupported(
         [{"input": "q", "context": context, "answer": answer} for answer in answers], "groundedness"
     )
     assert [row["verdict"] for row in rows] == list(answers.values())
+    assert [row.get("unsure") for row in rows[:2]] == [True, None]
     assert "Refunds are not paid" in rows[2]["reason"]
     assert "Exchanges" not in rows[2]["reason"]
 

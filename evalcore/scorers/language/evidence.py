@@ -21,6 +21,7 @@ _SHORTEST_FUZZY = 4
 # Beyond this the model's confidence says nothing more.
 _SUREST = 0.999
 _DOUBTFUL = 0.2
+UNSURE_FAIL, UNSURE_PASS = 0.25, 0.75
 
 
 class Finding(NamedTuple):
@@ -34,6 +35,10 @@ class Finding(NamedTuple):
     @property
     def is_unsure(self) -> bool:
         return _DOUBTFUL < self.chance < 1 - _DOUBTFUL
+
+    def in_doubt(self) -> Finding:
+        """The same verdict, but unsure."""
+        return self._replace(chance=min(max(self.chance, UNSURE_FAIL), UNSURE_PASS))
 
 
 def weighed(fit: str, features: Features, reason: str) -> Finding:

@@ -8,7 +8,16 @@ from evalcore.parsing.dates import days_meant
 from evalcore.parsing.languages import ENGLISH, language_of
 from evalcore.scorers.answer import Services
 from evalcore.scorers.language import conflicts, mentions, stance
-from evalcore.scorers.language.evidence import Features, Finding, Index, log_odds, overlap, weighed
+from evalcore.scorers.language.evidence import (
+    UNSURE_FAIL,
+    UNSURE_PASS,
+    Features,
+    Finding,
+    Index,
+    log_odds,
+    overlap,
+    weighed,
+)
 from evalcore.scorers.language.figures import by_figures, respelled, without_what_is_converted
 from evalcore.scorers.language.offered import options_named, options_with
 from evalcore.scorers.language.other_languages import matched
@@ -21,7 +30,6 @@ _VERBS = re.compile(
 )
 _ASIDE = re.compile(r"\([^()]*\)")
 _WHOLE_ANSWER = 400
-_UNSURE = 0.75
 _SAME_WORDS = 0.6
 _LONGEST_FACT = 6
 _MOST_SENTENCES = 20
@@ -64,18 +72,18 @@ def _held_back(finding: Finding, question: str, phrases: Sequence[str], answer: 
     """By what the model overlooks: rivals of the expected words, and a date that can be read two ways."""
     expected, most, reason = phrases[0].strip(), 1.0, ""
     if len(days_meant(expected)) > 1 and expected not in answer:
-        most, reason = _UNSURE, f"'{expected}' does not say whether the day or the month comes first."
+        most, reason = UNSURE_PASS, f"'{expected}' does not say whether the day or the month comes first."
     elif rival := mentions.rival_ordinal(*map(words_of, (expected, answer, question))):
-        most, reason = _UNSURE, f"The answer has '{rival.written}' too."
+        most, reason = UNSURE_PASS, f"The answer has '{rival.written}' too."
     elif further := mentions.further_item(expected, answer):
-        most, reason = _UNSURE, f"The answer lists '{further}' too."
+        most, reason = UNSURE_PASS, f"The answer lists '{further}' too."
     elif options := options_with(expected, question):
         named, accepted = options_named(options, answer), [phrase.casefold() for phrase in phrases]
         if rivals := [option for option in named if option not in accepted]:
-            most = 0 if rivals == named else 1 - _UNSURE if named[0] in rivals else _UNSURE
+            most = 0 if rivals == named else UNSURE_FAIL if named[0] in rivals else UNSURE_PASS
             reason = f"The answer names '{rivals[0]}'{' too' * (rivals != named)}."
         elif not named and all(option in answer.casefold() for option in options):
-            most, reason = 1 - _UNSURE, "The answer lists the options, and names none by itself."
+            most, reason = UNSURE_FAIL, "The answer lists the options, and names none by itself."
     return Finding(most, reason) if finding.chance > most else finding
 
 
@@ -141,7 +149,7 @@ class _Checker:
         if wanted and given and wanted != given:
             return Finding(0.0, f"The answer says {given}, and the expected one {wanted}.")
         if wanted and given and self._only_repeats_the_question():
-            return Finding(_UNSURE, f"The answer says {given} too, but nothing more.")
+            return Finding(UNSURE_PASS, f"The answer says {given} too, but nothing more.")
         claims = [claim for claim in sentences_of(text) if meaning_of(words_of(claim))] or [text]
         if conflict := self._conflict(_words_in(claims)):
             return Finding(0.0, conflict)
@@ -156,7 +164,7 @@ class _Checker:
             return weakest
         # It agrees on what was asked, so other grounds are no sure fail, and a new figure is no sure pass.
         has_new_figure = conflicts.absent(self._said, words_of(text), self._asked)
-        chance = min(max(weakest.chance, 1 - _UNSURE), _UNSURE if has_new_figure else 1)
+        chance = min(max(weakest.chance, UNSURE_FAIL), UNSURE_PASS if has_new_figure else 1)
         return weakest._replace(chance=chance, reason=f"Both say {given}. {weakest.reason}")
 
     def _only_repeats_the_question(self) -> bool:
@@ -244,8 +252,4 @@ class _Checker:
         finding = weighed(fit, features, reason)
         # The model often errs on an explanation that is put in other words.
         is_reworded = recall < _SAME_WORDS and len(meaning_of(wanted)) > _LONGEST_FACT
-        return (
-            finding._replace(chance=min(max(finding.chance, 1 - _UNSURE), _UNSURE))
-            if is_reworded
-            else finding
-        )
+        return finding.in_doubt() if is_reworded else finding

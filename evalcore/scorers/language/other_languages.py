@@ -10,7 +10,7 @@ from evalcore.parsing.languages import ENGLISH, language_of
 from evalcore.parsing.numbers import SPELLED_IN
 from evalcore.scorers.answer import Services
 from evalcore.scorers.language import stance
-from evalcore.scorers.language.evidence import Finding
+from evalcore.scorers.language.evidence import UNSURE_FAIL, UNSURE_PASS, Finding
 from evalcore.scorers.language.quantities import quantities_in
 
 _MOST_SENTENCES = 3
@@ -18,8 +18,6 @@ _STATEMENT_WORDS = 3
 _SAME_WORDING = 80
 _AFTERNOON = re.compile(r"\b(\d\d?)(?::00)? ?p\.?m\b", re.I)
 _NEGATION = re.compile(r"\b(?:nicht|kein\w*|nie|ne|pas|no|non|não|niet|geen|not)\b|\bn['’]", re.I)
-# Without the expected words, the model alone is never taken for sure.
-_SUREST_WITHOUT_THE_WORDS = 0.75
 
 
 async def matched(
@@ -49,9 +47,8 @@ async def matched(
     is_statement = expected.endswith((".", "。")) and len(expected.split()) >= _STATEMENT_WORDS
     pair = (f"{question} {answer}", expected if is_statement else f"{question} {expected}")
     (inference,) = await services.entail([pair], multilingual=True)
-    chance = (
-        1 - inference.contradiction if plain in said else min(inference.entailment, _SUREST_WITHOUT_THE_WORDS)
-    )
+    # Without the expected words, the model alone is never taken for sure.
+    chance = 1 - inference.contradiction if plain in said else min(inference.entailment, UNSURE_PASS)
     return Finding(
         chance,
         f"A local model finds it {inference.entailment:.0%} likely to say '{excerpt(expected)}', "
@@ -65,7 +62,7 @@ def _by_stance(question: str, wanted: str, opening: str) -> Finding:
         return Finding(float(given == wanted), f"The answer says {given}.")
     is_repeated = fuzz.token_set_ratio(question, opening, processor=utils.default_process) >= _SAME_WORDING
     if not is_repeated or opening.endswith("?") or _NEGATION.search(question):
-        return Finding(1 - _SUREST_WITHOUT_THE_WORDS, "The answer has no plain yes or no.")
+        return Finding(UNSURE_FAIL, "The answer has no plain yes or no.")
     given = "no" if _NEGATION.search(opening) else "yes"
-    chance = _SUREST_WITHOUT_THE_WORDS if given == wanted else 1 - _SUREST_WITHOUT_THE_WORDS
+    chance = UNSURE_PASS if given == wanted else UNSURE_FAIL
     return Finding(chance, f"The answer seems to say {given}.")

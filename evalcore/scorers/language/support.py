@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from evalcore.parsing.languages import ENGLISH
 from evalcore.scorers.answer import Services
 from evalcore.scorers.language import conflicts
-from evalcore.scorers.language.evidence import Features, Finding, log_odds, weighed
+from evalcore.scorers.language.evidence import UNSURE_FAIL, Features, Finding, log_odds, weighed
 from evalcore.scorers.language.passages import Passages
 from evalcore.scorers.language.quantities import quantities_in
 from evalcore.scorers.language.words import words_of
@@ -21,7 +21,8 @@ _REFERS_BACK = re.compile(r"(It|Its|They|Their|This|These|That|He|She|His|Her)\b
 # Below this share of shared wording, the claim may be a paraphrase of a sentence that was not found.
 _REWORDED = 0.4
 _SHORT_CONTEXT = 8
-_UNSURE = 0.25
+# From this share of shared wording, a claim looks supported.
+_ALIKE = 0.6
 
 
 class _Context(Passages):
@@ -102,7 +103,7 @@ async def _support(
     ):
         return Finding(0.0, conflict)
     if not is_english and (only_asked := _new_figure(claim, context, "", language)):
-        return Finding(_UNSURE, only_asked)
+        return Finding(UNSURE_FAIL, only_asked)
     (inference,) = await services.entail([(premise, claim)], multilingual=not is_english)
     said, known = (
         {word.key for word in words_of(text)} if is_english else set() for text in (claim, premise)
@@ -127,8 +128,10 @@ async def _support(
         and conflicts.absent(words_of(claim), words_of(premise))
         and _has_asked_figure(claim, question)
     ):
-        return finding._replace(chance=min(max(finding.chance, _UNSURE), 1 - _UNSURE))
-    return finding
+        return finding.in_doubt()
+    # Of a long context the model sees an excerpt, and it often errs where the wording speaks against it.
+    is_disputed = (finding.chance >= 0.5) != (share >= _ALIKE)
+    return finding.in_doubt() if is_disputed and context.sentences[_SHORT_CONTEXT:] else finding
 
 
 def _has_asked_figure(claim: str, question: str) -> bool:

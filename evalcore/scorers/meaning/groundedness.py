@@ -31,11 +31,12 @@ class Groundedness(LocalOrJudged):
        the same place, or if only one of the two negates the same wording. A figure that only the question
        has makes it unsure.
     4. Otherwise it is a logistic function of entailment, contradiction, the share that is covered, words that
-       are nowhere in the context, a swapped word and speaking in the first person.
+       are nowhere in the context, a swapped word and speaking in the first person. In a context of over
+       eight sentences, a pass with under 60% covered is unsure, and so is a fail with more.
     """
 
     key = "groundedness"
-    version = 3
+    version = 4
     title = "Groundedness"
     summary = "Whether each sentence of the answer follows from the context. It names those that do not."
     needs = "Context, documents or retrieved context."

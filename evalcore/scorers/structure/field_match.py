@@ -55,7 +55,7 @@ class FieldMatch(Measure):
 
     key = "field_match"
     uses = ("case",)
-    version = 4
+    version = 5
     title = "Field match"
     summary = "The share of expected output fields that are right. Lists and line items may be in any order."
     needs = "Cases with output fields."
