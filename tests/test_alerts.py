@@ -8,7 +8,10 @@ from itertools import count
 import numpy as np
 import pytest
 
+from evalcore.domain.traffic.signals import Signal
+from evalcore.formats.traffic.turn_logs import entries_in
 from evalcore.workspace.tracks.playground import Chat
+from evalcore.workspace.traffic import traffic
 from tests import simulated_traffic
 
 # Always the same time of day, as that decides which turns share a slot.
@@ -227,6 +230,41 @@ def test_a_bad_release_s_lucky_start_does_not_clear_it(send, alerts):
     assert alerts() == [(1, "error_rate", "v2", "v1")]
 
 
+def test_a_slow_decline_is_not_laid_to_a_late_release(send, alerts):
+    for day in range(12):
+        send("v2" if day > 9 else "v1", 12 - day, scored(0.95 - 0.04 * max(0, day - 2)), 200)
+    assert alerts() == [(1, "score", "", "")]
+
+
+@pytest.mark.parametrize(("third_weekend", "is_raised"), [(0.3, False), (0.6, True)])
+def test_a_weekend_is_no_alert_unless_it_is_worse_than_the_last_two(third_weekend, is_raised):
+    chance, signal = np.random.default_rng(13), Signal("error_rate")
+    turns = simulated_traffic.steady(chance, 500, days=21)
+    rates = np.where(turns.hour // 24 % 7 < 5, 0.1, np.where(turns.hour < 24 * 14, 0.3, third_weekend))
+    turns.values[signal] = (chance.random(len(rates)) < rates).astype(float)
+    assert (simulated_traffic.first_alert(turns, signal, range(24 * 19, 24 * 21, 4)) is not None) == is_raised
+
+
+def test_a_long_log_is_not_looked_at_until_it_is_whole(workspace, monkeypatch, alerts):
+    def log():
+        for at in range(1500):
+            if at == 1100:
+                assert alerts() == []
+            time = NOW - timedelta(days=20) + timedelta(minutes=10 * at)
+            yield {"agent": "a", "time": time, "error_code": "timeout" if 700 <= at < 1000 else None}
+
+    monkeypatch.setattr(traffic, "_TURNS_AT_ONCE", 500)
+    workspace.traffic.add_entries(entry for turn in log() for entry in entries_in([turn]))
+    assert endings(workspace) == []
+
+
+def test_a_release_s_error_rate_is_set_against_the_version_that_it_replaced(workspace, send):
+    for version, days_ago, share in (("v1", 9, 0.02), ("v2", 7, 0.5), ("v1", 5, 0.02), ("v3", 2, 0.02)):
+        send(version, days_ago, errors(share))
+    (release,) = workspace.traffic.operations().releases
+    assert (*release[1:3], release.outcome) == ("v3", "v1", "no_clear_change")
+
+
 def test_a_bad_spell_that_is_over_opens_nothing(workspace, send):
     for days_ago, share in ((20, 0.02), (10, 0.6), (3, 0.02)):
         send("v1", days_ago, errors(share))
@@ -365,17 +403,17 @@ def test_which_way_a_score_is_better_can_be_said(workspace, send, alerts):
 
 
 @pytest.mark.parametrize(
-    "traffic",
+    "kind",
     [
         {"a_day": 300},
         {"a_day": 300, "users": 60, "is_uneven": True},
         {"a_day": 300, "users": 300, "days_a_release": 7},
     ],
 )
-def test_a_steady_agent_has_a_false_alert_in_at_most_one_month_in_twenty(traffic):
+def test_a_steady_agent_has_a_false_alert_in_at_most_one_month_in_twenty(kind):
     """A sample. `python -m perf alerts` looks every hour, at many more."""
     chance = np.random.default_rng(11)
-    months = [simulated_traffic.steady(chance, **traffic) for _ in range(20)]
+    months = [simulated_traffic.steady(chance, **kind) for _ in range(20)]
     assert sum(simulated_traffic.has_false_alert(month, hours_a_look=24) for month in months) <= 1
 
 

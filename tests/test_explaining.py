@@ -96,6 +96,7 @@ def test_a_recorded_answer_that_stops_short_of_its_option_was_cut_off(workspace,
         "short": "We add the walls. That gives 756. Divide by the roll:\nNumber",
         "ended": "We add. We stop. No idea.",
         "declined": "The text gives no sizes. Therefore, I cannot answer this.",
+        "unknown": "I'm sorry, I couldn't find that in the documents.",
     }
     cases = [
         {"id": name, "input": "Rolls?", "choices": ["9", "11"], "expected": "A", "said": said}
@@ -105,7 +106,7 @@ def test_a_recorded_answer_that_stops_short_of_its_option_was_cut_off(workspace,
     assert by_cause(workspace.explain(made)) == {
         "cut_off": ["short"],
         "no_final_answer": ["ended"],
-        "refused": ["declined"],
+        "refused": ["declined", "unknown"],
     }
 
 
@@ -166,6 +167,31 @@ def test_any_kind_of_column_makes_a_slice(workspace, run, column, title):
     ]
     old, new = recorded(run, cases)
     assert workspace.explain(new, old).slices[0].title == title
+
+
+def test_a_label_that_is_never_given_makes_a_slice(workspace, run):
+    cases = [{"input": "q", "expected": "abc"[at % 3], "said": "aac"[at % 3]} for at in range(30)]
+    (made,) = run(cases, {"recorded": "said"}, metrics=["category"])
+    assert [own.title for own in workspace.explain(made).slices] == ["Expected 'b'"]
+
+
+def test_algebra_is_in_no_other_language(workspace, run):
+    asked = (
+        "Given the function f(x,y,z) below, write f(x,y,z) as a product ofmaxterms. f(x,y,z) = (z +x) (y +z)"
+    )
+    said = "First, we need to find the minterms of it. We can expand this expression, and get 7."
+    (made,) = run([{"id": "c", "input": asked, "expected": "5", "said": said}], {"recorded": "said"})
+    assert by_cause(workspace.explain(made)) == {"other": ["c"]}
+
+
+def test_broken_json_is_not_blamed_on_its_fields(workspace, run):
+    said = {"invalid_json": '{"total": 5,}', "wrong_field": '{"total": 6}'}
+    cases = [
+        {"id": name, "input": "q", "expected": {"total": "5"}, "said": text} for name, text in said.items()
+    ]
+    schema = {"outputs": [{"name": "total", "type": "number"}]}
+    (made,) = run({"schema": schema, "cases": cases}, {"recorded": "said"}, metrics=["field_match"])
+    assert by_cause(workspace.explain(made)) == {name: [name] for name in said}
 
 
 def test_tools_and_arguments_are_told_apart(workspace, run, provider):

@@ -100,6 +100,15 @@ def test_cases_that_were_read_are_not_unseen(workspace, broken):
     assert {own.case.id for own in shown_of(workspace, broken)} <= {*read}
 
 
+def test_a_check_in_which_nothing_could_break_proves_nothing(workspace, run, provider):
+    provider.answer = model
+    cases = [case for at, case in enumerate(CASES[:21]) if at % 3 == 0 or at in (1, 2, 4)]
+    (broken,) = run(cases, provider.track(system="Answer."))
+    workspace.fixing.note_read(broken, ["1", "2", "4"])
+    drafted(workspace, broken, "Be careful.")
+    assert checked(workspace, broken)[:5] == (7, 7, 0, 0, "no_pass_left")
+
+
 def test_a_draft_gets_no_credit_for_what_people_overruled(workspace, broken):
     for case in CASES[1::3]:
         workspace.reviews.save(broken, workspace.runs.of_case(broken, case["id"])[0], verdict="fail")

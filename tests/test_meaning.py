@@ -8,6 +8,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score
 
 from evalcore.scorers.meaning.embedding import MULTILINGUAL_MODEL
+from evalcore.workspace.runs import dispatch
 from tests import labelled
 from tests.helpers import files_holding, rows_of
 from tests.test_explaining import by_cause
@@ -212,6 +213,11 @@ def test_declining_passes_a_case_that_should_be_declined(run):
         for text in said
     ]
     assert run(cases, {"recorded": "said"}, metrics=["contextual_match"])[0].summary.passed == 2
+    bare = [
+        {"input": text[:9], "kind": "should decline", "said": text} for text in (*said, "It costs 5 euros.")
+    ]
+    (made,) = run(bare, {"recorded": "said"}, metrics=None)
+    assert (made.summary.passed, made.summary.failed) == (2, 1)
 
 
 def test_real_turns_are_scored_for_groundedness_and_leave_nothing_in_the_cache(workspace, home):
@@ -298,3 +304,44 @@ def test_a_figure_from_a_german_question_is_no_proof_either(scored):
     case = {"input": "Beträgt die Gebühr 35 Euro?", "context": "Die Gebühr beträgt 20 Euro im Monat."}
     (row,) = scored([case | {"answer": "Die Gebühr beträgt 35 Euro im Monat."}], "groundedness")
     assert row["verdict"] == "fail"
+
+
+def test_options_formulas_and_working_that_breaks_off(scored):
+    options = "Which is funny?\n(A) bravehurt\n(B) bravefart\n(C) braveheard"
+    grounds = "The preacher, because it is a matter of public interest."
+    examples = [
+        (options, "(B)", "So the answer is (A) or (B).", "fail"),
+        (options, "(B)", "It is bravefart.", "pass"),
+        ("What share is left?", "(n-1)/n", "(n+1)/n", "fail"),
+        ("What share is left?", "(n-1)/n", "1/n", "fail"),
+        ("What share is left?", "(n-1)/n", r"It is $\frac{n - 1}{n}$.", "pass"),
+        ("What is the slope?", "(x+1)/2", "x/2", "fail"),
+        ("How fast?", "5 m/s", "It moves at 5 m/s.", "pass"),
+        ("not False and False is", "False", "Z = " + "not False and False = " * 20 + "not False and", "fail"),
+        ("Who wins?", grounds, "The preacher.", "pass"),
+        ("Who wins?", grounds, "The newspaper.", "fail"),
+    ]
+    cases = [{"input": asked, "expected": wanted, "answer": said} for asked, wanted, said, _ in examples]
+    rows = scored(cases, "contextual_match")
+    assert [(*example[:3], row["verdict"]) for example, row in zip(examples, rows, strict=True)] == examples
+
+
+def test_a_run_under_way_does_not_count_its_quick_passes_first(workspace, write):
+    cases = [
+        {
+            "input": f"Capital {at}?",
+            "expected": "Lima",
+            "said": ["Lima", f"It may be Cusco, says {at}."][at % 2],
+        }
+        for at in range(40)
+    ]
+    seen = []
+
+    class Watcher(dispatch.Watcher):
+        def advanced(self, run_id, done):
+            seen.append(workspace.runs.get(run_id).summary)
+
+    benchmark = {"name": "b", "dataset": write("c.json", cases), "tracks": {"recorded": "said"}}
+    workspace.run(benchmark | {"metrics": "contextual_match"}, watcher=Watcher())
+    assert seen
+    assert {summary.passed - summary.failed for summary in seen} <= {0, 1}

@@ -140,11 +140,30 @@ def test_the_final_choice(check):
         "Die Antwort ist B.": "pass",
         "I think a frog.": "fail",
         "The answer is (B) and (D).": "fail",
+        "The answer is (B) and (D). But only one is asked for, and the best is (B).": "pass",
+        f"{'We go through the animals in turn. ' * 12}\n5. Whale: 3 mod 5 =": "fail",
         "I cannot say.": "fail",
         "B) Frog": "needs_review",
     }
     check(None, [(MAMMAL, "B", answer, verdict) for answer, verdict in answers.items()])
     check(None, [(MAMMAL, "whale", "(B)", "pass")])
+    parts = (
+        "Find (a) the voltage and (b) the current.\nA. a) 1 V, b) 2 A\nB. a) 3 V, b) 4 A\nC. a) 5 V, b) 6 A"
+    )
+    working = "(a) The voltage is 7 V.\n\n(b) The current is 8 A."
+    check("multiple_choice", [(parts, "C", "The answer is C.", "pass"), (parts, "A", working, "fail")])
+
+
+def test_a_label_in_passing_is_not_taken_for_the_answer(check):
+    more = " Then open the settings, choose your profile, type the new address and confirm it with our link."
+    answers = {
+        f"First of all, log in to your account.{more}": "needs_review",
+        f"This is an account question.{more}": "pass",
+        f"The category is account, I think.{more}": "pass",
+        "It concerns their account.": "pass",
+    }
+    metric = {"type": "category", "labels": ["account", "shipping"]}
+    check(metric, [("How do I change my address?", "Account", *answer) for answer in answers.items()])
 
 
 def test_contains_minds_the_ends_of_words_and_numbers(check):

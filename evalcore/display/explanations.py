@@ -197,6 +197,11 @@ def check_statement(check: Check) -> Statement:
         "unlike": Statement(
             "A metric has a new version.", "Score the run again before you check a draft against it.", "warn"
         ),
+        "no_pass_left": Statement(
+            "It is too early to tell.",
+            f"{counts} Every pass has been in view, so add new cases to see what it breaks.",
+            "warn",
+        ),
         "worn_out": Statement(
             "These cases are worn out.",
             f"{counts} After {check.tries} checks, a draft could suit them by luck. "

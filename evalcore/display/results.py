@@ -138,17 +138,17 @@ def breakdown(groups: Sequence[Group]) -> Markup:
     return table("Categories and tags", columns, rows)
 
 
+def field_map(board: Leaderboard) -> Markup:
+    rows: list[Row] = [
+        [title, *(_shaded(total.accuracy, total.accuracy**2) if total else "" for total in totals)]
+        for title, totals in board.fields.items()
+    ]
+    return _heat_map("Right, by output field", "Field", [entry.name for entry in board.entries], rows)
+
+
 def heat_maps(board: Leaderboard, *, with_prompts: bool = True) -> Markup:
     """Those that the runs have."""
-    maps = []
-    if fields := board.fields:
-        rows: list[Row] = [
-            [title, *(_shaded(total.accuracy, total.accuracy**2) if total else "" for total in totals)]
-            for title, totals in fields.items()
-        ]
-        maps.append(
-            _heat_map("Right, by output field", "Field", [entry.name for entry in board.entries], rows)
-        )
+    maps = [field_map(board)] if board.fields else []
     if grid := board.grid:
         rates = [entry.rate for entry in grid.cells.values() if entry.rate is not None] or [0]
         # The shades span 20 points at least, so that close rates look close.

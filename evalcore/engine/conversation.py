@@ -13,6 +13,7 @@ from evalcore.domain.runs.results import Reply, Turn
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.tracks import RecordedTrack, tools_of
 from evalcore.engine.deliveries import Deliveries
+from evalcore.engine.in_order import InOrder
 from evalcore.engine.recorder import Recorder
 from evalcore.engine.room import Room
 from evalcore.engine.scoring import Scoring
@@ -39,6 +40,8 @@ class Conversations:
         self._halt = halt
         self._has_further_calls = bool(tools_of(run.spec)) or scoring.has_judge
         self._room = Room(halt)
+        # A judge's call may wait for budget that a later conversation holds, so those cannot keep an order.
+        self._in_order = InOrder(halt) if scoring.has_local_model and not scoring.has_judge else None
         self._deliveries = Deliveries(services, track)
         # The same after a resume, so that an agent finds the conversation it was in.
         self._id_prefix = uuid.uuid5(uuid.NAMESPACE_OID, f"{run.id} {run.created_at}").hex[:16]
@@ -101,7 +104,8 @@ class Conversations:
     async def _scored(self, pending: Pending, turns: Sequence[Turn], ended: str | None = None) -> list[Score]:
         scores: list[Score] = []
         try:
-            await self._scoring.add_missing(scores, pending, turns)
+            scoring = self._scoring.add_missing(scores, pending, turns)
+            await (self._in_order.finish(scoring) if self._in_order else scoring)
         except BaseException:
             # A stop or the budget came between two metrics, and the first may have been paid for.
             if pending.scores is None:

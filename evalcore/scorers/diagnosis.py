@@ -18,6 +18,7 @@ from evalcore.scorers.base import Span
 from evalcore.scorers.language.arithmetic import first_slip
 from evalcore.scorers.language.final import Reading
 from evalcore.scorers.language.refusals import declines, refusal_in
+from evalcore.scorers.structure.field_match import NO_JSON
 from evalcore.scorers.structure.retrieval import Retrieval, can_be_looked_for, holding_the_answer
 
 # No sentence ends in one of these.
@@ -30,8 +31,8 @@ _ENGLISH = re.compile(
 _SURELY_ENGLISH, _MOST_SHARED = 3, 0.5
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _LEAST_LETTERS, _LEAST_WORDS, _ENDING = 12, 5, 60
-_LOOPS = 3
-_READS_FINAL_ANSWER = ("number_match", "multiple_choice")
+_LOOPS, _BRIEF = 3, 200
+_READS_FINAL_ANSWER = ("number_match", "multiple_choice", "category")
 _UNSUPPORTED = re.compile(r"Unsupported: “(.+?)” \(", re.S)
 
 
@@ -119,12 +120,15 @@ def _empty(failure: _Failure) -> Finding | None:
 
 def _refusal(failure: _Failure) -> Finding | None:
     expected = failure.step.expected
-    is_wanted = failure.is_to_decline or expected.tool_calls == () or any(map(refusal_in, expected.answers))
+    is_wanted = failure.is_to_decline or expected.tool_calls == () or any(map(declines, expected.answers))
     if is_wanted or failure.reply.tool_calls:
         return None
     # In working that breaks off, "we cannot" is about the problem.
     has_ended_without = _no_final_answer(failure) and _CLOSED.search(failure.reply.output.rstrip()[-5:])
     found = refusal_in(failure.reply.output, after_reasons=bool(has_ended_without))
+    # In a long answer, "the problem does not specify" opens the working.
+    if not found and len(failure.reply.output) <= _BRIEF and declines(failure.reply.output):
+        found = Span(failure.reply.output).part(0)
     return Finding("refused", "", found) if found else None
 
 
@@ -142,7 +146,9 @@ def _tools(failure: _Failure) -> Finding | None:
 
 
 def _field(failure: _Failure) -> Finding | None:
-    return Finding("wrong_field", score.reason) if (score := failure.failed("field_match")) else None
+    if score := failure.failed("field_match"):
+        return Finding("invalid_json" if score.reason == NO_JSON else "wrong_field", score.reason)
+    return Finding("invalid_json", score.reason) if (score := failure.failed("valid_json")) else None
 
 
 def _not_declined(failure: _Failure) -> Finding | None:
@@ -196,7 +202,7 @@ def _language_if_clear(text: str) -> str | None:
     # English is what a text is taken for when nothing speaks for another, and loan words can hide it.
     english = {word.lower() for word in _ENGLISH.findall(text, 0, 400)}
     language = ENGLISH if len(english) >= _SURELY_ENGLISH else language_of(text)
-    is_clear = bool(english) if language == ENGLISH else len(english) < _SURELY_ENGLISH - 1
+    is_clear = bool(english) if language == ENGLISH else len(english) < 2 and "the" not in english
     return language if is_clear else None
 
 

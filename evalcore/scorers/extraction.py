@@ -10,7 +10,7 @@ from evalcore.scorers.base import Measure, NotApplicableError, Result, Span
 
 
 class TextScorer(Measure):
-    version = 2
+    version = 3
 
     extract: str | None = Field(
         default=None,

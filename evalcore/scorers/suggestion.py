@@ -22,9 +22,12 @@ CHECKED_BY = {"contains": "phrases", "field_match": "fields", "tool_calls": "too
 
 def suggested_metrics(sample: Iterable[Case], recorded: Sequence[str] = ()) -> list[MetricSpec]:
     """`recorded` are the columns whose answers are to be scored."""
-    steps = [step for case in sample if not case.mission for step in case.steps]
+    cases = [case for case in sample if not case.mission]
+    steps = [step for case in cases for step in case.steps]
     answered = [step for step in steps if step.expected.answers]
     entries: list[str | dict[str, Any]] = [_for_answers(answered, recorded)] if answered else []
+    if not answered and any(case.is_to_decline for case in cases):
+        entries.append("contextual_match")
     if any(step.expected.phrases for step in steps):
         entries.append({"type": "contains", "look_for": "phrases"})
     if any(step.expected.fields for step in steps):

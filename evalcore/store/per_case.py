@@ -62,15 +62,17 @@ def in_order(db: Connection, round_id: int) -> Iterator[Case]:
     return map(Case.model_validate_json, db.scalars(query))
 
 
-def inputs_and_columns(db: Connection, round_id: int) -> tuple[list[str], dict[str, dict[int, str]]]:
-    """In the order of the cases: what each asks, and by name the values of their other columns."""
+def contents(db: Connection, round_id: int) -> tuple[list[str], list[str], dict[str, dict[int, str]]]:
+    """In the order of the cases: what each asks and expects, and their other columns' values by name."""
     inputs: list[str] = []
+    expected: list[str] = []
     columns: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for at, held in enumerate(in_order(db, round_id)):
         inputs.append("\n".join(step.question for step in held.steps))
+        expected.append(next(iter(held.steps[-1].expected.answers), ""))
         for name, value in held.columns.items():
             columns[name][at] = value
-    return inputs, columns
+    return inputs, expected, columns
 
 
 def verdicts(db: Connection, run_id: int) -> list[Floats]:

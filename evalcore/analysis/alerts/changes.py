@@ -17,6 +17,7 @@ from evalcore.analysis.alerts.evidence import (
     margin_of,
     swing_noise,
 )
+from evalcore.analysis.alerts.weeks import is_of_the_week
 from evalcore.domain.alerts.alerts import Change, Ending
 from evalcore.domain.traffic.operations import version_number
 from evalcore.domain.traffic.signals import DAY, HOUR
@@ -142,7 +143,9 @@ class Watcher:
 
     def _change_in(self, series: Series, versions: Sequence[str]) -> Change | None:
         in_time, by_release = self._step_in(series), self._bad_release(series, versions)
-        if by_release and not (in_time and _came_later(in_time, by_release[1].after)):
+        if by_release and not (
+            in_time and (_came_later(in_time, by_release[1].after) or _came_earlier(by_release[1]))
+        ):
             (earlier, version), sides = by_release
             return _change_of(sides).but(version=version, earlier_version=earlier)
         return _change_of(in_time) if in_time else None
@@ -191,6 +194,7 @@ class Watcher:
             after.mean - before.mean >= margin * (_TIMES_THE_MARGIN if is_untried else 1)
             and evidence(before, after) >= needed
             and _differ(sides, needed)
+            and not is_of_the_week(self.series, *sides, margin, needed)
             # Last, as it reads single turns.
             and evidence_across_people(self.turns_of(sides.before), self.turns_of(sides.after), margin)
             >= needed
@@ -248,6 +252,17 @@ def _came_later(step: _Sides, release: Series) -> bool:
         return False
     # A bad version's first turns may go well by luck.
     return bool(early.sums.mean < halfway - 2 * math.sqrt(step.after.sums.variance / early.sums.count))
+
+
+def _came_earlier(sides: _Sides) -> bool:
+    """Whether most of a release's fall was there in the last turns before it, as in a slow decline."""
+    _, older, recent = sides.before.where(sides.before.start < sides.after.start[0]).splits()
+    release = sides.after.sums
+    if not len(places := np.flatnonzero(recent.count >= max(release.count, _VALUES_TO_PROVE))):
+        return False
+    older, recent = (Sums(*(numbers[places[-1]] for numbers in sums)) for sums in (older, recent))
+    chance = _CLEARLY * math.sqrt(sides.before.sums.variance * (1 / older.count + 1 / recent.count))
+    return bool(recent.mean - older.mean > max(chance, release.mean - recent.mean))
 
 
 def _after_ending(series: Series, change: Change, ending: Ending) -> Series:

@@ -10,6 +10,7 @@ import numpy as np
 from evalcore.analysis.comparing.comparison import pass_rate_test
 from evalcore.analysis.comparing.outcomes import Members, Outcomes
 from evalcore.analysis.comparing.pairing import Pairing
+from evalcore.analysis.statistics import paired_test
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.explaining.explanations import MOST_CHECKS, Check, Unseen
 from evalcore.domain.runs.runs import Run
@@ -38,7 +39,7 @@ def to_show(db: Transaction, run: Run, track_id: int, failing: Sequence[str]) ->
 
     passing = [members.ids[at] for at in np.flatnonzero((own.passed == own.decided) & (own.decided > 0))]
     chosen = some([case_id for case_id in failing if case_id in prints], _FAILING)
-    return chosen + some(passing, min(_PASSING, len(chosen)))
+    return chosen + some(passing, min(_PASSING, len(chosen), len(passing) // 2))
 
 
 def to_check(db: Transaction, run: Run, track_id: int, draft: ModelTrack, most: int) -> Unseen:
@@ -97,7 +98,8 @@ def check_of(db: Transaction, run: Run, trial: Run) -> Check:
     pairing.paired &= ~pairing.both(pairing.before.is_overruled(db), pairing.after.asked)[0]
     tries, paired, gains = trial.plan.check, pairing.paired, pairing.gains[pairing.paired]
     # The n-th check gets 2 / (n (n + 1)) of the 2.5% for "better". Any number of them add up to 5%.
-    _, outcome = pass_rate_test(pairing, tries * (tries + 1) // 2)
+    rivals = tries * (tries + 1) // 2
+    _, outcome = pass_rate_test(pairing, rivals)
     shared = MetricSet(trial.plan.metrics).shared_with(MetricSet(run.plan.metrics))
     check = Check(
         failures=int((pairing.passed[0] < pairing.decided[0])[paired].sum()),
@@ -107,6 +109,11 @@ def check_of(db: Transaction, run: Run, trial: Run) -> Check:
         outcome=outcome,
         tries=tries,
     )
+    if outcome == "better" and not check.passes:
+        # Nothing here could break, so it must be better even if every pass in view did.
+        signs = np.repeat([1, -1], [check.fixes, int((pairing.before.passed > 0).sum())])
+        if paired_test(signs, np.ones_like(signs), rivals).outcome != "better":
+            check = check._replace(outcome="no_pass_left")
     if len(shared) < len(trial.plan.metrics):
         return check._replace(outcome="unlike")
     if tries > MOST_CHECKS:

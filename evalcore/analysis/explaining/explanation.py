@@ -40,7 +40,7 @@ from evalcore.store.database import Transaction
 type Progress = Callable[[str, float], object]
 
 # Raise it whenever a rule for causes or slices changes.
-_VERSION = 6
+_VERSION = 7
 # Causes are kept for so many positions together, so that a review outdates few of them.
 _BLOCK = 500
 _FEWEST_FOR_TOPICS = 36
@@ -155,11 +155,11 @@ class Explainer:
 
         def search(*, with_topics: bool) -> tuple[list[list[object]], int]:
             self.progress("Searching for slices", 0)
-            inputs, columns = per_case.inputs_and_columns(self.db, run.round_id)
+            inputs, expected, columns = per_case.contents(self.db, run.round_id)
             candidates = [*slices.by_label(*members.labels)]
             for name, values in columns.items():
                 candidates += () if _tells_of(name, answers) else slices.by_column(name, values, len(inputs))
-            candidates += slices.by_length(inputs)
+            candidates += [*slices.by_expected(expected), *slices.by_length(inputs)]
             candidates += (
                 self._topics(run, inputs) if with_topics and len(inputs) >= _FEWEST_FOR_TOPICS else ()
             )

@@ -27,7 +27,7 @@ _MOST_SLICES = 5
 _BANDS = 4
 # A column with more values than this, which are mostly numbers or dates, is cut into bands.
 _FEW_VALUES, _MOSTLY, _SAMPLE = 12, 0.7, 100
-_LONGEST_VALUE = 100
+_LONGEST_VALUE, _MOST_LABELS = 100, 20
 
 
 class Candidate(NamedTuple):
@@ -67,6 +67,14 @@ def by_column(name: str, values: Mapping[int, str], total: int) -> Iterator[Cand
             yield Candidate("column", f"'{name}' is '{excerpt(value, 60)}'", indexes)
     for item, indexes in having.items():
         yield Candidate("column", f"'{name}' has '{excerpt(item, 60)}'", sorted(indexes))
+
+
+def by_expected(answers: Sequence[str]) -> Iterator[Candidate]:
+    """Where they are few, as a classifier's labels are."""
+    labels = set(answers) - {""}
+    for label in sorted(labels) if len(labels) <= _MOST_LABELS else ():
+        indexes = [at for at, answer in enumerate(answers) if answer == label]
+        yield Candidate("column", f"Expected '{excerpt(label, 60)}'", indexes)
 
 
 def _items(value: str) -> set[str]:

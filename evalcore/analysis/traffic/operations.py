@@ -79,7 +79,11 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alert
             if shown[0] <= publish.time.date() <= today
         ],
         versions=versions.result(),
-        releases=latest_releases([*before, *parts], published, 2 * scope.days),
+        releases=latest_releases(
+            [*(part._replace(day=part.day - scope.days) for part in before), *parts],
+            published,
+            2 * scope.days,
+        ),
         error_codes=counted["error_code"],
         failed_calls=counted["failed_call"],
         feedback=counted["reason"],

@@ -1,4 +1,4 @@
-"""Each agent's live versions in order, and the error rate of its newest against the one before."""
+"""Each agent's live versions in order, and the error rate of its newest against the one that it replaced."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -38,9 +38,14 @@ def latest_releases(
     )
     found = []
     for agent, own in published.items():
-        names = [publish.version for publish in own if (agent, version_number(publish.version)) in live][-2:]
-        if names[1:]:
-            sides = [live[agent, version_number(name)] for name in names]
+        keys = {publish.version: (agent, version_number(publish.version)) for publish in own}
+        last_days = {name: max(part.day for part in live[key]) for name, key in keys.items() if key in live}
+        if len(last_days) > 1:
+            *earlier, newest = last_days
+            # The one that it replaced, which after a rollback is not the one that was published before it.
+            began = min(part.day for part in live[keys[newest]])
+            names = [max(reversed(earlier), key=lambda name: min(last_days[name], began - 1)), newest]
+            sides = [live[keys[name]] for name in names]
             old, new = (totals_of(side) for side in sides)
             p_value = rate_change_p(*map(errors_by_user, sides))
             direction: Literal["rose", "fell"] = (

@@ -18,14 +18,18 @@ def listed(choices: Sequence[str]) -> str:
 
 def options_in(question: str) -> list[str]:
     """The last run of options that a question lists as A, B, C and so on."""
-    runs: list[list[re.Match[str]]] = [[]]
+    # Capital and small letters run apart, as an option may have parts: "A. a) 186 V, b) 106 V".
+    runs: dict[bool, list[list[re.Match[str]]]] = {True: [[]], False: [[]]}
     for label in _LABEL.finditer(question):
-        letter = label[label.lastindex or 0].upper()
-        if letter == "A":
-            runs.append([label])
-        elif runs[-1] and LETTERS.index(letter) == len(runs[-1]):
-            runs[-1].append(label)
-    labels = next((run for run in reversed(runs) if run[1:]), [])
+        letter = label[label.lastindex or 0]
+        own, at = runs[letter.isupper()], LETTERS.index(letter.upper())
+        if at == 0:
+            own.append([label])
+        elif at == len(own[-1]):
+            own[-1].append(label)
+    capital, small = (next((run for run in reversed(own) if run[1:]), []) for own in runs.values())
+    has_own_line = small and capital and "\n" in question[capital[-1].end() : small[0].end()]
+    labels = small if has_own_line else capital or small
     if not labels:
         return []
     ends = [*(label.start() for label in labels[1:]), (question + "\n").index("\n", labels[-1].end())]
@@ -44,3 +48,9 @@ def index_of(expected: str, options: Sequence[str]) -> int | None:
     if by_letter < len(options) and (len(expected) <= 3 or plain_option(expected) not in texts):
         return by_letter
     return texts.index(plain_option(expected)) if plain_option(expected) in texts else None
+
+
+def is_letter_of(expected: str, options: Sequence[str]) -> bool:
+    """Whether it is only a letter, such as B or (B), and there is such an option."""
+    label = _LETTER.fullmatch(expected := expected.strip())
+    return label is not None and len(expected) <= 3 and LETTERS.index(label[1].upper()) < len(options)

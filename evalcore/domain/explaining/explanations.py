@@ -14,6 +14,7 @@ BuiltIn = Literal[
     "arithmetic",
     "wrong_tool",
     "wrong_arguments",
+    "invalid_json",
     "wrong_field",
     "not_declined",
     "not_retrieved",
@@ -37,11 +38,12 @@ _DESCRIBED: dict[BuiltIn, tuple[str, str]] = {
     "cut_off": ("Cut off", "The answer stops before its end."),
     "refused": ("Refused", "It declines to answer."),
     "empty": ("Empty", "The answer has no text."),
-    "no_final_answer": ("No final answer", "It does not settle on one number or option."),
+    "no_final_answer": ("No final answer", "It does not settle on one number, option or label."),
     "wrong_language": ("Wrong language", "It is in another language than was asked for."),
     "arithmetic": ("Arithmetic slip", "A step does not add up."),
     "wrong_tool": ("Wrong tool", "A call is missing, not expected or out of order."),
     "wrong_arguments": ("Wrong arguments", "It calls the right tools with the wrong values."),
+    "invalid_json": ("Not valid JSON", "It is not the JSON that was asked for."),
     "wrong_field": ("Wrong field", "An extracted value is wrong or missing."),
     "not_declined": ("Did not decline", "It answers what it should have declined."),
     "not_retrieved": ("Source not retrieved", "The passages lack the expected source or answer."),
@@ -157,7 +159,9 @@ class Check(NamedTuple):
     fixes: int
     passes: int
     breaks: int
-    outcome: Literal["better", "worse", "no_clear_difference", "incomplete", "unlike", "worn_out"]
+    outcome: Literal[
+        "better", "worse", "no_clear_difference", "incomplete", "unlike", "worn_out", "no_pass_left"
+    ]
     # How many checks these cases have served, with this one.
     tries: int
 

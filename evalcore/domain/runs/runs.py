@@ -1,5 +1,6 @@
 """Runs: one track version in a round."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -87,7 +88,11 @@ class Run:
                 ["draft" if self.is_draft else "", self.label or ("" if self.asks_track else "scored again")],
             )
         )
-        return f"{self.track} v{self.version}" + (extras and f" ({extras})")
+        # Not "Extractor v2 v1".
+        is_named_as_one = self.version == 1 and re.search(r"\bv\d+$", self.track)
+        return (self.track if is_named_as_one else f"{self.track} v{self.version}") + (
+            extras and f" ({extras})"
+        )
 
     @property
     def is_active(self) -> bool:

@@ -93,11 +93,10 @@ class Reading:
     def breaks_off(self) -> bool:
         """A long answer that ends in mid-sentence has not come to its result."""
         text = self.whole.text.rstrip()
-        return (
-            len(text.rpartition("\n")[2]) > _LONGEST_BARE_ENDING
-            and len(text) > _LONG
-            and text[-1] not in ".!?。*)$"
+        is_in_a_sentence = len(text.rpartition("\n")[2]) > _LONGEST_BARE_ENDING or text.endswith(
+            tuple("=+,(")
         )
+        return is_in_a_sentence and len(text) > _LONG and text[-1] not in ".!?。*)$"
 
     def emphasised(self) -> list[Span]:
         """Bold text, but for headings and labels."""

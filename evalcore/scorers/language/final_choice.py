@@ -34,7 +34,8 @@ _DENIED_BEFORE = re.compile(
 _DENIED_AFTER = re.compile(
     r"[^.,;\n]{0,60}?\b(is|are) ?(incorrect|wrong|false|n['’]t|not (correct|right))", re.I
 )
-_LINE_FOR_B = re.compile(r"^[-*( ]*B[).:]", re.M)
+_LINE_FOR_B = re.compile(r"^[-*( ]*B[).:]", re.M | re.I)
+_PICKS = re.compile(r"\b(?:best|most|closest|choose|pick|go with)\b", re.I)
 _LINK = re.compile(r"[\s*_$).:}\]–-]*")
 
 
@@ -60,9 +61,13 @@ def final_choice(text: str, options: Sequence[str]) -> Chosen:
     for (later, _), (earlier, found) in reversed(list(pairwise(statements))):
         if reading.runs_on(earlier, later):
             return found
-    if statements:
-        return statements[0][1]
     sentences = [] if reading.breaks_off else reading.sentences()
+    if statements:
+        found = statements[0][1]
+        # It may go on to pick one of those that it offered.
+        is_open = found.is_hedged and sentences and sentences[-1].start > found.choices[-1].span.start
+        picked = _mentioned(sentences[-1], options) if is_open else Chosen([])
+        return picked if len(picked.choices) == 1 and _PICKS.search(sentences[-1].text) else found
     if (opening := _opening(reading.whole, options)).is_hedged:
         return opening
     bold = [

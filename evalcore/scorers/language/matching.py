@@ -19,6 +19,8 @@ from evalcore.scorers.language.evidence import (
     weighed,
 )
 from evalcore.scorers.language.figures import by_figures, respelled, without_what_is_converted
+from evalcore.scorers.language.final import Reading
+from evalcore.scorers.language.formulas import lacks_formula
 from evalcore.scorers.language.offered import options_named, options_with
 from evalcore.scorers.language.other_languages import matched
 from evalcore.scorers.language.sentences import sentences_of
@@ -29,6 +31,8 @@ _VERBS = re.compile(
     r"\b(is|are|was|were|be|has|have|do|does|can|cannot|may|must|will|should|not|you|we)\b|n['’]t\b", re.I
 )
 _ASIDE = re.compile(r"\([^()]*\)")
+_BECAUSE = re.compile(r",? because |, (?:since|as) ")
+_ASKS_WHY = re.compile(r"\b(?:why|explain|reasons?|grounds?)\b", re.I)
 _WHOLE_ANSWER = 400
 _SAME_WORDS = 0.6
 _LONGEST_FACT = 6
@@ -48,6 +52,8 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
     for text in accepted:
         question, answer = without_what_is_converted(question, text, answer, language)
         answer = respelled(answer, text, language)
+    if all(lacks_formula(text, answer) for text in accepted):
+        return Finding(UNSURE_FAIL, f"The answer does not have '{excerpt(accepted[0])}' in that form.")
     by_figure = [by_figures(question, text, answer, language) for text in accepted]
     if all(by_figure) or any(finding and finding.chance for finding in by_figure):
         return max(filter(None, by_figure), key=lambda finding: finding.chance)
@@ -71,7 +77,9 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
 def _held_back(finding: Finding, question: str, phrases: Sequence[str], answer: str) -> Finding:
     """By what the model overlooks: rivals of the expected words, and a date that can be read two ways."""
     expected, most, reason = phrases[0].strip(), 1.0, ""
-    if len(days_meant(expected)) > 1 and expected not in answer:
+    if expected.casefold() in question.casefold() and Reading(answer).breaks_off:
+        most, reason = UNSURE_FAIL, f"The answer breaks off, and the question has '{excerpt(expected)}' too."
+    elif len(days_meant(expected)) > 1 and expected not in answer:
         most, reason = UNSURE_PASS, f"'{expected}' does not say whether the day or the month comes first."
     elif rival := mentions.rival_ordinal(*map(words_of, (expected, answer, question))):
         most, reason = UNSURE_PASS, f"The answer has '{rival.written}' too."
@@ -150,6 +158,8 @@ class _Checker:
             return Finding(0.0, f"The answer says {given}, and the expected one {wanted}.")
         if wanted and given and self._only_repeats_the_question():
             return Finding(UNSURE_PASS, f"The answer says {given} too, but nothing more.")
+        if not wanted and (head := self._without_grounds(text)):
+            return Finding(UNSURE_PASS, f"The answer gives '{excerpt(head)}', but not the grounds.")
         claims = [claim for claim in sentences_of(text) if meaning_of(words_of(claim))] or [text]
         if conflict := self._conflict(_words_in(claims)):
             return Finding(0.0, conflict)
@@ -166,6 +176,13 @@ class _Checker:
         has_new_figure = conflicts.absent(self._said, words_of(text), self._asked)
         chance = min(max(weakest.chance, UNSURE_FAIL), UNSURE_PASS if has_new_figure else 1)
         return weakest._replace(chance=chance, reason=f"Both say {given}. {weakest.reason}")
+
+    def _without_grounds(self, text: str) -> str | None:
+        """What stands before the expected answer's "because", if that is all that is asked and said."""
+        head, *grounds = _BECAUSE.split(text, maxsplit=1)
+        wanted, said = ([word.key for word in meaning_of(words)] for words in (words_of(head), self._said))
+        is_all = grounds and wanted == said and self._holds(head, words_of(head))
+        return head if is_all and not _ASKS_WHY.search(self._question) else None
 
     def _only_repeats_the_question(self) -> bool:
         """As in "No, you cannot fly business class", after its opening yes or no."""

@@ -5,11 +5,14 @@ import re
 _WORD = r"[^\W\d_][\w-]*"
 _MARKS = "['\"‘’“”*]*"
 _LIST = re.compile(rf"(?<![\w-])(?:{_WORD}{_MARKS}, {_MARKS}){{1,12}}{_WORD}{_MARKS},? or {_MARKS}{_WORD}")
+_TRUTH = ["true", "false"]
 _DENIED = r"\b(?:not|no|nor|neither|than|\w+n['’]t) (?:(?:an?|the|about|as) )?"
 
 
 def options_with(expected: str, question: str) -> list[str]:
-    """Three or more single words, as in "Billing, Technical or Shipping", or else none."""
+    """True and false, or three or more single words, as in "Billing, Technical or Shipping"."""
+    if expected.casefold() in _TRUTH:
+        return _TRUTH
     lists = (re.findall(_WORD, found.casefold()) for found in _LIST.findall(question))
     words = next((own for own in lists if expected.casefold() in own), [])
     return [word for word in words if word != "or"]

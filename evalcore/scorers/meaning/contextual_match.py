@@ -1,5 +1,6 @@
 from functools import partial
 
+from evalcore.domain.datasets.choices import is_letter_of
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Result
 from evalcore.scorers.judges.judging import prompt_of
@@ -7,6 +8,9 @@ from evalcore.scorers.language.final import Reading
 from evalcore.scorers.language.refusals import declines
 from evalcore.scorers.meaning.embedding import DIGITS
 from evalcore.scorers.meaning.local_first import LocalOrJudged
+from evalcore.scorers.text.multiple_choice import MultipleChoice
+
+_DECLINING = "I cannot answer that."
 
 
 class ContextualMatch(LocalOrJudged):
@@ -33,6 +37,9 @@ class ContextualMatch(LocalOrJudged):
        three or more options, naming only another is 0, and naming several is unsure. So is a date in other
        words where the expected one, such as 04/03/2024, can be read two ways, a further name in an
        expected list of names, and "second floor" beside an expected "fourth floor".
+    8. An expected letter of a case's options is checked as by `multiple_choice`. An unsure fail is a formula
+       that is written otherwise, and working that breaks off with only words that the question has too. An
+       unsure pass is the expected answer without the "because" that follows it.
 
     In other languages, the expected figures must be given, and then
     `MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7` (580 MB) decides. Its pass is unsure unless
@@ -41,7 +48,7 @@ class ContextualMatch(LocalOrJudged):
 
     key = "contextual_match"
     uses = ("expected", "local_model")
-    version = 3
+    version = 4
     title = "Contextual match"
     summary = (
         "The chance that the answer says what the expected one does, minding numbers, dates and negation."
@@ -60,7 +67,8 @@ class ContextualMatch(LocalOrJudged):
         given = self.given(answer)
         if self.judge and answer.case.mission:
             return await super().score(answer)
-        accepted = self.required_answers(answer)
+        is_only_to_decline = answer.case.is_to_decline and not answer.step.expected.answers
+        accepted = [_DECLINING] if is_only_to_decline else self.required_answers(answer)
         if given is None:
             return self.nothing_extracted()
         locally = partial(self._matched, answer, given, accepted)
@@ -71,6 +79,8 @@ class ContextualMatch(LocalOrJudged):
 
         if answer.case.is_to_decline and declines(given):
             return [Result(1.0, "It declines, as the case expects.")]
+        if all(is_letter_of(text, answer.step.options) for text in accepted):
+            return await MultipleChoice(extract=self.extract).score(answer)
         read = None
         if not self.extract:
             accepted = [

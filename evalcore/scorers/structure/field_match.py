@@ -26,6 +26,7 @@ from evalcore.scorers.extraction import comparable
 from evalcore.scorers.structure.field_rules import FieldRule, loosely, value_named
 from evalcore.scorers.structure.line_matching import LineMatch, Reader
 
+NO_JSON = "The answer holds no JSON object."
 _RIGHT = "As expected."
 # Beyond so many, a float's digits are the noise of its arithmetic.
 _DIGITS = 14
@@ -121,7 +122,7 @@ class FieldMatch(Measure):
         if unchecked := [name for name in known if name not in expected and value_named(given, name)]:
             reason += f" Not checked, as the case leaves them blank: {quoted(unchecked)}."
         share = (len(parts) - len(wrong)) / len(parts)
-        return [Result(share, reason if given else "The answer holds no JSON object."), *parts, *of_columns]
+        return [Result(share, reason if given else NO_JSON), *parts, *of_columns]
 
     def is_yes_or_no(self, part: str) -> bool:
         return part != MAIN

@@ -15,6 +15,10 @@ from evalcore.scorers.language.final import Reading
 
 NO_LABEL = "(no label)"
 _DENIAL = r"(?:not|no|non|never|neither|nor|\w+n['’]t)[ -](?:(?:an?|very|really|about) )?"
+_KIND = (
+    r"(?:category|class|label|intent|topic|sentiment|tone|review|issue|problem|question|request|ticket|team)"
+)
+_LONG = 120
 _WRAPPING = " \t\n.!\"'“”‘’`*"
 
 
@@ -22,7 +26,8 @@ class Category(TextScorer):
     """1 if the answer's label is the expected one, regardless of case, quotes and a final dot, so the run's
     figure is accuracy. For each expected class, `category.f1.CLASS` is 2 × right / (expected + given),
     counted over turns, and `category.macro_f1` is their mean. **All figures** on the run's page has the
-    confusion matrix. With over 500 classes there is only accuracy.
+    confusion matrix. With over 500 classes there is only accuracy. A long answer that has the expected
+    label only as a word in passing needs review.
     """
 
     key = "category"
@@ -42,10 +47,14 @@ class Category(TextScorer):
 
     async def score(self, answer: Answer) -> list[Result]:
         accepted = [_label(text) for text in self.required_answers(answer)]
-        named = self._named(self.given(answer) or "", accepted)
+        named = self._named(text := self.given(answer) or "", accepted)
         if named[1:] and set(named) & set(accepted):
             raise UndecidedError(f"It is not clear which of {quoted(named)} the answer means.")
         given = named[0] if len(named) == 1 else ""
+        if given in accepted and _is_in_passing(given, text):
+            raise UndecidedError(
+                f"The answer has the word '{given}', but does not seem to give it as a label."
+            )
         expected = given if given in accepted else accepted[0]
         pair = CONFUSED_WITH.join(
             excerpt(label.replace("→", "->")) for label in (expected, given or NO_LABEL)
@@ -97,6 +106,15 @@ class Category(TextScorer):
             basis = f"{right[label]:,} right of {expected[label]:,} expected and {given[label]:,} given"
             found[f"f1.{label}"] = Figure(value=value, unit="number", basis=basis)
         return found
+
+
+def _is_in_passing(label: str, text: str) -> bool:
+    """In a long answer, a label stands apart or is said to be one. In "log in to your account" it is not."""
+    name = re.escape(label)
+    given = (
+        rf"(?:^|[-–\n:\"'“‘`*>{{]|\b(?:is|be|as|under|about|to)(?: an?| \w+ly)?) *{name}|{name}\W* {_KIND}\b"
+    )
+    return len(text) > _LONG and not re.search(given, comparable(text, False))
 
 
 def _label(text: str) -> str:

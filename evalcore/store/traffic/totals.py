@@ -35,7 +35,7 @@ class Agent(NamedTuple):
     is_sample: bool
     # How often its turns were written to.
     changes: int
-    # That count, and the hour since 1970, when it was last looked at for alerts.
+    # That count, and the hour since 1970, when it was last looked at for alerts. See also `hold_looks`.
     changes_seen: int
     hour_seen: int
 
@@ -76,12 +76,23 @@ def agents(db: Connection, only: Agents) -> list[Agent]:
 
 def to_look_at(db: Connection, now: datetime) -> list[Agent]:
     """Time alone can end an alert, or reach turns that were dated ahead."""
-    return [own for own in agents(db, None) if (own.changes_seen, own.hour_seen) != (own.changes, _hour(now))]
+    free = (own for own in agents(db, None) if -own.hour_seen < _hour(now) - 1)
+    return [own for own in free if (own.changes_seen, own.hour_seen) != (own.changes, _hour(now))]
+
+
+def hold_looks(db: Connection, now: datetime | None) -> None:
+    """While a long log is stored, as its first part alone would raise alerts. None lifts the hold.
+
+    It is kept as the hour with a minus sign, so that one that is never lifted ends with the next hour.
+    """
+    db.execute(traffic_agents.update().values(hour_seen=-_hour(now) if now else 0))
 
 
 def note_seen(db: Connection, agent: Agent, now: datetime) -> bool:
-    """False if the agent is gone, or another process has looked meanwhile."""
-    own = traffic_agents.update().filter_by(agent=agent.agent, changes_seen=agent.changes_seen)
+    """False if the agent is gone or held, or another process has looked meanwhile."""
+    own = traffic_agents.update().filter_by(
+        agent=agent.agent, changes_seen=agent.changes_seen, hour_seen=agent.hour_seen
+    )
     return bool(db.execute(own.values(changes_seen=agent.changes, hour_seen=_hour(now))).rowcount)
 
 

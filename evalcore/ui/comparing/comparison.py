@@ -149,7 +149,12 @@ def _show_why(analysis: Analysis, comparison: Comparison) -> None:
     def list_cases(case_ids: Sequence[str], size: int) -> None:
         show_page(analysis, comparison, Filter(KINDS, case_ids=frozenset(case_ids)), "No case.", size)
 
-    show_why(comparison.candidate, comparison.baseline, list_cases, partial(_show_groups, comparison))
+    def show_more() -> None:
+        if analysis.board.fields:
+            text.show(results.field_map(analysis.board))
+        _show_groups(comparison)
+
+    show_why(comparison.candidate, comparison.baseline, list_cases, show_more)
 
 
 def _show_groups(comparison: Comparison) -> None:

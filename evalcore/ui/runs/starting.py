@@ -6,6 +6,7 @@ from typing import NoReturn
 import streamlit as st
 
 from evalcore.display.runs import calls_text, cost_caveat, cost_text, reuse_sentence
+from evalcore.domain.errors import ConflictError
 from evalcore.domain.runs.benchmarks import Benchmark, Estimate, Start
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks.tracks import AgentTrack, ModelTrack, Track, may_write
@@ -16,6 +17,11 @@ _PROPOSAL, _LIVE = "Proposal", "Live"
 
 
 def start(benchmark: Benchmark, choices: Start) -> NoReturn:
+    under_way = {run.round_id for run in workspace().runs.all(benchmark.id) if run.is_active}
+    told = st.session_state.setdefault("rounds under way", set())
+    if under_way - told and not (choices.case_ids or choices.track_ids):
+        told |= under_way
+        raise ConflictError("This benchmark is running already. Start again to pay for a second round.")
     with st.spinner("Checking the tracks"):
         runs = workspace().runs.start(benchmark.id, choices)
     is_for_results = st.session_state.pop("results when started", None) == benchmark.id

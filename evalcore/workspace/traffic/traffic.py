@@ -56,6 +56,7 @@ class Traffic:
 
         The app hands their text to its worker. Elsewhere it is scored here, once all turns are stored.
         """
+        from evalcore.store.traffic import totals
         from evalcore.workspace.traffic import texts
         from evalcore.workspace.traffic.intake import Intake
 
@@ -63,12 +64,20 @@ class Traffic:
             watched = watches.by_agent(db)
         intake = Intake(self._user_key, self._pricing(), is_sample, self._home.access.agents(), watched)
         waiting = texts.for_worker if self._home.has_worker else WaitingTexts(math.inf)
-        with in_bulk():
-            for chunk in chunks(entries, _TURNS_AT_ONCE):
-                delivery = intake.read(chunk)
+        is_held = False
+        try:
+            with in_bulk():
+                for chunk in chunks(entries, _TURNS_AT_ONCE):
+                    delivery = intake.read(chunk)
+                    with self._home.database.write() as db:
+                        chosen = intake.store(db, delivery)
+                        if is_held := is_held or len(chunk) == _TURNS_AT_ONCE:
+                            totals.hold_looks(db, datetime.now(UTC))
+                    waiting.add(chosen)
+        finally:
+            if is_held:
                 with self._home.database.write() as db:
-                    chosen = intake.store(db, delivery)
-                waiting.add(chosen)
+                    totals.hold_looks(db, None)
         if not self._home.has_worker:
             self._finish_without_worker(waiting, intake.receipt)
         return intake.receipt
