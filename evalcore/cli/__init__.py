@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from typing import Any
 
@@ -29,6 +30,8 @@ class _Commands(click.Group):
                 stream.reconfigure(errors="replace")
         # Loading the libraries makes no garbage, and at the exit none needs collecting.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        # Pydantic would read every installed package's metadata, to find plugins that watch validation.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
         atexit.register(_skip_the_last_collection)
         try:
             return super().invoke(ctx)

@@ -2,7 +2,6 @@
 
 import logging
 from functools import cache
-from importlib.metadata import entry_points
 from typing import ClassVar
 
 from evalcore.domain.datasets.datasets import Layout
@@ -19,6 +18,8 @@ _log = logging.getLogger(__name__)
 @cache
 def installed_scorers() -> dict[str, type[Scorer]]:
     """A package that does not load must not keep the workspace from opening."""
+    from importlib.metadata import entry_points
+
     found: dict[str, type[Scorer]] = {}
     for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.value):
         try:
