@@ -181,6 +181,12 @@ def show_overview(operations: Operations) -> None:
         )
     if operations.evaluation:
         tables.show_evaluation(operations)
+    show_details(operations)
+
+
+@st.fragment
+def show_details(operations: Operations) -> None:
+    """Another tab or page of rows needs no new figures."""
     details = {
         "Versions": tables.show_versions,
         "Errors and feedback": tables.show_trouble,

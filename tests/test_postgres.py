@@ -11,7 +11,7 @@ from evalcore import InputError, StorageError, Workspace
 from evalcore.domain.runs.results import ResultFilter
 from evalcore.formats.tables.reader import Source
 from tests import servers, team
-from tests.helpers import echo_cases, free_port, png, rows_of
+from tests.helpers import echo_cases, eventually, free_port, png, rows_of
 from tests.team import turn
 
 pytestmark = pytest.mark.postgres
@@ -77,6 +77,16 @@ def test_a_new_dataset_is_not_taken_for_an_empty_one(workspace, postgres, databa
     workspace.cases.append("new", echo_cases(3000))
     ((plan,),) = postgres.execute("EXPLAIN (FORMAT JSON) SELECT * FROM cases WHERE dataset_id = 2", database)
     assert plan[0]["Plan"]["Plan Rows"] > 10
+
+
+def test_storing_a_score_does_not_read_every_conversation(workspace, postgres, database, run):
+    postgres.execute("ANALYZE", database)
+    for size in (10, 1000):
+        run([case | {"said": "a"} for case in echo_cases(size)], {"recorded": "said"})
+    workspace.close()
+    counted = "SELECT n_tup_ins, seq_tup_read FROM pg_stat_user_tables WHERE relname = 'conversations'"
+    eventually(lambda: postgres.execute(counted, database)[0][0] == 1010)
+    assert postgres.execute(counted, database)[0][1] < 50_000
 
 
 def test_a_machine_without_the_app_s_secrets_does_not_count_users_twice(

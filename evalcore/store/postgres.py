@@ -10,6 +10,7 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Dumper, Loader
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import Format
 from sqlalchemy import URL, Connection, NullPool, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
@@ -19,8 +20,13 @@ from evalcore.store.database import LOCK_WAIT_SECONDS, Database
 from evalcore.store.tables import IS_TROUBLED, TROUBLED_TURNS, metadata
 
 _WRITE_LOCK = int.from_bytes(b"evalcore")
-# A writer whose machine is lost must give the lock back.
-_LOCK = f"SET LOCAL idle_in_transaction_session_timeout = '2min'; SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+_LOCK = (
+    # A writer whose machine is lost must give the lock back.
+    "SET LOCAL idle_in_transaction_session_timeout = '2min';"
+    # A foreign key's check keeps its first plan, which for a small table would read all of it for each row.
+    "SET LOCAL enable_seqscan = off;"
+    f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+)
 _SESSION = {
     "timezone": "UTC",
     "lock_timeout": f"{LOCK_WAIT_SECONDS}s",
@@ -51,6 +57,10 @@ class _TextIn(Loader):
         return _ESCAPED.sub(lambda found: found[1].replace("0", "\0"), text) if _ESCAPE in text else text
 
 
+class _BinaryTextIn(_TextIn):
+    format = Format.BINARY
+
+
 class Postgres(Database):
     def __init__(self, url: str, folder: Path) -> None:
         given = _parameters(url)
@@ -64,6 +74,7 @@ class Postgres(Database):
             use_native_hstore=False,
         )
         event.listen(engine, "connect", _configure)
+        event.listen(engine, "do_execute", _execute_for_bytes)
         place = f"'{given['dbname']}' on PostgreSQL at {given.get('host', 'this machine')}"
         super().__init__(engine, folder, place, given["dbname"])
 
@@ -128,9 +139,17 @@ def _parameters(url: str) -> dict[str, Any]:
     return found
 
 
+def _execute_for_bytes(cursor: psycopg.Cursor[Any], statement: Any, parameters: Any, context: Any) -> bool:
+    """Bytes otherwise travel as hexadecimal text, which takes twice as long."""
+    if has_bytes := bool(context and context.execution_options.get("has_bytes")):
+        cursor.execute(statement, parameters, binary=True)
+    return has_bytes
+
+
 def _configure(connection: psycopg.Connection[Any], _record: object) -> None:
     connection.adapters.register_dumper(str, _TextOut)
     for kind in ("text", "varchar"):
-        connection.adapters.register_loader(kind, _TextIn)
+        for loader in (_TextIn, _BinaryTextIn):
+            connection.adapters.register_loader(kind, loader)
     connection.execute("".join(f"SET {name} = '{value}';" for name, value in _SESSION.items()))
     connection.commit()

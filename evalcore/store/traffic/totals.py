@@ -130,7 +130,8 @@ def by_day(db: Connection, only: Agents, midnights: Sequence[int]) -> list[DayTo
     lists = [func.coalesce(_joined(db, own[name]), b"") for name in ("latencies", "users", "failing_users")]
     query = select(*keys, *sums, *lists).where(_within(traffic_slots, only, midnights[0], midnights[-1]))
     levels = _levels(db, only, midnights)
-    return [DayTotal._make((*row, levels.get(row[:4], {}))) for row in db.execute(query.group_by(*keys))]
+    rows = db.execute(query.group_by(*keys).execution_options(has_bytes=True))
+    return [DayTotal._make((*row, levels.get(row[:4], {}))) for row in rows]
 
 
 def _levels(
