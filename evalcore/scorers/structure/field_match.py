@@ -122,7 +122,11 @@ class FieldMatch(Measure):
         if unchecked := [name for name in known if name not in expected and value_named(given, name)]:
             reason += f" Not checked, as the case leaves them blank: {quoted(unchecked)}."
         share = (len(parts) - len(wrong)) / len(parts)
-        return [Result(share, reason if given else NO_JSON), *parts, *of_columns]
+        return [
+            Result(share, reason if given or isinstance(in_answer, dict) else NO_JSON),
+            *parts,
+            *of_columns,
+        ]
 
     def is_yes_or_no(self, part: str) -> bool:
         return part != MAIN

@@ -27,12 +27,15 @@
 
   // A reload or the menu drops what was typed and not saved, so both ask first while such a text is on the page.
   let typedIn = null;
+  const hasTyped = () => typedIn?.isConnected && typedIn.value;
+  // A case's steps and pasted cases are kept on the server.
+  const OUTLASTS_THE_MENU = '[class*="st-key-step-"], [class*="st-key-pasted"]';
   const SAVES = /^(Save|Add|Create|Publish|Discard)/;
   addEventListener("input", (event) => event.target.closest('[data-testid="stTextArea"]') && (typedIn = event.target), true);
   addEventListener("click", (event) => SAVES.test(event.target.closest("button")?.querySelector("p")?.textContent) && (typedIn = null), true);
-  addEventListener("beforeunload", (event) => typedIn?.isConnected && event.preventDefault());
+  addEventListener("beforeunload", (event) => hasTyped() && event.preventDefault());
   addEventListener("click", (event) => {
-    if (!typedIn?.isConnected || !event.target.closest(".st-key-menu a")) return;
+    if (!hasTyped() || typedIn.closest(OUTLASTS_THE_MENU) || !event.target.closest(".st-key-menu a")) return;
     if (confirm("Leave this page? What you typed here is not saved.")) return;
     event.preventDefault();
     event.stopPropagation();
