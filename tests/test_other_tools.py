@@ -3,6 +3,7 @@
 import io
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -131,3 +132,16 @@ def test_a_question_with_lettered_parts_still_gets_its_choices(run, provider):
     asked = ["Find (a) the mass and (b) the speed.", "Which?\nA) Trout\nB) Whale\nC) Frog"]
     run([{"input": text, "choices": ANIMALS} for text in asked], provider.track(), concurrency=1)
     assert [prompt.count("B) Whale") for prompt in provider.prompts] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("column", "first"),
+    [
+        ([7, None], "7"),
+        (np.array([0.1, 2], "float32"), "0.1"),
+        (pd.to_datetime(["2026-03-04", None]), "2026-03-04"),
+    ],
+)
+def test_a_parquet_value_reads_as_it_was_typed(imported, column, first):
+    content = pd.DataFrame({"input": ["a", "b"], "expected": column}).to_parquet()
+    assert imported("cases.parquet", content)[0]["expected"] == first
