@@ -112,6 +112,8 @@ def show_notices(operations: Operations) -> None:
 def show_traffic_figures(operations: Operations) -> None:
     now, before = operations.totals, operations.previous
     names = ("turns", "users", "error_rate", "cost_per_turn", "cost", "median_latency_ms")
+    # Its sums are no measure where the traffic began within it. A quiet weekend is not that.
+    is_shorter = operations.previous_days < operations.scope.days - 2
     text.tiles(
         [
             (
@@ -120,7 +122,7 @@ def show_traffic_figures(operations: Operations) -> None:
                 against_before(
                     getattr(now, name), getattr(before, name), earlier, is_rate=name == "error_rate"
                 )
-                if before.turns
+                if before.turns and not (is_shorter and name in ("turns", "users", "cost"))
                 else "",
             )
             for title, name, figure, earlier in zip(
@@ -136,9 +138,11 @@ def show_traffic_figures(operations: Operations) -> None:
                 for title, (figure, basis) in quality.items()
             ]
         )
-    against = (
-        f"Against the {operations.scope.days} days before{'' if before.turns else ', which had no turns'}"
-    )
+    against = f"Against the {operations.scope.days} days before"
+    if not before.turns:
+        against += ", which had no turns"
+    elif is_shorter:
+        against += f", of which only the last {count_of(operations.previous_days, 'day')} had turns"
     marks = "Dashed lines mark publishes. " if operations.publishes else ""
     text.muted(f"{against}. Today is not over yet. {marks}{unpriced_note(operations)}")
     show_intake(operations)

@@ -230,6 +230,22 @@ def test_a_bad_release_s_lucky_start_does_not_clear_it(send, alerts):
     assert alerts() == [(1, "error_rate", "v2", "v1")]
 
 
+@pytest.mark.parametrize(("version", "size", "share"), [("v1", 15, 1), ("v1", 44, 0.45), ("v2", 126, 0.135)])
+def test_few_turns_are_enough_where_many_of_them_fail(send, alerts, version, size, share):
+    send("v1", 30, errors(0.017), 500, hours=600)
+    failing = iter(np.diff(np.ceil(share * np.arange(size + 1))))
+    send(version, 4, lambda _: {"error_code": "timeout" if next(failing) else None}, size, hours=90)
+    assert [alert[1] for alert in alerts()] == ["error_rate"]
+
+
+def test_of_two_bad_releases_in_a_day_the_first_is_named(send, alerts):
+    send("v1", 10, errors(0.02), 1000, hours=120)
+    failing = iter([True, *[False] * 6] * 7)
+    send("v2", 5, lambda _: {"error_code": "timeout" if next(failing) else None}, 49, hours=6)
+    send("v3", 4.75, errors(0.15), 600, hours=96)
+    assert alerts() == [(1, "error_rate", "v2", "v1")]
+
+
 def test_a_slow_decline_is_not_laid_to_a_late_release(send, alerts):
     for day in range(12):
         send("v2" if day > 9 else "v1", 12 - day, scored(0.95 - 0.04 * max(0, day - 2)), 200)

@@ -103,6 +103,13 @@ def test_the_day_s_budget_holds_across_processes_and_free_metrics_go_on(workspac
     assert (scoring["scored"], scoring["over_budget"]) == (10, 14)
 
 
+def test_a_call_counts_whose_second_attempt_the_budget_refused(workspace, provider, judge):
+    workspace.watching.set("a", [judge], daily_budget=0.0035)
+    workspace.traffic.add(turns(4, input="break"))
+    assert figures(workspace)[1]["cost"] == pytest.approx(0.001 * len(provider.requests))
+    assert len(provider.requests) == 3
+
+
 def test_a_slow_judge_holds_up_no_other_metric(workspace, provider, judge):
     workspace.watching.set("a", [judge, "no_refusal"], daily_budget=1)
     # The judge answers nothing until the other metric is through.

@@ -9,6 +9,7 @@ from evalcore.api.common import Json, OpenWorkspace, Paging, found
 from evalcore.api.set_up_routes import benchmark_of, metric_specs
 from evalcore.domain.alerts.channels import Channel, ChannelKind
 from evalcore.domain.errors import NotFoundError
+from evalcore.domain.traffic.watching import Watch
 from evalcore.domain.value import Name, Value
 from evalcore.workspace import Workspace
 
@@ -56,7 +57,7 @@ def dismiss_alert(workspace: OpenWorkspace, alert: int) -> Json:
 
 @router.get("/scoring/{agent:path}", tags=["Operations"])
 def get_scoring(workspace: OpenWorkspace, agent: str) -> Json:
-    return workspace.watching.of(agent).model_dump(mode="json")
+    return _watch(workspace.watching.of(agent))
 
 
 @router.put("/scoring/{agent:path}", tags=["Operations"])
@@ -64,7 +65,13 @@ def set_scoring(workspace: OpenWorkspace, agent: str, body: NewWatch) -> Json:
     """How the text that comes with the agent's turns is scored."""
     specs = metric_specs(workspace, body.metrics) if body.metrics else []
     watch = workspace.watching.set(agent, specs, body.share, body.daily_budget, body.lower_is_better)
-    return watch.model_dump(mode="json")
+    return _watch(watch)
+
+
+def _watch(watch: Watch) -> Json:
+    """As it can be sent back."""
+    metrics = [{"type": spec.type, "name": spec.name, **spec.options} for spec in watch.metrics]
+    return watch.model_dump(mode="json") | {"metrics": metrics}
 
 
 @router.get("/benchmarks/{benchmark}/schedule", tags=["Benchmarks"])

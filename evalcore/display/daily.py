@@ -57,7 +57,9 @@ def daily_chart(
         else [value for own in of_day for value in own if value is not None]
     )
     if not (any(heights) if is_bars else heights):
-        return html(t"<div>{parts.caption(title)}{parts.note('The turns in this range give none.')}</div>")
+        return html(
+            t"<div>{parts.caption(title)}{parts.note('No turn in this range has this figure.')}</div>"
+        )
     low, high = -_rounded_up(-min(heights)), _rounded_up(max(*heights, least_top))
     low, high = (low, high) if low < high else (0, 1)
     ticks = {share: text_of(low + (high - low) * share).replace(".0%", "%") for share in (0, 0.5, 1)}
@@ -144,7 +146,8 @@ def _along_the_days(days: Days) -> Iterator[Markup]:
         if marks := days.marks.get(day):
             has_room = all(abs(middle - other) >= _LABEL_ROOM for other in labelled)
             labelled += [middle] * has_room
-            label = excerpt(marks[0].label, _LONGEST_LABEL) if has_room and marks[0].label else "▾"
+            named = ", ".join(mark.label for mark in marks if mark.label)
+            label = excerpt(named, _LONGEST_LABEL) if has_room and named else "▾"
             hint = "\n".join(f"{_day_text(day)}: {mark.hint}" for mark in marks)
             yield html(
                 t'<div class="ec-mark" style="left:{middle:.2%}"><span title="{hint}">{label}</span></div>'

@@ -21,7 +21,7 @@ def totals_texts(totals: Totals) -> tuple[str, ...]:
     """In the order of TITLES."""
     return (
         whole(totals.turns),
-        whole(totals.users),
+        whole(totals.users) if totals.users or not totals.turns else UNKNOWN,
         percent(totals.error_rate),
         UNKNOWN if totals.cost_per_turn is None else per_thousand(totals.cost_per_turn),
         dollars(totals.cost),
@@ -123,7 +123,7 @@ def scoring_sentence(agent: str, scoring: Scoring) -> str:
     outcomes = scoring.outcomes
     left = {
         "skipped for lack of time, or still waiting": scoring.skipped,
-        "over the daily budget": outcomes["over_budget"],
+        "for which too little of the daily budget was left": outcomes["over_budget"],
         "with nothing that a metric could judge": outcomes["no_verdict"],
         **{f"as {cause}": count for cause, count in scoring.failures.items()},
     }

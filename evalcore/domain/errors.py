@@ -58,6 +58,10 @@ class JudgeError(CallError):
         self.cost = cost
 
 
+class UnreadableRulingError(JudgeError):
+    """The judge answered, but not as it was asked to."""
+
+
 class StorageError(EvalcoreError):
     """The workspace cannot be read or written just now. What it held before is intact."""
 

@@ -55,7 +55,7 @@ class Errand[T](ABC):
         finally:
             work.cancel()
         is_known = all(meter.is_known for meter in self.services.meters)
-        said = f"{self.said(is_over=True)} Cost: {dollars(self._spent if is_known else None)}."
+        said = f"{self.said(is_over=True)} Cost: {dollars(self.spent if is_known else None)}."
         if self.fatal or self.errors:
             return Ending(
                 "failed", f"{said} {self.fatal or f'{len(self.errors):,} more failed: {self.errors[0]}'}"
@@ -82,14 +82,14 @@ class Errand[T](ABC):
         await asyncio.gather(*(lane() for _ in range(count)), return_exceptions=True)
 
     @property
-    def _spent(self) -> float:
+    def spent(self) -> float:
         return self.lease.task.spent + sum(meter.spent for meter in self.services.meters)
 
     def _save(self, results: list[T]) -> bool:
         withheld = self.lease.task.withheld + sum(meter.withheld for meter in self.services.meters)
         with self.database.write() as db:
             is_stopped = self.lease.renew(
-                db, message=self.said(is_over=False), spent=self._spent, withheld=withheld
+                db, message=self.said(is_over=False), spent=self.spent, withheld=withheld
             )
             if results:
                 self.store(db, results)

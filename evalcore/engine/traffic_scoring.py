@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from evalcore.chat.reasoning import separated
 from evalcore.domain.datasets.cases import Case, Step
-from evalcore.domain.errors import BudgetError, EvalcoreError, InputError, JudgeError, StorageError
+from evalcore.domain.errors import BudgetError, EvalcoreError, InputError, StorageError, UnreadableRulingError
 from evalcore.domain.metrics.metrics import MetricSpec, Score
 from evalcore.domain.runs.results import Reply, Turn
 from evalcore.domain.runs.retrieved import retrieval_extras
@@ -63,7 +63,7 @@ class _DiscreetMetrics(MetricSet):
     def unscored(self, metric: str, turn: int, cause: Exception) -> Score:
         if isinstance(cause, BudgetError):
             reason = _OVER_BUDGET
-        elif isinstance(cause, JudgeError):
+        elif isinstance(cause, UnreadableRulingError):
             reason = "the judge's reply could not be read"
         elif status := re.search(r"\bHTTP [345]\d\d\b", str(cause)):
             reason = f"the judge's server answered {status[0]}"
@@ -155,6 +155,7 @@ class _Scorer(Errand[_Scored]):
         super().__init__(lease)
         self._agent, self._watch, self._waiting = agent, watch, waiting
         self._metrics = _DiscreetMetrics(_usable(watch.metrics))
+        self._noted_cost = self.spent
         self._turns_at_once = asyncio.Semaphore(_AT_ONCE)
 
     def said(self, *, is_over: bool) -> str:
@@ -200,9 +201,9 @@ class _Scorer(Errand[_Scored]):
             note = Note(
                 self._agent, "over_budget" if causes else "scored" if _numbers(scores) else "no_verdict"
             )
-        self.unstored.append(
-            _Scored(said.turn_id, _numbers(later), note, sum(score.cost or 0 for score in scores))
-        )
+        # From the meters, as a call is billed also where it led to no score.
+        cost, self._noted_cost = self.spent - self._noted_cost, self.spent
+        self.unstored.append(_Scored(said.turn_id, _numbers(later), note, cost))
 
     async def _scores(self, said: Said, *, needs_model: bool) -> list[Score]:
         scores: list[Score] = []

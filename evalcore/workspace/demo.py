@@ -10,7 +10,7 @@ from evalcore.workspace.bundle import SAMPLES
 from evalcore.workspace.runs.dispatch import send
 from evalcore.workspace.traffic.sample_traffic import sample_turns
 
-_OF_DOCUMENTS = (SAMPLES / "scanned-invoice.yaml", SAMPLES / "workshop-rag.yaml")
+_OF_FEATURES = tuple(SAMPLES / f"{name}.yaml" for name in ("till-sums", "scanned-invoice", "workshop-rag"))
 _LIVE = (SAMPLES / "order-desk.yaml", SAMPLES / "support-assistant.yaml")
 # It needs no model, so it is done at once. It is started last, as Home and Compare open on the newest.
 _RECORDED = SAMPLES / "two-prompts.yaml"
@@ -22,7 +22,7 @@ def prepare_demo(workspace: Workspace) -> None:
         workspace.traffic.add_entries(entries_in(list(sample_turns(datetime.now(UTC)))), is_sample=True)
         workspace.alerts.look()
     again = []
-    for file in (*_OF_DOCUMENTS, *_LIVE, _RECORDED):
+    for file in (*_OF_FEATURES, *_LIVE, _RECORDED):
         name = read_benchmark_file(file).name
         earlier = [run for run in workspace.runs.all() if run.benchmark == name]
         if not earlier:

@@ -95,8 +95,10 @@ def test_the_demo_runs_from_a_wheel_in_an_empty_folder(browser, tmp_path, is_ful
         user.sees("No prompt (recorded)")
         # The page has the bundled theme's text size, so the bundled configuration was found.
         expect(user.page.locator("html")).to_have_css("font-size", "15px")
-        user.open("datasets?dataset=4&view=import")
+        user.open("datasets?dataset=5&view=import")
         user.sees("Import into Bicycle shop support (sample)")
+        user.open("compare?baseline=1&candidate=2")
+        user.sees("Choose Granite 350M (recorded)")
         user.open("operations")
         user.sees("The error rate rose after v3 of Support assistant (sample) was published")
         user.click("Remove the sample data")

@@ -179,7 +179,11 @@ class Watcher:
             while good[1:] and _is_rolled_back(so_far, good):
                 good.pop()
             if self._is_worse(sides := _Sides(tried[good[-1]], own), needed):
-                return (good[-1], name), sides
+                # One that came just before it may have been as bad, with too few turns to prove that.
+                between = list(tried)[list(tried).index(good[-1]) + 1 : list(tried).index(name)]
+                while between and _is_as_bad(tried[between[-1]], sides):
+                    name = between.pop()
+                return (good[-1], name), sides._replace(after=tried[name])
             if own.sums.count >= min(tried[good[-1]].sums.count, _VALUES_TO_PROVE):
                 good.append(name)
         return None
@@ -252,6 +256,16 @@ def _came_later(step: _Sides, release: Series) -> bool:
         return False
     # A bad version's first turns may go well by luck.
     return bool(early.sums.mean < halfway - 2 * math.sqrt(step.after.sums.variance / early.sums.count))
+
+
+def _is_as_bad(forerunner: Series, sides: _Sides) -> bool:
+    """For a version that ran right up to the bad one."""
+    own, usual = forerunner.sums, sides.before.sums
+    error = math.sqrt(sides.after.sums.variance / own.count)
+    return bool(
+        forerunner.start[-1] >= sides.after.start[0] - HOUR
+        and own.mean - usual.mean > max(2 * error, (sides.after.sums.mean - usual.mean) / 2)
+    )
 
 
 def _came_earlier(sides: _Sides) -> bool:

@@ -27,7 +27,7 @@ _LIKELY_CHANGES, _LEAST_CHANGE = (0.3, 1.5), 0.1
 _LEAST_RISE = 0.2
 # How long a swing that comes by itself, such as a busy daytime, is taken to last.
 _SWING = 12 * HOUR
-_FEWEST_SLOTS = 6
+_FEWEST_SLOTS, _FEWEST_EXTRA = 6, 8
 # The median of the square of a standard normal variable.
 _MEDIAN_SQUARE = 0.455
 _TINY = 1e-18
@@ -125,10 +125,32 @@ def evidence(before: Sums, after: Sums, noise: Numbers = 0) -> Numbers:
     # Spread about the earlier mean, so that a few extreme values are not taken for a change.
     spread = np.maximum(both.variance, after.variance + gap**2)
     variance = np.maximum(both.variance, before.variance) / before.count + spread / after.count
+    variance = min(variance, _variance_of_shares(before, after, both))
     z_squared = gap**2 / np.maximum(variance + noise, _TINY)
     informations = (size**2 / (1 / before.count + 1 / after.count) for size in _LIKELY_CHANGES)
     small, large = ((z_squared * known / (1 + known) - np.log1p(known)) / 2 for known in informations)
     return np.logaddexp(small, large) - math.log(2)
+
+
+def _variance_of_shares(before: Sums, after: Sums, both: Sums) -> float:
+    """That of the gap, as the likelihood ratio of two shares implies it. Infinite for other values.
+
+    No share is extreme, so 15 errors in 15 turns need none of the caution that other values do.
+    """
+    gap, is_share = (
+        after.mean - before.mean,
+        all(side.squares <= abs(side.total) + 1e-9 for side in (before, after)),
+    )
+    # A few failures in a row are a hiccup, whatever their odds.
+    if not is_share or before.mean * after.mean < 0 or abs(gap) * after.count < _FEWEST_EXTRA:
+        return math.inf
+    ratio = _log_likelihood(before) + _log_likelihood(after) - _log_likelihood(both)
+    return float(gap**2 / max(2 * ratio, _TINY))
+
+
+def _log_likelihood(sums: Sums) -> float:
+    parts = (abs(sums.total), sums.count - abs(sums.total))
+    return float(sum(part * math.log(part / sums.count) for part in parts if part > 0))
 
 
 def evidence_needed(chances: float) -> float:

@@ -71,6 +71,7 @@ def operations(db: Transaction, scope: Scope, now: datetime, only: Agents, alert
         sample_agents=sorted(own.agent for own in known if own.is_sample),
         totals=overall,
         previous=totals_of(before),
+        previous_days=scope.days - min((part.day for part in before), default=scope.days),
         days=days.result(),
         publishes=[
             publish

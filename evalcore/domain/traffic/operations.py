@@ -170,6 +170,8 @@ class Operations:
     sample_agents: list[str]
     totals: Totals
     previous: Totals
+    # Of the period before, counted from its first day with turns.
+    previous_days: int
     days: list[Day]
     publishes: list[Publish]
     versions: list[VersionTraffic]
