@@ -324,6 +324,18 @@ def test_a_prompt_is_mended_from_why_and_tried_in_place(workspace, provider):
     assert workspace.tracks.get(1).draft.spec.system == "Typed last."
 
 
+def test_a_prompt_that_was_changed_in_another_tab_is_shown_beside_one_s_own(workspace):
+    first, second = (Tab("playground", fix=2, cases="other") for _ in range(2))
+    for tab, said in ((first, "Mine."), (second, "Theirs.")):
+        tab.fill("System prompt", said, "text_area")
+        tab.run()
+    first.click("Try on these 2")
+    second.run()
+    assert "The draft was changed elsewhere" in second.text
+    second.click("Make my text the draft")
+    assert workspace.tracks.get(1).draft.spec.system == "Theirs."
+
+
 @pytest.mark.parametrize(
     ("address", "unseen"),
     [({"view": "Why"}, {"fr", "no"}), ({"view": "Why", "cases": "other"}, set()), ({"case": "fr"}, {"no"})],

@@ -308,6 +308,7 @@ def test_a_figure_from_a_german_question_is_no_proof_either(scored):
 
 def test_options_formulas_and_working_that_breaks_off(scored):
     options = "Which is funny?\n(A) bravehurt\n(B) bravefart\n(C) braveheard"
+    rule = "Die Kündigungsfrist beträgt drei Monate. Überstunden werden nicht ausgezahlt."
     grounds = "The preacher, because it is a matter of public interest."
     examples = [
         (options, "(B)", "So the answer is (A) or (B).", "fail"),
@@ -318,6 +319,16 @@ def test_options_formulas_and_working_that_breaks_off(scored):
         ("What is the slope?", "(x+1)/2", "x/2", "fail"),
         ("How fast?", "5 m/s", "It moves at 5 m/s.", "pass"),
         ("not False and False is", "False", "Z = " + "not False and False = " * 20 + "not False and", "fail"),
+        ("How many metres are 2.5 km?", "2500 m", "So, 2.5 km = 2.5 * 1,000 = 2,500 meters.", "pass"),
+        ("Area of 4 cm by 6 cm?", "24 cm²", "It is 4 cm x 6 cm = 24 square centimeters.", "pass"),
+        (f"{rule} Werden Überstunden ausgezahlt?", "Nein", rule, "pass"),
+        ("What area?", "1 m^2", "100 cm^2", "fail"),
+        ("What area?", "1 m^2", "10,000 cm²", "pass"),
+        ("How fast?", "5 m/s", "5 km/h", "fail"),
+        ("How fast?", "5 m/s", "18 km/h", "pass"),
+        ("How fast?", "60 km/h", "60 km an hour", "pass"),
+        ("How warm?", "20 °C", "20°F", "fail"),
+        ("What voltage?", "5 V", "5 kV", "fail"),
         ("Who wins?", grounds, "The preacher.", "pass"),
         ("Who wins?", grounds, "The newspaper.", "fail"),
     ]

@@ -142,6 +142,9 @@ def test_the_final_choice(check):
         "The answer is (B) and (D).": "fail",
         "The answer is (B) and (D). But only one is asked for, and the best is (B).": "pass",
         f"{'We go through the animals in turn. ' * 12}\n5. Whale: 3 mod 5 =": "fail",
+        "So (B) is also wrong. The answer is (AC).": "fail",
+        "The answer is (N/B).": "fail",
+        f"{'We go through the animals in turn. ' * 12}\nWhale: 6 * 6 = 2 *": "fail",
         "I cannot say.": "fail",
         "B) Frog": "needs_review",
     }
@@ -150,7 +153,7 @@ def test_the_final_choice(check):
     parts = (
         "Find (a) the voltage and (b) the current.\nA. a) 1 V, b) 2 A\nB. a) 3 V, b) 4 A\nC. a) 5 V, b) 6 A"
     )
-    working = "(a) The voltage is 7 V.\n\n(b) The current is 8 A."
+    working = "(a) The voltage is 7 V. (b) The current is 8 A."
     check("multiple_choice", [(parts, "C", "The answer is C.", "pass"), (parts, "A", working, "fail")])
 
 

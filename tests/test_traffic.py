@@ -93,7 +93,8 @@ def test_figures_match_pandas(workspace, seed, zone, now, days):
 
     def agrees(found, part):
         found = found | {"right": found["scores"].get("right", {}).get("mean")}
-        return {name: found[name] for name in totals(part)} == pytest.approx(totals(part))
+        wanted = totals(part)
+        return {name: found[name] for name in wanted} == pytest.approx(wanted)
 
     for agent in (None, "a"):
         own = frame[frame.agent == agent] if agent else frame

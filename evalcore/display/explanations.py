@@ -67,8 +67,8 @@ def _where(explanation: Explanation, with_text: bool) -> str:
     they = f"The {noun_of(explanation)}s"
     if not explanation.slices:
         is_searched = explanation.searched and explanation.total > 1
-        said = "are spread evenly:" if explanation.total >= _ENOUGH_TO_GATHER else "are few, and"
-        return f"{they} {said} no slice stands out by more than chance." if is_searched else ""
+        said = f"{they} are spread evenly: no" if explanation.total >= _ENOUGH_TO_GATHER else "No"
+        return f"{said} slice stands out by more than chance." if is_searched else ""
     first = explanation.slices[0]
     rates = f"{percent(len(first.case_ids) / first.size)} against {percent(first.rate_elsewhere)} elsewhere"
     return f"{they} gather in one slice above all ({_title(first, with_text)}): {rates}."

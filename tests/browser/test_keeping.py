@@ -75,17 +75,24 @@ def test_an_import_outlasts_a_visit_to_another_page(user, workspace):
     assert workspace.cases.all(1)[0].steps[0].expected.answers == ("corrected",)
 
 
-def test_a_reload_and_the_menu_ask_before_they_drop_a_typed_prompt(user, workspace, provider):
+def test_a_reload_the_menu_and_back_ask_before_they_drop_a_typed_prompt(user, workspace, provider):
     track = workspace.tracks.create("ours", model="m", base_url=provider.url)
-    user.open(f"tracks?track={track.id}")
+    user.open("tracks")
+    user.rows("Tracks").first.click()
+    user.settle()
     is_asked = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
     user.fill("System prompt", "Be brief.")
     assert user.page.evaluate(is_asked)
     asked = []
-    user.page.once("dialog", lambda dialog: asked.append(dialog.message) or dialog.dismiss())
-    user.page.get_by_role("link", name="Runs").click()
-    user.settle()
-    assert asked == ["Leave this page? What you typed here is not saved."]
+    for leave in (
+        user.page.get_by_role("link", name="Runs").click,
+        lambda: user.page.evaluate("history.back()"),
+    ):
+        user.page.once("dialog", lambda dialog: asked.append(dialog.message) or dialog.dismiss())
+        with user.page.expect_event("dialog"):
+            leave()
+        user.settle()
+    assert asked == ["Leave this page? What you typed here is not saved."] * 2
     user.click("Save draft")
     assert not user.page.evaluate(is_asked)
     assert workspace.tracks.get(track.id).draft.spec.system == "Be brief."

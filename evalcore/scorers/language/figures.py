@@ -11,10 +11,11 @@ from evalcore.scorers.language.quantities import SHARE, Quantity, quantities_in,
 _ROUNDING = Fraction(1, 100)
 _YEARS = range(1000, 2100)
 _MARKUP = re.compile(r"\\(?:text|math)\w*|\^ ?\{?[-−]?\d+\}?|<sup>.*?</sup>|(?<![\w/])\(?[a-h]\)")
+_AREA_OR_VOLUME = re.compile(r"(?<=m)\^\{?([23])\}?(?!\d)")
 _NAME_OR_DATE = re.compile(
     r"[A-Z][a-z]{3,}(?![a-z]* ?(?::|is|=))|\d:\d|\d[-/.]\d+[-/.]\d|\d ?[ap]\.?m\b|\d(st|nd|rd|th)\b"
 )
-_WORD = re.compile(r"[^\W\d_]{3,}")
+_WORD = re.compile(r"[^\W\d_²³]{3,}")
 _HEDGE = re.compile(
     r"\b(not|no|or|than|over(?<!\d over)|under|least|most|between)\b|n['’]t|[<>÷+]|\d ?[×*] ?(?!10)\d", re.I
 )
@@ -41,6 +42,9 @@ def by_figures(question: str, expected: str, answer: str, language: str) -> Find
         )
         if own - theirs and theirs - own:
             return None
+        symbols = [_symbol_after(side[0], text) for side, text in ((wanted, expected), (given, answer))]
+        if not (wanted[0].unit and given[0].unit) and all(symbols) and symbols[0] != symbols[1]:
+            return Finding(1 - _NEARLY, "The answer has the expected figure, but in another unit.")
         pairs = zip(given, wanted, strict=False)
         if len(given) != len(wanted) or not all(
             quantity.equals(other) or _is_rounded(quantity, other) for quantity, other in pairs
@@ -48,11 +52,12 @@ def by_figures(question: str, expected: str, answer: str, language: str) -> Find
             return Finding(
                 1 - _NEARLY, "The answer has the expected figures, but among others or in another order."
             )
-        reason = f"The answer gives '{excerpt(expected)}'{', but for rounding' * bool(others)}."
+        reason = f"The answer gives '{excerpt(expected)}'{', or nearly so' * bool(others)}."
         return Finding(_NEARLY if others else 1.0, reason)
     # It may be the same in a unit that is not known here, or a part may not have been asked for.
     is_open = len(missing) < len(wanted) or any(_has_its_digits(other, missing[0]) for other in given)
-    reason = f"The answer has '{excerpt(answer)}' where '{missing[0].number.written}' is expected."
+    lacking = missing[0].number.written if wanted[1:] else excerpt(expected)
+    reason = f"The answer has '{excerpt(answer)}' where '{lacking}' is expected."
     return Finding(1 - _NEARLY if is_open else 0.0, reason)
 
 
@@ -100,6 +105,8 @@ def _start(quantity: Quantity, text: str) -> int:
 
 def _without_markup(text: str) -> str:
     """Powers of units, as in K^{-1}, and labels such as (a)."""
+    # The sign keeps an area from being converted as a length is.
+    text = _AREA_OR_VOLUME.sub(lambda power: "²" if power[1] == "2" else "³", text)
     return _MARKUP.sub(lambda found: found[0] if text.endswith("10", 0, found.start()) else " ", text)
 
 
@@ -114,6 +121,12 @@ def _bare_figures(text: str, language: str) -> list[Quantity]:
         and ((found[1:] and "," in text) or not _NAME_OR_DATE.search(text))
         else []
     )
+
+
+def _symbol_after(quantity: Quantity, text: str) -> str:
+    """A short unit such as kV, whether or not it is known here."""
+    found = re.search(rf"{re.escape(quantity.number.written)} ?([A-Za-z]{{1,2}})\.?\s*$", text)
+    return found[1].lower() if found else ""
 
 
 def _is_rounded(given: Quantity, wanted: Quantity) -> bool:

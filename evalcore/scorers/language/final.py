@@ -93,10 +93,12 @@ class Reading:
     def breaks_off(self) -> bool:
         """A long answer that ends in mid-sentence has not come to its result."""
         text = self.whole.text.rstrip()
-        is_in_a_sentence = len(text.rpartition("\n")[2]) > _LONGEST_BARE_ENDING or text.endswith(
-            tuple("=+,(")
+        line = text.rpartition("\n")[2]
+        is_in_a_formula = line.endswith(("=", "+", ",", " *")) or (
+            line.startswith("$") and line.count("(") > line.count(")")
         )
-        return is_in_a_sentence and len(text) > _LONG and text[-1] not in ".!?。*)$"
+        is_in_a_sentence = len(line) > _LONGEST_BARE_ENDING and line[-1] not in ".!?。*)$"
+        return len(text) > _LONG and (is_in_a_formula or is_in_a_sentence)
 
     def emphasised(self) -> list[Span]:
         """Bold text, but for headings and labels."""

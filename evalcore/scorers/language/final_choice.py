@@ -21,8 +21,9 @@ _LETTER = (
 )
 _OPENING = re.compile(_DRESSING + _LETTER)
 _FURTHER = re.compile(rf"[\s*)$]*(?:,? ?(?:or|and|oder|und|&|/)|,){_DRESSING}{_LETTER}")
+_JOINED = re.compile(r"\(([A-Z]{2,4})\)")
 _NAMED = re.compile(
-    r"(?<![\w)])\((?P<closed>[A-Z])\)|(?<![\w(])(?P<marked>[A-Z])\)"
+    r"(?<![\w)])\((?P<closed>[A-Z])\)|(?<![\w(/])(?P<marked>[A-Z])\)"
     r"|\b(?i:option|choice|answer|choose|pick|select|go with|it is|it['’]s) "
     r"\**(?P<bare>[A-Z])(?![\w'’-]|(?<=[AI]) (?!is\b)[a-z])"
 )
@@ -32,9 +33,9 @@ _DENIED_BEFORE = re.compile(
     re.I,
 )
 _DENIED_AFTER = re.compile(
-    r"[^.,;\n]{0,60}?\b(is|are) ?(incorrect|wrong|false|n['’]t|not (correct|right))", re.I
+    r"[^.,;\n]{0,60}?\b(is|are)(?: also| \w+ly)? ?(incorrect|wrong|false|n['’]t|not (correct|right))", re.I
 )
-_LINE_FOR_B = re.compile(r"^[-*( ]*B[).:]", re.M | re.I)
+_LINE_FOR_B = re.compile(r"^[-*( ]*[Bb][).:]|\. \(b\) [A-Z]", re.M)
 _PICKS = re.compile(r"\b(?:best|most|closest|choose|pick|go with)\b", re.I)
 _LINK = re.compile(r"[\s*_$).:}\]–-]*")
 
@@ -108,6 +109,8 @@ def _opening(span: Span, options: Sequence[str]) -> Chosen:
     whole = plain_option(span.text.strip("*_\"'“” \n"))
     if len(whole) > 3 and texts.count(whole) == 1:
         return Chosen([Choice(texts.index(whole), span.part(0))])
+    if (joined := _JOINED.fullmatch(span.text)) and joined[1].casefold() not in texts:
+        return Chosen([Choice(LETTERS.index(letter), span) for letter in joined[1]], is_hedged=True)
     found, letters, end = _OPENING.match(span.text), [], 0
     while found and (choice := _letter(span, found)).at < len(options):
         letters.append(choice)

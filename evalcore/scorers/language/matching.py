@@ -57,6 +57,11 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
     by_figure = [by_figures(question, text, answer, language) for text in accepted]
     if all(by_figure) or any(finding and finding.chance for finding in by_figure):
         return max(filter(None, by_figure), key=lambda finding: finding.chance)
+    # The figures of a calculation are no rivals of the result that it ends with.
+    result = answer.rpartition("=")[2]
+    for text in accepted if result != answer else ():
+        if (finding := by_figures(question, text, result, language)) and finding.chance == 1:
+            return finding
     if not (sentences := sentences_of(answer)):
         return Finding(float(answer in accepted), "The answer has no words.")
     # A question with a long text before it ends with what is asked.

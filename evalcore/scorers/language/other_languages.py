@@ -12,6 +12,7 @@ from evalcore.scorers.answer import Services
 from evalcore.scorers.language import stance
 from evalcore.scorers.language.evidence import UNSURE_FAIL, UNSURE_PASS, Finding
 from evalcore.scorers.language.quantities import quantities_in
+from evalcore.scorers.language.sentences import sentences_of
 
 _MOST_SENTENCES = 3
 _STATEMENT_WORDS = 3
@@ -24,7 +25,7 @@ async def matched(
     question: str, expected: str, sentences: Sequence[str], language: str, services: Services
 ) -> Finding:
     if len(expected.split()) == 1 and (wanted_stance := stance.opening(expected)):
-        return _by_stance(question, wanted_stance, sentences[0])
+        return _by_stance(question, wanted_stance, sentences)
     closest = sorted(sentences, key=lambda candidate: -fuzz.partial_ratio(expected, candidate))[
         :_MOST_SENTENCES
     ]
@@ -56,13 +57,17 @@ async def matched(
     )
 
 
-def _by_stance(question: str, wanted: str, opening: str) -> Finding:
+def _by_stance(question: str, wanted: str, sentences: Sequence[str]) -> Finding:
     """Without a yes or no, an answer that repeats the question says no if it negates it."""
-    if given := stance.opening(opening):
+    if given := stance.opening(sentences[0]):
         return Finding(float(given == wanted), f"The answer says {given}.")
-    is_repeated = fuzz.token_set_ratio(question, opening, processor=utils.default_process) >= _SAME_WORDING
-    if not is_repeated or opening.endswith("?") or _NEGATION.search(question):
+    asked = next(reversed(sentences_of(question)), "")
+    likeness, echo = max(
+        (fuzz.token_set_ratio(asked, sentence, processor=utils.default_process), sentence)
+        for sentence in sentences
+    )
+    if likeness < _SAME_WORDING or echo.endswith("?") or _NEGATION.search(asked):
         return Finding(UNSURE_FAIL, "The answer has no plain yes or no.")
-    given = "no" if _NEGATION.search(opening) else "yes"
+    given = "no" if _NEGATION.search(echo) else "yes"
     chance = UNSURE_PASS if given == wanted else UNSURE_FAIL
     return Finding(chance, f"The answer seems to say {given}.")

@@ -17,7 +17,9 @@ _UNITS = {
     "months": "month=1 year=12",
     "mass": "gram=1 milligram=.001 kilogram=1000 tonne=1e6 ounce=28.349523125 pound=453.59237",
     "length": "meter=1 millimeter=.001 centimeter=.01 kilometer=1000 inch=.0254 foot=.3048 mile=1609.344",
-    "volume": "liter=1 milliliter=.001 gallon=3.785411784",
+    "area": "square-meter=1 square-centimeter=.0001 square-kilometer=1e6 square-foot=.09290304",
+    "volume": "liter=1 milliliter=.001 gallon=3.785411784 cubic-meter=1000 cubic-centimeter=.001",
+    "speed": "kilometer-per-hour=1 meter-per-second=3.6 mile-per-hour=1.609344",
     "energy": "joule=1 kilojoule=1000",
     "power": "watt=1 kilowatt=1000",
 }
@@ -27,6 +29,7 @@ _FURTHER |= dict.fromkeys(("cent", "cents", "¢", "ct"), (CENTS, "0.01"))
 _CURRENCIES = {"$": "dollar dollars usd", "€": "euro euros eur €", "£": "gbp £", "¥": "yen jpy"}
 _FURTHER |= {name: (sign, "1") for sign, names in _CURRENCIES.items() for name in names.split()}
 _FURTHER |= {"mins": ("duration", "60"), "hrs": ("duration", "3600"), "lbs": ("mass", "453.59237")}
+_FURTHER |= {"°c": ("celsius", "1"), "°f": ("fahrenheit", "1")}
 _CURRENCY_BEFORE = re.compile(r"([$€£¥]) ?$")
 _BETWEEN_PARTS = re.compile(r",? ?(\w{1,3} )?")
 
@@ -47,8 +50,8 @@ class Quantity(NamedTuple):
         value, own, theirs = self.number.value, self.unit, other.unit
         if own and theirs:
             kinds = {own.kind, theirs.kind}
-            # Pounds are also money.
-            if kinds == {"£", "mass"}:
+            # Pounds are also money, and "60 km an hour" is read as a length.
+            if kinds in ({"£", "mass"}, {"length", "speed"}):
                 return [value]
             is_alike = len(kinds) == 1 or (CENTS in kinds and bool(kinds & _CURRENCIES.keys()))
             return [value * own.factor / theirs.factor] if is_alike else []
@@ -130,6 +133,6 @@ def _spellings(language: str) -> tuple[re.Pattern[str], dict[str, Unit]]:
                 if name != "in" and not re.search(r"\d", name):
                     units[name.lower() if name[1:] else name] = Unit(kind, Fraction(factor))
     names = "|".join(map(re.escape, sorted(units, key=len, reverse=True)))
-    # After a slash or a power it is part of another unit, such as km/h or m².
-    ending = "(?:(?<=[a-z]{4})n)?" * (language == "de") + r"(?![a-zà-öø-ɏа-я/^²³])"
+    # After a slash or a power it is part of another unit, such as kg/h or s².
+    ending = "(?:(?<=[a-z]{4})n)?" * (language == "de") + r"(?![a-zà-öø-ɏа-я/^²³]|[23]\b| squared| cubed)"
     return re.compile(rf"(?:[-\s$~]|\\[,; ]?|(?:text|mathrm)\{{){{0,5}}?({names}){ending}", re.I), units

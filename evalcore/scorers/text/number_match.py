@@ -22,8 +22,8 @@ class NumberMatch(TextScorer):
 
     The language of the input and the answer decides what `1.234` and words such as "million" or "Milliarden"
     mean. Numbers in words are read in English, German, Spanish, French, Italian, Dutch and Portuguese. Where
-    both sides have a unit of time, mass, length, volume, energy or power, or one has cents, the answer is
-    converted to the expected unit. `25%` is 25 or 0.25.
+    both sides have a unit of time, mass, length, area, volume, speed, energy or power, or one has cents,
+    the answer is converted to the expected unit. `25%` is 25 or 0.25.
     """
 
     key = "number_match"

@@ -25,21 +25,23 @@
     if (event.key?.startsWith("Arrow") && document.querySelector('[data-testid="stPopoverBody"]')) event.stopPropagation();
   });
 
-  // A reload or the menu drops what was typed and not saved, so both ask first while such a text is on the page.
+  // A reload, the menu and Back drop what was typed and not saved, so they ask first while such a text is on the page.
   let typedIn = null;
   const hasTyped = () => typedIn?.isConnected && typedIn.value;
   // A case's steps and pasted cases are kept on the server.
-  const OUTLASTS_THE_MENU = '[class*="st-key-step-"], [class*="st-key-pasted"]';
+  const OUTLASTS_THE_PAGE = '[class*="st-key-step-"], [class*="st-key-pasted"]';
   const SAVES = /^(Save|Add|Create|Publish|Discard)/;
   addEventListener("input", (event) => event.target.closest('[data-testid="stTextArea"]') && (typedIn = event.target), true);
   addEventListener("click", (event) => SAVES.test(event.target.closest("button")?.querySelector("p")?.textContent) && (typedIn = null), true);
   addEventListener("beforeunload", (event) => hasTyped() && event.preventDefault());
-  addEventListener("click", (event) => {
-    if (!hasTyped() || typedIn.closest(OUTLASTS_THE_MENU) || !event.target.closest(".st-key-menu a")) return;
+  function askBeforeLeaving(event) {
+    if (!hasTyped() || typedIn.closest(OUTLASTS_THE_PAGE)) return;
     if (confirm("Leave this page? What you typed here is not saved.")) return;
     event.preventDefault();
     event.stopPropagation();
-  }, true);
+  }
+  addEventListener("click", (event) => event.target.closest(".st-key-menu a") && askBeforeLeaving(event), true);
+  window.navigation?.addEventListener("navigate", (event) => event.navigationType === "traverse" && event.cancelable && askBeforeLeaving(event));
 
   // The server closes the page of someone who lost their sign-in or their role. Loading it again says so.
   const standing = () => fetch("/_stcore/host-config").then((reply) => reply.headers.get("X-Evalcore-Role"), () => null);

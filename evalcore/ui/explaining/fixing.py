@@ -87,6 +87,13 @@ def _show_editor(
         then()
         edit.finish(message)
 
+    with st.container():
+        if _prompts(track) not in (_prompts(edit.opened), typed):
+            text.notice("The draft was changed elsewhere, and now differs from your text:", "warn")
+            text.diff(differences(spec, stored))
+            if st.button("Make my text the draft"):
+                workspace().tracks.save_draft(track, spec)
+                edit.finish("Draft saved.")
     with st.container(horizontal=True):
         is_trying = st.button(
             f"Try on these {len(shown)}", type="primary", icon=":material/play_arrow:", disabled=is_busy
