@@ -121,7 +121,8 @@ def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
     with st.container(), problems():
         show_schedule(schedule)
         if is_resuming:
-            workspace().runs.resume(*stopped)
+            # The budget that this page shows is the one that holds.
+            workspace().runs.resume(*stopped, budget=stopped[0].budget and benchmark.settings.budget)
             done("Going on with what is unfinished.")
         is_just_saved = st.session_state.pop("start benchmark", False)
         if is_starting or is_just_saved:

@@ -261,6 +261,12 @@ def test_a_weekend_is_no_alert_unless_it_is_worse_than_the_last_two(third_weeken
     assert (simulated_traffic.first_alert(turns, signal, range(24 * 19, 24 * 21, 4)) is not None) == is_raised
 
 
+def test_an_outage_is_an_alert_however_regularly_it_comes():
+    turns, signal = simulated_traffic.steady(np.random.default_rng(14), 700, days=21), Signal("error_rate")
+    turns.values[signal][np.isin(turns.hour % (24 * 7), (150, 151, 152))] = 1
+    assert simulated_traffic.first_alert(turns, signal, [24 * 14 + 152])
+
+
 def test_a_long_log_is_not_looked_at_until_it_is_whole(workspace, monkeypatch, alerts):
     def log():
         for at in range(1500):

@@ -70,7 +70,7 @@ def test_the_token_limit_is_no_cause_where_the_answer_had_failed_by_then(workspa
     said = {
         "wrong_language": SAID["wrong_language"][:-25],
         "other": f"{SAID['other']}\n\n{chatter} Some",
-        "cut_off": chatter * 4,
+        "cut_off": f"Answer: Let us take 3 steps.\n{chatter * 4}",
     }
     provider.answer = lambda body: completion(
         said[body["messages"][-1]["content"].split()[0]], finish_reason="length"
@@ -96,6 +96,7 @@ def test_a_recorded_answer_that_stops_short_of_its_option_was_cut_off(workspace,
         "short": "We add the walls. That gives 756. Divide by the roll:\nNumber",
         "ended": "We add. We stop. No idea.",
         "declined": "The text gives no sizes. Therefore, I cannot answer this.",
+        "uncovered": "That isn't covered by our knowledge base. Please contact support.",
         "unknown": "I'm sorry, I couldn't find that in the documents.",
     }
     cases = [
@@ -106,7 +107,7 @@ def test_a_recorded_answer_that_stops_short_of_its_option_was_cut_off(workspace,
     assert by_cause(workspace.explain(made)) == {
         "cut_off": ["short"],
         "no_final_answer": ["ended"],
-        "refused": ["declined", "unknown"],
+        "refused": ["declined", "uncovered", "unknown"],
     }
 
 

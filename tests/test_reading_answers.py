@@ -145,6 +145,8 @@ def test_the_final_choice(check):
         "So (B) is also wrong. The answer is (AC).": "fail",
         "The answer is (N/B).": "fail",
         f"{'We go through the animals in turn. ' * 12}\nWhale: 6 * 6 = 2 *": "fail",
+        "The answer is B because A is wrong.": "pass",
+        "The answer is A or B. Most people would reject option B.": "fail",
         "I cannot say.": "fail",
         "B) Frog": "needs_review",
     }
@@ -157,12 +159,17 @@ def test_the_final_choice(check):
     check("multiple_choice", [(parts, "C", "The answer is C.", "pass"), (parts, "A", working, "fail")])
 
 
+def test_an_area_in_latex_is_no_length(check):
+    check("number_match", [("How large?", "20 m²", r"The answer is $\boxed{20 \text{ m}^2}$.", "pass")])
+
+
 def test_a_label_in_passing_is_not_taken_for_the_answer(check):
     more = " Then open the settings, choose your profile, type the new address and confirm it with our link."
     answers = {
         f"First of all, log in to your account.{more}": "needs_review",
         f"This is an account question.{more}": "pass",
         f"The category is account, I think.{more}": "pass",
+        f"Read this first.{more} Overall, it seems account related.": "pass",
         "It concerns their account.": "pass",
     }
     metric = {"type": "category", "labels": ["account", "shipping"]}

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from evalcore.domain.runs.decisions import Contender, Decision, Question
     from evalcore.domain.runs.runs import Run
 
+_CASES_TO_FORECAST = 20
 _NAMED = 4
 _SURE = "with 95% confidence"
 
@@ -107,7 +108,7 @@ def _open_ends(decision: Decision) -> str:
         state += f", with {count_of(errors, 'error')} that could go either way"
     if decision.question.goal == "cheapest" and any(own.cost is None for own in going) and decision.cases:
         return f"{state}, and not every track's cost is known."
-    if not (forecast := decision.forecast):
+    if not (forecast := decision.forecast) or decision.cases < _CASES_TO_FORECAST:
         return f"{state}."
     expense = _expense_text(forecast.calls, forecast.cost)
     if not forecast.settles:

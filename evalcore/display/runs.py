@@ -54,7 +54,7 @@ def check_sentence(check: JudgeCheck) -> str:
 
 def calls_text(estimate: Estimate) -> str:
     hedge = "up to " if estimate.is_limit else "" if estimate.is_exact else "about "
-    return hedge + count_of(estimate.calls, "call")
+    return hedge * bool(estimate.calls) + count_of(estimate.calls, "call")
 
 
 def cost_text(estimate: Estimate) -> str:

@@ -31,7 +31,8 @@ _ENGLISH = re.compile(
 _SURELY_ENGLISH, _MOST_SHARED = 3, 0.5
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _LEAST_LETTERS, _LEAST_WORDS, _ENDING = 12, 5, 60
-_LOOPS, _BRIEF = 3, 200
+_LOOPS, _LONGEST_DECLINE = 3, 200
+_ANSWERS_SOMETHING = re.compile(r"\d|^\W*(?:yes|no)[,.]", re.I)
 _READS_FINAL_ANSWER = ("number_match", "multiple_choice", "category")
 _UNSUPPORTED = re.compile(r"Unsupported: “(.+?)” \(", re.S)
 
@@ -97,16 +98,13 @@ def diagnose(conversation: Conversation, run: Run) -> Finding:
 
 
 def _token_limit(failure: _Failure) -> Finding | None:
-    """Unless it had failed by then, and more tokens would not have helped."""
+    """Not for an answer that was wrong before the limit ended it."""
     if not failure.reply.cut_off or _language(failure):
         return None
-    text = failure.reply.output.rstrip()
-    stated = next(Reading(text).stated(), None)
-    if (
-        failure.failed(*_READS_FINAL_ANSWER)
-        and stated
-        and len(text) - stated.start > len(stated.text) + _ENDING
-    ):
+    text, score = failure.reply.output.rstrip(), failure.failed(*_READS_FINAL_ANSWER)
+    stated = next(Reading(text).stated(), Span(""))
+    is_settled = score and score.final_answer and score.final_answer == stated.text.strip("()*$ ")
+    if is_settled and len(text) > stated.start + len(stated.text) + _ENDING:
         return None
     note = "It repeats itself, so more tokens would not help." * (text.count(text[-_ENDING:]) >= _LOOPS)
     return Finding("cut_off", note, failure.ending)
@@ -120,16 +118,20 @@ def _empty(failure: _Failure) -> Finding | None:
 
 def _refusal(failure: _Failure) -> Finding | None:
     expected = failure.step.expected
-    is_wanted = failure.is_to_decline or expected.tool_calls == () or any(map(declines, expected.answers))
+    is_wanted = failure.is_to_decline or expected.tool_calls == () or any(map(refusal_in, expected.answers))
     if is_wanted or failure.reply.tool_calls:
         return None
     # In working that breaks off, "we cannot" is about the problem.
     has_ended_without = _no_final_answer(failure) and _CLOSED.search(failure.reply.output.rstrip()[-5:])
     found = refusal_in(failure.reply.output, after_reasons=bool(has_ended_without))
-    # In a long answer, "the problem does not specify" opens the working.
-    if not found and len(failure.reply.output) <= _BRIEF and declines(failure.reply.output):
+    if not found and _only_does_not_know(failure.reply.output) and not any(map(declines, expected.answers)):
         found = Span(failure.reply.output).part(0)
     return Finding("refused", "", found) if found else None
+
+
+def _only_does_not_know(text: str) -> bool:
+    """With a yes, a no or a figure, "it does not specify" is part of an answer."""
+    return len(text) <= _LONGEST_DECLINE and declines(text) and not _ANSWERS_SOMETHING.search(text)
 
 
 def _tools(failure: _Failure) -> Finding | None:

@@ -17,7 +17,7 @@ from evalcore.analysis.alerts.evidence import (
     margin_of,
     swing_noise,
 )
-from evalcore.analysis.alerts.weeks import is_of_the_week
+from evalcore.analysis.alerts.weeks import is_weekly_pattern
 from evalcore.domain.alerts.alerts import Change, Ending
 from evalcore.domain.traffic.operations import version_number
 from evalcore.domain.traffic.signals import DAY, HOUR
@@ -198,7 +198,7 @@ class Watcher:
             after.mean - before.mean >= margin * (_TIMES_THE_MARGIN if is_untried else 1)
             and evidence(before, after) >= needed
             and _differ(sides, needed)
-            and not is_of_the_week(self.series, *sides, margin, needed)
+            and not is_weekly_pattern(self.series, *sides, margin, needed)
             # Last, as it reads single turns.
             and evidence_across_people(self.turns_of(sides.before), self.turns_of(sides.after), margin)
             >= needed
@@ -259,7 +259,7 @@ def _came_later(step: _Sides, release: Series) -> bool:
 
 
 def _is_as_bad(forerunner: Series, sides: _Sides) -> bool:
-    """For a version that ran right up to the bad one."""
+    """Whether it ran right up to the bad release, and was nearer to that than to the usual level."""
     own, usual = forerunner.sums, sides.before.sums
     error = math.sqrt(sides.after.sums.variance / own.count)
     return bool(

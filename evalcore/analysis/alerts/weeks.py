@@ -9,9 +9,11 @@ from evalcore.domain.traffic.signals import DAY, HOUR
 
 _WEEK = 7 * DAY
 _PARTS_OF_A_WEEK = 28
+# In standard deviations. More is an outage, however regularly it comes.
+_LARGEST_PATTERN = 1.5
 
 
-def is_of_the_week(whole: Series, before: Series, after: Series, margin: float, needed: float) -> bool:
+def is_weekly_pattern(whole: Series, before: Series, after: Series, margin: float, needed: float) -> bool:
     """`whole` also has the spells that earlier alerts were about, which `before` lacks."""
     if np.ptp(after.start) < _WEEK - DAY:
         return _came_twice_before(replace(whole, is_by_turn=after.is_by_turn), after, margin, needed)
@@ -27,10 +29,14 @@ def _came_twice_before(whole: Series, after: Series, margin: float, needed: floa
     same, rest = (
         [whole.where((weeks == week) & hours) for week in (-1, -2)] for hours in (is_same, ~is_same)
     )
+    # A version that ran only in those hours was a bad release.
+    same = [own.where(np.isin(own.version, other.version)) for own, other in zip(same, rest, strict=True)]
     if not all(map(len, (*same, *rest))):
         return False
     stood_out = all(
-        own.sums.mean - other.sums.mean >= (now.mean - other.sums.mean) / 4
+        (now.mean - other.sums.mean) / 4
+        <= own.sums.mean - other.sums.mean
+        <= _LARGEST_PATTERN * other.sums.variance**0.5
         for own, other in zip(same, rest, strict=True)
     )
     usual = whole.where(np.isin(weeks, (-1, -2)) & is_same).sums

@@ -15,6 +15,8 @@ from evalcore.store.database import Transaction
 from evalcore.store.traffic import releases
 from evalcore.store.traffic.totals import DayTotal
 
+_TURNS_OF_A_ROLLBACK = 20
+
 
 def publishes(db: Transaction, agents: Collection[str] | None, zone: tzinfo) -> dict[str, list[Publish]]:
     """By agent, the oldest first, with one spelling of each version."""
@@ -38,14 +40,11 @@ def latest_releases(
     )
     found = []
     for agent, own in published.items():
-        keys = {publish.version: (agent, version_number(publish.version)) for publish in own}
-        last_days = {name: max(part.day for part in live[key]) for name, key in keys.items() if key in live}
-        if len(last_days) > 1:
-            *earlier, newest = last_days
-            # The one that it replaced, which after a rollback is not the one that was published before it.
-            began = min(part.day for part in live[keys[newest]])
-            names = [max(reversed(earlier), key=lambda name: min(last_days[name], began - 1)), newest]
-            sides = [live[keys[name]] for name in names]
+        keys = ((publish.version, (agent, version_number(publish.version))) for publish in own)
+        served = {name: live[key] for name, key in keys if key in live}
+        if len(served) > 1:
+            names = [_replaced_by_the_last(served), list(served)[-1]]
+            sides = [served[name] for name in names]
             old, new = (totals_of(side) for side in sides)
             p_value = rate_change_p(*map(errors_by_user, sides))
             direction: Literal["rose", "fell"] = (
@@ -63,3 +62,12 @@ def latest_releases(
             )
             found.append(release._replace(sentence=release_sentence(release)))
     return sorted(found, key=lambda release: (release.outcome != "rose", release.agent))
+
+
+def _replaced_by_the_last(served: Mapping[str, Sequence[DayTotal]]) -> str:
+    """The version before it or, if that was rolled back, the one that took over."""
+    *older, previous, newest = served
+    ended, began = max(part.day for part in served[previous]), min(part.day for part in served[newest])
+    between = {name: sum(part.turns for part in served[name] if ended < part.day < began) for name in older}
+    busiest = max(between, key=between.__getitem__, default=previous)
+    return busiest if between.get(busiest, 0) >= _TURNS_OF_A_ROLLBACK else previous

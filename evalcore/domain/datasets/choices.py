@@ -9,6 +9,8 @@ from evalcore.domain.text import composed
 LETTERS = ascii_uppercase
 
 _LABEL = re.compile(r"(?:^|(?<=\s))[-*\s]*(?:\(([A-Za-z])\)|([A-Za-z])\)|([A-Z])[.:])\**\s+(?=\S)")
+# An option whose parts are labelled too, as in "A. a) 186 V, b) 106 V".
+_WITH_PARTS = re.compile(r"^([-* (]*[A-Z][).:]\** +)(\(?a\) .*)", re.M)
 _LETTER = re.compile(r"\(?([A-Za-z])(?:[).:]?|[).:]\s.*)", re.S)
 
 
@@ -18,18 +20,15 @@ def listed(choices: Sequence[str]) -> str:
 
 def options_in(question: str) -> list[str]:
     """The last run of options that a question lists as A, B, C and so on."""
-    # Capital and small letters run apart, as an option may have parts: "A. a) 186 V, b) 106 V".
-    runs: dict[bool, list[list[re.Match[str]]]] = {True: [[]], False: [[]]}
-    for label in _LABEL.finditer(question):
-        letter = label[label.lastindex or 0]
-        own, at = runs[letter.isupper()], LETTERS.index(letter.upper())
-        if at == 0:
-            own.append([label])
-        elif at == len(own[-1]):
-            own[-1].append(label)
-    capital, small = (next((run for run in reversed(own) if run[1:]), []) for own in runs.values())
-    has_own_line = small and capital and "\n" in question[capital[-1].end() : small[0].end()]
-    labels = small if has_own_line else capital or small
+    runs: list[list[re.Match[str]]] = [[]]
+    without_parts = _WITH_PARTS.sub(lambda line: line[1] + "_" * len(line[2]), question)
+    for label in _LABEL.finditer(without_parts):
+        letter = label[label.lastindex or 0].upper()
+        if letter == "A":
+            runs.append([label])
+        elif runs[-1] and LETTERS.index(letter) == len(runs[-1]):
+            runs[-1].append(label)
+    labels = next((run for run in reversed(runs) if run[1:]), [])
     if not labels:
         return []
     ends = [*(label.start() for label in labels[1:]), (question + "\n").index("\n", labels[-1].end())]

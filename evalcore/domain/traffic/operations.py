@@ -118,7 +118,7 @@ class Publish(NamedTuple):
 
 
 class Release(NamedTuple):
-    """The error rate of an agent's newest live version against that of the one before."""
+    """The error rate of an agent's newest live version against that of the one it replaced."""
 
     agent: str
     version: str

@@ -105,7 +105,7 @@ def _start(quantity: Quantity, text: str) -> int:
 
 def _without_markup(text: str) -> str:
     """Powers of units, as in K^{-1}, and labels such as (a)."""
-    # The sign keeps an area from being converted as a length is.
+    # Without its power, m^2 would be read as a length.
     text = _AREA_OR_VOLUME.sub(lambda power: "²" if power[1] == "2" else "³", text)
     return _MARKUP.sub(lambda found: found[0] if text.endswith("10", 0, found.start()) else " ", text)
 
@@ -124,9 +124,9 @@ def _bare_figures(text: str, language: str) -> list[Quantity]:
 
 
 def _symbol_after(quantity: Quantity, text: str) -> str:
-    """A short unit such as kV, whether or not it is known here."""
-    found = re.search(rf"{re.escape(quantity.number.written)} ?([A-Za-z]{{1,2}})\.?\s*$", text)
-    return found[1].lower() if found else ""
+    """A unit's capital letter with any prefix, such as kV."""
+    found = re.search(rf"{re.escape(quantity.number.written)} ?([kMmµn]?[A-Z])\.?\s*$", text)
+    return found[1] if found else ""
 
 
 def _is_rounded(given: Quantity, wanted: Quantity) -> bool:

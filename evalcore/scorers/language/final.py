@@ -28,10 +28,12 @@ _STATED = re.compile(r"(?:[\s:：*_]|\\\[|\$\$)*+(.+?)(?:(?<!\b[A-Z])[.!?](?=[\s
 _NEXT_QUESTION = re.compile(r"^[#* ]*(?:Question|Q|Problem) ?\d* ?\**:", re.M)
 _BOLD = re.compile(r"\*\*(?=\S)([^*\n]{1,200})\*\*(?!:)(?<!:\*\*)")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|\*\*\s)|[。！？]|$)", re.M)
+CITATION = re.compile(
+    r"(?:(?<=[\w.,;)\]])|(?<=[\w.,;)]\ ))(?<!\bis\ )(?<!\bare\ )\[\^?\d{1,3}(?:[,–-]\ ?\d{1,3})*\^?\]"
+)
 _ASIDES = re.compile(
-    r"""
-      (?:(?<=[\w.,;)\]])|(?<=[\w.,;)]\ ))(?<!\bis\ )(?<!\bare\ )
-        \[\^?\d{1,3}(?:[,–-]\ ?\d{1,3})*\^?\]   # citations
+    CITATION.pattern
+    + r"""
     | 【[^】\n]{1,40}】
     | \((?:see|cf|source|siehe|vgl|ver|voir|p\.|page|section)\b[^()\n]{0,80}\)
     | \b(?:section|chapter|page|step|table|figure|§)\ ?\d+(?:\.\d+)*

@@ -33,10 +33,13 @@ _DENIED_BEFORE = re.compile(
     re.I,
 )
 _DENIED_AFTER = re.compile(
-    r"[^.,;\n]{0,60}?\b(is|are)(?: also| \w+ly)? ?(incorrect|wrong|false|n['’]t|not (correct|right))", re.I
+    r"(?:(?!\b(?:because|since|while|whereas|but)\b)[^.,;\n]){0,60}?"
+    r"\b(is|are)(?: also| \w+ly)? ?(incorrect|wrong|false|n['’]t|not (correct|right))",
+    re.I,
 )
-_LINE_FOR_B = re.compile(r"^[-*( ]*[Bb][).:]|\. \(b\) [A-Z]", re.M)
-_PICKS = re.compile(r"\b(?:best|most|closest|choose|pick|go with)\b", re.I)
+_LINE_FOR_B = re.compile(r"^[-*( ]*B[).:]", re.M)
+_SECOND_PART = re.compile(r"(?:^|\. )\(?b\) [A-Z]", re.M)
+_PICKS = re.compile(r"\b(?:(?:best|closest|most)\b.{0,150}\bis|choose|pick|go with)\W*\Z", re.I)
 _LINK = re.compile(r"[\s*_$).:}\]–-]*")
 
 
@@ -65,10 +68,7 @@ def final_choice(text: str, options: Sequence[str]) -> Chosen:
     sentences = [] if reading.breaks_off else reading.sentences()
     if statements:
         found = statements[0][1]
-        # It may go on to pick one of those that it offered.
-        is_open = found.is_hedged and sentences and sentences[-1].start > found.choices[-1].span.start
-        picked = _mentioned(sentences[-1], options) if is_open else Chosen([])
-        return picked if len(picked.choices) == 1 and _PICKS.search(sentences[-1].text) else found
+        return _picked_among(found, sentences[-1], options) if found.is_hedged and sentences else found
     if (opening := _opening(reading.whole, options)).is_hedged:
         return opening
     bold = [
@@ -89,8 +89,20 @@ def final_choice(text: str, options: Sequence[str]) -> Chosen:
     # An answer that opens with A and has a line for B is going through the options.
     if not opening.choices or (opening.choices[0].at == 0 and _LINE_FOR_B.search(text)):
         return closing
+    # Small letters may be the question's parts, which it works out in turn.
+    if opening.choices[0].span.text == "a" and _SECOND_PART.search(text):
+        return closing
     by_letter = [choice for choice in closing.choices if choice.span.text in LETTERS]
     return Chosen(opening.choices + (by_letter if len(by_letter) == 1 else []))
+
+
+def _picked_among(offered: Chosen, closing: Span, options: Sequence[str]) -> Chosen:
+    """An answer that offers several options may go on to call one of them the best."""
+    match _mentioned(closing, options).choices:
+        case [picked] if picked.at in {choice.at for choice in offered.choices}:
+            if _PICKS.search(closing.text[: picked.span.start - closing.start]):
+                return Chosen([picked])
+    return offered
 
 
 def _alone(sentence: Span, options: Sequence[str]) -> Chosen | None:
@@ -109,7 +121,7 @@ def _opening(span: Span, options: Sequence[str]) -> Chosen:
     whole = plain_option(span.text.strip("*_\"'“” \n"))
     if len(whole) > 3 and texts.count(whole) == 1:
         return Chosen([Choice(texts.index(whole), span.part(0))])
-    if (joined := _JOINED.fullmatch(span.text)) and joined[1].casefold() not in texts:
+    if (joined := _JOINED.match(span.text)) and joined[1].casefold() not in texts:
         return Chosen([Choice(LETTERS.index(letter), span) for letter in joined[1]], is_hedged=True)
     found, letters, end = _OPENING.match(span.text), [], 0
     while found and (choice := _letter(span, found)).at < len(options):

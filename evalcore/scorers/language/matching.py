@@ -7,6 +7,7 @@ from evalcore.domain.text import excerpt
 from evalcore.parsing.dates import days_meant
 from evalcore.parsing.languages import ENGLISH, language_of
 from evalcore.scorers.answer import Services
+from evalcore.scorers.base import Span
 from evalcore.scorers.language import conflicts, mentions, stance
 from evalcore.scorers.language.evidence import (
     UNSURE_FAIL,
@@ -19,7 +20,7 @@ from evalcore.scorers.language.evidence import (
     weighed,
 )
 from evalcore.scorers.language.figures import by_figures, respelled, without_what_is_converted
-from evalcore.scorers.language.final import Reading
+from evalcore.scorers.language.final import CITATION, Reading, concludes
 from evalcore.scorers.language.formulas import lacks_formula
 from evalcore.scorers.language.offered import options_named, options_with
 from evalcore.scorers.language.other_languages import matched
@@ -33,6 +34,8 @@ _VERBS = re.compile(
 _ASIDE = re.compile(r"\([^()]*\)")
 _BECAUSE = re.compile(r",? because |, (?:since|as) ")
 _ASKS_WHY = re.compile(r"\b(?:why|explain|reasons?|grounds?)\b", re.I)
+_OPERATION = re.compile(r"\d ?[a-z]{0,3} ?[-+*×x/÷] ?\$?\d")
+_SECOND_RESULT = re.compile(r"=[^=]{1,40}?(?:[,;] |\b(?:or|and|but)\b)")
 _WHOLE_ANSWER = 400
 _SAME_WORDS = 0.6
 _LONGEST_FACT = 6
@@ -45,25 +48,31 @@ _LONGEST_QUESTION, _FEWEST_TO_TELL = 300, 4
 
 async def match(question: str, accepted: Sequence[str], answer: str, services: Services) -> Finding:
     """Against the accepted answer that it comes closest to."""
+    finding = await _matched(question, accepted, answer, services)
+    if finding.chance > UNSURE_FAIL and all(lacks_formula(text, answer) for text in accepted):
+        return Finding(UNSURE_FAIL, f"The answer does not have '{excerpt(accepted[0])}' in that form.")
+    return finding
+
+
+async def _matched(question: str, accepted: Sequence[str], answer: str, services: Services) -> Finding:
     # The case decides, as a model may answer a German question in English.
     language = language_of(question, *accepted[:3])
     if language == ENGLISH or len(question.split()) < _FEWEST_TO_TELL:
         language = language_of(question, answer, *accepted[:3])
+    if not any("[" in text for text in accepted):
+        answer = CITATION.sub("", answer)
     for text in accepted:
         question, answer = without_what_is_converted(question, text, answer, language)
         answer = respelled(answer, text, language)
-    if all(lacks_formula(text, answer) for text in accepted):
-        return Finding(UNSURE_FAIL, f"The answer does not have '{excerpt(accepted[0])}' in that form.")
     by_figure = [by_figures(question, text, answer, language) for text in accepted]
     if all(by_figure) or any(finding and finding.chance for finding in by_figure):
         return max(filter(None, by_figure), key=lambda finding: finding.chance)
-    # The figures of a calculation are no rivals of the result that it ends with.
-    result = answer.rpartition("=")[2]
-    for text in accepted if result != answer else ():
-        if (finding := by_figures(question, text, result, language)) and finding.chance == 1:
-            return finding
     if not (sentences := sentences_of(answer)):
         return Finding(float(answer in accepted), "The answer has no words.")
+    # The figures of a calculation are no rivals of the result that it ends with.
+    for text in accepted if (result := _calculated(sentences)) else ():
+        if (finding := by_figures(question, text, result, language)) and finding.chance == 1:
+            return finding
     # A question with a long text before it ends with what is asked.
     question = " ".join(sentences_of(question)[-3:])[-_LONGEST_QUESTION:]
     if language != ENGLISH:
@@ -77,6 +86,15 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
         if not any(finding.chance == 1 for finding in findings):
             findings.append(await checker.statement(statement))
     return max(findings, key=lambda finding: finding.chance)
+
+
+def _calculated(sentences: Sequence[str]) -> str:
+    """The result, if the answer is one calculation or concludes with one. Otherwise empty."""
+    working, _, result = sentences[-1].rpartition("=")
+    is_conclusion = len(sentences) == 1 or concludes(Span(working))
+    return (
+        result if is_conclusion and _OPERATION.search(working) and not _SECOND_RESULT.search(working) else ""
+    )
 
 
 def _held_back(finding: Finding, question: str, phrases: Sequence[str], answer: str) -> Finding:

@@ -134,5 +134,7 @@ def _spellings(language: str) -> tuple[re.Pattern[str], dict[str, Unit]]:
                     units[name.lower() if name[1:] else name] = Unit(kind, Fraction(factor))
     names = "|".join(map(re.escape, sorted(units, key=len, reverse=True)))
     # After a slash or a power it is part of another unit, such as kg/h or s².
-    ending = "(?:(?<=[a-z]{4})n)?" * (language == "de") + r"(?![a-zà-öø-ɏа-я/^²³]|[23]\b| squared| cubed)"
+    ending = (
+        "(?:(?<=[a-z]{4})n)?" * (language == "de") + r"(?![a-zà-öø-ɏа-я/^²³]|\}+ ?\^|[23]\b| squared| cubed)"
+    )
     return re.compile(rf"(?:[-\s$~]|\\[,; ]?|(?:text|mathrm)\{{){{0,5}}?({names}){ending}", re.I), units

@@ -32,6 +32,7 @@ _NOT_KNOWING = re.compile(
     | \b(?:do|does)\ ?n[o'’]t
       \ (?:say|tell|mention|specify|state|address|(?:contain|provide)\ (?:\w+\ )?(?:information|details))
     | \bno\ (?:information|mention) | \bnot\ (?:mentioned|specified|stated|covered\ in\ the)
+    | (?:\bnot|n['’]t)\ (?:covered|found|included)\ (?:in|by)\ \w+\ (?:knowledge|document|context|sources)
     | \bkeine\ (?:\w+\ )?(?:Information|Angabe|Auskunft) | \bweiß\ (?:ich\ )?(?:\w+\ )?nicht
     | \bnicht\ (?:erwähnt|angegeben|hervor) | \bno\ (?:tengo|hay)\ información
     | \bno\ (?:lo\ sé|menciona|especifica) | \baucune\ information | \bje\ ne\ sais\ pas

@@ -21,7 +21,7 @@ class ContextualMatch(LocalOrJudged):
 
     1. Where both texts are little more than figures, each expected one must be given, in any unit that
        `number_match` converts. If the input has figures to calculate with, a result within 1% is 0.7. A
-       calculation that ends with "=" and the expected figure is 1.
+       concluding calculation that comes to the expected figure is 1.
     2. Otherwise both are reduced to word stems, with the spellings of numbers, units, dates, times and
        contractions made alike: two weeks are 14 days, and 5 pm is 17:00.
     3. It is 0 if a number, date or time has given way to another, if one text negates wording that the

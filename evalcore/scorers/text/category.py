@@ -15,8 +15,9 @@ from evalcore.scorers.language.final import Reading
 
 NO_LABEL = "(no label)"
 _DENIAL = r"(?:not|no|non|never|neither|nor|\w+n['’]t)[ -](?:(?:an?|very|really|about) )?"
-_KIND = (
-    r"(?:category|class|label|intent|topic|sentiment|tone|review|issue|problem|question|request|ticket|team)"
+_KINDS = (
+    r"(?:category|class|label|intent|topic|sentiment|tone|review|issue|problem|question|request|ticket"
+    r"|team|department|queue|side|one)"
 )
 _LONG = 120
 _WRAPPING = " \t\n.!\"'“”‘’`*"
@@ -109,12 +110,10 @@ class Category(TextScorer):
 
 
 def _is_in_passing(label: str, text: str) -> bool:
-    """In a long answer, a label stands apart or is said to be one. In "log in to your account" it is not."""
-    name = re.escape(label)
-    given = (
-        rf"(?:^|[-–\n:\"'“‘`*>{{]|\b(?:is|be|as|under|about|to)(?: an?| \w+ly)?) *{name}|{name}\W* {_KIND}\b"
-    )
-    return len(text) > _LONG and not re.search(given, comparable(text, False))
+    """Whether a long answer has it only as an ordinary noun, as in "log in to your account"."""
+    name, plain = rf"{re.escape(label)}(?!\w)", comparable(text, False)
+    as_noun = re.findall(rf"\b(?:the|my|y?our|his|her|their) {name}(?! {_KINDS}\b)", plain)
+    return len(text) > _LONG and 0 < len(as_noun) == len(re.findall(rf"(?<!\w){name}", plain))
 
 
 def _label(text: str) -> str:

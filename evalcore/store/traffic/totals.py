@@ -76,7 +76,7 @@ def agents(db: Connection, only: Agents) -> list[Agent]:
 
 def to_look_at(db: Connection, now: datetime) -> list[Agent]:
     """Time alone can end an alert, or reach turns that were dated ahead."""
-    free = (own for own in agents(db, None) if -own.hour_seen < _hour(now) - 1)
+    free = (own for own in agents(db, None) if not _is_held(own, now))
     return [own for own in free if (own.changes_seen, own.hour_seen) != (own.changes, _hour(now))]
 
 
@@ -86,6 +86,11 @@ def hold_looks(db: Connection, now: datetime | None) -> None:
     It is kept as the hour with a minus sign, so that one that is never lifted ends with the next hour.
     """
     db.execute(traffic_agents.update().values(hour_seen=-_hour(now) if now else 0))
+
+
+def _is_held(agent: Agent, now: datetime) -> bool:
+    held_in_hour = -agent.hour_seen
+    return _hour(now) <= held_in_hour + 1
 
 
 def note_seen(db: Connection, agent: Agent, now: datetime) -> bool:
