@@ -324,6 +324,8 @@ def test_options_formulas_and_working_that_breaks_off(scored):
         (f"{rule} Werden Überstunden ausgezahlt?", "Nein", rule, "pass"),
         ("How many apples has Ann?", "12", "Ann has 15 apples. Bob has 3 * 4 = 12", "fail"),
         ("What is x?", "3", "x = 2, y = 3", "fail"),
+        ("What is x?", "12", "x = 10 or x = 12", "fail"),
+        ("How many apples?", "12", "It is not 3 x 4 = 12", "fail"),
         ("How much?", "0.3 to 0.6 °C", "According to the documents, it is 0.3 to 0.6 °C [1].", "pass"),
         ("What is x?", "x = 0.5", "x = 1/2", "pass"),
         ("What is f?", "2x + 3", "Answer:\n- 2x + 3", "pass"),

@@ -2,8 +2,10 @@
 
 import re
 from fractions import Fraction
+from itertools import pairwise
 
 from evalcore.domain.text import excerpt
+from evalcore.parsing.languages import ENGLISH
 from evalcore.scorers.language.evidence import Finding
 from evalcore.scorers.language.quantities import SHARE, Quantity, quantities_in, units_named
 
@@ -19,6 +21,7 @@ _WORD = re.compile(r"[^\W\d_²³]{3,}")
 _HEDGE = re.compile(
     r"\b(not|no|or|than|over(?<!\d over)|under|least|most|between)\b|n['’]t|[<>÷+]|\d ?[×*] ?(?!10)\d", re.I
 )
+_OR = re.compile(r",? or (?:\w ?= ?)?[$€£]?")
 _WORDS_A_FIGURE = 2
 _NEARLY = 0.7
 
@@ -90,6 +93,18 @@ def respelled(answer: str, expected: str, language: str) -> str:
             pieces += [answer[at : _start(given, answer)], expected[_start(same, expected) : same.end]]
             at = given.end
     return "".join([*pieces, answer[at:]])
+
+
+def alternative_figure(expected: str, answer: str) -> str | None:
+    """As the 10 of "10 or 12", where only 12 is expected."""
+    if len(wanted := _bare_figures(expected, ENGLISH)) != 1:
+        return None
+    for first, second in pairwise(quantities_in(answer)):
+        others = [own.number.written for own in (first, second) if not own.equals(wanted[0])]
+        is_alike = not first.unit or first.unit == second.unit
+        if len(others) == 1 and is_alike and _OR.fullmatch(answer, first.end, second.number.start):
+            return others[0]
+    return None
 
 
 def _is_converted(given: Quantity, wanted: Quantity) -> bool:

@@ -19,7 +19,12 @@ from evalcore.scorers.language.evidence import (
     overlap,
     weighed,
 )
-from evalcore.scorers.language.figures import by_figures, respelled, without_what_is_converted
+from evalcore.scorers.language.figures import (
+    alternative_figure,
+    by_figures,
+    respelled,
+    without_what_is_converted,
+)
 from evalcore.scorers.language.final import CITATION, Reading, concludes
 from evalcore.scorers.language.formulas import lacks_formula
 from evalcore.scorers.language.offered import options_named, options_with
@@ -35,7 +40,7 @@ _ASIDE = re.compile(r"\([^()]*\)")
 _BECAUSE = re.compile(r",? because |, (?:since|as) ")
 _ASKS_WHY = re.compile(r"\b(?:why|explain|reasons?|grounds?)\b", re.I)
 _OPERATION = re.compile(r"\d ?[a-z]{0,3} ?[-+*×x/÷] ?\$?\d")
-_SECOND_RESULT = re.compile(r"=[^=]{1,40}?(?:[,;] |\b(?:or|and|but)\b)")
+_DENIAL_OR_SECOND_RESULT = re.compile(r"\bnot\b|n['’]t\b|=[^=]{1,40}?(?:[,;] |\b(?:or|and|but)\b)")
 _WHOLE_ANSWER = 400
 _SAME_WORDS = 0.6
 _LONGEST_FACT = 6
@@ -93,7 +98,9 @@ def _calculated(sentences: Sequence[str]) -> str:
     working, _, result = sentences[-1].rpartition("=")
     is_conclusion = len(sentences) == 1 or concludes(Span(working))
     return (
-        result if is_conclusion and _OPERATION.search(working) and not _SECOND_RESULT.search(working) else ""
+        result
+        if is_conclusion and _OPERATION.search(working) and not _DENIAL_OR_SECOND_RESULT.search(working)
+        else ""
     )
 
 
@@ -106,6 +113,8 @@ def _held_back(finding: Finding, question: str, phrases: Sequence[str], answer: 
         most, reason = UNSURE_PASS, f"'{expected}' does not say whether the day or the month comes first."
     elif rival := mentions.rival_ordinal(*map(words_of, (expected, answer, question))):
         most, reason = UNSURE_PASS, f"The answer has '{rival.written}' too."
+    elif other := alternative_figure(expected, answer):
+        most, reason = UNSURE_FAIL, f"The answer offers '{other}' too."
     elif further := mentions.further_item(expected, answer):
         most, reason = UNSURE_PASS, f"The answer lists '{further}' too."
     elif options := options_with(expected, question):
