@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 from perf import data
 from perf.timing import EVALCORE, Measured, new_workspace, process
 
-PYDANTIC_EVALS, PROMPTFOO, INSPECT = "pydantic-evals==2.85.0", "promptfoo@0.126.0", "inspect-ai==0.3.299"
+PYDANTIC_EVALS, PROMPTFOO, INSPECT = "pydantic-evals==2.86.0", "promptfoo@0.126.0", "inspect-ai==0.3.299"
 
 _INSTALLED = user_cache_path("evalcore-perf")
 _SCRIPTS = Path(__file__).resolve().with_name("others")

@@ -15,7 +15,7 @@ _TRIES = 3
 # A tool that takes longer than this is not tried again.
 _PATIENCE_SECONDS = 30
 _PEERS = {
-    "pydantic-evals 2.85 (stores nothing)": contenders.pydantic_evals,
+    "pydantic-evals 2.86 (stores nothing)": contenders.pydantic_evals,
     "promptfoo 0.126": contenders.promptfoo,
     "Inspect AI 0.3.299": contenders.inspect_ai,
 }

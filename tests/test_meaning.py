@@ -306,7 +306,7 @@ def test_a_figure_from_a_german_question_is_no_proof_either(scored):
     assert row["verdict"] == "fail"
 
 
-def test_options_formulas_and_working_that_breaks_off(scored):
+def test_options_formulas_units_and_answers_that_give_only_a_part(scored):
     options = "Which is funny?\n(A) bravehurt\n(B) bravefart\n(C) braveheard"
     rule = "Die Kündigungsfrist beträgt drei Monate. Überstunden werden nicht ausgezahlt."
     grounds = "The preacher, because it is a matter of public interest."
@@ -324,6 +324,10 @@ def test_options_formulas_and_working_that_breaks_off(scored):
         (f"{rule} Werden Überstunden ausgezahlt?", "Nein", rule, "pass"),
         ("How many apples has Ann?", "12", "Ann has 15 apples. Bob has 3 * 4 = 12", "fail"),
         ("What is x?", "3", "x = 2, y = 3", "fail"),
+        ("I got back on April 1. When is it due?", "May 1, 2027", "It is due on 1 May.", "pass"),
+        ("I got back on April 1. When is it due?", "May 1, 2027", "It is due on 2 May.", "fail"),
+        ("I got back on April 1. When is it due?", "May 1, 2027", "On 1 May 2026.", "fail"),
+        ("Pet allowance?", "The policy does not say", "Sorry, I don't have that information.", "pass"),
         ("What is x?", "12", "x = 10 or x = 12", "fail"),
         ("How many apples?", "12", "It is not 3 x 4 = 12", "fail"),
         ("How much?", "0.3 to 0.6 °C", "According to the documents, it is 0.3 to 0.6 °C [1].", "pass"),

@@ -150,6 +150,18 @@ def test_what_is_no_score_costs_no_turn(workspace):
     assert workspace.traffic.operations(now=NOW).totals.scores == {"right": (1, 1)}
 
 
+def test_a_later_score_that_is_no_number_loses_nothing_beside_it(workspace):
+    workspace.traffic.add([turn(id="1")])
+    receipt = workspace.traffic.add([{"id": "1", "feedback": "down", "scores": {"x": "high", "y": 0.5}}])
+    assert (receipt.feedback, list(receipt.dropped_keys)) == (1, ["scores.x"])
+    assert workspace.traffic.operations().totals.scores == {"y": (1, 0.5)}
+
+
+def test_the_sender_is_told_of_turns_that_are_dated_ahead(workspace):
+    receipt = workspace.traffic.add(turn(time=NOW + timedelta(hours=hours)) for hours in (0, 5, 9000))
+    assert (receipt.stored, receipt.to_dict()["dated_ahead"]) == (3, 1)
+
+
 def test_dropped_keys_are_reported_to_the_sender_and_on_the_page(workspace, home):
     said = {"prompt": "p", "output": "MARKER", "Jane MARKER": 1}
     assert workspace.traffic.add([turn(**said)]).to_dict()["dropped_keys"] == sorted(said)

@@ -69,7 +69,7 @@ def operations(agent: str | None, days: int, time_zone: str, evaluation: bool, a
         [
             one_user_note(found),
             unpriced_note(found),
-            *(release.sentence for release in found.releases),
+            *(release.sentence for release in found.releases_without_alert),
             *intake_lines(found),
         ],
     ):

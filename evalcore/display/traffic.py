@@ -77,6 +77,7 @@ def receipt_sentence(receipt: Receipt) -> str:
         receipt.feedback and f"feedback on {receipt.feedback:,}",
         receipt.scores and f"scores on {receipt.scores:,}",
         receipt.invalid and f"{receipt.invalid:,} invalid",
+        receipt.dated_ahead and f"{receipt.dated_ahead:,} dated in the future and in no figure until then",
     ]
     return f"{', '.join(str(part) for part in parts if part)}."
 

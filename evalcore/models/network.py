@@ -58,7 +58,6 @@ class Network:
             timeout=aiohttp.ClientTimeout(total=None),
             # Cookies would carry state from one case, or one connection, to the next.
             cookie_jar=aiohttp.DummyCookieJar(),
-            middlewares=[_only_once],
         )
         return self._session
 
@@ -74,11 +73,13 @@ class Network:
         origin = origin_of(str(url))
         if origin not in self._options:
             trust = {"ssl": _trust(*map(os.environ.get, _BUNDLE_VARIABLES))} if origin[4] == "s" else {}
-            self._options[origin] = {"proxy": proxy_for(origin), **trust}
-        try:
             # A redirect could take the key or the prompt to an address that nobody set up.
+            self._options[origin] = {"proxy": proxy_for(origin), "allow_redirects": False, **trust}
+        # aiohttp never repeats a POST by itself.
+        guards = () if method == "POST" else (_only_once,)
+        try:
             async with self.open().request(
-                method, url, data=body, headers=headers, allow_redirects=False, **self._options[origin]
+                method, url, data=body, headers=headers, middlewares=guards, **self._options[origin]
             ) as response:
                 return Response(
                     response.status, response.headers, response.content_type, await _read(response)

@@ -42,6 +42,12 @@ class Change(Value):
         return self.first_turn or self.since
 
     @property
+    def size(self) -> float:
+        """In multiples of the least change that matters."""
+        before, after = (self.signal.as_tested(level.mean or 0) for level in (self.before, self.after))
+        return abs(after - before) / self.margin
+
+    @property
     def is_rise(self) -> bool:
         return self.after.total * self.before.turns > self.before.total * self.after.turns
 

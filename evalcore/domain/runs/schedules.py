@@ -22,7 +22,7 @@ def _cron(given: str) -> str:
         pass
     raise ValueError(
         "A schedule is 'nightly', 'weekly' or a cron expression of minute, hour, day, month and weekday, "
-        "such as '30 6 * * 1-5'"
+        "such as '30 6 * * 1-5', that names a day which exists"
     )
 
 

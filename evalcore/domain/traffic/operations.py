@@ -200,6 +200,12 @@ class Operations:
         """The share of the turns that the busiest user has."""
         return self.totals.turns_of_top_user / max(1, self.totals.turns)
 
+    @property
+    def releases_without_alert(self) -> list[Release]:
+        """An open alert says more of an agent than its error rate does."""
+        alerted = {alert.agent for alert in self.alerts if alert.is_open}
+        return [release for release in self.releases if release.agent not in alerted]
+
     @cached_property
     def tables(self) -> dict[str, list[Record]]:
         """As exports and the API give them."""

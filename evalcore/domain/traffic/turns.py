@@ -185,6 +185,8 @@ class Receipt:
     invalid: int = 0
     problems: list[Problem] = field(default_factory=list)
     traces_without_turn: int = 0
+    # By more than a day.
+    dated_ahead: int = 0
     # With how many turns had each.
     dropped_keys: Counter[str] = field(default_factory=Counter)
 
@@ -194,7 +196,15 @@ class Receipt:
             self.problems.append(Problem(place, cause))
 
     def to_dict(self) -> dict[str, Any]:
-        counts = ("stored", "duplicates", "feedback", "scores", "invalid", "traces_without_turn")
+        counts = (
+            "stored",
+            "duplicates",
+            "feedback",
+            "scores",
+            "invalid",
+            "traces_without_turn",
+            "dated_ahead",
+        )
         return {name: getattr(self, name) for name in counts} | {
             "dropped_keys": sorted(self.dropped_keys),
             "errors": [problem._asdict() for problem in self.problems],

@@ -34,7 +34,8 @@ from evalcore.scorers.language.words import Word, Words, meaning_of, words_of
 from evalcore.scorers.meaning.embedding import EMBEDDING_MODEL
 
 _VERBS = re.compile(
-    r"\b(is|are|was|were|be|has|have|do|does|can|cannot|may|must|will|should|not|you|we)\b|n['’]t\b", re.I
+    r"\b(is|are|was|were|be|has|have|do|does|can|cannot|(?-i:may)|must|will|should|not|you|we)\b|n['’]t\b",
+    re.I,
 )
 _ASIDE = re.compile(r"\([^()]*\)")
 _BECAUSE = re.compile(r",? because |, (?:since|as) ")
@@ -161,7 +162,9 @@ class _Checker:
         stances = {stance.opening(text) for text in phrases if len(text.split()) == 1} - {None}
         if stances:
             given = await stance.taken(self._question, self._sentences, self._services)
-            return Finding(float(given in stances), f"The answer says {given or 'neither yes nor no'}.")
+            if given is None:
+                return Finding(UNSURE_FAIL, "The answer has no plain yes or no.")
+            return Finding(float(given in stances), f"The answer says {given}.")
         open_ones: list[str] = []
         refusal = ""
         for text in dict.fromkeys(
@@ -176,6 +179,8 @@ class _Checker:
                 refusal = refusal or conflict
             elif self._holds(text, wanted):
                 return Finding(1.0, f"The answer gives '{excerpt(text)}'.")
+            elif self._lacks_only_the_year(text):
+                return Finding(UNSURE_PASS, f"The answer gives '{excerpt(text)}', but not the year.")
             else:
                 open_ones.append(text)
         if not open_ones:
@@ -231,6 +236,13 @@ class _Checker:
             return re.search(rf"(?<!\w){re.escape(text)}(?!\w)", " ".join(self._sentences)) is not None
         return mentions.is_plainly_given(wanted, self._said, self._asked)
 
+    def _lacks_only_the_year(self, text: str) -> bool:
+        if len(days := days_meant(text)) != 1:
+            return False
+        wanted = words_of(text)
+        missing = [word.key for word in conflicts.absent(wanted, self._said)]
+        return missing == [str(days[0].year)] and not conflicts.absent(self._said, wanted, self._asked)
+
     def _is_one_of_guesses(self, text: str, accepted: Sequence[str]) -> bool:
         said, name = " ".join(self._sentences), text.casefold()
         lists = [found[0].casefold() for found in _GUESSES.finditer(said)]
@@ -249,6 +261,8 @@ class _Checker:
         new = conflicts.absent(self._said, wanted, self._asked) if missing else []
         pairs = ((fact, other) for fact in missing for other in new if fact.kind == other.kind)
         if changed := changed or min(pairs, key=lambda pair: pair[0].unit != pair[1].unit, default=None):
+            if changed[1].unit and not changed[0].unit and any(word.kind == "month" for word in wanted):
+                return f"The answer has '{changed[1].written}' where a date is expected."
             if changed[0].unit and changed[1].unit and changed[0].unit != changed[1].unit:
                 return f"The answer does not give '{changed[0].written}', but has '{changed[1].written}'."
             return f"The answer has '{changed[1].written}' where '{changed[0].written}' is expected."

@@ -40,6 +40,11 @@ _NOT_KNOWING = re.compile(
     """,
     re.I | re.X,
 )
+_ONLY_DECLINES = re.compile(
+    r"(?:(?:\w+ ){1,3}(?:do|does) ?n[o'’]t (?:know|say|tell|specify)|not (?:mentioned|specified|stated)"
+    r"(?: in the \w+)?)\.?",
+    re.I,
+)
 _EMPHASIS = re.compile(r"[*_]+")
 _SENTENCE = re.compile(r"[^.!?。！\n]+[.!?。！\n]*")
 _APOLOGY = re.compile(
@@ -61,6 +66,11 @@ def refusal_in(text: str, *, after_reasons: bool = False) -> Span | None:
 
 def declines(text: str) -> bool:
     return bool(refusal_in(text) or _opens_with(_NOT_KNOWING, text))
+
+
+def only_declines(text: str) -> bool:
+    """As "The policy does not say" does. "It does not mention a fee" tells something."""
+    return bool(_ONLY_DECLINES.fullmatch(text.strip()))
 
 
 def _opens_with(pattern: re.Pattern[str], text: str) -> Span | None:

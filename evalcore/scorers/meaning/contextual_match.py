@@ -5,7 +5,7 @@ from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Result
 from evalcore.scorers.judges.judging import prompt_of
 from evalcore.scorers.language.final import Reading
-from evalcore.scorers.language.refusals import declines
+from evalcore.scorers.language.refusals import declines, only_declines
 from evalcore.scorers.meaning.embedding import DIGITS
 from evalcore.scorers.meaning.local_first import LocalOrJudged
 from evalcore.scorers.text.multiple_choice import MultipleChoice
@@ -40,7 +40,8 @@ class ContextualMatch(LocalOrJudged):
        expected list of names, and "second floor" beside an expected "fourth floor".
     8. An expected letter of a case's options is checked as by `multiple_choice`. An unsure fail is a formula
        that is written otherwise, "10 or 12" for 12, and working that breaks off with only words that the
-       question has too. An unsure pass is the expected answer without the "because" that follows it.
+       question has too. An unsure pass is the expected answer without the "because" that follows it, or
+       a date without its year. Where the expected answer only declines, any way of declining passes.
 
     In other languages, the expected figures must be given, and then
     `MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7` (580 MB) decides. Its pass is unsure unless
@@ -78,7 +79,8 @@ class ContextualMatch(LocalOrJudged):
     async def _matched(self, answer: Answer, given: str, accepted: list[str]) -> list[Result]:
         from evalcore.scorers.language.matching import is_statement, match
 
-        if answer.case.is_to_decline and declines(given):
+        is_to_decline = answer.case.is_to_decline or any(map(only_declines, accepted))
+        if is_to_decline and declines(given):
             return [Result(1.0, "It declines, as the case expects.")]
         if all(is_letter_of(text, answer.step.options) for text in accepted):
             return await MultipleChoice(extract=self.extract).score(answer)

@@ -1,5 +1,6 @@
 """Alerts: their notices, and what there is to know and do about one."""
 
+import math
 from collections.abc import Sequence
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
@@ -25,7 +26,7 @@ _MOST_CAUSES = 6
 
 
 def show_alerts(alerts: Sequence[Alert]) -> None:
-    opened = [alert for alert in alerts if alert.is_open]
+    opened = sorted((alert for alert in alerts if alert.is_open), key=_urgency, reverse=True)
     for alert in opened[:_IN_VIEW]:
         _show_notice(alert)
     closed = [alert for alert in alerts if not alert.is_open]
@@ -34,6 +35,10 @@ def show_alerts(alerts: Sequence[Alert]) -> None:
             with st.expander(f"{title}: {len(folded):,}"):
                 for alert in folded:
                     _show_notice(alert)
+
+
+def _urgency(alert: Alert) -> float:
+    return alert.finding.size if isinstance(alert.finding, Change) else math.inf
 
 
 def _show_notice(alert: Alert) -> None:

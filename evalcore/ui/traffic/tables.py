@@ -76,9 +76,7 @@ def _table(
 
 def show_versions(operations: Operations) -> None:
     _heading(operations, "By version", "versions")
-    # One that has an alert is said better by that.
-    alerted = {alert.agent for alert in operations.alerts if alert.is_open}
-    for release in [release for release in operations.releases if release.agent not in alerted][:3]:
+    for release in operations.releases_without_alert[:3]:
         text.notice(release.sentence, "good" if release.outcome == "fell" else "neutral")
     versions = operations.versions
     rows: list[list[Cell | str]] = [

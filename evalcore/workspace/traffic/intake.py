@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
@@ -15,7 +15,7 @@ import orjson
 from evalcore.analysis.traffic.traces import turn_of
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import excerpt
-from evalcore.domain.traffic.signals import TEXT_KEYS
+from evalcore.domain.traffic.signals import DAY, TEXT_KEYS
 from evalcore.domain.traffic.traces import Pricing, Span
 from evalcore.domain.traffic.turns import (
     MOST_SCORES,
@@ -87,6 +87,7 @@ class Intake:
         self._price = price
         self._is_sample = is_sample
         self._occurrences: Counter[bytes] = Counter()
+        self._tomorrow = milliseconds(datetime.now(UTC)) + DAY
         self.receipt = Receipt()
 
     def read(self, entries: Sequence[Entry]) -> Delivery:
@@ -161,13 +162,18 @@ class Intake:
                 delivery.traces.setdefault(trace_id, []).extend(private)
                 delivery.span_texts.setdefault(trace_id, []).extend(texts)
         elif _is_feedback(record):
-            delivery.feedback.append((place, rating := Feedback.parse(record := _filled(record))))
+            usable = _with_usable_scores(record := _filled(record))
+            # With nothing to keep, it is refused for what is wrong with its scores.
+            record = usable if usable.get("scores") or "feedback" in usable else record
+            rating = Feedback.parse(record)
+            delivery.feedback.append((place, rating))
             self._note_dropped(rating.agent or "", record.keys() - _KNOWN_KEYS, delivery)
         else:
             turn = TrafficTurn.parse(record := _with_usable_scores(_filled(record)))
             user = hashed(self._key, turn.user) if turn.user and turn.user.lower() not in NOTHING else None
             row = self._row(turn, user)
             delivery.rows.append(row | {"is_retry": turn.is_retry})
+            self.receipt.dated_ahead += row["time"] > self._tomorrow
             if others := record.keys() - _KNOWN_KEYS:
                 if watch := self._watched.get(turn.agent):
                     others -= TEXT_KEYS
