@@ -5,6 +5,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from evalcore.domain.text import excerpt
+from evalcore.parsing.dates import days_meant
 from evalcore.parsing.languages import ENGLISH
 from evalcore.scorers.language.evidence import Finding
 from evalcore.scorers.language.quantities import SHARE, Quantity, quantities_in, units_named
@@ -29,7 +30,7 @@ _NEARLY = 0.7
 def by_figures(question: str, expected: str, answer: str, language: str) -> Finding | None:
     """Where both are little more than figures. Otherwise None."""
     wanted, given = _bare_figures(expected, language), _bare_figures(answer, language)
-    if not (wanted and given) or (len(given) > len(wanted) and not wanted[1:]):
+    if not (wanted and given) or days_meant(expected) or (len(given) > len(wanted) and not wanted[1:]):
         return None
     is_calculated = bool(quantities_in(question, language))
     others = [quantity for quantity in wanted if not any(other.equals(quantity) for other in given)]
