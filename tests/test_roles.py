@@ -429,7 +429,8 @@ def test_the_tables_leave_nothing_out(workspace, api):
         members = vars(type(facade)).items()
         return {prefix + name for name, member in members if inspect.isfunction(member) and name[0] != "_"}
 
-    parts = {name: part for name, part in vars(workspace).items() if name not in ("home", "access")}
+    held = inspect.getmembers(workspace, lambda member: not inspect.isroutine(member))
+    parts = {name: part for name, part in held if name[0] != "_" and name not in ("home", "access")}
     actions = methods(workspace).union(*(methods(part, f"{name}.") for name, part in parts.items()))
     assert {name.partition(",")[0] for name in ACTIONS} == actions - {"close"}
     routes = {f"{method.upper()} {path}" for path, of_path in api.paths.items() for method in of_path}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from evalcore.chat.reasoning import why_unanswered
-from evalcore.domain.datasets.cases import Case, Step
+from evalcore.domain.datasets.cases import Step
 from evalcore.domain.errors import CallError, FatalCallError, RejectedError, UnansweredError
 from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.runs.results import Reply, Turn
@@ -21,6 +21,7 @@ from evalcore.engine.services import Services
 from evalcore.engine.users import ScriptedUser, SimulatedUser, User
 from evalcore.models.halt import Halt
 from evalcore.models.journal import Journal, current_journal
+from evalcore.store.cases import document_ids
 from evalcore.store.journals import Entries
 from evalcore.store.results import Pending
 from evalcore.tracks.base import Ask, Responder, document_ids_for
@@ -54,7 +55,8 @@ class Conversations:
         journal = Journal(pending.journal, keep, has_turns=bool(pending.turns), has_several_calls=several)
         current_journal.set(journal)
         try:
-            if size := self._size_of_documents(pending.case):
+            ids = document_ids(pending.case, self._run.plan.layout.fields)
+            if size := sum(map(self._deliveries.size_of, ids)):
                 async with self._room.taking(size):
                     await self._hold(pending, journal)
             else:
@@ -62,15 +64,6 @@ class Conversations:
         finally:
             if self._services.budget:
                 self._services.budget.forget(journal)
-
-    def _size_of_documents(self, case: Case) -> int:
-        schema = self._run.plan.layout.fields
-        ids = {
-            document_id
-            for step in case.steps
-            for document_id in (*step.documents, *schema.files(step.fields))
-        }
-        return sum(map(self._deliveries.size_of, ids))
 
     async def _hold(self, pending: Pending, journal: Journal) -> None:
         if pending.scores is not None:
@@ -135,7 +128,8 @@ class Conversations:
                 continue
             if self._halt.requested:
                 raise asyncio.CancelledError
-            documents = await self._deliveries.of(document_ids_for(steps, self._run.plan.layout.fields))
+            ids = document_ids_for(steps, self._run.plan.layout.fields)
+            documents = await self._deliveries.of(ids) if ids else []
             ask = Ask(pending.case, iteration, steps, turns, documents, conversation_id)
             turns.append(Turn(len(steps), step.text, await self._reply(ask)))
             self._recorder.batch.add_turn(pending.key, turns[-1])

@@ -14,7 +14,6 @@ from evalcore.domain.tracks.tracks import ModelSpec
 from evalcore.domain.value import Value
 from evalcore.engine.errand import Errand
 from evalcore.engine.lease import Ending, Lease
-from evalcore.scorers.diagnosis import diagnose
 from evalcore.scorers.judges.failures import cause_of, proposed_causes
 from evalcore.store import causes, results, runs
 from evalcore.store.database import Transaction
@@ -109,6 +108,8 @@ class _Labeller(Errand[tuple[int, int, Label]]):
                 yield from ((run, failure) for failure in found)
 
     async def _label_next(self, failures: Iterator[tuple[Run, Conversation]], named: list[Cause]) -> bool:
+        from evalcore.scorers.diagnosis import diagnose
+
         for run, failure in islice(failures, 1):
             name, reason = str(diagnose(failure, run).cause), ""
             if name not in _BEYOND_DOUBT:

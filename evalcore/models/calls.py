@@ -119,7 +119,8 @@ class Caller:
             self._pacer.timed_out(time.perf_counter() - started)
             raise TransportError("timeout", f"No answer within {self._timeout:g} seconds") from None
         seconds = time.perf_counter() - started
-        self._pacer.succeeded(ticket, seconds, self._gauge.slowdown(ticket.in_flight, seconds))
+        slowdown = self._gauge.slowdown(ticket.in_flight, seconds) if self._pacer.is_adaptive else 1
+        self._pacer.succeeded(ticket, seconds, slowdown)
         return outcome, seconds
 
     def _is_hopeless(self, failure: TransportError, wait: float) -> bool:

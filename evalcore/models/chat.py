@@ -118,7 +118,7 @@ class ChatModel:
             charge = Charge()
             return self._meter.charging(charge, quote, halt, journal.current()) if quote else nullcontext()
 
-        async def attempt() -> tuple[Reply, Json]:
+        async def attempt() -> tuple[Reply, Json, Json]:
             is_shortened = bool(quote and quote.may_shorten)
             sent = request | {"max_tokens": charge.tokens} if is_shortened else dict(request)
             if not self._takes_max_tokens and "max_tokens" in sent:
@@ -133,12 +133,16 @@ class ChatModel:
                 raise
             return self._read(response, charge, is_shortened, request["messages"][-1]["role"] == "tool")
 
-        (reply, message), seconds = await self._caller.call(attempt, self._redactor, halt, paying=paying)
-        return reply if reply.latency_ms is not None else replace(reply, latency_ms=seconds * 1000), message
+        (reply, message, figures), seconds = await self._caller.call(
+            attempt, self._redactor, halt, paying=paying
+        )
+        figures.setdefault("latency_ms", seconds * 1000)
+        return replace(reply, **figures), message
 
     def _read(
         self, response: Json, charge: Charge, is_shortened: bool, may_be_silent: bool
-    ) -> tuple[Reply, Json]:
+    ) -> tuple[Reply, Json, Json]:
+        """The reply, its message, and those of its figures that the response gives."""
         # Only our own transports may state a cost or a time here; a server's like-named keys are not ours.
         measured = {} if self._endpoint.route == "http" else response
         usage = usage_of(response)
@@ -160,14 +164,14 @@ class ChatModel:
             raise
         finally:
             self._meter.count(charge.cost)
-        latency_ms = measured["seconds"] * 1000 if "seconds" in measured else None
-        return replace(
-            reply,
-            cost=charge.cost,
-            latency_ms=latency_ms,
-            input_tokens=usage.input_tokens,
-            output_tokens=usage.output_tokens,
-        ), message
+        figures = {
+            "cost": charge.cost,
+            "input_tokens": usage.input_tokens,
+            "output_tokens": usage.output_tokens,
+        }
+        if "seconds" in measured:
+            figures["latency_ms"] = measured["seconds"] * 1000
+        return reply, message, figures
 
     def _cost(self, usage: Usage, known: float | None) -> float | None:
         if usage.cost is not None:

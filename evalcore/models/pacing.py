@@ -50,7 +50,7 @@ class Pacer:
     """
 
     def __init__(self, ceiling: int | None) -> None:
-        self._is_adaptive = ceiling is None
+        self.is_adaptive = ceiling is None
         self._ceiling = ceiling or ADAPTIVE_CEILING
         self._waiters: deque[asyncio.Future[Ticket]] = deque()
         self._timer: asyncio.TimerHandle | None = None
@@ -67,7 +67,7 @@ class Pacer:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._limit = float(_ADAPTIVE_START if self._is_adaptive else self._ceiling)
+        self._limit = float(_ADAPTIVE_START if self.is_adaptive else self._ceiling)
         self._rate = RateGauge(time.monotonic(), self._started)
         self._round_trip = 0.0
         self._probe = self._most_probe = 1.0
@@ -114,7 +114,7 @@ class Pacer:
             if at_once > self._accepted_at_once and seconds < self._round_trip * _LATE:
                 self._probe = min(self._most_probe, self._probe * 2)
         self._round_trip += (seconds - self._round_trip) / (_ADAPTIVE_START if self._round_trip else 1)
-        if self._is_adaptive and slowdown > _QUEUEING:
+        if self.is_adaptive and slowdown > _QUEUEING:
             # The server works on `in_flight / slowdown` calls at a time. A few more keep it busy.
             enough = ticket.in_flight / slowdown * _QUEUEING * 0.9
             self._limit = min(self._limit, max(LIGHT_LOAD, enough))
@@ -157,7 +157,7 @@ class Pacer:
             self._probe, self._most_probe = _LEAST_PROBE, _LEAST_PROBE
 
     def _could_use_more(self) -> bool:
-        is_at_top_speed = self._is_adaptive and self._limit > self._round_trip * _MOST_CALLS_A_SECOND
+        is_at_top_speed = self.is_adaptive and self._limit > self._round_trip * _MOST_CALLS_A_SECOND
         return self._limit < self._in_flight * (_GROWTH_PER_SUCCESS + 1) and not is_at_top_speed
 
     def _wait_out(self, ticket: Ticket, now: float, retry_after: float | None) -> None:
@@ -175,7 +175,7 @@ class Pacer:
         self._in_flight += 1
         self._started += 1
         share = _SPREAD_WHILE_GROWING if self._accepted_at_once == math.inf else _SPREAD_AT_A_LIMIT
-        spread = self._round_trip * share / self._limit if self._is_adaptive else 0
+        spread = self._round_trip * share / self._limit if self.is_adaptive else 0
         if gap := self._rate.after_start(self._started, time.monotonic(), self._noise.held_rate) or spread:
             self._next_start = max(self._next_start, time.monotonic() - _CATCH_UP_SECONDS) + gap
         return Ticket(self._started, self._in_flight)

@@ -242,9 +242,9 @@ def holds_text(search: str) -> ColumnElement[bool]:
 
 
 def document_ids(case: Case, schema: Schema) -> list[str]:
-    held = (
-        document_id for step in case.steps for document_id in (*step.documents, *schema.files(step.fields))
-    )
+    held: list[str] = []
+    for step in case.steps:
+        held += [*step.documents, *schema.files(step.fields)] if step.fields else step.documents
     return list(dict.fromkeys(held))
 
 

@@ -10,7 +10,6 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DatabaseError
 
@@ -31,6 +30,8 @@ _PARTIAL = ".evalcore-partial-"
 def _remove_partial_backups(folder: Path) -> None:
     """Those whose process was killed."""
     for partial in folder.glob(f"{_PARTIAL}[0-9]*-*"):
+        import psutil
+
         process_id = partial.name.removeprefix(_PARTIAL).partition("-")[0]
         if process_id.isdecimal() and not psutil.pid_exists(int(process_id)):
             shutil.rmtree(partial, ignore_errors=True)

@@ -5,8 +5,6 @@ import socket
 import uuid
 from datetime import datetime, timedelta
 
-import psutil
-
 from evalcore.store.tables import now
 
 # A process on this machine is looked up directly; the heartbeat covers a hung or remote one.
@@ -26,6 +24,10 @@ def is_alive(executor: str, heartbeat_at: datetime) -> bool:
     if now() - heartbeat_at > _SILENCE:
         return False
     process_id, host = process_of(executor)
+    if (process_id, host) == (os.getpid(), socket.gethostname()):
+        return True
+    import psutil
+
     try:
         return host != socket.gethostname() or psutil.Process(process_id).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

@@ -8,6 +8,7 @@ from sqlalchemy import (
     ForeignKeyConstraint,
     Index,
     MetaData,
+    Table,
     UniqueConstraint,
     false,
     text,
@@ -44,10 +45,25 @@ class Row(SQLModel):
     )
     model_config = {"defer_build": True}
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Queries use only the tables, and mapping the classes to them would slow every start.
+        cls.__abstract__ = True
+
+
+def _table(row: Any) -> Table:
+    columns = {name: getattr(row, name) for name in row.model_fields}
+    for name, column in columns.items():
+        column.name = column.key = name
+    given = getattr(row, "__table_args__", ())
+    constraints = [part for part in given if not isinstance(part, dict)]
+    options = next((part for part in given if isinstance(part, dict)), {})
+    return Table(row.__tablename__, Row.metadata, *columns.values(), *constraints, **options)
+
 
 class DatasetRow(Row, table=True):
     __tablename__ = "datasets"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     name: str = Field(unique=True)
     description: str
@@ -140,14 +156,14 @@ class TrackVersionRow(Row, table=True):
 
 class MetricRow(Row, table=True):
     __tablename__ = "metrics"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     spec: str
 
 
 class BenchmarkRow(Row, table=True):
     __tablename__ = "benchmarks"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     name: str = Field(unique=True)
     description: str
@@ -173,7 +189,7 @@ class BenchmarkMetricRow(Row, table=True):
 
 class RoundRow(Row, table=True):
     __tablename__ = "rounds"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     benchmark_id: int | None = _reference("benchmarks.id", "SET NULL")
     benchmark_name: str
@@ -198,7 +214,7 @@ class RoundCaseRow(Row, table=True):
 
 class RunRow(Row, table=True):
     __tablename__ = "runs"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     round_id: int = _reference("rounds.id", "RESTRICT")
     track_id: int | None = _reference("tracks.id", "SET NULL")
@@ -307,7 +323,7 @@ class CauseRow(Row, table=True):
     """A kind of failure that a judge or a person has named."""
 
     __tablename__ = "causes"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     benchmark_id: int | None = _reference("benchmarks.id", "SET NULL")
     title: str
@@ -338,7 +354,7 @@ class EffectRow(Row, table=True):
     """A writing call of a Live run."""
 
     __tablename__ = "effects"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     run_id: int = _reference("runs.id", "CASCADE", index=True)
     turn: str
@@ -351,7 +367,7 @@ class EffectRow(Row, table=True):
 
 class TaskRow(Row, table=True):
     __tablename__ = "tasks"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     kind: str
     payload: str
@@ -483,7 +499,7 @@ class WatchRow(Row, table=True):
 
 class AlertRow(Row, table=True):
     __tablename__ = "alerts"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     agent: str | None
     benchmark_id: int | None = _reference("benchmarks.id", "CASCADE")
@@ -495,7 +511,7 @@ class AlertRow(Row, table=True):
 
 class ChannelRow(Row, table=True):
     __tablename__ = "channels"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     name: str = Field(unique=True)
     kind: str
@@ -508,7 +524,7 @@ class MessageRow(Row, table=True):
     """That a channel is yet to be told of an alert."""
 
     __tablename__ = "messages"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     alert_id: int = _reference("alerts.id", "CASCADE")
     channel_id: int = _reference("channels.id", "CASCADE")
@@ -543,7 +559,7 @@ class TrafficSpanRow(Row, table=True):
 
 class TokenRow(Row, table=True):
     __tablename__ = "tokens"
-    __table_args__ = _FRESH_IDS
+    __table_args__ = (_FRESH_IDS,)
     id: int = Field(primary_key=True)
     name: str = Field(unique=True)
     digest: str = Field(unique=True)
@@ -568,41 +584,41 @@ class MemberRow(Row, table=True):
 
 
 metadata = Row.metadata
-datasets = metadata.tables["datasets"]
-cases = metadata.tables["cases"]
-documents = metadata.tables["documents"]
-connections = metadata.tables["connections"]
-tracks = metadata.tables["tracks"]
-track_versions = metadata.tables["track_versions"]
-metrics = metadata.tables["metrics"]
-benchmarks = metadata.tables["benchmarks"]
-benchmark_tracks = metadata.tables["benchmark_tracks"]
-benchmark_metrics = metadata.tables["benchmark_metrics"]
-rounds = metadata.tables["rounds"]
-round_cases = metadata.tables["round_cases"]
-runs = metadata.tables["runs"]
-turns = metadata.tables["turns"]
-journals = metadata.tables["journals"]
-conversations = metadata.tables["conversations"]
-scores = metadata.tables["scores"]
-causes = metadata.tables["causes"]
-cause_labels = metadata.tables["cause_labels"]
-exposures = metadata.tables["exposures"]
-tasks = metadata.tables["tasks"]
-effects = metadata.tables["effects"]
-traffic_turns = metadata.tables["live_turns"]
-traffic_agents = metadata.tables["traffic_agents"]
-stale_hours = metadata.tables["stale_hours"]
-traffic_slots = metadata.tables["traffic_slots"]
-traffic_totals = metadata.tables["traffic_totals"]
-traffic_notes = metadata.tables["traffic_notes"]
-watches = metadata.tables["watches"]
-alerts = metadata.tables["alerts"]
-channels = metadata.tables["channels"]
-messages = metadata.tables["messages"]
-schedules = metadata.tables["schedules"]
-traffic_spans = metadata.tables["live_spans"]
-tokens = metadata.tables["tokens"]
-members = metadata.tables["members"]
-releases = metadata.tables["releases"]
-sign_ins = metadata.tables["sign_ins"]
+datasets = _table(DatasetRow)
+cases = _table(CaseRow)
+documents = _table(DocumentRow)
+connections = _table(ConnectionRow)
+tracks = _table(TrackRow)
+track_versions = _table(TrackVersionRow)
+metrics = _table(MetricRow)
+benchmarks = _table(BenchmarkRow)
+benchmark_tracks = _table(BenchmarkTrackRow)
+benchmark_metrics = _table(BenchmarkMetricRow)
+rounds = _table(RoundRow)
+round_cases = _table(RoundCaseRow)
+runs = _table(RunRow)
+turns = _table(TurnRow)
+journals = _table(JournalRow)
+conversations = _table(ConversationRow)
+scores = _table(ScoreRow)
+causes = _table(CauseRow)
+cause_labels = _table(CauseLabelRow)
+exposures = _table(ExposureRow)
+tasks = _table(TaskRow)
+effects = _table(EffectRow)
+traffic_turns = _table(TrafficTurnRow)
+traffic_agents = _table(TrafficAgentRow)
+stale_hours = _table(StaleHourRow)
+traffic_slots = _table(TrafficSlotRow)
+traffic_totals = _table(TrafficTotalRow)
+traffic_notes = _table(TrafficNoteRow)
+watches = _table(WatchRow)
+alerts = _table(AlertRow)
+channels = _table(ChannelRow)
+messages = _table(MessageRow)
+schedules = _table(ScheduleRow)
+traffic_spans = _table(TrafficSpanRow)
+tokens = _table(TokenRow)
+members = _table(MemberRow)
+releases = _table(ReleaseRow)
+sign_ins = _table(SignInRow)

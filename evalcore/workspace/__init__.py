@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from copy import copy
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from evalcore.domain.comparing.comparisons import Comparison
 from evalcore.domain.explaining.explanations import Explanation
@@ -14,30 +14,32 @@ from evalcore.domain.runs.runs import Run
 from evalcore.domain.team.members import valid_email
 from evalcore.domain.tracks.tracks import Judge
 from evalcore.formats.tables.reader import Source
-from evalcore.workspace.alerts.alerts import Alerts
-from evalcore.workspace.alerts.channels import Channels
-from evalcore.workspace.comparing.comparing import Comparing
 from evalcore.workspace.datasets.cases import Cases
 from evalcore.workspace.datasets.datasets import Datasets, Preview
 from evalcore.workspace.datasets.documents import Documents
 from evalcore.workspace.datasets.drafting import Drafts
 from evalcore.workspace.datasets.litmus import import_litmus
-from evalcore.workspace.explaining.explaining import Explaining
-from evalcore.workspace.explaining.fixing import Fixing
 from evalcore.workspace.home import Home
 from evalcore.workspace.metrics import Metrics
-from evalcore.workspace.reviews import Reviews
 from evalcore.workspace.runs.benchmarks import Benchmarks
 from evalcore.workspace.runs.dispatch import Watcher
 from evalcore.workspace.runs.runs import Runs
-from evalcore.workspace.runs.schedules import Schedules
 from evalcore.workspace.team.members import Members
 from evalcore.workspace.team.tokens import Tokens
 from evalcore.workspace.tracks.connections import Connections
-from evalcore.workspace.tracks.playground import Playground
 from evalcore.workspace.tracks.tracks import Tracks
-from evalcore.workspace.traffic.traffic import Traffic
 from evalcore.workspace.traffic.watching import Watching
+
+if TYPE_CHECKING:
+    from evalcore.workspace.alerts.alerts import Alerts
+    from evalcore.workspace.alerts.channels import Channels
+    from evalcore.workspace.comparing.comparing import Comparing
+    from evalcore.workspace.explaining.explaining import Explaining
+    from evalcore.workspace.explaining.fixing import Fixing
+    from evalcore.workspace.reviews import Reviews
+    from evalcore.workspace.runs.schedules import Schedules
+    from evalcore.workspace.tracks.playground import Playground
+    from evalcore.workspace.traffic.traffic import Traffic
 
 
 class Workspace:
@@ -50,7 +52,7 @@ class Workspace:
     def acting_as(self, email: str) -> Self:
         """The same workspace with a member's rights, which records their name on what it makes."""
         self.access.require("admin")
-        theirs = copy(self)
+        theirs = object.__new__(type(self))
         theirs._open(self.home.acting_as(valid_email(email)))
         return theirs
 
@@ -67,17 +69,64 @@ class Workspace:
         self.metrics = Metrics(self.home)
         self.benchmarks = Benchmarks(self.home, self.datasets)
         self.runs = Runs(self.home, self.datasets)
-        self.comparing = Comparing(self.home, self.runs)
-        self.explaining = Explaining(self.home)
-        self.fixing = Fixing(self.home, self.datasets)
-        self.traffic = Traffic(self.home)
         self.watching = Watching(self.home)
-        self.alerts = Alerts(self.home)
-        self.channels = Channels(self.home)
-        self.schedules = Schedules(self.home)
         self.tokens = Tokens(self.home)
-        self.playground = Playground(self.home)
-        self.reviews = Reviews(self.home)
+
+    # These are loaded on first use, so that a command starts without what it does not need.
+
+    @cached_property
+    def comparing(self) -> Comparing:
+        from evalcore.workspace.comparing.comparing import Comparing
+
+        return Comparing(self.home, self.runs)
+
+    @cached_property
+    def explaining(self) -> Explaining:
+        from evalcore.workspace.explaining.explaining import Explaining
+
+        return Explaining(self.home)
+
+    @cached_property
+    def fixing(self) -> Fixing:
+        from evalcore.workspace.explaining.fixing import Fixing
+
+        return Fixing(self.home, self.datasets)
+
+    @cached_property
+    def reviews(self) -> Reviews:
+        from evalcore.workspace.reviews import Reviews
+
+        return Reviews(self.home)
+
+    @cached_property
+    def playground(self) -> Playground:
+        from evalcore.workspace.tracks.playground import Playground
+
+        return Playground(self.home)
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        from evalcore.workspace.traffic.traffic import Traffic
+
+        return Traffic(self.home)
+
+    @cached_property
+    def alerts(self) -> Alerts:
+        from evalcore.workspace.alerts.alerts import Alerts
+
+        return Alerts(self.home)
+
+    @cached_property
+    def channels(self) -> Channels:
+        from evalcore.workspace.alerts.channels import Channels
+
+        return Channels(self.home)
+
+    @cached_property
+    def schedules(self) -> Schedules:
+        from evalcore.workspace.runs.schedules import Schedules
+
+        return Schedules(self.home)
 
     def run(
         self,

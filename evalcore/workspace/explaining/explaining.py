@@ -18,7 +18,6 @@ from evalcore.engine import labelling
 from evalcore.engine.estimate import estimate_reading
 from evalcore.engine.labelling import Labelling
 from evalcore.scorers.base import Span
-from evalcore.scorers.diagnosis import diagnose
 from evalcore.scorers.judges.failures import briefly, described
 from evalcore.store import causes, results, runs, tasks
 from evalcore.store.database import Transaction
@@ -86,6 +85,8 @@ class Explaining:
             return [*causes.of_runs(db, [run]), *BUILT_IN_CAUSES.values()]
 
     def cause_of(self, run: Run, failure: Conversation) -> Diagnosis:
+        from evalcore.scorers.diagnosis import diagnose
+
         with self._database.read() as db:
             label = causes.labels(db, run.id, failure.position).get(failure.position)
             known = {cause.name: cause for cause in causes.of_runs(db, [run])} | BUILT_IN_CAUSES
