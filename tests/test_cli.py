@@ -156,9 +156,10 @@ def test_preparing_the_demo_twice_duplicates_nothing(workspace):
         *[("queued", 40)] * 4,
         *[("queued", 12)] * 3,
         *[("queued", 1)] * 2,
+        *[("queued", 300)] * 2,
     ]
     kinds = (workspace.datasets, workspace.tracks, workspace.metrics, workspace.documents)
-    assert [len(kind.all()) for kind in kinds] == [4, 9, 6, 2]
+    assert [len(kind.all()) for kind in kinds] == [5, 11, 7, 2]
 
 
 @pytest.mark.parametrize(
