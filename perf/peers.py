@@ -11,9 +11,9 @@ from perf.timing import EVALCORE, Measured, heading, middle, process, row
 from tests import rate_limits
 from tests.provider import Provider
 
-_TRIES = 3
-# A tool that takes longer than this is not tried again.
-_PATIENCE_SECONDS = 30
+_TRIES = 11
+# A tool that has taken longer than this in all is not tried again.
+_PATIENCE_SECONDS = 70
 _PEERS = {
     "pydantic-evals 2.86 (stores nothing)": contenders.pydantic_evals,
     "promptfoo 0.126": contenders.promptfoo,
@@ -38,7 +38,7 @@ def race(
     lost, refused = dict.fromkeys(tools, 0), dict.fromkeys(tools, 0.0)
     for _ in range(_TRIES):
         for name, tool in tools.items():
-            if tries[name] and tries[name][0].seconds > _PATIENCE_SECONDS:
+            if sum(earlier.seconds for earlier in tries[name]) > _PATIENCE_SECONDS:
                 continue
             provider.refused = 0
             measured, passed = tool(work)

@@ -9,6 +9,7 @@ import pytest
 from openpyxl.utils.escape import unescape
 
 from evalcore.formats.tables.xlsx_writing import write_workbook
+from evalcore.workspace.bundle import SAMPLES
 
 HOSTILE = (
     "=1+1 <script>alert(1)</script>"
@@ -160,3 +161,10 @@ def test_a_cell_that_looks_like_a_workbook_s_own_markup_stays_text():
     workbook = write_workbook({"Cases": (["text"], [{"text": cell} for cell in cells])})
     _, *rows = openpyxl.load_workbook(io.BytesIO(workbook))["Cases"].values
     assert [unescape(cell) for (cell,) in rows] == cells
+
+
+def test_markdown_and_excel_say_which_field_is_wrong(workspace):
+    runs = workspace.run(SAMPLES / "scanned-invoice.yaml")
+    assert "| total | 100.0% | 0.0% |" in workspace.comparing.report(*runs, file_format="md").decode()
+    book = openpyxl.load_workbook(io.BytesIO(workspace.comparing.report(*runs, file_format="xlsx")))
+    assert list(book["Fields"].values)[2] == ("total", runs[1].name, 0, 1)

@@ -51,6 +51,11 @@ def write_markdown(report: Report) -> bytes:
         if len(report.sections) > 1 or board.decision:
             lines += [f"### {_text(section.comparison.names[1])}", "", _text(section.comparison.sentence), ""]
         lines += _section(section, report)
+    by_field = [
+        [_text(title), *(percent(total and total.accuracy) for total in totals)]
+        for title, totals in board.fields.items()
+    ]
+    lines += _table(["Right, by field", *(_text(entry.name) for entry in board.entries)], by_field)
     return "\n".join(lines).encode()
 
 
@@ -65,10 +70,7 @@ def _section(section: Section, report: Report) -> Iterator[str]:
     ]
     yield from _table(["", *names, "Change", "95% interval", ""], rows)
     for title, lines in section.set_up_changes.items() if report.with_text else ():
-        shown = [
-            excerpt(line, _DIFF_WIDTH) if line[:1] in "+-" else f" {excerpt(line, _DIFF_WIDTH)}"
-            for line in lines[:_DIFF_LINES]
-        ]
+        shown = [line[:_DIFF_WIDTH] + "…" * (len(line) > _DIFF_WIDTH) for line in lines[:_DIFF_LINES]]
         fence = "`" * max(3, 1 + _longest_ticks("".join(shown)))
         yield from (f"{title}:", "", f"{fence}diff", *shown, *["…"] * (len(lines) > _DIFF_LINES), fence, "")
     pairs = list(section.pairs)
@@ -88,6 +90,7 @@ def _section(section: Section, report: Report) -> Iterator[str]:
             )
             if focus
             else "",
+            focus.step.expected.text if focus else "",
             *(
                 (focus.output_of(conversation) or conversation.error or "") if focus and conversation else ""
                 for conversation in shown_sides
@@ -97,7 +100,9 @@ def _section(section: Section, report: Report) -> Iterator[str]:
         change = "Judge's loss" if section.lists_losses else CHANGES[case.change].words
         cells = [*[case.name] * has_ids, *texts * report.with_text]
         rows.append([change + " (flaky)" * case.is_flaky, *map(_code, cells)])
-    yield from _table(["Change", *["Case"] * has_ids, *["Input", *names, "Why"] * report.with_text], rows)
+    yield from _table(
+        ["Change", *["Case"] * has_ids, *["Input", "Expected", *names, "Why"] * report.with_text], rows
+    )
     if hidden := section.total - len(rows):
         yield from (f"And {count_of(hidden, 'more case')}.", "")
 

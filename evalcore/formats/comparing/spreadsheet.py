@@ -52,9 +52,15 @@ def write_spreadsheet(report: Report, file_format: str) -> bytes:
         for comparison in report.board.comparisons
         for change in comparison.figures
     ]
+    fields: list[Record] = [
+        {"field": title, "run": entry.name, "share_right": total.accuracy, "wrong": total.wrong}
+        for title, totals in report.board.fields.items()
+        for entry, total in zip(report.board.entries, totals, strict=True)
+        if total
+    ]
     sheets = {
         name: (list(records[0]), records)
-        for name, records in (("Runs", runs), ("Changes", changes))
+        for name, records in (("Runs", runs), ("Changes", changes), ("Fields", fields))
         if records
     }
     return write_workbook(sheets | ({"Cases": (columns, rows)} if rows else {}))
