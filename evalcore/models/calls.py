@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 
@@ -65,7 +65,7 @@ class Caller:
         `retried` is told of each earlier attempt's failure, other than a rate limit.
         Each attempt is made inside `paying`.
         """
-        failures: Counter[FailureKind] = Counter()
+        failures: defaultdict[FailureKind, int] = defaultdict(int)
         successes_before = self._pacer.successes
         while True:
             try:

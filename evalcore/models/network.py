@@ -5,7 +5,7 @@ import os
 import ssl
 import sys
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -101,6 +101,7 @@ class Network:
             raise _broken(error) from None
 
 
+@lru_cache
 def origin_of(address: str) -> str:
     """What a message may say of an address, whose query may hold a key."""
     parts = urlsplit(address)

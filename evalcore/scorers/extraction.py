@@ -4,7 +4,6 @@ from pydantic import Field, field_validator
 
 from evalcore.domain.datasets.cases import field_text
 from evalcore.domain.text import composed
-from evalcore.scorers import patterns
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Measure, NotApplicableError, Result, Span
 
@@ -32,6 +31,8 @@ class TextScorer(Measure):
     @field_validator("extract")
     @classmethod
     def _is_a_pattern(cls, pattern: str | None) -> str | None:
+        from evalcore.scorers import patterns
+
         return patterns.checked(pattern, "extract")
 
     def part_of(self, text: str) -> str | None:
@@ -39,6 +40,8 @@ class TextScorer(Measure):
         text = composed(text).strip()
         if self.extract is None:
             return text
+        from evalcore.scorers import patterns
+
         last = None
         for match in patterns.pattern_of(self.extract).matches(text):
             # A pattern such as (.*) also matches the nothing that follows its real match.

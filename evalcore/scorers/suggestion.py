@@ -11,7 +11,6 @@ from evalcore.domain.metrics.metrics import MetricSpec
 from evalcore.domain.tracks.tracks import holding_passages
 from evalcore.parsing.numbers import lone_number
 from evalcore.scorers import parse_metrics
-from evalcore.scorers.language.final import Reading
 
 _MOST_LABELS = 30
 _LABEL_WORDS = 3
@@ -77,5 +76,7 @@ def _mostly(found: Iterable[bool]) -> bool:
 
 def _is_number(answer: str) -> bool:
     """Also the end of a worked solution."""
+    from evalcore.scorers.language.final import Reading
+
     stated = next(Reading(answer).stated(), None)
     return lone_number(stated.text if stated else answer) is not None
