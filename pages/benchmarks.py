@@ -157,7 +157,7 @@ def offer_earlier_versions(latest: list[Run], runs: list[Run]) -> None:
     with st.container(horizontal=True):
         for run in latest if latest[1:] else ():
             before = next((old for old in runs if old.track_id == run.track_id and old not in latest), None)
-            is_changed = before and before.spec != run.spec and run.status == "finished"
+            is_changed = run.track_id and before and before.spec != run.spec and run.status == "finished"
             label = f"Compare {text.plain(run.track)} with its last run"
             if before and is_changed and st.button(label, f"earlier {run.id}", icon=":material/history:"):
                 go_to_comparison([before, run])

@@ -390,3 +390,16 @@ def test_an_agent_s_turns_are_set_to_be_scored_after_seeing_where_they_go(worksp
     tab.click("Save")
     watch = workspace.watching.of("support")
     assert ([spec.type for spec in watch.metrics], watch.share) == (["relevance"], 0.1)
+
+
+def test_a_round_resumes_under_the_budget_that_its_page_shows(workspace, provider, write):
+    recipe = {
+        "name": "paid",
+        "dataset": str(write("paid.csv", "input,expected\nq,q\n")),
+        "tracks": [provider.track(price={"input": 1, "output": 1})],
+    }
+    workspace.runs.queue_for_worker(workspace.benchmarks.resolve(recipe | {"budget": 1}).id)
+    workspace.runs.stop(queued := workspace.runs.all()[0])
+    workspace.benchmarks.resolve(recipe | {"budget": 3})
+    Tab("benchmarks", benchmark=queued.benchmark_id).click("Resume")
+    assert workspace.runs.get(queued).budget == 3

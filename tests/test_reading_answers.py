@@ -144,6 +144,7 @@ def test_the_final_choice(check):
         f"{'We go through the animals in turn. ' * 12}\n5. Whale: 3 mod 5 =": "fail",
         "So (B) is also wrong. The answer is (AC).": "fail",
         "The answer is (N/B).": "fail",
+        "The answer is (DNA) evidence for the whale.": "pass",
         f"{'We go through the animals in turn. ' * 12}\nWhale: 6 * 6 = 2 *": "fail",
         "The answer is B because A is wrong.": "pass",
         "The answer is A or B. Most people would reject option B.": "fail",

@@ -121,8 +121,10 @@ def _opening(span: Span, options: Sequence[str]) -> Chosen:
     whole = plain_option(span.text.strip("*_\"'“” \n"))
     if len(whole) > 3 and texts.count(whole) == 1:
         return Chosen([Choice(texts.index(whole), span.part(0))])
-    if (joined := _JOINED.match(span.text)) and joined[1].casefold() not in texts:
-        return Chosen([Choice(LETTERS.index(letter), span) for letter in joined[1]], is_hedged=True)
+    # As in (AC). An abbreviation such as (DNA) is out of order, or has a letter that is no option's.
+    places = [LETTERS.index(letter) for letter in joined[1]] if (joined := _JOINED.match(span.text)) else []
+    if places and places == sorted(places) and places[-1] < len(options):
+        return Chosen([Choice(at, span) for at in places], is_hedged=True)
     found, letters, end = _OPENING.match(span.text), [], 0
     while found and (choice := _letter(span, found)).at < len(options):
         letters.append(choice)
