@@ -406,7 +406,7 @@ def test_gating_a_pull_request_and_exploring_its_runs(program, provider, write, 
     for part in (
         f"### ✕ {said}",
         "-system: Be helpful.\n+system: Be terse.",
-        "`Can I return it?` | `yes` | `no` | `Missing 'yes'.`",
+        "`Can I return it?` | `yes` | `yes` | `no` | `Missing 'yes'.`",
     ):
         assert part in comment
     failures = ElementTree.parse(tmp_path / "out" / "results.xml").findall(".//testcase[failure]")
