@@ -58,7 +58,7 @@ class JudgeError(CallError):
         self.cost = cost
 
 
-class UnreadableRulingError(JudgeError):
+class UnreadableJudgeReplyError(JudgeError):
     """The judge answered, but not as it was asked to."""
 
 

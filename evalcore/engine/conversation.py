@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from evalcore.chat.reasoning import why_unanswered
-from evalcore.domain.datasets.cases import Step
+from evalcore.domain.datasets.cases import Step, document_ids
 from evalcore.domain.errors import CallError, FatalCallError, RejectedError, UnansweredError
 from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.runs.results import Reply, Turn
@@ -21,7 +21,6 @@ from evalcore.engine.services import Services
 from evalcore.engine.users import ScriptedUser, SimulatedUser, User
 from evalcore.models.halt import Halt
 from evalcore.models.journal import Journal, current_journal
-from evalcore.store.cases import document_ids
 from evalcore.store.journals import Entries
 from evalcore.store.results import Pending
 from evalcore.tracks.base import Ask, Responder, document_ids_for

@@ -11,7 +11,13 @@ from typing import Any, NamedTuple
 
 from evalcore.chat.reasoning import separated
 from evalcore.domain.datasets.cases import Case, Step
-from evalcore.domain.errors import BudgetError, EvalcoreError, InputError, StorageError, UnreadableRulingError
+from evalcore.domain.errors import (
+    BudgetError,
+    EvalcoreError,
+    InputError,
+    StorageError,
+    UnreadableJudgeReplyError,
+)
 from evalcore.domain.metrics.metrics import MetricSpec, Score
 from evalcore.domain.runs.results import Reply, Turn
 from evalcore.domain.runs.retrieved import retrieval_extras
@@ -63,7 +69,7 @@ class _DiscreetMetrics(MetricSet):
     def unscored(self, metric: str, turn: int, cause: Exception) -> Score:
         if isinstance(cause, BudgetError):
             reason = _OVER_BUDGET
-        elif isinstance(cause, UnreadableRulingError):
+        elif isinstance(cause, UnreadableJudgeReplyError):
             reason = "the judge's reply could not be read"
         elif status := re.search(r"\bHTTP [345]\d\d\b", str(cause)):
             reason = f"the judge's server answered {status[0]}"

@@ -7,7 +7,7 @@ from typing import Any, Self
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, or_, select, true
 from sqlalchemy import case as case_when
 
-from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.cases import Case, document_ids
 from evalcore.domain.datasets.datasets import CaseFilter, SavedCase
 from evalcore.domain.datasets.documents import DocumentInfo
 from evalcore.domain.datasets.fields import Schema
@@ -239,13 +239,6 @@ def _has_tag(tag: str) -> ColumnElement[bool]:
 
 def holds_text(search: str) -> ColumnElement[bool]:
     return cases.c.search.contains(_searchable(search.strip()), autoescape=True)
-
-
-def document_ids(case: Case, schema: Schema) -> list[str]:
-    held: list[str] = []
-    for step in case.steps:
-        held += [*step.documents, *schema.files(step.fields)] if step.fields else step.documents
-    return list(dict.fromkeys(held))
 
 
 def _is_in_no_round() -> ColumnElement[bool]:

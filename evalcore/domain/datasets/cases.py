@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from evalcore.domain import limits
 from evalcore.domain.datasets.choices import LETTERS, listed, options_in
-from evalcore.domain.datasets.fields import FieldValue
+from evalcore.domain.datasets.fields import FieldValue, Schema
 from evalcore.domain.text import name_key
 from evalcore.domain.value import Value
 
@@ -189,6 +189,13 @@ class Case(Value):
     def with_documents(self, index: int, wanted: Sequence[str]) -> Self:
         """Give one step exactly these documents. Later steps follow, but for their own changes."""
         return self.but(steps=set_documents(self.steps, index, wanted))
+
+
+def document_ids(case: Case, schema: Schema) -> list[str]:
+    held: list[str] = []
+    for step in case.steps:
+        held += [*step.documents, *schema.files(step.fields)] if step.fields else step.documents
+    return list(dict.fromkeys(held))
 
 
 def documents_at(steps: Sequence[Step], index: int) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evalcore.chat.messages import json_in
-from evalcore.domain.errors import CallError, FatalCallError, JudgeError, UnreadableRulingError
+from evalcore.domain.errors import CallError, FatalCallError, JudgeError, UnreadableJudgeReplyError
 from evalcore.domain.metrics.judges import REASON, Output
 from evalcore.domain.runs.results import Reply, total_of
 from evalcore.domain.text import excerpt
@@ -69,7 +69,7 @@ async def ruling_of(
             {"role": "assistant", "content": reply.output or "(nothing)"},
             {"role": "user", "content": f"That cannot be used: {fault}. Reply with only the JSON object."},
         ]
-    raise UnreadableRulingError(
+    raise UnreadableJudgeReplyError(
         f"The judge twice gave no readable ruling: {fault}. It said '{excerpt(reply.output, 200)}'",
         total_of(replies, "cost"),
     )

@@ -18,7 +18,7 @@ from evalcore.display.markup import html
 from evalcore.display.parts import badge, dot
 from evalcore.display.passages import passage_cards
 from evalcore.domain import figures
-from evalcore.domain.datasets.cases import Case, Step, ToolCall, fields_text, own_id
+from evalcore.domain.datasets.cases import Case, Step, ToolCall, document_ids, fields_text, own_id
 from evalcore.domain.datasets.choices import listed
 from evalcore.domain.explaining.explanations import OTHER
 from evalcore.domain.metrics.metrics import Score
@@ -58,9 +58,7 @@ def show_case(case: Case, run: Run) -> None:
 
 
 def beside_documents(case: Case | None, run: Run, share: float = 0.36) -> AbstractContextManager[None]:
-    schema, steps = run.plan.layout.fields, case.steps if case else ()
-    ids = [document_id for step in steps for document_id in (*step.documents, *schema.files(step.fields))]
-    return beside_pictures(list(dict.fromkeys(ids)), "of a case", share)
+    return beside_pictures(document_ids(case, run.plan.layout.fields) if case else [], "of a case", share)
 
 
 def title_html(run: Run, name: str) -> Markup:

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from evalcore.domain.datasets.cases import Case, Step, documents_at, fields_text
+from evalcore.domain.datasets.cases import Case, Step, document_ids, documents_at, fields_text
 from evalcore.domain.datasets.datasets import CaseFilter, Dataset, ReadOptions, SavedCase
 from evalcore.domain.datasets.fields import Schema, check_values
 from evalcore.domain.datasets.ids import IdGiver
@@ -296,7 +296,7 @@ def _store(db: Transaction, dataset: Dataset, placed: Sequence[tuple[int, Case]]
     steps = [step for _, case in placed for step in case.steps]
     for step in steps:
         _check(step, schema)
-    wanted = {document_id for _, case in placed for document_id in cases.document_ids(case, schema)}
+    wanted = {document_id for _, case in placed for document_id in document_ids(case, schema)}
     if wanted - documents.by_ids(db, wanted).keys():
         raise InputError("One of its documents is no longer in the library. Upload it again, or remove it.")
     documents.relist(db, wanted)
