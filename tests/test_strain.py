@@ -24,19 +24,19 @@ from tests.provider import completion
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It sets the limits of another process")
 EVALCORE = [sys.executable, "-m", "evalcore"]
 
-# Prints each thing once it has been told that it is stored.
+# Reports each thing once it is stored. A line is one write, so that a kill cannot cut it in two.
 WRITER = """
-import sys, itertools, evalcore
+import os, sys, itertools, evalcore
 from tests.helpers import turns
 workspace, name = evalcore.Workspace(), sys.argv[1]
 for number in itertools.count():
     cases = [{"input": f"{name} {number} {at}", "expected": "a", "said": "a"} for at in range(50)]
     workspace.cases.append(f"{name} {number}", cases)
-    print("dataset", number, flush=True)
+    os.write(1, b"dataset %d\\n" % number)
     workspace.traffic.add(turns(200, f"{name} {number}"))
-    print("turns", number, flush=True)
+    os.write(1, b"turns %d\\n" % number)
     recipe = {"name": name, "dataset": {"name": f"{name} {number}"}, "tracks": [{"recorded": "said"}]}
-    print("run", workspace.run(recipe | {"metrics": ["exact_match"]})[0].id, flush=True)
+    os.write(1, b"run %d\\n" % workspace.run(recipe | {"metrics": ["exact_match"]})[0].id)
 """
 # Opens each workspace that it is told of, so that several processes do so at the same moment.
 OPENER = """
@@ -55,7 +55,8 @@ for settings in sys.stdin:
 @pytest.fixture
 def writer(request, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath))
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # Unbuffered, as communicate() would skip whatever readline() had read ahead.
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
     return lambda name: subprocess.Popen([sys.executable, "-c", WRITER, name], **pipes)
 
 
@@ -67,7 +68,7 @@ def assert_sound(home):
 
 def assert_holds(home, name, acknowledged):
     with Workspace() as workspace:
-        for kind, number in map(str.split, acknowledged):
+        for kind, number in (line.decode().split() for line in acknowledged):
             if kind == "dataset":
                 assert workspace.datasets.get(f"{name} {number}").size == 50
             elif kind == "turns":
@@ -93,7 +94,7 @@ def test_kills_at_any_moment_lose_nothing_that_was_acknowledged(home, writer):
             process.kill()
         for name, process in processes.items():
             said, errors = process.communicate()
-            assert errors == ""
+            assert errors == b""
             assert_holds(home, name, [*first[name], *said.splitlines()])
 
 
@@ -110,8 +111,8 @@ def test_a_full_disk_is_named_and_loses_nothing_that_was_acknowledged(home, writ
     first = [process.stdout.readline()]
     limit_files(process.pid, room)
     said, errors = process.communicate(timeout=60)
-    assert "StorageError" in errors.splitlines()[-1]
-    assert "may be full" in errors.splitlines()[-1]
+    assert b"StorageError" in errors.splitlines()[-1]
+    assert b"may be full" in errors.splitlines()[-1]
     assert_holds(home, "full", [*first, *said.splitlines()])
 
 
