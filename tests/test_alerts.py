@@ -267,6 +267,14 @@ def test_an_outage_is_an_alert_however_regularly_it_comes():
     assert simulated_traffic.first_alert(turns, signal, [24 * 14 + 152])
 
 
+def test_the_newest_alert_comes_first(workspace, send):
+    for agent in ("b", "c", "a"):
+        send("v1", 5, errors(0.02), agent=agent)
+        send("v2", 1, errors(0.5), agent=agent)
+        workspace.alerts.look()
+    assert [alert.agent for alert in workspace.alerts.open()] == ["a", "c", "b"]
+
+
 def test_a_long_log_is_not_looked_at_until_it_is_whole(workspace, monkeypatch, alerts):
     def log():
         for at in range(1500):
@@ -278,6 +286,23 @@ def test_a_long_log_is_not_looked_at_until_it_is_whole(workspace, monkeypatch, a
     monkeypatch.setattr(traffic, "_TURNS_AT_ONCE", 500)
     workspace.traffic.add_entries(entry for turn in log() for entry in entries_in([turn]))
     assert endings(workspace) == []
+
+
+def test_a_long_log_holds_up_no_other_agent_s_alerts(workspace, monkeypatch, alerts):
+    def turns(agent, failing_from):
+        for at in range(1200):
+            time = NOW - timedelta(minutes=10 * (1200 - at))
+            yield {"agent": agent, "time": time, "error_code": "timeout" if at >= failing_from else None}
+
+    def log():
+        for at, turn in enumerate(turns("steady", 1200)):
+            if at == 600:
+                workspace.traffic.add(list(turns("failing", 1000))[-499:])
+                assert [kind for _, kind, *_ in alerts()] == ["error_rate"]
+            yield from entries_in([turn])
+
+    monkeypatch.setattr(traffic, "_TURNS_AT_ONCE", 500)
+    assert workspace.traffic.add_entries(log()).stored == 1200
 
 
 def test_a_release_s_error_rate_is_set_against_the_version_that_it_replaced(workspace, send):

@@ -392,6 +392,18 @@ def test_an_agent_s_turns_are_set_to_be_scored_after_seeing_where_they_go(worksp
     assert ([spec.type for spec in watch.metrics], watch.share) == (["relevance"], 0.1)
 
 
+def test_a_benchmark_that_is_running_starts_again_only_when_asked_twice(workspace, write):
+    recipe = {"name": "free", "dataset": str(write("free.csv", "input,expected,said\nq,q,q\n"))}
+    benchmark = workspace.benchmarks.resolve(recipe | {"tracks": {"recorded": "said"}})
+    tab = Tab("benchmarks", benchmark=benchmark.id, view="edit")
+    workspace.runs.queue_for_worker(benchmark.id)
+    tab.click("Save and start")
+    assert ("is running already" in tab.text, len(workspace.runs.all(benchmark.id))) == (True, 1)
+    tab.open(benchmark=benchmark.id, view="edit")
+    tab.click("Save and start")
+    assert len(workspace.runs.all(benchmark.id)) == 2
+
+
 def test_a_round_resumes_under_the_budget_that_its_page_shows(workspace, provider, write):
     recipe = {
         "name": "paid",

@@ -350,13 +350,14 @@ def test_options_formulas_units_and_answers_that_give_only_a_part(scored):
     assert [(*example[:3], row["verdict"]) for example, row in zip(examples, rows, strict=True)] == examples
 
 
-def test_a_run_under_way_does_not_count_its_quick_passes_first(workspace, write):
+@pytest.mark.parametrize("has_judge", [False, True])
+def test_a_run_under_way_does_not_count_its_quick_passes_first(workspace, write, provider, has_judge):
+    provider.delay, provider.answer = 0.3, lambda body: '{"reason": "Too far off.", "matches": false}'
+    judge = {"model": "stand-in", "base_url": provider.url}
+    metric = {"type": "contextual_match"} | ({"when_unsure": "judge", **judge} if has_judge else {})
+    expected, wrong = ("57.14", "57.5") if has_judge else ("Lima", "It may be Cusco, says {}.")
     cases = [
-        {
-            "input": f"Capital {at}?",
-            "expected": "Lima",
-            "said": ["Lima", f"It may be Cusco, says {at}."][at % 2],
-        }
+        {"input": f"Which, {at}?", "expected": expected, "said": [expected, wrong.format(at)][at % 2]}
         for at in range(40)
     ]
     seen = []
@@ -366,6 +367,21 @@ def test_a_run_under_way_does_not_count_its_quick_passes_first(workspace, write)
             seen.append(workspace.runs.get(run_id).summary)
 
     benchmark = {"name": "b", "dataset": write("c.json", cases), "tracks": {"recorded": "said"}}
-    workspace.run(benchmark | {"metrics": "contextual_match"}, watcher=Watcher())
+    workspace.run(benchmark | {"metrics": [metric]}, watcher=Watcher())
     assert seen
     assert {summary.passed - summary.failed for summary in seen} <= {0, 1}
+    assert bool(provider.requests) == has_judge
+
+
+def test_answers_that_wait_for_their_place_hold_no_budget_back_from_a_judge(run, provider, other_server):
+    other_server.answer = lambda body: '{"reason": "Near enough.", "matches": true}'
+    price = {"input": 1000, "output": 1000}
+    judge = {"model": "stand-in", "base_url": other_server.url, "price": price, "max_tokens": 100}
+    cases = [{"input": ["57.5", "57.14"][bool(at % 8)], "id": at, "expected": "57.14"} for at in range(40)]
+    (ended,) = run(
+        cases,
+        provider.track(price=price, max_tokens=100),
+        metrics=[{"type": "contextual_match", "when_unsure": "judge", **judge}],
+        budget=3,
+    )
+    assert (ended.status, ended.summary.passed, len(other_server.requests) > 0) == ("finished", 40, True)

@@ -3,10 +3,10 @@
 import asyncio
 import uuid
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from evalcore.chat.reasoning import why_unanswered
-from evalcore.domain.datasets.cases import Step, document_ids
+from evalcore.domain.datasets.cases import Step, document_ids, document_ids_for
 from evalcore.domain.errors import CallError, FatalCallError, RejectedError, UnansweredError
 from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.runs.results import Reply, Turn
@@ -23,7 +23,7 @@ from evalcore.models.halt import Halt
 from evalcore.models.journal import Journal, current_journal
 from evalcore.store.journals import Entries
 from evalcore.store.results import Pending
-from evalcore.tracks.base import Ask, Responder, document_ids_for
+from evalcore.tracks.base import Ask, Responder
 
 
 class Conversations:
@@ -40,8 +40,7 @@ class Conversations:
         self._halt = halt
         self._has_further_calls = bool(tools_of(run.spec)) or scoring.has_judge
         self._room = Room(halt)
-        # A judge's call may wait for budget that a later conversation holds, so those cannot keep an order.
-        self._in_order = InOrder(halt) if scoring.has_local_model and not scoring.has_judge else None
+        self._place = InOrder(halt).place if scoring.has_local_model else nullcontext
         self._deliveries = Deliveries(services, track)
         # The same after a resume, so that an agent finds the conversation it was in.
         self._id_prefix = uuid.uuid5(uuid.NAMESPACE_OID, f"{run.id} {run.created_at}").hex[:16]
@@ -61,12 +60,15 @@ class Conversations:
             else:
                 await self._hold(pending, journal)
         finally:
-            if self._services.budget:
-                self._services.budget.forget(journal)
+            self._release_budget(journal)
+
+    def _release_budget(self, journal: Journal) -> None:
+        if self._services.budget:
+            self._services.budget.forget(journal)
 
     async def _hold(self, pending: Pending, journal: Journal) -> None:
         if pending.scores is not None:
-            scores = await self._scored(pending, pending.turns)
+            scores = await self._scored(pending, journal, pending.turns)
             journal.clear()
             self._recorder.batch.close_conversation(pending.key, scores)
             return
@@ -81,7 +83,7 @@ class Conversations:
             # Scoring the turns before the failure could only ever add fails, so none are scored.
             self._recorder.batch.add_conversation(pending.key, (), error=str(error))
             return
-        scores = await self._scored(pending, turns, ended)
+        scores = await self._scored(pending, journal, turns, ended)
         journal.clear()
         self._recorder.batch.add_conversation(pending.key, scores, ended=ended)
 
@@ -93,11 +95,15 @@ class Conversations:
             raise CallError("The run that was scored again had not answered this case.")
         return pending.turns, None
 
-    async def _scored(self, pending: Pending, turns: Sequence[Turn], ended: str | None = None) -> list[Score]:
+    async def _scored(
+        self, pending: Pending, journal: Journal, turns: Sequence[Turn], ended: str | None = None
+    ) -> list[Score]:
         scores: list[Score] = []
         try:
-            scoring = self._scoring.add_missing(scores, pending, turns)
-            await (self._in_order.finish(scoring) if self._in_order else scoring)
+            async with self._place():
+                await self._scoring.add_missing(scores, pending, turns)
+                # An earlier conversation's judge may be waiting for it, while this one waits for that.
+                self._release_budget(journal)
         except BaseException:
             # A stop or the budget came between two metrics, and the first may have been paid for.
             if pending.scores is None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.cases import Case, document_ids_for
 from evalcore.domain.datasets.documents import Delivery, DocumentInfo
 from evalcore.domain.metrics.metrics import MetricSpec
 from evalcore.domain.runs.benchmarks import Estimate, Plan
@@ -18,7 +18,6 @@ from evalcore.parsing.json_text import write_json
 from evalcore.scorers import scorer_for
 from evalcore.scorers.automatic import automatic_cases
 from evalcore.store.cases import Workload
-from evalcore.tracks.base import document_ids_for
 
 _CHARACTERS_A_TOKEN = 4
 _USUAL_ANSWER_TOKENS, _LONG_ANSWER_TOKENS = 250, 1000

@@ -5,7 +5,8 @@ pass rate so far would be far too high.
 """
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from evalcore.models.halt import Halt
 
@@ -15,11 +16,12 @@ class InOrder:
         self._halt = halt
         self._latest: asyncio.Event | None = None
 
-    async def finish(self, work: Awaitable[None]) -> None:
-        """Returns when the work is done, and all that began before it."""
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[None]:
+        """The block ends only after all those that began before it."""
         earlier, self._latest = self._latest, (own := asyncio.Event())
         try:
-            await work
+            yield
             if earlier and not earlier.is_set():
                 with self._halt.interruptible():
                     await earlier.wait()

@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
 
-from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.cases import Case, document_ids_for
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.datasets.documents import DocumentInfo
 from evalcore.domain.errors import EvalcoreError, InputError, StorageError
@@ -36,7 +36,7 @@ from evalcore.scorers.trial import staged
 from evalcore.store import effects, journals, runs
 from evalcore.tracks.agent import AgentResponder
 from evalcore.tracks.agent_reply import merged
-from evalcore.tracks.base import Ask, Responder, document_ids_for
+from evalcore.tracks.base import Ask, Responder
 from evalcore.tracks.toolbox import Toolbox
 
 _log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from evalcore.chat.placeholders import Placeholders
-from evalcore.domain.datasets.cases import Case, Step, ToolCall, documents_at
+from evalcore.domain.datasets.cases import Case, Step, ToolCall, document_ids_for
 from evalcore.domain.datasets.documents import Document
 from evalcore.domain.metrics.metrics import Inference
 from evalcore.domain.runs.benchmarks import Plan
@@ -94,7 +94,7 @@ class Answer:
     def sources(self) -> list[str]:
         """The context and documents given so far, and the context that the track says it retrieved."""
         given = self.steps[: self.turn]
-        ids = [*documents_at(given, len(given) - 1), *self.scene.plan.layout.fields.files(self.step.fields)]
+        ids = document_ids_for(given, self.scene.plan.layout.fields)
         texts = [
             *(step.context for step in given),
             *(self.services.document(document_id).text for document_id in ids),

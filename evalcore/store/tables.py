@@ -431,6 +431,7 @@ class TrafficAgentRow(Row, table=True):
     changes: int = Field(sa_type=BigInteger)
     changes_seen: int = Field(sa_type=BigInteger)
     hour_seen: int
+    held_until: int = Field(sa_type=BigInteger, sa_column_kwargs={"server_default": "0"})
 
 
 class StaleHourRow(Row, table=True):

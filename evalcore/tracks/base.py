@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalcore.domain.datasets.cases import Case, Step, documents_at
+from evalcore.domain.datasets.cases import Case, Step
 from evalcore.domain.datasets.documents import Delivery, Document, DocumentInfo
-from evalcore.domain.datasets.fields import Schema
 from evalcore.domain.errors import InputError
 from evalcore.domain.runs.results import Reply, Turn
 from evalcore.domain.text import count_of
@@ -22,11 +21,6 @@ class Ask:
     turns: Sequence[Turn]
     documents: Sequence[Document]
     conversation_id: str = ""
-
-
-def document_ids_for(steps: Sequence[Step], schema: Schema) -> list[str]:
-    """Of the last step: those in force at it, and its file inputs."""
-    return list(dict.fromkeys([*documents_at(steps, len(steps) - 1), *schema.files(steps[-1].fields)]))
 
 
 def text_or_file(

@@ -42,17 +42,24 @@ class Reviews:
         with self._database.read() as db:
             return results.at_key(db, run, key)
 
-    def save(self, run: Run | int, conversation: Conversation, **changes: object) -> Conversation:
-        """Set any of `verdict`, `rating` and `comment`. None takes one back."""
+    def save(
+        self, run: Run | int, conversation: Conversation, *, as_shown: bool = False, **changes: object
+    ) -> Conversation:
+        """Set any of `verdict`, `rating` and `comment`. None takes one back.
+
+        `as_shown` refuses to replace a verdict that was given since `conversation` was read.
+        """
         for name in changes.keys() & {"blind_verdict", "verdict_by"}:
             raise InputError(f"'{name}' is not a known option.")
+
+        def changed(old: Review) -> Review:
+            if as_shown and "verdict" in changes:
+                _refuse_to_overrule_unseen(old, conversation, changes["verdict"])
+            return old.but(**changes)
+
         with self._database.write() as db:
             return _saved(
-                db,
-                runs.get(db, run_id_of(run)),
-                conversation,
-                lambda old: old.but(**changes),
-                self._home.access.signature,
+                db, runs.get(db, run_id_of(run)), conversation, changed, self._home.access.signature
             )
 
     def sample(self, run: Run | int) -> tuple[JudgeCheck | None, Conversation | None]:
@@ -72,12 +79,16 @@ class Reviews:
         with self._database.read() as db:
             return results.page(db, run, ResultFilter(is_disputed=True), offset, size)
 
-    def label(self, run: Run | int, conversation: Conversation, verdict: Decision) -> None:
+    def label(
+        self, run: Run | int, conversation: Conversation, verdict: Decision, *, as_shown: bool = False
+    ) -> None:
         """Give the sample's next conversation a blind label, or correct one. It is also its verdict."""
         with self._database.write() as db:
             found = runs.get(db, run_id_of(run))
 
             def labelled(old: Review) -> Review:
+                if as_shown:
+                    _refuse_to_overrule_unseen(old, conversation, verdict)
                 if old.blind_verdict is None and _sample(db, found).following != conversation.key:
                     raise InputError(
                         "Only the sample's next conversation can be labelled, or it would not be random."
@@ -85,6 +96,15 @@ class Reviews:
                 return old.but(verdict=verdict, blind_verdict=verdict)
 
             _saved(db, found, conversation, labelled, self._home.access.signature)
+
+
+def _refuse_to_overrule_unseen(stored: Review, shown: Conversation, verdict: object) -> None:
+    """Two people who share a queue are given the same cases."""
+    if stored.verdict not in (shown.review.verdict, verdict):
+        raise ConflictError(
+            f"Not saved: {stored.verdict_by or 'someone'} has just decided this case otherwise. "
+            "Choose again to replace their verdict."
+        )
 
 
 def _sample(db: Transaction, run: Run) -> Sample:

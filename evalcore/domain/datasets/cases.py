@@ -198,6 +198,11 @@ def document_ids(case: Case, schema: Schema) -> list[str]:
     return list(dict.fromkeys(held))
 
 
+def document_ids_for(steps: Sequence[Step], schema: Schema) -> list[str]:
+    """Of the last step: those in force at it, and its file inputs."""
+    return list(dict.fromkeys([*documents_at(steps, len(steps) - 1), *schema.files(steps[-1].fields)]))
+
+
 def documents_at(steps: Sequence[Step], index: int) -> tuple[str, ...]:
     """The documents in force at a step: its own and those carried down to it."""
     held: dict[str, None] = {}

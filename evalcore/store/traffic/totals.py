@@ -35,9 +35,11 @@ class Agent(NamedTuple):
     is_sample: bool
     # How often its turns were written to.
     changes: int
-    # That count, and the hour since 1970, when it was last looked at for alerts. See also `hold_looks`.
+    # That count, and the hour since 1970, when it was last looked at for alerts.
     changes_seen: int
     hour_seen: int
+    # In seconds since 1970. See `hold_looks`.
+    held_until: int
 
 
 class DayTotal(NamedTuple):
@@ -76,27 +78,23 @@ def agents(db: Connection, only: Agents) -> list[Agent]:
 
 def to_look_at(db: Connection, now: datetime) -> list[Agent]:
     """Time alone can end an alert, or reach turns that were dated ahead."""
-    free = (own for own in agents(db, None) if not _is_held(own, now))
+    free = (own for own in agents(db, None) if own.held_until <= now.timestamp())
     return [own for own in free if (own.changes_seen, own.hour_seen) != (own.changes, _hour(now))]
 
 
-def hold_looks(db: Connection, now: datetime | None) -> None:
-    """While a long log is stored, as its first part alone would raise alerts. None lifts the hold.
-
-    It is kept as the hour with a minus sign, so that one that is never lifted ends with the next hour.
-    """
-    db.execute(traffic_agents.update().values(hour_seen=-_hour(now) if now else 0))
-
-
-def _is_held(agent: Agent, now: datetime) -> bool:
-    held_in_hour = -agent.hour_seen
-    return _hour(now) <= held_in_hour + 1
+def hold_looks(db: Connection, only: Collection[str], until: datetime | None) -> None:
+    """While a long log is stored, as its first part alone would raise alerts. None lifts the hold."""
+    held = traffic_agents.update().where(traffic_agents.c.agent.in_(only))
+    db.execute(held.values(held_until=int(until.timestamp()) if until else 0))
 
 
 def note_seen(db: Connection, agent: Agent, now: datetime) -> bool:
     """False if the agent is gone or held, or another process has looked meanwhile."""
     own = traffic_agents.update().filter_by(
-        agent=agent.agent, changes_seen=agent.changes_seen, hour_seen=agent.hour_seen
+        agent=agent.agent,
+        changes_seen=agent.changes_seen,
+        hour_seen=agent.hour_seen,
+        held_until=agent.held_until,
     )
     return bool(db.execute(own.values(changes_seen=agent.changes, hour_seen=_hour(now))).rowcount)
 

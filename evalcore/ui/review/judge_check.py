@@ -27,7 +27,6 @@ from evalcore.ui.review.review_parts import (
     back_button,
     cursor_for,
     decision_buttons,
-    refuse_to_overrule_unseen,
     show_pair,
 )
 from evalcore.ui.runs.conversation import named
@@ -105,8 +104,7 @@ def _stop(key: str, given: int, cursor: Cursor) -> None:
 def _blind_controls(run: Run, conversation: Conversation, cursor: Cursor) -> None:
     def give(verdict: Decision) -> None:
         try:
-            refuse_to_overrule_unseen(run, conversation, verdict)
-            workspace().reviews.label(run, conversation, verdict)
+            workspace().reviews.label(run, conversation, verdict, as_shown=True)
             cursor.advance(conversation.key)
         except EvalcoreError as error:
             cursor.problem = str(error)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from evalcore.domain.errors import ConflictError
 from evalcore.domain.runs.results import Conversation, Decision, Key
 from evalcore.domain.runs.runs import Run
 from evalcore.ui.common import text
-from evalcore.ui.common.session import visit, workspace
+from evalcore.ui.common.session import visit
 from evalcore.ui.runs.conversation import beside_documents, show_case, show_conversation
 
 _DECISIONS: dict[Decision, tuple[str, str]] = {
@@ -41,16 +40,6 @@ def cursor_for(name: str) -> Cursor:
             text.notice(cursor.problem, "bad")
     cursor.problem = ""
     return cursor
-
-
-def refuse_to_overrule_unseen(run: Run, shown: Conversation, verdict: object) -> None:
-    """Two people who share a queue are given the same cases."""
-    stored = (workspace().reviews.get(run, shown.key) or shown).review
-    if stored.verdict not in (shown.review.verdict, verdict):
-        raise ConflictError(
-            f"Not saved: {stored.verdict_by or 'someone'} has just decided this case otherwise. "
-            "Choose again to replace their verdict."
-        )
 
 
 def decision_buttons(key: str, held: Decision | None, give: Callable[[Decision], None]) -> None:

@@ -18,7 +18,6 @@ from evalcore.ui.review.review_parts import (
     back_button,
     cursor_for,
     decision_buttons,
-    refuse_to_overrule_unseen,
     show_pair,
 )
 
@@ -64,9 +63,7 @@ def _queue_controls(run: Run, conversation: Conversation, cursor: Cursor) -> Non
 
     def save(moves_on: bool = False, **changes: object) -> None:
         try:
-            if "verdict" in changes:
-                refuse_to_overrule_unseen(run, conversation, changes["verdict"])
-            workspace().reviews.save(run, conversation, **changes)
+            workspace().reviews.save(run, conversation, as_shown=True, **changes)
         except EvalcoreError as error:
             cursor.problem = str(error)
             return

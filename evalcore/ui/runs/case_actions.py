@@ -91,7 +91,7 @@ def _offer_review(run: Run, name: str, conversation: Conversation) -> None:
             with problems():
                 typed = {"verdict": verdict, "rating": rating, "comment": comment or None}
                 stored = workspace().reviews.get(run, conversation.key) or conversation
-                workspace().reviews.save(run, conversation, **edit.merged(typed, stored.review))
+                workspace().reviews.save(run, stored, as_shown=True, **edit.merged(typed, stored.review))
                 edit.finish("Saved.")
 
 

@@ -18,7 +18,15 @@ from evalcore.display.markup import html
 from evalcore.display.parts import badge, dot
 from evalcore.display.passages import passage_cards
 from evalcore.domain import figures
-from evalcore.domain.datasets.cases import Case, Step, ToolCall, document_ids, fields_text, own_id
+from evalcore.domain.datasets.cases import (
+    Case,
+    Step,
+    ToolCall,
+    document_ids,
+    document_ids_for,
+    fields_text,
+    own_id,
+)
 from evalcore.domain.datasets.choices import listed
 from evalcore.domain.explaining.explanations import OTHER
 from evalcore.domain.metrics.metrics import Score
@@ -35,7 +43,6 @@ from evalcore.domain.runs.retrieved import retrieved_by, sources_in
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.scorers.base import Span
-from evalcore.tracks.base import document_ids_for
 from evalcore.ui.common import text
 from evalcore.ui.common.session import workspace
 from evalcore.ui.datasets.pictures import beside_pictures

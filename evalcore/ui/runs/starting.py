@@ -17,17 +17,22 @@ _PROPOSAL, _LIVE = "Proposal", "Live"
 
 
 def start(benchmark: Benchmark, choices: Start) -> NoReturn:
-    under_way = {run.round_id for run in workspace().runs.all(benchmark.id) if run.is_active}
-    told = st.session_state.setdefault("rounds under way", set())
-    if under_way - told and not (choices.case_ids or choices.track_ids):
-        told |= under_way
-        raise ConflictError("This benchmark is running already. Start again to pay for a second round.")
+    if not (choices.case_ids or choices.track_ids):
+        _refuse_a_second_round_once(benchmark)
     with st.spinner("Checking the tracks"):
         runs = workspace().runs.start(benchmark.id, choices)
     is_for_results = st.session_state.pop("results when started", None) == benchmark.id
     if is_for_results or choices.case_ids or choices.track_ids:
         go_to_comparison(runs) if runs[1:] else go("runs", run=runs[0].id)
     go("benchmarks", "Started. It keeps running if you close this tab.", benchmark=benchmark.id)
+
+
+def _refuse_a_second_round_once(benchmark: Benchmark) -> None:
+    under_way = {run.round_id for run in workspace().runs.all(benchmark.id) if run.is_active}
+    told = st.session_state.setdefault("rounds under way", set())
+    if under_way - told:
+        told |= under_way
+        raise ConflictError("This benchmark is running already. Start again to pay for a second round.")
 
 
 def tracks_of(benchmark: Benchmark, choices: Start) -> list[Track]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from evalcore.chat.placeholders import Placeholders
-from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.cases import Case, document_ids_for
 from evalcore.domain.datasets.datasets import Dataset
 from evalcore.domain.datasets.documents import Document, Picture
 from evalcore.domain.errors import AccessError, ConflictError, InputError
@@ -28,7 +28,7 @@ from evalcore.domain.value import valid_name
 from evalcore.store import benchmarks, datasets, documents, tracks
 from evalcore.store.database import Transaction
 from evalcore.tracks.agent import check_templates
-from evalcore.tracks.base import Ask, document_ids_for
+from evalcore.tracks.base import Ask
 from evalcore.tracks.messages import MessageBuilder
 from evalcore.tracks.recorded import RecordedResponder
 from evalcore.workspace.home import Home

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from evalcore.store.traffic.turn_rows import Chosen
 
 _USER_KEY = "user-hash-key"
+# So that alerts go on after an import that was killed.
+_LONGEST_HOLD = timedelta(minutes=10)
 _TURNS_AT_ONCE = 20_000
 
 
@@ -64,20 +66,21 @@ class Traffic:
             watched = watches.by_agent(db)
         intake = Intake(self._user_key, self._pricing(), is_sample, self._home.access.agents(), watched)
         waiting = texts.for_worker if self._home.has_worker else WaitingTexts(math.inf)
-        is_held = False
+        held: set[str] = set()
         try:
             with in_bulk():
                 for chunk in chunks(entries, _TURNS_AT_ONCE):
                     delivery = intake.read(chunk)
                     with self._home.database.write() as db:
                         chosen = intake.store(db, delivery)
-                        if is_held := is_held or len(chunk) == _TURNS_AT_ONCE:
-                            totals.hold_looks(db, datetime.now(UTC))
+                        if held or len(chunk) == _TURNS_AT_ONCE:
+                            held |= {row["agent"] for row in delivery.rows}
+                            totals.hold_looks(db, held, datetime.now(UTC) + _LONGEST_HOLD)
                     waiting.add(chosen)
         finally:
-            if is_held:
+            if held:
                 with self._home.database.write() as db:
-                    totals.hold_looks(db, None)
+                    totals.hold_looks(db, held, None)
         if not self._home.has_worker:
             self._finish_without_worker(waiting, intake.receipt)
         return intake.receipt
