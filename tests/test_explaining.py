@@ -185,6 +185,19 @@ def test_algebra_is_in_no_other_language(workspace, run):
     assert by_cause(workspace.explain(made)) == {"other": ["c"]}
 
 
+def test_the_field_that_regresses_most_is_named(workspace, run):
+    right = {"vendor": "Acme", "total": "5", "city": "Oslo"}
+    # The city is wrong most often, but only in cases that failed before too.
+    changes = [({}, {"total": "6"})] * 2 + [({}, {"vendor": "Apex"})] + [({"city": "Rome"},) * 2] * 3
+    cases = [
+        {"input": str(at), "expected": right, "old": json.dumps(right | old), "new": json.dumps(right | new)}
+        for at, (old, new) in enumerate(changes)
+    ]
+    old, new = run(cases, {"recorded": "old"}, {"recorded": "new"}, metrics=["field_match"])
+    assert "Wrong field (3). Most often wrong: total (2)." in workspace.explain(new, old).sentence
+    assert "Most often wrong: city (3)." in workspace.explain(new).sentence
+
+
 def test_broken_json_is_not_blamed_on_its_fields(workspace, run):
     said = {"invalid_json": '{"total": 5,}', "wrong_field": '{"total": 6}'}
     cases = [

@@ -91,7 +91,13 @@ def test_spreadsheets_have_every_case_and_no_formula(report):
     ]
     assert rows[0]["candidate_output"] == f"'{HOSTILE}"
     workbook = openpyxl.load_workbook(io.BytesIO(report("r.xlsx")))
-    assert (workbook.sheetnames, workbook["Cases"].max_row) == (["Runs", "Changes", "Cases"], 5)
+    assert (workbook.sheetnames, workbook["Cases"].max_row) == (["Summary", "Runs", "Changes", "Cases"], 5)
+    assert workbook["Summary"]["A2"].value == "There is no clear difference."
+    runs, changes = (
+        {head.value: cell for head, cell in zip(*workbook[name][1:2], strict=True)}
+        for name in ("Runs", "Changes")
+    )
+    assert (runs["Pass rate"].number_format, changes["Figure"].value) == ("0.0%", "Pass rate")
     assert "f" not in {cell.data_type for sheet in workbook for row in sheet for cell in row}
 
 

@@ -51,7 +51,17 @@ def statement_of(explanation: Explanation, *, with_text: bool = True) -> Stateme
         share = f"{explained:,} of {count_of(total, noun)}" if explained < total else count_of(total, noun)
         verb, above_all = "has" if explained == 1 else "have", ", above all" * (len(named) > _NAMED)
         causes = f"{share} {verb} a known cause{above_all}: {counts}."
+        if any(group.name == "wrong_field" for group in named):
+            causes += _worst_fields(explanation.wrong_fields)
     return Statement(causes, _where(explanation, with_text), "info", details)
+
+
+def _worst_fields(wrong: Mapping[str, int]) -> str:
+    """None is named where many share the first place."""
+    worst = [title for title, count in wrong.items() if count == max(wrong.values())]
+    if not 0 < len(worst) <= _NAMED:
+        return ""
+    return f" Most often wrong: {listed(worst)} ({wrong[worst[0]]:,}{' each' * bool(worst[1:])})."
 
 
 def first_lines(explanation: Explanation | None, *, with_text: bool) -> list[str]:

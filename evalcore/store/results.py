@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, exists, func, or_, select
 
@@ -26,6 +27,8 @@ _KEY = (conversations.c.position, conversations.c.iteration)
 _REVIEW = ("person_verdict", "blind_verdict", "rating", "comment", "verdict_by")
 # In the order of a reply's fields.
 _FIGURES = ("input_tokens", "output_tokens", "cost", "latency_ms", "cut_off")
+# By their stored text. The runs of a round read the same cases at about the same time.
+_cases_in_use: WeakValueDictionary[str, Case] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ def pending_at(db: Connection, run: Run, wanted: Sequence[int]) -> list[Pending]
     for row in rows:
         keys = [(row.position, iteration + 1) for iteration in range(run.iterations_of(row.trials))]
         if left := [key for key in keys if key not in done]:
-            case = Case.model_validate_json(row.body)
+            case = _case_of(row.body)
             pending += [
                 Pending(key, case, answered[key], begun.get(key, {}), kept[key], stored[key].rating)
                 if key in stored
@@ -176,6 +179,12 @@ def every(db: Connection, run: Run) -> Iterator[Conversation]:
         yield from _conversations(db, run, rows)
 
 
+def _case_of(body: str) -> Case:
+    if (case := _cases_in_use.get(body)) is None:
+        case = _cases_in_use[body] = Case.model_validate_json(body)
+    return case
+
+
 def _done(run_id: int) -> Select[Any]:
     names = ("position", "iteration", "error", "ended", "scorer_verdict", *_REVIEW)
     query = select(*(conversations.c[name] for name in names))
@@ -257,7 +266,7 @@ def _turns(db: Connection, run_id: int, positions: Sequence[int]) -> dict[Key, l
 def _conversations(db: Connection, run: Run, rows: Sequence[Row[Any]]) -> list[Conversation]:
     positions = sorted({row.position for row in rows})
     bodies = select(round_cases.c.position, cases.c.body).where(*_of_round(run), at(round_cases, positions))
-    case_at = {position: Case.model_validate_json(body) for position, body in db.execute(bodies).all()}
+    case_at = {position: _case_of(body) for position, body in db.execute(bodies).all()}
     turns_of = _turns(db, run.id, positions)
     scores_of = scores_at(db, run.id, positions)
     order = {metric.name: index for index, metric in enumerate(run.plan.metrics)}

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -85,6 +85,7 @@ class Explainer:
             found,
             searched,
             self._choices(sides, wrong if baseline else None),
+            self._wrong_fields(run, members.positions[went_wrong]),
             problem,
         )
         return replace(explanation, sentence=statement_of(explanation).sentence)
@@ -120,6 +121,14 @@ class Explainer:
                 found[label.cause if label and label.overrules else cause].append(ids[position])
             done += len(keys)
         return found
+
+    def _wrong_fields(self, run: Run, positions: Any) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for field in MetricSet(run.plan.metrics).fields(run.plan.layout, run.summary.metrics):
+            if field.wrong and not field.of:
+                scored_at, values, _ = per_case.values(self.db, run.id, field.name)
+                counts[field.title] = int(np.isin(positions, scored_at[values < 1]).sum())
+        return dict((+counts).most_common())
 
     def _choices(self, sides: Sequence[Outcomes], wrong: set[str] | None) -> dict[str, list[CaseGroup]]:
         metric_set, found = MetricSet(sides[0].run.plan.metrics), {}

@@ -105,6 +105,8 @@ class Explanation:
     searched: int
     # By the title of each judge's variable that has choices.
     choices: dict[str, list[CaseGroup]]
+    # How often each output field is wrong among the cases that count, the commonest first.
+    wrong_fields: dict[str, int]
     # Why no topics were searched, where that is a fault.
     problem: str = ""
     # From display/explanations.py.

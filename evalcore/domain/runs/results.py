@@ -164,12 +164,13 @@ class Conversation:
         if self.error:
             return self.error
         deciding = [score for score in self.scores if score.decides]
-        causes = {
-            "pass": [score for score in deciding if score.passed],
-            "fail": [score for score in deciding if score.passed is False],
-            "error": [score for score in deciding if score.status == "error"],
-            "needs_review": [score for score in deciding if score.status == "undecided"] or deciding,
-        }[self.scorer_verdict]
+        match self.scorer_verdict:
+            case "pass" | "fail" as verdict:
+                causes = [score for score in deciding if score.passed == (verdict == "pass")]
+            case "error":
+                causes = [score for score in deciding if score.status == "error"]
+            case "needs_review":
+                causes = [score for score in deciding if score.status == "undecided"] or deciding
         is_placed = len(self.turns) > 1 and not self.case.mission and self.scorer_verdict in ("fail", "error")
         reasons = (f"Turn {score.turn}: {score.reason}" if is_placed else score.reason for score in causes)
         return " ".join(dict.fromkeys(reasons)) or "No metric has a pass rule."
@@ -185,6 +186,8 @@ class Conversation:
 
 def most_telling(conversations: Sequence[Conversation]) -> Conversation:
     """The iteration that went wrong is the one worth reading first."""
+    if len(conversations) == 1:
+        return conversations[0]
     return min(
         conversations,
         key=lambda conversation: (

@@ -1,9 +1,9 @@
 """A comparison to hand over: as HTML, Markdown or a spreadsheet."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from evalcore.domain.comparing.comparisons import Comparison, Pair
+from evalcore.domain.comparing.comparisons import ChangedCase, Comparison, Pair
 from evalcore.domain.comparing.leaderboards import Leaderboard
 from evalcore.domain.explaining.explanations import Explanation
 
@@ -12,6 +12,8 @@ from evalcore.domain.explaining.explanations import Explanation
 class Section:
     comparison: Comparison
     # The cases that are listed, regressions first.
+    listed: Sequence[ChangedCase]
+    # Those with their answers. Where there is no limit, they come in the dataset's order.
     pairs: Iterable[Pair]
     # How many there would be without a limit.
     total: int

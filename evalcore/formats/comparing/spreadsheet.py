@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalcore.display.focus import Focus
-from evalcore.display.verdicts import verdict_of
+from evalcore.domain.comparing.comparisons import Pair
 from evalcore.domain.datasets.cases import documents_at
 from evalcore.domain.runs.results import Conversation, most_telling
-from evalcore.formats.comparing import Report
+from evalcore.formats.comparing import Report, Section
+from evalcore.formats.comparing.summary_sheets import summary_sheets
 from evalcore.formats.tables.sheets import write_sheet
 from evalcore.formats.tables.xlsx_writing import write_workbook
 
@@ -22,89 +23,56 @@ def write_spreadsheet(report: Report, file_format: str) -> bytes:
     columns = list(dict.fromkeys(name for row in rows for name in row)) or list(_CASE_COLUMNS)
     if file_format == "csv":
         return write_sheet(columns, rows, file_format)
-    decision = report.board.decision
-    runs: list[Record] = [
-        {"run": entry.name, "pass_rate": entry.rate}
-        | dict(zip(("low", "high"), entry.interval or (None, None), strict=True))
-        | {
-            name: getattr(entry.run.summary, name)
-            for name in ("passed", "failed", "errors", "needs_review", "unfinished")
-        }
-        | {"cost_per_conversation": entry.expense("cost"), "median_latency_ms": entry.expense("latency")}
-        | {
-            "verdict": " ".join([entry.comparison.sentence, *verdict_of(entry.comparison).details])
-            if entry.comparison
-            else "Baseline"
-        }
-        | ({"cases": entry.cases, "decision": decision.sentence} if decision else {})
-        for entry in report.board.ranked
-    ]
-    changes: list[Record] = [
-        {
-            "run": comparison.names[1],
-            "figure": change.name,
-            "baseline": change.baseline,
-            "candidate": change.candidate,
-        }
-        | {"change": change.change}
-        | dict(zip(("low", "high"), change.interval or (None, None), strict=True))
-        | {"p_value": change.p_value, "outcome": change.outcome, "cases": change.cases}
-        for comparison in report.board.comparisons
-        for change in comparison.figures
-    ]
-    fields: list[Record] = [
-        {"field": title, "run": entry.name, "share_right": total.accuracy, "wrong": total.wrong}
-        for title, totals in report.board.fields.items()
-        for entry, total in zip(report.board.entries, totals, strict=True)
-        if total
-    ]
-    sheets = {
-        name: (list(records[0]), records)
-        for name, records in (("Runs", runs), ("Changes", changes), ("Fields", fields))
-        if records
-    }
-    return write_workbook(sheets | ({"Cases": (columns, rows)} if rows else {}))
+    return write_workbook(summary_sheets(report.board) | ({"Cases": (columns, rows)} if rows else {}))
 
 
 def case_rows(report: Report) -> Iterator[Record]:
     for section in report.sections:
         names = [change.name for change in section.comparison.metrics]
-        for changed, before, after in section.pairs:
-            focus, sides = Focus.of_pair((changed, before, after)), (before, after)
-            row: Record = dict(zip(_SIDES, section.comparison.names, strict=True)) | {
-                "change": changed.change,
-                "case_id": changed.case_id,
-                "category": next((side[0].case.category for side in (after, before) if side), None),
-                "flaky": "yes" if changed.is_flaky else "no",
-            }
-            if section.comparison.preference:
-                row["judge"] = section.rulings.get(changed.case_id)
-            if report.with_text:
-                step = focus and focus.step
-                row |= {"input": step and report.named(step.text), "expected": step and step.expected.text}
-                if focus and (attached := documents_at(focus.case.steps, focus.at)):
-                    row["documents"] = report.named(", ".join(attached))
-            for prefix, side in zip(_SIDES, sides, strict=True):
-                row |= {
-                    f"{prefix}_{name}": value
-                    for name, value in _of_side(side, focus, names, report.with_text).items()
-                }
-            yield row
+        sides = [_side_columns(prefix, names, report.with_text) for prefix in _SIDES]
+        rows = {pair[0]: _row(report, section, pair, names, sides) for pair in section.pairs}
+        yield from map(rows.__getitem__, section.listed)
 
 
-def _of_side(
-    conversations: list[Conversation], focus: Focus | None, names: list[str], with_text: bool
-) -> Record:
-    shown = most_telling(conversations) if conversations else None
-    values = [conversation.values for conversation in conversations]
-    found: Record = {
-        "verdict": shown and shown.verdict,
-        "passed": sum(conversation.verdict == "pass" for conversation in conversations),
-        "decided": sum(conversation.verdict in ("pass", "fail") for conversation in conversations),
+def _row(report: Report, section: Section, pair: Pair, names: list[str], sides: list[list[str]]) -> Record:
+    (changed, before, after), comparison = pair, section.comparison
+    focus = Focus.of_pair(pair)
+    row: Record = {
+        "baseline": comparison.names[0],
+        "candidate": comparison.names[1],
+        "change": changed.change,
+        "case_id": changed.case_id,
+        "category": (after or before)[0].case.category if focus else None,
+        "flaky": "yes" if changed.is_flaky else "no",
     }
+    if comparison.preference:
+        row["judge"] = section.rulings.get(changed.case_id)
+    if report.with_text:
+        step = focus and focus.step
+        row |= {"input": step and report.named(step.text), "expected": step and step.expected.text}
+        if focus and (attached := documents_at(focus.case.steps, focus.at)):
+            row["documents"] = report.named(", ".join(attached))
+    for columns, side in zip(sides, (before, after), strict=True):
+        row.update(zip(columns, _side_cells(side, focus, names, report.with_text), strict=True))
+    return row
+
+
+def _side_columns(prefix: str, names: list[str], with_text: bool) -> list[str]:
+    own = ["verdict", "passed", "decided", *["output", "reason"] * with_text]
+    return [f"{prefix}_{column}" for column in (*own, *(f"score {name}" for name in names))]
+
+
+def _side_cells(
+    conversations: list[Conversation], focus: Focus | None, names: list[str], with_text: bool
+) -> list[object]:
+    shown = most_telling(conversations) if conversations else None
+    verdicts = [conversation.verdict for conversation in conversations]
+    passed = verdicts.count("pass")
+    cells: list[object] = [shown and shown.verdict, passed, passed + verdicts.count("fail")]
     if with_text:
-        found |= {"output": shown and focus and focus.output_of(shown), "reason": shown and shown.reason}
+        cells += [shown and focus and focus.output_of(shown), shown and shown.reason]
+    values = [conversation.values for conversation in conversations]
     for name in names:
-        numbers = [value for scored in values if isinstance(value := scored.get(name), int | float)]
-        found[f"score {name}"] = sum(numbers) / len(numbers) if numbers else None
-    return found
+        numbers = [value for scored in values if isinstance(value := scored.get(name), (int, float))]
+        cells.append(sum(numbers) / len(numbers) if numbers else None)
+    return cells

@@ -2,17 +2,25 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from itertools import chain
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import xlsxwriter
 
 from evalcore.domain.errors import InputError
 from evalcore.formats.tables.grid import CONTINUED
-from evalcore.formats.tables.table import SheetRow
 
-Sheet = tuple[Sequence[str], Sequence[SheetRow]]
 
+class Formatted(NamedTuple):
+    """A number, and how Excel is to show it."""
+
+    value: float
+    number_format: str
+
+
+Sheet = tuple[Sequence[str], Sequence[Mapping[str, str | float | Formatted | None]]]
+
+_NARROWEST, _WIDEST, _ROWS_MEASURED = 10, 60, 50
 _CELL_UNITS = 32_767
 # Excel counts an emoji as two characters, so half the limit is always safe.
 _PIECE = _CELL_UNITS // 2
@@ -22,33 +30,44 @@ _MOST_ROWS = 1_048_576
 def write_workbook(sheets: Mapping[str, Sheet]) -> bytes:
     output = io.BytesIO()
     with xlsxwriter.Workbook(output, {"constant_memory": True}) as workbook:
-        # The text format keeps 007 and =A1 as typed when someone edits the cell.
-        bold, as_text = (workbook.add_format(style) for style in ({"bold": True}, {"num_format": "@"}))
+        style = cache(lambda **properties: workbook.add_format({"valign": "top", **properties}))
         for title, content in sheets.items():
-            columns, rows = _with_long_cells_continued(*content)
+            columns, rows = _with_long_cells_continued(content)
             if len(rows) >= _MOST_ROWS:
                 raise InputError(f"A worksheet holds {_MOST_ROWS - 1:,} rows at most. Export as CSV or JSON.")
             sheet = workbook.add_worksheet(title)
-            sheet.set_column(0, len(columns) - 1, 28)
             sheet.freeze_panes(1, 0)
-            for number, row in enumerate(chain([{name: name for name in columns}], rows)):
-                for column, name in enumerate(columns):
-                    _write_cell(sheet, number, column, row.get(name), as_text if number else bold)
+            for column, name in enumerate(columns):
+                widest = max(map(_width, [name, *(row.get(name) for row in rows[:_ROWS_MEASURED])]))
+                sheet.set_column(column, column, min(widest + 2, _WIDEST))
+                _write_text(sheet, 0, column, name, style(bold=True))
+            # The text format keeps 007 and =A1 as typed when someone edits the cell.
+            as_text, as_number = style(num_format="@", text_wrap=len(rows) <= _ROWS_MEASURED), style()
+            for number, row in enumerate(rows, 1):
+                for column, cell in enumerate(map(row.get, columns)):
+                    if isinstance(cell, str):
+                        _write_text(sheet, number, column, cell, as_text)
+                    elif isinstance(cell, Formatted):
+                        sheet.write_number(number, column, cell.value, style(num_format=cell.number_format))
+                    elif cell is not None:
+                        sheet.write_number(number, column, cell, as_number)
     return output.getvalue()
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: object, style: Any) -> None:
-    if not isinstance(cell, str | None):
-        sheet.write_number(row, column, cell)
-    elif cell and cell.startswith("<r>") and cell.endswith("</r>"):
+def _width(cell: object) -> int:
+    return max(_NARROWEST, len(cell) if isinstance(cell, str) else 0)
+
+
+def _write_text(sheet: Any, row: int, column: int, cell: str, style: Any) -> None:
+    if cell.startswith("<r>") and cell.endswith("</r>"):
         # XlsxWriter would take it for its own markup.
         sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:], style)
     elif cell:
         sheet.write_string(row, column, cell, style)
 
 
-def _with_long_cells_continued(columns: Sequence[str], rows: Sequence[SheetRow]) -> Sheet:
-    rows, widths = list(rows), dict.fromkeys(columns, 1)
+def _with_long_cells_continued(sheet: Sheet) -> Sheet:
+    widths, rows = dict.fromkeys(sheet[0], 1), list(sheet[1])
     long = (
         (at, name, cell)
         for at, row in enumerate(rows)

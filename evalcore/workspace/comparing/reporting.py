@@ -1,6 +1,7 @@
 """Gathering what each kind of report lists."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 from evalcore.analysis.comparing.leaderboard import Analysis
@@ -80,12 +81,17 @@ def _section(home: Home, analysis: Analysis, comparison: Comparison, most: int |
         for word, alike in ({} if most else ruled).items()
         for case in listed_cases(database, analysis, comparison, alike).items
     }
-    answers = with_answers(database, comparison, page.items)
-    # All of a large run's would not fit in memory.
-    pairs = list(answers) if most else answers
+    # All of a large run's would not fit in memory, and are read fastest in the order that they are stored in.
+    pairs = (
+        list(with_answers(database, comparison, page.items))
+        if most
+        else with_answers(database, comparison, sorted(page.items, key=attrgetter("candidate_position")))
+    )
     is_explained = most and comparison.regressions and not comparison.is_of_metrics
     why = explained(home, comparison.candidate, comparison.baseline) if is_explained else None
-    return Section(comparison, pairs, page.total, lists_losses, rulings, changes_in_set_up(comparison), why)
+    return Section(
+        comparison, page.items, pairs, page.total, lists_losses, rulings, changes_in_set_up(comparison), why
+    )
 
 
 def gate_results(
