@@ -249,3 +249,61 @@ def test_the_answer_s_field_counts_before_an_agent_s_output_however_each_is_spel
         }
     )
     assert run.summary.passed == 1
+
+
+RECEIPT = {"date": "2018-03-20", "total": 1234.5}
+RIGHT, WRONG = json.dumps(RECEIPT), json.dumps(RECEIPT | {"total": 99})
+
+
+def test_fields_as_chat_models_write_them(workspace, run):
+    dates = [
+        "20/03/2018 6:30 PM",
+        "2018-03-20T14:05:00Z",
+        "20MAR2018",
+        "03/20/2018",
+        "March 20, 2018 at 18:30",
+    ]
+    totals = ["RM 1,234.50 (incl. GST)", "1234.50 ringgit", "RM: 1234.50", "rm1234.50", "1.234,50 Euro"]
+    wrong_totals = [
+        "1234.50 cents",
+        "not 1234.50",
+        "1234.50 (or 99)",
+        "RM -1,234.50",
+        "1234.5 million dollars",
+    ]
+    verdicts = {
+        **{json.dumps(RECEIPT | {"date": said}): "pass" for said in dates},
+        **{json.dumps(RECEIPT | {"total": said}): "pass" for said in totals},
+        **{json.dumps(RECEIPT | {"total": said}): "fail" for said in wrong_totals},
+        json.dumps(RECEIPT | {"date": "21/03/2018 18:30"}): "fail",
+        f'Using the format {{"date": "YYYY-MM-DD", "total": 0}}:\n```json\n{RIGHT}\n```': "pass",
+        f'{RIGHT}\nConfidence: {{"date": 0.9, "total": 0.8}}': "pass",
+        f'{RIGHT}\nThe vendor is {{"name": "Acme"}}': "pass",
+        f"{WRONG}\nWait, that is the subtotal. Corrected:\n```json\n{RIGHT}\n```": "pass",
+        f"{RIGHT}\nWait, that is the subtotal. Corrected:\n```json\n{WRONG}\n```": "fail",
+        f"Either {RIGHT} or {WRONG}": "needs_review",
+    }
+    expected = {"expected.date (date-dmy)": "20/03/2018", "expected.total (number)": "1234.50"}
+    cases = [{"input": str(at), "said": said} | expected for at, said in enumerate(verdicts)]
+    (ended,) = run(cases, {"recorded": "said"}, metrics=["field_match"])
+    assert {row["output"]: row["verdict"] for row in rows_of(workspace, ended)} == verdicts
+
+
+def test_a_corrected_type_outdates_a_run_and_counts_when_it_is_scored_again(workspace, run):
+    cases = [{"input": "q", "expected.due (text)": "01/03/2018", "said": '{"due": "2018-03-01"}'}]
+    (old,) = run(cases, {"recorded": "said"}, metrics=["field_match"])
+    (dataset,) = workspace.datasets.all()
+    (due,) = (schema := dataset.layout.fields).outputs
+    workspace.cases.set_schema(dataset, schema.but(outputs=[due.but(type="date-dmy")]))
+    (new,) = workspace.runs.score_again(old)
+    assert (old.summary.passed, new.summary.passed) == (0, 1)
+    assert [own.changed for own in workspace.runs.readiness_of([old, new])] == [("metrics",), ()]
+    assert workspace.compare(old, new)[0].unlike_metrics == ["field_match"]
+
+
+def test_a_score_that_rises_under_the_same_verdict_is_not_called_unchanged(workspace, run):
+    expected = {"a": "1", "b": "2", "c": "3"}
+    case = {"input": "q", "expected": expected, "old": '{"a": "1"}', "new": '{"a": "1", "b": "2"}'}
+    runs = run([case], {"recorded": "old"}, {"recorded": "new"}, metrics=["field_match"])
+    assert b'"score_rise"' in workspace.comparing.report(*runs, file_format="csv")
+    assert b"No verdict changed, but a score rose in 1 case." in workspace.comparing.report(*runs)

@@ -155,6 +155,24 @@ def test_a_verdict_does_not_replace_another_s_unseen(workspace, held):
     assert held.review().verdict == "fail"
 
 
+def test_a_rating_does_not_replace_another_s_unseen(held):
+    first, second = (Tab("review", run=1, queue="failed") for _ in range(2))
+    first.click("5")
+    second.click("1")
+    assert (held.review().rating, "rated this case otherwise" in second.text) == (5, True)
+    second.click("1")
+    assert held.review().rating == 1
+
+
+def test_a_blind_verdict_that_was_refused_stays_on_its_case(workspace):
+    first, second = (Tab("review", run=1, mode="check") for _ in range(2))
+    first.click("Pass")
+    second.click("Fail")
+    second.click("Fail")
+    given = [workspace.runs.of_case(1, case)[0].review.blind_verdict for case in ("fr", "no")]
+    assert [verdict for verdict in given if verdict] == ["fail"]
+
+
 def test_a_case_that_is_deleted_while_it_is_edited_can_be_added_again(workspace):
     tab = Tab("datasets", dataset=workspace.datasets.get("cases").id, case="fr")
     tab.fill("Title", "Mine")

@@ -184,6 +184,41 @@ def test_groundedness_reads_german_and_leaves_what_it_cannot_judge_to_review(sco
     assert [row["verdict"] for row in rows] == list(pairs.values())
 
 
+def test_groundedness_tells_an_opposite_from_a_rewording_in_each_language(scored):
+    examples = [
+        ("Hunde sind im Hotel erlaubt.", "Im Hotel sind Hunde erlaubt.", "Hunde sind im Hotel verboten."),
+        (
+            "La tienda está cerrada los domingos.",
+            "Los domingos la tienda no abre.",
+            "La tienda está abierta los domingos.",
+        ),
+        (
+            "Le magasin est fermé le dimanche.",
+            "Le dimanche, le magasin n'ouvre pas.",
+            "Le magasin est ouvert le dimanche.",
+        ),
+        (
+            "Il negozio è chiuso la domenica.",
+            "La domenica il negozio non apre.",
+            "Il negozio è aperto la domenica.",
+        ),
+        (
+            "A loja está fechada aos domingos.",
+            "Aos domingos a loja não abre.",
+            "A loja está aberta aos domingos.",
+        ),
+        (
+            "Honden zijn in het hotel toegestaan.",
+            "In het hotel zijn honden toegestaan.",
+            "Honden zijn in het hotel verboden.",
+        ),
+    ]
+    cases = [
+        {"input": "?", "context": context, "answer": said} for context, *both in examples for said in both
+    ]
+    assert [row["verdict"] for row in scored(cases, "groundedness")] == ["pass", "fail"] * len(examples)
+
+
 def test_an_unsure_verdict_can_always_be_left_to_review(scored):
     cases = [
         {"input": "What is 1 / 0.0175?", "expected": "57.14", "answer": said}

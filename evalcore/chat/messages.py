@@ -164,8 +164,17 @@ def json_in(text: str) -> Any:
     with suppress(ValueError):
         return read_json(text[text.find("{") : text.rfind("}") + 1])
     # Other braces may stand around it, but a second object or a broken one leaves the meaning open.
-    if opening := _OBJECT_START.search(text):
-        with suppress(ValueError, RecursionError):
-            end = json.JSONDecoder().raw_decode(text, opening.start())[1]
-            return None if _OBJECT_START.search(text, end) else read_json(text[opening.start() : end])
-    return None
+    found = objects_in(text)
+    return found[0][1] if len(found) == 1 else None
+
+
+def objects_in(text: str) -> list[tuple[str, dict[str, Any]]]:
+    """Each JSON object with the text between it and the one before. None at all if one is broken."""
+    found, end = [], 0
+    try:
+        while opening := _OBJECT_START.search(text, end):
+            before, end = text[end : opening.start()], json.JSONDecoder().raw_decode(text, opening.start())[1]
+            found.append((before, read_json(text[opening.start() : end])))
+    except ValueError, RecursionError:
+        return []
+    return found

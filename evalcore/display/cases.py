@@ -69,7 +69,9 @@ def changed_cases(
     rows: dict[str, Row] = {}
     for pair in pairs:
         (changed, *_), focus = pair, Focus.of_pair(pair)
-        reasons = [_reason(side, comparison, changed.change == "score_drop") for side in pair[1:]]
+        reasons = [
+            _reason(side, comparison, changed.change in ("score_drop", "score_rise")) for side in pair[1:]
+        ]
         change, flaky = label or CHANGES[changed.change], "Flaky" if changed.is_flaky else ""
         if focus is None:
             rows[changed.case_id] = [Cell.of(change), changed.name, "", *(Cell("", said) for said in reasons)]

@@ -27,6 +27,7 @@ CHANGES: dict[Change | Rest, Label] = {
     "error": Label("! Now an error", "warn"),
     "score_drop": Label("▽ Score drop", "warn"),
     "fix": Label("▲ Fix", "good"),
+    "score_rise": Label("△ Score rise", "info"),
     "edited": Label("Edited"),
     "unchanged": Label("Unchanged"),
     "undecided": Label("Undecided"),

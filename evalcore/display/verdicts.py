@@ -50,6 +50,8 @@ def misfit_sentence(misfit: Misfit) -> str:
 
 
 def no_changes_text(comparison: Comparison) -> str:
+    if comparison.score_rises:
+        return f"No verdict changed, but a score rose in {count_of(comparison.score_rises, 'case')}."
     return "No case changed." if comparison.paired else "No case has a verdict in both runs."
 
 

@@ -17,7 +17,7 @@ _SPELLINGS = [
         r"(?P<year>\d{4})(?P<mark>[-/])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
         r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>\d{4}|\d\d)",
         rf"(?P<day>\d\d?){_ORDINAL} (?:of |de )?(?P<month>{_NAME})\.?,? (?:de )?(?P<year>\d{{4}})",
-        rf"(?P<day>\d\d?)-(?P<month>{_NAME})-(?P<year>\d{{4}}|\d\d)",
+        rf"(?P<day>\d\d?)(?P<mark>[-/]?)(?P<month>{_NAME})(?P=mark)(?P<year>\d{{4}}|\d\d)",
         rf"(?P<month>{_NAME})\.? (?P<day>\d\d?){_ORDINAL}(?:, ?| )(?P<year>\d{{4}})",
     )
 ]

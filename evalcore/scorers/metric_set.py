@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import Self
 
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.errors import (
@@ -13,6 +14,7 @@ from evalcore.domain.errors import (
 )
 from evalcore.domain.figures import Unit
 from evalcore.domain.metrics.metrics import Figure, MetricSpec, Reuse, Rule, Score
+from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.summaries import FieldTotal, MetricSummary
 from evalcore.scorers import are_alike, scorer_for, title_of
 from evalcore.scorers.answer import Answer
@@ -22,8 +24,12 @@ from evalcore.scorers.repeats import reliability_title
 
 class MetricSet:
     def __init__(
-        self, specs: Sequence[MetricSpec], make: Callable[[MetricSpec], Scorer] = scorer_for
+        self,
+        specs: Sequence[MetricSpec],
+        make: Callable[[MetricSpec], Scorer] = scorer_for,
+        layout: Layout | None = None,
     ) -> None:
+        self._layout = layout
         self.specs = {spec.name: spec for spec in specs}
         self.scorers = {spec.name: make(spec) for spec in specs}
         self._rules = {
@@ -35,6 +41,11 @@ class MetricSet:
             for part in scorer.known_as:
                 if part not in self.scorers:
                     self._owners.setdefault(part, metric)
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        """For telling whether two plans score alike, which their fields' types bear on too."""
+        return cls(plan.metrics, layout=plan.layout)
 
     def of_type(self, key: str) -> list[str]:
         return [name for name, spec in self.specs.items() if spec.type == key]
@@ -113,10 +124,16 @@ class MetricSet:
             for name, spec in self.specs.items()
             if name in other.specs
             and are_alike(spec, other.specs[name])
+            and not self._has_other_types(name, other)
             and all(
                 self.name_of(name, part) == other.name_of(name, part) for part in self.scorers[name].known_as
             )
         ]
+
+    def _has_other_types(self, metric: str, other: MetricSet) -> bool:
+        if not (self._layout and other._layout and self.scorers[metric].checked_fields(self._layout)):
+            return False
+        return self._layout.fields.with_types_of(other._layout.fields) != self._layout.fields
 
     def reusable(self, earlier: MetricSet, totals: Mapping[str, MetricSummary]) -> list[Reuse]:
         """The values of judges that differ from an earlier one only in name or pass rule."""

@@ -41,7 +41,7 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
         .join(rounds)
         .where(runs.c.track_id == track_id, runs.c.against_id.is_(None))
     )
-    metric_set, found = MetricSet(plan.metrics), dict[int, Source]()
+    metric_set, found = MetricSet.of(plan), dict[int, Source]()
     for row in db.execute(query.order_by(runs.c.id)).all():
         then = Plan.model_validate_json(row.plan)
         # Taking failures that were asked again, and not the passes, would raise the pass rate.
@@ -51,7 +51,7 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
             or _asking(spec, then) != _asking(spec, plan)
         ):
             continue
-        kept = metric_set.kept_from(MetricSet(then.metrics))
+        kept = metric_set.kept_from(MetricSet.of(then))
         source = Source(row.id, row.round_id, row.created_at, kept, not row.not_asked)
         if row.origin_id is None:
             found[row.id] = source

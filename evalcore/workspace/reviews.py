@@ -1,6 +1,6 @@
 """People's verdicts, ratings and comments, and checking the scorers against blind labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -47,14 +47,14 @@ class Reviews:
     ) -> Conversation:
         """Set any of `verdict`, `rating` and `comment`. None takes one back.
 
-        `as_shown` refuses to replace a verdict that was given since `conversation` was read.
+        `as_shown` refuses to replace a verdict or rating that was given since `conversation` was read.
         """
         for name in changes.keys() & {"blind_verdict", "verdict_by"}:
             raise InputError(f"'{name}' is not a known option.")
 
         def changed(old: Review) -> Review:
-            if as_shown and "verdict" in changes:
-                _refuse_to_overrule_unseen(old, conversation, changes["verdict"])
+            if as_shown:
+                _refuse_to_overrule_unseen(old, conversation.review, changes)
             return old.but(**changes)
 
         with self._database.write() as db:
@@ -88,7 +88,7 @@ class Reviews:
 
             def labelled(old: Review) -> Review:
                 if as_shown:
-                    _refuse_to_overrule_unseen(old, conversation, verdict)
+                    _refuse_to_overrule_unseen(old, conversation.review, {"verdict": verdict})
                 if old.blind_verdict is None and _sample(db, found).following != conversation.key:
                     raise InputError(
                         "Only the sample's next conversation can be labelled, or it would not be random."
@@ -98,12 +98,16 @@ class Reviews:
             _saved(db, found, conversation, labelled, self._home.access.signature)
 
 
-def _refuse_to_overrule_unseen(stored: Review, shown: Conversation, verdict: object) -> None:
+def _refuse_to_overrule_unseen(stored: Review, shown: Review, changes: Mapping[str, object]) -> None:
     """Two people who share a queue are given the same cases."""
-    if stored.verdict not in (shown.review.verdict, verdict):
+    if "verdict" in changes and stored.verdict not in (shown.verdict, changes["verdict"]):
         raise ConflictError(
             f"Not saved: {stored.verdict_by or 'someone'} has just decided this case otherwise. "
             "Choose again to replace their verdict."
+        )
+    if "rating" in changes and stored.rating not in (shown.rating, changes["rating"]):
+        raise ConflictError(
+            "Not saved: someone has just rated this case otherwise. Choose again to replace their rating."
         )
 
 

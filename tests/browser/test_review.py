@@ -35,6 +35,20 @@ def test_deciding_cases_and_checking_the_judge_by_keyboard(user, workspace, run)
     expect(user.page.get_by_role("group", name="False passes")).to_contain_text("1of 1 that you failed")
 
 
+def test_a_slow_double_click_decides_one_case(user, workspace, run):
+    (ended,) = run([{"input": f"Poem {at}", "said": "Roses"} for at in range(3)], {"recorded": "said"})
+    user.open(f"review?run={ended.id}")
+    user.click("Pass")
+    user.sees("Poem 1")
+    box = user.page.locator('[class*="st-key-pass-"] button:visible').bounding_box()
+    user.page.mouse.move(box["x"] + 20, box["y"] + 10)
+    user.page.mouse.down(click_count=2)
+    user.page.mouse.up(click_count=2)
+    user.press("f")
+    user.sees("Poem 2")
+    assert [row["verdict"] for row in rows_of(workspace, ended)] == ["pass", "fail", "needs_review"]
+
+
 def test_a_stored_run_is_scored_with_a_judge_and_overruled(user, workspace, run, provider):
     provider.answer = lambda body: json.dumps({"reason": "Curt.", "warmth": 2, "rude": False})
     workspace.connections.add("Ours", address=provider.url)

@@ -28,7 +28,7 @@ from evalcore.scorers.metric_set import MetricSet
 from evalcore.store.database import Transaction
 
 # A score has dropped when it is worse by this share of its scale.
-_LEAST_DROP = 0.1 - 1e-9
+_LEAST_SCORE_CHANGE = 0.1 - 1e-9
 _USAGE: dict[str, tuple[tuple[str, str], Unit]] = {
     "cost": (("Cost of a case", "Cost"), "dollars"),
     "latency_ms": (("Time for a case", "Mean time for a case"), "milliseconds"),
@@ -40,12 +40,13 @@ def compare(
     db: Transaction, pairing: Pairing, names: tuple[str, str], rivals: int, judging: Run | None
 ) -> Comparison:
     baseline, candidate, paired = pairing.before.run, pairing.after.run, pairing.paired
-    earlier, metric_set = MetricSet(baseline.plan.metrics), MetricSet(candidate.plan.metrics)
+    earlier, metric_set = MetricSet.of(baseline.plan), MetricSet.of(candidate.plan)
     alike = metric_set.shared_with(earlier)
-    metrics, drops = _metric_changes(db, pairing, metric_set, alike, rivals)
+    metrics, drops, rises = _metric_changes(db, pairing, metric_set, alike, rivals)
     # Scores that a person has overruled say nothing about the case.
-    drops[np.logical_or(*pairing.both(pairing.before.is_overruled(db), pairing.after.is_overruled(db)))] = 0
-    pairing.classify(drops, _LEAST_DROP)
+    overruled = np.logical_or(*pairing.both(pairing.before.is_overruled(db), pairing.after.is_overruled(db)))
+    drops[overruled] = rises[overruled] = 0
+    pairing.classify(drops, rises, _LEAST_SCORE_CHANGE)
     gains, scales = pairing.gains[paired], pairing.scales[paired]
     test, outcome = pass_rate_test(pairing, rivals)
     shares = [
@@ -69,6 +70,7 @@ def compare(
         else None,
         decisive_unsure=decisive_unsure(db, pairing, rivals),
         cases=pairing.listed(db, Filter()).items,
+        score_rises=pairing.count("score_rise"),
         metrics=metrics,
         usage=_usage_changes(db, pairing, rivals),
         unlike_metrics=[name for name in earlier.specs | metric_set.specs if name not in alike],
@@ -174,10 +176,10 @@ def _outcome(test: PairedTest, pairing: Pairing, rivals: int) -> Outcome:
 
 def _metric_changes(
     db: Transaction, pairing: Pairing, metric_set: MetricSet, alike: list[str], rivals: int
-) -> tuple[list[MetricChange], Floats]:
-    """And each case's largest drop in a score."""
+) -> tuple[list[MetricChange], Floats, Floats]:
+    """And each case's largest drop and rise in a score."""
     summary = pairing.after.run.summary
-    changes, drops = [], np.zeros(len(pairing.paired))
+    changes, drops, rises = [], np.zeros(len(pairing.paired)), np.zeros(len(pairing.paired))
     is_whole = pairing.comparable & (np.add(*pairing.both(pairing.before.open, pairing.after.open)) == 0)
     for name, figure in summary.figures.items():
         if not (figure.is_headline and figure.metric in alike and name in summary.metrics):
@@ -217,7 +219,8 @@ def _metric_changes(
             scale = 1 if unit == "share" else max(np.abs(mean[scored]).max() for mean in means) or 1
             falls = (means[0] - means[1]) * (-1 if is_reversed else 1) / scale
             drops = np.maximum(drops, np.where(scored, falls, 0))
-    return changes, drops
+            rises = np.maximum(rises, np.where(scored, -falls, 0))
+    return changes, drops, rises
 
 
 def _contributions(means: Floats, weights: Floats) -> Floats:

@@ -11,7 +11,7 @@ from evalcore.scorers.metric_set import MetricSet
 
 def history_of(runs: Sequence[Run], baseline: Run) -> list[Milestone]:
     """One point for each set of answers: its newest scoring that is like the baseline's, if any is."""
-    metric_set = MetricSet(baseline.plan.metrics)
+    metric_set = MetricSet.of(baseline.plan)
     related = (
         run
         for run in runs
@@ -22,7 +22,7 @@ def history_of(runs: Sequence[Run], baseline: Run) -> list[Milestone]:
     for run in sorted(related, key=lambda run: run.id):
         if run.status != "finished" or run.summary.pass_rate is None:
             continue
-        shared = MetricSet(run.plan.metrics).shared_with(metric_set)
+        shared = MetricSet.of(run.plan).shared_with(metric_set)
         is_scored_alike = len(shared) == len(metric_set.specs) == len(run.plan.metrics)
         is_alike = is_scored_alike and not run.not_asked and run.case_stamp == baseline.case_stamp
         first = points.get(run.answers_id)

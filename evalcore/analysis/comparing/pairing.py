@@ -64,8 +64,8 @@ class Pairing:
         first, second = (np.append(values, np.zeros(1, values.dtype)) for values in (before, after))
         return first[self.in_first], second[self.in_second]
 
-    def classify(self, drops: Floats, least_drop: float) -> None:
-        """`drops` is each case's largest fall in a score, as a share of that score's scale."""
+    def classify(self, drops: Floats, rises: Floats, least_change: float) -> None:
+        """Each case's largest fall and rise in a score are shares of that score's scale."""
         is_broken = (
             (self.passed[0] > 0)
             & (self.decided[1] == 0)
@@ -79,7 +79,8 @@ class Pairing:
             "regression": self.paired & (self.gains < 0),
             "fix": self.paired & (self.gains > 0),
             "error": is_broken,
-            "score_drop": drops >= least_drop,
+            "score_drop": drops >= least_change,
+            "score_rise": rises >= least_change,
             "unchanged": self.paired,
         }
         self.kinds = np.select(list(tests.values()), list(map(KINDS.index, tests)), KINDS.index("undecided"))

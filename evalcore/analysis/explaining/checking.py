@@ -100,7 +100,7 @@ def check_of(db: Transaction, run: Run, trial: Run) -> Check:
     # The n-th check gets 2 / (n (n + 1)) of the 2.5% for "better". Any number of them add up to 5%.
     rivals = tries * (tries + 1) // 2
     _, outcome = pass_rate_test(pairing, rivals)
-    shared = MetricSet(trial.plan.metrics).shared_with(MetricSet(run.plan.metrics))
+    shared = MetricSet.of(trial.plan).shared_with(MetricSet.of(run.plan))
     check = Check(
         failures=int((pairing.passed[0] < pairing.decided[0])[paired].sum()),
         fixes=int((gains > 0).sum()),

@@ -16,7 +16,7 @@ from evalcore.domain.runs.runs import Run
 # In the order in which changed cases are listed.
 Change = Literal["regression", "error", "score_drop", "fix", "edited"]
 # What else a case can be, which is listed only on request.
-Rest = Literal["unchanged", "undecided", "not_asked", "added", "removed"]
+Rest = Literal["score_rise", "unchanged", "undecided", "not_asked", "added", "removed"]
 Gate = Literal["regression", "worse"]
 
 
@@ -76,6 +76,7 @@ class Comparison:
     # The unsure verdicts that would change the outcome, were they wrong.
     decisive_unsure: int
     cases: list[ChangedCase]
+    score_rises: int
     metrics: list[MetricChange]
     # Cost and time for a case.
     usage: list[MetricChange]

@@ -86,10 +86,24 @@ class Schema(Value):
 
         return self.but(inputs=join(self.inputs, other.inputs), outputs=join(self.outputs, other.outputs))
 
+    def with_types_of(self, other: Schema) -> Schema:
+        """Its output fields and their columns, typed as the other's of the same names are."""
+        return self.but(outputs=_retyped(self.outputs, other.outputs))
+
     def files(self, values: Mapping[str, FieldValue]) -> list[str]:
         """The ids of the documents that a step's file inputs hold."""
         held = [values.get(field.name) or [] for field in self.inputs if field.type == "file"]
         return [str(item) for value in held for item in ([value] if isinstance(value, str) else value)]
+
+
+def _retyped(own: tuple[Field, ...], others: tuple[Field, ...]) -> tuple[Field, ...]:
+    by_name = {field.name: field for field in others}
+    return tuple(
+        field.but(type=other.type, columns=_retyped(field.columns, other.columns))
+        if (other := by_name.get(field.name)) and bool(other.columns) == bool(field.columns)
+        else field
+        for field in own
+    )
 
 
 def json_schema(fields: tuple[Field, ...]) -> dict[str, Any]:

@@ -23,6 +23,8 @@ _REWORDED = 0.4
 _SHORT_CONTEXT = 8
 # From this share of shared wording, a claim looks supported.
 _ALIKE = 0.6
+# The English model reads the other languages better than the multilingual one, but misses Dutch opposites.
+_DUTCH = "nl"
 
 
 class _Context(Passages):
@@ -104,7 +106,7 @@ async def _support(
         return Finding(0.0, conflict)
     if not is_english and (only_asked := _new_figure(claim, context, "", language)):
         return Finding(UNSURE_FAIL, only_asked)
-    (inference,) = await services.entail([(premise, claim)], multilingual=not is_english)
+    (inference,) = await services.entail([(premise, claim)], multilingual=language == _DUTCH)
     said, known = (
         {word.key for word in words_of(text)} if is_english else set() for text in (claim, premise)
     )

@@ -16,10 +16,10 @@ _TOO_SHORT_TO_TELL = 40
 class Groundedness(LocalOrJudged):
     """The chance that the answer's weakest sentence follows from the case's context, its documents and the
     context that the track retrieved. The reason quotes each unsupported sentence, and
-    `groundedness.sentences` is the share that is supported. Without a judge it uses the models of
-    `contextual_match`, and reads English, German, Spanish, French, Italian, Dutch and Portuguese. Another
-    language, or an answer in a different one from its context, needs review. Given a `model`, a judge gives
-    1 or 0 instead.
+    `groundedness.sentences` is the share that is supported. Without a judge it reads English, German,
+    Spanish, French, Italian and Portuguese with the English model of `contextual_match`, and Dutch with the
+    multilingual one. Another language, or an answer in a different one from its context, needs review. Given
+    a `model`, a judge gives 1 or 0 instead.
 
     1. Headings, citation marks and, in English, greetings, offers of help and admissions of not knowing are
        set aside. An answer with nothing else, or a case with no context, is skipped.
@@ -36,7 +36,7 @@ class Groundedness(LocalOrJudged):
     """
 
     key = "groundedness"
-    version = 4
+    version = 5
     title = "Groundedness"
     summary = "Whether each sentence of the answer follows from the context. It names those that do not."
     needs = "Context, documents or retrieved context."

@@ -1,13 +1,11 @@
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
-from datetime import date
 from functools import partial
 from typing import Any
 
 from pydantic import Field, field_validator
 
-from evalcore.chat.messages import json_in
 from evalcore.domain.datasets import fields as schema
 from evalcore.domain.datasets.cases import field_text
 from evalcore.domain.datasets.datasets import Layout
@@ -17,13 +15,13 @@ from evalcore.domain.metrics.metrics import Figure
 from evalcore.domain.runs.summaries import MetricSummary
 from evalcore.domain.text import composed, excerpt, name_key, quoted
 from evalcore.domain.tracks.requests import as_text
-from evalcore.parsing.dates import DATE_TYPES, days_meant
+from evalcore.parsing.dates import DATE_TYPES
 from evalcore.parsing.json_text import read_json
-from evalcore.parsing.numbers import lone_number
 from evalcore.scorers.answer import Answer
-from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, pass_at
+from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, UndecidedError, pass_at
 from evalcore.scorers.extraction import comparable
 from evalcore.scorers.structure.field_rules import FieldRule, loosely, value_named
+from evalcore.scorers.structure.field_values import amount_in, candidates_in, days_in, holding
 from evalcore.scorers.structure.line_matching import LineMatch, Reader
 
 NO_JSON = "The answer holds no JSON object."
@@ -42,6 +40,9 @@ class FieldMatch(Measure):
     must be there as often as expected. Fields, and columns of line items, that the case does not fill in are
     not checked. To require that a field is empty, expect `n/a` or `none`. A key fits its field
     whatever its case, spacing and punctuation, and may hold an object with a `value` or an `amount`.
+    A time beside a date, and a currency or a remark in brackets beside a number, do not count. Of several
+    objects, a format or example is set aside and a correction counts. If the rest disagree, the case needs
+    review.
 
     Text is `loose` by default: spaces and punctuation do not count, unless they are part of a figure or of an
     e-mail or web address. `fields` gives a field, or `FIELD.COLUMN`, another rule: `exact` for the same
@@ -56,7 +57,7 @@ class FieldMatch(Measure):
 
     key = "field_match"
     uses = ("case",)
-    version = 5
+    version = 6
     title = "Field match"
     summary = "The share of expected output fields that are right. Lists and line items may be in any order."
     needs = "Cases with output fields."
@@ -92,11 +93,20 @@ class FieldMatch(Measure):
     async def score(self, answer: Answer) -> list[Result]:
         if not (expected := answer.step.expected.fields):
             raise NotApplicableError("The case expects no fields.")
-        in_answer = json_in(answer.reply.output)
+        readings = [self._compared(answer, own) for own in candidates_in(answer.reply.output, expected)]
+        if not readings:
+            return self._compared(answer, None)
+        if len({results[0].value == 1 for results in readings}) > 1:
+            raise UndecidedError(
+                f"The answer holds {len(readings)} JSON objects, and not all of them are right."
+            )
+        return readings[-1]
+
+    def _compared(self, answer: Answer, in_answer: dict[str, Any] | None) -> list[Result]:
+        expected, own = answer.step.expected.fields, in_answer or {}
         outputs = (answer.reply.extras or {}).get("outputs", {})
-        own = in_answer if isinstance(in_answer, dict) else {}
         others = {name: value for name, value in outputs.items() if value_named(own, name) is None}
-        given = _holding(own | others, expected)
+        given = holding(own | others, expected)
         known = {field.name: field for field in answer.scene.plan.layout.fields.outputs}
         parts: list[Result] = []
         of_columns: list[Result] = []
@@ -123,7 +133,7 @@ class FieldMatch(Measure):
             reason += f" Not checked, as the case leaves them blank: {quoted(unchecked)}."
         share = (len(parts) - len(wrong)) / len(parts)
         return [
-            Result(share, reason if given or isinstance(in_answer, dict) else NO_JSON),
+            Result(share, reason if given or in_answer is not None else NO_JSON),
             *parts,
             *of_columns,
         ]
@@ -188,11 +198,11 @@ class FieldMatch(Measure):
         text = " ".join(composed(as_text(value)).split())
         if text.casefold() in ABSENT_WORDS:
             return ""
-        if kind == "number" and (number := lone_number(text)) is not None:
+        if kind == "number" and (number := amount_in(text)) is not None:
             return number
         if kind == "boolean" and text and text.casefold() in TRUE_WORDS | FALSE_WORDS:
             return text.casefold() in TRUE_WORDS
-        if kind in DATE_TYPES and len(days := _days(text, kind)) == 1:
+        if kind in DATE_TYPES and len(days := days_in(text, kind)) == 1:
             return days.pop()
         return loosely(comparable(text, self.case_sensitive))
 
@@ -202,19 +212,6 @@ def _unwrapped(value: Any) -> Any:
     while isinstance(value, dict) and value.keys() & {"value", "amount"}:
         value = value.get("value", value.get("amount"))
     return value
-
-
-def _days(text: str, kind: str) -> set[date]:
-    """A short year is taken to come last, where the order of day and month then makes no difference."""
-    orders = (kind,) if days_meant(text, kind) or kind != "date" else ("date-dmy", "date-mdy")
-    return {day for order in orders for day in days_meant(text, order)}
-
-
-def _holding(given: dict[str, Any], expected: Collection[str]) -> dict[str, Any]:
-    """The object with the fields, which may be wrapped, as in {"invoice": {...}}."""
-    inner = (value for value in given.values() if isinstance(value, dict))
-    has_any = (own for own in (given, *inner) if any(value_named(own, name) is not None for name in expected))
-    return next(has_any, given)
 
 
 def _nothing(given: Mapping[str, Any], name: str, fields: Collection[str]) -> str:

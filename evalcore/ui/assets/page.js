@@ -16,8 +16,10 @@
     mayAdd = false;
   };
 
-  // The second click of a double click would start or store everything twice. Buttons with a key are for stepping.
-  const BUTTONS = '[data-testid="stButton"]:not(:has(kbd)), [data-testid="stFormSubmitButton"]';
+  // The second click of a double click would start or store everything twice, or decide the next case unseen.
+  // Other buttons with a key are for stepping.
+  const DECIDING = ["pass", "fail", "rating", "cause"].map((name) => `[class*="st-key-${name}-"]`);
+  const BUTTONS = ['[data-testid="stButton"]:not(:has(kbd))', '[data-testid="stFormSubmitButton"]', ...DECIDING].join();
   addEventListener("click", (event) => event.detail > 1 && event.target.closest(BUTTONS) && event.stopPropagation(), true);
 
   // In an open popover the arrow keys are its own, or they would step to the next case and drop what was typed.

@@ -29,6 +29,7 @@ _FILTERS: dict[str, tuple[str, tuple[Change | Rest, ...]]] = {
     "errors": ("Now errors", ("error",)),
     "score_drops": ("Score drops", ("score_drop",)),
     "fixes": ("Fixes", ("fix",)),
+    "score_rises": ("Score rises", ("score_rise",)),
     "edited": ("Edited", ("edited",)),
     "unchanged": ("Unchanged", ("unchanged",)),
     "not_compared": ("Not compared", ("undecided", "not_asked", "added", "removed")),

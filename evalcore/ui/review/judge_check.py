@@ -107,7 +107,8 @@ def _blind_controls(run: Run, conversation: Conversation, cursor: Cursor) -> Non
             workspace().reviews.label(run, conversation, verdict, as_shown=True)
             cursor.advance(conversation.key)
         except EvalcoreError as error:
-            cursor.problem = str(error)
+            # The message is about this case, though the sample may have moved on.
+            cursor.problem, cursor.shown = str(error), conversation.key
 
     decision_buttons(f"{run.id} {conversation.key}", conversation.review.blind_verdict, give)
     back_button(cursor)

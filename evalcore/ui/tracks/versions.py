@@ -1,5 +1,6 @@
 """A track's draft and its history."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
@@ -78,7 +79,10 @@ def offer_publishing(run: Run) -> None:
 
 def _last_run(track: Track, draft: TrackVersion) -> Readiness | None:
     own = [run for run in workspace().runs.all() if (run.track_id, run.spec) == (track.id, draft.spec)]
-    return next(iter(workspace().runs.readiness_of(own[:1])), None)
+    for readiness in workspace().runs.readiness_of(own[:1]):
+        # It may be of an earlier version that the draft restores.
+        return replace(readiness, changed=tuple(part for part in readiness.changed if part != "track"))
+    return None
 
 
 def _show_readiness(readiness: Readiness) -> None:
@@ -116,9 +120,9 @@ def asks_to_restore(track: Track, version: TrackVersion, label: str) -> bool:
     key = f"restore {version.number}"
     if track.draft is None:
         return st.button(label, key)
-    return confirmed(
-        label, f"The present draft, v{track.draft.number}, is deleted for good.", "Replace the draft", key
-    )
+    # With the draft in the key, a click that was made before someone saved it counts for nothing.
+    consequence = f"The present draft, v{track.draft.number}, is deleted for good."
+    return confirmed(label, consequence, "Replace the draft", f"{key} over {track.draft.created_at}")
 
 
 def restore(track: Track, version: TrackVersion) -> None:

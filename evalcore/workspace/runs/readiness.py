@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.runs.runs import Readiness, Run
 from evalcore.scorers import are_alike
-from evalcore.store import benchmarks, cases, metrics, rounds, tracks
+from evalcore.scorers.metric_set import MetricSet
+from evalcore.store import benchmarks, cases, datasets, metrics, rounds, tracks
 from evalcore.store.database import Transaction
 
 
@@ -34,9 +36,23 @@ def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
                 changed.append("dataset")
             now = sorted(metrics.of_benchmark(db, benchmark), key=lambda spec: spec.name)
             then = sorted(run.plan.metrics, key=lambda spec: spec.name)
-            if len(now) != len(then) or not all(map(are_alike, now, then, strict=True)):
+            are_same = len(now) == len(then) and all(map(are_alike, now, then, strict=True))
+            if not are_same or _has_retyped_fields(db, run):
                 changed.append("metrics")
             if run.plan.settings.on_answers != benchmark.settings.on_answers:
                 changed.append("settings")
         found.append(Readiness(run, tuple(changed)))
     return found
+
+
+def retyped_layout(db: Transaction, run: Run) -> Layout:
+    """The run's, with the types that its output fields have now. They say how answers are read."""
+    layout = run.plan.layout
+    if not (layout.fields.outputs and (now := datasets.find(db, datasets.behind_round(db, run.round_id)[0]))):
+        return layout
+    return layout.but(fields=layout.fields.with_types_of(now.layout.fields))
+
+
+def _has_retyped_fields(db: Transaction, run: Run) -> bool:
+    layout = retyped_layout(db, run)
+    return layout != run.plan.layout and bool(MetricSet.of(run.plan).fields(layout, run.summary.metrics))

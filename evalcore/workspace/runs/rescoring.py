@@ -19,6 +19,7 @@ from evalcore.workspace.engine_bridge import runtime_of
 from evalcore.workspace.home import Home
 from evalcore.workspace.keys import without_query_keys
 from evalcore.workspace.metrics import MetricEntry, read_metrics
+from evalcore.workspace.runs.readiness import retyped_layout
 from evalcore.workspace.runs.starting import check_scoring
 
 _SAMPLED = 200
@@ -56,8 +57,8 @@ def planned(
         first = of_round[0]
         if not (specs := _benchmark_metrics(db, first) if given is None else given):
             raise InputError("Choose at least one metric to score with.")
-        metric_set, plan = MetricSet(specs), first.plan.but(metrics=specs)
-        kept = metric_set.kept_from(MetricSet(first.plan.metrics))
+        plan = first.plan.but(metrics=specs, layout=retyped_layout(db, first))
+        kept = MetricSet.of(plan).kept_from(MetricSet.of(first.plan))
         paid = {reuse.metric for run in of_round for reuse in _reusable(plan, run)}
         new = [spec for spec in specs if spec.name not in (*kept, *paid)]
         samples = (results.page(db, run, ResultFilter(), 0, _SAMPLED) for run in of_round)

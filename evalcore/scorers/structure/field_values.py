@@ -1,0 +1,79 @@
+"""Output fields as chat models write them: among other objects, with a time of day or a currency's name."""
+
+import re
+from collections.abc import Collection
+from datetime import date
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from evalcore.chat.messages import json_in, objects_in
+from evalcore.parsing.dates import days_meant
+from evalcore.parsing.numbers import lone_number
+from evalcore.scorers.structure.field_rules import value_named
+
+# In the words just before an object.
+_ASIDE = re.compile(r"\b(?:format|schema|template|example|confidences?)\W*(?:json)?\W*\Z", re.I)
+_CORRECTION = re.compile(r"\b(?:correct(?:ed|ion)|final|revised|updated)\b", re.I)
+_LEAD_IN = 80
+_TIME_OF_DAY = re.compile(
+    r"(?:T|,? (?:at )?)\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]\.?m\.?)? ?(?:Z|UTC|[+-]\d\d:?\d\d)?$", re.I
+)
+_REMARK = re.compile(r"(?<=\S) \([^\d()]+\)$")
+_WORD = re.compile(r"[^\W\d_]{2,}:?")
+
+
+def candidates_in(output: str, expected: Collection[str]) -> list[dict[str, Any]]:
+    """The objects that may be the answer. Several are left where the text does not say which one counts."""
+    if isinstance(only := json_in(output), dict):
+        return [only]
+    found = [(before[-_LEAD_IN:], given) for before, given in objects_in(output)]
+    found = [own for own in found if _has_any(holding(own[1], expected), expected)] or found
+    found = [own for own in found if not _ASIDE.search(own[0])] or found
+    is_corrected = bool(found) and _CORRECTION.search(found[-1][0])
+    return [given for _, given in (found[-1:] if is_corrected else found)]
+
+
+def holding(given: dict[str, Any], expected: Collection[str]) -> dict[str, Any]:
+    """The object with the fields, which may be wrapped, as in {"invoice": {...}}."""
+    inner = (value for value in given.values() if isinstance(value, dict))
+    return next((own for own in (given, *inner) if _has_any(own, expected)), given)
+
+
+def _has_any(given: dict[str, Any], expected: Collection[str]) -> bool:
+    return any(value_named(given, name) is not None for name in expected)
+
+
+def days_in(text: str, kind: str) -> set[date]:
+    """What cannot be read by the field's type is read in both orders, with a short year last."""
+    text = _TIME_OF_DAY.sub("", text)
+    orders = (kind,) if days_meant(text, kind) else ("date-dmy", "date-mdy")
+    return {day for order in orders for day in days_meant(text, order)}
+
+
+def amount_in(text: str) -> Fraction | None:
+    if (number := lone_number(text)) is not None:
+        return number
+
+    def unless_currency(word: re.Match[str]) -> str:
+        name = word[0].rstrip(":").casefold()
+        # The sign tells how thousands are written.
+        if name in ("eur", "euro", "euros"):
+            return "€"
+        return "" if {name, name.removesuffix("s")} & _currency_names() else word[0]
+
+    return lone_number(_WORD.sub(unless_currency, _REMARK.sub("", text)).strip())
+
+
+@cache
+def _currency_names() -> set[str]:
+    """Such as MYR, RM, Malaysian and ringgit, of the currencies in use."""
+    from babel import Locale
+    from babel.core import get_global
+    from babel.numbers import get_territory_currencies
+
+    names, english = {"rm", "rs", "rp", "kr"}, Locale("en")
+    for country in get_global("territory_currencies"):
+        for code in get_territory_currencies(country):
+            names.update(f"{code} {english.currencies.get(code, '')}".casefold().split())
+    return names
