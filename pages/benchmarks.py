@@ -121,8 +121,9 @@ def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
     with st.container(), problems():
         show_schedule(schedule)
         if is_resuming:
-            # The budget that this page shows is the one that holds.
-            workspace().runs.resume(*stopped, budget=stopped[0].budget and benchmark.settings.budget)
+            # A budget that was raised for the round holds, unless the benchmark's was edited since.
+            is_edited = stopped[0].budget and benchmark.settings.budget != stopped[0].plan.settings.budget
+            workspace().runs.resume(*stopped, budget=benchmark.settings.budget if is_edited else None)
             done("Going on with what is unfinished.")
         is_just_saved = st.session_state.pop("start benchmark", False)
         if is_starting or is_just_saved:

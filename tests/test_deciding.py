@@ -152,6 +152,7 @@ def test_a_budget_buys_a_fair_sample_and_says_what_deciding_would_cost(workspace
     assert sentence.startswith("Not settled: good v1 and twin v1 are still in after")
     assert "and deciding would take about" in sentence
     assert workspace.compare(paused[0], paused[2])[0].outcome == "better"
+    assert len(workspace.comparing.analyse(*paused).board.priced("latency")) == 3
     workspace.runs.resume(paused[0], budget=0.135)
     assert all(132 <= calls <= 168 for calls in calls_by_model(provider).values())
 
@@ -166,6 +167,19 @@ def test_a_stop_or_a_budget_holds_the_round_and_resuming_one_run_goes_on_with_al
     provider.answer = answer
     assert workspace.runs.resume(paused[1])[0].decision.winner.track == "b"
     assert max(Counter(map(json.dumps, provider.requests)).values()) == 1
+
+
+def test_a_question_that_all_cases_leave_open_says_what_to_do(workspace, ask):
+    said = summary_of(workspace.comparing.analyse(*ask(40, {"a": 0.5, "b": 0.5}, decide="best")).board)
+    assert said.details[0].startswith("The question was: Which is best, to within 2 points? The pass rates")
+    assert said.details[-1] == "To settle it, add cases or widen the margin."
+
+
+def test_a_budget_that_ends_after_the_question_is_settled_pauses_nothing(ask):
+    # It pays for 20 cases of each. About 12 settle it, and the runs would go on to 24.
+    capped = ask(400, {"a": 0, "b": 1}, decide="best", budget=0.009)
+    assert (capped[0].decision.winner.track, {ended.status for ended in capped}) == ("b", {"finished"})
+    assert sum(ended.spent for ended in capped) <= 0.009
 
 
 def test_it_survives_a_kill(workspace, write, provider, cli):

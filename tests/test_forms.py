@@ -13,6 +13,7 @@ from streamlit.testing.v1 import AppTest
 from evalcore import Workspace
 from evalcore.formats.tables.reader import Source
 from evalcore.scorers import completed
+from evalcore.store import rounds
 from evalcore.ui.common import session
 from evalcore.ui.common.merging import merged
 from evalcore.workspace.bundle import ROOT
@@ -433,3 +434,36 @@ def test_a_round_resumes_under_the_budget_that_its_page_shows(workspace, provide
     workspace.benchmarks.resolve(recipe | {"budget": 3})
     Tab("benchmarks", benchmark=queued.benchmark_id).click("Resume")
     assert workspace.runs.get(queued).budget == 3
+
+
+def test_a_raised_budget_outlasts_a_stop(workspace, provider, write):
+    recipe = {
+        "name": "paid",
+        "dataset": str(write("paid.csv", "input,expected\nq,q\n")),
+        "tracks": [provider.track(price={"input": 1, "output": 1})],
+    }
+    workspace.runs.queue_for_worker(workspace.benchmarks.resolve(recipe | {"budget": 1}).id)
+    workspace.runs.stop(queued := workspace.runs.all()[0])
+    with workspace.home.database.write() as db:
+        rounds.set_budget(db, queued.round_id, 5)
+    Tab("benchmarks", benchmark=queued.benchmark_id).click("Resume")
+    assert workspace.runs.get(queued).budget == 5
+
+
+def test_a_check_is_marked_as_earlier_once_the_text_differs_and_can_be_gone_back_to(workspace, provider, run):
+    provider.answer = lambda body: "a" if body["messages"][0]["content"] == "Say a." else "?"
+    cases = [{"input": f"Question {at}", "expected": "a"} for at in range(30)]
+    (failed,) = run(cases, {"name": "mended", "connection": "models", "model": "small"})
+    tab = Tab("playground", fix=failed.id, cases="other")
+    tab.fill("System prompt", "Say a.", "text_area")
+    tab.click("Try on these 8")
+    workspace.fixing.check_draft(failed)
+    tab.run()
+    assert ("Better by more than chance" in tab.text, "earlier draft" in tab.text) == (True, False)
+    tab.fill("System prompt", "Say b.", "text_area")
+    tab.run()
+    assert "An earlier draft: Better" in tab.text
+    tab.click("Try on these 8")
+    tab.click("Replace the draft")
+    assert workspace.tracks.get(failed.track_id).draft.spec.system == "Say a."
+    assert tab.widget("text_area", "System prompt").value == "Say a."

@@ -188,6 +188,15 @@ def test_unsure_verdicts_are_counted_and_queued(workspace, run):
     assert counts_text(workspace.runs.get(old)) == "1 passed, 2 failed"
 
 
+@pytest.mark.parametrize(("said", "decisive"), [("57.5", 0), ("57.4", 20)])
+def test_unsure_verdicts_on_the_same_answer_cannot_part_two_runs(workspace, run, said, decisive):
+    cases = [
+        {"input": f"{at}: 1 / 0.0175", "expected": "57.14", "old": "57.5", "new": said} for at in range(10)
+    ]
+    runs = run(cases, {"recorded": "old"}, {"recorded": "new"}, metrics=["contextual_match"])
+    assert workspace.compare(*runs)[0].decisive_unsure == decisive
+
+
 @pytest.mark.both_databases
 def test_a_comparison_names_only_the_unsure_verdicts_that_could_turn_it(workspace, run):
     """Six fixes and no regression have p = 0.031, and five have 0.063."""

@@ -87,7 +87,7 @@ def test_an_answer_with_no_usage_still_counts_against_the_budget(run, provider):
 
 
 def test_a_budget_needs_prices(run, provider):
-    with pytest.raises(InputError, match="'stand-in' has none"):
+    with pytest.raises(InputError, match="none for 'stand-in'"):
         run(echo_cases(1), provider.track(), budget=1)
 
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from evalcore.display.counts import left_out
-from evalcore.display.decisions import place_of, statement_of
+from evalcore.display.decisions import place_of, question_text, statement_of
 from evalcore.display.labels import OUTCOMES, Label
 from evalcore.display.verdicts import Statement, doubt_text, verdict_of
 from evalcore.domain.comparing.leaderboards import Entry, Expense, Leaderboard
 from evalcore.domain.comparing.metric_changes import Outcome, is_notably_longer
 from evalcore.domain.figures import UNKNOWN, in_unit, per_thousand, percent
-from evalcore.domain.runs.decisions import Contender
+from evalcore.domain.runs.decisions import Contender, Decision
 from evalcore.domain.text import count_of, listed
 
 EXPENSES: dict[Expense, str] = {"cost": "Cost per 1,000 cases", "latency": "Typical time"}
@@ -75,7 +75,7 @@ def summary_of(board: Leaderboard) -> Statement:
     if (decision := board.decision) and not board.misfit:
         unsure = sum(entry.run.summary.unsure for entry in board.entries)
         doubt = f"A local model was unsure of {count_of(unsure, 'verdict')}."
-        return statement_of(decision)._replace(details=[doubt] * bool(unsure))
+        return statement_of(decision)._replace(details=[*_advice(board, decision), *[doubt] * bool(unsure)])
     if len(board.comparisons) == 1 or board.misfit:
         return verdict_of(board.comparisons[0])
     first = board.ranked[0]
@@ -101,6 +101,19 @@ def summary_of(board: Leaderboard) -> Statement:
         return Statement(_lead_on_baseline(board), figures, "info", [_tally(board)])
     details = filter(None, [doubt_text(board.decisive_unsure), _tally(board)])
     return Statement(_lead(board), _lead_figures(board), "info", [*details])
+
+
+def _advice(board: Leaderboard, decision: Decision) -> list[str]:
+    """Where every case is asked and the question is still open."""
+    left = [entry for entry in board.ranked if (own := decision.of(entry.run.id)) and own.place == "in"]
+    if decision.is_settled or decision.is_withdrawn or decision.cases < decision.total or not left:
+        return []
+    rates = listed([f"{entry.name} {percent(entry.rate)}" for entry in left])
+    return [
+        f"The question was: {question_text(decision.question)} The pass rates are {rates}.",
+        *filter(None, [saving_among(left)]),
+        "To settle it, add cases or widen the margin.",
+    ]
 
 
 def saving_among(close: Sequence[Entry]) -> str:

@@ -101,8 +101,9 @@ class Budget:
     def _used_up(self, needed: float) -> BudgetError:
         unknown = f" Calls whose cost is not known may have taken {dollars(self._withheld)} more."
         return BudgetError(
-            f"{dollars(self._spent)} of the budget of {dollars(self.limit)} is spent, and the next call "
-            f"could cost {dollars(needed)}.{unknown if self._withheld else ''} Raise the budget to go on."
+            f"With {dollars(self._spent)} of the budget of {dollars(self.limit)} spent, a call that "
+            f"could cost {dollars(needed)} did not fit.{unknown if self._withheld else ''} "
+            "Raise the budget to go on."
         )
 
 

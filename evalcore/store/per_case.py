@@ -14,6 +14,7 @@ from evalcore.domain.runs.results import Verdict
 from evalcore.domain.runs.runs import Run
 from evalcore.store import datasets
 from evalcore.store.cases import holds_text
+from evalcore.store.inserting import chunks
 from evalcore.store.searching import in_answer
 from evalcore.store.summaries import IS_UNSURE
 from evalcore.store.tables import OPEN, cases, conversations, round_cases, scores, turns
@@ -101,6 +102,18 @@ def unsure(db: Connection, run_id: int, verdict: Verdict) -> Floats:
     """The position of each conversation that has this verdict from a local model in doubt."""
     own = (conversations.c.run_id == run_id) & (conversations.c.verdict == verdict)
     return _columns(db, [conversations.c.position], own & IS_UNSURE)[0]
+
+
+def outputs(db: Connection, run_id: int, positions: Sequence[int]) -> Iterator[list[str]]:
+    """What was answered at each position, in no order of iterations."""
+    for chunk in chunks(positions):
+        found: defaultdict[int, list[str]] = defaultdict(list)
+        query = select(turns.c.position, turns.c.output).where(
+            turns.c.run_id == run_id, turns.c.position.in_(chunk)
+        )
+        for position, output in db.execute(query).all():
+            found[position].append(output)
+        yield from (sorted(found[position]) for position in chunk)
 
 
 def values(db: Connection, run_id: int, name: str) -> list[Floats]:

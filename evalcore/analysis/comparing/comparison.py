@@ -137,6 +137,9 @@ def decisive_unsure(db: Transaction, pairing: Pairing, rivals: int) -> int:
         for verdict in ("pass", "fail")
     )
     paired, (of_before, of_after) = pairing.paired, pairing.decided
+    # The same answer is right or wrong in both runs.
+    can_differ = ~pairing.has_same_answers(db, paired & (passes[0] + fails[0] > 0) & (pairing.gains == 0))
+    passes, fails = ((before * can_differ, after * can_differ) for before, after in (passes, fails))
 
     def outcome(shifts: Integers | int) -> Outcome:
         return _tested(pairing, (pairing.gains + shifts)[paired], pairing.scales[paired], rivals).outcome

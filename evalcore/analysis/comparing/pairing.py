@@ -88,6 +88,15 @@ class Pairing:
         is_fall = self.kinds <= KINDS.index("score_drop")
         self.order = np.lexsort((-drops * is_fall, -sizes * self.paired, self.kinds))
 
+    def has_same_answers(self, db: Transaction, among: Flags) -> Flags:
+        rows, same = np.flatnonzero(among), np.zeros(len(among), dtype=bool)
+        old, new = (
+            per_case.outputs(db, side.run.id, side.members.positions[at[rows]].tolist())
+            for side, at in ((self.before, self.in_first), (self.after, self.in_second))
+        )
+        same[rows] = [before == after for before, after in zip(old, new, strict=True)]
+        return same
+
     def count(self, kind: Change | Rest) -> int:
         return int((self.kinds == KINDS.index(kind)).sum())
 

@@ -176,14 +176,20 @@ class Leaderboard:
         known = [
             (entry, entry.rate, spent)
             for entry in self.entries
-            if entry.rate is not None and entry.run.is_complete and (spent := entry.expense(kind)) is not None
+            if entry.rate is not None
+            and (entry.run.is_complete or (entry.run.is_partial and not entry.run.summary.errors))
+            and (spent := entry.expense(kind)) is not None
         ]
         # Where nothing differs in expense, as among free models, there is no trade to show.
         if not self.has_same_cases or len({spent for _, _, spent in known}) < 2:
             return []
 
+        plotted = {entry.run.id for entry, _, _ in known}
+        best_left_out = max((own.rate or 0 for own in self.entries if own.run.id not in plotted), default=0)
+
         def is_beaten(rate: float, spent: float) -> bool:
-            return any(
+            """Or may be, by a run that is not plotted."""
+            return best_left_out > rate or any(
                 (other > rate and cost <= spent * _ABOUT_AS_MUCH) or (other == rate and cost < spent)
                 for _, other, cost in known
             )

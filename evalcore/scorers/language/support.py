@@ -21,6 +21,8 @@ _REFERS_BACK = re.compile(r"(It|Its|They|Their|This|These|That|He|She|His|Her)\b
 # Below this share of shared wording, the claim may be a paraphrase of a sentence that was not found.
 _REWORDED = 0.4
 _SHORT_CONTEXT = 8
+# In log odds. The weights are fitted on short contexts, and a long one has something like almost any claim.
+_LONG_CONTEXT_HANDICAP = 0.5
 # From this share of shared wording, a claim looks supported.
 _ALIKE = 0.6
 # The English model reads the other languages better than the multilingual one, but misses Dutch opposites.
@@ -28,6 +30,10 @@ _DUTCH = "nl"
 
 
 class _Context(Passages):
+    @property
+    def is_long(self) -> bool:
+        return len(self.sentences) > _SHORT_CONTEXT
+
     @cached_property
     def twins(self) -> dict[tuple[str, ...], list[str]]:
         """A sentence that differs from a claim only in a figure refutes it, whatever a similar one says."""
@@ -57,7 +63,7 @@ async def support(
         """The model is poor at two facts in one sentence, so each clause gets a hearing of its own."""
         whole, clauses = await _support(claim, context, services, question, language), _JOINT.split(claim)
         if (
-            context.sentences[_SHORT_CONTEXT:]
+            context.is_long
             or not 0 < whole.chance < 0.5
             or len(clauses) < 2
             or any(len(clause.split()) < 3 for clause in clauses)
@@ -123,7 +129,7 @@ async def _support(
         if inference.contradiction > 0.5
         else "it does not follow from the context"
     )
-    finding = weighed("support", features, reason)
+    finding = weighed("support", features, reason, _LONG_CONTEXT_HANDICAP * context.is_long)
     # A rule that is applied to the asker's own figure takes arithmetic, which the model cannot do.
     if (
         is_english
@@ -133,7 +139,7 @@ async def _support(
         return finding.in_doubt()
     # Of a long context the model sees an excerpt, and it often errs where the wording speaks against it.
     is_disputed = (finding.chance >= 0.5) != (share >= _ALIKE)
-    return finding.in_doubt() if is_disputed and context.sentences[_SHORT_CONTEXT:] else finding
+    return finding.in_doubt() if is_disputed and context.is_long else finding
 
 
 def _has_asked_figure(claim: str, question: str) -> bool:

@@ -9,6 +9,7 @@ from evalcore.display.table import Column
 from evalcore.domain.datasets.datasets import ColumnRole, Dataset, ReadOptions
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of
+from evalcore.domain.tracks.tracks import holding_passages
 from evalcore.formats.datasets.choice_columns import with_choices
 from evalcore.formats.datasets.mapping import ColumnMapping, map_columns
 from evalcore.formats.datasets.names import is_line_item
@@ -185,7 +186,9 @@ def read_cases(
     )
     used = {**guess.columns, **columns}
     with of_fields:
-        spare = [name for name in table.columns if name not in (*used.values(), *guess.fields)]
+        cells = {name: text_of(cell) for row in table.rows[:1] for name, cell in row.cells.items()}
+        taken = {*used.values(), *guess.fields, *holding_passages(cells)}
+        spare = [name for name in table.columns if name not in taken]
         is_settled = used.get("expected") or any(map(is_line_item, spare))
         is_open = table.unit == "Row" and used.get("input") and not is_settled
         is_asked = earlier.fields or earlier.line_items or (is_open and 1 < len(spare) <= _MOST_FIELD_COLUMNS)

@@ -48,11 +48,9 @@ def _show_choices(name: str, preview: Preview, identity: str) -> None:
     tracks = distinct({track.id: track.label for track in asked})
     shown = (step for packed in imported.cases[:_SHOWN_CASES] for step in packed.case.steps)
     passages = {name for step in shown for name in holding_passages(step.variables)}
-    offered: list[str | int] = [
-        *(name for name in imported.layout.variables if name not in passages),
-        *tracks,
-    ]
-    if expected := not offered and imported.layout.columns.get("expected"):
+    columns = [name for name in imported.layout.variables if name not in passages]
+    offered: list[str | int] = [*columns, *tracks]
+    if expected := not columns and imported.layout.columns.get("expected"):
         text.muted(f"If '{expected}' holds a model's answers and not the right ones, set Expected to (none).")
     if not offered:
         text.notice(

@@ -15,7 +15,7 @@ from evalcore.domain.tracks.tracks import ModelTrack, Track, differences
 from evalcore.ui.common import text
 from evalcore.ui.common.editing import editing
 from evalcore.ui.common.session import flash, go, go_to_comparison, header, problems, visit, workspace
-from evalcore.ui.explaining.trials import check_dialog, example_drawer, show_check, show_examples
+from evalcore.ui.explaining.trials import check_dialog, example_drawer, show_checks, show_examples
 from evalcore.ui.explaining.why import explained
 from evalcore.ui.tracks.model_choice import helper_choice
 from evalcore.ui.tracks.model_form import prompt_inputs, show_messages
@@ -48,11 +48,13 @@ def show_fixing(run: Run, baseline: Run | None, key: str | None) -> None:
     trials = fixing.trials(run)
     editor, results = st.columns([2, 3], gap="large")
     with editor:
-        _show_editor(run, track, shown, leave, is_busy=any(trial.is_active for trial in trials))
+        draft, go_back = _show_editor(
+            run, track, shown, leave, is_busy=any(trial.is_active for trial in trials)
+        )
     with results:
-        with st.container():
-            show_check(run, track, trials)
-        show_examples(run, track, shown, trials)
+        with st.container(), problems():
+            show_checks(run, draft, trials, go_back)
+        show_examples(draft, shown, trials)
     if case_id := st.query_params.get("case"):
         example_drawer(run, shown, trials, case_id)
 
@@ -68,7 +70,8 @@ def _show_editor(
     leave: Callable[[], object] | None,
     *,
     is_busy: bool,
-) -> None:
+) -> tuple[ModelTrack, Callable[[Run], None]]:
+    """Returns the draft as it is typed, and what replaces it with a trial's."""
     edit, fixing, stored = (
         editing(f"prompts of {track.id}", track, _prompts),
         workspace().fixing,
@@ -86,6 +89,10 @@ def _show_editor(
         workspace().tracks.save_draft(current, current.latest.spec.but(**edit.merged(prompts, current)))
         then()
         edit.finish(message)
+
+    def go_back(trial: Run) -> None:
+        workspace().tracks.save_draft(track, trial.spec)
+        edit.finish("The draft is now the one that was checked.")
 
     with st.container():
         if _prompts(track) not in (_prompts(edit.opened), typed):
@@ -123,6 +130,7 @@ def _show_editor(
     if is_asking:
         st.session_state.pop(f"suggestion {visit()}", None)
         _suggest(spec, shown, lambda prompts: saving(prompts, lambda: None, "Saved as the draft."))
+    return spec, go_back
 
 
 def _show_preview(run: Run, spec: ModelTrack, shown: Sequence[Conversation]) -> None:

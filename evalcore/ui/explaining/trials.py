@@ -1,7 +1,6 @@
 """What a draft does on the cases in view, and on those that it was not written for."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import streamlit as st
 
@@ -13,7 +12,7 @@ from evalcore.domain.figures import dollars
 from evalcore.domain.runs.results import Conversation, most_telling
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import count_of
-from evalcore.domain.tracks.tracks import ModelTrack, Track
+from evalcore.domain.tracks.tracks import ModelTrack, differences
 from evalcore.ui.common import text
 from evalcore.ui.common.session import done, problems, workspace
 from evalcore.ui.common.table import picked_row
@@ -25,14 +24,14 @@ from evalcore.workspace.explaining.fixing import LARGEST_CHECK, USUAL_CHECK
 _EARLIER = "This is of an earlier draft."
 
 
-def show_examples(run: Run, track: Track, shown: Sequence[Conversation], trials: Sequence[Run]) -> None:
+def show_examples(draft: ModelTrack, shown: Sequence[Conversation], trials: Sequence[Run]) -> None:
     def draw(tried: Sequence[Run]) -> None:
         with st.container():
             for trial in tried:
                 _show_state(trial)
         answers = _answers(tried, shown)
         summary, rows = trial_table(shown, answers, named)
-        is_outdated = answers and tried[0].spec != track.latest.spec
+        is_outdated = answers and tried[0].spec != draft
         text.muted(f"{summary} {_EARLIER}" if is_outdated else summary)
         if picked := picked_row(rows, "examples"):
             st.query_params["case"] = picked
@@ -82,20 +81,34 @@ def example_drawer(run: Run, shown: Sequence[Conversation], trials: Sequence[Run
                 st.caption("No draft has been tried on it.")
 
 
-def show_check(run: Run, track: Track, trials: Sequence[Run]) -> None:
-    if checks := [trial for trial in trials if trial.plan.check][:1]:
-        auto_refresh(checks, partial(_show_check, run, track))
+def show_checks(run: Run, draft: ModelTrack, trials: Sequence[Run], go_back: Callable[[Run], None]) -> None:
+    """The latest, and each earlier draft that was found better."""
+    checks = [trial for trial in trials if trial.plan.check]
+    if checks:
+        auto_refresh(checks[:1], lambda latest: _show_check(run, draft, latest[0]))
+    seen = [draft]
+    for trial in (trial for trial in checks if not trial.is_active):
+        if trial.spec in seen or workspace().fixing.judged(run, trial).outcome != "better":
+            continue
+        assert isinstance(trial.spec, ModelTrack)
+        seen.append(trial.spec)
+        if trial is not checks[0]:
+            _show_check(run, draft, trial)
+        with st.popover("Go back to that draft", key=f"asking back {trial.id}"), st.container(width=520):
+            text.diff(differences(draft, trial.spec))
+            if st.button("Replace the draft", f"back to {trial.id}", type="primary"):
+                go_back(trial)
 
 
-def _show_check(run: Run, track: Track, checks: Sequence[Run]) -> None:
-    _show_state(trial := checks[0])
+def _show_check(run: Run, draft: ModelTrack, trial: Run) -> None:
+    _show_state(trial)
     if not trial.is_active:
         said = check_statement(workspace().fixing.judged(run, trial))
         details = [
             *said.details,
             f"Cost: {dollars(trial.spent) if trial.summary.cost is not None else 'unknown'}.",
         ]
-        if trial.spec != track.latest.spec:
+        if trial.spec != draft:
             said = said._replace(conclusion=f"An earlier draft: {said.conclusion}", tone="neutral")
         text.show(parts.verdict(said._replace(details=details)))
 

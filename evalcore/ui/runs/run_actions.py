@@ -130,9 +130,8 @@ def raise_budget(of_round: list[Run]) -> None:
         text.notice(paused[0].message, "warn")
         if not has_role("editor"):
             return
-        budget = st.number_input(
-            "New budget in dollars", 0.0, None, 2 * (paused[0].budget or 0), 1.0, "%g", width=190
-        )
+        used = max(paused[0].budget or 0, round(sum(run.spent for run in of_round), 2))
+        budget = st.number_input("New budget in dollars", 0.0, None, 2 * used, 1.0, "%g", width=190)
         is_raising = st.button("Raise and resume", type="primary")
     if is_raising:
         with problems():

@@ -6,9 +6,11 @@ from typing import NoReturn
 
 import streamlit as st
 
+from evalcore.display import parts
 from evalcore.display.markup import html
 from evalcore.display.parts import badge
 from evalcore.display.runs import readiness_sentence, readiness_tone
+from evalcore.display.verdicts import verdict_of
 from evalcore.domain.runs.benchmarks import Start
 from evalcore.domain.runs.runs import Readiness, Run
 from evalcore.domain.tracks.tracks import SHORTEST_NOTE, Track, TrackSpec, TrackVersion, differences, outline
@@ -91,6 +93,13 @@ def _show_readiness(readiness: Readiness) -> None:
     text.notice(f"Its last run, on {run.benchmark}. {outcome}", readiness_tone(readiness))
 
 
+def _show_against_published(track: Track, run: Run) -> None:
+    wanted = (run.round_id, track.id, track.published.spec)
+    for other in workspace().runs.all(run.benchmark_id):
+        if (other.round_id, other.track_id, other.spec) == wanted and not (other.is_active or run.is_active):
+            text.show(parts.verdict(verdict_of(workspace().compare(other, run)[0])))
+
+
 def _run_draft(track: Track) -> None:
     benchmarks, choices = workspace().benchmarks.all(), Start(drafts=True, track_ids=(track.id,))
     own = [benchmark for benchmark in benchmarks if track.id in benchmark.track_ids]
@@ -106,6 +115,7 @@ def _publish(track: Track, draft: TrackVersion) -> None:
     _show_differences(track.published.spec, draft.spec)
     if readiness := _last_run(track, draft):
         _show_readiness(readiness)
+        _show_against_published(track, readiness.run)
     else:
         text.notice("This draft has not been run on a whole benchmark.", "warn")
     with st.form("publish", border=False):

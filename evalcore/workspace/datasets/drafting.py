@@ -63,7 +63,7 @@ class Drafts:
         if Settings.parse({"budget": budget}).budget and (
             unpriced := self.estimate(document_ids, model, count).unpriced
         ):
-            raise InputError(f"A budget needs a price, and {quoted(unpriced)} has none.")
+            raise InputError(f"A budget needs a price, and there is none for {quoted(unpriced)}.")
         perform(
             self._home,
             CheckTracks(tracks=((request.model.model, ModelTrack(**dict(request.model))),), plan=Plan()),

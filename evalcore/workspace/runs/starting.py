@@ -111,7 +111,7 @@ def _estimate(home: Home, db: Transaction, upcoming: NextRound, work: cases.Work
 def check_scoring(plan: Plan, specs: Sequence[TrackSpec], estimated: Estimate) -> None:
     if plan.settings.budget and (unpriced := estimated.unpriced):
         raise InputError(
-            f"A budget needs a price for everything that is called, and {quoted(unpriced)} has none."
+            f"A budget needs a price for everything that is called, and there is none for {quoted(unpriced)}."
         )
     outputs = [name for spec in specs if isinstance(spec, AgentTrack) for name in spec.outputs]
     outputs += [field.name for field in plan.layout.fields.outputs]
@@ -137,7 +137,7 @@ def _check_question(home: Home, upcoming: NextRound) -> None:
     ]
     if unpriced:
         raise InputError(
-            f"Finding the cheapest needs a price for every track, and {quoted(unpriced)} has none."
+            f"Finding the cheapest needs a price for every track, and there is none for {quoted(unpriced)}."
         )
 
 

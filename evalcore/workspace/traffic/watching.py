@@ -84,7 +84,7 @@ class Watching:
         estimates = [judging.estimate for judging in self.judging(watch.metrics)]
         if watch.daily_budget and (unpriced := [name for own in estimates for name in own.unpriced]):
             raise InputError(
-                f"A budget needs a price, and {quoted(unpriced)} has none. Enter one in Settings."
+                f"A budget needs a price, and there is none for {quoted(unpriced)}. Enter one in Settings."
             )
         if not watch.daily_budget and any(own.cost for own in estimates):
             raise InputError("A judge that costs money needs a daily budget, as traffic has no end.")
