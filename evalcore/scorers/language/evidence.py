@@ -41,11 +41,9 @@ class Finding(NamedTuple):
         return self._replace(chance=min(max(self.chance, UNSURE_FAIL), UNSURE_PASS))
 
 
-def weighed(fit: str, features: Features, reason: str, handicap: float = 0) -> Finding:
+def weighed(fit: str, features: Features, reason: str) -> Finding:
     """By one of the logistic fits in weights.json, which perf/calibrate.py writes."""
-    total = (
-        WEIGHTS[fit]["bias"] - handicap + sum(WEIGHTS[fit][name] * value for name, value in features.items())
-    )
+    total = WEIGHTS[fit]["bias"] + sum(WEIGHTS[fit][name] * value for name, value in features.items())
     return Finding(1 / (1 + math.exp(-total)), reason, fit, features)
 
 

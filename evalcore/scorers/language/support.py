@@ -21,8 +21,6 @@ _REFERS_BACK = re.compile(r"(It|Its|They|Their|This|These|That|He|She|His|Her)\b
 # Below this share of shared wording, the claim may be a paraphrase of a sentence that was not found.
 _REWORDED = 0.4
 _SHORT_CONTEXT = 8
-# In log odds. The weights are fitted on short contexts, and a long one has something like almost any claim.
-_LONG_CONTEXT_HANDICAP = 0.5
 # From this share of shared wording, a claim looks supported.
 _ALIKE = 0.6
 # The English model reads the other languages better than the multilingual one, but misses Dutch opposites.
@@ -129,7 +127,7 @@ async def _support(
         if inference.contradiction > 0.5
         else "it does not follow from the context"
     )
-    finding = weighed("support", features, reason, _LONG_CONTEXT_HANDICAP * context.is_long)
+    finding = weighed("support", features, reason)
     # A rule that is applied to the asker's own figure takes arithmetic, which the model cannot do.
     if (
         is_english

@@ -32,8 +32,7 @@ class Groundedness(LocalOrJudged):
        has makes it unsure.
     4. Otherwise it is a logistic function of entailment, contradiction, the share that is covered, words that
        are nowhere in the context, a swapped word and speaking in the first person. In a context of over
-       eight sentences, it takes a little more to pass. There a pass with under 60% covered is unsure, and
-       so is a fail with more.
+       eight sentences, a pass with under 60% covered is unsure, and so is a fail with more.
     """
 
     key = "groundedness"
