@@ -5,7 +5,6 @@ import socket
 import sys
 import threading
 import time
-import webbrowser
 from collections.abc import Callable
 
 import click
@@ -86,6 +85,8 @@ def _serve(workspace: evalcore.Workspace, host: str, port: int, no_browser: bool
         place = workspace.home.database.place if workspace.home.is_on_server else workspace.home.path
         say(f"Evalcore is at {url} (workspace: {place}). Press Ctrl+C to stop it.")
         if not no_browser:
+            import webbrowser
+
             webbrowser.open(url)
 
     workspace.close()

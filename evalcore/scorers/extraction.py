@@ -31,6 +31,8 @@ class TextScorer(Measure):
     @field_validator("extract")
     @classmethod
     def _is_a_pattern(cls, pattern: str | None) -> str | None:
+        if not pattern:
+            return None
         from evalcore.scorers import patterns
 
         return patterns.checked(pattern, "extract")

@@ -8,7 +8,6 @@ from datetime import date
 from typing import Any
 
 import orjson
-from charset_normalizer import from_bytes
 
 from evalcore.domain import limits
 from evalcore.domain.errors import InputError
@@ -70,6 +69,8 @@ def decode(data: bytes, encoding: str | None = None) -> str:
     # Valid UTF-8 is not put to the vote: with a few symbols, such as "°C ×", it would lose to cp1252.
     with suppress(UnicodeDecodeError):
         return data.decode("utf-8-sig")
+    from charset_normalizer import from_bytes
+
     best = from_bytes(data, cp_isolation=["utf_16", "cp1252"]).best()
     if best is None:
         raise InputError(

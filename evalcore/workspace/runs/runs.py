@@ -16,7 +16,6 @@ from evalcore.domain.runs.runs import Readiness, Run
 from evalcore.domain.tracks.tools import Effect
 from evalcore.domain.value import Page, valid_name
 from evalcore.engine.short_tasks import CheckTracks, UndoRun
-from evalcore.formats.runs import junit
 from evalcore.formats.runs.run_export import export_run, result_records
 from evalcore.scorers import completed
 from evalcore.store import (
@@ -335,6 +334,8 @@ class Runs:
 
     def junit(self, *of: Run | int) -> bytes:
         """JUnit XML with a test for each conversation."""
+        from evalcore.formats.runs import junit
+
         with self._database.read() as db, in_bulk():
             found = [runs.get(db, run_id_of(run)) for run in of]
             return junit.of_runs(((run, results.every(db, run)) for run in found), file_namer(self._home))
