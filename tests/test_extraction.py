@@ -281,7 +281,8 @@ def test_fields_as_chat_models_write_them(workspace, run):
         f'{RIGHT}\nThe vendor is {{"name": "Acme"}}': "pass",
         f"{WRONG}\nWait, that is the subtotal. Corrected:\n```json\n{RIGHT}\n```": "pass",
         f"{RIGHT}\nWait, that is the subtotal. Corrected:\n```json\n{WRONG}\n```": "fail",
-        f"Either {RIGHT} or {WRONG}": "needs_review",
+        f"Either {RIGHT} or {WRONG}": "fail",
+        f"Page 1: {RIGHT}\nPage 2: {WRONG}": "needs_review",
     }
     expected = {"expected.date (date-dmy)": "20/03/2018", "expected.total (number)": "1234.50"}
     cases = [{"input": str(at), "said": said} | expected for at, said in enumerate(verdicts)]

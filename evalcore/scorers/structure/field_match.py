@@ -21,7 +21,13 @@ from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, UndecidedError, pass_at
 from evalcore.scorers.extraction import comparable
 from evalcore.scorers.structure.field_rules import FieldRule, loosely, value_named
-from evalcore.scorers.structure.field_values import amount_in, candidates_in, days_in, holding
+from evalcore.scorers.structure.field_values import (
+    amount_in,
+    candidates_in,
+    days_in,
+    holding,
+    offers_alternatives,
+)
 from evalcore.scorers.structure.line_matching import LineMatch, Reader
 
 NO_JSON = "The answer holds no JSON object."
@@ -41,8 +47,8 @@ class FieldMatch(Measure):
     not checked. To require that a field is empty, expect `n/a` or `none`. A key fits its field
     whatever its case, spacing and punctuation, and may hold an object with a `value` or an `amount`.
     A time beside a date, and a currency or a remark in brackets beside a number, do not count. Of several
-    objects, a format or example is set aside and a correction counts. If the rest disagree, the case needs
-    review.
+    objects, a format or example is set aside and a correction counts. Of those offered with "or", the worst
+    counts. If others disagree, the case needs review.
 
     Text is `loose` by default: spaces and punctuation do not count, unless they are part of a figure or of an
     e-mail or web address. `fields` gives a field, or `FIELD.COLUMN`, another rule: `exact` for the same
@@ -96,6 +102,8 @@ class FieldMatch(Measure):
         readings = [self._compared(answer, own) for own in candidates_in(answer.reply.output, expected)]
         if not readings:
             return self._compared(answer, None)
+        if readings[1:] and offers_alternatives(answer.reply.output):
+            return min(readings, key=lambda results: results[0].value or 0)
         if len({results[0].value == 1 for results in readings}) > 1:
             raise UndecidedError(
                 f"The answer holds {len(readings)} JSON objects, and not all of them are right."

@@ -15,6 +15,7 @@ from evalcore.scorers.structure.field_rules import value_named
 # In the words just before an object.
 _ASIDE = re.compile(r"\b(?:format|schema|template|example|confidences?)\W*(?:json)?\W*\Z", re.I)
 _CORRECTION = re.compile(r"\b(?:correct(?:ed|ion)|final|revised|updated)\b", re.I)
+_ALTERNATIVE = re.compile(r"\}[\s`,]*or\b", re.I)
 _LEAD_IN = 80
 _TIME_OF_DAY = re.compile(
     r"(?:T|,? (?:at )?)\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]\.?m\.?)? ?(?:Z|UTC|[+-]\d\d:?\d\d)?$", re.I
@@ -32,6 +33,10 @@ def candidates_in(output: str, expected: Collection[str]) -> list[dict[str, Any]
     found = [own for own in found if not _ASIDE.search(own[0])] or found
     is_corrected = bool(found) and _CORRECTION.search(found[-1][0])
     return [given for _, given in (found[-1:] if is_corrected else found)]
+
+
+def offers_alternatives(output: str) -> bool:
+    return _ALTERNATIVE.search(output) is not None
 
 
 def holding(given: dict[str, Any], expected: Collection[str]) -> dict[str, Any]:
