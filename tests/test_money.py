@@ -14,6 +14,7 @@ from sqlalchemy import true
 
 from evalcore import InputError
 from evalcore.store import tasks
+from evalcore.workspace.runs import dispatch
 from tests.helpers import echo_cases, eventually, rows_of
 from tests.provider import HANG_UP, calling, refusal
 
@@ -296,3 +297,16 @@ def test_two_threads_do_not_both_get_the_budget(workspace, run, provider):
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda run_id: workspace.runs.resume(run_id, budget=0.2), (1, 2)))
     assert 0.18 < till.billed <= 0.2
+
+
+@pytest.mark.parametrize(("budget", "is_told"), [(0.5, True), (500, False)])
+def test_a_run_says_when_its_budget_slows_it(workspace, provider, write, budget, is_told):
+    provider.delay, said = 0.15, set()
+
+    class Watcher(dispatch.Watcher):
+        def advanced(self, run_id, done):
+            said.add(workspace.runs.get(run_id).message)
+
+    recipe = {"name": "b", "dataset": write("c.json", echo_cases(8)), "tracks": provider.track(price=PRICE)}
+    (ended,) = workspace.run(recipe | {"budget": budget}, watcher=Watcher())
+    assert (any("Slowed by the budget" in message for message in said), ended.message) == (is_told, "")

@@ -37,6 +37,7 @@ _WAITING_SECONDS = 0.04
 _GRACE_SECONDS = 20
 # Conversations beyond those in flight, so that scoring overlaps with the track's calls.
 _BEING_SCORED = 128
+_TIGHT_BUDGET = "Slowed by the budget, as each call reserves its longest answer."
 
 
 async def fill_run(lease: Lease) -> Ending:
@@ -115,6 +116,7 @@ class _Execution:
         deadline = float("inf")
         try:
             while not work.done() and time.monotonic() < deadline:
+                self._note_a_tight_budget()
                 try:
                     await self._recorder.flush()
                     if self._in_step:
@@ -135,6 +137,11 @@ class _Execution:
             summarising.cancel()
             work.cancel()
             await asyncio.wait([work])
+
+    def _note_a_tight_budget(self) -> None:
+        """The note stays, as it would flicker with each call."""
+        if self._lease.budget and self._lease.budget.holds_calls_back and not self._recorder.message:
+            self._recorder.message = _TIGHT_BUDGET
 
     async def _pause(self, work: asyncio.Task[None]) -> None:
         step = _WAITING_SECONDS if self._in_step else _FLUSH_SECONDS

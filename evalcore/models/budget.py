@@ -56,6 +56,10 @@ class Budget:
     def share_spent(self) -> float:
         return self._spent / self.limit
 
+    @property
+    def holds_calls_back(self) -> bool:
+        return any(self._queues)
+
     async def reserve(self, need: Need, conversation: Conversation, *, goes_ahead: bool) -> float:
         """A model's first call goes ahead, as begun conversations may be waiting for what it finds out."""
         waiter: asyncio.Future[float] = asyncio.get_running_loop().create_future()

@@ -92,11 +92,10 @@ def failures(runs: Sequence[Run]) -> None:
 def progress_text(run: Run) -> str:
     if run.status == "queued" and workspace().home.broker_url:
         return "Waiting for a worker"
-    return (
-        run.message
-        if run.is_active and run.message
-        else f"{run.summary.done:,} of {run.summary.total:,} done"
-    )
+    count = f"{run.summary.done:,} of {run.summary.total:,} done"
+    if not (run.is_active and run.message):
+        return count
+    return f"{count}. {run.message}" if run.summary.done else run.message
 
 
 def show_progress(runs: Sequence[Run]) -> None:
