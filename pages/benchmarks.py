@@ -172,7 +172,7 @@ def show_benchmark(benchmark: Benchmark) -> None:
     metrics = {metric.id: title_of(metric.spec) for metric in workspace().metrics.all()}
     only = ", ".join([*settings.categories, *settings.tags])
     sample = f"; a sample of {settings.sample:,}" if settings.sample else ""
-    budget = f"Budget: {figures.dollars(settings.budget)}" if settings.budget else ""
+    budget = f"Budget of a new round: {figures.dollars(settings.budget)}" if settings.budget else ""
     with problems():
         text.tiles(
             [

@@ -10,7 +10,7 @@ import pytest
 
 from evalcore import InputError
 from evalcore.analysis.statistics import anytime_mean_test, anytime_share_test
-from evalcore.display.rankings import summary_of
+from evalcore.display.rankings import against_leader, summary_of
 from tests.helpers import echo_cases, eventually, rows_of
 from tests.provider import refusal
 from tests.simulated_rounds import SCENES, mmlu_pro, replay, wrong_share
@@ -169,17 +169,30 @@ def test_a_stop_or_a_budget_holds_the_round_and_resuming_one_run_goes_on_with_al
     assert max(Counter(map(json.dumps, provider.requests)).values()) == 1
 
 
+def test_a_close_run_that_is_run_to_the_end_is_placed_by_all_its_cases(workspace, ask):
+    ended = ask(300, {"a": 0.7, "b": 0.9, "c": 0}, decide={"goal": "best", "margin": 0.3}, seed=1)
+    board = workspace.comparing.analyse(*ended).board
+    assert against_leader(board, board.entries[0]).words == "Not clearly behind"
+    workspace.runs.resume(*ended[:2], to_the_end=True)
+    board = workspace.comparing.analyse(*(own.id for own in ended)).board
+    assert [against_leader(board, entry).words for entry in board.entries[:2]] == [
+        "▼ Clearly behind",
+        "✓ Chosen",
+    ]
+
+
 def test_a_question_that_all_cases_leave_open_says_what_to_do(workspace, ask):
     said = summary_of(workspace.comparing.analyse(*ask(40, {"a": 0.5, "b": 0.5}, decide="best")).board)
     assert said.details[0].startswith("The question was: Which is best, to within 2 points? The pass rates")
     assert said.details[-1] == "To settle it, add cases or widen the margin."
 
 
-def test_a_budget_that_ends_after_the_question_is_settled_pauses_nothing(ask):
+def test_a_budget_that_ends_after_the_question_is_settled_pauses_nothing(ask, provider):
     # It pays for 20 cases of each. About 12 settle it, and the runs would go on to 24.
     capped = ask(400, {"a": 0, "b": 1}, decide="best", budget=0.009)
     assert (capped[0].decision.winner.track, {ended.status for ended in capped}) == ("b", {"finished"})
     assert sum(ended.spent for ended in capped) <= 0.009
+    assert capped[0].decision.saved[0] == 800 - len(provider.requests)
 
 
 def test_it_survives_a_kill(workspace, write, provider, cli):

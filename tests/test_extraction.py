@@ -261,9 +261,21 @@ def test_fields_as_chat_models_write_them(workspace, run):
         "2018-03-20T14:05:00Z",
         "20MAR2018",
         "03/20/2018",
+        "20 March 2018, 2 PM",
+        "20 Mar 2018 14:05:00 GMT",
+        "14:05, 20 Mar 2018",
         "March 20, 2018 at 18:30",
     ]
-    totals = ["RM 1,234.50 (incl. GST)", "1234.50 ringgit", "RM: 1234.50", "rm1234.50", "1.234,50 Euro"]
+    totals = [
+        "RM 1,234.50 (incl. GST)",
+        "1234.50 ringgit",
+        "RM: 1234.50",
+        "rm1234.50",
+        "1.234,50 Euro",
+        "RM 1,234.50 (incl. 6% GST)",
+        "1234.50 pounds sterling",
+        "Ringgit Malaysia 1,234.50",
+    ]
     wrong_totals = [
         "1234.50 cents",
         "not 1234.50",
@@ -281,6 +293,9 @@ def test_fields_as_chat_models_write_them(workspace, run):
         f'{RIGHT}\nThe vendor is {{"name": "Acme"}}': "pass",
         f"{WRONG}\nWait, that is the subtotal. Corrected:\n```json\n{RIGHT}\n```": "pass",
         f"{RIGHT}\nWait, that is the subtotal. Corrected:\n```json\n{WRONG}\n```": "fail",
+        f"{WRONG}\nSorry, I made a mistake. Here is the right JSON:\n{RIGHT}": "pass",
+        f"{WRONG}\nNo correction is needed. The previous invoice was:\n{RIGHT}": "needs_review",
+        '{"date": "2018-03-20"}\n{"total": 1234.5}': "pass",
         f"Either {RIGHT} or {WRONG}": "fail",
         f"Page 1: {RIGHT}\nPage 2: {WRONG}": "needs_review",
     }

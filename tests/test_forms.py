@@ -464,6 +464,9 @@ def test_a_check_is_marked_as_earlier_once_the_text_differs_and_can_be_gone_back
     tab.run()
     assert "An earlier draft: Better" in tab.text
     tab.click("Try on these 8")
+    workspace.fixing.check_draft(failed)
+    tab.run()
     tab.click("Replace the draft")
+    assert ("Better by more than chance" in tab.text, "An earlier draft:" in tab.text) == (True, False)
     assert workspace.tracks.get(failed.track_id).draft.spec.system == "Say a."
     assert tab.widget("text_area", "System prompt").value == "Say a."

@@ -308,5 +308,5 @@ def test_a_run_says_when_its_budget_slows_it(workspace, provider, write, budget,
             said.add(workspace.runs.get(run_id).message)
 
     recipe = {"name": "b", "dataset": write("c.json", echo_cases(8)), "tracks": provider.track(price=PRICE)}
-    (ended,) = workspace.run(recipe | {"budget": budget}, watcher=Watcher())
+    (ended,) = workspace.run(recipe | {"budget": budget, "metrics": ["exact_match"]}, watcher=Watcher())
     assert (any("Slowed by the budget" in message for message in said), ended.message) == (is_told, "")

@@ -64,7 +64,8 @@ def rest_sentence(run: Run) -> str:
     if not (decision and (own := decision.of(run.id)) and own.calls):
         return said
     calls, cost = expense_of([(own, decision.total - run.reached)])
-    return f"{said} That takes {_expense_text(calls, cost)}{', at an unknown cost' * (cost is None)}."
+    limit = f" It pauses when the round has spent its {dollars(run.budget)}." * bool(run.budget)
+    return f"{said} That takes {_expense_text(calls, cost)}{', at an unknown cost' * (cost is None)}.{limit}"
 
 
 def place_of(decision: Decision, contender: Contender) -> Label:
@@ -72,6 +73,8 @@ def place_of(decision: Decision, contender: Contender) -> Label:
         return Label("✓ Chosen", "good")
     if contender.place == "in" and not decision.is_settled:
         return Label("Still in", "info")
+    if contender.place == "in" and contender.run_id in decision.released and decision.question.goal == "best":
+        return Label(f"Close after {count_of(decision.cases, 'case')}")
     is_far_behind = decision.question.goal != "best" and decision.question.margin
     return {
         "in": Label("Costs no less" if decision.question.goal == "cheapest" else "Not clearly behind"),

@@ -47,7 +47,8 @@ def against_baseline(entry: Entry) -> Label:
 
 
 def against_leader(board: Leaderboard, entry: Entry) -> Label:
-    if (decision := board.decision) and (contender := decision.of(entry.run.id)):
+    decision = board.decision
+    if decision and (contender := decision.of(entry.run.id)) and not board.is_behind.get(entry.run.id):
         return place_of(decision, contender)
     if entry in board.leaders:
         return Label("Leader", "info")

@@ -9,8 +9,9 @@ from evalcore.engine import drafting, labelling
 from evalcore.engine.execution import fill_run
 from evalcore.engine.lease import Ending, Handler, Lease, LeaseLostError, Progress
 from evalcore.engine.runtime import Runtime
+from evalcore.engine.settled import finish_paused
 from evalcore.engine.short_tasks import SHORT_TASKS, answer
-from evalcore.store import decisions, runs, tasks
+from evalcore.store import runs, tasks
 
 HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("run", "rescoring", "pairwise"), fill_run),
@@ -61,6 +62,6 @@ def _claim(runtime: Runtime, task_id: int, executor: str) -> Task | bool:
 def _release(lease: Lease, ending: Ending) -> None:
     with lease.runtime.database.write() as db:
         tasks.release(db, lease.task.id, lease.executor, *ending)
-        if lease.task.kind == "run" and lease.budget:
-            decisions.finish_paused(db, lease.task.run_id or 0)
         runs.keep_summaries(db)
+        if lease.task.kind == "run" and lease.budget:
+            finish_paused(db, lease.task.run_id or 0)

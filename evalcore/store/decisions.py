@@ -7,9 +7,8 @@ from sqlalchemy import Connection, select
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.decisions import Decision
 from evalcore.domain.runs.tasks import Status
-from evalcore.store.results import count_done
 from evalcore.store.tables import rounds, runs, tasks
-from evalcore.store.tasks import status_of, update
+from evalcore.store.tasks import status_of
 
 
 class Progress(NamedTuple):
@@ -56,24 +55,6 @@ def end_early(db: Connection, run_id: int, done: int) -> None:
     """What it has not done no longer counts as its work."""
     not_asked = runs.c.not_asked + runs.c.total - done
     db.execute(runs.update().where(runs.c.id == run_id).values(total=done, not_asked=not_asked))
-
-
-def finish_paused(db: Connection, run_id: int) -> None:
-    """Runs of its round whose budget ran out after the question was settled. They need no more money."""
-    own = db.execute(select(rounds).join(runs).where(runs.c.id == run_id)).first()
-    if own is None or not own.decision:
-        return
-    settings, decision = (
-        Plan.model_validate_json(own.plan).settings,
-        Decision.model_validate_json(own.decision),
-    )
-    # With several iterations, some cases would be left half asked.
-    if not (settings.decide and decision.is_settled and settings.iterations == 1):
-        return
-    for other_id, other in progress(db, own.id).items():
-        if other.status == "paused" and other_id not in decision.released and decision.of(other_id):
-            end_early(db, other_id, count_done(db, other_id))
-            update(db, tasks.c.run_id == other_id, status="finished", message="", result=None)
 
 
 def take_up_the_rest(db: Connection, run_id: int) -> None:

@@ -145,6 +145,11 @@ def release(
     update(db, owned, status=status, message=message, executor=None, result=result)
 
 
+def finish_run(db: Connection, run_id: int) -> None:
+    """One that nobody is executing."""
+    update(db, tasks.c.run_id == run_id, status="finished", message="", result=None)
+
+
 def request_stop(db: Connection, task_ids: Sequence[int]) -> None:
     update(db, tasks.c.id.in_(task_ids) & tasks.c.status.in_(OPEN), stop_requested=True)
     end_unclaimed(db, task_ids, "stopped")

@@ -14,6 +14,7 @@ from evalcore.display.verdicts import verdict_of
 from evalcore.domain.comparing.comparisons import names_of
 from evalcore.domain.comparing.leaderboards import Entry, Leaderboard
 from evalcore.domain.metrics.metrics import Misfit
+from evalcore.domain.runs.decisions import Decision
 from evalcore.domain.runs.runs import Run
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.store import runs
@@ -56,9 +57,11 @@ def analyse(
 
 def _with_lead_tested(db: Transaction, board: Leaderboard, outcomes: dict[int, Outcomes]) -> Leaderboard:
     """The best run is wrongly put behind only by one of its own tests, so their number is the correction."""
+    if board.decision:
+        return replace(board, is_behind=_behind_at_the_end(db, board, board.decision, outcomes))
     leader, *others = ranked = [entry.run for entry in board.ranked]
     is_alike = board.has_same_cases and not any(comparison.unlike_metrics for comparison in board.comparisons)
-    if board.decision or not (others[1:] and is_alike and all(run.status == "finished" for run in ranked)):
+    if not (others[1:] and is_alike and all(run.status == "finished" for run in ranked)):
         return board
     is_behind, doubts = {}, [0]
     for run in (run for run in others if run.summary.pass_rate is not None):
@@ -67,3 +70,17 @@ def _with_lead_tested(db: Transaction, board: Leaderboard, outcomes: dict[int, O
         if is_behind[run.id]:
             doubts.append(decisive_unsure(db, pairing, len(board.comparisons)))
     return replace(board, is_behind=is_behind, decisive_unsure=max(doubts))
+
+
+def _behind_at_the_end(
+    db: Transaction, board: Leaderboard, decision: Decision, outcomes: dict[int, Outcomes]
+) -> dict[int, bool]:
+    """Of the runs that were still in when the best was chosen, and have been run to the end since."""
+    if decision.question.goal != "best" or decision.winner_id not in outcomes:
+        return {}
+    winner, rivals = outcomes[decision.winner_id], len(board.comparisons)
+    return {
+        own.run_id: pass_rate_test(Pairing(db, outcomes[own.run_id], winner), rivals)[1] == "better"
+        for own in decision.still_in
+        if own.run_id in decision.released and own.run_id in outcomes.keys() - {decision.winner_id}
+    }

@@ -3,7 +3,7 @@
 from typing import Any
 
 from evalcore.display.changes import label_of
-from evalcore.display.rankings import caveat_of, summary_of
+from evalcore.display.rankings import against_leader, caveat_of, summary_of
 from evalcore.display.verdicts import verdict_of
 from evalcore.domain.comparing.comparisons import Comparison
 from evalcore.domain.comparing.leaderboards import Entry, Leaderboard
@@ -31,7 +31,12 @@ def summary_sheets(board: Leaderboard) -> dict[str, Sheet]:
         "Runs": [_run(entry, board) for entry in board.ranked],
         "Changes": [_change(figure, own) for own in board.comparisons for figure in own.figures],
         "Fields": [
-            {"Field": title, "Run": entry.name, "Right": _cell(total.accuracy, "share"), "Wrong": total.wrong}
+            {
+                "Field": title,
+                "Run": entry.name,
+                "Share right": _cell(total.accuracy, "share"),
+                "Times wrong": total.wrong,
+            }
             for title, totals in board.fields.items()
             for entry, total in zip(board.entries, totals, strict=True)
             if total
@@ -50,7 +55,7 @@ def _interval(limits: tuple[float, float] | None, unit: Unit) -> Record:
 
 
 def _run(entry: Entry, board: Leaderboard) -> Record:
-    summary, comparison = entry.run.summary, entry.comparison
+    summary = entry.run.summary
     return {
         "Run": entry.name,
         "Pass rate": _cell(entry.rate, "share"),
@@ -62,10 +67,14 @@ def _run(entry: Entry, board: Leaderboard) -> Record:
         "Unfinished": summary.unfinished,
         "Cost per 1,000": _cell(entry.expense("cost"), "dollars"),
         "Median time": _cell(entry.expense("latency"), "milliseconds"),
-        "Verdict": " ".join([comparison.sentence, *verdict_of(comparison).details])
-        if comparison
-        else "Baseline",
-    } | ({"Cases": entry.cases} if board.decision else {})
+    } | _standing(entry, board)
+
+
+def _standing(entry: Entry, board: Leaderboard) -> Record:
+    if board.decision:
+        return {"Cases": entry.cases, "Outcome": against_leader(board, entry).words}
+    own = entry.comparison
+    return {"Verdict": " ".join([own.sentence, *verdict_of(own).details]) if own else "Baseline"}
 
 
 def _change(figure: MetricChange, comparison: Comparison) -> Record:

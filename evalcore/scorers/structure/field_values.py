@@ -14,13 +14,23 @@ from evalcore.scorers.structure.field_rules import value_named
 
 # In the words just before an object.
 _ASIDE = re.compile(r"\b(?:format|schema|template|example|confidences?)\W*(?:json)?\W*\Z", re.I)
-_CORRECTION = re.compile(r"\b(?:correct(?:ed|ion)|final|revised|updated)\b", re.I)
+# The last sentence before an object announces it, and negates nothing.
+_CORRECTION = re.compile(
+    r"(?:\A|[.!?\n])(?:(?!\b(?:no|not|previous)\b|n['’]t)[^.!?\n])*?"
+    r"\b(?:correct|corrected|correction|right|final|fixed|revised|updated)\b"
+    r"(?:(?!\b(?:no|not|above|previous)\b|n['’]t)[^.!?\n])*[.\s`]*(?:json\s*)?\Z",
+    re.I,
+)
 _ALTERNATIVE = re.compile(r"\}[\s`,]*or\b", re.I)
 _LEAD_IN = 80
 _TIME_OF_DAY = re.compile(
-    r"(?:T|,? (?:at )?)\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]\.?m\.?)? ?(?:Z|UTC|[+-]\d\d:?\d\d)?$", re.I
+    r"(?:(?<=\d)T|(?:,? (?:at )?|^))"
+    r"(?:\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]\.?m\b\.?)?|\d\d? ?[ap]\.?m\b\.?)"
+    r"(?: ?(?:Z|(?-i:[A-Z]{1,3}T|UTC))\b)?(?: ?[+-]\d\d:?\d\d)?(?:$|,? (?:on )?)",
+    re.I,
 )
-_REMARK = re.compile(r"(?<=\S) \([^\d()]+\)$")
+# With no figure in it but a rate.
+_REMARK = re.compile(r"(?<=\S) \((?:[^\d()]|\d[\d.,]{0,4} ?%)+\)$")
 _WORD = re.compile(r"[^\W\d_]{2,}:?")
 
 
@@ -32,7 +42,10 @@ def candidates_in(output: str, expected: Collection[str]) -> list[dict[str, Any]
     found = [own for own in found if _has_any(holding(own[1], expected), expected)] or found
     found = [own for own in found if not _ASIDE.search(own[0])] or found
     is_corrected = bool(found) and _CORRECTION.search(found[-1][0])
-    return [given for _, given in (found[-1:] if is_corrected else found)]
+    left = [given for _, given in (found[-1:] if is_corrected else found)]
+    joined = {name: value for given in left for name, value in given.items()}
+    # Objects that share no key are parts of one.
+    return [joined] if left and len(joined) == sum(map(len, left)) else left
 
 
 def offers_alternatives(output: str) -> bool:
@@ -77,8 +90,10 @@ def _currency_names() -> set[str]:
     from babel.core import get_global
     from babel.numbers import get_territory_currencies
 
-    names, english = {"rm", "rs", "rp", "kr"}, Locale("en")
+    names, english = {"rm", "rs", "rp", "kr", "sterling"}, Locale("en")
     for country in get_global("territory_currencies"):
         for code in get_territory_currencies(country):
             names.update(f"{code} {english.currencies.get(code, '')}".casefold().split())
+        # As in Ringgit Malaysia. A longer name may hold an everyday word.
+        names.add(english.territories.get(country, "").casefold())
     return names

@@ -82,8 +82,9 @@ def example_drawer(run: Run, shown: Sequence[Conversation], trials: Sequence[Run
 
 
 def show_checks(run: Run, draft: ModelTrack, trials: Sequence[Run], go_back: Callable[[Run], None]) -> None:
-    """The latest, and each earlier draft that was found better."""
+    """That of this draft or else the latest, and each other draft that was found better."""
     checks = [trial for trial in trials if trial.plan.check]
+    checks.sort(key=lambda trial: (not trial.is_active, trial.spec != draft))
     if checks:
         auto_refresh(checks[:1], lambda latest: _show_check(run, draft, latest[0]))
     seen = [draft]
