@@ -170,14 +170,14 @@ def test_a_stop_or_a_budget_holds_the_round_and_resuming_one_run_goes_on_with_al
 
 
 def test_a_close_run_that_is_run_to_the_end_is_placed_by_all_its_cases(workspace, ask):
-    ended = ask(400, {"a": 0.85, "b": 0.9, "c": 0}, decide={"goal": "best", "margin": 0.3}, seed=1)
+    ended = ask(400, {"a": 0.9, "b": 0.85, "c": 0}, decide={"goal": "best", "margin": 0.3}, seed=1)
     board = workspace.comparing.analyse(*ended).board
-    assert against_leader(board, board.entries[0]).words == "Not clearly behind"
+    assert against_leader(board, board.entries[1]).words == "Not clearly behind"
     workspace.runs.resume(*ended[:2], to_the_end=True)
     board = workspace.comparing.analyse(*(own.id for own in ended)).board
     assert [against_leader(board, entry).words for entry in board.entries[:2]] == [
-        "▼ Clearly behind",
         "✓ Chosen",
+        "▼ Clearly behind",
     ]
 
 
