@@ -11,6 +11,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from evalcore import Workspace
+from evalcore.domain.runs.benchmarks import Start
 from evalcore.formats.tables.reader import Source
 from evalcore.scorers import completed
 from evalcore.store import rounds
@@ -470,3 +471,26 @@ def test_a_check_is_marked_as_earlier_once_the_text_differs_and_can_be_gone_back
     assert ("Better by more than chance" in tab.text, "An earlier draft:" in tab.text) == (True, False)
     assert workspace.tracks.get(failed.track_id).draft.spec.system == "Say a."
     assert tab.widget("text_area", "System prompt").value == "Say a."
+
+
+def test_restoring_a_version_does_not_replace_a_draft_that_was_saved_meanwhile(workspace):
+    track = workspace.tracks.publish(workspace.tracks.get(1), "A second version.")
+    tab = Tab("tracks", track=track.id)
+    tab.click("History")
+    workspace.tracks.save_draft(track, track.published.spec.but(system="A colleague's."))
+    # Without a browser, a dialog stays open only while its button is clicked.
+    tab.widget("button", "History").click()
+    tab.click("Restore as the draft")
+    assert workspace.tracks.get(1).draft.spec.system == "A colleague's."
+    tab.widget("button", "History").click()
+    tab.click("Replace the draft")
+    assert workspace.tracks.get(1).draft.spec.system == ""
+
+
+def test_publishing_shows_the_draft_against_the_published_version(workspace, provider):
+    capitals = {"France": "Paris", "Norway": "Oslo"}
+    provider.answer = lambda body: "?" if body["messages"][1:] else capitals[body["messages"][0]["content"]]
+    workspace.runs.start(1, Start(drafts=True, track_ids=(1,)))
+    tab = Tab("tracks", track=1)
+    tab.click("Publish")
+    assert "It fixes 0 cases and breaks 2." in tab.text

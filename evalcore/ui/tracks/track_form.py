@@ -80,7 +80,7 @@ def show_track(current: Track) -> None:
         )
         is_saving = st.button("Save draft", disabled=not is_editable) or is_running
         if st.button("History", icon=":material/history:"):
-            history_drawer(track)
+            history_drawer(current)
         if is_team and workspace().access.may_share(current) and st.button("Share", icon=":material/group:"):
             share_track(current)
         is_chatty = isinstance(spec, ModelTrack | AgentTrack)
