@@ -424,31 +424,34 @@ def test_a_benchmark_that_is_running_starts_again_only_when_asked_twice(workspac
     assert len(workspace.runs.all(benchmark.id)) == 2
 
 
-def test_a_round_resumes_under_the_budget_that_its_page_shows(workspace, provider, write):
-    recipe = {
+@pytest.fixture
+def paid_recipe(provider, write):
+    return {
         "name": "paid",
         "dataset": str(write("paid.csv", "input,expected\nq,q\n")),
         "tracks": [provider.track(price={"input": 1, "output": 1})],
     }
-    workspace.runs.queue_for_worker(workspace.benchmarks.resolve(recipe | {"budget": 1}).id)
-    workspace.runs.stop(queued := workspace.runs.all()[0])
-    workspace.benchmarks.resolve(recipe | {"budget": 3})
-    Tab("benchmarks", benchmark=queued.benchmark_id).click("Resume")
-    assert workspace.runs.get(queued).budget == 3
 
 
-def test_a_raised_budget_outlasts_a_stop(workspace, provider, write):
-    recipe = {
-        "name": "paid",
-        "dataset": str(write("paid.csv", "input,expected\nq,q\n")),
-        "tracks": [provider.track(price={"input": 1, "output": 1})],
-    }
-    workspace.runs.queue_for_worker(workspace.benchmarks.resolve(recipe | {"budget": 1}).id)
+@pytest.fixture
+def stopped(workspace, paid_recipe):
+    """A run with a budget of $1."""
+    workspace.runs.queue_for_worker(workspace.benchmarks.resolve(paid_recipe | {"budget": 1}).id)
     workspace.runs.stop(queued := workspace.runs.all()[0])
+    return queued
+
+
+def test_a_round_resumes_under_the_budget_that_its_page_shows(workspace, paid_recipe, stopped):
+    workspace.benchmarks.resolve(paid_recipe | {"budget": 3})
+    Tab("benchmarks", benchmark=stopped.benchmark_id).click("Resume")
+    assert workspace.runs.get(stopped).budget == 3
+
+
+def test_a_raised_budget_outlasts_a_stop(workspace, stopped):
     with workspace.home.database.write() as db:
-        rounds.set_budget(db, queued.round_id, 5)
-    Tab("benchmarks", benchmark=queued.benchmark_id).click("Resume")
-    assert workspace.runs.get(queued).budget == 5
+        rounds.set_budget(db, stopped.round_id, 5)
+    Tab("benchmarks", benchmark=stopped.benchmark_id).click("Resume")
+    assert workspace.runs.get(stopped).budget == 5
 
 
 def test_a_check_is_marked_as_earlier_once_the_text_differs_and_can_be_gone_back_to(workspace, provider, run):

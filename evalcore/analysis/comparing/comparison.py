@@ -27,7 +27,7 @@ from evalcore.scorers.judges.pairwise import CONSISTENT, LOSS, PREFERENCE, WIN
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.store.database import Transaction
 
-# A score has dropped when it is worse by this share of its scale.
+# A score has dropped or risen when it differs by this share of its scale.
 _LEAST_SCORE_CHANGE = 0.1 - 1e-9
 _USAGE: dict[str, tuple[tuple[str, str], Unit]] = {
     "cost": (("Cost of a case", "Cost"), "dollars"),

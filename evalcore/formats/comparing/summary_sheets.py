@@ -67,10 +67,10 @@ def _run(entry: Entry, board: Leaderboard) -> Record:
         "Unfinished": summary.unfinished,
         "Cost per 1,000": _cell(entry.expense("cost"), "dollars"),
         "Median time": _cell(entry.expense("latency"), "milliseconds"),
-    } | _standing(entry, board)
+    } | _outcome_cells(entry, board)
 
 
-def _standing(entry: Entry, board: Leaderboard) -> Record:
+def _outcome_cells(entry: Entry, board: Leaderboard) -> Record:
     if board.decision:
         return {"Cases": entry.cases, "Outcome": against_leader(board, entry).words}
     own = entry.comparison
