@@ -252,13 +252,14 @@ def test_a_slow_decline_is_not_laid_to_a_late_release(send, alerts):
     assert alerts() == [(1, "score", "", "")]
 
 
-@pytest.mark.parametrize(("third_weekend", "is_raised"), [(0.3, False), (0.6, True)])
-def test_a_weekend_is_no_alert_unless_it_is_worse_than_the_last_two(third_weekend, is_raised):
-    chance, signal = np.random.default_rng(13), Signal("error_rate")
-    turns = simulated_traffic.steady(chance, 500, days=21)
-    rates = np.where(turns.hour // 24 % 7 < 5, 0.1, np.where(turns.hour < 24 * 14, 0.3, third_weekend))
+@pytest.mark.parametrize("weeks", [2, 3])
+@pytest.mark.parametrize(("last_weekend", "is_raised"), [(0.3, False), (0.6, True)])
+def test_a_weekend_is_no_alert_unless_it_is_worse_than_those_before(weeks, last_weekend, is_raised):
+    chance, signal, end = np.random.default_rng(13), Signal("error_rate"), 24 * 7 * weeks
+    turns = simulated_traffic.steady(chance, 500, days=7 * weeks)
+    rates = np.where(turns.hour // 24 % 7 < 5, 0.1, np.where(turns.hour < end - 48, 0.3, last_weekend))
     turns.values[signal] = (chance.random(len(rates)) < rates).astype(float)
-    assert (simulated_traffic.first_alert(turns, signal, range(24 * 19, 24 * 21, 4)) is not None) == is_raised
+    assert (simulated_traffic.first_alert(turns, signal, range(end - 48, end, 4)) is not None) == is_raised
 
 
 def test_an_outage_is_an_alert_however_regularly_it_comes():

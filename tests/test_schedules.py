@@ -10,10 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from aiohttp import web
+from requests.adapters import HTTPAdapter
 
 from evalcore import InputError
 from evalcore.domain.runs.schedules import Timing
-from evalcore.engine.notifying import service_address
+from evalcore.engine.notifying import send, service_address
 from evalcore.engine.tasks import execute_task
 from evalcore.store import schedules, tables, tasks
 from evalcore.store.executors import new_executor
@@ -174,16 +176,48 @@ def test_an_address_is_a_secret(workspace, home, provider, monkeypatch):
     assert files_holding(home, "MARKER") == []
 
 
-@pytest.mark.parametrize(
-    ("kind", "address"),
-    [
-        ("slack", "https://hooks.slack.com/services/T00000000/B00000000/XXXXXXXXXXXXXXXXXXXXXXXX"),
-        (
-            "teams",
-            "https://prod-1.westeurope.logic.azure.com:443/workflows/0a1b/triggers/manual/paths/invoke?sig=s1",
-        ),
-    ],
+SLACK = "https://hooks.slack.com/services/T00000000/B00000000/XXXXXXXXXXXXXXXXXXXXXXXX"
+TEAMS = (
+    "https://default0a.1b.environment.api.powerplatform.com:443/powerautomate/automations/direct/workflows/0a1b"
+    "/triggers/manual/paths/invoke?api-version=1&sp=%2Ftriggers%2Fmanual%2Frun&sv=1.0&sig=s1"
 )
+LINK = "http://evalcore.test/operations?agent=my_bot&alert=1"
+
+
+@pytest.fixture
+def posted(provider, monkeypatch):
+    """Sends a message, whose request is turned to the stand-in. Gives its URL and its body."""
+    really_send, urls = HTTPAdapter.send, []
+
+    def to_stand_in(adapter, request, **options):
+        urls.append(request.url)
+        request.url = f"{provider.origin}/api/hook"
+        return really_send(adapter, request, **options)
+
+    def post(address, text):
+        provider.serve = lambda _: web.Response(text="ok")
+        assert send(address, text, text, LINK, is_good=False) == ""
+        return urls[-1], provider.received[-1].body
+
+    monkeypatch.setattr(HTTPAdapter, "send", to_stand_in)
+    return post
+
+
+def test_a_name_mentions_nobody_in_slack(posted):
+    url, body = posted(SLACK, "<!channel>")
+    (message,) = body["attachments"]
+    assert (url, message["title"]) == (SLACK, "&lt;!channel&gt;")
+    assert message["text"] == f"&lt;!channel&gt;\n{LINK.replace('&', '&amp;')}"
+
+
+def test_the_only_link_in_teams_is_the_alert_s(posted):
+    url, body = posted(TEAMS, "[a](b)")
+    title, text = (block["text"] for block in body["attachments"][0]["content"]["body"])
+    assert (url, title) == (TEAMS, r"\[a\]\(b\)")
+    assert text == f"{title}\n\n[Open in Evalcore]({LINK})"
+
+
+@pytest.mark.parametrize(("kind", "address"), [("slack", SLACK), ("teams", TEAMS)])
 def test_slack_s_and_teams_addresses_are_taken_as_they_are_copied(kind, address):
     assert service_address(kind, f" {address}\n") == address
     with pytest.raises(InputError):

@@ -33,15 +33,18 @@ class Mail(Value):
 
 def service_address(kind: ChannelKind, given: str | Mail) -> str:
     """As Apprise takes it. No message repeats it, as it is a secret."""
-    service, example = _SERVICES[kind]
     try:
         address = _mail_address(given) if isinstance(given, Mail) else given.strip()
         address = _webhook_address(address) if kind == "webhook" else address
     except ValueError:
         address = ""
-    if not ((plugin := _plugin(address)) and str(plugin.service_name).startswith(service)):
-        raise InputError(f"This is no address for {TITLES[kind]}. It needs {example}.")
+    if not _is_for(_plugin(address), kind):
+        raise InputError(f"This is no address for {TITLES[kind]}. It needs {_SERVICES[kind][1]}.")
     return address
+
+
+def _is_for(plugin: Any, kind: ChannelKind) -> bool:
+    return bool(plugin) and str(plugin.service_name).startswith(_SERVICES[kind][0])
 
 
 def _mail_address(mail: Mail) -> str:
@@ -85,16 +88,22 @@ def _plugin(address: str) -> Any:
     return Apprise.instantiate(address, asset=asset)
 
 
-def send(address: str, title: str, body: str, *, is_good: bool) -> str:
+def send(address: str, title: str, text: str, link: str, *, is_good: bool) -> str:
     """Returns why it did not arrive, or nothing."""
     from apprise import Apprise
+    from apprise.conversion import text_to_markdown
 
+    plugin, body, body_format = _plugin(address), f"{text}\n{link}", "text"
+    # Teams reads Markdown. Left to Apprise, the title would not be escaped, and the link would be.
+    if _is_for(plugin, "teams"):
+        body = f"{text_to_markdown(text)}\n\n[Open in Evalcore]({link})"
+        title, body_format = text_to_markdown(title), "markdown"
     said: list[str] = []
-    result = Apprise(_plugin(address)).notify(
+    result = Apprise(plugin).notify(
         body,
         title,
         "success" if is_good else "failure",
-        body_format="text",
+        body_format=body_format,
         timeout=_SECONDS,
         log_callback=lambda entry, _: said.append(entry.message),
         log_level=logging.WARNING,

@@ -16,30 +16,31 @@ _LARGEST_PATTERN = 1.5
 def is_weekly_pattern(whole: Series, before: Series, after: Series, margin: float, needed: float) -> bool:
     """`whole` also has the spells that earlier alerts were about, which `before` lacks."""
     if np.ptp(after.start) < _WEEK - DAY:
-        return _came_twice_before(replace(whole, is_by_turn=after.is_by_turn), after, margin, needed)
+        return _came_in_earlier_weeks(replace(whole, is_by_turn=after.is_by_turn), after, margin, needed)
     # One stretch may merely hold more weekends than the other.
     gap = _gap_at_like_times(before, after)
     return gap is not None and gap < max(margin, (after.sums.mean - before.sums.mean) / 2)
 
 
-def _came_twice_before(whole: Series, after: Series, margin: float, needed: float) -> bool:
-    """Whether these hours stood out in both weeks before too, and are not clearly worse now."""
+def _came_in_earlier_weeks(whole: Series, after: Series, margin: float, needed: float) -> bool:
+    """Whether these hours stood out in the weeks before too, and are not clearly worse now."""
     weeks, into_week = np.divmod(whole.start - after.start[0], _WEEK)
     is_same, now = into_week < np.ptp(after.start) + HOUR, after.sums
-    same, rest = (
-        [whole.where((weeks == week) & hours) for week in (-1, -2)] for hours in (is_same, ~is_same)
-    )
+    known = [-1, -2] if whole.start[0] <= after.start[-1] - 2 * _WEEK else [-1]
+    same, rest = ([whole.where((weeks == week) & hours) for week in known] for hours in (is_same, ~is_same))
     # A version that ran only in those hours was a bad release.
     same = [own.where(np.isin(own.version, other.version)) for own, other in zip(same, rest, strict=True)]
     if not all(map(len, (*same, *rest))):
         return False
+    # One week alone must show more of it, as chance gives a little often enough.
+    least_share = 1 / 2 ** len(known)
     stood_out = all(
-        (now.mean - other.sums.mean) / 4
+        (now.mean - other.sums.mean) * least_share
         <= own.sums.mean - other.sums.mean
         <= _LARGEST_PATTERN * other.sums.variance**0.5
         for own, other in zip(same, rest, strict=True)
     )
-    usual = whole.where(np.isin(weeks, (-1, -2)) & is_same).sums
+    usual = whole.where(np.isin(weeks, known) & is_same).sums
     return stood_out and (now.mean - usual.mean < margin or evidence(usual, now) < needed)
 
 

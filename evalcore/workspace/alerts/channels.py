@@ -71,8 +71,8 @@ class Channels:
 
 
 def _send_test(address: str, app_address: str) -> str:
-    body = f"This is a test. Evalcore's alerts will arrive here.\n{app_address}/operations"
-    return send(address, "Evalcore: a test", body, is_good=True)
+    text = "This is a test. Evalcore's alerts will arrive here."
+    return send(address, "Evalcore: a test", text, f"{app_address}/operations", is_good=True)
 
 
 def send_messages(home: Home) -> None:
@@ -90,7 +90,7 @@ def send_messages(home: Home) -> None:
         title = f"Evalcore{', resolved' * message.is_ending}: {alert_title(alert)}" + (
             f" for {alert.agent}" if alert.agent else ""
         )
-        body = f"{worded(alert).sentence}\n{channel.app_address}{alert.link}"
-        problem = send(address, title, body, is_good=message.is_ending)
+        link = f"{channel.app_address}{alert.link}"
+        problem = send(address, title, worded(alert).sentence, link, is_good=message.is_ending)
         with home.database.write() as db:
             channels.settle(db, message, problem)
