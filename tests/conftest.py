@@ -10,13 +10,16 @@ from hypothesis import HealthCheck, settings
 
 from evalcore import Workspace
 from evalcore.cli import main
-from evalcore.models.shelf import set_up_libraries
+from evalcore.models import shelf
+from evalcore.store.postgres import Postgres
 from tests import only_once, servers
 from tests.provider import Provider
 
 # The tests keep every core busy, so further threads of torch would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-set_up_libraries()
+shelf.set_up_libraries()
+# Or the same models would be loaded again and again.
+shelf.IDLE_SECONDS = 3600
 # A test process ends up with every library loaded, and the collector would walk them all too often.
 gc.set_threshold(100_000)
 only_once.compile_statements()
@@ -70,14 +73,23 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def with_tables(postgres, tmp_path_factory):
+    """A database to copy, which is quicker than making its tables for every test."""
+    url = postgres.new_database()
+    Postgres(url, tmp_path_factory.mktemp("template")).close()
+    return url
+
+
 @pytest.fixture
 def database(request):
-    """The address of an empty PostgreSQL database, or None for SQLite."""
+    """The address of a PostgreSQL database, or None for SQLite. It has tables if a workspace is asked for."""
     if getattr(request, "param", "sqlite") == "sqlite":
         yield None
         return
     server = request.getfixturevalue("postgres")
-    yield (url := server.new_database())
+    template = request.getfixturevalue("with_tables") if "workspace" in request.fixturenames else None
+    yield (url := server.new_database(template))
     server.drop(url)
 
 

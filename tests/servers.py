@@ -52,9 +52,10 @@ class Postgres:
             result = db.execute(statement)
             return result.fetchall() if result.description else None
 
-    def new_database(self):
+    def new_database(self, copy_of=None):
         self._count += 1
-        self.execute(f"CREATE DATABASE test_{self._count}")
+        template = copy_of.rpartition("/")[2] if copy_of else "template1"
+        self.execute(f"CREATE DATABASE test_{self._count} TEMPLATE {template}")
         return f"{self._address}/test_{self._count}"
 
     def drop(self, url):

@@ -31,7 +31,7 @@ def stored_bytes(home):
     [
         (1, "Europe/Berlin", "2026-03-31T21:30:00Z", 7),
         (2, "America/New_York", "2026-11-03T03:00:00Z", 30),
-        pytest.param(3, "Australia/Lord_Howe", "2026-04-06T14:00:00Z", 7, marks=pytest.mark.thorough),
+        (3, "Australia/Lord_Howe", "2026-04-06T14:00:00Z", 7),
         (4, "Asia/Kathmandu", "2026-06-01T18:20:00Z", 90),
     ],
 )

@@ -1,13 +1,16 @@
 """What every start of the app would load. See forked.py."""
 
 import gc
+import inspect
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
 for name in (
+    "aiohttp",
     "evalcore.analysis.comparing.leaderboard",
     "evalcore.api.rest",
     "evalcore.models.http",
+    "evalcore.workspace.alerts.keeping_up",
     "evalcore.workspace.worker",
     "pandas",
     "pyarrow",
@@ -26,4 +29,6 @@ with TemporaryDirectory() as folder, import_module("evalcore").Workspace(folder)
     workspace.run(
         {"name": "b", "dataset": {"name": "d"}, "tracks": [{"recorded": "said"}], "metrics": "exact_match"}
     )
+# Streamlit does this before it first draws, which looks up the file of each module that is new by then.
+inspect.getmodule(compile("", "<none>", "exec"))
 gc.freeze()

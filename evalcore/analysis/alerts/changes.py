@@ -320,8 +320,8 @@ def _is_rolled_back(series: Series, versions: Sequence[str]) -> bool:
 
 def _first_withdrawal(bad: Series, earlier: Series) -> int | None:
     """A version that comes after a rollback is no part of what was rolled back."""
-    arrivals = np.sort(bad.start[np.unique(bad.version, return_index=True)[1]])
-    ends = [*arrivals[arrivals > bad.start[0]], math.inf] if len(earlier) else []
+    arrivals: list[float] = bad.start[np.unique(bad.version, return_index=True)[1]].tolist()
+    ends = sorted(at for at in [*arrivals, math.inf] if at > bad.start[0]) if len(earlier) else []
     found = (_withdrawn_at(bad.where(bad.start < end), earlier.where(earlier.start < end)) for end in ends)
     return next(filter(None, found), None)
 

@@ -55,5 +55,6 @@ def _gap_at_like_times(before: Series, after: Series) -> float | None:
 
 def _by_part(series: Series) -> Numbers:
     """The count and the total in each part of the week."""
-    parts = series.start % _WEEK * _PARTS_OF_A_WEEK // _WEEK
-    return np.array([np.bincount(parts, row, _PARTS_OF_A_WEEK) for row in series.by_slot[:2]])
+    parts: Numbers = series.start % _WEEK * _PARTS_OF_A_WEEK // _WEEK
+    rows = [np.bincount(parts, row, _PARTS_OF_A_WEEK) for row in series.by_slot[:2]]
+    return np.array(rows)

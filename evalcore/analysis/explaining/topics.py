@@ -25,7 +25,8 @@ def topics_of(texts: Sequence[str], vectors: NDArray[np.float32]) -> list[tuple[
     """Each one's telling words, and the indexes of its texts. They may overlap."""
     # What all inputs share, such as an instruction, says nothing of their subjects.
     centred = vectors - vectors.mean(axis=0)
-    points = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    points = centred / np.maximum(lengths, 1e-6)
     fitted = np.random.default_rng(0).permutation(len(texts))[:_MOST_TO_FIT]
     words = [set(_WORD.findall(texts[at][:_READ_CHARACTERS].casefold())) for at in fitted.tolist()]
     everywhere = Counter(word for own in words for word in own)

@@ -29,7 +29,8 @@ def _sorted(lists: Iterable[bytes], kind: str) -> NDArray[Any]:
 def _counted(users: Iterable[bytes]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Each distinct user, and how often it is listed. np.unique would copy the array again."""
     ordered = _sorted(users, "q")
-    firsts = np.flatnonzero(np.concatenate([[len(ordered) > 0], ordered[1:] != ordered[:-1]]))
+    is_first = np.concatenate([[len(ordered) > 0], ordered[1:] != ordered[:-1]])
+    firsts = np.flatnonzero(is_first)
     return ordered[firsts], np.diff(firsts, append=len(ordered))
 
 
