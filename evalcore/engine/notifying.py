@@ -1,6 +1,7 @@
 """Sending a message to a channel, through Apprise."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
@@ -90,9 +91,9 @@ def _plugin(address: str) -> Any:
 
 def send(address: str, title: str, text: str, link: str, *, is_good: bool) -> str:
     """Returns why it did not arrive, or nothing."""
-    from apprise import Apprise
-    from apprise.conversion import text_to_markdown
+    from apprise import Apprise, conversion
 
+    text_to_markdown: Callable[[str], str] = conversion.text_to_markdown
     plugin, body, body_format = _plugin(address), f"{text}\n{link}", "text"
     # Teams reads Markdown. Left to Apprise, the title would not be escaped, and the link would be.
     if _is_for(plugin, "teams"):
