@@ -187,12 +187,18 @@ def test_a_question_that_all_cases_leave_open_says_what_to_do(workspace, ask):
     assert said.details[-1] == "To settle it, add cases or widen the margin."
 
 
-def test_a_budget_that_ends_after_the_question_is_settled_pauses_nothing(ask, provider):
+@pytest.mark.parametrize("iterations", [1, 3])
+def test_a_budget_that_ends_after_the_question_is_settled_pauses_nothing(
+    workspace, ask, provider, iterations
+):
     # It pays for 20 cases of each. About 12 settle it, and the runs would go on to 24.
-    capped = ask(400, {"a": 0, "b": 1}, decide="best", budget=0.009)
+    budget, calls = 0.009 * iterations, 800 * iterations
+    capped = ask(400, {"a": 0, "b": 1}, decide="best", budget=budget, iterations=iterations)
     assert (capped[0].decision.winner.track, {ended.status for ended in capped}) == ("b", {"finished"})
-    assert sum(ended.spent for ended in capped) <= 0.009
-    assert capped[0].decision.saved[0] == 800 - len(provider.requests)
+    assert sum(ended.spent for ended in capped) <= budget
+    # The saving counts whole cases, and each run may have ended within one.
+    assert 0 <= calls - len(provider.requests) - capped[0].decision.saved[0] <= 2 * (iterations - 1)
+    assert [comparison.outcome for comparison in workspace.compare(*capped)] == ["better"]
 
 
 def test_it_survives_a_kill(workspace, write, provider, cli):
