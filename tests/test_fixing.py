@@ -58,6 +58,9 @@ def test_a_real_fix_is_better_on_unseen_cases(workspace, provider, broken):
         "Better by more than chance. "
         f"It fixes 22 of 22 unseen failures and breaks {breaks} of 56 unseen passes."
     )
+    assert workspace.fixing.latest_check(workspace.tracks.get(broken.track_id)) == check
+    drafted(workspace, broken, "Another draft.")
+    assert workspace.fixing.latest_check(workspace.tracks.get(broken.track_id)) is None
     assert workspace.runs.all() == [broken]
     trial = workspace.fixing.trials(broken)[0]
     workspace.runs.delete(broken)

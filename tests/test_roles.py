@@ -230,6 +230,7 @@ ACTIONS = {
     "fixing.try_draft": ("co-editor", lambda x: [x.other_run, ["fr"]]),
     "fixing.check_draft": ("co-editor", lambda x: [x.other_run]),
     "fixing.trials": ("co-editor", lambda x: [x.other_run]),
+    "fixing.latest_check": ("editor", lambda x: [x.track]),
     "fixing.judged": ("editor", lambda x: [x.other_run, x.trial]),
     "fixing.estimate_suggestion": ("editor", lambda x: [MODEL, x.other_run.spec, []]),
     "fixing.suggest": ("editor", lambda x: [MODEL | {"model": "writer"}, x.other_run.spec, []]),

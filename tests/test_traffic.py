@@ -11,6 +11,7 @@ from evalcore.analysis.statistics import rate_change_p
 from evalcore.display.traffic import one_user_note
 from evalcore.domain.traffic.signals import slot_start
 from evalcore.workspace.tracks.playground import Chat
+from tests.helpers import turns
 from tests.provider import calling, refusal
 
 pytestmark = pytest.mark.both_databases
@@ -308,6 +309,12 @@ def test_playground_turns_count_and_evaluation_runs_only_when_asked(workspace, p
     ]
     assert (found.totals.cost, sum(day.track_cost for day in found.evaluation)) == (1, 1)
     assert workspace.traffic.operations().evaluation == []
+
+
+def test_an_unpriced_run_does_not_pass_for_a_free_one(workspace, provider, run, cli):
+    workspace.traffic.add(turns(1))
+    run([{"input": "q"}], provider.track())
+    assert "not fully priced: 1." in cli("operations", "--evaluation").stdout
 
 
 def test_the_public_traces_however_their_spans_are_batched(public_data, workspace):

@@ -75,9 +75,11 @@ def operations(agent: str | None, days: int, time_zone: str, evaluation: bool, a
     ):
         show(line)
     if evaluation:
+        cost = figures.dollars(sum(day.track_cost + day.judge_cost for day in found.evaluation))
+        unpriced = sum(day.unpriced_runs for day in found.evaluation)
         show(
-            "Evaluating cost "
-            f"{figures.dollars(sum(day.track_cost + day.judge_cost for day in found.evaluation))}."
+            f"Evaluating cost {cost}"
+            + (f". Runs that are not fully priced: {unpriced:,}." if unpriced else ".")
         )
 
 

@@ -1,18 +1,15 @@
 """Every case of a comparison as a row, and in a workbook its summary too."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from evalcore.display.focus import Focus
 from evalcore.domain.comparing.comparisons import Pair
 from evalcore.domain.datasets.cases import documents_at
 from evalcore.domain.runs.results import Conversation, most_telling
 from evalcore.formats.comparing import Report, Section
-from evalcore.formats.comparing.summary_sheets import summary_sheets
+from evalcore.formats.comparing.summary_sheets import Record, summary_sheets
 from evalcore.formats.tables.sheets import write_sheet
 from evalcore.formats.tables.xlsx_writing import write_workbook
-
-Record = dict[str, Any]
 
 _CASE_COLUMNS = ("baseline", "candidate", "change", "case_id", "category", "flaky", "input", "expected")
 _SIDES = ("baseline", "candidate")

@@ -7,6 +7,7 @@ from typing import NoReturn
 import streamlit as st
 
 from evalcore.display import parts
+from evalcore.display.explanations import check_statement
 from evalcore.display.markup import html
 from evalcore.display.parts import badge
 from evalcore.display.runs import readiness_sentence, readiness_tone
@@ -113,6 +114,8 @@ def _run_draft(track: Track) -> None:
 @st.dialog("Publish the draft", width="medium")
 def _publish(track: Track, draft: TrackVersion) -> None:
     _show_differences(track.published.spec, draft.spec)
+    if check := workspace().fixing.latest_check(track):
+        text.show(parts.verdict(check_statement(check)))
     if readiness := _last_run(track, draft):
         _show_readiness(readiness)
         _show_against_published(track, readiness.run)

@@ -107,6 +107,18 @@ class Fixing:
         with self._database.read() as db:
             return check_of(db, runs.get(db, run.id), runs.get(db, trial.id))
 
+    def latest_check(self, track: Track) -> Check | None:
+        """Of its present draft, against the newest of its runs that has one."""
+        with self._database.read() as db:
+            own = [run for run in runs.listed(db) if run.track_id == track.id]
+            checks = [
+                (run, trial)
+                for run in own
+                for trial in runs.trials(db, run)
+                if trial.plan.check and trial.spec == track.latest.spec and not trial.is_active
+            ]
+        return self.judged(*checks[0]) if checks else None
+
     def estimate_suggestion(self, model: Judge, spec: ModelTrack, shown: Sequence[Conversation]) -> Estimate:
         request = self._suggestion(model, spec, shown)
         written = len(spec.system + spec.prompt)
