@@ -312,7 +312,7 @@ def test_playground_turns_count_and_evaluation_runs_only_when_asked(workspace, p
 
 
 def test_an_unpriced_run_does_not_pass_for_a_free_one(workspace, provider, run, cli):
-    workspace.traffic.add(turns(1))
+    workspace.traffic.add(turns(1, "a"))
     run([{"input": "q"}], provider.track())
     assert "not fully priced: 1." in cli("operations", "--evaluation").stdout
 
