@@ -213,6 +213,15 @@ def test_equal_files_may_come_under_two_names(workspace, write):
     ] * 2
 
 
+def test_a_name_means_the_file_that_just_came_under_it(workspace, write):
+    first, second = (workspace.documents.add(write(f"{at}.txt", f"Text {at}")).id for at in (1, 2))
+    swapped = [write("1.txt", "Text 2"), write("2.txt", "Text 1")]
+    dataset = workspace.datasets.import_file(
+        write("d.csv", "input,file\nq,1.txt\nr,2.txt\n"), attachments=swapped
+    )
+    assert [case.steps[0].documents for case in workspace.cases.all(dataset)] == [(second,), (first,)]
+
+
 def test_reports_name_the_document(workspace, write, run):
     workspace.documents.add(write("invoice-7.png", png()))
     cases = [{"input": "Read it", "documents": "invoice-7.png", "expected": "a", "old": "a", "new": "b"}]

@@ -61,7 +61,13 @@ _MINUS_BEHIND = re.compile(r"(?<![-\d.,])(\d[\d.,]*[.,]\d\d)-(?!\d)")
 _BESIDE_A_NUMBER = re.compile(r"[\s+$€£¥%]*(USD|EUR|GBP|JPY|CHF|CAD|AUD|INR)?[\s$€£¥%.]*")
 # As fuel is priced in English: €1.799.
 _UNIT_PRICE = re.compile(r"€\d\.\d\d[1-9]")
-_WORDS = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
+_PART_OF = re.compile(
+    r"(?<!and a )(?<!and-a-)\b(?:(?P<half>(?:one[ -])?half(?:(?: of)? a)?|halbe[nr]?|med?i[oa]|demi|mezz[oa])"
+    r"|(?P<three>three[ -])?quarters?(?: of)? a)[ -]",
+    re.I,
+)
+_AND_A_HALF = re.compile(r"[ -]and[ -]a[ -]half\b", re.I)
+_WORDS = re.compile(r"[^\W\d_]+(?:-(?!and-a-)[^\W\d_]+)*|\S")
 
 
 class Number(NamedTuple):
@@ -113,6 +119,24 @@ def lone_number(text: str) -> Fraction | None:
     return number.value
 
 
+def decimal_mark(amount: str) -> str | None:
+    """A point or a comma, where the amount itself shows which it has."""
+    if not (digits := re.search(r"\d[\d.,]*[.,]\d+", amount)) or _EITHER_WAY.fullmatch(digits[0]):
+        return None
+    *others, last = re.findall("[.,]", digits[0])
+    # A mark that comes twice stands between the thousands.
+    return ({".": ",", ",": "."}[last]) if last in others else last
+
+
+def with_plain_decimal_comma(amount: str) -> str:
+    """12.000 as 12.000,00 and 1,234 as 1,2340, which cannot be read in another way."""
+    return re.sub(
+        rf"(?<![\d.,]){_EITHER_WAY.pattern}(?![.,]?\d)",
+        lambda number: number[0] + (",00" if number[1] == "." else "0"),
+        amount,
+    )
+
+
 def blanked(pattern: re.Pattern[str], text: str) -> str:
     """Without the pattern's matches, and with everything else in its place."""
     return pattern.sub(lambda match: " " * len(match[0]), text)
@@ -140,7 +164,27 @@ def with_spelled(in_digits: list[Number], text: str, language: str) -> list[Numb
             found.append(
                 _scaled(Number(Fraction(str(spelled.value)), text[start:end], start), text, language)
             )
-    return sorted(found, key=lambda number: number.start)
+    parts = [*_parts_of_scales(text, language), *_with_a_half(found, text, language)]
+    whole = (own for own in found if not any(part.start <= own.start < part.end for part in parts))
+    return sorted([*whole, *parts], key=lambda number: number.start)
+
+
+def _parts_of_scales(text: str, language: str) -> Iterator[Number]:
+    """Such as half a million."""
+    pattern, scales = _scales(language)
+    for part in _PART_OF.finditer(text):
+        if scale := pattern.match(text, part.end()):
+            share = Fraction(2 if part["half"] else 3 if part["three"] else 1, 4)
+            yield Number(share * scales[scale[1].lower()], part[0] + scale[0], part.start())
+
+
+def _with_a_half(numbers: list[Number], text: str, language: str) -> Iterator[Number]:
+    for number in numbers:
+        if half := _AND_A_HALF.match(text, number.end):
+            # "A million and a half" has half of its last word more.
+            unit = _ENGLISH_SCALES.get(number.written.split()[-1].lower(), 1)
+            value = number.value + Fraction(unit, 2)
+            yield _scaled(Number(value, number.written + half[0], number.start), text, language)
 
 
 def _in_digits(text: str, language: str) -> Iterator[Number]:

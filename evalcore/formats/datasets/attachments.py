@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
+from evalcore.domain.datasets.datasets import ReadOptions
 from evalcore.domain.datasets.documents import DocumentInfo
 from evalcore.domain.errors import InputError
 from evalcore.domain.text import name_key, quoted
@@ -24,24 +25,30 @@ class Attached(NamedTuple):
 
 
 def attached(
-    table: Table, mapping: ColumnMapping, library: Sequence[DocumentInfo], ids: Sequence[str], has_files: bool
+    table: Table,
+    mapping: ColumnMapping,
+    library: Sequence[DocumentInfo],
+    options: ReadOptions,
+    has_files: bool,
 ) -> Attached:
     """`has_files` says that an input field is a file."""
-    own = [document for document in library if document.id in ids]
-    if len(own) < len(set(ids)):
+    ids, by_id = options.attachments, {document.id: document for document in library}
+    if not by_id.keys() >= set(ids):
         raise InputError("A document that came with the file is no longer in the library.")
     is_named, asked = has_files or "documents" in mapping.columns, mapping.columns.get("input")
-    if not own:
+    if not ids:
         hint = (
             "The inputs look like file names. Add those files as documents, and each case is given its own."
         )
         return Attached(mapping, library, notes=(hint,) * (not is_named and _names_files(table, asked)))
+    twins = [replace(by_id[key], name=name) for name, key in options.renamed.items() if key in by_id]
+    own = [by_id[key] for key in dict.fromkeys(ids) if key not in options.renamed.values()] + twins
     names = {name_key(document.name) for document in own}
     # An older document of the same name is not the one meant.
-    library = [document for document in library if document in own or name_key(document.name) not in names]
+    library = [*own, *(document for document in library if name_key(document.name) not in names)]
     if is_named:
         return Attached(mapping, library)
-    stems = {name_key(PureWindowsPath(document.name).stem) for document in own}
+    stems = {name_key(PureWindowsPath(document.name).stem) for document in library if document.id in ids}
     for column in filter(None, (asked, *mapping.variables)):
         named = [text_of(row.cells[column]).strip() for row in table.rows if column in row.cells]
         has_names = _names_files(table, column) and any(

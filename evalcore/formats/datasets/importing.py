@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evalcore.domain import limits
 from evalcore.domain.datasets.cases import Case
-from evalcore.domain.datasets.datasets import Layout
+from evalcore.domain.datasets.datasets import Layout, ReadOptions
 from evalcore.domain.datasets.documents import DocumentInfo
 from evalcore.domain.datasets.fields import Schema
 from evalcore.domain.datasets.packed import PackedCase
@@ -13,6 +13,7 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.text import count_of, name_key
 from evalcore.formats.datasets import cells, promptfoo
 from evalcore.formats.datasets.attachments import attached
+from evalcore.formats.datasets.decimal_marks import with_plain_decimal_marks
 from evalcore.formats.datasets.field_columns import schema_of
 from evalcore.formats.datasets.keeping import LABELS, Covers
 from evalcore.formats.datasets.mapping import MISSION_FLAG, ColumnMapping
@@ -42,15 +43,16 @@ def cases_of(
     mapping: ColumnMapping,
     library: Sequence[DocumentInfo],
     schema: Schema,
-    attachments: Sequence[str] = (),
+    options: ReadOptions,
 ) -> Imported:
     """`schema` is that of the dataset being imported into, for fields that state no type."""
     if not table.rows:
         raise InputError("The file has no cases: there is nothing below its header.")
     mapping.refuse_if_undecided(table)
     schema = schema_of(table, mapping, schema)
+    table = with_plain_decimal_marks(table, mapping, schema)
     has_files = any(field.type == "file" for field in schema.inputs)
-    mapping, library, for_every_case, on_documents = attached(table, mapping, library, attachments, has_files)
+    mapping, library, for_every_case, on_documents = attached(table, mapping, library, options, has_files)
     reader = RowReader(table, mapping, schema, library)
     builder = _Builder(reader, mapping, table, for_every_case)
     groups = _groups(table, mapping)

@@ -178,7 +178,7 @@ def read_cases(
             st.container(width=440),
         ):
             st.caption("Every case is given all of them, unless the file's rows name their own.")
-            attachments = document_choice(f"with {identity}", is_kept=True)
+            attachments, renamed = document_choice(f"with {identity}", is_kept=True)
     with more, st.grid(5):
         columns |= _choose_columns(_MORE_ROLES, guess, names, scope)
     missions = missions_place.checkbox(
@@ -195,7 +195,9 @@ def read_cases(
         fields = _choose_fields(spare, earlier, scope) if is_asked else {}
     # Left as it was guessed, it leaves a dataset's missions as they are.
     decided = None if into and not (missions or guess.missions) else missions
-    options = options.but(columns=columns, missions=decided, attachments=attachments, **fields)
+    options = options.but(
+        columns=columns, missions=decided, attachments=attachments, renamed=renamed, **fields
+    )
     counting = f"first choice {scope}"
     if counting in st.session_state:
         label = "The number of the first choice"

@@ -1,6 +1,7 @@
 """Choosing documents from the library, or uploading them on the spot."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -15,8 +16,18 @@ from evalcore.ui.common.pickers import pick_many
 from evalcore.ui.common.session import done, problems, workspace
 
 
+class Choice(NamedTuple):
+    ids: list[str]
+    # As `ReadOptions` has them.
+    renamed: dict[str, str]
+
+
 def upload(label: str, key: str, folder: str = "") -> list[DocumentInfo]:
-    """Adds each dropped file to the library once, and returns those that are in the box."""
+    return [document for _, document in _uploaded(label, key, folder)]
+
+
+def _uploaded(label: str, key: str, folder: str = "") -> list[tuple[str, DocumentInfo]]:
+    """Adds each dropped file to the library once, and returns those in the box with the files' names."""
     files = st.file_uploader(
         label,
         list(EXTENSIONS),
@@ -39,23 +50,26 @@ def upload(label: str, key: str, folder: str = "") -> list[DocumentInfo]:
                 text.notice(
                     f"{document.name} has {scanned}, which only a track that takes images or files gets."
                 )
-    return [added[file.file_id] for file in files if file.file_id in added]
+    return [(file.name, added[file.file_id]) for file in files if file.file_id in added]
 
 
-def document_choice(key: str, *, is_kept: bool = False) -> list[str]:
+def document_choice(key: str, *, is_kept: bool = False) -> Choice:
     """What `is_kept` is still chosen after a visit to another page."""
-    memory = st.session_state.setdefault(f"choice {key}", {"last": []})
+    memory = st.session_state.setdefault(f"choice {key}", {"last": Choice([], {})})
     if f"files {key}" not in st.session_state:
-        memory["first"] = memory["last"] if is_kept else []
-    uploaded = [document.id for document in upload("Upload", f"files {key}")]
+        memory["first"] = memory["last"] if is_kept else Choice([], {})
+    files = _uploaded("Upload", f"files {key}")
+    uploaded = [document.id for _, document in files]
     labels = {
         document_id: label
         for document_id, label in workspace().documents.labels().items()
         if document_id not in uploaded
     }
-    chosen = pick_many("From the library", labels, memory["first"], key) if labels else []
-    memory["last"] = [*chosen, *uploaded]
-    return [*chosen, *uploaded]
+    chosen = pick_many("From the library", labels, memory["first"].ids, key) if labels else []
+    renamed = {name: kept for name, kept in memory["first"].renamed.items() if kept in chosen}
+    renamed |= {name: document.id for name, document in files if name != document.name}
+    memory["last"] = choice = Choice([*chosen, *uploaded], renamed)
+    return choice
 
 
 @st.dialog("Documents", width="medium")
@@ -66,7 +80,7 @@ def attach_dialog(dataset: Dataset, rows: Sequence[tuple[str, int]], then: Calla
         if rows
         else f"For all {count_of(dataset.size, 'case')}."
     )
-    chosen = document_choice("attached")
+    chosen = document_choice("attached").ids
     following = not rows or st.checkbox("Also every case that follows, in dataset order")
     rows = rows or [(workspace().cases.page(dataset, CaseFilter(), 0, 1).items[0].case.id, 0)]
     st.caption(

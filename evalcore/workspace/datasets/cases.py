@@ -85,8 +85,9 @@ class Cases:
             found, table = editable(db, dataset), read_json(decode(content), ReadOptions())
             if not table.rows:
                 return []
+            options = ReadOptions()
             imported = cases_of(
-                table, map_columns(table, ReadOptions()), documents.listed(db), found.layout.fields
+                table, map_columns(table, options), documents.listed(db), found.layout.fields, options
             )
             return _add(db, found, [packed.case for packed in imported.cases], imported.layout.fields)
 

@@ -185,11 +185,7 @@ class Datasets:
             table, settled = with_choices(table, options)
             mapping = map_columns(table, settled, file_name)
             table = with_letters(table, mapping, options)
-            library = {document.id: document for document in documents.listed(db)}
-            twins = [
-                replace(library[key], name=name) for name, key in options.renamed.items() if key in library
-            ]
-            imported = cases_of(table, mapping, [*library.values(), *twins], schema, options.attachments)
+            imported = cases_of(table, mapping, documents.listed(db), schema, options)
             existing = cases.every_packed(db, into.id) if into else ()
             covers = None if mirror or url else imported.covers
             if covers and options.missions is not None:
