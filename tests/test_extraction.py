@@ -323,3 +323,25 @@ def test_a_score_that_rises_under_the_same_verdict_is_not_called_unchanged(works
     runs = run([case], {"recorded": "old"}, {"recorded": "new"}, metrics=["field_match"])
     assert b'"score_rise"' in workspace.comparing.report(*runs, file_format="csv")
     assert b"No verdict changed, but a score rose in 1 case." in workspace.comparing.report(*runs)
+
+
+@pytest.mark.parametrize(("other", "right", "wrong"), [("1.557,63", 12000, 12.0), ("1,557.63", 12.0, 12000)])
+def test_a_file_s_other_amounts_settle_its_decimal_mark(other, right, wrong, workspace, write):
+    rows = [(other, 1557.63), ("12.000", right), ("12.000", "12.000"), ("12.000", wrong)]
+    sheet = "input;total;said\n" + "".join(
+        f"q{at};{total};{json.dumps({'total': given})}\n" for at, (total, given) in enumerate(rows)
+    )
+    workspace.datasets.import_file(write("i.csv", sheet), fields=["total"])
+    (run,) = workspace.run({"name": "b", "dataset": {"name": "i"}, "tracks": [{"recorded": "said"}]})
+    assert [row["verdict"] for row in rows_of(workspace, run)] == ["pass", "pass", "pass", "fail"]
+
+
+def test_the_one_list_of_lines_may_have_any_name(workspace, run):
+    lines = [{"sku": "A"}]
+    answers = [{"positions": lines}, {"positions": [{"sku": "B"}]}, {"positions": lines, "returns": lines}]
+    cases = [
+        {"input": f"q{at}", "expected": {"line items": lines}, "said": json.dumps(answer)}
+        for at, answer in enumerate(answers)
+    ]
+    rows = rows_of(workspace, *run(cases, {"recorded": "said"}, metrics=["field_match"]))
+    assert [row["verdict"] for row in rows] == ["pass", "fail", "fail"]

@@ -125,6 +125,38 @@ def test_a_figure_is_not_refuted_by_another_that_ends_the_sentence(scored):
     assert [row["verdict"] for row in scored(cases, "groundedness")] == ["pass", "fail", "fail"]
 
 
+def test_a_citation_is_no_claim_and_hides_none(scored):
+    citing = [
+        "According to Document 1, the tower is {} metres tall.",
+        "The tower is {} metres tall (Source: towers-3).",
+        "The tower is {} metres tall [Doc 1, Doc 3].",
+        "The tower is {} metres tall.\n\n**Sources:**\n- towers.md\n- Bridges (1999)",
+        "Source: towers.pdf, page 3. The tower is {} metres tall.",
+        "Passage 2 states that the tower is {} metres tall.",
+    ]
+    cases = [
+        {"input": "q", "context": "The tower is 96 metres tall.", "answer": answer.format(height)}
+        for answer in citing
+        for height in (96, 80)
+    ]
+    assert [row["verdict"] for row in scored(cases, "groundedness")] == ["pass", "fail"] * len(citing)
+
+
+def test_half_a_million_is_not_a_million(scored):
+    said = {
+        "About half a million people left.": "500,000",
+        "Some two and a half million people left.": "2,500,000",
+        "A quarter of a million people left.": "250,000",
+    }
+    cases = [
+        {"input": "How many people left?", "answer": answer, "expected": expected}
+        for answer, right in said.items()
+        for expected in (right, "1,000,000")
+    ]
+    for metric in ("number_match", "contextual_match"):
+        assert [row["verdict"] for row in scored(cases, metric)] == ["pass", "fail"] * len(said)
+
+
 def test_cosine_on_stsb(public_data, scored, is_full):
     with (public_data / "stsb" / "stsb-en-dev.csv").open(encoding="utf-8", newline="") as file:
         pairs = list(csv.reader(file))[:: 1 if is_full else 6]

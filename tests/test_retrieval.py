@@ -1,6 +1,7 @@
 """Retrieved passages against a case's expected sources."""
 
 import json
+import math
 import random
 from types import SimpleNamespace
 
@@ -181,3 +182,22 @@ def test_a_count_of_passages_is_not_taken_for_them():
 
     assert suggested(bm25_passages="Returns take 30 days.") == ["groundedness"]
     assert suggested(num_chunks="4", n_passages="4") == []
+
+
+def test_a_name_with_a_comma_is_one_source(workspace, write):
+    names = ["Fresno,_California-1", "Fresno, California", "a,b.pdf"]
+    cases = [
+        {
+            "input": name,
+            "expected_sources": name,
+            "said": "a",
+            "found": [{"id": "p0", "text": "a"}, {"id": name, "text": "b"}],
+        }
+        for name in names
+    ]
+    tracks = [{"recorded": "said", "retrieved": "found"}]
+    (made,) = workspace.run(
+        {"name": "b", "dataset": str(write("c.json", cases)), "tracks": tracks, "metrics": "retrieval"}
+    )
+    figures = retrievers.figures_of(made)
+    assert (figures["recall"], figures["mrr"], figures["ndcg"]) == (1, 0.5, pytest.approx(1 / math.log2(3)))

@@ -21,6 +21,7 @@ _NAME_KEYS = (
     *("source", "title", "name", "url", "uri"),
 )
 _DEEPEST, _LONGEST_NAME = 4, 300
+_MOST_PARTS = 4
 _BETWEEN_NAMES = " · "
 _FILE = re.compile(r".*\.[a-z]{2,8}", re.I)
 _UNSPACED = re.compile(f"[{UNSPACED}]{{4}}")
@@ -124,3 +125,18 @@ def sources_in(passages: Sequence[Passage], sources: Sequence[str]) -> list[set[
         {source for source in sources if (passage.is_named if source in named else passage.quotes)(source)}
         for passage in passages
     ]
+
+
+def as_meant(passages: Sequence[Passage], sources: Sequence[str]) -> list[str]:
+    """An import splits a name such as "Fresno, California" at its comma. A passage of that name joins it."""
+    meant, start = [], 0
+    while start < len(sources):
+        wholes = (
+            (end, whole)
+            for end in range(min(len(sources), start + _MOST_PARTS), start + 1, -1)
+            for whole in (comma.join(sources[start:end]) for comma in (", ", ","))
+            if any(passage.is_named(whole) for passage in passages if "," in passage.id + passage.document)
+        )
+        start, source = next(wholes, (start + 1, sources[start]))
+        meant.append(source)
+    return list(dict.fromkeys(meant))

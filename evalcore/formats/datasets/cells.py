@@ -79,7 +79,9 @@ def sources(cell: Cell, *, names: bool = False) -> list[str]:
             item.get("id", item.get("text", item)) if isinstance(item, dict) else item for item in listed
         )
         return list(dict.fromkeys(text for item in items if (text := text_of(item).strip())))
-    parts = _separated(re.sub(r"^\[(.*)\]$", r"\1", text_of(cell).strip()), names=True)
+    bare = re.sub(r"^\[(.*)\]$", r"\1", text_of(cell).strip())
+    # An underscore stands for a space, as in Wikipedia's Fresno,_California.
+    parts = _separated(re.sub(r"(?<!\\),_", r"\\,_", bare), names=True)
     are_ids = all(_ID_OR_FILE.fullmatch(part) for part in parts)
     return list(dict.fromkeys(parts if are_ids else _separated(text_of(cell), names=False)))
 

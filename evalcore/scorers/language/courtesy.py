@@ -2,6 +2,7 @@
 
 import re
 
+from evalcore.scorers.language.citations import without_citations
 from evalcore.scorers.language.sentences import sentences_of
 from evalcore.scorers.language.words import meaning_of, words_of
 
@@ -58,8 +59,8 @@ _CLAUSE = re.compile(r"(.+?)(?:[,:;!—–]\s+|$)")
 
 
 def claims_of(answer: str) -> list[str]:
-    """Its sentences, less headings, greetings, offers of help and admissions of not knowing."""
-    claims = map(_without_manners, sentences_of(_HEADING.sub("", answer)))
+    """Its sentences, less citations, headings, greetings, offers of help and admissions of not knowing."""
+    claims = map(_without_manners, sentences_of(_HEADING.sub("", without_citations(answer))))
     return [claim for claim in claims if meaning_of(words_of(claim)) and not _NOT_KNOWING.match(claim)]
 
 

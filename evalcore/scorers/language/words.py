@@ -72,7 +72,10 @@ _RESPELLINGS: list[tuple[re.Pattern[str], Any]] = [
         (r"n['’]t\b", " not"),
         (r"\bnot (only|just)\b|\bno (problem|worries)\b|\bno\.(?= ?\d)", ""),
         (r"(\d) (dollars?|euros?) and (\d\d) cents\b", r"\1.\3 \2"),
-        (r"\b(a|one)[ -](quarter|fifth|tenth) of\b", lambda part: f"{_PERCENTS[part[2].lower()]} percent of"),
+        (
+            r"\b(a|one)[ -](quarter|fifth|tenth) of\b(?! a \w+illion)",
+            lambda part: f"{_PERCENTS[part[2].lower()]} percent of",
+        ),
         # Joined, as check-in and check-out would otherwise both be read as "check".
         (r"(?<=[a-z])-(in|out|on|off|up)\b", r"\1"),
         (r"\bnon-?(?=[a-z]+[ai]ble\b)|\bnon-", "not "),

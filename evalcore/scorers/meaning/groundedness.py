@@ -21,7 +21,7 @@ class Groundedness(LocalOrJudged):
     multilingual one. Another language, or an answer in a different one from its context, needs review. Given
     a `model`, a judge gives 1 or 0 instead.
 
-    1. Headings, citation marks and, in English, greetings, offers of help and admissions of not knowing are
+    1. Headings, citations and, in English, greetings, offers of help and admissions of not knowing are
        set aside. An answer with nothing else, or a case with no context, is skipped.
     2. The context, of any length, is split into sentences. For each of the answer's, the evidence is up to
        three that cover most of its four-letter runs, and in English, if they cover little, the nearest by
@@ -36,7 +36,7 @@ class Groundedness(LocalOrJudged):
     """
 
     key = "groundedness"
-    version = 5
+    version = 6
     title = "Groundedness"
     summary = "Whether each sentence of the answer follows from the context. It names those that do not."
     needs = "Context, documents or retrieved context."

@@ -17,6 +17,7 @@ from evalcore.domain.text import composed, excerpt, name_key, quoted
 from evalcore.domain.tracks.requests import as_text
 from evalcore.parsing.dates import DATE_TYPES
 from evalcore.parsing.json_text import read_json
+from evalcore.parsing.numbers import decimal_mark, with_plain_decimal_comma
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, UndecidedError, pass_at
 from evalcore.scorers.extraction import comparable
@@ -55,6 +56,7 @@ class FieldMatch(Measure):
     characters, `similar` for 85% by edit distance or else as in `similar 90%`, and a tolerance such as
     `within 0.05` or `within 1%`.
 
+    Line items may be under any key, if the answer has one list of objects and the dataset one such field.
     A line that differs is paired with the expected line that shares most of its cells, and at least half.
     `field_match.FIELD.COLUMN` is 1 if that column is right in every paired line. Other lines are missing or
     not expected, which makes only the field itself wrong. More than 5,000 differing lines on each side are an
@@ -63,7 +65,7 @@ class FieldMatch(Measure):
 
     key = "field_match"
     uses = ("case",)
-    version = 6
+    version = 7
     title = "Field match"
     summary = "The share of expected output fields that are right. Lists and line items may be in any order."
     needs = "Cases with output fields."
@@ -121,6 +123,7 @@ class FieldMatch(Measure):
         for name, wanted in expected.items():
             field, found = known.get(name, _UNTYPED), value_named(given, name)
             if items := [item for item in wanted if isinstance(item, dict)]:
+                found = _only_lines(given, known) if found is None else found
                 lines = LineMatch(items, _listed(found), self._readers(name, field, items))
                 parts.append(Result(float(not lines.faults), " ".join(lines.faults) or _RIGHT, name))
                 of_columns += [
@@ -184,7 +187,9 @@ class FieldMatch(Measure):
 
     def _reader(self, rule: FieldRule, kind: str, wanted: Sequence[object]) -> Reader:
         """A value that is near enough to an expected one is read as the nearest."""
-        plain = partial(self._plain, rule, "number" if rule.kind == "within" else kind)
+        kind = "number" if rule.kind == "within" else kind
+        has_comma = kind == "number" and any(decimal_mark(str(value)) == "," for value in wanted)
+        plain = partial(self._plain, rule, kind, has_comma)
         if rule.kind not in ("similar", "within"):
             return plain
         targets = dict.fromkeys(map(plain, wanted))
@@ -197,12 +202,14 @@ class FieldMatch(Measure):
 
         return nearest
 
-    def _plain(self, rule: FieldRule, kind: str, value: object) -> Hashable:
+    def _plain(self, rule: FieldRule, kind: str, has_comma: bool, value: object) -> Hashable:
         value = _unwrapped(value)
         if rule.kind == "exact":
             return comparable(composed(as_text(value)).strip(), case_sensitive=True)
         if kind == "number" and isinstance(value, float):
             value = round(value, _DIGITS - len(f"{abs(value):.0f}"))
+        if has_comma and isinstance(value, str):
+            value = with_plain_decimal_comma(value)
         text = " ".join(composed(as_text(value)).split())
         if text.casefold() in ABSENT_WORDS:
             return ""
@@ -228,6 +235,16 @@ def _nothing(given: Mapping[str, Any], name: str, fields: Collection[str]) -> st
         return "nothing"
     others = [key for key in given if not value_named(dict.fromkeys(fields, True), key)]
     return f"no such key, but {quoted(others[:_KEYS_NAMED])}" if others else "nothing"
+
+
+def _only_lines(given: Mapping[str, Any], fields: Mapping[str, schema.Field]) -> Any:
+    """The answer's one list of objects, whatever it calls it, if the dataset has one such field too."""
+    lists = [
+        value
+        for key, value in given.items()
+        if isinstance(value, list) and value and isinstance(value[0], dict) and not value_named(fields, key)
+    ]
+    return lists[0] if len(lists) == 1 == sum(bool(field.columns) for field in fields.values()) else None
 
 
 def _listed(found: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from pydantic import Field
 from evalcore.domain.datasets.cases import Expected
 from evalcore.domain.figures import Unit
 from evalcore.domain.metrics.metrics import Figure
-from evalcore.domain.runs.retrieved import Passage, retrieved_by, sources_in
+from evalcore.domain.runs.retrieved import Passage, as_meant, retrieved_by, sources_in
 from evalcore.domain.runs.summaries import MetricSummary
 from evalcore.domain.text import count_of, excerpt, quoted, wording
 from evalcore.scorers.answer import Answer
@@ -40,7 +40,7 @@ class Retrieval(Measure):
 
     key = "retrieval"
     uses = ("case",)
-    version = 2
+    version = 3
     title = "Retrieval"
     summary = "Whether the expected sources were retrieved, with recall, precision, MRR and nDCG."
     needs = "Retrieved context, and expected sources or an expected answer."
@@ -66,7 +66,7 @@ class Retrieval(Measure):
                 else f"None of {count_of(len(passages), 'passage')} holds"
             )
             return [Result(float(bool(ranks)), f"{said} the expected answer.", text=_listed(ranks))]
-        sources = list(dict.fromkeys(expected.sources))
+        sources = as_meant(retrieved, expected.sources)
         held = sources_in(passages, sources)
         # Passages that name no document are looked up in the library's.
         for name in filter(_FILE_NAME.fullmatch, set(sources).difference(*held)):
