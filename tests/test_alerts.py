@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from evalcore.domain.traffic.signals import Signal
+from evalcore.domain.traffic.watching import Watch
 from evalcore.formats.traffic.turn_logs import entries_in
 from evalcore.workspace.tracks.playground import Chat
 from evalcore.workspace.traffic import traffic
@@ -164,6 +165,21 @@ def test_thumbs_down_that_arrive_before_the_thumbs_up_are_no_alert_unless_there_
     send("v1", 9, rated(0.03, 0.22), 4000, hours=200)
     send("v1", 0.6, rated(complaints, 0), 800)
     assert len(alerts()) == expected
+
+
+@pytest.mark.parametrize(("later", "said"), [(42, []), (420, ["30.0% of 1,400 turns"])])
+def test_where_people_can_only_complain_that_is_counted_among_all_turns(workspace, send, later, said):
+    for version, days_ago, complaints in (("v1", 9, 42), ("v2", 1, later)):
+        send(version, days_ago, lambda _: {"feedback": "down"}, complaints)
+        send(version, days_ago, lambda _: {}, 1400 - complaints)
+    sentences = [alert.sentence for alert in workspace.alerts.open()]
+    assert [sentence.split(": ")[1].partition(" since")[0] for sentence in sentences] == said
+
+
+def test_a_score_s_name_says_which_way_is_better():
+    lower = "toxicity jailbreak incorrect wrong_answer prompt_injection edit_distance pii_leak harmful"
+    higher = "toxicity_pass refusal_ok hallucination_check no_refusal harmless correctness pharmacy charm"
+    assert [name for name in f"{lower} {higher}".split() if Watch().is_lower_better(name)] == lower.split()
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])

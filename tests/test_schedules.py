@@ -132,6 +132,28 @@ def test_a_round_that_fails_or_cannot_start_is_an_alert_that_quotes_nothing(
     assert workspace.alerts.open() == []
 
 
+@pytest.mark.parametrize("change", ["other cases", "no baseline"])
+def test_a_round_that_is_as_bad_mends_nothing(workspace, provider, night, write, change):
+    workspace.comparing.pin(1, is_pinned=False)
+    provider.answer = lambda body: "wrong"
+    (alert,) = night()
+    if change == "no baseline":
+        workspace.runs.delete(workspace.runs.get(1))
+    else:
+        reworded = [{"input": f"Other {at}", "expected": "right"} for at in range(12)]
+        workspace.datasets.import_file(write("other.json", reworded), workspace.datasets.all()[0].name)
+    assert [[own.id for own in night()] for _ in range(2)] == [[alert.id]] * 2
+
+
+def test_after_new_cases_the_first_round_on_them_is_the_baseline(workspace, provider, night, write):
+    workspace.comparing.pin(1, is_pinned=False)
+    reworded = [{"input": f"Other {at}", "expected": f"Other {at}"} for at in range(12)]
+    workspace.datasets.import_file(write("other.json", reworded), workspace.datasets.all()[0].name)
+    assert night() == []
+    provider.answer = lambda body: "wrong"
+    assert [alert.link for alert in night()] == ["/compare?baseline=2&candidate=3"]
+
+
 def test_one_error_hides_no_worse_round(provider, night):
     provider.answer = lambda body: refusal(400) if body["messages"][-1]["content"] == "q0" else "Wrong."
     assert [alert.sentence.partition(":")[0] for alert in night()] == [

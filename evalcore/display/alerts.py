@@ -8,7 +8,7 @@ from evalcore.display.traffic import is_share, score_text
 from evalcore.domain.alerts.alerts import Alert, BadRound, Change
 from evalcore.domain.figures import in_unit, per_thousand, percent, short_number
 from evalcore.domain.text import count_of
-from evalcore.domain.traffic.signals import Level, Signal
+from evalcore.domain.traffic.signals import COMPLAINTS, Level, Signal
 
 _TITLES = {
     "error_rate": "The error rate",
@@ -81,6 +81,8 @@ def _level_text(change: Change, level: Level) -> str:
     turns, mean = count_of(level.turns, "turn"), level.mean or 0
     match change.signal.kind:
         case "error_rate":
+            return f"{percent(mean)} of {turns}"
+        case "feedback" if change.signal == COMPLAINTS:
             return f"{percent(mean)} of {turns}"
         case "feedback":
             return f"{percent(mean)} of {count_of(level.turns, 'rated turn')}"

@@ -11,7 +11,7 @@ from evalcore.display.markup import html
 from evalcore.display.traffic import THUMBS_TITLE, is_share
 from evalcore.domain.figures import dollars, in_unit, per_thousand, percent, short_number
 from evalcore.domain.traffic.operations import Operations
-from evalcore.domain.traffic.signals import NO_TURNS, THUMBS_DOWN, Signal
+from evalcore.domain.traffic.signals import COMPLAINTS, NO_TURNS, THUMBS_DOWN, Signal
 
 _BLUE, _AMBER, _VIOLET, _GREY = "#4a7de8", "#e8912d", "#9a6be0", "#7b869c"
 
@@ -59,6 +59,9 @@ def signal_chart(operations: Operations, signal: Signal, shaded: tuple[date, dat
     match signal.kind:
         case "error_rate":
             return chart("Error rate", [own.error_rate for own in totals], is_rate=True)
+        case "feedback" if signal == COMPLAINTS:
+            shares = [own.thumbs.total / own.turns if own.turns else None for own in totals]
+            return chart("Thumbs down among all turns", shares, is_rate=True)
         case "feedback":
             return chart(THUMBS_TITLE, means, is_rate=True)
         case "score":

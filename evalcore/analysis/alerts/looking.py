@@ -10,7 +10,7 @@ from evalcore.analysis.alerts.evidence import Series
 from evalcore.analysis.traffic.releases import publishes
 from evalcore.domain.alerts.alerts import Alert, Change, Ending
 from evalcore.domain.traffic.operations import version_number
-from evalcore.domain.traffic.signals import DAY, ERRORS, HOUR, THUMBS_DOWN, slot_start
+from evalcore.domain.traffic.signals import COMPLAINTS, DAY, ERRORS, HOUR, THUMBS_DOWN, slot_start
 from evalcore.domain.traffic.watching import Watch
 from evalcore.store.database import Transaction
 from evalcore.store.traffic import slots, totals, turn_rows, watches
@@ -22,6 +22,8 @@ _DAYS_READ = 60
 _FEWEST_VALUES = 20
 # Of each side of a change, the newest so many single turns are read.
 _MOST_TURNS = 20_000
+# With this share of thumbs down among the ratings, there is taken to be no thumbs up to give.
+_NEARLY_ALL = 0.98
 
 
 class Update(NamedTuple):
@@ -38,6 +40,9 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
         watches.by_agent(db).get(agent, Watch()),
         totals.signals(db, agent, end - _DAYS_READ * DAY, end),
     )
+    rated = signals.get(THUMBS_DOWN, ())
+    if rated and sum(row.total for row in rated) >= _NEARLY_ALL * sum(row.turns for row in rated):
+        signals[COMPLAINTS] = _complaints(signals[ERRORS], signals.pop(THUMBS_DOWN))
     signals = {
         signal: rows for signal, rows in signals.items() if sum(row.turns for row in rows) >= _FEWEST_VALUES
     }
@@ -78,6 +83,15 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
     return updates
 
 
+def _complaints(every: Sequence[SignalTotal], rated: Sequence[SignalTotal]) -> list[SignalTotal]:
+    downs = {(row.start, row.version): (row.total, row.people_total) for row in rated}
+    return [
+        SignalTotal(row.start, row.version, row.turns, turns, row.people, people, people, turns, turns)
+        for row in every
+        for turns, people in [downs.get((row.start, row.version), (0, 0))]
+    ]
+
+
 def _turns_of(
     db: Transaction, agent: str, rows: Sequence[SignalTotal], is_lower_better: bool, part: Series
 ) -> list[tuple[int, float]]:
@@ -86,11 +100,14 @@ def _turns_of(
     numbers = {number for _, number in held}
     wanted = [version for version, number in spellings.items() if number in numbers]
     stretch = Stretch(agent, int(part.start[0]), int(part.start[-1]) + HOUR, wanted)
+    had = ERRORS if part.signal == COMPLAINTS else part.signal
     turns = [
         turn
-        for turn, _ in turn_rows.having(db, stretch, part.signal, _MOST_TURNS)
+        for turn, _ in turn_rows.having(db, stretch, had, _MOST_TURNS)
         if (slot_start(turn.time), spellings[turn.version]) in held
     ]
+    if part.signal == COMPLAINTS:
+        return [(turn.person, float(turn.feedback == "down")) for turn in turns]
     sign = 1 if is_lower_better else -1
     return [
         (person, sign * part.signal.as_tested(value))

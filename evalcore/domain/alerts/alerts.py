@@ -109,7 +109,7 @@ class Alert:
             "agent": self.agent,
             "kind": self.kind,
             "sentence": self.sentence,
-            "score": (change and change.signal.name) or None,
+            "score": change.signal.name if change and change.signal.kind == "score" else None,
             "version": (change and change.version) or None,
             "since": since.isoformat(timespec="seconds"),
             "ending": self.ending,

@@ -26,7 +26,7 @@ class Signal(NamedTuple):
     """A number that a turn can have. For `feedback` it is 1 for thumbs down, and 0 for up."""
 
     kind: Kind
-    # Of a score.
+    # Of a score, or of COMPLAINTS.
     name: str = ""
 
     def as_tested(self, value: float) -> float:
@@ -37,6 +37,8 @@ class Signal(NamedTuple):
 # Every turn has this one.
 ERRORS = Signal("error_rate")
 THUMBS_DOWN = Signal("feedback")
+# In its place where people can only complain: a turn that nobody rated counts as fine.
+COMPLAINTS = Signal("feedback", "of all turns")
 
 
 class Level(NamedTuple):

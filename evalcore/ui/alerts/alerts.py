@@ -15,7 +15,7 @@ from evalcore.domain.figures import percent
 from evalcore.domain.tracks.tracks import Track, differences
 from evalcore.domain.traffic.operations import Operations, Trouble, version_number
 from evalcore.ui.common import text
-from evalcore.ui.common.session import confirmed, done, go, header, workspace
+from evalcore.ui.common.session import confirmed, done, go, header, problems, workspace
 from evalcore.ui.common.table import record_table
 from evalcore.ui.tracks.versions import asks_to_restore, restore
 from evalcore.ui.traffic.tables import show_issues
@@ -72,6 +72,8 @@ def show_alert(operations: Operations, alert: Alert, change: Change) -> None:
         if track and st.button("Fix it in a draft", icon=":material/edit:", type="primary"):
             go("tracks", track=track.id)
     text.notice(alert.sentence, "bad" if alert.is_open else "neutral")
+    if alert.is_open and change.signal.kind == "score":
+        _offer_turning(alert.agent or "", change)
     trouble = workspace().alerts.trouble(alert.id, zone)
     has_causes = trouble.error_codes or trouble.feedback
     charted, causes = st.columns([3, 2], gap="large") if has_causes else (st.container(), st.container())
@@ -90,6 +92,21 @@ def show_alert(operations: Operations, alert: Alert, change: Change) -> None:
         is_of_faults = change.signal.kind in ("error_rate", "feedback")
         st.subheader("Its latest issues" if is_of_faults else "The worst of its latest turns", anchor=False)
         show_issues(operations, trouble.issues)
+
+
+def _offer_turning(agent: str, change: Change) -> None:
+    """Where the score's direction is only a guess from its name."""
+    watch, name = workspace().watching.of(agent), change.signal.name
+    if name in watch.lower_is_better:
+        return
+    taken, other = ("lower", "Higher") if change.is_rise else ("higher", "Lower")
+    with st.container(horizontal=True, vertical_alignment="center"), problems():
+        text.muted(f"Going by its name, {taken} is taken to be better.")
+        if st.button(f"{other} is better"):
+            workspace().watching.set(
+                agent, watch.metrics, watch.share, watch.daily_budget, {name: not change.is_rise}
+            )
+            go("operations", "Saved. This alert no longer holds.", agent=agent)
 
 
 def _show_causes(change: Change, trouble: Trouble) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from evalcore.display.alerts import alert_title, worded
 from evalcore.domain.alerts.channels import TITLES, Channel, ChannelKind
 from evalcore.domain.errors import InputError, NotFoundError
-from evalcore.domain.text import quoted
+from evalcore.domain.text import name_key, quoted
 from evalcore.domain.value import valid_name
 from evalcore.engine.notifying import Mail, send, service_address
 from evalcore.store import alerts, channels
@@ -47,7 +47,7 @@ class Channels:
         if is_tried and (problem := _send_test(secret, app_address)):
             raise InputError(f"The test message did not arrive, so nothing was saved. {problem}")
         with self._home.database.write() as db:
-            if any(channel.name == name for channel in channels.listed(db)):
+            if any(name_key(channel.name) == name_key(name) for channel in channels.listed(db)):
                 raise InputError(f"A channel named '{name}' already exists. Choose another name.")
             self._home.secrets.set(secret_name := f"channel-{token_hex(6)}", secret)
             channels.add(db, name, kind, secret_name, app_address)

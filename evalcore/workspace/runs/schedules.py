@@ -1,11 +1,12 @@
 """Benchmarks that run by themselves: setting their times, starting their rounds, and judging those."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from evalcore.display.counts import left_out
 from evalcore.domain.alerts.alerts import BadRound, Ending
+from evalcore.domain.comparing.comparisons import Comparison
 from evalcore.domain.errors import ConflictError, EvalcoreError, InputError, StorageError
 from evalcore.domain.figures import percent
 from evalcore.domain.runs.benchmarks import Benchmark, Start
@@ -119,14 +120,16 @@ def _judge(home: Home, schedule: Schedule) -> None:
     # One that a person stopped says nothing either way.
     is_judged = bool(of_round) and not any(run.status == "stopped" for run in of_round)
     failure = _failure(schedule, of_round) if is_judged else None
-    worsening = _worsening(home, schedule, of_round, every) if is_judged else None
+    compared = list(_comparisons(home, schedule, of_round, every)) if is_judged else []
+    worsening = next(filter(None, (_worsening(schedule, comparison) for comparison in compared)), None)
     with home.database.write() as db:
         if (held := schedules.listed(db).get(schedule.benchmark_id)) and held.round_id == schedule.round_id:
             schedules.update(db, schedule.benchmark_id, round_id=None)
             raised = [_raise(db, found) for found in (worsening, failure) if found]
             # A round that failed does not show that the quality is back.
             if is_judged and not failure:
-                _close(db, schedule.benchmark_id, "mended", but=raised)
+                unproven = _unproven(db, schedule.benchmark_id, compared)
+                _close(db, schedule.benchmark_id, "mended", but=[*raised, *unproven])
 
 
 def _failure(schedule: Schedule, of_round: Sequence[Run]) -> BadRound | None:
@@ -155,28 +158,46 @@ def baseline_for(run: Run, every: Sequence[Run], since: datetime) -> Run | None:
     return next((other for other in whole if other.created_at < since), whole[-1] if whole else None)
 
 
-def _worsening(
+def _comparisons(
     home: Home, schedule: Schedule, of_round: Sequence[Run], every: Sequence[Run]
-) -> BadRound | None:
+) -> Iterator[Comparison]:
     comparing = Comparing(home, Runs(home, Datasets(home)))
-    for run in of_round:
-        if run.status != "finished" or not (baseline := baseline_for(run, every, schedule.created_at)):
-            continue
-        (found,) = comparing.analyse(baseline, run).board.comparisons
-        against = f"{'the pinned run' if baseline.is_pinned else 'run'} {baseline.id}"
-        if found.outcome == "worse":
-            sentence = (
-                f"The scheduled round of {run.benchmark} is worse: {run.name} passes "
-                f"{percent(found.candidate_rate)} against {percent(found.baseline_rate)} in {against}, "
-                f"with {count_of(found.regressions, 'regression')}."
-            )
-            return BadRound(
-                benchmark_id=schedule.benchmark_id, sentence=sentence, run_ids=(baseline.id, run.id)
-            )
-        if found.outcome == "incomplete" and baseline.is_pinned and run.is_complete:
-            sentence = f"The scheduled round of {run.benchmark} cannot be compared with {against}."
-            return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=found.sentence)
+    for run in (run for run in of_round if run.status == "finished"):
+        # Once the cases have been replaced, the first round on the new ones is the baseline.
+        for among in (every, [other for other in every if other.case_stamp == run.case_stamp]):
+            if baseline := baseline_for(run, among, schedule.created_at):
+                (found,) = comparing.analyse(baseline, run).board.comparisons
+                if found.outcome != "incomplete" or baseline.is_pinned:
+                    yield found
+                    break
+
+
+def _worsening(schedule: Schedule, found: Comparison) -> BadRound | None:
+    baseline, run = found.baseline, found.candidate
+    against = f"{'the pinned run' if baseline.is_pinned else 'run'} {baseline.id}"
+    if found.outcome == "worse":
+        sentence = (
+            f"The scheduled round of {run.benchmark} is worse: {run.name} passes "
+            f"{percent(found.candidate_rate)} against {percent(found.baseline_rate)} in {against}, "
+            f"with {count_of(found.regressions, 'regression')}."
+        )
+        return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, run_ids=(baseline.id, run.id))
+    if found.outcome == "incomplete" and run.is_complete:
+        sentence = f"The scheduled round of {run.benchmark} cannot be compared with {against}."
+        return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=found.sentence)
     return None
+
+
+def _unproven(db: Transaction, benchmark_id: int, compared: Sequence[Comparison]) -> list[int]:
+    """The alerts of a worse round that this one says nothing of, as it may be set against a bad round."""
+    baselines = [found.baseline for found in compared if found.outcome != "incomplete"]
+    return [
+        alert.id
+        for alert in alerts.of_benchmark(db, benchmark_id)
+        if isinstance(bad := alert.finding, BadRound)
+        and bad.run_ids
+        and not any(baseline.is_pinned or baseline.id == bad.run_ids[0] for baseline in baselines)
+    ]
 
 
 def _raise(db: Transaction, found: BadRound) -> int:
