@@ -1,10 +1,11 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from evalcore.analysis.comparing.comparison import _change
+from evalcore.analysis.comparing.comparison import _change, _is_queueing
 from evalcore.analysis.comparing.pairing import KINDS, Filter
 from evalcore.display.changes import label_of
 from evalcore.display.differences import marked
@@ -302,6 +303,14 @@ def test_a_drift_in_time_is_no_change_however_steady(before, after, verdict):
     times = np.linspace(-1, 1, 100)
     change = _change(("time", "Time"), "milliseconds", times + before, times[::-1] + after, 1, True)
     assert (label_of(change).words, change.p_value < 0.001) == (verdict, True)
+
+
+@pytest.mark.parametrize(("quickest", "is_queueing"), [(100, True), (400, False)])
+def test_waiting_for_another_track_of_the_round_is_not_being_slower(run, provider, quickest, is_queueing):
+    sides = [
+        SimpleNamespace(run=own) for own in run([{"input": "q"}], provider.track("a"), provider.track("b"))
+    ]
+    assert _is_queueing(sides, np.full(100, 100), np.linspace(quickest, 900, 100)) == is_queueing
 
 
 def test_the_interval_of_a_score_from_0_to_1_stays_within_what_is_possible():

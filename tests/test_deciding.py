@@ -201,6 +201,20 @@ def test_a_budget_that_ends_after_the_question_is_settled_pauses_nothing(
     assert [comparison.outcome for comparison in workspace.compare(*capped)] == ["better"]
 
 
+def test_of_two_that_tie_the_cheaper_is_chosen(workspace, run, provider):
+    cases, tracks = replay(provider, sorted_by_difficulty(300, cheap=0.7, dear=0.7))
+    dear, cheap = run(cases, *tracks[::-1], decide={"goal": "best", "margin": 0.1})
+    assert dear.decision.winner.track == "cheap"
+    assert "cheap v1 is the cheapest" in summary_of(workspace.comparing.analyse(dear, cheap).board).details[0]
+
+
+def test_a_candidate_that_is_no_worse_is_named_while_another_is_open(ask):
+    made = ask(60, {"old": 0.4, "good": 0.95, "twin": 0.4}, decide="no_worse")
+    assert made[0].decision.sentence.startswith(
+        "Not settled: good v1 is no worse than the baseline, while it is open"
+    )
+
+
 def test_it_survives_a_kill(workspace, write, provider, cli):
     cases, tracks = replay(provider, sorted_by_difficulty(1000, a=0.1, b=0.7, c=0.8))
     provider.delay = 0.05

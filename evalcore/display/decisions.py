@@ -106,6 +106,8 @@ def _open_ends(decision: Decision) -> str:
     state = f"{_are(going)} still in"
     if decision.question.goal == "no_worse" and going[1:]:
         state = f"it is open whether {_are(going[1:])} within {margin} of {going[0].name}"
+        if passing := [contender for contender in decision.ranked if contender.place == "no_worse"]:
+            state = f"{_are(passing)} no worse than the baseline, while {state}"
     state += f" after {_cases_text(decision)}"
     if errors := sum(contender.errors for contender in going):
         state += f", with {count_of(errors, 'error')} that could go either way"

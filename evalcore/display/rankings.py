@@ -105,14 +105,19 @@ def summary_of(board: Leaderboard) -> Statement:
 
 
 def _advice(board: Leaderboard, decision: Decision) -> list[str]:
-    """Where every case is asked and the question is still open."""
-    left = [entry for entry in board.ranked if (own := decision.of(entry.run.id)) and own.place == "in"]
+    """Where several are left: as about as good as the chosen one, or as open after every case."""
+    places = {contender.run_id: contender.place for contender in decision.contenders}
+    left = [entry for entry in board.ranked if places.get(entry.run.id) in ("in", "no_worse")]
+    close = [entry for entry in left if not board.is_behind.get(entry.run.id)]
+    saving = saving_among(close) if decision.question.goal != "no_worse" else ""
+    if decision.winner and decision.question.goal == "best" and saving:
+        return [f"Too close to call: {listed([entry.name for entry in close])}. {saving}"]
     if decision.is_settled or decision.is_withdrawn or decision.cases < decision.total or not left:
         return []
     rates = listed([f"{entry.name} {percent(entry.rate)}" for entry in left])
     return [
         f"The question was: {question_text(decision.question)} The pass rates are {rates}.",
-        *filter(None, [saving_among(left)]),
+        *filter(None, [saving]),
         "To settle it, add cases or widen the margin.",
     ]
 
@@ -132,7 +137,8 @@ def saving_among(close: Sequence[Entry]) -> str:
 def _lead(board: Leaderboard) -> str:
     first, *tied = (entry.name for entry in board.leaders)
     if tied:
-        return f"{listed([first, *tied])} share the lead."
+        is_over = all(entry.run.status == "finished" for entry in board.entries)
+        return f"{listed([first, *tied])} share the lead{'' if is_over else ' so far'}."
     if board.has_clear_leader:
         return f"{first} is the best."
     return f"{first} leads, but not clearly." if board.is_behind else f"{first} leads so far."

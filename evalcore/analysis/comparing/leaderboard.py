@@ -75,12 +75,12 @@ def _with_lead_tested(db: Transaction, board: Leaderboard, outcomes: dict[int, O
 def _behind_at_the_end(
     db: Transaction, board: Leaderboard, decision: Decision, outcomes: dict[int, Outcomes]
 ) -> dict[int, bool]:
-    """Of the runs that were still in when the best was chosen, and have been run to the end since."""
+    """Of the runs that were still in when the best was chosen. They may have answered more since."""
     if decision.question.goal != "best" or decision.winner_id not in outcomes:
         return {}
     winner, rivals = outcomes[decision.winner_id], len(board.comparisons)
     return {
         own.run_id: pass_rate_test(Pairing(db, outcomes[own.run_id], winner), rivals)[1] == "better"
         for own in decision.still_in
-        if own.run_id in decision.released and own.run_id in outcomes.keys() - {decision.winner_id}
+        if own.run_id in outcomes.keys() - {decision.winner_id}
     }

@@ -62,7 +62,8 @@ class Referee:
         if self.question.goal == "no_worse":
             return self._against_baseline(times)
         left: dict[int, Place] = {}
-        staying = sorted(self.results, key=lambda run_id: -self.results[run_id].rate)
+        # Of two that tie, the cheaper is chosen.
+        staying = sorted(self.results, key=lambda own: (-self.results[own].rate, self.results[own].cost or 0))
         for run_id in staying[::-1]:
             places = (self._beaten(run_id, other, times) for other in staying if other != run_id)
             if place := next(filter(None, places), None):
