@@ -107,3 +107,34 @@ def test_a_verdict_that_empties_the_last_page_leaves_the_case_open(user, run):
     user.click("Save")
     user.sees("No longer in the list")
     expect(user.rows("Cases")).to_have_count(25)
+
+
+def test_a_saved_budget_can_be_removed_and_a_cause_opens_at_the_first_click(user, workspace, run):
+    cases = [{"input": f"q{at}", "expected": "a", "said": " "} for at in range(3)]
+    run(cases, {"recorded": "said"}, budget=0.5, sample=2)
+    user.open("runs?run=1")
+    user.page.get_by_role("tab", name="Why").click()
+    user.settle()
+    user.rows("Causes").first.click()
+    user.sees("All causes")
+
+    user.go_to("Benchmarks")
+    user.rows("Benchmarks").first.click()
+    user.click("Edit")
+    for label in ("Budget in dollars", "Sample"):
+        user.fill(label, "")
+    user.click("Save")
+    user.sees("Benchmark saved.")
+    settings = workspace.benchmarks.all()[0].settings
+    assert (settings.budget, settings.sample) == (None, None)
+
+
+def test_a_known_file_under_a_new_name_goes_to_the_row_with_that_name(user, workspace, write):
+    first, second = (workspace.documents.add(write(f"{at}.txt", f"Text {at}")).id for at in (1, 2))
+    user.open("datasets?view=import")
+    user.upload("d.csv", b"input,file\nq,1.txt\nr,new.txt\n")
+    user.click("Add documents")
+    user.upload_all({"1.txt": b"Text 2", "new.txt": b"Text 1"}, user.page.get_by_test_id("stPopoverBody"))
+    user.press("Escape")
+    user.click("Import 2 cases")
+    assert [case.steps[0].documents for case in workspace.cases.all(1)] == [(second,), (first,)]

@@ -1,4 +1,7 @@
-"""Picking records by id. Streamlit's own lists go by label, so equal or changing labels would swap them."""
+"""Picking records by id, and a number or none.
+
+Streamlit's own lists go by label, so equal or changing labels would swap them.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -41,6 +44,12 @@ def pick_many[K](
     if on_pick:
         options["on_change"] = lambda: on_pick(st.session_state[widget])
     return st.multiselect(label, shown, start, shown.__getitem__, widget, **options)
+
+
+def optional_number(label: str, start: float | None, key: str, **options: Any) -> Any:
+    """Only a box that starts empty can be emptied, so its value goes in through its state."""
+    st.session_state.setdefault(key, start)
+    return st.number_input(label, value=None, key=key, **options)
 
 
 def _state[K](labels: Mapping[K, str], key: str) -> tuple[dict[K, str], str, Any]:

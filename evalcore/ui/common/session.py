@@ -75,16 +75,22 @@ def visit() -> int:
 @contextmanager
 def visiting(page: str) -> Iterator[None]:
     """An address other than the page last left it is a new visit. Opening a case or filtering is none."""
-
-    def address() -> object:
-        within = {"case", *st.session_state.get(FILTER_NAMES, ())}
-        return page, {name: value for name, value in st.query_params.items() if name not in within}
-
     last = st.session_state.setdefault("last address", [None])
-    if last[0] != (opened := address()):
+    if last[0] != (opened := _address(page)):
         last[0], st.session_state["visit"] = opened, visit() + 1
     yield
-    last[0] = address()
+    stay_in_visit()
+
+
+def stay_in_visit() -> None:
+    """For a change of the address in a fragment, which `visiting` would take for a new visit."""
+    if (last := st.session_state.get("last address")) and last[0]:
+        last[0] = _address(last[0][0])
+
+
+def _address(page: str) -> tuple[str, dict[str, str]]:
+    within = {"case", *st.session_state.get(FILTER_NAMES, ())}
+    return page, {name: value for name, value in st.query_params.items() if name not in within}
 
 
 def done(message: str) -> NoReturn:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import streamlit as st
 
 from evalcore.ui.common.address import PAGE
-from evalcore.ui.common.session import visit
+from evalcore.ui.common.session import stay_in_visit, visit
 
 
 def linked_tabs(views: Mapping[str, Callable[[], None]], usual: str | None = None) -> None:
@@ -18,5 +18,6 @@ def linked_tabs(views: Mapping[str, Callable[[], None]], usual: str | None = Non
             if name != (wanted or next(iter(views))):
                 st.query_params["view"] = name
                 st.query_params.pop(PAGE, None)
+                stay_in_visit()
             with tab:
                 show()

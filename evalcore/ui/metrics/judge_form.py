@@ -11,6 +11,7 @@ from evalcore.domain.tracks.tracks import ModelSpec
 from evalcore.scorers.judges.custom_judge import CustomJudge
 from evalcore.scorers.judges.judging import Judged
 from evalcore.ui.common import text
+from evalcore.ui.common.pickers import optional_number
 from evalcore.ui.common.session import visit
 from evalcore.ui.tracks.model_choice import helper_choice
 
@@ -108,12 +109,12 @@ def _variable(key: str, output: Output, remove: Callable[[], None]) -> dict[str,
             )
         elif given["passes"] != "any":
             usual = Output.model_construct(**given).rule
-            given["threshold"] = st.number_input(
+            given["threshold"] = optional_number(
                 "Pass at",
-                value=output.threshold if output.type == "number" else None,
+                output.threshold if output.type == "number" else None,
+                f"threshold {key}",
                 step=1.0,
                 format="%g",
                 placeholder=usual and f"{usual.threshold:g}",
-                key=f"threshold {key}",
             )
     return given

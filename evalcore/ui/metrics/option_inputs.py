@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 from evalcore.scorers.reference import option_title
 from evalcore.scorers.structure.field_rules import KINDS
 from evalcore.ui.common import text
+from evalcore.ui.common.pickers import optional_number
 from evalcore.ui.common.session import visit, workspace
 
 _RULES = dict(
@@ -66,13 +67,12 @@ def option_input(name: str, field: FieldInfo, value: Any) -> Any:
 
 
 def _number_input(label: str, hint: str, value: float | None, *, is_optional: bool) -> float | None:
-    # Only a box that starts empty can be emptied, so the value goes in through its state.
     key = f"option {label} {visit()} {st.query_params.to_dict()}"
-    st.session_state.setdefault(key, None if value is None else float(value))
-    placeholder = "No pass rule" if is_optional else None
-    return st.number_input(
-        label, value=None, step=0.01, format="%g", help=hint, placeholder=placeholder, key=key
+    start, placeholder = None if value is None else float(value), "No pass rule" if is_optional else None
+    found: float | None = optional_number(
+        label, start, key, step=0.01, format="%g", help=hint, placeholder=placeholder
     )
+    return found
 
 
 def _rules_input(label: str, rules: dict[str, str]) -> dict[str, str]:

@@ -13,8 +13,8 @@ from evalcore.domain.tracks.tracks import Track
 from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.ui.common import text
 from evalcore.ui.common.editing import editing
-from evalcore.ui.common.pickers import pick_many, pick_one
-from evalcore.ui.common.session import centred, go, header, problems, workspace
+from evalcore.ui.common.pickers import optional_number, pick_many, pick_one
+from evalcore.ui.common.session import centred, go, header, problems, visit, workspace
 from evalcore.ui.datasets.field_inputs import rows_input
 from evalcore.ui.metrics.metric_choice import metrics_choice
 from evalcore.ui.runs.question import question_inputs
@@ -157,19 +157,24 @@ def _settings(settings: Settings, dataset: Dataset) -> dict[str, Any]:
         chosen["iterations"] = st.number_input(
             "Iterations", 1, 1000, settings.iterations, help="How often each case is asked."
         )
-        chosen["budget"] = st.number_input(
+        chosen["budget"] = optional_number(
             "Budget in dollars",
-            0.0,
-            None,
             settings.budget,
-            1.0,
-            "%g",
+            f"budget {visit()} {settings.budget}",
+            min_value=0.0,
+            step=1.0,
+            format="%g",
             placeholder="None",
             help="The round pauses before it would spend more.",
         )
     with st.container(horizontal=True):
-        chosen["concurrency"] = st.number_input(
-            "Calls at once", 1, 1024, settings.concurrency, placeholder="Adapts to the provider"
+        chosen["concurrency"] = optional_number(
+            "Calls at once",
+            settings.concurrency,
+            f"at once {visit()} {settings.concurrency}",
+            min_value=1,
+            max_value=1024,
+            placeholder="Adapts to the provider",
         )
         chosen["pause"] = st.number_input(
             "Pause after each turn (seconds)", 0.0, 3600.0, float(settings.pause), 0.1, "%g"
@@ -186,8 +191,13 @@ def _settings(settings: Settings, dataset: Dataset) -> dict[str, Any]:
             )
     if labels.has_missions:
         chosen["simulator"] = helper_choice(settings.simulator, "simulator")
-        chosen["max_turns"] = st.number_input(
-            "Most turns in a mission", 1, 200, settings.max_turns, placeholder="Each mission's own"
+        chosen["max_turns"] = optional_number(
+            "Most turns in a mission",
+            settings.max_turns,
+            f"most turns {visit()} {settings.max_turns}",
+            min_value=1,
+            max_value=200,
+            placeholder="Each mission's own",
         )
         st.caption("The simulator plays the user in missions, and the Mission success metric judges them.")
     with st.expander(

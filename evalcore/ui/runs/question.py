@@ -11,6 +11,8 @@ from evalcore.domain.runs.benchmarks import Settings
 from evalcore.domain.runs.decisions import Question
 from evalcore.domain.runs.runs import Run
 from evalcore.ui.common import text
+from evalcore.ui.common.pickers import optional_number
+from evalcore.ui.common.session import visit
 
 _GOALS = {
     "": "None: ask every case",
@@ -40,12 +42,12 @@ def question_inputs(settings: Settings) -> dict[str, Any]:
             disabled=not goal,
             help="A gap in pass rate that does not matter to you. A wider one settles sooner.",
         )
-        sample = st.number_input(
+        sample = optional_number(
             "Sample",
-            1,
-            None,
             settings.sample,
-            100,
+            f"sample {visit()} {settings.sample}",
+            min_value=1,
+            step=100,
             placeholder="All cases",
             help="So many cases at random, in proportion to their categories.",
         )

@@ -7,6 +7,7 @@ import streamlit as st
 
 from evalcore.display.runs import calls_text, cost_caveat, cost_text, reuse_sentence
 from evalcore.domain.errors import ConflictError
+from evalcore.domain.figures import dollars
 from evalcore.domain.runs.benchmarks import Benchmark, Estimate, Start
 from evalcore.domain.text import count_of
 from evalcore.domain.tracks.tracks import AgentTrack, ModelTrack, Track, may_write
@@ -134,5 +135,7 @@ def start_form(benchmarks: Sequence[Benchmark], choices: Start, *, is_foreign: b
         )
         if cost_caveat(estimate):
             text.muted(cost_caveat(estimate))
+        if budget := benchmark.settings.budget:
+            text.muted(f"It pauses before it would spend more than its budget of {dollars(budget)}.")
         if st.button("Start now", type="primary"):
             start(benchmark, choices)

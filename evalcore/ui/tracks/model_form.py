@@ -9,6 +9,7 @@ from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import CaseFilter, Dataset
 from evalcore.domain.tracks.tracks import DEFAULT_TIMEOUT, ModelTrack
 from evalcore.ui.common import text
+from evalcore.ui.common.pickers import optional_number
 from evalcore.ui.common.session import problems, visit, workspace
 from evalcore.ui.tracks.model_choice import model_choice
 
@@ -54,25 +55,24 @@ def prompt_inputs(spec: ModelTrack | None, key: str, *, is_tall: bool = False) -
 def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
     params = spec.params.plain() if spec else {}
     with st.container(horizontal=True):
-        params["temperature"] = st.number_input(
+        params["temperature"] = optional_number(
             "Temperature",
-            0.0,
-            2.0,
             params.get("temperature"),
-            0.1,
+            f"temperature {visit()}",
+            min_value=0.0,
+            max_value=2.0,
+            step=0.1,
             placeholder="Model's default",
-            key=f"temperature {visit()}",
         )
         limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
-        params[limit] = st.number_input(
+        params[limit] = optional_number(
             "Longest answer (tokens)",
-            1,
-            None,
             params.get(limit),
-            16,
+            f"longest {visit()}",
+            min_value=1,
+            step=16,
             placeholder="Model's default",
             help="A model's reasoning counts too.",
-            key=f"longest {visit()}",
         )
         efforts = list(dict.fromkeys([*_EFFORTS, *filter(None, [held := params.get("reasoning_effort")])]))
         params["reasoning_effort"] = st.selectbox(
@@ -85,17 +85,17 @@ def _parameters(spec: ModelTrack | None) -> dict[str, Any]:
         )
     with st.expander("Top p, seed, time limit, structured output and PDFs"):
         with st.container(horizontal=True):
-            params["top_p"] = st.number_input(
+            params["top_p"] = optional_number(
                 "Top p",
-                0.0,
-                1.0,
                 params.get("top_p"),
-                0.05,
+                f"top p {visit()}",
+                min_value=0.0,
+                max_value=1.0,
+                step=0.05,
                 placeholder="Model's default",
-                key=f"top p {visit()}",
             )
-            params["seed"] = st.number_input(
-                "Seed", value=params.get("seed"), step=1, placeholder="None", key=f"seed {visit()}"
+            params["seed"] = optional_number(
+                "Seed", params.get("seed"), f"seed {visit()}", step=1, placeholder="None"
             )
             timeout = st.number_input(
                 "Time limit for an answer (seconds)",

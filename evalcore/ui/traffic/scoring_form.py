@@ -12,6 +12,7 @@ from evalcore.domain.traffic.watching import Watch
 from evalcore.scorers import completed, scorer_for
 from evalcore.ui.common import text
 from evalcore.ui.common.editing import editing
+from evalcore.ui.common.pickers import optional_number
 from evalcore.ui.common.session import go, header, problems, workspace
 from evalcore.ui.metrics.metric_choice import metrics_choice
 from evalcore.workspace.traffic.watching import ESTIMATED_CHARACTERS, ESTIMATED_TURNS
@@ -59,14 +60,13 @@ def _show_inputs(operations: Operations, agent: str, *, is_saving: bool) -> None
         share = st.number_input(
             "Share of the turns to score (%)", 0.01, 100.0, held.share * 100, 5.0, "%g", share_key
         )
-        budget = st.number_input(
+        budget = optional_number(
             "Daily budget ($)",
-            0.0,
-            None,
             held.daily_budget,
-            1.0,
-            "%g",
             edit.key("budget"),
+            min_value=0.0,
+            step=1.0,
+            format="%g",
             placeholder="For judges",
         )
     _show_destinations(metrics or ())
