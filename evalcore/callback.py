@@ -50,7 +50,10 @@ def _text_of(kwargs: dict[str, Any], response: Any, metadata: dict[str, Any]) ->
         "output": response.choices[0].message.content,
         "context": metadata.get("context"),
     }
-    return text if text["output"] and _characters(text) <= _MOST_CHARACTERS else {}
+    is_answer = text["output"] or (
+        text["output"] == "" and not getattr(response.choices[0].message, "tool_calls", None)
+    )
+    return text if is_answer and _characters(text) <= _MOST_CHARACTERS else {}
 
 
 class _Sender:

@@ -171,7 +171,8 @@ def test_thumbs_down_that_arrive_before_the_thumbs_up_are_no_alert_unless_there_
 def test_where_people_can_only_complain_that_is_counted_among_all_turns(workspace, send, later, said):
     for version, days_ago, complaints in (("v1", 9, 42), ("v2", 1, later)):
         send(version, days_ago, lambda _: {"feedback": "down"}, complaints)
-        send(version, days_ago, lambda _: {}, 1400 - complaints)
+        send(version, days_ago, lambda _: {"feedback": "up"}, 2 * (ups := complaints // 30))
+        send(version, days_ago, lambda _: {}, 1400 - complaints - 2 * ups)
     sentences = [alert.sentence for alert in workspace.alerts.open()]
     assert [sentence.split(": ")[1].partition(" since")[0] for sentence in sentences] == said
 

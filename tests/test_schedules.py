@@ -132,26 +132,41 @@ def test_a_round_that_fails_or_cannot_start_is_an_alert_that_quotes_nothing(
     assert workspace.alerts.open() == []
 
 
-@pytest.mark.parametrize("change", ["other cases", "no baseline"])
-def test_a_round_that_is_as_bad_mends_nothing(workspace, provider, night, write, change):
-    workspace.comparing.pin(1, is_pinned=False)
+def reword(workspace, write, count):
+    cases = [case | {"input": f"{case['input']}?"} for case in echo_cases(count)] + echo_cases(12)[count:]
+    workspace.datasets.import_file(write("other.json", cases), workspace.datasets.all()[0].name)
+
+
+@pytest.mark.parametrize(("reworded", "is_pinned"), [(12, False), (10, False), (10, True), (0, False)])
+def test_only_a_better_round_mends_a_worse_one(workspace, provider, night, write, reworded, is_pinned):
+    workspace.comparing.pin(1, is_pinned)
+    echo, provider.answer = provider.answer, lambda body: "wrong"
+    (alert,) = night()
+    if reworded:
+        reword(workspace, write, reworded)
+    else:
+        workspace.runs.delete(workspace.runs.get(1))
+    assert [[own.id for own in night()] for _ in range(2)] == [[alert.id]] * 2
+    provider.answer = lambda body: echo(body).rstrip("?")
+    assert night() == []
+
+
+def test_edited_cases_hide_no_worse_round(workspace, provider, night, write):
+    reword(workspace, write, 10)
     provider.answer = lambda body: "wrong"
     (alert,) = night()
-    if change == "no baseline":
-        workspace.runs.delete(workspace.runs.get(1))
-    else:
-        reworded = [{"input": f"Other {at}", "expected": "right"} for at in range(12)]
-        workspace.datasets.import_file(write("other.json", reworded), workspace.datasets.all()[0].name)
-    assert [[own.id for own in night()] for _ in range(2)] == [[alert.id]] * 2
+    assert alert.sentence.endswith(
+        "0.0% against 100.0% in the pinned run 1, though most of its cases have changed since."
+    )
 
 
-def test_after_new_cases_the_first_round_on_them_is_the_baseline(workspace, provider, night, write):
+def test_a_schedule_goes_on_watching_after_its_cases_were_replaced(workspace, provider, night, write):
     workspace.comparing.pin(1, is_pinned=False)
     reworded = [{"input": f"Other {at}", "expected": f"Other {at}"} for at in range(12)]
     workspace.datasets.import_file(write("other.json", reworded), workspace.datasets.all()[0].name)
     assert night() == []
     provider.answer = lambda body: "wrong"
-    assert [alert.link for alert in night()] == ["/compare?baseline=2&candidate=3"]
+    assert [alert.finding.run_ids[1] for alert in night()] == [3]
 
 
 def test_one_error_hides_no_worse_round(provider, night):

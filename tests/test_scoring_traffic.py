@@ -88,6 +88,14 @@ def test_only_numbers_are_kept(workspace, home, provider, judge, caplog):
     assert (files_holding(home, "QUOKKA"), "QUOKKA" in caplog.text) == ([], False)
 
 
+def test_an_empty_answer_is_scored_unless_the_turn_failed(workspace):
+    workspace.watching.set("a", ["valid_json"])
+    workspace.traffic.add(
+        [*turns(1, output="{}"), *turns(1, output=""), *turns(1, output="", error_code="timeout")]
+    )
+    assert figures(workspace)[0] == {"valid_json": (2, 0.5)}
+
+
 def test_the_day_s_budget_holds_across_processes_and_free_metrics_go_on(workspace, provider, judge):
     workspace.watching.set("a", [judge, "no_refusal"], daily_budget=0.0105)
     provider.delay = 0.02

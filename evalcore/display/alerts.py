@@ -42,7 +42,7 @@ def worded(alert: Alert, time_zone: str = "UTC") -> Alert:
 def _sentence(alert: Alert, zone: tzinfo) -> str:
     if isinstance(change := alert.finding, BadRound):
         endings = {
-            "mended": " A later round was fine.",
+            "mended": " A later round was fine." if change.run_ids else " A later round had no such problem.",
             "dismissed": " This was dismissed.",
             "lapsed": " Its schedule was removed.",
         }
@@ -67,7 +67,7 @@ def _sentence(alert: Alert, zone: tzinfo) -> str:
         "rolled_back": f" Then {_named(change.version)} was rolled back.",
         "dismissed": " This was dismissed.",
         "worsened": " It then got much worse, which has an alert of its own.",
-        "lapsed": " It is no longer watched.",
+        "lapsed": " It no longer applies.",
     }
     further = " It was bad already, and this is much worse." * change.is_further
     return said + further + endings.get(alert.ending or "", "")

@@ -22,8 +22,8 @@ _DAYS_READ = 60
 _FEWEST_VALUES = 20
 # Of each side of a change, the newest so many single turns are read.
 _MOST_TURNS = 20_000
-# With this share of thumbs down among the ratings, there is taken to be no thumbs up to give.
-_NEARLY_ALL = 0.98
+# With this share of thumbs down, hardly anyone gives thumbs up, or there is no such button.
+_NEARLY_ALL = 0.8
 
 
 class Update(NamedTuple):
@@ -40,8 +40,7 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
         watches.by_agent(db).get(agent, Watch()),
         totals.signals(db, agent, end - _DAYS_READ * DAY, end),
     )
-    rated = signals.get(THUMBS_DOWN, ())
-    if rated and sum(row.total for row in rated) >= _NEARLY_ALL * sum(row.turns for row in rated):
+    if _has_only_complaints(signals.get(THUMBS_DOWN, ())):
         signals[COMPLAINTS] = _complaints(signals[ERRORS], signals.pop(THUMBS_DOWN))
     signals = {
         signal: rows for signal, rows in signals.items() if sum(row.turns for row in rows) >= _FEWEST_VALUES
@@ -81,6 +80,16 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
             )
             updates.append(Update(None, new.but(first_turn=first), None))
     return updates
+
+
+def _has_only_complaints(rated: Sequence[SignalTotal]) -> bool:
+    """By the earliest ratings, so that a bad spell does not change what is watched."""
+    ratings = downs = 0.0
+    for row in rated:
+        ratings, downs = ratings + row.turns, downs + row.total
+        if ratings >= _FEWEST_VALUES:
+            break
+    return bool(ratings) and downs >= _NEARLY_ALL * ratings
 
 
 def _complaints(every: Sequence[SignalTotal], rated: Sequence[SignalTotal]) -> list[SignalTotal]:

@@ -60,6 +60,9 @@ class BadRound(Value):
     cause: str = ""
     # The runs to compare, the baseline first.
     run_ids: tuple[int, ...] = ()
+    # The track that is worse, and the pass rate above which it is mended.
+    track_id: int | None = None
+    halfway: float = 0
 
 
 @dataclass(frozen=True)

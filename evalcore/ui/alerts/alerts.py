@@ -106,6 +106,7 @@ def _offer_turning(agent: str, change: Change) -> None:
             workspace().watching.set(
                 agent, watch.metrics, watch.share, watch.daily_budget, {name: not change.is_rise}
             )
+            workspace().alerts.look()
             go("operations", "Saved. This alert no longer holds.", agent=agent)
 
 

@@ -19,9 +19,8 @@ _WAYS = ("Nightly", "Weekly", "Cron expression")
 
 def show_schedule(schedule: Schedule | None) -> None:
     if schedule:
-        text.muted(
-            f"Scheduled: {schedule.timing.text}. The next round is on {text.moment(schedule.next_at)}."
-        )
+        upcoming = text.moment(schedule.next_at)
+        text.muted(f"Scheduled: {schedule.timing.text}. The next round is on {upcoming}, your time.")
 
 
 @st.dialog("Schedule", width="medium")

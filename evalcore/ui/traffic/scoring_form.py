@@ -98,7 +98,7 @@ def _show_inputs(operations: Operations, agent: str, *, is_saving: bool) -> None
         }
         values = edit.merged(typed, stored)
         specs = list(map(MetricSpec.model_validate_json, values["metrics"]))
-        directions = {name: name in lower for name in own}
+        directions = {name: name in lower for name in own if (name in lower) != held.is_lower_better(name)}
         workspace().watching.set(agent, specs, values["share"], values["daily_budget"], directions)
         go("operations", "Saved. It holds for the turns that come from now on.", agent=agent)
 

@@ -1,5 +1,6 @@
 """Benchmarks that run by themselves: setting their times, starting their rounds, and judging those."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -128,7 +129,7 @@ def _judge(home: Home, schedule: Schedule) -> None:
             raised = [_raise(db, found) for found in (worsening, failure) if found]
             # A round that failed does not show that the quality is back.
             if is_judged and not failure:
-                unproven = _unproven(db, schedule.benchmark_id, compared)
+                unproven = _unproven(db, schedule.benchmark_id, of_round, every)
                 _close(db, schedule.benchmark_id, "mended", but=[*raised, *unproven])
 
 
@@ -163,40 +164,75 @@ def _comparisons(
 ) -> Iterator[Comparison]:
     comparing = Comparing(home, Runs(home, Datasets(home)))
     for run in (run for run in of_round if run.status == "finished"):
-        # Once the cases have been replaced, the first round on the new ones is the baseline.
-        for among in (every, [other for other in every if other.case_stamp == run.case_stamp]):
-            if baseline := baseline_for(run, among, schedule.created_at):
-                (found,) = comparing.analyse(baseline, run).board.comparisons
-                if found.outcome != "incomplete" or baseline.is_pinned:
-                    yield found
-                    break
+        if not (baseline := baseline_for(run, every, schedule.created_at)):
+            continue
+        (found,) = comparing.analyse(baseline, run).board.comparisons
+        alike = [other for other in every if other.case_stamp == run.case_stamp and not other.is_pinned]
+        yield found
+        # Once most cases have been replaced, the first round on the new ones tells more.
+        if _shares_few_cases(found) and (first := baseline_for(run, alike, schedule.created_at)):
+            yield from comparing.analyse(first, run).board.comparisons
+
+
+def _shares_few_cases(found: Comparison) -> bool:
+    run = found.candidate
+    return (
+        run.case_stamp != found.baseline.case_stamp
+        and 2 * found.paired * run.plan.settings.iterations < run.summary.done
+    )
 
 
 def _worsening(schedule: Schedule, found: Comparison) -> BadRound | None:
     baseline, run = found.baseline, found.candidate
     against = f"{'the pinned run' if baseline.is_pinned else 'run'} {baseline.id}"
+    before, now = (side.summary.pass_rate or 0 for side in (baseline, run))
     if found.outcome == "worse":
-        sentence = (
-            f"The scheduled round of {run.benchmark} is worse: {run.name} passes "
-            f"{percent(found.candidate_rate)} against {percent(found.baseline_rate)} in {against}, "
-            f"with {count_of(found.regressions, 'regression')}."
+        rates, why = (
+            (found.baseline_rate, found.candidate_rate),
+            f"with {count_of(found.regressions, 'regression')}",
         )
-        return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, run_ids=(baseline.id, run.id))
-    if found.outcome == "incomplete" and run.is_complete:
+    elif _shares_few_cases(found) and _is_far_below(run, baseline):
+        rates, why = (before, now), "though most of its cases have changed since"
+    elif found.outcome == "incomplete" and baseline.is_pinned and run.is_complete:
         sentence = f"The scheduled round of {run.benchmark} cannot be compared with {against}."
         return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=found.sentence)
-    return None
+    else:
+        return None
+    return BadRound(
+        benchmark_id=schedule.benchmark_id,
+        sentence=f"The scheduled round of {run.benchmark} is worse: {run.name} passes "
+        f"{percent(rates[1])} against {percent(rates[0])} in {against}, {why}.",
+        run_ids=(baseline.id, run.id),
+        track_id=run.track_id,
+        halfway=(before + now) / 2,
+    )
 
 
-def _unproven(db: Transaction, benchmark_id: int, compared: Sequence[Comparison]) -> list[int]:
-    """The alerts of a worse round that this one says nothing of, as it may be set against a bad round."""
-    baselines = [found.baseline for found in compared if found.outcome != "incomplete"]
+def _is_far_below(run: Run, baseline: Run) -> bool:
+    """Beyond chance, with no cases to pair."""
+    from evalcore.analysis.statistics import wilson
+
+    own, usual = (
+        side.summary.pass_rate is not None
+        and wilson(side.summary.pass_rate, math.ceil(side.summary.done / side.plan.settings.iterations))
+        for side in (run, baseline)
+    )
+    return bool(own and usual and own[1] < usual[0])
+
+
+def _unproven(db: Transaction, benchmark_id: int, of_round: Sequence[Run], every: Sequence[Run]) -> list[int]:
+    """The alerts of a worse round that this one does not end. No clear difference is no recovery."""
+    pinned = {run.id for run in every if run.is_pinned}
     return [
         alert.id
         for alert in alerts.of_benchmark(db, benchmark_id)
         if isinstance(bad := alert.finding, BadRound)
+        # Pinning a later run accepts its level.
         and bad.run_ids
-        and not any(baseline.is_pinned or baseline.id == bad.run_ids[0] for baseline in baselines)
+        and not any(run_id > bad.run_ids[0] for run_id in pinned)
+        and any(
+            run.track_id == bad.track_id and (run.summary.pass_rate or 0) <= bad.halfway for run in of_round
+        )
     ]
 
 

@@ -169,11 +169,14 @@ class Intake:
             delivery.feedback.append((place, rating))
             self._note_dropped(rating.agent or "", record.keys() - _KNOWN_KEYS, delivery)
         else:
+            is_empty_answer = record.get("output") == ""
             turn = TrafficTurn.parse(record := _with_usable_scores(_filled(record)))
             user = hashed(self._key, turn.user) if turn.user and turn.user.lower() not in NOTHING else None
             row = self._row(turn, user)
             delivery.rows.append(row | {"is_retry": turn.is_retry})
             self.receipt.dated_ahead += row["time"] > self._tomorrow
+            if is_empty_answer and not row["error_code"] and turn.agent in self._watched:
+                record = {**record, "output": ""}
             if others := record.keys() - _KNOWN_KEYS:
                 if watch := self._watched.get(turn.agent):
                     others -= TEXT_KEYS
@@ -268,9 +271,9 @@ class Intake:
                 changed[row_id] = {name: value for name, value in row.items() if name not in _OF_FEEDBACK}
             else:
                 added[trace_id, turn.agent] = row
-            if said := chosen_text(
-                turn.agent, trace_id, said_in(spoken), self._watched.get(turn.agent, Watch())
-            ):
+            # A trace with no answer may only have been sent without its text.
+            given, watch = _filled(said_in(spoken)), self._watched.get(turn.agent, Watch())
+            if said := chosen_text(turn.agent, trace_id, given, watch):
                 texts.append(said)
         return texts
 

@@ -22,7 +22,7 @@ _TRACES_REMEMBERED = 2000
 def chosen_text(agent: str, turn_id: str, given: Mapping[str, Any], watch: Watch) -> Said | None:
     """By a hash of its id, so that the choice is at random and yet the same each time."""
     place = int.from_bytes(hashlib.blake2b(turn_id.encode(), digest_size=4).digest()) / 2**32
-    if not (watch.metrics and given.get("output") and place < watch.share):
+    if not (watch.metrics and given.get("output") is not None and place < watch.share):
         return None
     asked, answered = (whole_characters(as_text(given.get(name))) for name in ("input", "output"))
     context = given.get("context")
