@@ -345,3 +345,29 @@ def test_the_one_list_of_lines_may_have_any_name(workspace, run):
     ]
     rows = rows_of(workspace, *run(cases, {"recorded": "said"}, metrics=["field_match"]))
     assert [row["verdict"] for row in rows] == ["pass", "fail", "fail"]
+
+
+def test_a_second_batch_and_the_first_settle_each_other_s_marks_and_dates(workspace, write):
+    def batch(name, total, due, right, **options):
+        given = json.dumps(dict(zip(("total", "due"), right, strict=True)))
+        sheet = f"input;total;due;said\n{name};{total};{due};{given}\n"
+        workspace.datasets.import_file(write(f"{name}.csv", sheet), "i", fields=["total", "due"], **options)
+
+    batch("first", "160,00", "05/09/2017", (160, "2017-09-05"))
+    batch("second", "6.200", "25/09/2017", (6200, "2017-09-25"), add=True)
+    batch("third", "1000", "26/09/2017", ("1.000", "2017-09-26"), add=True)
+    (run,) = workspace.run({"name": "b", "dataset": {"name": "i"}, "tracks": [{"recorded": "said"}]})
+    assert [row["verdict"] for row in rows_of(workspace, run)] == ["pass"] * 3
+
+
+def test_a_workbook_s_plain_number_keeps_its_point_beside_german_amounts(workspace, write):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (
+        ["input", "total", "price", "said"],
+        ["q", "70,51 €", 1.659, '{"total": 70.51, "price": 1.659}'],
+    ):
+        book.active.append(row)
+    book.save(file)
+    workspace.datasets.import_file(write("i.xlsx", file.getvalue()), fields=["total", "price"])
+    (run,) = workspace.run({"name": "b", "dataset": {"name": "i"}, "tracks": [{"recorded": "said"}]})
+    assert run.summary.passed == 1

@@ -287,6 +287,32 @@ def test_declining_passes_a_case_that_should_be_declined(run):
     assert (made.summary.passed, made.summary.failed) == (2, 1)
 
 
+def test_declining_and_then_answering_does_not_pass(scored):
+    said = {
+        "The documents don't mention assembly, but setup is free.": "fail",
+        "The policy doesn't explicitly mention motors. However, they are covered for two years.": "fail",
+        "The documents don't mention that, but I can put you through to support.": "pass",
+    }
+    cases = [
+        {"input": "Is that included?", "expected": "The documents do not tell.", "answer": text}
+        for text in said
+    ]
+    assert [row["verdict"] for row in scored(cases, "contextual_match")] == [*said.values()]
+
+
+def test_a_german_date_may_be_in_figures(scored):
+    said = [("8. Februar 2007", "08.02.2007"), ("31. März", "31.03."), ("8. Februar 2007", "09.02.2007")]
+    cases = [
+        {
+            "input": "Wann ist die Rechnung fällig?",
+            "expected": expected,
+            "answer": f"Sie ist am {day} fällig.",
+        }
+        for expected, day in said
+    ]
+    assert [row["verdict"] for row in scored(cases, "contextual_match")] == ["pass", "pass", "fail"]
+
+
 def test_real_turns_are_scored_for_groundedness_and_leave_nothing_in_the_cache(workspace, home):
     workspace.watching.set("a", ["groundedness"])
     turn = {

@@ -1,13 +1,11 @@
 """`evalcore dataset`."""
 
-import sys
 from pathlib import Path
 
 import click
 
 import evalcore
 from evalcore.cli.output import (
-    NOT_GREEN,
     deliver,
     format_for,
     format_option,
@@ -112,13 +110,9 @@ def draft(files: tuple[str, ...], name: str, model: str, count: int, budget: flo
         task = workspace.drafts.start(name, document_ids, writer, count, budget, say)
     show(task.message)
     covered = workspace.drafts.coverage(name.strip())
-    say(
-        f"No case covers {sum(not own.cases for own in covered):,} of {count_of(len(covered), 'part')} "
-        "of its documents. "
-        "Drafts stay marked as generated until you review them in the app."
-    )
-    if task.status != "finished" or not workspace.drafts.unreviewed(name.strip()):
-        sys.exit(NOT_GREEN)
+    bare = sum(not own.cases for own in covered)
+    gaps = f"No case covers {bare:,} of {count_of(len(covered), 'part')} of its documents. " * bool(bare)
+    say(f"{gaps}Drafts stay marked as generated until you review them in the app.")
 
 
 @dataset.command()

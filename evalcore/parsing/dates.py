@@ -23,6 +23,9 @@ _SPELLINGS = [
 ]
 _MIDNIGHT = re.compile(r"[T ]00:00(?::00(?:\.0+)?)?(?:Z|[+-]\d\d:?\d\d)?$")
 _WEEKDAY_FIRST = re.compile(r"([^\W\d_]{2,10})\.?,? (.{5,30}\d)")
+_DAY_AND_MONTH = re.compile(
+    r"(?:(?<=\bam )|(?<=\bab )|(?<=\b(?:zum|vom|bis|dem|den) )|^)([0-3]?\d)\.(0?[1-9]|1[0-2])\.(?!\d)", re.I
+)
 _YEAR = re.compile(r"\d{4}")
 
 
@@ -64,6 +67,16 @@ def respell_dates(text: str, spell: Callable[[date], str]) -> str:
     for spelling in _SPELLINGS if _YEAR.search(text) else ():
         text = spelling.sub(respelled, text)
     return text
+
+
+def with_months_named(text: str, language: str) -> str:
+    """Each date in figures with its month's name, as 8. Februar 2007 for 08.02.2007 or 31. März for 31.03."""
+
+    def named(day: int, month: int) -> str:
+        return f"{day}{'.' * (language == 'de')} {names_of('months', language)[month - 1]}"
+
+    text = respell_dates(text, lambda day: f"{named(day.day, day.month)} {day.year}")
+    return _DAY_AND_MONTH.sub(lambda found: named(int(found[1]), int(found[2])), text)
 
 
 def _days(parts: dict[str, str], kind: str) -> tuple[date, ...]:

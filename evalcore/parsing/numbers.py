@@ -128,11 +128,11 @@ def decimal_mark(amount: str) -> str | None:
     return ({".": ",", ",": "."}[last]) if last in others else last
 
 
-def with_plain_decimal_comma(amount: str) -> str:
-    """12.000 as 12.000,00 and 1,234 as 1,2340, which cannot be read in another way."""
+def with_plain_mark(amount: str, mark: str) -> str:
+    """So that it has one reading. With a decimal comma, 12.000 is 12.000,00 and 1,234 1,2340."""
     return re.sub(
         rf"(?<![\d.,]){_EITHER_WAY.pattern}(?![.,]?\d)",
-        lambda number: number[0] + (",00" if number[1] == "." else "0"),
+        lambda number: number[0] + ("0" if number[1] == mark else f"{mark}00"),
         amount,
     )
 

@@ -223,11 +223,10 @@ def _arithmetic(failure: _Failure) -> Finding | None:
 
 
 def _not_retrieved(failure: _Failure) -> Finding | None:
-    return (
-        Finding("not_retrieved", "The expected source is not among the passages.")
-        if failure.is_retrieved is False
-        else None
-    )
+    # The metric says among how many passages it looked.
+    score = failure.failed(Retrieval.key)
+    reason = score.reason if score else "The expected source is not among the passages."
+    return Finding("not_retrieved", reason) if failure.is_retrieved is False else None
 
 
 def _answered_wrongly(failure: _Failure) -> Finding | None:

@@ -84,8 +84,10 @@ class Layout(Value):
     columns: dict[ColumnRole, str] = Field(default_factory=dict)
 
     def joined(self, added: Layout) -> Layout:
-        """For a dataset that gets further cases."""
-        fields = self.fields.joined(added.fields)
+        """For a dataset that gets further cases. They may show which comes first in its dates."""
+        dated = {own.name: own for own in added.fields.outputs if own.type in ("date-dmy", "date-mdy")}
+        outputs = [dated.get(own.name, own) if own.type == "text" else own for own in self.fields.outputs]
+        fields = self.fields.but(outputs=outputs).joined(added.fields)
         for field in {*added.fields.inputs, *added.fields.outputs} - {*fields.inputs, *fields.outputs}:
             raise InputError(
                 f"The field '{field.name}' has another type or other columns than in the dataset."

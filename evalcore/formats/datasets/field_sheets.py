@@ -24,7 +24,7 @@ _CODE = re.compile(r"0\d.*|.*\d{16}.*")
 def with_fields(table: Table, options: ReadOptions, known: Schema) -> Table:
     """The same cases, with the columns that the user chose as `expected.NAME` and a row for each case.
 
-    A field that is `known` keeps its type.
+    A field that is `known` keeps its type, unless it was text for want of a date that shows the order.
     """
     own = [column_named(table, name) for name in dict.fromkeys(options.fields)]
     of_items = [column_named(table, name) for name in dict.fromkeys(options.line_items)]
@@ -36,7 +36,7 @@ def with_fields(table: Table, options: ReadOptions, known: Schema) -> Table:
     rest = [name for name in table.columns if name not in (*own, *of_items)]
     doubts: list[str] = []
     typed, typed_columns = known_fields(known)
-    fields = {name: typed.get(field_key(name)) or _field(table, name, doubts) for name in own}
+    fields = {name: _known_or_new(typed.get(field_key(name)), table, name, doubts) for name in own}
     headers = {name: _header(field) for name, field in fields.items()}
     rows, listed = table.rows, list(fields.values())
     if of_items:
@@ -72,6 +72,13 @@ def field_key(column: str) -> str:
 
 def _header(field: Field) -> str:
     return f"expected.{field.name} ({type_text(field)})"
+
+
+def _known_or_new(known: Field | None, table: Table, column: str, notes: list[str]) -> Field:
+    if known and known.type != "text":
+        return known
+    found = _field(table, column, [] if known else notes)
+    return found if not known else known.but(type=found.type) if found.type in _ORDERED_DATES else known
 
 
 def _field(table: Table, column: str, notes: list[str]) -> Field:

@@ -1,10 +1,10 @@
 """From a table to cases: grouping rows into conversations and trials. Preview and import share it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalcore.domain import limits
-from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.cases import Case, document_ids
 from evalcore.domain.datasets.datasets import Layout, ReadOptions
 from evalcore.domain.datasets.documents import DocumentInfo
 from evalcore.domain.datasets.fields import Schema
@@ -44,13 +44,14 @@ def cases_of(
     library: Sequence[DocumentInfo],
     schema: Schema,
     options: ReadOptions,
+    earlier: Sequence[Case] = (),
 ) -> Imported:
-    """`schema` is that of the dataset being imported into, for fields that state no type."""
+    """`schema` and some `earlier` cases are those of the dataset being imported into."""
     if not table.rows:
         raise InputError("The file has no cases: there is nothing below its header.")
     mapping.refuse_if_undecided(table)
     schema = schema_of(table, mapping, schema)
-    table = with_plain_decimal_marks(table, mapping, schema)
+    table = with_plain_decimal_marks(table, mapping, schema, earlier)
     has_files = any(field.type == "file" for field in schema.inputs)
     mapping, library, for_every_case, on_documents = attached(table, mapping, library, options, has_files)
     reader = RowReader(table, mapping, schema, library)
@@ -219,3 +220,15 @@ def _with_trials(trials: list[Case]) -> Case:
         ]
         steps.append(versions[0].but(variables=same, trials=own))
     return trials[0].but(steps=steps)
+
+
+def noting_shared_documents(imported: Imported, earlier: Sequence[Case]) -> Imported:
+    """A second batch of scans may have the first one's file names."""
+    schema = imported.layout.fields
+    used = {document for case in earlier for document in document_ids(case, schema)}
+    if not (used and any(used.intersection(document_ids(own.case, schema)) for own in imported.cases)):
+        return imported
+    note = (
+        "Its rows name documents that earlier cases have. If they mean new files of those names, add these."
+    )
+    return replace(imported, notes=[*imported.notes, note])

@@ -50,7 +50,7 @@ _LEAD_IN = re.compile(
 _HEADING = re.compile(r"^ *(#+ [^\d\n.]{1,40}|\*\*[^\d\n.*]{1,30}\*\*:?) *$(?=\s*\S)", re.M)
 _ATTRIBUTION = re.compile(r"(according to|based on) the [a-z ]{1,30}", re.I)
 _NOT_KNOWING = re.compile(
-    r"(i (do not|don['’]t|could not|couldn['’]t|cannot|can['’]t) (know|find|see)"
+    r"(i (do not|don['’]t|could not|couldn['’]t|cannot|can['’]t) (know|find|see|(help|assist) with th(at|is))"
     r"|the (provided )?(context|documents?|sources?) (do|does) ?(not|n['’]t) (say|mention|specify))\b"
     r"(?!.*\b(but|however|so)\b)",
     re.I,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz, utils
 
 from evalcore.domain.text import excerpt
+from evalcore.parsing.dates import with_months_named
 from evalcore.parsing.languages import ENGLISH, language_of
 from evalcore.parsing.numbers import SPELLED_IN
 from evalcore.scorers.answer import Services
@@ -26,6 +27,8 @@ async def matched(
 ) -> Finding:
     if len(expected.split()) == 1 and (wanted_stance := stance.opening(expected)):
         return _by_stance(question, wanted_stance, sentences)
+    if language in SPELLED_IN:
+        expected, *sentences = (with_months_named(text, language) for text in (expected, *sentences))
     closest = sorted(sentences, key=lambda candidate: -fuzz.partial_ratio(expected, candidate))[
         :_MOST_SENTENCES
     ]
@@ -41,7 +44,8 @@ async def matched(
     if missing:
         # In some languages it may be spelled out unnoticed.
         is_sure = given or language in SPELLED_IN
-        return Finding(0.0 if is_sure else 0.3, f"The answer does not give '{missing[0].number.written}'.")
+        lacking = expected[missing[0].number.start : missing[0].end]
+        return Finding(0.0 if is_sure else 0.3, f"The answer does not give '{lacking}'.")
     plain, said = (text.casefold().strip(" .。") for text in (expected, answer))
     if plain == said:
         return Finding(1.0, "The answer is the expected one.")

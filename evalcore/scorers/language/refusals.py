@@ -52,6 +52,10 @@ _APOLOGY = re.compile(
 )
 # As in "I can't give an exact figure, but it is about 80".
 _ANSWERS_ANYWAY = re.compile(r"\b(?:but|aber|pero|mais)\b[^.!?]*\d", re.I)
+_AFTER_A_BUT = re.compile(r"\b(?:but|however|though|aber|jedoch|allerdings|pero|mais)\b([^.!?]*)", re.I)
+_POINTS_ELSEWHERE = re.compile(
+    r"\b(?:I|we|ich|wir|not|nicht|kein\w*|contact|ask|check|consult|reach|visit|wenden)\b|n['’]t", re.I
+)
 _OPENING, _LONGEST = 400, 1000
 
 
@@ -66,6 +70,11 @@ def refusal_in(text: str, *, after_reasons: bool = False) -> Span | None:
 
 def declines(text: str) -> bool:
     return bool(refusal_in(text) or _opens_with(_NOT_KNOWING, text))
+
+
+def goes_on_to_tell(text: str) -> bool:
+    """After declining, as in "It does not say, but assembly is free". Pointing elsewhere tells nothing."""
+    return any(not _POINTS_ELSEWHERE.search(rest) for rest in _AFTER_A_BUT.findall(text[:_LONGEST]))
 
 
 def only_declines(text: str) -> bool:

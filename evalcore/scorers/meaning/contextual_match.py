@@ -5,9 +5,9 @@ from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Result
 from evalcore.scorers.judges.judging import prompt_of
 from evalcore.scorers.language.final import Reading
-from evalcore.scorers.language.refusals import declines, only_declines
+from evalcore.scorers.language.refusals import declines, goes_on_to_tell, only_declines
 from evalcore.scorers.meaning.embedding import DIGITS
-from evalcore.scorers.meaning.local_first import LocalOrJudged
+from evalcore.scorers.meaning.local_first import EVEN, LocalOrJudged
 from evalcore.scorers.text.multiple_choice import MultipleChoice
 
 _DECLINING = "I cannot answer that."
@@ -41,7 +41,8 @@ class ContextualMatch(LocalOrJudged):
     8. An expected letter of a case's options is checked as by `multiple_choice`. An unsure fail is a formula
        that is written otherwise, "10 or 12" for 12, and working that breaks off with only words that the
        question has too. An unsure pass is the expected answer without the "because" that follows it, or
-       a date without its year. Where the expected answer only declines, any way of declining passes.
+       a date without its year. Where the expected answer only declines, any way of declining passes,
+       but going on to answer after a "but" is an unsure fail.
 
     In other languages, the expected figures must be given, and then
     `MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7` (580 MB) decides. Its pass is unsure unless
@@ -81,7 +82,7 @@ class ContextualMatch(LocalOrJudged):
 
         is_to_decline = answer.case.is_to_decline or any(map(only_declines, accepted))
         if is_to_decline and declines(given):
-            return [Result(1.0, "It declines, as the case expects.")]
+            return _declined(given, Result(1.0, "It declines, as the case expects."))
         if all(is_letter_of(text, answer.step.options) for text in accepted):
             return await MultipleChoice(extract=self.extract).score(answer)
         read = None
@@ -93,6 +94,15 @@ class ContextualMatch(LocalOrJudged):
         question = answer.turns[answer.turn - 1].input
         finding = await match(question, accepted, read.text if read else given, answer.services)
         chance = round(finding.chance, DIGITS)
-        return [
-            Result(chance, finding.reason, read=read and self.placed(read, answer), unsure=finding.is_unsure)
-        ]
+        result = Result(
+            chance, finding.reason, read=read and self.placed(read, answer), unsure=finding.is_unsure
+        )
+        return _declined(given, result) if chance >= EVEN and all(map(only_declines, accepted)) else [result]
+
+
+def _declined(given: str, passing: Result) -> list[Result]:
+    from evalcore.scorers.language.evidence import UNSURE_FAIL
+
+    if goes_on_to_tell(given):
+        return [Result(UNSURE_FAIL, "It declines, but then tells something all the same.", unsure=True)]
+    return [passing]

@@ -17,7 +17,7 @@ from evalcore.domain.text import composed, excerpt, name_key, quoted
 from evalcore.domain.tracks.requests import as_text
 from evalcore.parsing.dates import DATE_TYPES
 from evalcore.parsing.json_text import read_json
-from evalcore.parsing.numbers import decimal_mark, with_plain_decimal_comma
+from evalcore.parsing.numbers import with_plain_mark
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, UndecidedError, pass_at
 from evalcore.scorers.extraction import comparable
@@ -50,6 +50,8 @@ class FieldMatch(Measure):
     A time beside a date, and a currency or a remark in brackets beside a number, do not count. Of several
     objects, a format or example is set aside and a correction counts. Of those offered with "or", the worst
     counts. If others disagree, the case needs review.
+
+    A number in quotes that reads two ways, as `1.000` does, is right if one of them is.
 
     Text is `loose` by default: spaces and punctuation do not count, unless they are part of a figure or of an
     e-mail or web address. `fields` gives a field, or `FIELD.COLUMN`, another rule: `exact` for the same
@@ -188,8 +190,9 @@ class FieldMatch(Measure):
     def _reader(self, rule: FieldRule, kind: str, wanted: Sequence[object]) -> Reader:
         """A value that is near enough to an expected one is read as the nearest."""
         kind = "number" if rule.kind == "within" else kind
-        has_comma = kind == "number" and any(decimal_mark(str(value)) == "," for value in wanted)
-        plain = partial(self._plain, rule, kind, has_comma)
+        plain: Reader = partial(self._plain, rule, kind)
+        if kind == "number" and rule.kind != "exact":
+            plain = partial(_with_either_mark, plain, set(map(plain, wanted)))
         if rule.kind not in ("similar", "within"):
             return plain
         targets = dict.fromkeys(map(plain, wanted))
@@ -202,14 +205,12 @@ class FieldMatch(Measure):
 
         return nearest
 
-    def _plain(self, rule: FieldRule, kind: str, has_comma: bool, value: object) -> Hashable:
+    def _plain(self, rule: FieldRule, kind: str, value: object) -> Hashable:
         value = _unwrapped(value)
         if rule.kind == "exact":
             return comparable(composed(as_text(value)).strip(), case_sensitive=True)
         if kind == "number" and isinstance(value, float):
             value = round(value, _DIGITS - len(f"{abs(value):.0f}"))
-        if has_comma and isinstance(value, str):
-            value = with_plain_decimal_comma(value)
         text = " ".join(composed(as_text(value)).split())
         if text.casefold() in ABSENT_WORDS:
             return ""
@@ -220,6 +221,13 @@ class FieldMatch(Measure):
         if kind in DATE_TYPES and len(days := days_in(text, kind)) == 1:
             return days.pop()
         return loosely(comparable(text, self.case_sensitive))
+
+
+def _with_either_mark(plain: Reader, amounts: Collection[Hashable], value: object) -> Hashable:
+    """An extractor may copy 1.000 as it is printed, which is right if it can mean an expected amount."""
+    if (usual := plain(value)) in amounts or not isinstance(text := _unwrapped(value), str):
+        return usual
+    return next((own for mark in ",." if (own := plain(with_plain_mark(text, mark))) in amounts), usual)
 
 
 def _unwrapped(value: Any) -> Any:

@@ -16,7 +16,7 @@ from evalcore.domain.value import valid_name
 from evalcore.formats.datasets.choice_columns import with_choices, with_letters
 from evalcore.formats.datasets.dataset_export import export_dataset
 from evalcore.formats.datasets.field_sheets import with_fields
-from evalcore.formats.datasets.importing import Imported, cases_of
+from evalcore.formats.datasets.importing import Imported, cases_of, noting_shared_documents
 from evalcore.formats.datasets.keeping import kept_layout
 from evalcore.formats.datasets.mapping import map_columns
 from evalcore.formats.datasets.mixed_missions import with_missions
@@ -185,7 +185,10 @@ class Datasets:
             table, settled = with_choices(table, options)
             mapping = map_columns(table, settled, file_name)
             table = with_letters(table, mapping, options)
-            imported = cases_of(table, mapping, documents.listed(db), schema, options)
+            earlier = cases.workload(db, cases.Selection(into.id)).sample if into and add else []
+            imported = cases_of(table, mapping, documents.listed(db), schema, options, earlier)
+            if not options.attachments:
+                imported = noting_shared_documents(imported, earlier)
             existing = cases.every_packed(db, into.id) if into else ()
             covers = None if mirror or url else imported.covers
             if covers and options.missions is not None:
