@@ -147,7 +147,7 @@ def test_it_asks_in_the_document_s_language_and_keeps_to_a_budget(workspace, pro
     model = writer(provider) | {"max_tokens": 5, "price": {"input": 0, "output": 1000}}
     task = workspace.drafts.start("regeln", [document], model, 20, budget=0.02)
     assert (task.status, len(provider.requests)) == ("failed", 4)
-    assert "of the budget of $0.02 spent" in task.message
+    assert "left of the budget of $0.02." in task.message
     assert all("Write in German." in prompt for prompt in provider.prompts)
     assert workspace.datasets.get("regeln").size > 0
 

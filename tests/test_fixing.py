@@ -5,7 +5,9 @@ import json
 import pytest
 
 from evalcore.display.explanations import check_statement
+from evalcore.domain.comparing.leaderboards import default_runs
 from evalcore.domain.errors import ConflictError, InputError, NotFoundError
+from evalcore.domain.runs.benchmarks import Start
 
 CASES = [
     {"id": str(number), "input": f"Question number {number}?", "expected": "right"} for number in range(90)
@@ -153,3 +155,15 @@ def test_a_model_suggests_from_the_failures_in_view(workspace, provider, broken)
     provider.answer = lambda body: json.dumps({"reason": "r", "system": "", "prompt": "Say right."})
     with pytest.raises(InputError, match=r"leaves out \{input\}"):
         workspace.fixing.suggest(writer, broken.spec, shown)
+
+
+def test_publishing_is_judged_against_what_was_published_and_never_against_a_draft(workspace, broken):
+    drafted(workspace, broken, "A first draft.")
+    _, of_draft = workspace.runs.start(broken.benchmark_id, Start(drafts=True))
+    drafted(workspace, broken, "Be careful.")
+    assert checked(workspace, of_draft).outcome == "better"
+    track = workspace.tracks.get(broken.track_id)
+    assert workspace.fixing.latest_check(track) is None
+    workspace.tracks.publish(track, "More careful now.")
+    workspace.runs.start(broken.benchmark_id)
+    assert [run.version for run in default_runs(workspace.runs.all())] == [1, track.latest.number]

@@ -103,10 +103,10 @@ class Budget:
             queue.popleft()
 
     def _used_up(self, needed: float) -> BudgetError:
-        unknown = f" Calls whose cost is not known may have taken {dollars(self._withheld)} more."
+        unknown = f" Calls whose cost is not known may have taken {dollars(self._withheld)}."
         return BudgetError(
-            f"With {dollars(self._spent)} of the budget of {dollars(self.limit)} spent, a call that "
-            f"could cost {dollars(needed)} did not fit.{unknown if self._withheld else ''} "
+            f"A call that could cost {dollars(needed)} did not fit into what was left of the budget of "
+            f"{dollars(self.limit)}.{unknown if self._withheld else ''} "
             "Raise the budget to go on."
         )
 

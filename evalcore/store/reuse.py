@@ -117,4 +117,7 @@ def _is_repeatable(spec: ModelTrack, plan: Plan) -> bool:
 
 
 def _asking(spec: ModelTrack, plan: Plan) -> object:
-    return plan.settings.on_answers, plan.layout, plan.live, plan.servers.get(spec.connection or "")
+    # An answer's cost cannot be worked out again for another price, as its cached tokens are not kept.
+    connection = spec.connection or ""
+    price = spec.price or plan.prices.get(connection, {}).get(spec.model)
+    return plan.settings.on_answers, plan.layout, plan.live, plan.servers.get(connection), price

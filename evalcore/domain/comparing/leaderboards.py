@@ -249,7 +249,7 @@ def default_runs(runs: Sequence[Run], baseline: Run | None = None, candidate: Ru
     """The baseline and the candidates that a reader most likely wants. `runs` are newest first.
 
     That is a whole round, against the pinned run or else its first track. A round of one track is set
-    against the run before it.
+    against the run before it, of a published version if there is one.
     """
     counts = Counter(run.benchmark for run in runs)
     anchor = candidate or baseline or next((run for run in runs if counts[run.benchmark] > 1), runs[0])
@@ -259,7 +259,7 @@ def default_runs(runs: Sequence[Run], baseline: Run | None = None, candidate: Ru
         pinned = [run for run in (*related, anchor) if run.is_pinned and run != candidate]
         earlier = sorted(
             (run for run in related if run.id < anchor.id),
-            key=lambda run: (run.track != anchor.track, -run.id),
+            key=lambda run: (run.track != anchor.track, run.is_draft, -run.id),
         )
         mates = [run for run in of_round if run != candidate] if of_round[1:] else []
         if pinned == of_round:

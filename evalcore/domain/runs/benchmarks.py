@@ -11,6 +11,7 @@ from evalcore.domain.datasets.cases import PLAIN
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.metrics.metrics import MetricSpec
 from evalcore.domain.runs.decisions import Question
+from evalcore.domain.tracks.connections import Price
 from evalcore.domain.tracks.tracks import ModelSpec, TrackVersion
 from evalcore.domain.value import ONE_OR_MANY, Name, Value
 
@@ -96,6 +97,8 @@ class Plan(Value):
     is_shuffled: bool = False
     # A hash of where each of its tracks' connections led, by their names.
     servers: dict[str, str] = Field(default_factory=dict)
+    # What each of those connections charged, by its name and the model's.
+    prices: dict[str, dict[str, Price]] = Field(default_factory=dict)
     # Of a draft's check on unseen cases: how many checks they have served, with this one.
     check: int = 0
 

@@ -1,5 +1,6 @@
 """What can be done with a run."""
 
+import math
 from functools import partial
 
 import streamlit as st
@@ -131,7 +132,9 @@ def raise_budget(of_round: list[Run]) -> None:
         if not has_role("editor"):
             return
         used = max(paused[0].budget or 0, round(sum(run.spent for run in of_round), 2))
-        budget = st.number_input("New budget in dollars", 0.0, None, 2 * used, 1.0, "%g", width=190)
+        forecast = paused[0].decision and paused[0].decision.forecast
+        more = max(used, math.ceil(100 * (forecast.cost or 0)) / 100 if forecast and forecast.settles else 0)
+        budget = st.number_input("New budget in dollars", 0.0, None, used + more, 1.0, "%g", width=190)
         is_raising = st.button("Raise and resume", type="primary")
     if is_raising:
         with problems():

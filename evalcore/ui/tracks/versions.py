@@ -115,6 +115,7 @@ def _run_draft(track: Track) -> None:
 def _publish(track: Track, draft: TrackVersion) -> None:
     _show_differences(track.published.spec, draft.spec)
     if check := workspace().fixing.latest_check(track):
+        text.show(parts.caption(f"Against v{track.published.number}, on unseen cases"))
         text.show(parts.verdict(check_statement(check)))
     if readiness := _last_run(track, draft):
         _show_readiness(readiness)

@@ -108,9 +108,11 @@ class Fixing:
             return check_of(db, runs.get(db, run.id), runs.get(db, trial.id))
 
     def latest_check(self, track: Track) -> Check | None:
-        """Of its present draft, against the newest of its runs that has one."""
+        """Of its present draft, against the newest run of its published version that has one."""
         with self._database.read() as db:
-            own = [run for run in runs.listed(db) if run.track_id == track.id]
+            own = [
+                run for run in runs.listed(db) if (run.track_id, run.spec) == (track.id, track.published.spec)
+            ]
             checks = [
                 (run, trial)
                 for run in own

@@ -59,6 +59,7 @@ def next_round(home: Home, db: Transaction, wanted: Benchmark | int, start: Star
         of_chosen_cases=bool(start.case_ids) or _draw_of(settings) != _draw_of(benchmark.settings),
         is_shuffled=bool(settings.decide or settings.budget),
         servers={name: saved[name].destination for name in saved if name in used},
+        prices={name: saved[name].prices for name in saved if name in used and saved[name].prices},
     )
     # Cases that were picked by hand are run whatever the benchmark's filter says.
     selection = (
