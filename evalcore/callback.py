@@ -45,14 +45,12 @@ def _text_of(kwargs: dict[str, Any], response: Any, metadata: dict[str, Any]) ->
     question = asked[-1] if asked else ""
     if isinstance(question, list):
         question = " ".join(part.get("text", "") for part in question)
-    text = {
-        "input": question,
-        "output": response.choices[0].message.content,
-        "context": metadata.get("context"),
-    }
-    is_answer = text["output"] or (
-        text["output"] == "" and not getattr(response.choices[0].message, "tool_calls", None)
-    )
+    message = response.choices[0].message
+    extras = getattr(message, "provider_specific_fields", None) or {}
+    output = message.content or getattr(message, "refusal", None) or extras.get("refusal") or ""
+    text = {"input": question, "output": output, "context": metadata.get("context")}
+    # A call of a tool is no empty answer.
+    is_answer = output or not (message.tool_calls or message.function_call)
     return text if is_answer and _characters(text) <= _MOST_CHARACTERS else {}
 
 

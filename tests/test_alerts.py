@@ -8,6 +8,7 @@ from itertools import count
 import numpy as np
 import pytest
 
+from evalcore.display.traffic import quality_texts
 from evalcore.domain.traffic.signals import Signal
 from evalcore.domain.traffic.watching import Watch
 from evalcore.formats.traffic.turn_logs import entries_in
@@ -175,6 +176,21 @@ def test_where_people_can_only_complain_that_is_counted_among_all_turns(workspac
         send(version, days_ago, lambda _: {}, 1400 - complaints - 2 * ups)
     sentences = [alert.sentence for alert in workspace.alerts.open()]
     assert [sentence.split(": ")[1].partition(" since")[0] for sentence in sentences] == said
+
+
+def test_a_bad_start_is_not_taken_for_a_product_without_thumbs_up(send, alerts):
+    for version, days_ago, rated in (("v1", 9, 0.14), ("v2", 3, 0.7)):
+        send(version, days_ago + 1, thumbs_down(1), 20 * (version == "v1"))
+        send(version, days_ago, thumbs_down(0.15), round(1400 * rated))
+        send(version, days_ago, lambda _: {}, round(1400 * (1 - rated)))
+    assert alerts() == []
+
+
+def test_complaints_are_shown_among_all_turns(workspace, send):
+    send("v1", 2, lambda _: {"feedback": "down"}, 5)
+    send("v1", 2, lambda _: {}, 95)
+    totals = workspace.traffic.operations().totals
+    assert [*quality_texts(totals, totals).values()] == [("5.0%", "of 100 turns")]
 
 
 def test_a_score_s_name_says_which_way_is_better():

@@ -151,6 +151,26 @@ def test_only_a_better_round_mends_a_worse_one(workspace, provider, night, write
     assert night() == []
 
 
+def test_added_cases_that_fail_hide_no_recovery(workspace, provider, night, write):
+    echo, provider.answer = provider.answer, lambda body: "wrong"
+    assert len(night()) == 1
+    cases = echo_cases(12) + [{"input": f"Hard {at}", "expected": "never"} for at in range(20)]
+    workspace.datasets.import_file(write("more.json", cases), workspace.datasets.all()[0].name)
+    provider.answer = echo
+    assert night() == []
+
+
+def test_each_track_that_is_worse_has_an_alert_of_its_own(workspace, provider, run, night):
+    price = {"price": {"input": 1, "output": 1}, "max_tokens": 5}
+    run(echo_cases(12), provider.track(**price), provider.track("other", model="other", **price), budget=1)
+    echo = provider.answer
+    provider.answer = lambda body: "wrong" if body["model"] == "other" else echo(body)
+    assert len(night()) == 1
+    provider.answer = lambda body: "wrong"
+    night()
+    assert [call.body["message"].split(": ")[1].split()[0] for call in provider.received] == ["other", "ours"]
+
+
 def test_edited_cases_hide_no_worse_round(workspace, provider, night, write):
     reword(workspace, write, 10)
     provider.answer = lambda body: "wrong"

@@ -24,7 +24,7 @@ from evalcore import InputError, Workspace
 from evalcore.api.rest import api_routes
 from evalcore.workspace.worker import supervised_worker
 from tests.helpers import eventually, files_holding
-from tests.provider import refusal
+from tests.provider import calling, completion, refusal
 
 MARKED = "The zebra code is QUOKKA."
 PROTOBUF = {"content-type": "application/x-protobuf"}
@@ -181,9 +181,18 @@ def test_the_app_s_ingest_does_not_wait_and_what_does_not_fit_is_counted(
         assert (figures(app)[1]["skipped"], files_holding(home, "QUOKKA")) == (2, [])
 
 
-@pytest.mark.parametrize("with_text", [False, True])
+@pytest.mark.parametrize(
+    ("with_text", "reply", "output"),
+    [
+        (False, lambda: MARKED, None),
+        (True, lambda: MARKED, MARKED),
+        (True, lambda: completion(None), ""),
+        (True, lambda: completion(None, refusal="I can't help."), "I can't help."),
+        (True, lambda: calling("look_up"), None),
+    ],
+)
 def test_the_litellm_callback_sends_text_only_when_told_to(
-    provider, other_server, run, monkeypatch, with_text
+    provider, other_server, run, monkeypatch, with_text, reply, output
 ):
     # A run loads litellm as Evalcore does, with nothing fetched.
     run([{"input": "q"}], model := {"model": "openai/gpt-4o-mini", "api_base": provider.url})
@@ -193,11 +202,12 @@ def test_the_litellm_callback_sends_text_only_when_told_to(
     for name, held in list(vars(litellm).items()):
         if "callback" in name and isinstance(held, list):
             monkeypatch.setattr(litellm, name, [callback] if name == "callbacks" else [])
+    provider.answer = lambda body: reply()
     litellm.completion(**model, api_key="k", messages=messages, metadata={"context": ["c"]})
     eventually(lambda: other_server.received)
     (sent,) = other_server.received[0].body
     assert [sent.get(key) for key in ("input", "output", "context")] == (
-        [MARKED, MARKED, ["c"]] if with_text else [None] * 3
+        [None] * 3 if output is None else [MARKED, output, ["c"]]
     )
 
 

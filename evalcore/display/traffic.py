@@ -111,7 +111,9 @@ def is_share(means: Iterable[float | None]) -> bool:
 def quality_texts(totals: Totals, overall: Totals) -> dict[str, tuple[str, str]]:
     """For thumbs down and each score that `overall` has: by title, the figure and what it rests on."""
     found = {}
-    if overall.thumbs.turns:
+    if overall.has_only_complaints:
+        found[THUMBS_TITLE] = percent(totals.complaint_rate), f"of {count_of(totals.turns, 'turn')}"
+    elif overall.thumbs.turns:
         found[THUMBS_TITLE] = percent(totals.thumbs.mean), f"{totals.thumbs.turns:,} rated"
     for name in overall.shown_scores:
         level, in_all = (own.levels.get(Signal("score", name), NO_TURNS) for own in (totals, overall))

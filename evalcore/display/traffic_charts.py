@@ -35,7 +35,8 @@ def traffic_charts(operations: Operations) -> Markup:
         turns.append(Series("Evaluation", _VIOLET, [day.conversations for day in evaluation]))
         costs.append(Series("Evaluation", _VIOLET, [day.track_cost + day.judge_cost for day in evaluation]))
     bars, count = partial(daily_chart, is_bars=True), partial(in_unit, unit="count")
-    signals = [Signal("error_rate"), Signal("latency"), *[THUMBS_DOWN] * bool(operations.totals.thumbs.turns)]
+    thumbs = COMPLAINTS if operations.totals.has_only_complaints else THUMBS_DOWN
+    signals = [Signal("error_rate"), Signal("latency"), *[thumbs] * bool(operations.totals.thumbs.turns)]
     signals += [Signal("score", name) for name in operations.totals.shown_scores]
     charts = [
         bars("Turns per day", _days_of(operations), turns, count, least_top=6),
@@ -60,7 +61,7 @@ def signal_chart(operations: Operations, signal: Signal, shaded: tuple[date, dat
         case "error_rate":
             return chart("Error rate", [own.error_rate for own in totals], is_rate=True)
         case "feedback" if signal == COMPLAINTS:
-            shares = [own.thumbs.total / own.turns if own.turns else None for own in totals]
+            shares = [own.complaint_rate for own in totals]
             return chart("Thumbs down among all turns", shares, is_rate=True)
         case "feedback":
             return chart(THUMBS_TITLE, means, is_rate=True)

@@ -83,13 +83,13 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
 
 
 def _has_only_complaints(rated: Sequence[SignalTotal]) -> bool:
-    """By the earliest ratings, so that a bad spell does not change what is watched."""
+    """Nearly all of the earliest ratings and most of the rest, so that a bad spell does not pass for it."""
     ratings = downs = 0.0
     for row in rated:
         ratings, downs = ratings + row.turns, downs + row.total
         if ratings >= _FEWEST_VALUES:
             break
-    return bool(ratings) and downs >= _NEARLY_ALL * ratings
+    return downs >= _NEARLY_ALL * ratings and sum(2 * row.total - row.turns for row in rated) > 0
 
 
 def _complaints(every: Sequence[SignalTotal], rated: Sequence[SignalTotal]) -> list[SignalTotal]:

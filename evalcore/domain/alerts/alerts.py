@@ -60,9 +60,10 @@ class BadRound(Value):
     cause: str = ""
     # The runs to compare, the baseline first.
     run_ids: tuple[int, ...] = ()
-    # The track that is worse, and the pass rate above which it is mended.
+    # The track that is worse, the baseline's pass rate, and how far below that it was.
     track_id: int | None = None
-    halfway: float = 0
+    usual: float = 0
+    fall: float = 0
 
 
 @dataclass(frozen=True)

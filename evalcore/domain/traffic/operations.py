@@ -51,6 +51,15 @@ class Totals(NamedTuple):
         return self.levels.get(THUMBS_DOWN, NO_TURNS)
 
     @property
+    def has_only_complaints(self) -> bool:
+        """As where there is no thumbs up to give. A share of the rated turns then says nothing."""
+        return self.thumbs.mean == 1 and self.thumbs.turns < self.turns
+
+    @property
+    def complaint_rate(self) -> float | None:
+        return self.thumbs.total / self.turns if self.turns else None
+
+    @property
     def scores(self) -> dict[str, Level]:
         return {signal.name: level for signal, level in sorted(self.levels.items()) if signal.kind == "score"}
 

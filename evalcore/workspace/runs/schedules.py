@@ -122,14 +122,17 @@ def _judge(home: Home, schedule: Schedule) -> None:
     is_judged = bool(of_round) and not any(run.status == "stopped" for run in of_round)
     failure = _failure(schedule, of_round) if is_judged else None
     compared = list(_comparisons(home, schedule, of_round, every)) if is_judged else []
-    worsening = next(filter(None, (_worsening(schedule, comparison) for comparison in compared)), None)
+    # The first finding of each track.
+    worse = {
+        found.candidate.track_id: bad for found in compared[::-1] if (bad := _worsening(schedule, found))
+    }
     with home.database.write() as db:
         if (held := schedules.listed(db).get(schedule.benchmark_id)) and held.round_id == schedule.round_id:
             schedules.update(db, schedule.benchmark_id, round_id=None)
-            raised = [_raise(db, found) for found in (worsening, failure) if found]
+            raised = [_raise(db, found) for found in (*reversed(worse.values()), failure) if found]
             # A round that failed does not show that the quality is back.
             if is_judged and not failure:
-                unproven = _unproven(db, schedule.benchmark_id, of_round, every)
+                unproven = _unproven(db, schedule.benchmark_id, compared, of_round, every)
                 _close(db, schedule.benchmark_id, "mended", but=[*raised, *unproven])
 
 
@@ -175,24 +178,24 @@ def _comparisons(
 
 
 def _shares_few_cases(found: Comparison) -> bool:
-    run = found.candidate
-    return (
-        run.case_stamp != found.baseline.case_stamp
-        and 2 * found.paired * run.plan.settings.iterations < run.summary.done
-    )
+    """Under half of the baseline's."""
+    baseline = found.baseline
+    return found.candidate.case_stamp != baseline.case_stamp and 2 * found.paired < _cases_of(baseline)
+
+
+def _cases_of(run: Run) -> int:
+    return math.ceil(run.summary.done / run.plan.settings.iterations)
 
 
 def _worsening(schedule: Schedule, found: Comparison) -> BadRound | None:
     baseline, run = found.baseline, found.candidate
     against = f"{'the pinned run' if baseline.is_pinned else 'run'} {baseline.id}"
-    before, now = (side.summary.pass_rate or 0 for side in (baseline, run))
     if found.outcome == "worse":
-        rates, why = (
-            (found.baseline_rate, found.candidate_rate),
-            f"with {count_of(found.regressions, 'regression')}",
-        )
+        usual, now = found.baseline_rate or 0, found.candidate_rate or 0
+        why = f"with {count_of(found.regressions, 'regression')}"
     elif _shares_few_cases(found) and _is_far_below(run, baseline):
-        rates, why = (before, now), "though most of its cases have changed since"
+        usual, now = baseline.summary.pass_rate or 0, run.summary.pass_rate or 0
+        why = "though most of its cases have changed since"
     elif found.outcome == "incomplete" and baseline.is_pinned and run.is_complete:
         sentence = f"The scheduled round of {run.benchmark} cannot be compared with {against}."
         return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=found.sentence)
@@ -201,10 +204,11 @@ def _worsening(schedule: Schedule, found: Comparison) -> BadRound | None:
     return BadRound(
         benchmark_id=schedule.benchmark_id,
         sentence=f"The scheduled round of {run.benchmark} is worse: {run.name} passes "
-        f"{percent(rates[1])} against {percent(rates[0])} in {against}, {why}.",
+        f"{percent(now)} against {percent(usual)} in {against}, {why}.",
         run_ids=(baseline.id, run.id),
         track_id=run.track_id,
-        halfway=(before + now) / 2,
+        usual=usual,
+        fall=usual - now,
     )
 
 
@@ -213,34 +217,44 @@ def _is_far_below(run: Run, baseline: Run) -> bool:
     from evalcore.analysis.statistics import wilson
 
     own, usual = (
-        side.summary.pass_rate is not None
-        and wilson(side.summary.pass_rate, math.ceil(side.summary.done / side.plan.settings.iterations))
+        side.summary.pass_rate is not None and wilson(side.summary.pass_rate, _cases_of(side))
         for side in (run, baseline)
     )
     return bool(own and usual and own[1] < usual[0])
 
 
-def _unproven(db: Transaction, benchmark_id: int, of_round: Sequence[Run], every: Sequence[Run]) -> list[int]:
+def _unproven(
+    db: Transaction,
+    benchmark_id: int,
+    compared: Sequence[Comparison],
+    of_round: Sequence[Run],
+    every: Sequence[Run],
+) -> list[int]:
     """The alerts of a worse round that this one does not end. No clear difference is no recovery."""
-    pinned = {run.id for run in every if run.is_pinned}
+
+    def is_still_bad(bad: BadRound, run: Run) -> bool:
+        for found in compared:
+            if (found.baseline.id, found.candidate.id) == (bad.run_ids[0], run.id) and not _shares_few_cases(
+                found
+            ):
+                return -(found.difference or 0) >= bad.fall / 2
+        return bad.usual - (run.summary.pass_rate or 0) >= bad.fall / 2
+
     return [
         alert.id
         for alert in alerts.of_benchmark(db, benchmark_id)
         if isinstance(bad := alert.finding, BadRound)
-        # Pinning a later run accepts its level.
         and bad.run_ids
-        and not any(run_id > bad.run_ids[0] for run_id in pinned)
-        and any(
-            run.track_id == bad.track_id and (run.summary.pass_rate or 0) <= bad.halfway for run in of_round
-        )
+        # Pinning a later run accepts its level.
+        and not any(run.is_pinned and run.id > bad.run_ids[0] for run in every)
+        and any(run.track_id == bad.track_id and is_still_bad(bad, run) for run in of_round)
     ]
 
 
 def _raise(db: Transaction, found: BadRound) -> int:
     """Returns its alert's id. A further round that is bad in the same way updates the open one."""
-    opened = [alert for alert in alerts.of_benchmark(db, found.benchmark_id) if alert.is_open]
-    for alert in opened:
-        if isinstance(alert.finding, BadRound) and bool(alert.finding.run_ids) == bool(found.run_ids):
+    for alert in alerts.of_benchmark(db, found.benchmark_id):
+        if alert.is_open and isinstance(alert.finding, BadRound) and alert.finding.track_id == found.track_id:
             alerts.update(db, alert, found)
             return alert.id
     return alerts.add(db, None, found)
