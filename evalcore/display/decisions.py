@@ -90,7 +90,8 @@ def _finding(decision: Decision, winner: Contender) -> str:
     question, margin = decision.question, margin_text(decision.question)
     baseline, *candidates = decision.contenders
     if question.goal == "cheapest":
-        return f"it is the cheapest track within {margin} of the best"
+        is_alone = all(own.place == "behind" for own in decision.contenders if own != winner)
+        return f"it is the {'only' if is_alone else 'cheapest'} track within {margin} of the best"
     if question.goal == "best":
         best = f"the best of {len(decision.contenders)} tracks" if candidates[1:] else "the better of the two"
         return f"it is {best}" + (f", or within {margin} of that" if decision.still_in[1:] else "")

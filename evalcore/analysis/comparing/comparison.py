@@ -31,7 +31,7 @@ from evalcore.store.database import Transaction
 
 # A score has dropped or risen when it differs by this share of its scale.
 _LEAST_SCORE_CHANGE = 0.1 - 1e-9
-_QUICKEST, _NOTABLY_MORE_TOKENS = 0.02, 1.1
+_QUICKEST = 0.02
 _USAGE: dict[str, tuple[tuple[str, str], Unit]] = {
     "cost": (("Cost of a case", "Cost"), "dollars"),
     "latency_ms": (("Time for a case", "Mean time for a case"), "milliseconds"),
@@ -266,12 +266,10 @@ def _is_queueing(sides: Sequence[Outcomes], *times: Floats) -> bool:
         second.spec.connection,
         second.spec.base_url,
     )
-    tokens = [(run.summary.output_tokens or 0) / max(1, run.summary.done) for run in (first, second)]
     means, quickest = [own.mean() for own in times], [np.quantile(own, _QUICKEST) for own in times]
     return (
         first.round_id == second.round_id
         and share_a_server
-        and max(tokens) <= min(tokens) * _NOTABLY_MORE_TOKENS
         and is_notably_longer(max(means), min(means))
         and not is_notably_longer(max(quickest), min(quickest))
     )

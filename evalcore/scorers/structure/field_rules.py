@@ -66,7 +66,9 @@ def loosely(text: str) -> str:
     text = _SPACED_SLASH.sub("/", text)
     kept = {at for found in _MEANINGFUL.finditer(text) for at in range(*found.span())}
     letters = (
-        mark for at, mark in enumerate(text) if at in kept or unicodedata.category(mark)[0] not in "PZ"
+        mark
+        for at, mark in enumerate(text)
+        if at in kept or not (unicodedata.category(mark)[0] in "PZ" or mark == "|")
     )
     return "".join(letters) or text
 
