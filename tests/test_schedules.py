@@ -151,6 +151,13 @@ def test_only_a_better_round_mends_a_worse_one(workspace, provider, night, write
     assert night() == []
 
 
+def test_pinning_a_worse_run_accepts_its_level(workspace, provider, night):
+    provider.answer = lambda body: "wrong"
+    assert len(night()) == 1
+    workspace.comparing.pin(2)
+    assert night() == []
+
+
 def test_added_cases_that_fail_hide_no_recovery(workspace, provider, night, write):
     echo, provider.answer = provider.answer, lambda body: "wrong"
     assert len(night()) == 1

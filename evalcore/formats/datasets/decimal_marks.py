@@ -33,9 +33,8 @@ def with_plain_decimal_marks(
     def rows(change: Callable[[str], str]) -> Iterator[Row]:
         for row in table.rows if fields else ():
             own = fields.keys() & row.cells.keys()
-            yield Row(
-                row.number, row.cells | {name: _each(fields[name], row.cells[name], change) for name in own}
-            )
+            changed = {name: _each(fields[name], row.cells[name], change) for name in own}
+            yield replace(row, cells=row.cells | changed)
 
     def marks_so_far() -> set[str | None]:
         return {*map(decimal_mark, amounts)} - {None}
@@ -48,7 +47,7 @@ def with_plain_decimal_marks(
             _each(outputs[name], step.expected.fields[name], noted)
     # A workbook's plain numbers have a point, whatever its formats show.
     is_workbook, marks = table.sheet is not None and table.unit == "Row", marks_so_far()
-    if not marks and not is_workbook and "." in unclear:
+    if len(marks) != 1 and not is_workbook and "." in unclear:
         note = f"'{unclear}' has a decimal point. For thousands, write '{with_plain_mark(unclear, ',')}'."
         return replace(table, notes=[*table.notes, note])
     if marks != {","}:

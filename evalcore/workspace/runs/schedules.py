@@ -1,27 +1,19 @@
-"""Benchmarks that run by themselves: setting their times, starting their rounds, and judging those."""
+"""Benchmarks that run by themselves: setting their times and starting their rounds."""
 
-import math
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from evalcore.display.counts import left_out
-from evalcore.domain.alerts.alerts import BadRound, Ending
-from evalcore.domain.comparing.comparisons import Comparison
+from evalcore.domain.alerts.alerts import BadRound
 from evalcore.domain.errors import ConflictError, EvalcoreError, InputError, StorageError
-from evalcore.domain.figures import percent
 from evalcore.domain.runs.benchmarks import Benchmark, Start
-from evalcore.domain.runs.runs import Run
 from evalcore.domain.runs.schedules import Schedule, Timing
-from evalcore.domain.text import count_of
 from evalcore.scorers import scorer_for
-from evalcore.store import alerts, benchmarks, runs, schedules, tasks
+from evalcore.store import benchmarks, runs, schedules
 from evalcore.store.database import Transaction
-from evalcore.workspace.comparing.comparing import Comparing
 from evalcore.workspace.datasets.datasets import Datasets
 from evalcore.workspace.home import Home
 from evalcore.workspace.runs.dispatch import send
-from evalcore.workspace.runs.runs import Runs
+from evalcore.workspace.runs.round_alerts import close_alerts, judge_round, raise_alert
 from evalcore.workspace.runs.starting import named_specs, next_round, queue_round
 from evalcore.workspace.team.access import needs
 from evalcore.workspace.team.destinations import is_code
@@ -57,7 +49,7 @@ class Schedules:
     def remove(self, benchmark: Benchmark) -> None:
         with self._home.database.write() as db:
             schedules.delete(db, benchmark.id)
-            _close(db, benchmark.id, "lapsed")
+            close_alerts(db, benchmark.id, "lapsed")
 
 
 def keep_schedules(home: Home) -> None:
@@ -67,7 +59,7 @@ def keep_schedules(home: Home) -> None:
     for schedule in every:
         # A round that is still under way is not joined by the next.
         if schedule.round_id:
-            _judge(home, schedule)
+            judge_round(home, schedule)
         elif schedule.next_at <= datetime.now(UTC):
             _start(home, schedule)
 
@@ -104,163 +96,6 @@ def _start(home: Home, schedule: Schedule) -> None:
             sentence = (
                 f"The scheduled round of {benchmarks.get(db, schedule.benchmark_id).name} could not start."
             )
-            _raise(db, BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=str(error)))
+            raise_alert(db, BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=str(error)))
         return
     send(home, run_ids)
-
-
-def _judge(home: Home, schedule: Schedule) -> None:
-    with home.database.read() as db:
-        # A run whose worker has died is among these, as another will take it over.
-        if tasks.with_workers(db).keys() & {*tasks.of_runs(db, runs.of_round(db, schedule.round_id or 0))}:
-            return
-        every = runs.listed(db, benchmark_id=schedule.benchmark_id)
-    of_round = [run for run in every if run.round_id == schedule.round_id]
-    if any(run.is_active for run in of_round):
-        return
-    # One that a person stopped says nothing either way.
-    is_judged = bool(of_round) and not any(run.status == "stopped" for run in of_round)
-    failure = _failure(schedule, of_round) if is_judged else None
-    compared = list(_comparisons(home, schedule, of_round, every)) if is_judged else []
-    # The first finding of each track.
-    worse = {
-        found.candidate.track_id: bad for found in compared[::-1] if (bad := _worsening(schedule, found))
-    }
-    with home.database.write() as db:
-        if (held := schedules.listed(db).get(schedule.benchmark_id)) and held.round_id == schedule.round_id:
-            schedules.update(db, schedule.benchmark_id, round_id=None)
-            raised = [_raise(db, found) for found in (*reversed(worse.values()), failure) if found]
-            # A round that failed does not show that the quality is back.
-            if is_judged and not failure:
-                unproven = _unproven(db, schedule.benchmark_id, compared, of_round, every)
-                _close(db, schedule.benchmark_id, "mended", but=[*raised, *unproven])
-
-
-def _failure(schedule: Schedule, of_round: Sequence[Run]) -> BadRound | None:
-    for run in of_round:
-        if not run.is_complete:
-            how = {"paused": "ran out of budget", "finished": "had errors"}.get(run.status, "failed")
-            rest = left_out(run) or "not finished"
-            sentence = f"The scheduled round of {run.benchmark} {how}: {run.name} has {rest}."
-            return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=run.message)
-    return None
-
-
-def baseline_for(run: Run, every: Sequence[Run], since: datetime) -> Run | None:
-    """The pinned run. Otherwise its track's last whole run before the schedule, or else the first."""
-    earlier = [other for other in every if other.round_id < run.round_id]
-    pinned = next((other for other in earlier if other.is_pinned), None)
-    tracks = {other.track_id for other in every if other.round_id == run.round_id}
-    if pinned and (pinned.track_id == run.track_id or pinned.track_id not in tracks):
-        return pinned
-    own = [
-        other
-        for other in earlier
-        if other.track_id == run.track_id and other.is_complete and not other.is_draft
-    ]
-    whole = [other for other in own if not other.plan.of_chosen_cases]
-    return next((other for other in whole if other.created_at < since), whole[-1] if whole else None)
-
-
-def _comparisons(
-    home: Home, schedule: Schedule, of_round: Sequence[Run], every: Sequence[Run]
-) -> Iterator[Comparison]:
-    comparing = Comparing(home, Runs(home, Datasets(home)))
-    for run in (run for run in of_round if run.status == "finished"):
-        if not (baseline := baseline_for(run, every, schedule.created_at)):
-            continue
-        (found,) = comparing.analyse(baseline, run).board.comparisons
-        alike = [other for other in every if other.case_stamp == run.case_stamp and not other.is_pinned]
-        yield found
-        # Once most cases have been replaced, the first round on the new ones tells more.
-        if _shares_few_cases(found) and (first := baseline_for(run, alike, schedule.created_at)):
-            yield from comparing.analyse(first, run).board.comparisons
-
-
-def _shares_few_cases(found: Comparison) -> bool:
-    """Under half of the baseline's."""
-    baseline = found.baseline
-    return found.candidate.case_stamp != baseline.case_stamp and 2 * found.paired < _cases_of(baseline)
-
-
-def _cases_of(run: Run) -> int:
-    return math.ceil(run.summary.done / run.plan.settings.iterations)
-
-
-def _worsening(schedule: Schedule, found: Comparison) -> BadRound | None:
-    baseline, run = found.baseline, found.candidate
-    against = f"{'the pinned run' if baseline.is_pinned else 'run'} {baseline.id}"
-    if found.outcome == "worse":
-        usual, now = found.baseline_rate or 0, found.candidate_rate or 0
-        why = f"with {count_of(found.regressions, 'regression')}"
-    elif _shares_few_cases(found) and _is_far_below(run, baseline):
-        usual, now = baseline.summary.pass_rate or 0, run.summary.pass_rate or 0
-        why = "though most of its cases have changed since"
-    elif found.outcome == "incomplete" and baseline.is_pinned and run.is_complete:
-        sentence = f"The scheduled round of {run.benchmark} cannot be compared with {against}."
-        return BadRound(benchmark_id=schedule.benchmark_id, sentence=sentence, cause=found.sentence)
-    else:
-        return None
-    return BadRound(
-        benchmark_id=schedule.benchmark_id,
-        sentence=f"The scheduled round of {run.benchmark} is worse: {run.name} passes "
-        f"{percent(now)} against {percent(usual)} in {against}, {why}.",
-        run_ids=(baseline.id, run.id),
-        track_id=run.track_id,
-        usual=usual,
-        fall=usual - now,
-    )
-
-
-def _is_far_below(run: Run, baseline: Run) -> bool:
-    """Beyond chance, with no cases to pair."""
-    from evalcore.analysis.statistics import wilson
-
-    own, usual = (
-        side.summary.pass_rate is not None and wilson(side.summary.pass_rate, _cases_of(side))
-        for side in (run, baseline)
-    )
-    return bool(own and usual and own[1] < usual[0])
-
-
-def _unproven(
-    db: Transaction,
-    benchmark_id: int,
-    compared: Sequence[Comparison],
-    of_round: Sequence[Run],
-    every: Sequence[Run],
-) -> list[int]:
-    """The alerts of a worse round that this one does not end. No clear difference is no recovery."""
-
-    def is_still_bad(bad: BadRound, run: Run) -> bool:
-        for found in compared:
-            if (found.baseline.id, found.candidate.id) == (bad.run_ids[0], run.id) and not _shares_few_cases(
-                found
-            ):
-                return -(found.difference or 0) >= bad.fall / 2
-        return bad.usual - (run.summary.pass_rate or 0) >= bad.fall / 2
-
-    return [
-        alert.id
-        for alert in alerts.of_benchmark(db, benchmark_id)
-        if isinstance(bad := alert.finding, BadRound)
-        and bad.run_ids
-        # Pinning a later run accepts its level.
-        and not any(run.is_pinned and run.id > bad.run_ids[0] for run in every)
-        and any(run.track_id == bad.track_id and is_still_bad(bad, run) for run in of_round)
-    ]
-
-
-def _raise(db: Transaction, found: BadRound) -> int:
-    """Returns its alert's id. A further round that is bad in the same way updates the open one."""
-    for alert in alerts.of_benchmark(db, found.benchmark_id):
-        if alert.is_open and isinstance(alert.finding, BadRound) and alert.finding.track_id == found.track_id:
-            alerts.update(db, alert, found)
-            return alert.id
-    return alerts.add(db, None, found)
-
-
-def _close(db: Transaction, benchmark_id: int, ending: Ending, but: Sequence[int] = ()) -> None:
-    for alert in alerts.of_benchmark(db, benchmark_id):
-        if alert.id not in but:
-            alerts.update(db, alert, alert.finding, ending)
