@@ -69,6 +69,12 @@ def test_drafts_of_every_style_are_spread_over_the_document_and_marked(workspace
     assert sum(not own.cases for own in workspace.drafts.coverage("shop")) == len(bare) - 1
 
 
+def test_the_command_fails_when_its_budget_runs_out(provider, cli):
+    model = json.dumps(writer(provider) | {"max_tokens": 5, "price": {"input": 0, "output": 1000}})
+    said = cli("dataset", "draft", HANDBOOK, "--name", "shop", "--model", model, "--budget", 0.02, status=1)
+    assert "budget" in said.stdout
+
+
 def test_what_the_document_does_not_bear_out_is_dropped_and_counted(workspace, provider):
     quote = "A new inner tube costs $12, fitted."
     good = {"quotes": [quote.upper()], "question": "What does a tube cost?", "answer": "$12"}

@@ -1,11 +1,13 @@
 """`evalcore dataset`."""
 
+import sys
 from pathlib import Path
 
 import click
 
 import evalcore
 from evalcore.cli.output import (
+    NOT_GREEN,
     deliver,
     format_for,
     format_option,
@@ -113,6 +115,8 @@ def draft(files: tuple[str, ...], name: str, model: str, count: int, budget: flo
     bare = sum(not own.cases for own in covered)
     gaps = f"No case covers {bare:,} of {count_of(len(covered), 'part')} of its documents. " * bool(bare)
     say(f"{gaps}Drafts stay marked as generated until you review them in the app.")
+    if task.status != "finished" or not workspace.drafts.unreviewed(name.strip()):
+        sys.exit(NOT_GREEN)
 
 
 @dataset.command()
