@@ -16,7 +16,8 @@ NoteKind = Literal["chosen", "cost", "dropped_key", "trace_without_turn"] | Outc
 _BAD_THINGS = re.compile(
     r"toxic|halluc|refus|bias|(?<![a-z])harm|unsafe|risk|error|violat|leak|frustrat|escalat|jailbr|inject|offens"
     r"|abus|profan|wrong|incorrect|invalid|irrelev|inaccura|unhelpful|ungrounded|unsupported|contradict|fail"
-    r"|fallback|abandon|off.?topic|needs.?human|hand.?off|complain|distance|perplex|latency|duration|(?<![a-z])(?:pii|hate|spam|loss|cost|retries)(?![a-z])",
+    r"|fallback|abandon|off.?topic|needs.?human|hand.?off|complain|distance|perplex|latency|duration"
+    r"|(?<![a-z])(?:pii|hate|spam|loss|cost|retries)(?![a-z])",
     re.I,
 )
 _DENIED = re.compile(

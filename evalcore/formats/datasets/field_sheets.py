@@ -75,10 +75,11 @@ def _header(field: Field) -> str:
 
 
 def _known_or_new(known: Field | None, table: Table, column: str, notes: list[str]) -> Field:
-    if known and known.type != "text":
-        return known
-    found = _field(table, column, [] if known else notes)
-    return found if not known else known.but(type=found.type) if found.type in _ORDERED_DATES else known
+    if not known:
+        return _field(table, column, notes)
+    if known.type == "text" and (kind := _field(table, column, []).type) in _ORDERED_DATES:
+        return known.but(type=kind)
+    return known
 
 
 def _field(table: Table, column: str, notes: list[str]) -> Field:
