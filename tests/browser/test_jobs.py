@@ -7,7 +7,6 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from xml.etree import ElementTree
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import eventually, pdf, xlsx
@@ -28,7 +27,6 @@ def add_documents(user, files):
     user.press("Escape")
 
 
-@pytest.mark.thorough
 def test_choosing_among_two_models_and_three_prompts_for_a_manager(user, provider):
     right = {
         ("large", "strict"): 29, ("small", "strict"): 27, ("large", "kind"): 18,
@@ -102,7 +100,6 @@ shaky server,Where is order 3?,get_order(id=3)
 """
 
 
-@pytest.mark.thorough
 def test_finding_the_flaky_cases_of_an_http_agent(user, workspace, provider):
     asked = Counter()
 
@@ -181,7 +178,6 @@ def test_finding_the_flaky_cases_of_an_http_agent(user, workspace, provider):
     expect(user.page.get_by_role("dialog")).to_contain_text("Done: refund.")
 
 
-@pytest.mark.thorough
 def test_checking_a_judge_improving_it_and_scoring_again(user, workspace, provider):
     def judge(body):
         prompt = body["messages"][-1]["content"]

@@ -49,8 +49,8 @@ SET_UP = [
 
 
 class Looks:
-    def __init__(self, user):
-        self.user, self.page, self.faults = user, user.page, []
+    def __init__(self, user, is_full):
+        self.user, self.page, self.is_full, self.faults = user, user.page, is_full, []
 
     def go_to(self, path):
         """As Back does, which spares the browser from loading Streamlit again."""
@@ -68,7 +68,9 @@ class Looks:
         is_wide = self.page.viewport_size == SIZES[0]
         first, second = ("dark", "light") if is_dark else ("light", "dark")
         start, other = SIZES if is_wide else SIZES[::-1]
-        for scheme, size in ((first, start), (first, other), (second, other), (second, start)):
+        looks = [(first, start), (first, other), (second, other), (second, start)]
+        # Every other look still shows each page at both widths and in both themes.
+        for scheme, size in looks if self.is_full else looks[::2]:
             self.page.emulate_media(color_scheme=scheme)
             self.page.set_viewport_size(size)
             expect(self.page.locator(".stApp, html:not(:has(.stApp))")).to_have_css(
@@ -101,9 +103,9 @@ class Looks:
 
 
 @pytest.fixture
-def looks(workspace, provider, user):
+def looks(workspace, provider, user, is_full):
     crowded.fill(workspace, provider)
-    yield Looks(user)
+    yield Looks(user, is_full)
     user.page.emulate_media(color_scheme="light")
 
 
