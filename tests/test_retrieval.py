@@ -201,3 +201,24 @@ def test_a_name_with_a_comma_is_one_source(workspace, write):
     )
     figures = retrievers.figures_of(made)
     assert (figures["recall"], figures["mrr"], figures["ndcg"]) == (1, 0.5, pytest.approx(1 / math.log2(3)))
+
+
+@pytest.mark.parametrize(
+    ("sources", "passage", "recall"),
+    [
+        ("returns.pdf, p. 2", {"text": "a", "source": "returns.pdf", "page": 2}, 1),
+        ("returns.pdf, p. 2", {"text": "a", "source": "returns.pdf", "page": 5}, 0),
+        ("returns.pdf, p. 2", {"text": "a", "source": "terms.pdf", "page": 2}, 0),
+        ("returns.pdf,p.2", {"text": "a", "source": "docs/returns.pdf"}, 1),
+        ("returns.pdf (pages 2-4)", {"text": "a", "id": "returns.pdf#page=3"}, 1),
+        ("returns.pdf, pp. 2, 5", {"text": "a", "file": "returns.pdf", "page_label": "5", "page": 4}, 1),
+        ("returns.pdf, S. 2", {"page_content": "a", "metadata": {"source": "returns.pdf", "page": 1}}, 1),
+        ("terms.pdf p. 1, returns.pdf p. 2", {"text": "a", "source": "returns.pdf", "page": 2}, 0.5),
+        ("returns.pdf", {"text": "a", "source": "returns.pdf, p. 7"}, 1),
+        ("doc, p2", {"text": "a", "id": "p2"}, 0.5),
+    ],
+)
+def test_a_source_may_name_its_pages(workspace, run, sources, passage, recall):
+    case = {"input": "q", "expected_sources": sources, "said": "a", "found": [passage]}
+    (made,) = run([case], {"recorded": "said", "retrieved": "found"}, metrics=["retrieval"])
+    assert made.summary.metrics["retrieval.recall"].mean == recall

@@ -137,3 +137,34 @@ def test_nothing_is_reused_at_a_price_that_was_corrected(workspace, provider, ru
         (made,) = run(echo_cases(2), {"connection": "Ours", "model": "m"}, reuse=True)
         costs.append((made.summary.reused, made.summary.cost))
     assert costs == [(0, 2), (2, 2), (0, 20)]
+
+
+@pytest.mark.both_databases
+def test_a_corrected_expectation_costs_no_new_answer(workspace, run, provider, other_server):
+    other_server.answer = lambda body: json.dumps({"score": 1 if "typo" in json.dumps(body) else 5})
+    judge = {"type": "correctness", "judge": {"model": "judge", "base_url": other_server.url}}
+    cases = echo_cases(4)
+    (first,) = run(
+        [cases[0] | {"expected": "typo"}, *cases[1:]], provider.track(), metrics=[judge, "exact_match"]
+    )
+    assert (first.summary.failed, workspace.runs.has_corrections(first)) == (1, False)
+
+    def edit(case_id, **changes):
+        saved = workspace.cases.get(1, case_id)
+        workspace.cases.save(1, saved.case.with_step(0, saved.case.steps[0].but(**changes)), saved.version)
+
+    edit(cases[0]["id"], expected={"answers": ["q0"]})
+    provider.requests.clear()
+    other_server.requests.clear()
+    assert (workspace.runs.has_corrections(first), workspace.runs.estimate_scoring(first).calls) == (True, 1)
+    (again,) = workspace.runs.score_again(first)
+    assert (again.summary.passed, len(provider.requests), len(other_server.requests)) == (4, 0, 1)
+    assert [own.changed for own in workspace.runs.readiness_of([first, again])] == [("dataset",), ()]
+    assert workspace.runs.latest_round([again, first]) == [again]
+    assert [rows_of(workspace, own)[0]["expected"] for own in (first, again)] == ["typo", "q0"]
+    assert workspace.runs.estimate(1, Start(reuse=True)).calls == 0
+
+    # The stored answer is to the earlier question, so it is not held against the new one's answer.
+    edit(cases[1]["id"], input="other", expected={"answers": ["other"]})
+    assert not workspace.runs.has_corrections(again)
+    assert workspace.runs.score_again(again)[0].summary.passed == 4

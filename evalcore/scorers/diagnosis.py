@@ -10,7 +10,7 @@ from evalcore.domain.datasets.cases import Step
 from evalcore.domain.explaining.explanations import BuiltIn
 from evalcore.domain.metrics.metrics import Score
 from evalcore.domain.runs.results import Conversation, Reply, steps_answered
-from evalcore.domain.runs.retrieved import as_meant, retrieved_by, sources_in
+from evalcore.domain.runs.retrieved import retrieved_by, sources_in
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import excerpt
 from evalcore.parsing.languages import ENGLISH, language_of
@@ -68,8 +68,7 @@ class _Failure:
         if passages is None or self.is_to_decline:
             return None
         if expected.sources:
-            sources = as_meant(passages, expected.sources)
-            return set(sources) <= set[str]().union(*sources_in(passages, sources))
+            return not sources_in(passages, expected.sources).missing
         return bool(holding_the_answer(passages, expected)) if can_be_looked_for(expected, passages) else None
 
     @property

@@ -153,8 +153,12 @@ def labels(db: Connection, dataset_id: int) -> Labels:
 
 def stamp(db: Connection, selection: Selection) -> str:
     """Changes with the selected cases, as every edit gives a case a new and higher version."""
-    totals = select(func.count(), func.sum(cases.c.id), func.max(cases.c.id))
-    return " ".join(map(str, db.execute(totals.where(*selection.conditions())).one()))
+    return stamp_of(db, cases.c.id, *selection.conditions())
+
+
+def stamp_of(db: Connection, version: ColumnElement[int], *conditions: ColumnElement[bool]) -> str:
+    totals = select(func.count(), func.sum(version), func.max(version))
+    return " ".join(map(str, db.execute(totals.where(*conditions)).one()))
 
 
 def next_position(db: Connection, dataset_id: int) -> int:

@@ -37,12 +37,14 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
         return []
     names = (runs.c.id, runs.c.origin_id, runs.c.round_id, runs.c.spec, runs.c.not_asked)
     query = (
-        select(*names, rounds.c.plan, rounds.c.created_at)
+        select(*names, rounds.c.plan, rounds.c.created_at, rounds.c.case_stamp)
         .join(rounds)
         .where(runs.c.track_id == track_id, runs.c.against_id.is_(None))
     )
     metric_set, found = MetricSet.of(plan), dict[int, Source]()
-    for row in db.execute(query.order_by(runs.c.id)).all():
+    rows = db.execute(query.order_by(runs.c.id)).all()
+    stamps = {row.id: row.case_stamp for row in rows}
+    for row in rows:
         then = Plan.model_validate_json(row.plan)
         # Taking failures that were asked again, and not the passes, would raise the pass rate.
         if (
@@ -55,7 +57,10 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
         source = Source(row.id, row.round_id, row.created_at, kept, not row.not_asked)
         if row.origin_id is None:
             found[row.id] = source
-        elif (first := found.get(row.origin_id)) and len(source.kept) > len(first.kept):
+        elif (first := found.get(row.origin_id)) and (
+            len(source.kept) > len(first.kept) or row.case_stamp != stamps[first.run_id]
+        ):
+            # It has more scores that hold, or corrected expectations.
             found[row.origin_id] = source._replace(created_at=first.created_at)
     return [*found.values()][::-1][:_MOST_SOURCES]
 

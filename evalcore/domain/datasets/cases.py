@@ -183,6 +183,13 @@ class Case(Value):
         steps = [[_given(step), _wanted(step.expected)] for step in self.steps]
         return _digest([steps, self.mission and self.mission.max_turns])
 
+    def corrects(self, earlier: Case) -> bool:
+        """Whether it asks the same as that one, but expects something else."""
+        asked, then = (
+            (case.mission, [step.but(expected=Expected()) for step in case.steps]) for case in (self, earlier)
+        )
+        return asked == then and (self.kind, self.fingerprint()) != (earlier.kind, earlier.fingerprint())
+
     def with_step(self, index: int, step: Step) -> Self:
         return self.but(steps=(*self.steps[:index], step, *self.steps[index + 1 :]))
 

@@ -20,10 +20,18 @@ _NAME_KEYS = (
     *("document", "documentname", "docname", "filename", "filepath", "file", "path"),
     *("source", "title", "name", "url", "uri"),
 )
+_PAGE_KEYS = ("pagelabel", "pagenumber", "pageno", "page")
 _DEEPEST, _LONGEST_NAME = 4, 300
 _MOST_PARTS = 4
 _BETWEEN_NAMES = " · "
 _FILE = re.compile(r".*\.[a-z]{2,8}", re.I)
+# As in "returns.pdf, p. 2", "returns.pdf (pages 2-3)" and "returns.pdf#page=2".
+_ENDING = r"\.[a-z]{2,8}"
+_PAGES = r"[\s,:#(]{1,4}(?:pp?|pg|pages?|s|seiten?|pág|página)[\s.=]{0,3}(\d+(?: ?[-–,] ?\d+\b(?!\.\w))*)\)?"
+ENDING_AND_PAGES = re.compile(_ENDING + _PAGES, re.I)
+_WITH_PAGES = re.compile(f"(.+?{_ENDING}){_PAGES}", re.I)
+_PAGE_RANGE = re.compile(r"(\d+)(?: ?[-–] ?(\d+))?")
+_PAGE = re.compile(r"p\. (\d+)")
 _UNSPACED = re.compile(f"[{UNSPACED}]{{4}}")
 _TWO_WORDS = re.compile(r"[^\W\d_]{2}.*\s.*[^\W\d_]{2}", re.S)
 _TITLE = re.compile(r"[A-ZÄÖÜÉ][^\W\d]*(?: [^\W\d]+){1,2}")
@@ -37,13 +45,26 @@ class Passage(NamedTuple):
     # All that it says of where it is from, such as a file's name and a title.
     document: str = ""
 
+    def _is_on(self, pages: str) -> bool:
+        """One that does not give its page may be on any."""
+        names = (*self.document.split(_BETWEEN_NAMES), self.id)
+        given = (_PAGE.fullmatch(name) or _WITH_PAGES.fullmatch(name) for name in names)
+        own = next((found.groups()[-1] for found in given if found), None)
+        return own is None or any(
+            first <= own_last and own_first <= last
+            for first, last in _ranges(pages)
+            for own_first, own_last in _ranges(own)
+        )
+
     def is_named(self, source: str) -> bool:
         """By its id, or by its document's name with or without folder and ending."""
         own, names = self.id or self.text[:_LONGEST_NAME].strip(), self.document.split(_BETWEEN_NAMES)
         if source.strip() in (own, *names):
             return True
+        if len(source) <= _LONGEST_NAME and (cited := _WITH_PAGES.fullmatch(source.strip())):
+            return self.is_named(cited[1]) and self._is_on(cited[2])
         head, is_chunk, _ = own.partition("#")
-        files = [name for name in (*names, head) if _FILE.fullmatch(name)]
+        files = [name for name in map(file_in, (*names, head)) if name]
         names += [
             head * bool(is_chunk),
             *(part for path in map(PureWindowsPath, files) for part in (path.name, path.stem)),
@@ -62,6 +83,28 @@ class Passage(NamedTuple):
             or (start >= 0 and quote.startswith(text[start:]))
             or (end >= 0 and quote.endswith(text[: end + part]))
         )
+
+
+class Holdings(NamedTuple):
+    sources: list[str]
+    # For each passage, those that it is or holds.
+    held: list[set[str]]
+
+    @property
+    def missing(self) -> set[str]:
+        return set(self.sources).difference(*self.held)
+
+
+def file_in(source: str) -> str:
+    """The file that it names, without any pages. Empty if it names none."""
+    if len(source) > _LONGEST_NAME:
+        return ""
+    cited = _WITH_PAGES.fullmatch(source)
+    return cited[1] if cited else source * bool(_FILE.fullmatch(source))
+
+
+def _ranges(pages: str) -> list[tuple[int, int]]:
+    return [(int(first), int(last or first)) for first, last in _PAGE_RANGE.findall(pages)]
 
 
 def retrieval_extras(given: Any) -> dict[str, list[str]]:
@@ -88,14 +131,21 @@ def _passage(item: Any) -> Passage:
     texts = under(_TEXT_KEYS) or [
         name for name in under(["document"]) if " " in name and not _FILE.fullmatch(name)
     ]
-    if not (texts or all(name in (*_ID_KEYS, *_NAME_KEYS, "rank", "score") for _, name, _ in held)):
+    if not (
+        texts or all(name in (*_ID_KEYS, *_NAME_KEYS, *_PAGE_KEYS, "rank", "score") for _, name, _ in held)
+    ):
         texts = [as_text({name: value for _, name, value in held})]
     others = (
         name
         for name in (*names, *ids[1:])
         if name not in (*texts[:1], *ids[:1]) and len(name) <= _LONGEST_NAME
     )
-    return Passage("".join(texts[:1]), "".join(ids[:1]), _BETWEEN_NAMES.join(dict.fromkeys(others)))
+    origin = [*dict.fromkeys(others)]
+    if origin and (pages := [page for page in under(_PAGE_KEYS) if page.isdecimal()]):
+        # LangChain's `page` counts from 0.
+        is_from_zero = under(["pagecontent"]) and pages == under(["page"])
+        origin.append(f"p. {int(pages[0]) + bool(is_from_zero)}")
+    return Passage("".join(texts[:1]), "".join(ids[:1]), _BETWEEN_NAMES.join(origin))
 
 
 def _leaves(item: Any, depth: int) -> Iterator[tuple[int, str, str]]:
@@ -118,16 +168,17 @@ def retrieved_by(replies: Sequence[Reply]) -> list[Passage] | None:
     return None
 
 
-def sources_in(passages: Sequence[Passage], sources: Sequence[str]) -> list[set[str]]:
-    """For each passage, the expected sources that it is or holds."""
+def sources_in(passages: Sequence[Passage], expected: Sequence[str]) -> Holdings:
+    sources = _as_meant(passages, expected)
     named = {source for source in sources if any(passage.is_named(source) for passage in passages)}
-    return [
+    held = [
         {source for source in sources if (passage.is_named if source in named else passage.quotes)(source)}
         for passage in passages
     ]
+    return Holdings(sources, held)
 
 
-def as_meant(passages: Sequence[Passage], sources: Sequence[str]) -> list[str]:
+def _as_meant(passages: Sequence[Passage], sources: Sequence[str]) -> list[str]:
     """An import splits a name such as "Fresno, California" at its comma. A passage of that name joins it."""
     meant, start = [], 0
     while start < len(sources):

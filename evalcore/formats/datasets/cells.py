@@ -11,6 +11,7 @@ from evalcore.chat.messages import tool_call_of
 from evalcore.domain.datasets.cases import ToolCall
 from evalcore.domain.datasets.fields import FALSE_WORDS, TRUE_WORDS
 from evalcore.domain.errors import InputError
+from evalcore.domain.runs.retrieved import ENDING_AND_PAGES, file_in
 from evalcore.domain.text import excerpt
 from evalcore.formats.tables.structured import clean, too_deep
 from evalcore.formats.tables.table import Cell, JsonLiteral, text_of
@@ -81,8 +82,9 @@ def sources(cell: Cell, *, names: bool = False) -> list[str]:
         return list(dict.fromkeys(text for item in items if (text := text_of(item).strip())))
     bare = re.sub(r"^\[(.*)\]$", r"\1", text_of(cell).strip())
     # An underscore stands for a space, as in Wikipedia's Fresno,_California.
-    parts = _separated(re.sub(r"(?<!\\),_", r"\\,_", bare), names=True)
-    are_ids = all(_ID_OR_FILE.fullmatch(part) for part in parts)
+    bare = re.sub(r"(?<!\\),_", r"\\,_", bare)
+    parts = _separated(ENDING_AND_PAGES.sub(lambda pages: pages[0].replace(",", r"\,"), bare), names=True)
+    are_ids = all(_ID_OR_FILE.fullmatch(file_in(part) or part) for part in parts)
     return list(dict.fromkeys(parts if are_ids else _separated(text_of(cell), names=False)))
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from evalcore.domain.datasets.cases import Expected
 from evalcore.domain.figures import Unit
 from evalcore.domain.metrics.metrics import Figure
-from evalcore.domain.runs.retrieved import Passage, as_meant, retrieved_by, sources_in
+from evalcore.domain.runs.retrieved import Passage, file_in, retrieved_by, sources_in
 from evalcore.domain.runs.summaries import MetricSummary
 from evalcore.domain.text import count_of, excerpt, quoted, wording
 from evalcore.scorers.answer import Answer
@@ -18,15 +18,15 @@ from evalcore.scorers.language.refusals import declines
 _TITLES = {"recall": "recall", "precision": "precision", "mrr": "MRR", "ndcg": "nDCG"}
 _NO_WORDING = {"", "yes", "no", "true", "false", "ja", "nein", "sí", "oui", "non"}
 _THOUSANDS = re.compile(r"(?<=\d)[,.](?=\d{3}\b)")
-_FILE_NAME = re.compile(r".{1,200}\.[a-z]{2,8}", re.I)
 # An answer of so many words may be put otherwise, and then needs this share of its wording.
 _SENTENCE_WORDS, _LEAST_COVER = 5, 0.6
 
 
 class Retrieval(Measure):
     """Yes if every one of the case's `expected_sources` is among the first `k` passages that the track
-    retrieved. A source is a passage's id, a document's name, or a quote. A passage that ends or starts
-    within a quote counts if it has 60% of it. A track that does not say what it retrieved is skipped.
+    retrieved. A source is a passage's id, a document's name, or a quote. A file may have pages, as in
+    `returns.pdf, p. 2`, which count where a passage gives its own. A passage that ends or starts within a
+    quote counts if it has 60% of it. A track that does not say what it retrieved is skipped.
 
     - `retrieval.recall`: Sources found / expected.
     - `retrieval.precision`: Passages with an expected source / `k`, however few were retrieved.
@@ -40,7 +40,7 @@ class Retrieval(Measure):
 
     key = "retrieval"
     uses = ("case",)
-    version = 3
+    version = 4
     title = "Retrieval"
     summary = "Whether the expected sources were retrieved, with recall, precision, MRR and nDCG."
     needs = "Retrieved context, and expected sources or an expected answer."
@@ -66,11 +66,11 @@ class Retrieval(Measure):
                 else f"None of {count_of(len(passages), 'passage')} holds"
             )
             return [Result(float(bool(ranks)), f"{said} the expected answer.", text=_listed(ranks))]
-        sources = as_meant(retrieved, expected.sources)
-        held = sources_in(passages, sources)
+        holdings = sources_in(retrieved, expected.sources)
+        sources, held = holdings.sources, holdings.held[: self.k]
         # Passages that name no document are looked up in the library's.
-        for name in filter(_FILE_NAME.fullmatch, set(sources).difference(*held)):
-            texts = answer.services.wordings_of(name)
+        for name in filter(file_in, set(sources).difference(*held)):
+            texts = answer.services.wordings_of(file_in(name))
             for passage, own in zip(passages, held, strict=True):
                 if (
                     passage.text

@@ -39,7 +39,7 @@ from evalcore.domain.runs.results import (
     Turn,
     steps_answered,
 )
-from evalcore.domain.runs.retrieved import as_meant, retrieved_by, sources_in
+from evalcore.domain.runs.retrieved import retrieved_by, sources_in
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import count_of
 from evalcore.scorers.base import Span
@@ -185,7 +185,7 @@ def _expected_ranks(run: Run, conversation: Conversation, turn: Turn) -> list[in
     """A retrieval metric may have found more, in the library's documents or by the expected answer."""
     sources = steps_answered(conversation.case, conversation.turns)[turn.number - 1].expected.sources
     passages = retrieved_by([turn.reply]) or []
-    ranks = [rank for rank, own in enumerate(sources_in(passages, as_meant(passages, sources)), 1) if own]
+    ranks = [rank for rank, own in enumerate(sources_in(passages, sources).held, 1) if own]
     names = [metric.name for metric in run.plan.metrics if metric.type == "retrieval"]
     scored = (
         score.text for score in conversation.scores if score.turn == turn.number and score.name in names

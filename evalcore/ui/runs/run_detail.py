@@ -74,7 +74,10 @@ def _show_readiness(run: Run) -> None:
             go("review", run=run.id, mode="queue")
         if run.summary.unsure and has_role("editor"):
             offer_second_opinion(run)
-        if readiness.changed == ("metrics",) and has_role("editor") and st.button("Score again"):
+        is_mended_by_scoring = readiness.changed == ("metrics",) or (
+            "dataset" in readiness.changed and workspace().runs.has_corrections(run)
+        )
+        if is_mended_by_scoring and has_role("editor") and st.button("Score again"):
             offer_scoring([run])
         offer_publishing(run)
 

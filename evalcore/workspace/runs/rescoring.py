@@ -1,20 +1,23 @@
 """Scoring stored answers again. It makes new runs, so the earlier scores stay as they were."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.metrics.metrics import MetricSpec, Reuse
 from evalcore.domain.runs.benchmarks import Estimate, Plan
-from evalcore.domain.runs.results import ResultFilter
+from evalcore.domain.runs.results import Conversation, ResultFilter
 from evalcore.domain.runs.runs import Run
+from evalcore.domain.value import Page
 from evalcore.engine.estimate import estimate_scoring
 from evalcore.scorers import parse_metrics
 from evalcore.scorers.metric_set import MetricSet
-from evalcore.store import benchmarks, metrics, results, rounds, runs
+from evalcore.store import benchmarks, corrections, metrics, results, rounds, runs
+from evalcore.store.corrections import Correction
 from evalcore.store.database import Transaction
+from evalcore.tracks.prompt_columns import PromptColumns
 from evalcore.workspace.engine_bridge import runtime_of
 from evalcore.workspace.home import Home
 from evalcore.workspace.keys import without_query_keys
@@ -32,16 +35,23 @@ class Rescoring:
     runs: list[Run]
     plan: Plan
     kept: list[str]
+    corrected: list[Correction]
     estimates: list[Estimate]
 
     @property
     def to_check(self) -> Plan:
         """A kept metric's judge or function need not be at hand."""
-        return self.plan.but(metrics=[spec for spec in self.plan.metrics if spec.name not in self.kept])
+        kept = [] if self.corrected else self.kept
+        return self.plan.but(metrics=[spec for spec in self.plan.metrics if spec.name not in kept])
 
 
 def planned(
-    home: Home, db: Transaction, run_ids: Sequence[int], entries: Sequence[MetricEntry] | None
+    home: Home,
+    db: Transaction,
+    run_ids: Sequence[int],
+    entries: Sequence[MetricEntry] | None,
+    *,
+    takes_corrections: bool = True,
 ) -> list[Rescoring]:
     by_round: dict[int, list[Run]] = {}
     for run in (runs.get(db, run_id) for run_id in sorted(set(run_ids))):
@@ -61,14 +71,35 @@ def planned(
         kept = MetricSet.of(plan).kept_from(MetricSet.of(first.plan))
         paid = {reuse.metric for run in of_round for reuse in _reusable(plan, run)}
         new = [spec for spec in specs if spec.name not in (*kept, *paid)]
-        samples = (results.page(db, run, ResultFilter(), 0, _SAMPLED) for run in of_round)
-        rescorings.append(
-            one_round := Rescoring(
-                of_round, plan, kept, [estimate_scoring(runtime_of(home), new, page) for page in samples]
+        estimates = [
+            estimate_scoring(runtime_of(home), new, results.page(db, run, ResultFilter(), 0, _SAMPLED))
+            for run in of_round
+        ]
+        corrected = list(corrections_for(db, of_round)) if takes_corrections else []
+        for run in of_round if corrected else ():
+            again = estimate_scoring(
+                runtime_of(home), [spec for spec in specs if spec not in new], _sample_of(db, run, corrected)
             )
-        )
+            estimates.append(replace(again, conversations=0))
+        rescorings.append(one_round := Rescoring(of_round, plan, kept, corrected, estimates))
         check_scoring(plan, [run.spec for run in of_round], total([one_round]))
     return rescorings
+
+
+def corrections_for(db: Transaction, of_round: Sequence[Run]) -> Iterator[Correction]:
+    """Not where a prompt holds a label that was edited too, as the answer was then to another question."""
+    columns = [PromptColumns(run, run) for run in of_round]
+    return (
+        correction
+        for correction in corrections.since(db, of_round[0].round_id)
+        if not any(own.differ(correction.before, correction.after) for own in columns)
+    )
+
+
+def _sample_of(db: Transaction, run: Run, corrected: Sequence[Correction]) -> Page[Conversation]:
+    after = {correction.position: correction.after for correction in corrected[:_SAMPLED]}
+    sample = [replace(own, case=after[own.position]) for own in results.at_positions(db, run, [*after])]
+    return Page(sample, round(len(sample) * len(corrected) / len(after)))
 
 
 def total(rescorings: Sequence[Rescoring]) -> Estimate:
@@ -91,6 +122,7 @@ def queue(
     for source, run_id in zip(sources, new_ids, strict=True):
         rounds.take_answers(db, source, run_id, one_round.kept, against)
         rounds.reuse_scores(db, source, run_id, _reusable(one_round.plan, source))
+    corrections.take(db, runs.get(db, new_ids[0]).round_id, new_ids, one_round.corrected)
     return {source.id: run_id for source, run_id in zip(sources, new_ids, strict=True)}
 
 

@@ -136,10 +136,13 @@ class Runs:
     ) -> list[Run]:
         """New runs with the same answers, scored by `metrics` or else by their benchmark's present ones.
 
-        With `against`, the new runs are a pairwise judge's, and show only in comparisons with that run.
+        They take the expectations that were corrected since. With `against`, the new runs are a pairwise
+        judge's instead, and show only in comparisons with that run.
         """
         with self._database.read() as db:
-            rescorings = rescoring.planned(self._home, db, list(map(run_id_of, wanted)), metrics)
+            rescorings = rescoring.planned(
+                self._home, db, list(map(run_id_of, wanted)), metrics, takes_corrections=against is None
+            )
         for one_round in rescorings:
             perform(self._home, CheckTracks(tracks=(), plan=one_round.to_check))
         if watcher:
@@ -162,6 +165,11 @@ class Runs:
         with self._database.read() as db:
             return rescoring.total(rescoring.planned(self._home, db, list(map(run_id_of, wanted)), metrics))
 
+    def has_corrections(self, run: Run) -> bool:
+        """Whether any of its cases now expects something else of the same question."""
+        with self._database.read() as db:
+            return any(rescoring.corrections_for(db, [run]))
+
     def readiness_of(self, of: Sequence[Run]) -> list[Readiness]:
         """Whether each is green, and what has changed since it ran."""
         with self._database.read() as db:
@@ -183,11 +191,9 @@ class Runs:
         ):
             again = list(of_round)
             if {run.answers_id for run in again} == {run.id for run in own}:
-                was_outdated, is_outdated = (
-                    "metrics" in readiness.changed for readiness in self.readiness_of([asked, again[0]])
-                )
+                outdated, still = ({*state.changed} for state in self.readiness_of([asked, again[0]]))
                 had_no_verdict = asked.summary.pass_rate is None or self.misfit(asked)
-                if had_no_verdict or (was_outdated and not is_outdated):
+                if had_no_verdict or outdated - still:
                     return again
         return own
 
