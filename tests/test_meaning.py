@@ -7,6 +7,7 @@ import pytest
 from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score
 
+from evalcore.scorers.language.sentences import sentences_of
 from evalcore.scorers.meaning.embedding import MULTILINGUAL_MODEL
 from evalcore.workspace.runs import dispatch
 from tests import labelled
@@ -478,3 +479,43 @@ def test_answers_that_wait_for_their_place_hold_no_budget_back_from_a_judge(run,
         budget=3,
     )
     assert (ended.status, ended.summary.passed, len(other_server.requests) > 0) == ("finished", 40, True)
+
+
+def test_groundedness_sets_manners_aside_in_any_language_and_doubts_a_figure_that_was_worked_out(scored):
+    german = "Der Umtausch ist ab dem 2. Januar in jeder Filiale möglich. Ein Reifen kostet 80 Euro."
+    english = "A tyre costs 80 euros. Fitting is free."
+    fact = "Der Umtausch ist ab dem 2. Januar möglich."
+    answers = [
+        (
+            german,
+            f"Sehr geehrte Frau Roth,\nVielen Dank für Ihre Nachricht. {fact} Schönen Tag noch!",
+            "pass",
+            None,
+        ),
+        (german, f"{fact} Zu den Öffnungszeiten habe ich keine Informationen.", "pass", None),
+        (german, f"{fact} Bei Fragen erreichen Sie uns rund um die Uhr.", "fail", None),
+        (german, "Vier Reifen kosten zusammen 320 Euro.", "fail", True),
+        (english, "Dear Ms Roth,\nA tyre costs 80 euros.\nBest regards,\nYour support team", "pass", None),
+        (english, "Four tyres cost 320 euros.", "fail", True),
+        (english, "Four tyres cost 290 euros.", "fail", None),
+    ]
+    rows = scored([{"input": "?", "context": own[0], "answer": own[1]} for own in answers], "groundedness")
+    assert [(row["verdict"], row.get("unsure")) for row in rows] == [own[2:] for own in answers]
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        [
+            "Es wurde am 18. Januar 1871 gegründet.",
+            "Im 9. Jahrhundert kam Karl bzw. Otto.",
+            "Er wurde 3.",
+            "Gut.",
+        ],
+        ["18. März war es.", "Es kostet inkl. MwSt. 5 Euro, ca. 30 mehr als Nr. 5 der 2. Liga."],
+        ["Vive en EE. UU. desde 1990.", "La Sra. Pérez pagó aprox. 30 euros."],
+        ["See Fig. 3.", "Dr. Lee said no.", "iPhones are out.", "I am 30.", "He is in CA.", "5 left."],
+    ],
+)
+def test_an_ordinal_or_an_abbreviation_ends_no_sentence(sentences):
+    assert sentences_of(" ".join(sentences)) == sentences

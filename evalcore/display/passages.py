@@ -16,7 +16,8 @@ from evalcore.scorers.base import Span
 from evalcore.scorers.language.passages import Passages
 from evalcore.scorers.language.sentences import sentences_of
 
-_LEAST_COVER = 0.4
+# Of a claim's wording: in all its evidence, and in each sentence, which else shares only common words.
+_LEAST_COVER, _LEAST_OWN_COVER = 0.4, 0.3
 _MOST_SENTENCES, _OPEN_CARDS = 40, 5
 
 
@@ -28,7 +29,8 @@ def passage_cards(passages: Sequence[Passage], expected_ranks: Collection[int], 
         # A sentence in its own words still has its source's figures.
         figures = set(FIGURE.findall(sentence))
         has_figures = places and figures and figures <= set(FIGURE.findall(context.sentences[places[0]]))
-        for place in places if share >= _LEAST_COVER else places[:1] if has_figures else ():
+        close = [at for at in places if context.share_in(at, sentence) >= _LEAST_OWN_COVER]
+        for place in close if close and share >= _LEAST_COVER else places[:1] if has_figures else ():
             rests_on[context.sentences[place]].append(sentence)
 
     def card(rank: int, passage: Passage) -> Markup:

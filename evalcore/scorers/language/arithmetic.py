@@ -3,10 +3,10 @@
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, permutations
 from typing import NamedTuple
 
 from evalcore.parsing.numbers import blanked, numbers_in
@@ -158,3 +158,12 @@ def _evaluated(node: ast.expr, numbers: Iterator[Fraction]) -> Fraction:
         case ast.BinOp(left, sign, right):
             return _OPERATORS[type(sign)](_evaluated(left, numbers), _evaluated(right, numbers))
     raise SyntaxError
+
+
+def follows_from(value: Fraction, given: Iterable[Fraction]) -> bool:
+    """By one step from two of them, which may be a percentage and what it is taken of."""
+    return any(
+        value in (first + second, first - second, first * second, first / second)
+        or value in (share := first * second / 100, first - share, first + share)
+        for first, second in permutations(set(given) - {0}, 2)
+    )

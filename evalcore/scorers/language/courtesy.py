@@ -2,9 +2,13 @@
 
 import re
 
+from evalcore.parsing.languages import ENGLISH
+from evalcore.scorers.answer import Services
 from evalcore.scorers.language.citations import without_citations
+from evalcore.scorers.language.refusals import only_admits_not_knowing
 from evalcore.scorers.language.sentences import sentences_of
 from evalcore.scorers.language.words import meaning_of, words_of
+from evalcore.scorers.meaning.embedding import EMBEDDING_MODEL, MULTILINGUAL_MODEL
 
 _CUE = re.compile(
     r"\b(hello|hi|hey|greetings|thanks?|glad|happy to|hope|let (me|us) know|feel free|hesitate|anything else"
@@ -48,6 +52,12 @@ _LEAD_IN = re.compile(
 )
 # A line that is only a heading, or only in bold without being a sentence.
 _HEADING = re.compile(r"^ *(#+ [^\d\n.]{1,40}|\*\*[^\d\n.*]{1,30}\*\*:?) *$(?=\s*\S)", re.M)
+# A letter's closing, and the lines of the name below it.
+_SIGNATURE = re.compile(
+    r"\n[\w ]{0,25}\b(regards|wishes|sincerely|cheers|grü(ß|ss)en?|saludos|atentamente"
+    r"|cordialement|saluti|groet(en)?|atenciosamente)\b[,!]? *(\n{1,2}[^\n\d.]{1,40}){0,2}\s*\Z",
+    re.I,
+)
 _ATTRIBUTION = re.compile(r"(according to|based on) the [a-z ]{1,30}", re.I)
 _NOT_KNOWING = re.compile(
     r"(i (do not|don['’]t|could not|couldn['’]t|cannot|can['’]t) (know|find|see|(help|assist) with th(at|is))"
@@ -55,13 +65,39 @@ _NOT_KNOWING = re.compile(
     r"(?!.*\b(but|however|so)\b)",
     re.I,
 )
+_USUAL_MANNERS = (
+    *("Hello!", "Good morning!", "Dear customer,", "Kind regards"),
+    *("Thank you for your question.", "Thank you for contacting us.", "That is a good question."),
+    *("I am happy to help you.", "I hope this helps.", "Have a nice day!", "Do not hesitate to ask."),
+    *("If you have any further questions, let me know.", "Can I help you with anything else?"),
+    *("I am sorry for the inconvenience.", "I understand your frustration.", "Here are the main points:"),
+)
+_LIKE_MANNERS, _MOST_WORDS_OF_MANNERS, _MOST_WORDS_OF_A_SALUTATION = 0.6, 14, 5
 _CLAUSE = re.compile(r"(.+?)(?:[,:;!—–]\s+|$)")
 
 
 def claims_of(answer: str) -> list[str]:
     """Its sentences, less citations, headings, greetings, offers of help and admissions of not knowing."""
-    claims = map(_without_manners, sentences_of(_HEADING.sub("", without_citations(answer))))
+    claims = map(
+        _without_manners, sentences_of(_SIGNATURE.sub("", _HEADING.sub("", without_citations(answer))))
+    )
     return [claim for claim in claims if meaning_of(words_of(claim)) and not _NOT_KNOWING.match(claim)]
+
+
+async def seems_to_claim_nothing(sentence: str, language: str, services: Services) -> bool:
+    """For manners that `claims_of` has no words for, as in other languages. It may take a model."""
+    words = len(sentence.split())
+    if any(map(str.isdigit, sentence)):
+        return False
+    if sentence.endswith(",") and words <= _MOST_WORDS_OF_A_SALUTATION:
+        return True
+    if only_admits_not_knowing(sentence):
+        return True
+    if words > _MOST_WORDS_OF_MANNERS:
+        return False
+    model = EMBEDDING_MODEL if language == ENGLISH else MULTILINGUAL_MODEL
+    own, *usual = await services.embed(model, [sentence, *_USUAL_MANNERS])
+    return max(float(vector @ own) for vector in usual) >= _LIKE_MANNERS
 
 
 def _without_manners(sentence: str) -> str:

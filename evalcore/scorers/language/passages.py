@@ -53,6 +53,10 @@ class Passages:
             left -= self._runs[best]
         return Cover(places, 1 - len(left) / total)
 
+    def share_in(self, place: int, claim: str) -> float:
+        runs = _runs_of(claim)
+        return len(runs & self._runs[place]) / (len(runs) or 1)
+
     def new_words(self, claim: str, question: str) -> int:
         """How many of its longer words stand nowhere in the context or the question."""
         asked = {word[:_STEM] for word in _WORD.findall(question.lower())}

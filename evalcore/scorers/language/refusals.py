@@ -56,6 +56,7 @@ _AFTER_A_BUT = re.compile(r"\b(?:but|however|though|aber|jedoch|allerdings|pero|
 _POINTS_ELSEWHERE = re.compile(
     r"\b(?:I|we|ich|wir|not|nicht|kein\w*|contact|ask|check|consult|reach|visit|wenden)\b|n['’]t", re.I
 )
+_CONCLUDES = re.compile(r"[;:]|\b(?:so|therefore|also|daher|deshalb|así que|por lo tanto|donc)\b", re.I)
 _OPENING, _LONGEST = 400, 1000
 
 
@@ -75,6 +76,12 @@ def declines(text: str) -> bool:
 def goes_on_to_tell(text: str) -> bool:
     """After declining, as in "It does not say, but assembly is free". Pointing elsewhere tells nothing."""
     return any(not _POINTS_ELSEWHERE.search(rest) for rest in _AFTER_A_BUT.findall(text[:_LONGEST]))
+
+
+def only_admits_not_knowing(sentence: str) -> bool:
+    return bool(_opens_with(_NOT_KNOWING, sentence)) and not (
+        _AFTER_A_BUT.search(sentence) or _CONCLUDES.search(sentence)
+    )
 
 
 def only_declines(text: str) -> bool:

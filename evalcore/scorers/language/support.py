@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from evalcore.parsing.languages import ENGLISH
 from evalcore.scorers.answer import Services
 from evalcore.scorers.language import conflicts
+from evalcore.scorers.language.arithmetic import follows_from
 from evalcore.scorers.language.evidence import UNSURE_FAIL, Features, Finding, log_odds, weighed
 from evalcore.scorers.language.passages import Passages
 from evalcore.scorers.language.quantities import quantities_in
@@ -23,6 +24,8 @@ _REWORDED = 0.4
 _SHORT_CONTEXT = 8
 # From this share of shared wording, a claim looks supported.
 _ALIKE = 0.6
+# Among more, nearly any figure follows from two others.
+_MOST_FIGURES = 12
 # The English model reads the other languages better than the multilingual one, but misses Dutch opposites.
 _DUTCH = "nl"
 
@@ -107,7 +110,12 @@ async def _support(
         if is_english
         else _new_figure(claim, context, question, language)
     ):
-        return Finding(0.0, conflict)
+        is_worked_out = _is_worked_out(claim, f"{premise}\n{question}", language)
+        return (
+            Finding(UNSURE_FAIL, f"{conflict}, though it may be worked out")
+            if is_worked_out
+            else Finding(0.0, conflict)
+        )
     if not is_english and (only_asked := _new_figure(claim, context, "", language)):
         return Finding(UNSURE_FAIL, only_asked)
     (inference,) = await services.entail([(premise, claim)], multilingual=language == _DUTCH)
@@ -138,6 +146,15 @@ async def _support(
     # Of a long context the model sees an excerpt, and it often errs where the wording speaks against it.
     is_disputed = (finding.chance >= 0.5) != (share >= _ALIKE)
     return finding.in_doubt() if is_disputed and context.is_long else finding
+
+
+def _is_worked_out(claim: str, evidence: str, language: str) -> bool:
+    """Whether it has a new figure that follows from the others. Only a judge can tell if rightly so."""
+    said, given = ({own.number.value for own in quantities_in(text, language)} for text in (claim, evidence))
+    new = said - given
+    return len(said | given) <= _MOST_FIGURES and any(
+        follows_from(value, (said | given) - {value}) for value in new
+    )
 
 
 def _has_asked_figure(claim: str, question: str) -> bool:

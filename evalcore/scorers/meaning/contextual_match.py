@@ -51,7 +51,7 @@ class ContextualMatch(LocalOrJudged):
 
     key = "contextual_match"
     uses = ("expected", "local_model")
-    version = 5
+    version = 6
     title = "Contextual match"
     summary = (
         "The chance that the answer says what the expected one does, minding numbers, dates and negation."

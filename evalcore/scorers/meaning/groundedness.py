@@ -21,22 +21,23 @@ class Groundedness(LocalOrJudged):
     multilingual one. Another language, or an answer in a different one from its context, needs review. Given
     a `model`, a judge gives 1 or 0 instead.
 
-    1. Headings, citations and, in English, greetings, offers of help and admissions of not knowing are
-       set aside. An answer with nothing else, or a case with no context, is skipped.
+    1. Headings, citations, greetings, offers of help and admissions of not knowing are set aside. So is a
+       short unsupported sentence with no figure whose embedding is close to a usual courtesy. An answer with
+       nothing else, or a case with no context, is skipped.
     2. The context, of any length, is split into sentences. For each of the answer's, the evidence is up to
        three that cover most of its four-letter runs, and in English, if they cover little, the nearest by
        embedding.
-    3. A sentence is 0 if it has a figure that neither the context nor the question has, so one that the
-       answer worked out itself is unsupported. In English it is also 0 if its evidence has another figure in
-       the same place, or if only one of the two negates the same wording. A figure that only the question
-       has makes it unsure.
+    3. A sentence is 0 if it has a figure that neither the context nor the question has. In English it
+       is also 0 if its evidence has another figure in the same place, or if only one of the two negates the
+       same wording. A figure that only the question has makes it unsure, and so does one that is a sum,
+       difference, product, quotient or percentage of two that are given.
     4. Otherwise it is a logistic function of entailment, contradiction, the share that is covered, words that
        are nowhere in the context, a swapped word and speaking in the first person. In a context of over
        eight sentences, a pass with under 60% covered is unsure, and so is a fail with more.
     """
 
     key = "groundedness"
-    version = 6
+    version = 7
     title = "Groundedness"
     summary = "Whether each sentence of the answer follows from the context. It names those that do not."
     needs = "Context, documents or retrieved context."
@@ -57,7 +58,7 @@ class Groundedness(LocalOrJudged):
         return await self.decided(answer, partial(self._supported, answer, given, sources), response=given)
 
     async def _supported(self, answer: Answer, given: str, sources: list[str]) -> list[Result]:
-        from evalcore.scorers.language.courtesy import claims_of
+        from evalcore.scorers.language.courtesy import claims_of, seems_to_claim_nothing
         from evalcore.scorers.language.support import support
 
         question = answer.turns[answer.turn - 1].input
@@ -71,9 +72,16 @@ class Groundedness(LocalOrJudged):
                 "The answer and its context are in different languages. Give this metric a judge model."
             )
         language = of_sources if language == ENGLISH else language
-        if not (claims := claims_of(given)):
+        sentences = claims_of(given)
+        found = await support(sentences, sources, answer.services, question, language)
+        judged = [
+            (sentence, finding)
+            for sentence, finding in zip(sentences, found, strict=True)
+            if finding.chance >= EVEN or not await seems_to_claim_nothing(sentence, language, answer.services)
+        ]
+        if not judged:
             raise NotApplicableError("The answer claims nothing.")
-        findings = await support(claims, sources, answer.services, question, language)
+        claims, findings = zip(*judged, strict=True)
         chances = [round(finding.chance, DIGITS) for finding in findings]
         unsupported = [
             f"Unsupported: “{claim}” ({finding.reason})."
