@@ -1,19 +1,20 @@
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import stats
+from sqlalchemy import case
 
-from evalcore.analysis.comparing.comparison import _change, _is_queueing
+from evalcore.analysis.comparing.comparison import _change
 from evalcore.analysis.comparing.pairing import KINDS, Filter
 from evalcore.display.changes import label_of
 from evalcore.display.differences import marked
 from evalcore.display.gates import objection_to
-from evalcore.display.rankings import against_leader, caveat_of, summary_of
+from evalcore.display.rankings import against_leader, caveat_of, saving_among, summary_of
 from evalcore.display.runs import readiness_sentence
 from evalcore.domain.comparing.leaderboards import default_runs
 from evalcore.domain.runs.results import ResultFilter
+from evalcore.store.tables import tasks, turns
 from tests.helpers import echo_cases
 
 
@@ -305,12 +306,20 @@ def test_a_drift_in_time_is_no_change_however_steady(before, after, verdict):
     assert (label_of(change).words, change.p_value < 0.001) == (verdict, True)
 
 
-@pytest.mark.parametrize(("quickest", "is_queueing"), [(100, True), (400, False)])
-def test_waiting_for_another_track_of_the_round_is_not_being_slower(run, provider, quickest, is_queueing):
-    sides = [
-        SimpleNamespace(run=own) for own in run([{"input": "q"}], provider.track("a"), provider.track("b"))
-    ]
-    assert _is_queueing(sides, np.full(100, 100), np.linspace(quickest, 900, 100)) == is_queueing
+@pytest.mark.parametrize(("quickest", "is_slower"), [(100, False), (400, True)])
+def test_waiting_for_another_track_of_the_round_is_not_being_slower(
+    workspace, run, provider, quickest, is_slower
+):
+    made = run(echo_cases(50), provider.track("a"), provider.track("b"))
+    time = case((turns.c.run_id == made[0].id, 100), else_=quickest + 16 * turns.c.position)
+    with workspace.home.database.write() as db:
+        db.execute(turns.update().values(latency_ms=time))
+        db.execute(tasks.update().values(result=None))
+    board = workspace.comparing.analyse(*(own.id for own in made)).board
+    assert [change.outcome for change in board.comparisons[0].usage if change.unit == "milliseconds"] == [
+        "worse"
+    ] * is_slower
+    assert saving_among(board, board.entries) == "Of these 2, a v1 is the fastest." * is_slower
 
 
 def test_the_interval_of_a_score_from_0_to_1_stays_within_what_is_possible():

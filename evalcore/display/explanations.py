@@ -32,7 +32,10 @@ _FROM_CASE_TEXT = ("topic", "column")
 
 
 def noun_of(explanation: Explanation) -> str:
-    return "regression" if explanation.baseline else "failure"
+    if explanation.baseline:
+        return "regression"
+    # The run's own count of failures is of iterations.
+    return "failing case" if explanation.run.plan.settings.iterations > 1 else "failure"
 
 
 def statement_of(explanation: Explanation, *, with_text: bool = True) -> Statement:
@@ -100,7 +103,9 @@ def group_rows(explanation: Explanation, groups: Sequence[CaseGroup]) -> dict[st
     }
 
 
-def group_columns(explanation: Explanation, first: str = "Cause", counted: str = "Failures") -> list[Column]:
+def group_columns(
+    explanation: Explanation, first: str = "Cause", counted: str = "Failing cases"
+) -> list[Column]:
     sides = (Column(f"{counted} of the {side}", 1.6, True) for side in ("baseline", "candidate"))
     return [Column(first, 4), Column("Regressions" if explanation.baseline else counted, 2.5), *sides]
 
@@ -121,7 +126,7 @@ def slice_rows(explanation: Explanation, *, with_text: bool = True) -> dict[str,
 
 
 def slice_columns(explanation: Explanation) -> list[Column]:
-    counted = "Regressions, of those that passed" if explanation.baseline else "Failures"
+    counted = "Regressions, of those that passed" if explanation.baseline else "Failing cases"
     return [
         Column("Slice", 4),
         Column(counted, 2.5),

@@ -109,7 +109,7 @@ def _advice(board: Leaderboard, decision: Decision) -> list[str]:
     places = {contender.run_id: contender.place for contender in decision.contenders}
     left = [entry for entry in board.ranked if places.get(entry.run.id) in ("in", "no_worse")]
     close = [entry for entry in left if not board.is_behind.get(entry.run.id)]
-    saving = saving_among(close) if decision.question.goal != "no_worse" else ""
+    saving = saving_among(board, close) if decision.question.goal != "no_worse" else ""
     if decision.winner and decision.question.goal == "best" and saving:
         return [f"Too close to call: {listed([entry.name for entry in close])}. {saving}"]
     if decision.is_settled or decision.is_withdrawn or decision.cases < decision.total or not left:
@@ -122,14 +122,17 @@ def _advice(board: Leaderboard, decision: Decision) -> list[str]:
     ]
 
 
-def saving_among(close: Sequence[Entry]) -> str:
+def saving_among(board: Leaderboard, close: Sequence[Entry]) -> str:
     """Which of the runs that are too close to call is notably cheaper or, failing that, faster."""
     for kind, word in _SAVINGS.items():
         spent = {entry: cost for entry in close if (cost := entry.expense(kind)) is not None}
         if len(spent) == len(close) > 1:
             best, second = sorted(spent, key=spent.__getitem__)[:2]
             is_ahead = spent[second] > spent[best] * _NOTABLY_MORE
-            if is_ahead and (kind == "cost" or is_notably_longer(spent[second], spent[best])):
+            is_faster = is_notably_longer(spent[second], spent[best]) and not any(
+                {best.run.id, other.run.id} in board.queueing for other in close
+            )
+            if is_ahead and (kind == "cost" or is_faster):
                 return f"Of these {len(spent)}, {best.name} is the {word}."
     return ""
 
@@ -159,7 +162,7 @@ def _lead_figures(board: Leaderboard) -> str:
     named = listed(names) if len(names) <= _NAMED_RIVALS else f"{len(names)} other runs"
     causes = "chance" if all(entry.run.is_complete for entry in close) else "chance, or come from errors"
     gap = named and f"The gap to {named} could be {causes}."
-    return " ".join(filter(None, [f"{said}.", gap, saving_among(close)]))
+    return " ".join(filter(None, [f"{said}.", gap, saving_among(board, close)]))
 
 
 def _lead_on_baseline(board: Leaderboard) -> str:

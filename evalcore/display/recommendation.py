@@ -47,7 +47,7 @@ def _of_pair(board: Leaderboard, verdict: Statement) -> tuple[Statement, Tile]:
         sureness = Tile(_HOW_SURE, "Not settled", "Errors or unfinished cases could change it.")
         return Statement(lead, f"{counts}.", "warn", [verdict.figures]), sureness
     lead = f"{listed(names)} are level." if names[1:] else f"{names[0]} leads, but not clearly."
-    figures = f"{verdict.figures} {saving_among(board.entries)}".strip()
+    figures = f"{verdict.figures} {saving_among(board, board.entries)}".strip()
     sureness = Tile(_HOW_SURE, "Too close to call", "Either could be the better one.")
     return Statement(lead, figures, "info", verdict.details), sureness
 

@@ -246,7 +246,7 @@ def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[Metri
         if all(side.run.summary.median_latency_ms is not None for side in sides):
             first, second = pairing.both(*(side.usage(db, column) for side in sides))
             known: Flags = pairing.comparable & ~np.isnan(first + second)
-            if column == "latency_ms" and known.any() and _is_queueing(sides, first[known], second[known]):
+            if column == "latency_ms" and known.any() and is_queueing(sides, first[known], second[known]):
                 continue
             if (first + second)[known].any():
                 changes.append(
@@ -257,7 +257,7 @@ def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[Metri
     return changes
 
 
-def _is_queueing(sides: Sequence[Outcomes], *times: Floats) -> bool:
+def is_queueing(sides: Sequence[Outcomes], *times: Floats) -> bool:
     """Whether one took longer only by waiting for the other, which spares the quickest replies."""
     first, second = (side.run for side in sides)
     if not (isinstance(first.spec, ModelTrack) and isinstance(second.spec, ModelTrack)):

@@ -35,7 +35,8 @@ class Entry:
 
     @property
     def rate(self) -> float | None:
-        return self.run.summary.pass_rate
+        """None too where it was stopped with only answers that came ahead of their turn."""
+        return self.run.summary.pass_rate if self.cases else None
 
     @property
     def gain(self) -> float | None:
@@ -77,6 +78,8 @@ class Leaderboard:
     is_behind: dict[int, bool] = field(default_factory=dict)
     # How many unsure verdicts the narrowest of those leads may hang on.
     decisive_unsure: int = 0
+    # The ids of each two runs whose times differ only because one waited for the other.
+    queueing: set[frozenset[int]] = field(default_factory=set)
 
     @property
     def baseline(self) -> Run:
