@@ -393,3 +393,8 @@ def test_a_workbook_s_amounts_and_dates_follow_its_locale(imported):
         ["1,234.50 €"],
     ]
     assert expected(workbook(r"[$-409]mmmm\ d\,\ yyyy", '"€"#,##0.00')) == ["March 4, 2026", "€1,234.50"]
+
+
+def test_yaml_that_was_copied_from_a_web_page(imported):
+    (case,) = imported("cases.yaml", "-\xa0input:\xa0How heavy?\n\xa0\xa0expected:\xa05\xa0kg\n")
+    assert (case["input"], case["expected"]) == ("How heavy?", "5\xa0kg")

@@ -15,6 +15,7 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON_LITERAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?|true|false")
 _HASH_IN_TEXT = re.compile(r" +#[^\s#]")
 _ITEM = re.compile(r"^ *- ", re.M)
+_LAYOUT = re.compile(r"^[- \xa0]*(?:\w+:\xa0)?", re.M)
 _NOTHING = ("", "~", "null")
 # What each value counts as besides its text, since aliases can also multiply empty ones.
 _VALUE_SIZE = 16
@@ -22,6 +23,9 @@ _VALUE_SIZE = 16
 
 def load_yaml(text: str) -> Any:
     """Several documents in one file read as a list. Text that YAML would cut short is refused."""
+    if "\xa0" in text:
+        # What is copied from a web page has no-break spaces where YAML needs plain ones.
+        text = _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
     if (first := _ITEM.search(text)) and 1 + text.count(f"\n{first[0]}", first.end()) > limits.CASES:
         raise too_many_cases()
     reader = _Reader(yaml.parse(text, _Loader), text)
