@@ -354,3 +354,20 @@ def test_a_function_metric_scores_again_when_its_module_changed(workspace, run, 
         1,
         1,
     )
+
+
+def test_a_field_is_the_same_with_another_dash_or_a_number_sign(workspace, run):
+    pairs = {
+        ("42-46, JLN SULTAN", "42–46, Jln Sultan"): "pass",
+        ("Hauptstr. 12-14", "Hauptstr. 12 - 14"): "pass",
+        ("Hauptstr. 12-14", "Hauptstr. 1214"): "fail",
+        ("030/1234567", "030 1234567"): "pass",
+        ("RE-2026-0042", "#RE-2026-0042"): "pass",
+        ("C#", "C"): "fail",
+    }
+    cases = [
+        {"input": f"q{at}", "expected": {"value": wanted}, "said": json.dumps({"value": given})}
+        for at, (wanted, given) in enumerate(pairs)
+    ]
+    (made,) = run(cases, RECORDED, metrics=["field_match"])
+    assert [row["verdict"] for row in rows_of(workspace, made)] == list(pairs.values())

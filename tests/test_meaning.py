@@ -519,3 +519,42 @@ def test_groundedness_sets_manners_aside_in_any_language_and_doubts_a_figure_tha
 )
 def test_an_ordinal_or_an_abbreviation_ends_no_sentence(sentences):
     assert sentences_of(" ".join(sentences)) == sentences
+
+
+def test_lists_tables_times_and_addresses_are_read_as_a_person_would(scored):
+    places = "We deliver to Germany, Austria and the Netherlands."
+    prices = "Standard shipping costs €3.90. Express shipping costs €9.90."
+    table = "| Option | Price |\n|---|---|\n| Standard shipping | €3.90 |\n| Express shipping | €{} |"
+    hotline = "Die Hotline ist von 9:00 bis 18:00 Uhr erreichbar."
+    excluded = "Bremsbeläge sind von der Garantie ausgeschlossen."
+    grounded = [
+        (places, "We deliver to:\n- Germany\n- Austria\n- The Netherlands", "pass"),
+        (places, "Here are the countries:\n- Germany\n- Austria", "pass"),
+        (places, "We deliver to:\n- Germany\n- Spain", "fail"),
+        (prices, table.format("9.90"), "pass"),
+        (prices, table.format("8.90"), "fail"),
+        (hotline, "Die Hotline ist von 9 bis 18 Uhr erreichbar.", "pass"),
+        (hotline, "Die Hotline ist von 9 bis 20 Uhr erreichbar.", "fail"),
+        (
+            "Das Angebot gilt bis zum 31.03.2026 in allen Filialen.",
+            "Das Angebot gilt bis zum 31. März 2026.",
+            "pass",
+        ),
+        (excluded, f"Leider nicht. {excluded}", "pass"),
+        ("Schreiben Sie uns an service@velo.example.", "Schreiben Sie uns an support@velo.example.", "fail"),
+    ]
+    rows = scored([{"input": "?", "context": own[0], "answer": own[1]} for own in grounded], "groundedness")
+    assert [row["verdict"] for row in rows] == [own[2] for own in grounded]
+
+    where, cost = "Where do I send a claim?", "What does a return cost for non-members?"
+    matching = [
+        ("Bis wann kann ich heute noch bestellen?", "14 Uhr", "Bis 14:00 Uhr.", "pass"),
+        ("Bis wann kann ich heute noch bestellen?", "14 Uhr", "Bis 14:30 Uhr.", "fail"),
+        (where, "service@velo.example", "Send it to support@velo.example.", "fail"),
+        (where, "service@velo.example", "Send it to Service@velo.example.", "pass"),
+        (where, "https://velo.example/claims", "Use www.velo.example/claims/.", "pass"),
+        (cost, "€4.95", "Returns are free for non-members. Members pay €4.95.", "fail"),
+        (cost, "€4.95", "Non-members pay €4.95 for a return, while members return for free.", "pass"),
+    ]
+    cases = [{"input": own[0], "expected": own[1], "answer": own[2]} for own in matching]
+    assert [row["verdict"] for row in scored(cases, "contextual_match")] == [own[3] for own in matching]

@@ -215,10 +215,13 @@ def test_a_name_with_a_comma_is_one_source(workspace, write):
         ("returns.pdf, S. 2", {"page_content": "a", "metadata": {"source": "returns.pdf", "page": 1}}, 1),
         ("terms.pdf p. 1, returns.pdf p. 2", {"text": "a", "source": "returns.pdf", "page": 2}, 0.5),
         ("returns.pdf", {"text": "a", "source": "returns.pdf, p. 7"}, 1),
+        ("https://x.example/returns", {"text": "a", "source": "https://x.example/returns/#fees"}, 1),
+        ("https://x.example/returns", {"text": "a", "source": "https://x.example/returns-uk"}, 0),
+        ("Return Policy.pdf", {"text": "a", "source": "https://x.example/kb/Return%20Policy.pdf"}, 1),
         ("doc, p2", {"text": "a", "id": "p2"}, 0.5),
     ],
 )
-def test_a_source_may_name_its_pages(workspace, run, sources, passage, recall):
+def test_a_source_may_have_pages_or_be_an_address(workspace, run, sources, passage, recall):
     case = {"input": "q", "expected_sources": sources, "said": "a", "found": [passage]}
     (made,) = run([case], {"recorded": "said", "retrieved": "found"}, metrics=["retrieval"])
     assert made.summary.metrics["retrieval.recall"].mean == recall

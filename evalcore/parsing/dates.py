@@ -26,6 +26,7 @@ _WEEKDAY_FIRST = re.compile(r"([^\W\d_]{2,10})\.?,? (.{5,30}\d)")
 _DAY_AND_MONTH = re.compile(
     r"(?:(?<=\bam )|(?<=\bab )|(?<=\b(?:zum|vom|bis|dem|den) )|^)([0-3]?\d)\.(0?[1-9]|1[0-2])\.(?!\d)", re.I
 )
+_CLOCK = re.compile(r"\b(\d\d?):([0-5]\d)\b")
 _YEAR = re.compile(r"\d{4}")
 
 
@@ -77,6 +78,11 @@ def with_months_named(text: str, language: str) -> str:
 
     text = respell_dates(text, lambda day: f"{named(day.day, day.month)} {day.year}")
     return _DAY_AND_MONTH.sub(lambda found: named(int(found[1]), int(found[2])), text)
+
+
+def clock_times(text: str) -> str:
+    """Its times of day as numbers, so that 14:00 is found as the 14 of "14 Uhr" and 9:30 as 9.30."""
+    return "; ".join(f"{hour}.{minute}" for hour, minute in _CLOCK.findall(text))
 
 
 def _days(parts: dict[str, str], kind: str) -> tuple[date, ...]:

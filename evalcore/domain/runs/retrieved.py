@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from evalcore.domain.runs.results import Reply
 from evalcore.domain.text import UNSPACED, name_key, wording
 from evalcore.domain.tracks.requests import as_text
+from evalcore.parsing.addresses import bare_address
 from evalcore.parsing.json_text import whole_characters
 
 # Among a reply's extras, in the order of a passage's parts.
@@ -64,6 +65,8 @@ class Passage(NamedTuple):
         if len(source) <= _LONGEST_NAME and (cited := _WITH_PAGES.fullmatch(source.strip())):
             return self.is_named(cited[1]) and self._is_on(cited[2])
         head, is_chunk, _ = own.partition("#")
+        names += [bare_address(name) for name in (own, *names) if "://" in name]
+        source = bare_address(source.strip()) if "://" in source else source
         files = [name for name in map(file_in, (*names, head)) if name]
         names += [
             head * bool(is_chunk),

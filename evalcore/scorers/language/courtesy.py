@@ -4,6 +4,7 @@ import re
 
 from evalcore.parsing.languages import ENGLISH
 from evalcore.scorers.answer import Services
+from evalcore.scorers.language import stance
 from evalcore.scorers.language.citations import without_citations
 from evalcore.scorers.language.refusals import only_admits_not_knowing
 from evalcore.scorers.language.sentences import sentences_of
@@ -58,6 +59,11 @@ _SIGNATURE = re.compile(
     r"|cordialement|saluti|groet(en)?|atenciosamente)\b[,!]? *(\n{1,2}[^\n\d.]{1,40}){0,2}\s*\Z",
     re.I,
 )
+_SHORT_LIST = re.compile(
+    r"^(?P<lead>.{1,500}):\**[ \r]*\n{1,2}"
+    r"(?P<items>(?: *(?:[-*•]|\d{1,2}[.)])(?: \S+){1,4}[ \r]*(?:\n|\Z))+)",
+    re.M,
+)
 _ATTRIBUTION = re.compile(r"(according to|based on) the [a-z ]{1,30}", re.I)
 _NOT_KNOWING = re.compile(
     r"(i (do not|don['’]t|could not|couldn['’]t|cannot|can['’]t) (know|find|see|(help|assist) with th(at|is))"
@@ -78,10 +84,21 @@ _CLAUSE = re.compile(r"(.+?)(?:[,:;!—–]\s+|$)")
 
 def claims_of(answer: str) -> list[str]:
     """Its sentences, less citations, headings, greetings, offers of help and admissions of not knowing."""
-    claims = map(
-        _without_manners, sentences_of(_SIGNATURE.sub("", _HEADING.sub("", without_citations(answer))))
-    )
-    return [claim for claim in claims if meaning_of(words_of(claim)) and not _NOT_KNOWING.match(claim)]
+    text = _SIGNATURE.sub("", _HEADING.sub("", without_citations(answer)))
+    claims = map(_without_manners, sentences_of(_SHORT_LIST.sub(_as_sentences, text)))
+    return [
+        claim
+        for claim in claims
+        if meaning_of(words_of(stance.after_opening(claim))) and not _NOT_KNOWING.match(claim)
+    ]
+
+
+def _as_sentences(listed: re.Match[str]) -> str:
+    """An item of a few words says nothing without the words that lead to it."""
+    *before, lead = sentences_of(listed["lead"]) or [""]
+    if not _without_manners(f"{lead}:"):
+        return listed[0]
+    return "\n".join([*before, *(f"{lead}: {item}" for item in sentences_of(listed["items"])), ""])
 
 
 async def seems_to_claim_nothing(sentence: str, language: str, services: Services) -> bool:

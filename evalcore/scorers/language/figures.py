@@ -7,7 +7,7 @@ from itertools import pairwise
 from evalcore.domain.text import excerpt
 from evalcore.parsing.dates import days_meant
 from evalcore.parsing.languages import ENGLISH
-from evalcore.scorers.language.evidence import Finding
+from evalcore.scorers.language.evidence import UNSURE_FAIL, UNSURE_PASS, Finding
 from evalcore.scorers.language.quantities import SHARE, Quantity, quantities_in, units_named
 
 # Two workings of one calculation differ by about this much through rounding.
@@ -23,6 +23,13 @@ _HEDGE = re.compile(
     r"\b(not|no|or|than|over(?<!\d over)|under|least|most|between)\b|n['’]t|[<>÷+]|\d ?[×*] ?(?!10)\d", re.I
 )
 _OR = re.compile(r",? or (?:\w ?= ?)?[$€£]?")
+_FREE = re.compile(
+    r"(?<!not )(?<!n't )(?<!feel )(?<!nicht )(?<!-)"
+    r"\b(?:free|no charge|kostenlos|kostenfrei|gratis|gratuit[aoe]?s?)\b",
+    re.I,
+)
+_MONEY = re.compile(r"[$€£¥]|\b(?:euros?|dollars?|pounds?|EUR|USD|GBP)\b", re.I)
+_CLAUSE_END = re.compile(r"[.!?;,](?:\s|$)|\b(?:but|while|aber|pero|mais)\b")
 _WORDS_A_FIGURE = 2
 _NEARLY = 0.7
 
@@ -106,6 +113,24 @@ def alternative_figure(expected: str, answer: str) -> str | None:
         if len(others) == 1 and is_alike and _OR.fullmatch(answer, first.end, second.number.start):
             return others[0]
     return None
+
+
+def chance_beside_free(question: str, expected: str, answer: str) -> float:
+    """The most that it can be. "Free" is a rival of a price, and the clause closer to the question counts."""
+    if not (_MONEY.search(expected) and _FREE.search(answer)) or _FREE.search(f"{question} {expected}"):
+        return 1
+
+    def words(text: str) -> set[str]:
+        return {word[:6] for word in re.findall(r"[\w-]{4,}", text.casefold())}
+
+    priced, free = (
+        max(
+            (len(words(question) & words(own)) for own in _CLAUSE_END.split(answer) if kind.search(own)),
+            default=0,
+        )
+        for kind in (_MONEY, _FREE)
+    )
+    return 1 if priced > free else UNSURE_PASS if priced == free else UNSURE_FAIL
 
 
 def _is_converted(given: Quantity, wanted: Quantity) -> bool:

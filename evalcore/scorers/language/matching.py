@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from evalcore.domain.text import excerpt
+from evalcore.parsing.addresses import addresses_in, lacking_address
 from evalcore.parsing.dates import days_meant
 from evalcore.parsing.languages import ENGLISH, language_of
 from evalcore.scorers.answer import Services
@@ -22,6 +23,7 @@ from evalcore.scorers.language.evidence import (
 from evalcore.scorers.language.figures import (
     alternative_figure,
     by_figures,
+    chance_beside_free,
     respelled,
     without_what_is_converted,
 )
@@ -54,7 +56,17 @@ _LONGEST_QUESTION, _FEWEST_TO_TELL = 300, 4
 
 async def match(question: str, accepted: Sequence[str], answer: str, services: Services) -> Finding:
     """Against the accepted answer that it comes closest to."""
+    lacking = [lacking_address(text, answer) for text in accepted]
+    if all(lacking) and lacking_address(answer, question, *accepted):
+        return Finding(0.0, f"The answer has '{addresses_in(answer)[0]}' where '{lacking[0]}' is expected.")
     finding = await _matched(question, accepted, answer, services)
+    if finding.chance > UNSURE_FAIL and all(lacking):
+        return Finding(UNSURE_FAIL, f"The answer does not give '{lacking[0]}'.")
+    if (
+        finding.chance > UNSURE_FAIL
+        and (most := chance_beside_free(question, accepted[0], answer)) < finding.chance
+    ):
+        return Finding(most, "The answer also says that it is free.")
     if finding.chance > UNSURE_FAIL and all(lacks_formula(text, answer) for text in accepted):
         return Finding(UNSURE_FAIL, f"The answer does not have '{excerpt(accepted[0])}' in that form.")
     return finding

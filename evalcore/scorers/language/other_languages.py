@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz, utils
 
 from evalcore.domain.text import excerpt
-from evalcore.parsing.dates import with_months_named
+from evalcore.parsing.dates import clock_times, with_months_named
 from evalcore.parsing.languages import ENGLISH, language_of
 from evalcore.parsing.numbers import SPELLED_IN
 from evalcore.scorers.answer import Services
@@ -34,6 +34,7 @@ async def matched(
     ]
     answer = " ".join(sentence for sentence in dict.fromkeys(sentences) if sentence in closest)
     wanted, given, asked = (quantities_in(text, language) for text in (expected, answer, question))
+    given += quantities_in(clock_times(answer))
     if language_of(answer) == ENGLISH:
         answer = _AFTERNOON.sub(lambda time: f"{int(time[1]) % 12 + 12} o'clock", answer)
         given += quantities_in(answer)

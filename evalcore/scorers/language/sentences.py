@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from itertools import zip_longest
 
 _LONGEST = 500
 # These never end a sentence, in English, German, Spanish, French, Italian, Portuguese or Dutch.
@@ -23,13 +24,15 @@ _GOES_ON = re.compile(rf"(?:(?<![\w'’°])[^\W\d]|\b(?:{_ABBREVIATIONS.replace(
 # A line break inside a sentence, as PDF files and e-mails have them.
 _WRAPPED = re.compile(r"(?<=[\w,]) ?\n(?= ?[a-z(])|(?<=[a-z,]) ?\n(?=[$€£]?\d+(?![\d.)]|\s*:))")
 _LIST_MARK = re.compile(r"^\s*(?:[-*•>]|#+|\d{1,2}[.)])\s+(?=\S)")
+_TABLE = re.compile(r"^(?P<head> *\|.*)\n *\|[-:| ]+(?P<rows>(?:\n *\|.*)+)", re.M)
 _DECORATION = re.compile(r"\[\^?\d{1,2}(?:, ?\d{1,2})*\^?\]|\*\*|`")
 
 
 def sentences_of(text: str) -> list[str]:
     """Without list marks, emphasis and citation marks such as [1]."""
     found: list[str] = []
-    for line in _WRAPPED.sub(" ", _DECORATION.sub("", text).replace("\r\n", "\n")).splitlines():
+    plain = _DECORATION.sub("", text).replace("\r\n", "\n")
+    for line in _WRAPPED.sub(" ", _TABLE.sub(_as_lines, plain) if "|" in plain else plain).splitlines():
         parts: list[str] = []
         for part in _END.split((line if _DAY.match(line) else _LIST_MARK.sub("", line)).strip()):
             if parts and len(parts[-1]) < _LONGEST and _goes_on(parts[-1], part):
@@ -39,6 +42,18 @@ def sentences_of(text: str) -> list[str]:
         for part in parts:
             found += [part] if len(part) <= _LONGEST else textwrap.wrap(part, _LONGEST)
     return [sentence for sentence in found if any(map(str.isalnum, sentence))]
+
+
+def _as_lines(table: re.Match[str]) -> str:
+    """Each row of a Markdown table with its headings, as in "Option: Express, Price: €9.90."."""
+    titles, *rows = (
+        [cell.strip() for cell in line.strip().removeprefix("|").removesuffix("|").split("|")]
+        for line in (table["head"], *table["rows"].splitlines()[1:])
+    )
+    named = (zip_longest(titles[: len(row)], row, fillvalue="") for row in rows)
+    return "\n".join(
+        ", ".join(": ".join(filter(None, cell)) for cell in row if cell[1]) + "." for row in named
+    )
 
 
 def _goes_on(before: str, after: str) -> bool:

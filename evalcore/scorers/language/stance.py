@@ -7,9 +7,9 @@ from evalcore.scorers.answer import Services
 from evalcore.scorers.language.words import meaning_of, words_of
 
 _OPENING = re.compile(
-    r"\W*(?:(?:unfortunately|sadly|sorry),? )?"
+    r"\W*(?:(?:unfortunately|sadly|sorry|leider|lamentablemente|malheureusement|purtroppo|helaas),? )?"
     r"(?:(?P<yes>yes|yep|sure|certainly|of course|absolutely|definitely|correct|ja|oui|s[íì]|sim)"
-    r"|(?P<no>no|nope|nein|non|não|nee|(?:afraid |absolutely )?not))\s*(?:$|[,.!;:—–]|- )",
+    r"|(?P<no>no|nope|nein|nicht|non|não|nee|niet|(?:afraid |absolutely )?not))\s*(?:$|[,.!;:—–]|- )",
     re.I,
 )
 _CLAUSE_END = re.compile(r"[,;:]| (?:and|but|however|because|so|although) ", re.I)

@@ -6,11 +6,13 @@ import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
+from evalcore.parsing.addresses import addresses_in, lacking_address
+from evalcore.parsing.dates import clock_times, with_months_named
 from evalcore.parsing.languages import ENGLISH
 from evalcore.scorers.answer import Services
 from evalcore.scorers.language import conflicts
 from evalcore.scorers.language.arithmetic import follows_from
-from evalcore.scorers.language.evidence import UNSURE_FAIL, Features, Finding, log_odds, weighed
+from evalcore.scorers.language.evidence import UNSURE_FAIL, UNSURE_PASS, Features, Finding, log_odds, weighed
 from evalcore.scorers.language.passages import Passages
 from evalcore.scorers.language.quantities import quantities_in
 from evalcore.scorers.language.words import words_of
@@ -21,7 +23,7 @@ _PERSONAL = frozenset({"i", "me", "my"})
 _REFERS_BACK = re.compile(r"(It|Its|They|Their|This|These|That|He|She|His|Her)\b")
 # Below this share of shared wording, the claim may be a paraphrase of a sentence that was not found.
 _REWORDED = 0.4
-_SHORT_CONTEXT = 8
+_SHORT_CONTEXT, _FRAGMENT = 8, 3
 # From this share of shared wording, a claim looks supported.
 _ALIKE = 0.6
 # Among more, nearly any figure follows from two others.
@@ -56,6 +58,8 @@ async def support(
     question: str = "",
     language: str = ENGLISH,
 ) -> list[Finding]:
+    if language != ENGLISH:
+        claims, sources = ([with_months_named(text, language) for text in own] for own in (claims, sources))
     context = _context(tuple(sources))
     if not context.sentences:
         return [Finding(0.0, "The context has no words.")] * len(claims)
@@ -98,6 +102,10 @@ async def _support(
     is_english = language == ENGLISH
     if places and _wording(claim) == _wording(context.sentences[places[0]]):
         return Finding(1.0, "")
+    if address := lacking_address(claim, *context.sentences, question):
+        # With no rival in the context, it may be where the context is from.
+        has_rival = any(map(addresses_in, context.sentences))
+        return Finding(0.0 if has_rival else UNSURE_FAIL, f"the context does not give '{address}'")
     if is_english and share < _REWORDED and context.sentences[1:]:
         own, *vectors = await services.embed(EMBEDDING_MODEL, [claim, *context.sentences])
         places = [max(range(len(vectors)), key=lambda at: float(vectors[at] @ own)), *places[:2]]
@@ -136,6 +144,9 @@ async def _support(
         else "it does not follow from the context"
     )
     finding = weighed("support", features, reason)
+    # The model takes a name or a few words for no statement, and so for none that follows.
+    if finding.chance < 0.5 and len(claim.split()) <= _FRAGMENT and share == 1:
+        return finding.in_doubt() if inference.contradiction > 0.5 else finding._replace(chance=UNSURE_PASS)
     # A rule that is applied to the asker's own figure takes arithmetic, which the model cannot do.
     if (
         is_english
@@ -177,7 +188,8 @@ def _conflict(claim: str, best: str, premise: str, context: _Context, question: 
 def _new_figure(claim: str, context: _Context, question: str, language: str) -> str | None:
     if not (figures := quantities_in(claim, language, spelled=False)):
         return None
-    known = quantities_in("\n".join([*context.sentences, question]), language)
+    given = "\n".join([*context.sentences, question])
+    known = [*quantities_in(given, language), *quantities_in(clock_times(given))]
     new = (
         quantity
         for quantity in figures

@@ -24,8 +24,9 @@ class ContextualMatch(LocalOrJudged):
        concluding calculation that comes to the expected figure is 1.
     2. Otherwise both are reduced to word stems, with the spellings of numbers, units, dates, times and
        contractions made alike: two weeks are 14 days, and 5 pm is 17:00.
-    3. It is 0 if a number, date or time has given way to another, if one text negates wording that the
-       other has, if one says yes and the other no, or if the expected name is one of three or more guesses.
+    3. It is 0 if a number, date, time, or e-mail or web address has given way to another, if one text
+       negates wording that the other has, if one says yes and the other no, or if the expected name is one
+       of three or more guesses. A price is unsure if what was asked about is also said to be free.
     4. It is 1 if the answer holds the expected words in a row, with no doubt, qualifier, "but" or rival
        figure beside them.
     5. Otherwise it is 1 / (1 + e^−(bias + Σ weight × feature)). The features are word overlap, a missing

@@ -23,14 +23,15 @@ class Groundedness(LocalOrJudged):
 
     1. Headings, citations, greetings, offers of help and admissions of not knowing are set aside. So is a
        short unsupported sentence with no figure whose embedding is close to a usual courtesy. An answer with
-       nothing else, or a case with no context, is skipped.
+       nothing else, or a case with no context, is skipped. A table's row is read with its headings, and a
+       short item of a list with the words that lead to it.
     2. The context, of any length, is split into sentences. For each of the answer's, the evidence is up to
        three that cover most of its four-letter runs, and in English, if they cover little, the nearest by
        embedding.
-    3. A sentence is 0 if it has a figure that neither the context nor the question has. In English it
-       is also 0 if its evidence has another figure in the same place, or if only one of the two negates the
-       same wording. A figure that only the question has makes it unsure, and so does one that is a sum,
-       difference, product, quotient or percentage of two that are given.
+    3. A sentence is 0 if it has a figure or an address that neither the context nor the question has. In
+       English it is also 0 if its evidence has another figure in the same place, or if only one of the two
+       negates the same wording. A figure that only the question has makes it unsure, and so does one that is
+       a sum, difference, product, quotient or percentage of two that are given.
     4. Otherwise it is a logistic function of entailment, contradiction, the share that is covered, words that
        are nowhere in the context, a swapped word and speaking in the first person. In a context of over
        eight sentences, a pass with under 60% covered is unsure, and so is a fail with more.

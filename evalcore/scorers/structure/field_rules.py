@@ -14,12 +14,13 @@ KINDS = ("loose", "exact", "similar", "within")
 
 _USUAL_LIKENESS = Fraction(85, 100)
 _RULE = re.compile(rf"({'|'.join(KINDS)})\b\s*(.*)", re.I)
-# These marks change a figure or stand for a word, as in 1.38, -5, (5) and A & B.
+# These marks change a figure or stand for a word, as in 1.38, -5, (5), C# and A & B.
 _MEANINGFUL = re.compile(
-    r"(?<=\d)(?:[./:]|,(?=\d\d?\b))(?=\d)|(?<=\d)(?<!\d{3})-(?=\d\d?\b)"
-    r"|(?<![\w.,])[-.](?=\d)|^\((?=\d[\d.,]*\)$)|[%#&@]"
+    r"(?<=\d)(?:[.:]|/(?!\d{5})|,(?=\d\d?\b))(?=\d)|(?<=\d)(?<!\d{3})-(?=\d\d?\b)"
+    r"|(?<![\w.,])[-.](?=\d)|^\((?=\d[\d.,]*\)$)|(?<=[^\W\d])#(?!\d)|[%&@]"
 )
-_SPACED_SLASH = re.compile(r"(?<=\d) ?/ ?(?=\d)")
+_DASH = re.compile("[‐‑‒–—−]")
+_SPACED_MARK = re.compile(r"(?<=\d)(?: ?(/) ?| (-) )(?=\d)")
 # Not % or a currency, as Tax and Tax % are two fields.
 _DECORATION = re.compile(r"[.:/()'’?#*]")
 _ADDRESS = re.compile(r"\w@\w|://")
@@ -63,7 +64,7 @@ def loosely(text: str) -> str:
     """Without spaces and punctuation. In an e-mail or web address, every mark counts."""
     if _ADDRESS.search(text):
         return text
-    text = _SPACED_SLASH.sub("/", text)
+    text = _SPACED_MARK.sub(r"\1\2", _DASH.sub("-", text))
     kept = {at for found in _MEANINGFUL.finditer(text) for at in range(*found.span())}
     letters = (
         mark

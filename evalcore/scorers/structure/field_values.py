@@ -31,6 +31,7 @@ _TIME_OF_DAY = re.compile(
 )
 # With no figure in it but a rate.
 _REMARK = re.compile(r"(?<=\S) \((?:[^\d()]|\d[\d.,]{0,4} ?%)+\)$")
+_PIECES = frozenset({"pc", "pcs", "piece", "pieces", "unit", "units", "ea", "stk", "stück"})
 _WORD = re.compile(r"[^\W\d_]{2,}:?")
 
 
@@ -78,7 +79,7 @@ def amount_in(text: str) -> Fraction | None:
         # The sign tells how thousands are written.
         if name in ("eur", "euro", "euros"):
             return "€"
-        return "" if {name, name.removesuffix("s")} & _currency_names() else word[0]
+        return "" if name in _PIECES or {name, name.removesuffix("s")} & _currency_names() else word[0]
 
     return lone_number(_WORD.sub(unless_currency, _REMARK.sub("", text)).strip())
 
