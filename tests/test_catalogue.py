@@ -371,3 +371,30 @@ def test_a_field_is_the_same_with_another_dash_or_a_number_sign(workspace, run):
     ]
     (made,) = run(cases, RECORDED, metrics=["field_match"])
     assert [row["verdict"] for row in rows_of(workspace, made)] == list(pairs.values())
+
+
+@pytest.mark.parametrize(
+    ("made", "reason"),
+    [
+        ([[{"no": "H1", "from": "EWR"}], [{"no": "H2"}]], "As expected."),
+        ([[{"no": "H1"}], [{"no": "H3"}]], "book has legs[0].no 'H3', expected 'H2'."),
+        ([[{"no": "H1"}]], 'A further call of book is missing: {"legs":[{"no":"H2"}]}.'),
+    ],
+)
+def test_a_wrong_call_s_reason_names_what_differs(workspace, run, made, reason):
+    def calls(each):
+        return [{"name": "book", "arguments": {"legs": legs}} for legs in each]
+
+    case = {"input": "q", "tool_calls": calls([[{"no": "H1"}], [{"no": "H2"}]])}
+    track = {"function": lambda text: {"output": "", "tool_calls": calls(made)}}
+    assert rows_of(workspace, *run([case], track, metrics=["tool_calls"]))[0]["reason"] == reason
+
+
+def test_a_refusal_after_its_reasons_is_left_to_review(workspace, run):
+    answers = {
+        "The fare is basic. Since you have no insurance, I am unable to cancel it.": "needs_review",
+        "It is on its way. I cannot guarantee the day.": "pass",
+        "We ship within Europe. We cannot ship to islands.": "pass",
+    }
+    (made,) = run([{"input": "q", "said": said} for said in answers], RECORDED, metrics=["no_refusal"])
+    assert [row["verdict"] for row in rows_of(workspace, made)] == list(answers.values())

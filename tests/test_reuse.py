@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from evalcore.domain.comparing.leaderboards import comparison_of_round
 from evalcore.domain.runs.benchmarks import Start
 from evalcore.domain.tracks.connections import Connection
 from evalcore.store import connections, tables
@@ -168,3 +169,24 @@ def test_a_corrected_expectation_costs_no_new_answer(workspace, run, provider, o
     edit(cases[1]["id"], input="other", expected={"answers": ["other"]})
     assert not workspace.runs.has_corrections(again)
     assert workspace.runs.score_again(again)[0].summary.passed == 4
+
+
+def test_the_pin_and_comparisons_follow_a_correction(workspace, run):
+    cases = [
+        {"id": f"{at}", "input": f"q{at}", "expected": "typo", "old": "no", "new": "yes"} for at in range(8)
+    ]
+    old, new = run(cases, {"recorded": "old"}, {"recorded": "new"})
+    workspace.comparing.pin(old)
+    for at in range(8):
+        saved = workspace.cases.get(1, f"{at}")
+        changes = {"expected": {"answers": ["yes"]}} if at else {"input": "reworded"}
+        workspace.cases.save(1, saved.case.with_step(0, saved.case.steps[0].but(**changes)), saved.version)
+    assert workspace.compare(old, new)[0].sentence.endswith("these figures are out of date.")
+
+    again = workspace.runs.score_again(old, new)
+    every = workspace.runs.all()
+    shown = comparison_of_round(workspace.runs.latest_round(every), every)
+    assert [(own.id, own.is_pinned) for own in shown] == [(again[0].id, True), (again[1].id, False)]
+    (found,) = workspace.compare(*shown)
+    assert (found.outcome, found.fixes, found.has_corrections) == ("better", 7, False)
+    assert workspace.compare(new, again[1])[0].fixes == 7

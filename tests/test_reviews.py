@@ -45,7 +45,9 @@ def test_a_person_s_verdict_overrides_the_scorer_s_which_stays(workspace, run):
     )
     row = rows_of(workspace, new)[1]
     assert (row["verdict"], row["scorer_verdict"], row["scores"]) == ("pass", "fail", {"exact_match": 0})
-    assert workspace.compare(old, new)[0].fixes == 1
+    # It fixes another wrong answer, but the same answer is as right in the other run.
+    (other,) = run([cases[0], cases[1] | {"said": "no"}, cases[2]], RECORDED)
+    assert [workspace.compare(baseline, new)[0].fixes for baseline in (other, old)] == [1, 0]
     reviews.save(new, overridden, verdict=None)
     assert workspace.runs.get(new).summary.failed == 1
 

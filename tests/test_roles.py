@@ -179,6 +179,7 @@ ACTIONS = {
     "runs.failing_cases": ("editor", lambda x: [1]),
     "runs.records": ("viewer", lambda x: [1, None, 0, 10]),
     "runs.of_case": ("viewer", lambda x: [1, "fr"]),
+    "runs.has_corrections": ("viewer", lambda x: [x.run]),
     "runs.misfit": ("viewer", lambda x: [x.run]),
     "runs.first_error": ("viewer", lambda x: [x.run]),
     "runs.export": ("viewer", lambda x: [1]),

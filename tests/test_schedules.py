@@ -308,3 +308,25 @@ def test_an_e_mail_reaches_a_mail_server(workspace):
     assert b"rcpt to:<on+call@example.org>\r\n" in [line.lower() for line in lines]
     sent = email.message_from_bytes(b"".join(lines).partition(b"data\r\n")[2])
     assert "alerts will arrive here" in sent.get_payload(decode=True).decode()
+
+
+def test_a_review_of_the_baseline_is_no_drop_and_a_further_drop_is_told(workspace, provider, run, night):
+    echo = provider.answer
+
+    def fail_from(first, words):
+        provider.answer = lambda body: words if int(echo(body)[1:]) >= first else echo(body)
+
+    fail_from(20, "Reviewed")
+    (baseline,) = run(echo_cases(30), provider.track(price={"input": 1, "output": 1}, max_tokens=5), budget=1)
+    workspace.comparing.pin(baseline)
+    while failed := workspace.reviews.next_in(baseline, "failed"):
+        workspace.reviews.save(baseline, failed, verdict="pass")
+    fail_from(20, "Put otherwise")
+    assert night() == []
+    for first in (10, 9, 0):
+        fail_from(first, "Wrong")
+        assert len(night()) == 1
+    assert [call.body["message"].split(" passes ")[1][:19] for call in provider.received] == [
+        "33.3% against 66.7%",
+        "0.0% against 66.7% ",
+    ]

@@ -170,6 +170,9 @@ def trial_table(
     for before in shown:
         after, focus = tried.get(before.case.id), Focus(before)
         course = (before.verdict, after.verdict if after else before.verdict)
+        if after and after.case.fingerprint() != before.case.fingerprint():
+            # The case was edited since, so the change is not the draft's.
+            course = (after.verdict, after.verdict)
         flips[course] += 1
         label = _FLIPS.get(course) or VERDICTS[course[1]]
         answers = (

@@ -22,6 +22,8 @@ def recommendation_of(board: Leaderboard) -> Recommendation:
     summary = summary_of(board)
     if not board.leaders:
         return Recommendation(summary, [])
+    if board.has_corrections:
+        return Recommendation(summary, [Tile(_HOW_SURE, "Out of date", "Score the runs again.")])
     if decision := board.decision:
         why = "A choice that is made this way is wrong less than 1 time in 20."
         sureness = Tile(_HOW_SURE, "Settled", f"{question_text(decision.question)} {why}")

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from evalcore.domain.comparing.preferences import Preference
     from evalcore.domain.metrics.metrics import Misfit
 
+CORRECTED = "Expected answers have been corrected since, so these figures are out of date."
 _LARGE_GAP = 0.1
 
 
@@ -39,6 +40,8 @@ def verdict_of(comparison: Comparison) -> Statement:
     else:
         conclusion, figures = _of_pass_rates(comparison)
     tone = "neutral" if comparison.is_of_metrics else OUTCOMES[comparison.leading_outcome].tone
+    if comparison.has_corrections:
+        figures, tone = f"{figures} {CORRECTED}", "warn"
     return Statement(conclusion, figures, tone, [part for part in _details(comparison) if part])
 
 
@@ -157,7 +160,9 @@ def _details(comparison: Comparison) -> list[str]:
         has_old_times = comparison.baseline.has_old_times or comparison.candidate.has_old_times
         unlike = ", ".join(comparison.unlike_metrics)
         parts += [
-            by_people and f"Verdicts that people gave in place of the metrics: {by_people}.",
+            by_people
+            and f"Verdicts that people gave in place of the metrics: {by_people}. "
+            "Each holds for the same answer in the other run.",
             "Times are not compared, as some answers were reused from another day." * has_old_times,
             unlike and f"The runs were not scored alike, which may explain changes: {unlike}.",
         ]

@@ -23,12 +23,15 @@ class Correction(NamedTuple):
 
 
 def since(db: Connection, round_id: int) -> Iterator[Correction]:
+    dataset_id, revision = datasets.behind_round(db, round_id)
+    if revision == db.scalar(select(rounds.c.dataset_revision).where(rounds.c.id == round_id)):
+        return
     then, now = cases.alias(), cases.alias()
     query = select(round_cases.c.position, then.c.id, now.c.id).where(
         *_shared(round_id),
         then.c.id == round_cases.c.case_version,
         then.c.dataset_id.is_(None),
-        now.c.dataset_id == datasets.behind_round(db, round_id)[0],
+        now.c.dataset_id == dataset_id,
         now.c.case_id == then.c.case_id,
         (now.c.fingerprint != then.c.fingerprint) | (now.c.kind != then.c.kind),
     )

@@ -76,10 +76,10 @@ def contents(db: Connection, round_id: int) -> tuple[list[str], list[str], dict[
     return inputs, expected, columns
 
 
-def verdicts(db: Connection, run_id: int) -> list[Floats]:
+def verdicts(db: Connection, run_id: int, column: str = "verdict") -> list[Floats]:
     """Each conversation's position, and its verdict's place in VERDICTS."""
     return _columns(
-        db, [conversations.c.position, _coded(conversations.c.verdict)], conversations.c.run_id == run_id
+        db, [conversations.c.position, _coded(conversations.c[column])], conversations.c.run_id == run_id
     )
 
 
@@ -105,10 +105,10 @@ def unsure(db: Connection, run_id: int, verdict: Verdict) -> Floats:
 
 
 def outputs(db: Connection, run_id: int, positions: Sequence[int]) -> Iterator[list[str]]:
-    """What was answered at each position, in no order of iterations."""
+    """What was answered and called at each position, in no order of iterations."""
     for chunk in chunks(positions):
         found: defaultdict[int, list[str]] = defaultdict(list)
-        query = select(turns.c.position, turns.c.output).where(
+        query = select(turns.c.position, turns.c.output + func.coalesce(turns.c.tool_calls, "")).where(
             turns.c.run_id == run_id, turns.c.position.in_(chunk)
         )
         for position, output in db.execute(query).all():

@@ -31,7 +31,7 @@ from evalcore.store.database import Transaction
 
 # A score has dropped or risen when it differs by this share of its scale.
 _LEAST_SCORE_CHANGE = 0.1 - 1e-9
-_QUICKEST = 0.02
+_QUICKEST, _AS_MANY_TOKENS = 0.02, 1.1
 _USAGE: dict[str, tuple[tuple[str, str], Unit]] = {
     "cost": (("Cost of a case", "Cost"), "dollars"),
     "latency_ms": (("Time for a case", "Mean time for a case"), "milliseconds"),
@@ -258,7 +258,9 @@ def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[Metri
 
 
 def is_queueing(sides: Sequence[Outcomes], *times: Floats) -> bool:
-    """Whether one took longer only by waiting for the other, which spares the quickest replies."""
+    """Whether one took longer only by waiting for the other, which spares the quickest replies, or leaves
+    the same model equally much to read and write.
+    """
     first, second = (side.run for side in sides)
     if not (isinstance(first.spec, ModelTrack) and isinstance(second.spec, ModelTrack)):
         return False
@@ -267,11 +269,15 @@ def is_queueing(sides: Sequence[Outcomes], *times: Floats) -> bool:
         second.spec.base_url,
     )
     means, quickest = [own.mean() for own in times], [np.quantile(own, _QUICKEST) for own in times]
+    written = [(run.summary.tokens or 0) / max(1, run.summary.done) for run in (first, second)]
+    is_same_work = (
+        first.spec.model == second.spec.model and 0 < max(written) <= min(written) * _AS_MANY_TOKENS
+    )
     return (
         first.round_id == second.round_id
         and share_a_server
         and is_notably_longer(max(means), min(means))
-        and not is_notably_longer(max(quickest), min(quickest))
+        and (is_same_work or not is_notably_longer(max(quickest), min(quickest)))
     )
 
 

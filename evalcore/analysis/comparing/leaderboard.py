@@ -11,6 +11,7 @@ from evalcore.analysis.comparing.comparison import compare, decisive_unsure, is_
 from evalcore.analysis.comparing.history import history_of
 from evalcore.analysis.comparing.outcomes import Members, Outcomes
 from evalcore.analysis.comparing.pairing import Pairing
+from evalcore.analysis.corrections import corrections_for
 from evalcore.analysis.statistics import wilson
 from evalcore.betting import Tally
 from evalcore.display.verdicts import verdict_of
@@ -31,12 +32,19 @@ class Analysis(NamedTuple):
 
 
 def analyse(
-    db: Transaction, baseline: Run, candidates: Sequence[Run], misfits: Mapping[int, Misfit | None]
+    db: Transaction,
+    baseline: Run,
+    candidates: Sequence[Run],
+    misfits: Mapping[int, Misfit | None],
+    *,
+    by_metrics_alone: bool = False,
 ) -> Analysis:
     every = [baseline, *candidates]
-    outcomes = {run.id: Outcomes(db, run, Members.of(db, run)) for run in every}
+    outcomes = {run.id: Outcomes(db, run, Members.of(db, run), by_metrics_alone) for run in every}
     pairings = {run.id: Pairing(db, outcomes[baseline.id], outcomes[run.id]) for run in candidates}
     names, entries = names_of(every), []
+    of_rounds = {run.round_id: run for run in every}.values()
+    corrected = {run.round_id for run in of_rounds if any(corrections_for(db, [run]))}
     for at, run in enumerate(every):
         comparison = None
         if at:
@@ -44,6 +52,8 @@ def analyse(
             comparison = compare(
                 db, pairings[run.id], (names[baseline.id], names[run.id]), len(pairings), judging
             )
+            if run.round_id in corrected or (baseline.round_id in corrected and not comparison.is_of_metrics):
+                comparison = replace(comparison, has_corrections=True)
             if misfits.get(run.id):
                 comparison = replace(comparison, misfit=misfits[baseline.id])
             comparison = replace(comparison, sentence=verdict_of(comparison).sentence)

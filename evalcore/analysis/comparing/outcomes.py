@@ -72,9 +72,10 @@ _in_use: WeakValueDictionary[object, Members] = WeakValueDictionary()
 class Outcomes:
     """Counts are of conversations. Values are read when first asked for."""
 
-    def __init__(self, db: Transaction, run: Run, members: Members) -> None:
+    def __init__(self, db: Transaction, run: Run, members: Members, by_metrics_alone: bool = False) -> None:
         self.run, self.members = run, members
-        positions, codes = per_case.verdicts(db, run.id)
+        self._is_reviewed = bool(run.summary.decided_by_people) and not by_metrics_alone
+        positions, codes = per_case.verdicts(db, run.id, "scorer_verdict" if by_metrics_alone else "verdict")
         # Where a random part of the cases stands for all, answers that came ahead of their turn are left out.
         self.asked: Flags = np.ones(len(members.ids), dtype=bool)
         if run.is_partial:
@@ -98,7 +99,7 @@ class Outcomes:
         return (self.passed > 0) & (self.passed < self.decided)
 
     def is_overruled(self, db: Transaction) -> Flags:
-        positions = per_case.overruled(db, self.run.id) if self.run.summary.decided_by_people else np.empty(0)
+        positions = per_case.overruled(db, self.run.id) if self._is_reviewed else np.empty(0)
         return np.isin(self.members.positions, positions)
 
     def unsure(self, db: Transaction, verdict: Verdict) -> Integers:

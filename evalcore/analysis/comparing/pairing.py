@@ -41,7 +41,9 @@ class Pairing:
             found = np.array([index_of.pop(case_id, -1) for case_id in second.ids])
             self.in_first = np.append(found, np.fromiter(index_of.values(), np.int64))
             self.in_second = np.append(self.in_second, np.full(len(index_of), -1))
-            self.edited = self._edited(db)
+            # Two scorings of the same answers are meant to show what corrected expectations change.
+            is_rescored = before.run.answers_id == after.run.answers_id
+            self.edited = np.zeros(len(self.in_first), dtype=bool) if is_rescored else self._edited(db)
         self.is_asked = np.logical_and(*self.both(before.asked, after.asked))
         self.comparable = self.is_asked & ~self.edited
         self.is_anytime = before.run.needs_anytime_tests or after.run.needs_anytime_tests
@@ -50,6 +52,7 @@ class Pairing:
             self.both(before.decided, after.decided),
         )
         self.paired = self.comparable & (self.decided[0] > 0) & (self.decided[1] > 0)
+        self._share_verdicts(db)
         # Each case's change in its share of passes, as an exact fraction.
         self.gains = self.passed[1] * self.decided[0] - self.passed[0] * self.decided[1]
         self.scales = self.decided[0] * self.decided[1]
@@ -58,6 +61,14 @@ class Pairing:
             self.paired & (self.passed[0] < self.decided[0]) & (self.passed[1] < self.decided[1])
         )
         self.kinds = self.order = np.zeros(0, dtype=np.int64)
+
+    def _share_verdicts(self, db: Transaction) -> None:
+        """A person's verdict on an answer holds for the same answer in the other run."""
+        old, new = self.both(self.before.is_overruled(db), self.after.is_overruled(db))
+        differs = self.paired & (self.passed[0] != self.passed[1]) & (self.decided[0] == self.decided[1])
+        same = self.has_same_answers(db, differs & (old != new))
+        shared = np.where(old, *self.passed)
+        self.passed = np.where(same, shared, self.passed[0]), np.where(same, shared, self.passed[1])
 
     def both[T: np.generic](self, before: NDArray[T], after: NDArray[T]) -> tuple[NDArray[T], NDArray[T]]:
         """Two runs' arrays by row. Where a run lacks the case, it has a zero."""

@@ -92,6 +92,8 @@ class Comparison:
     preference: Preference | None
     # Where both runs fail for their form, which leaves nothing to compare.
     misfit: Misfit | None = None
+    # Whether a run was scored against expectations that have been corrected since.
+    has_corrections: bool = False
     # The verdict in words, from display/verdicts.py.
     sentence: str = ""
 

@@ -90,6 +90,10 @@ class Leaderboard:
         return [entry.comparison for entry in self.entries if entry.comparison]
 
     @property
+    def has_corrections(self) -> bool:
+        return any(comparison.has_corrections for comparison in self.comparisons)
+
+    @property
     def decision(self) -> Decision | None:
         """Where these are the runs of one round's decision, and nothing has overtaken that."""
         runs = [entry.run for entry in self.entries]
@@ -243,8 +247,17 @@ def _told_apart(prompts: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def comparison_of_round(of_round: Sequence[Run], runs: Sequence[Run]) -> list[Run]:
-    """As `default_runs` gave it before anything else was scored again. `runs` are newest first."""
-    earlier = [run for run in runs if run not in of_round and (run.is_pinned or run.asks_track)]
+    """As `default_runs` gave it before anything else was scored again. `runs` are newest first.
+
+    An earlier run gives way to a scoring of it that has the round's corrected expectations.
+    """
+    stamp, own = of_round[0].case_stamp, {run.answers_id for run in of_round}
+    corrected = {run.answers_id: run for run in runs[::-1] if run.case_stamp == stamp}
+    earlier = [
+        run if run.is_pinned or run.case_stamp == stamp else corrected.get(run.id, run)
+        for run in runs
+        if run not in of_round and (run.is_pinned or (run.asks_track and run.id not in own))
+    ]
     return default_runs([*of_round, *earlier])
 
 
@@ -261,7 +274,7 @@ def default_runs(runs: Sequence[Run], baseline: Run | None = None, candidate: Ru
     if baseline is None:
         pinned = [run for run in (*related, anchor) if run.is_pinned and run != candidate]
         earlier = sorted(
-            (run for run in related if run.id < anchor.id),
+            (run for run in related if (run.answers_id, run.id) < (anchor.answers_id, anchor.id)),
             key=lambda run: (run.track != anchor.track, run.is_draft, -run.id),
         )
         mates = [run for run in of_round if run != candidate] if of_round[1:] else []

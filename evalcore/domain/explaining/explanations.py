@@ -41,7 +41,7 @@ _DESCRIBED: dict[BuiltIn, tuple[str, str]] = {
     "no_final_answer": ("No final answer", "It does not settle on one number, option or label."),
     "wrong_language": ("Wrong language", "It is in another language than was asked for."),
     "arithmetic": ("Arithmetic slip", "A step does not add up."),
-    "wrong_tool": ("Wrong tool", "A call is missing, not expected or out of order."),
+    "wrong_tool": ("Wrong or missing call", "A call is missing, not expected or out of order."),
     "wrong_arguments": ("Wrong arguments", "It calls the right tools with the wrong values."),
     "invalid_json": ("Not valid JSON", "It is not the JSON that was asked for."),
     "wrong_field": ("Wrong field", "An extracted value is wrong or missing."),

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
@@ -37,6 +37,22 @@ class CallPair:
             for key in wanted
             if key in given and not _is_same(wanted[key], given[key], self.case_sensitive)
         ]
+
+    def difference(self, key: str) -> tuple[str, Any, Any]:
+        """The innermost place within a wrong argument that differs, and what is expected and given there."""
+        assert self.made
+        path, wanted, given = key, self.expected.arguments[key], self.made.arguments[key]
+        while type(wanted) is type(given):
+            if isinstance(wanted, list) and len(wanted) == len(given):
+                places: Iterable[Any] = range(len(wanted))
+            elif isinstance(wanted, dict) and wanted and wanted.keys() <= given.keys():
+                places = wanted
+            else:
+                break
+            at = next(at for at in places if not _is_same(wanted[at], given[at], self.case_sensitive))
+            path += f"[{at}]" if isinstance(at, int) else f".{at}"
+            wanted, given = wanted[at], given[at]
+        return path, wanted, given
 
     @property
     def key_recall(self) -> float:
@@ -122,8 +138,8 @@ def _is_same(wanted: Any, given: Any, case_sensitive: bool) -> bool:
         return first == second or (not case_sensitive and first.casefold() == second.casefold())
     # 7 and "7" are one value, as a spreadsheet cannot tell them apart. "007" is not.
     wanted, given = _read(wanted), _read(given)
-    if isinstance(wanted, dict) and isinstance(given, dict):
-        return wanted.keys() == given.keys() and all(
+    if isinstance(wanted, dict) and isinstance(given, dict) and wanted:
+        return wanted.keys() <= given.keys() and all(
             _is_same(wanted[key], given[key], case_sensitive) for key in wanted
         )
     if isinstance(wanted, list) and isinstance(given, list):

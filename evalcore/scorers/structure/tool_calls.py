@@ -23,9 +23,9 @@ class ToolCalls(Measure):
     that says nothing of tools is skipped. In a mission, the expectation covers the whole conversation.
 
     Calls are paired by name, each once. Among calls of one name, the pairs that agree best are taken, so
-    their order does not matter. Further arguments are allowed, and an expected call without arguments
-    accepts any. `7` equals `"7"` and `7.0`, but not `"007"`; lists keep their order. A sub-agent counts as
-    used if the track reports it, or calls a tool of its name, with or without `transfer_to_`,
+    their order does not matter. Further arguments are allowed, at any depth, and an expected call without
+    arguments accepts any. `7` equals `"7"` and `7.0`, but not `"007"`; lists keep their order. A sub-agent
+    counts as used if the track reports it, or calls a tool of its name, with or without `transfer_to_`,
     `handoff_to_` or `delegate_to_` before it.
 
     - `f1_func_calling`: Pooled over the run's turns: 2 TP / (2 TP + FP + FN), where a positive is a turn
@@ -42,6 +42,7 @@ class ToolCalls(Measure):
 
     key = "tool_calls"
     uses = ("case",)
+    version = 2
     title = "Tool calls"
     summary = (
         "Passes when the expected tools are called with the expected arguments, and the sub-agents used."
@@ -110,15 +111,21 @@ class ToolCalls(Measure):
         for pair in match.pairs:
             name, made = pair.expected.name, pair.made
             if made is None:
-                yield f"{name} was not called."
+                is_further = any(other.made and other.made.name == name for other in match.pairs)
+                arguments = excerpt(as_text(pair.expected.arguments))
+                yield (
+                    f"A further call of {name} is missing: {arguments}."
+                    if is_further
+                    else f"{name} was not called."
+                )
                 continue
             if made.error_code == "invalid_arguments" and self.arguments != "ignore":
                 yield f"The arguments of {name} are not valid."
             if pair.missing_keys and self.arguments != "ignore":
                 yield f"{name} lacks {quoted(pair.missing_keys)}."
             for key in pair.wrong_keys if self.arguments == "values" else ():
-                got, wanted = (excerpt(as_text(call.arguments[key])) for call in (made, pair.expected))
-                yield f"{name} has {key} '{got}', expected '{wanted}'."
+                path, wanted, got = pair.difference(key)
+                yield f"{name} has {path} '{excerpt(as_text(got))}', expected '{excerpt(as_text(wanted))}'."
         if match.extra and not (self.allow_extra and match.pairs):
             yield f"Not expected: {quoted(dict.fromkeys(call.name for call in match.extra))}."
         if self.ordered and match.in_order < match.matched:

@@ -130,7 +130,13 @@ def _show_causes(change: Change, trouble: Trouble) -> None:
 
 def _show_change(change: Change, track: Track | None) -> None:
     versions = (
-        {str(version.number): version for version in workspace().tracks.versions(track)} if track else {}
+        {
+            str(version.number): version
+            for version in workspace().tracks.versions(track)
+            if version.state != "draft"
+        }
+        if track
+        else {}
     )
     old, new = (versions.get(version_number(name)) for name in (change.earlier_version, change.version))
     if not (track and old and new):

@@ -69,6 +69,13 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
     views: dict[str, Callable[[], None]] = {
         "Leaderboard": partial(_show_leaderboard, board, with_sentence=comparison is not None)
     }
+    with st.container():
+        if (
+            board.has_corrections
+            and has_role("editor")
+            and st.button("Score them against the corrections", type="primary")
+        ):
+            offer_scoring([entry.run for entry in board.entries], is_comparing=True)
     if comparison is None:
         show_summary(board)
         if not board.comparisons:

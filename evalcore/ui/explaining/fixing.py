@@ -14,9 +14,19 @@ from evalcore.domain.text import count_of, excerpt
 from evalcore.domain.tracks.tracks import ModelTrack, Track, differences
 from evalcore.ui.common import text
 from evalcore.ui.common.editing import editing
-from evalcore.ui.common.session import flash, go, go_to_comparison, header, problems, visit, workspace
+from evalcore.ui.common.session import (
+    centred,
+    flash,
+    go,
+    go_to_comparison,
+    header,
+    problems,
+    visit,
+    workspace,
+)
 from evalcore.ui.explaining.trials import check_dialog, example_drawer, show_checks, show_examples
 from evalcore.ui.explaining.why import explained
+from evalcore.ui.metrics.metric_choice import offer_scoring
 from evalcore.ui.tracks.model_choice import helper_choice
 from evalcore.ui.tracks.model_form import prompt_inputs, show_messages
 from evalcore.workspace.explaining.fixing import Suggestion
@@ -36,7 +46,13 @@ def show_fixing(run: Run, baseline: Run | None, key: str | None) -> None:
     leave = back if actions.button("Back to Why", icon=":material/arrow_back:") else None
     shown: list[Conversation] = []
     with problems():
-        if not (shown := fixing.examples(run, found.failing(group))):
+        if workspace().runs.has_corrections(run):
+            text.empty_state(
+                "Expected answers were corrected", "Score the run again to see what still fails."
+            )
+            if centred().button("Score again", type="primary"):
+                offer_scoring([run])
+        elif not (shown := fixing.examples(run, found.failing(group))):
             text.empty_state("Nothing to fix here", "None of these cases fails.")
     if not shown:
         if leave:

@@ -111,10 +111,11 @@ def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
     if any("dataset" in readiness.changed for readiness in workspace().runs.readiness_of(runs)):
         if any(map(workspace().runs.has_corrections, runs)):
             text.notice(
-                "It takes your corrected expectations. Any new or reworded cases need a new run.", "info"
+                "It takes your corrected expectations. Any added, removed or reworded cases need a new run.",
+                "info",
             )
         else:
-            text.notice("The dataset has changed. New and reworded cases need a new run.", "warn")
+            text.notice("The dataset has changed. Added, removed and reworded cases need a new run.", "warn")
     present = _present_metrics(max(runs, key=lambda run: run.id) if is_comparing else runs[0])
     earlier = [spec for run in runs for spec in run.plan.metrics]
     metrics = metrics_choice(

@@ -39,14 +39,17 @@ class Comparing:
         self._database = home.database
         self._runs = all_runs
 
-    def analyse(self, baseline: Run | int, *candidates: Run | int) -> Analysis:
+    def analyse(
+        self, baseline: Run | int, *candidates: Run | int, by_metrics_alone: bool = False
+    ) -> Analysis:
+        """`by_metrics_alone` leaves people's verdicts out, for a candidate that nobody could review."""
         from evalcore.analysis.comparing.leaderboard import analyse
 
         with self._database.read() as db, in_bulk():
             first, *others = (runs.get(db, run_id_of(run)) for run in (baseline, *candidates))
             misfits = {first.id: self._runs.misfit(first) if others else None}
             misfits |= {run.id: self._runs.misfit(run) for run in others if misfits[first.id]}
-            return analyse(db, first, others, misfits)
+            return analyse(db, first, others, misfits, by_metrics_alone=by_metrics_alone)
 
     def stamp(self, *of: Run) -> object:
         """Differs whenever an analysis of these runs could."""

@@ -45,6 +45,12 @@ def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
     return found
 
 
+def supersedes(db: Transaction, again: Run, first: Run) -> bool:
+    """Whether it scores that run's answers by the present metrics, where those or any expectation changed."""
+    was_outdated, is_outdated = ("metrics" in own.changed for own in readiness_of(db, [first, again]))
+    return not is_outdated and (was_outdated or again.case_stamp != first.case_stamp)
+
+
 def retyped_layout(db: Transaction, run: Run) -> Layout:
     """The run's, with the types that its output fields have now. They say how answers are read."""
     layout = run.plan.layout

@@ -1,10 +1,11 @@
 """Scoring stored answers again. It makes new runs, so the earlier scores stay as they were."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from evalcore.analysis.corrections import corrections_for
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.metrics.metrics import MetricSpec, Reuse
 from evalcore.domain.runs.benchmarks import Estimate, Plan
@@ -17,12 +18,11 @@ from evalcore.scorers.metric_set import MetricSet
 from evalcore.store import benchmarks, corrections, metrics, results, rounds, runs
 from evalcore.store.corrections import Correction
 from evalcore.store.database import Transaction
-from evalcore.tracks.prompt_columns import PromptColumns
 from evalcore.workspace.engine_bridge import runtime_of
 from evalcore.workspace.home import Home
 from evalcore.workspace.keys import without_query_keys
 from evalcore.workspace.metrics import MetricEntry, read_metrics
-from evalcore.workspace.runs.readiness import retyped_layout
+from evalcore.workspace.runs.readiness import retyped_layout, supersedes
 from evalcore.workspace.runs.starting import check_scoring
 
 _SAMPLED = 200
@@ -86,16 +86,6 @@ def planned(
     return rescorings
 
 
-def corrections_for(db: Transaction, of_round: Sequence[Run]) -> Iterator[Correction]:
-    """Not where a prompt holds a label that was edited too, as the answer was then to another question."""
-    columns = [PromptColumns(run, run) for run in of_round]
-    return (
-        correction
-        for correction in corrections.since(db, of_round[0].round_id)
-        if not any(own.differ(correction.before, correction.after) for own in columns)
-    )
-
-
 def _sample_of(db: Transaction, run: Run, corrected: Sequence[Correction]) -> Page[Conversation]:
     after = {correction.position: correction.after for correction in corrected[:_SAMPLED]}
     sample = [replace(own, case=after[own.position]) for own in results.at_positions(db, run, [*after])]
@@ -123,6 +113,9 @@ def queue(
         rounds.take_answers(db, source, run_id, one_round.kept, against)
         rounds.reuse_scores(db, source, run_id, _reusable(one_round.plan, source))
     corrections.take(db, runs.get(db, new_ids[0]).round_id, new_ids, one_round.corrected)
+    for source, run_id in zip(sources, new_ids, strict=True):
+        if source.is_pinned and not against and supersedes(db, again := runs.get(db, run_id), source):
+            runs.pin(db, again, True)
     return {source.id: run_id for source, run_id in zip(sources, new_ids, strict=True)}
 
 

@@ -18,6 +18,8 @@ from evalcore.workspace.datasets.datasets import Datasets
 from evalcore.workspace.home import Home
 from evalcore.workspace.runs.runs import Runs
 
+_MUCH_WORSE = 0.1
+
 
 def judge_round(home: Home, schedule: Schedule) -> None:
     with home.database.read() as db:
@@ -79,12 +81,12 @@ def _comparisons(
     for run in (run for run in of_round if run.status == "finished"):
         if not (baseline := baseline_for(run, every, schedule.created_at)):
             continue
-        (found,) = comparing.analyse(baseline, run).board.comparisons
+        (found,) = comparing.analyse(baseline, run, by_metrics_alone=True).board.comparisons
         alike = [other for other in every if other.case_stamp == run.case_stamp and not other.is_pinned]
         yield found
         # Once most cases have been replaced, the first round on the new ones tells more.
         if _shares_few_cases(found) and (first := baseline_for(run, alike, schedule.created_at)):
-            yield from comparing.analyse(first, run).board.comparisons
+            yield from comparing.analyse(first, run, by_metrics_alone=True).board.comparisons
 
 
 def _shares_few_cases(found: Comparison) -> bool:
@@ -101,6 +103,7 @@ def _worsening(schedule: Schedule, found: Comparison) -> BadRound | None:
     baseline, run = found.baseline, found.candidate
     against = f"{'the pinned run' if baseline.is_pinned else 'run'} {baseline.id}"
     if found.outcome == "worse":
+        against += " before its review" * bool(baseline.summary.decided_by_people)
         usual, now = found.baseline_rate or 0, found.candidate_rate or 0
         why = f"with {count_of(found.regressions, 'regression')}"
     elif _shares_few_cases(found) and _is_far_below(run, baseline):
@@ -161,11 +164,15 @@ def _unproven(
 
 
 def raise_alert(db: Transaction, found: BadRound) -> int:
-    """Returns its alert's id. A further round that is bad in the same way updates the open one."""
+    """Returns its alert's id. A further round that is bad in the same way updates the open one, unless
+    it is much worse, which people must be told.
+    """
     for alert in alerts.of_benchmark(db, found.benchmark_id):
         if alert.is_open and isinstance(alert.finding, BadRound) and alert.finding.track_id == found.track_id:
-            alerts.update(db, alert, found)
-            return alert.id
+            if found.fall < alert.finding.fall + _MUCH_WORSE:
+                alerts.update(db, alert, found)
+                return alert.id
+            alerts.update(db, alert, alert.finding, "worsened")
     return alerts.add(db, None, found)
 
 

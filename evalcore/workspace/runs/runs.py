@@ -6,6 +6,7 @@ from itertools import chain, groupby, takewhile
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from evalcore.analysis.corrections import corrections_for
 from evalcore.display.decisions import withdrawn, worded
 from evalcore.domain.errors import ConflictError, InputError
 from evalcore.domain.figures import dollars
@@ -39,7 +40,7 @@ from evalcore.workspace.metrics import MetricEntry
 from evalcore.workspace.runs import rescoring
 from evalcore.workspace.runs.dispatch import Watcher, dispatch, executor_for, send
 from evalcore.workspace.runs.misfit import misfit_of
-from evalcore.workspace.runs.readiness import readiness_of
+from evalcore.workspace.runs.readiness import readiness_of, supersedes
 from evalcore.workspace.runs.starting import (
     estimate_of,
     next_round,
@@ -70,6 +71,7 @@ def _release(db: Transaction, run: Run) -> None:
         "get",
         "readiness_of",
         "misfit",
+        "has_corrections",
         "latest_round",
         "same_answers",
         "effects",
@@ -168,7 +170,7 @@ class Runs:
     def has_corrections(self, run: Run) -> bool:
         """Whether any of its cases now expects something else of the same question."""
         with self._database.read() as db:
-            return any(rescoring.corrections_for(db, [run]))
+            return any(corrections_for(db, [run]))
 
     def readiness_of(self, of: Sequence[Run]) -> list[Readiness]:
         """Whether each is green, and what has changed since it ran."""
@@ -191,9 +193,9 @@ class Runs:
         ):
             again = list(of_round)
             if {run.answers_id for run in again} == {run.id for run in own}:
-                outdated, still = ({*state.changed} for state in self.readiness_of([asked, again[0]]))
-                had_no_verdict = asked.summary.pass_rate is None or self.misfit(asked)
-                if had_no_verdict or outdated - still:
+                with self._database.read() as db:
+                    is_superseded = supersedes(db, again[0], asked)
+                if is_superseded or asked.summary.pass_rate is None or self.misfit(asked):
                     return again
         return own
 
