@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -175,5 +175,8 @@ class Comparison:
 
 def names_of(runs: Sequence[Run]) -> dict[int, str]:
     """By id, told apart where they are runs of the same track version."""
-    counts = Counter(run.name for run in {run.id: run for run in runs}.values())
-    return {run.id: f"{run.name} (run {run.id})" if counts[run.name] > 1 else run.name for run in runs}
+    # That all were scored again tells none from another.
+    are_all_rescored = not any(run.asks_track for run in runs)
+    names = {run.id: (replace(run, origin_id=None) if are_all_rescored else run).name for run in runs}
+    counts = Counter(names.values())
+    return {run_id: f"{name} (run {run_id})" if counts[name] > 1 else name for run_id, name in names.items()}

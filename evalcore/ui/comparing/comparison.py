@@ -69,15 +69,9 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
     views: dict[str, Callable[[], None]] = {
         "Leaderboard": partial(_show_leaderboard, board, with_sentence=comparison is not None)
     }
-    with st.container():
-        if (
-            board.has_corrections
-            and has_role("editor")
-            and st.button("Score them against the corrections", type="primary")
-        ):
-            offer_scoring([entry.run for entry in board.entries], is_comparing=True)
     if comparison is None:
         show_summary(board)
+        _offer_corrections(board)
         if not board.comparisons:
             show_figures(board.baseline)
     else:
@@ -85,6 +79,7 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
             show_summary(board)
         show_verdict(comparison)
         with st.container():
+            _offer_corrections(board)
             if comparison.candidate.is_draft and not comparison.candidate.is_active:
                 _show_draft(comparison.candidate)
             if comparison.is_of_metrics:
@@ -119,6 +114,11 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
     linked_tabs(views, "Pairwise judge" if is_open else None)
     if comparison and (case_id := st.query_params.get("case")):
         case_drawer(comparison, case_id)
+
+
+def _offer_corrections(board: Leaderboard) -> None:
+    if board.has_corrections and has_role("editor") and st.button("Score them again", type="primary"):
+        offer_scoring([entry.run for entry in board.entries], is_comparing=True)
 
 
 def _show_draft(run: Run) -> None:
