@@ -117,7 +117,10 @@ def pick_candidate(board: Leaderboard) -> Comparison | None:
     }
     key, named = f"focus {[*labels]} {visit()}", st.query_params.get("focus")
     # Among many runs the first question is which is best, and the first two may be the worst.
-    is_telling = board.comparisons[0].leading_outcome in ("better", "worse")
+    first = board.comparisons[0]
+    is_telling = first.leading_outcome == "worse" or (
+        first.leading_outcome == "better" and board.entries[1] in board.leaders
+    )
     usual = ALL if len(board.entries) >= MANY_RUNS or board.decision or not is_telling else next(iter(by_id))
     st.session_state.setdefault(key, named if named in labels else usual)
     # Many long names would push the verdict off the screen.

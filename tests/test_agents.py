@@ -242,3 +242,18 @@ def test_a_failure_that_a_retry_hid_is_kept_but_a_rate_limit_is_not(workspace, r
         True,
     )
     assert not any("retried_after" in row for row in others)
+
+
+def test_calls_that_the_track_does_not_read_are_not_taken_for_none(workspace, run, provider):
+    provider.serve = lambda call: {"text": "Done", "data": {"calls": [{"name": "cancel", "arguments": {}}]}}
+    cases = [{"input": "q", "tool_calls": []}]
+    with pytest.raises(InputError, match="does not say where its reply has them"):
+        run(cases, agent(provider), metrics=["tool_calls"])
+    rows = [
+        rows_of(workspace, *run(cases, agent(provider, tool_calls=path), metrics=["tool_calls"]))[0]
+        for path in ("data.tool_calls", "data.calls")
+    ]
+    assert ([row["verdict"] for row in rows], "at 'data.calls'" in rows[0]["reason"]) == (
+        ["error", "fail"],
+        True,
+    )

@@ -398,3 +398,19 @@ def test_a_refusal_after_its_reasons_is_left_to_review(workspace, run):
     }
     (made,) = run([{"input": "q", "said": said} for said in answers], RECORDED, metrics=["no_refusal"])
     assert [row["verdict"] for row in rows_of(workspace, made)] == list(answers.values())
+
+
+def test_an_amount_may_have_a_unit_but_not_another_currency(workspace, run):
+    pairs = {
+        ("19%", 0.19): "pass",
+        ("19%", "0.19%"): "fail",
+        ("2.5", "2,5 Std."): "pass",
+        ("€100.00", "100 EUR"): "pass",
+        ("€100.00", "$100.00"): "fail",
+    }
+    cases = [
+        {"input": f"q{at}", "expected.value (number)": wanted, "said": json.dumps({"value": given})}
+        for at, (wanted, given) in enumerate(pairs)
+    ]
+    (made,) = run(cases, RECORDED, metrics=["field_match"])
+    assert [row["verdict"] for row in rows_of(workspace, made)] == list(pairs.values())

@@ -496,6 +496,14 @@ def test_groundedness_sets_manners_aside_in_any_language_and_doubts_a_figure_tha
         (german, f"{fact} Bei Fragen erreichen Sie uns rund um die Uhr.", "fail", None),
         (german, "Vier Reifen kosten zusammen 320 Euro.", "fail", True),
         (english, "Dear Ms Roth,\nA tyre costs 80 euros.\nBest regards,\nYour support team", "pass", None),
+        (english, "I couldn't find that information. Please contact our support team.", "needs_review", None),
+        (
+            english,
+            "I don't know. I'd recommend checking our website or calling the shop.",
+            "needs_review",
+            None,
+        ),
+        ("Auf Akkus gibt es zwei Jahre Garantie.", "Auf Akkus gibt es zwei Monate Garantie.", "fail", None),
         (english, "Four tyres cost 320 euros.", "fail", True),
         (english, "Four tyres cost 290 euros.", "fail", None),
     ]

@@ -299,3 +299,14 @@ def test_commands_and_reports_say_when_answers_fail_for_their_form(run, cli, tmp
     for said in (cli("compare", 1, 2).output, (tmp_path / "report.html").read_text()):
         assert "Number match passes 8 of 8" in " ".join(said.split())
         assert "could be chance" not in said
+
+
+def test_category_gives_bbh_s_published_accuracy(public_data, run):
+    """Four of its worked answers go round in circles until they are cut off."""
+    outputs = json.loads((public_data / "bbh" / "cot" / "boolean_expressions.json").read_bytes())["outputs"]
+    cases = [
+        {"input": f"{at}", "expected": own["target"], "said": own["prediction"]}
+        for at, own in enumerate(outputs)
+    ]
+    (made,) = run(cases, {"recorded": "said"}, metrics=[{"type": "category", "labels": ["true", "false"]}])
+    assert (made.summary.passed, made.summary.failed) == (232, 18)

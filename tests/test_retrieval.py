@@ -225,3 +225,21 @@ def test_a_source_may_have_pages_or_be_an_address(workspace, run, sources, passa
     case = {"input": "q", "expected_sources": sources, "said": "a", "found": [passage]}
     (made,) = run([case], {"recorded": "said", "retrieved": "found"}, metrics=["retrieval"])
     assert made.summary.metrics["retrieval.recall"].mean == recall
+
+
+@pytest.mark.parametrize(
+    ("sources", "found", "verdict", "ranks"),
+    [
+        ("take 5 days", "['One, two.' \"It's far.\"\n 'Refunds take 5 days.']", "pass", "rank 3"),
+        ("a.pdf", "[{'source': 'b.pdf'}\n {'source': 'a.pdf'}]", "pass", "rank 2"),
+        ("a.pdf", "[Document(metadata={'source': 'a.pdf'}, page_content='One.')]", "pass", "rank 1"),
+        ("a.pdf", '["Refunds take 5 days."]', "needs_review", "which document"),
+        ("a.pdf", "b.pdf, c.pdf", "fail", "Not retrieved"),
+    ],
+)
+def test_passages_as_python_prints_them(workspace, run, sources, found, verdict, ranks):
+    case = {"input": "q", "expected_sources": sources, "said": "a", "found": found}
+    (row,) = rows_of(
+        workspace, *run([case], {"recorded": "said", "retrieved": "found"}, metrics=["retrieval"])
+    )
+    assert (row["verdict"], ranks in str(row)) == (verdict, True)

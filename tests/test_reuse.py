@@ -177,6 +177,7 @@ def test_the_pin_and_comparisons_follow_a_correction(workspace, run):
     ]
     old, new = run(cases, {"recorded": "old"}, {"recorded": "new"})
     workspace.comparing.pin(old)
+    workspace.reviews.save(new, *workspace.runs.of_case(new, "1"), verdict="fail")
     for at in range(8):
         saved = workspace.cases.get(1, f"{at}")
         changes = {"expected": {"answers": ["yes"]}} if at else {"input": "reworded"}

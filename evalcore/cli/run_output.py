@@ -20,7 +20,7 @@ from evalcore.display.gates import shortfall_of
 from evalcore.display.verdicts import misfit_sentence
 from evalcore.domain import figures
 from evalcore.domain.text import count_of, excerpt, quoted
-from evalcore.domain.tracks.tracks import RecordedTrack
+from evalcore.domain.tracks.tracks import RecordedTrack, holding_passages
 
 if TYPE_CHECKING:
     from evalcore.domain.runs.runs import Run
@@ -98,7 +98,11 @@ def _say_trouble(workspace: evalcore.Workspace, run: Run) -> None:
         say(f"{run.name}: {count_of(run.summary.retried, 'turn')} failed and had to be sent again.")
     if run.summary.needs_review and run.plan.metrics:
         ((first, *_),) = workspace.runs.page(run, ResultFilter("needs_review"), 0, 1).items
-        replayed = (run.spec.recorded, run.spec.retrieved) if isinstance(run.spec, RecordedTrack) else ()
+        replayed = (
+            (run.spec.recorded, *holding_passages(first.case.steps[0].variables))
+            if isinstance(run.spec, RecordedTrack)
+            else ()
+        )
         unused = quoted([name for name in run.plan.layout.variables if name not in replayed])
         hint = (
             f" Columns that are not read as expected: {unused}."

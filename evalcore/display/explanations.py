@@ -190,8 +190,10 @@ def trial_table(
     failing = sum(own.verdict == "fail" for own in shown)
     said = f"{failing} that fail and {len(shown) - failing} that pass, so that you see what an edit breaks."
     if tried:
+        failing = sum(own.verdict == "fail" and own.case.id in tried for own in shown)
+        these = "these" if all(own.case.id in tried for own in shown) else "the"
         said = (
-            f"The draft fixes {flips['fail', 'pass']} of these {count_of(failing, 'failure')} and breaks "
+            f"The draft fixes {flips['fail', 'pass']} of {these} {count_of(failing, 'failure')} and breaks "
             f"{flips['pass', 'fail']}. It was written beside them, so only a check tells if it is better."
         )
     return said, table("Cases in view", columns, rows)

@@ -9,7 +9,7 @@ from evalcore.scorers.base import Measure, NotApplicableError, Result, Span
 
 
 class TextScorer(Measure):
-    version = 4
+    version = 5
 
     extract: str | None = Field(
         default=None,

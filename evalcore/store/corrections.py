@@ -9,7 +9,7 @@ from evalcore.domain.datasets.cases import Case
 from evalcore.store import cases as stored_cases
 from evalcore.store import datasets
 from evalcore.store.inserting import chunks
-from evalcore.store.tables import cases, round_cases, rounds, scores
+from evalcore.store.tables import cases, conversations, round_cases, rounds, scores
 
 # Few, as a page only needs to know whether there is one.
 _READ_AT_ONCE = 200
@@ -43,7 +43,10 @@ def since(db: Connection, round_id: int) -> Iterator[Correction]:
 
 
 def take(db: Connection, round_id: int, run_ids: Sequence[int], corrected: Sequence[Correction]) -> None:
-    """Into a round that has yet to be scored. Scores against the old expectations no longer hold."""
+    """Into a round that has yet to be scored.
+
+    Scores against the old expectations no longer hold, nor do people's verdicts that agreed with them.
+    """
     if not corrected:
         return
     swap = round_cases.update().where(*_shared(round_id), round_cases.c.position == bindparam("place"))
@@ -53,6 +56,12 @@ def take(db: Connection, round_id: int, run_ids: Sequence[int], corrected: Seque
     )
     for positions in chunks(correction.position for correction in corrected):
         db.execute(scores.delete().where(scores.c.run_id.in_(run_ids), scores.c.position.in_(positions)))
+        agreed = conversations.update().where(
+            conversations.c.run_id.in_(run_ids),
+            conversations.c.position.in_(positions),
+            conversations.c.person_verdict == conversations.c.scorer_verdict,
+        )
+        db.execute(agreed.values(person_verdict=None, blind_verdict=None, verdict_by=None))
     kinds = select(cases.c.kind).where(*_shared(round_id), cases.c.id == round_cases.c.case_version)
     db.execute(
         rounds.update()

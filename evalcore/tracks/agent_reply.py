@@ -1,6 +1,6 @@
 """Reading an agent's reply, whole or streamed, by the paths of its track."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from itertools import pairwise
 from typing import Any
@@ -11,9 +11,11 @@ from evalcore.domain.datasets.cases import ToolCall
 from evalcore.domain.errors import CallError, InputError
 from evalcore.domain.runs.results import Reply, token_count
 from evalcore.domain.runs.retrieved import retrieval_extras
-from evalcore.domain.text import excerpt
+from evalcore.domain.text import excerpt, name_key
 from evalcore.domain.tracks.requests import as_text, at_path
 from evalcore.domain.tracks.tracks import AgentTrack
+
+_USUAL_CALL_KEYS = ("toolcalls", "functioncalls", "calls")
 
 
 def merged(events: list[Any]) -> Any:
@@ -61,6 +63,14 @@ def _call(spec: AgentTrack, item: Any) -> ToolCall:
     return tool_call_of(item | picked)
 
 
+def _places_of_calls(values: Iterable[Any], within: str = "") -> Iterator[str]:
+    """Not inside lists, which may hold the calls of earlier turns."""
+    for key, held in (entry for value in values if isinstance(value, dict) for entry in value.items()):
+        if name_key(key) in _USUAL_CALL_KEYS and isinstance(held, list) and held:
+            yield within + key
+        yield from _places_of_calls([held], f"{within}{key}.")
+
+
 def read_reply(
     spec: AgentTrack, events: list[Any], seconds: float = 0, remarks: Mapping[str, Any] | None = None
 ) -> Reply:
@@ -82,6 +92,10 @@ def read_reply(
             f"What stands at '{spec.tool_calls}' cannot be read as a tool call. {error} "
             "In the track, pick the fields that hold a call's name and its arguments."
         ) from None
+    if spec.tool_calls and not found(spec.tool_calls) and (path := next(_places_of_calls(events), None)):
+        raise CallError(
+            f"The reply has nothing at '{spec.tool_calls}', but tool calls at '{path}'. Pick that field."
+        )
     if not (found(spec.answer) or calls):
         raise CallError(f"The reply has nothing at '{spec.answer}': {excerpt(as_text(merged(events)), 200)}")
     outputs = {name: _joined(found(path)) for name, path in spec.outputs.items() if found(path)}

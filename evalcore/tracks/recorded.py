@@ -1,6 +1,5 @@
 """Answers that were given earlier and sit in a column: plain texts or whole conversations."""
 
-import ast
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,6 +19,7 @@ from evalcore.domain.text import name_key, quoted
 from evalcore.domain.tracks.tracks import RecordedTrack, retrieved_column
 from evalcore.models.halt import Halt
 from evalcore.parsing.json_text import read_json
+from evalcore.parsing.python_text import read_python
 from evalcore.tracks.base import Ask, Responder
 
 _ID = re.compile(r"[!-~]+")
@@ -91,8 +91,8 @@ def _answered_exchanges(cell: str) -> list[Exchange]:
 
 def _passages(cell: str) -> list[Any]:
     """A list in JSON or as pandas writes one, ids with commas between them, or else one passage."""
-    for read in (read_json, ast.literal_eval) if cell.lstrip().startswith("[") else ():
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    for read in (read_json, read_python) if cell.lstrip().startswith("[") else ():
+        with suppress(ValueError, TypeError, RecursionError):
             return list(read(cell.strip()))
     listed = re.split(r"\s*[,;\n]\s*", cell.strip().removeprefix("[").removesuffix("]"))
     return listed if all(map(_ID.fullmatch, listed)) else [cell] if cell else []

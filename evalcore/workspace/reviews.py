@@ -47,7 +47,8 @@ class Reviews:
     ) -> Conversation:
         """Set any of `verdict`, `rating` and `comment`. None takes one back.
 
-        `as_shown` refuses to replace a verdict or rating that was given since `conversation` was read.
+        `as_shown` refuses to replace a verdict or rating that was given since `conversation` was read,
+        and to take back another person's verdict.
         """
         for name in changes.keys() & {"blind_verdict", "verdict_by"}:
             raise InputError(f"'{name}' is not a known option.")
@@ -55,6 +56,9 @@ class Reviews:
         def changed(old: Review) -> Review:
             if as_shown:
                 _refuse_to_overrule_unseen(old, conversation.review, changes)
+                is_colleague_s = old.verdict and old.verdict_by not in (None, self._home.access.signature)
+                if is_colleague_s and changes.get("verdict", old.verdict) is None:
+                    raise ConflictError(f"That verdict is {old.verdict_by}'s. To replace it, give your own.")
             return old.but(**changes)
 
         with self._database.write() as db:

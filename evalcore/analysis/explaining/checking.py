@@ -10,6 +10,7 @@ import numpy as np
 from evalcore.analysis.comparing.comparison import pass_rate_test
 from evalcore.analysis.comparing.outcomes import Members, Outcomes
 from evalcore.analysis.comparing.pairing import Pairing
+from evalcore.analysis.corrections import corrections_for
 from evalcore.analysis.statistics import paired_test
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.explaining.explanations import MOST_CHECKS, Check, Unseen
@@ -96,6 +97,10 @@ def check_of(db: Transaction, run: Run, trial: Run) -> Check:
     pairing = Pairing(db, *(Outcomes(db, side, Members.of(db, side)) for side in (run, trial)))
     # Nobody has reviewed the draft's answers, so a person's verdict on the run's has no counterpart.
     pairing.paired &= ~pairing.both(pairing.before.is_overruled(db), pairing.after.asked)[0]
+    corrected = [own.position for own in corrections_for(db, [run])]
+    pairing.paired &= ~pairing.both(
+        np.isin(pairing.before.members.positions, corrected), pairing.after.asked
+    )[0]
     tries, paired, gains = trial.plan.check, pairing.paired, pairing.gains[pairing.paired]
     # The n-th check gets 2 / (n (n + 1)) of the 2.5% for "better". Any number of them add up to 5%.
     rivals = tries * (tries + 1) // 2

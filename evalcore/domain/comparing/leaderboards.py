@@ -275,7 +275,13 @@ def default_runs(runs: Sequence[Run], baseline: Run | None = None, candidate: Ru
         pinned = [run for run in (*related, anchor) if run.is_pinned and run != candidate]
         earlier = sorted(
             (run for run in related if (run.answers_id, run.id) < (anchor.answers_id, anchor.id)),
-            key=lambda run: (run.track != anchor.track, run.is_draft, -run.id),
+            key=lambda run: (
+                # Scored before its expectations were corrected, it only shows the correction.
+                run.answers_id == anchor.answers_id and run.case_stamp != anchor.case_stamp,
+                run.track != anchor.track,
+                run.is_draft,
+                -run.id,
+            ),
         )
         mates = [run for run in of_round if run != candidate] if of_round[1:] else []
         if pinned == of_round:

@@ -46,6 +46,10 @@ class Passage(NamedTuple):
     # All that it says of where it is from, such as a file's name and a title.
     document: str = ""
 
+    @property
+    def tells_its_origin(self) -> bool:
+        return bool(self.document or file_in((self.id or self.text).partition("#")[0]))
+
     def _is_on(self, pages: str) -> bool:
         """One that does not give its page may be on any."""
         names = (*self.document.split(_BETWEEN_NAMES), self.id)

@@ -1,9 +1,7 @@
 """Reading lists, flags and tool calls out of one cell, and writing lists back into one."""
 
-import ast
 import json
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +14,7 @@ from evalcore.domain.text import excerpt
 from evalcore.formats.tables.structured import clean, too_deep
 from evalcore.formats.tables.table import Cell, JsonLiteral, text_of
 from evalcore.formats.tables.yaml_text import plain_scalar
+from evalcore.parsing.python_text import read_python
 
 # Sentences hold commas, so lists of them are split at semicolons; a backslash keeps a separator.
 _BETWEEN_TEXTS = re.compile(r"(?<!\\);|\r\n|[\r\n]")
@@ -42,11 +41,10 @@ def structure(cell: Cell) -> Any:
                 json.loads(text, parse_float=JsonLiteral, parse_int=JsonLiteral, parse_constant=str), 1
             )
         except ValueError:
-            with warnings.catch_warnings(action="ignore"):
-                return structure(json.dumps(ast.literal_eval(text)))
+            return structure(json.dumps(read_python(text)))
     except RecursionError:
         raise too_deep() from None
-    except ValueError, SyntaxError, TypeError, MemoryError:
+    except ValueError, TypeError:
         return None
 
 

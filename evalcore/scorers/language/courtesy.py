@@ -2,11 +2,12 @@
 
 import re
 
+from evalcore.parsing.addresses import addresses_in
 from evalcore.parsing.languages import ENGLISH
 from evalcore.scorers.answer import Services
 from evalcore.scorers.language import stance
 from evalcore.scorers.language.citations import without_citations
-from evalcore.scorers.language.refusals import only_admits_not_knowing
+from evalcore.scorers.language.refusals import declines, only_admits_not_knowing
 from evalcore.scorers.language.sentences import sentences_of
 from evalcore.scorers.language.words import meaning_of, words_of
 from evalcore.scorers.meaning.embedding import EMBEDDING_MODEL, MULTILINGUAL_MODEL
@@ -78,6 +79,11 @@ _USUAL_MANNERS = (
     *("If you have any further questions, let me know.", "Can I help you with anything else?"),
     *("I am sorry for the inconvenience.", "I understand your frustration.", "Here are the main points:"),
 )
+_REFERRALS = (
+    "Please contact our support team.",
+    "I recommend checking the website or contacting customer service.",
+    "Please ask someone who can help you with that.",
+)
 _LIKE_MANNERS, _MOST_WORDS_OF_MANNERS, _MOST_WORDS_OF_A_SALUTATION = 0.6, 14, 5
 _CLAUSE = re.compile(r"(.+?)(?:[,:;!—–]\s+|$)")
 
@@ -101,10 +107,10 @@ def _as_sentences(listed: re.Match[str]) -> str:
     return "\n".join([*before, *(f"{lead}: {item}" for item in sentences_of(listed["items"])), ""])
 
 
-async def seems_to_claim_nothing(sentence: str, language: str, services: Services) -> bool:
-    """For manners that `claims_of` has no words for, as in other languages. It may take a model."""
+async def seems_to_claim_nothing(sentence: str, answer: str, language: str, services: Services) -> bool:
+    """For manners that `claims_of` has no words for, and a referral after not knowing."""
     words = len(sentence.split())
-    if any(map(str.isdigit, sentence)):
+    if any(map(str.isdigit, sentence)) or addresses_in(sentence):
         return False
     if sentence.endswith(",") and words <= _MOST_WORDS_OF_A_SALUTATION:
         return True
@@ -113,7 +119,8 @@ async def seems_to_claim_nothing(sentence: str, language: str, services: Service
     if words > _MOST_WORDS_OF_MANNERS:
         return False
     model = EMBEDDING_MODEL if language == ENGLISH else MULTILINGUAL_MODEL
-    own, *usual = await services.embed(model, [sentence, *_USUAL_MANNERS])
+    referrals = _REFERRALS if any(map(declines, sentences_of(answer))) else ()
+    own, *usual = await services.embed(model, [sentence, *_USUAL_MANNERS, *referrals])
     return max(float(vector @ own) for vector in usual) >= _LIKE_MANNERS
 
 

@@ -93,14 +93,15 @@ class Reading:
 
     @property
     def breaks_off(self) -> bool:
-        """A long answer that ends in mid-sentence has not come to its result."""
+        """Working that ends in mid-sentence has not come to its result."""
         text = self.whole.text.rstrip()
         line = text.rpartition("\n")[2]
         is_in_a_formula = line.endswith(("=", "+", ",", " *")) or (
             line.startswith("$") and line.count("(") > line.count(")")
         )
         is_in_a_sentence = len(line) > _LONGEST_BARE_ENDING and line[-1] not in ".!?。*)$"
-        return len(text) > _LONG and (is_in_a_formula or is_in_a_sentence)
+        is_dangling = "\n" in text and line.endswith((" and", " or", " the", " ="))
+        return is_dangling or (len(text) > _LONG and (is_in_a_formula or is_in_a_sentence))
 
     def emphasised(self) -> list[Span]:
         """Bold text, but for headings and labels."""

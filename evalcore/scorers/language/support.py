@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
+from evalcore.domain.text import FIGURE
 from evalcore.parsing.addresses import addresses_in, lacking_address
 from evalcore.parsing.dates import clock_times, with_months_named
 from evalcore.parsing.languages import ENGLISH
@@ -116,7 +117,7 @@ async def _support(
     if conflict := (
         _conflict(claim, best, premise, context, question)
         if is_english
-        else _new_figure(claim, context, question, language)
+        else _new_figure(claim, context, question, language) or _other_unit(claim, premise, language)
     ):
         is_worked_out = _is_worked_out(claim, f"{premise}\n{question}", language)
         return (
@@ -154,6 +155,11 @@ async def _support(
         and _has_asked_figure(claim, question)
     ):
         return finding.in_doubt()
+    # The model overlooks which fact belongs to what, and in other languages a word that was changed.
+    if finding.chance >= 0.5 and (
+        _joins_figures(claim, context, places) or (features["new_words"] and not is_english)
+    ):
+        return finding.in_doubt()
     # Of a long context the model sees an excerpt, and it often errs where the wording speaks against it.
     is_disputed = (finding.chance >= 0.5) != (share >= _ALIKE)
     return finding.in_doubt() if is_disputed and context.is_long else finding
@@ -166,6 +172,27 @@ def _is_worked_out(claim: str, evidence: str, language: str) -> bool:
     return len(said | given) <= _MOST_FIGURES and any(
         follows_from(value, (said | given) - {value}) for value in new
     )
+
+
+def _joins_figures(claim: str, context: _Context, places: Sequence[int]) -> bool:
+    said, *evidence = (
+        set(FIGURE.findall(text)) for text in (claim, *(context.sentences[at] for at in places))
+    )
+    given = said & set[str]().union(*evidence)
+    return not any(given <= own for own in evidence)
+
+
+def _other_unit(claim: str, premise: str, language: str) -> str | None:
+    """As two months for two years."""
+    known = quantities_in(premise, language)
+    for said in quantities_in(claim, language):
+        alike = [other for other in known if other.number.value == said.number.value]
+        if said.unit and alike and not any(other.equals(said) for other in known):
+            given, own = (
+                text[found.number.start : found.end] for text, found in ((premise, alike[0]), (claim, said))
+            )
+            return f"the context has '{given}', not '{own}'"
+    return None
 
 
 def _has_asked_figure(claim: str, question: str) -> bool:

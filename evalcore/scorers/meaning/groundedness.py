@@ -34,7 +34,8 @@ class Groundedness(LocalOrJudged):
        a sum, difference, product, quotient or percentage of two that are given.
     4. Otherwise it is a logistic function of entailment, contradiction, the share that is covered, words that
        are nowhere in the context, a swapped word and speaking in the first person. In a context of over
-       eight sentences, a pass with under 60% covered is unsure, and so is a fail with more.
+       eight sentences, a pass with under 60% covered is unsure, and so is a fail with more. So is any pass
+       that joins figures from several sentences or, outside English, has a word that the context lacks.
     """
 
     key = "groundedness"
@@ -78,7 +79,8 @@ class Groundedness(LocalOrJudged):
         judged = [
             (sentence, finding)
             for sentence, finding in zip(sentences, found, strict=True)
-            if finding.chance >= EVEN or not await seems_to_claim_nothing(sentence, language, answer.services)
+            if finding.chance >= EVEN
+            or not await seems_to_claim_nothing(sentence, given, language, answer.services)
         ]
         if not judged:
             raise NotApplicableError("The answer claims nothing.")

@@ -1,6 +1,7 @@
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,7 @@ from evalcore.scorers.structure.field_values import (
     amount_in,
     candidates_in,
     days_in,
+    has_other_currency,
     holding,
     offers_alternatives,
 )
@@ -47,7 +49,8 @@ class FieldMatch(Measure):
     must be there as often as expected. Fields, and columns of line items, that the case does not fill in are
     not checked. To require that a field is empty, expect `n/a` or `none`. A key fits its field
     whatever its case, spacing and punctuation, and may hold an object with a `value` or an `amount`.
-    A time beside a date, and a currency or a remark in brackets beside a number, do not count. Of several
+    A time beside a date, and a unit or a remark in brackets beside a number, do not count, nor a currency
+    unless another is expected. 0.19 is 19%. Of several
     objects, a format or example is set aside and a correction counts. Of those offered with "or", the worst
     counts. If others disagree, the case needs review.
 
@@ -181,6 +184,8 @@ class FieldMatch(Measure):
     def _is_same(self, name: str, field: schema.Field, wanted: FieldValue, found: Any) -> bool:
         sides = ([wanted], [found]) if isinstance(wanted, str) else (wanted, _listed(found))
         read = self._reader(self._rule(name), field.type, sides[0])
+        if field.type == "number" and has_other_currency(wanted, found):
+            return False
         return Counter(map(read, sides[0])) == Counter(map(read, sides[1]))
 
     def _rule(self, *names: str) -> FieldRule:
@@ -193,6 +198,7 @@ class FieldMatch(Measure):
         plain: Reader = partial(self._plain, rule, kind)
         if kind == "number" and rule.kind != "exact":
             plain = partial(_with_either_mark, plain, set(map(plain, wanted)))
+            plain = partial(_as_percentage, plain, {plain(own) for own in wanted if "%" in str(own)})
         if rule.kind not in ("similar", "within"):
             return plain
         targets = dict.fromkeys(map(plain, wanted))
@@ -228,6 +234,14 @@ def _with_either_mark(plain: Reader, amounts: Collection[Hashable], value: objec
     if (usual := plain(value)) in amounts or not isinstance(text := _unwrapped(value), str):
         return usual
     return next((own for mark in ",." if (own := plain(with_plain_mark(text, mark))) in amounts), usual)
+
+
+def _as_percentage(plain: Reader, percentages: Collection[Hashable], value: object) -> Hashable:
+    """0.19 is an expected 19%."""
+    number = plain(value)
+    if percentages and isinstance(number, Fraction) and "%" not in str(value) and 100 * number in percentages:
+        return 100 * number
+    return number
 
 
 def _unwrapped(value: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 from evalcore.chat.messages import json_in, objects_in
 from evalcore.parsing.dates import days_meant
 from evalcore.parsing.numbers import lone_number
+from evalcore.scorers.language.quantities import units_named
 from evalcore.scorers.structure.field_rules import value_named
 
 # In the words just before an object.
@@ -32,6 +33,9 @@ _TIME_OF_DAY = re.compile(
 # With no figure in it but a rate.
 _REMARK = re.compile(r"(?<=\S) \((?:[^\d()]|\d[\d.,]{0,4} ?%)+\)$")
 _PIECES = frozenset({"pc", "pcs", "piece", "pieces", "unit", "units", "ea", "stk", "stück"})
+_WITH_UNITS = ("de", "es", "fr")
+_CURRENCY = re.compile(r"[€£¥]|\b(?:EUR|GBP|JPY|CHF)\b|(?P<dollar>\$|\b(?:USD|CAD|AUD)\b)")
+_SIGNS = {"EUR": "€", "GBP": "£", "JPY": "¥"}
 _WORD = re.compile(r"[^\W\d_]{2,}:?")
 
 
@@ -79,9 +83,22 @@ def amount_in(text: str) -> Fraction | None:
         # The sign tells how thousands are written.
         if name in ("eur", "euro", "euros"):
             return "€"
-        return "" if name in _PIECES or {name, name.removesuffix("s")} & _currency_names() else word[0]
+        is_unit = name in _PIECES or any(units_named(name, language) for language in _WITH_UNITS)
+        return "" if is_unit or {name, name.removesuffix("s")} & _currency_names() else word[0]
 
     return lone_number(_WORD.sub(unless_currency, _REMARK.sub("", text)).strip())
+
+
+def has_other_currency(wanted: object, given: object) -> bool:
+    """Where both name theirs. A dollar sign may stand for any dollar."""
+    first, second = (
+        {
+            "$" if found["dollar"] else _SIGNS.get(found[0], found[0])
+            for found in _CURRENCY.finditer(str(value))
+        }
+        for value in (wanted, given)
+    )
+    return bool(first and second and not first & second)
 
 
 @cache

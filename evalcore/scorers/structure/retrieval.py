@@ -11,7 +11,7 @@ from evalcore.domain.runs.retrieved import Passage, file_in, retrieved_by, sourc
 from evalcore.domain.runs.summaries import MetricSummary
 from evalcore.domain.text import count_of, excerpt, quoted, wording
 from evalcore.scorers.answer import Answer
-from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result
+from evalcore.scorers.base import MAIN, Measure, NotApplicableError, Result, UndecidedError
 from evalcore.scorers.language.passages import Passages
 from evalcore.scorers.language.refusals import declines
 
@@ -71,6 +71,11 @@ class Retrieval(Measure):
         # Passages that name no document are looked up in the library's.
         for name in filter(file_in, set(sources).difference(*held)):
             texts = answer.services.wordings_of(file_in(name))
+            if not texts and passages and not any(passage.tells_its_origin for passage in passages):
+                raise UndecidedError(
+                    f"No passage says which document it is from, and there is no '{file_in(name)}' among "
+                    "your documents. Upload it, or give each passage a `source`."
+                )
             for passage, own in zip(passages, held, strict=True):
                 if (
                     passage.text

@@ -28,7 +28,7 @@ class Category(TextScorer):
     figure is accuracy. For each expected class, `category.f1.CLASS` is 2 × right / (expected + given),
     counted over turns, and `category.macro_f1` is their mean. **All figures** on the run's page has the
     confusion matrix. With over 500 classes there is only accuracy. A long answer that has the expected
-    label only as a word in passing needs review.
+    label only as a word in passing needs review, and working that breaks off has no label.
     """
 
     key = "category"
@@ -80,7 +80,9 @@ class Category(TextScorer):
                 return [opening[1]]
         if not self.labels:
             return [_label(text)]
-        for part in (*stated, *(_label(span.text) for span in reading.emphasised()[::-1]), _label(text)):
+        # Working that breaks off names labels without choosing one, unless it opened with its choice.
+        rest = _label(reading.sentences()[0].text if reading.breaks_off else text)
+        for part in (*stated, *(_label(span.text) for span in reading.emphasised()[::-1]), rest):
             mentions = re.findall(rf"(?<!\w)(?:({names})(?<!\bno)|{_DENIAL}\w+|(no)(?! \w))(?!\w)", part)
             if named := [label for label in dict.fromkeys(map("".join, mentions)) if label in labels]:
                 # An answer that offers several labels has not chosen one.

@@ -27,12 +27,17 @@ from evalcore.ui.common.session import (
 from evalcore.ui.explaining.trials import check_dialog, example_drawer, show_checks, show_examples
 from evalcore.ui.explaining.why import explained
 from evalcore.ui.metrics.metric_choice import offer_scoring
+from evalcore.ui.runs.run_list import auto_refresh, run_table
 from evalcore.ui.tracks.model_choice import helper_choice
 from evalcore.ui.tracks.model_form import prompt_inputs, show_messages
 from evalcore.workspace.explaining.fixing import Suggestion
 
 
 def show_fixing(run: Run, baseline: Run | None, key: str | None) -> None:
+    if run.is_active:
+        header("Fix the prompt", run.name)
+        auto_refresh([run], partial(run_table, key="scoring"))
+        return
     top = st.container()
     with st.container():
         found = explained(run, baseline)
@@ -51,7 +56,7 @@ def show_fixing(run: Run, baseline: Run | None, key: str | None) -> None:
                 "Expected answers were corrected", "Score the run again to see what still fails."
             )
             if centred().button("Score again", type="primary"):
-                offer_scoring([run])
+                offer_scoring([run], is_fixing=True)
         elif not (shown := fixing.examples(run, found.failing(group))):
             text.empty_state("Nothing to fix here", "None of these cases fails.")
     if not shown:

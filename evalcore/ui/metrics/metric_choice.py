@@ -102,7 +102,7 @@ def with_round(run: Run) -> list[Run]:
 
 
 @st.dialog("Score again", width="medium")
-def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
+def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False, is_fixing: bool = False) -> None:
     """One run, with which the others of its round are offered, or those that are being compared."""
     st.caption(
         "The stored answers are scored as a new run, so the earlier scores stay. The track is not called, "
@@ -137,6 +137,8 @@ def offer_scoring(runs: Sequence[Run], *, is_comparing: bool = False) -> None:
             scored = workspace().runs.score_again(*runs, metrics=metrics)
             if is_comparing:
                 go_to_comparison(scored)
+            if is_fixing:
+                go("playground", fix=scored[0].id)
             go("runs", "Scoring the stored answers.", run=scored[0].id)
 
 

@@ -141,12 +141,12 @@ def _show_agreement(check: JudgeCheck | None, overall: Agreement, earlier: str) 
         (
             "False passes",
             f"{shown.false_passes:,}",
-            f"of {shown.false_passes + shown.true_fails:,} that you failed",
+            f"of {shown.false_passes + shown.true_fails:,} that {_reviewers()} failed",
         ),
         (
             "False fails",
             f"{shown.false_fails:,}",
-            f"of {shown.false_fails + shown.true_passes:,} that you passed",
+            f"of {shown.false_fails + shown.true_passes:,} that {_reviewers()} passed",
         ),
     ]
     if check:
@@ -198,7 +198,7 @@ def show_disagreements(run: Run, *, is_beside_form: bool = False) -> str | None:
     page = workspace().reviews.disputed(run, page_offset(key, _LISTED), _LISTED)
     if not page.total:
         return None
-    st.subheader(f"Where you disagree: {page.total:,}", anchor=False)
+    st.subheader(f"Where {_reviewers()} disagree: {page.total:,}", anchor=False)
     rows = {
         f"{conversation.iteration} {conversation.case.id}": [
             Cell(
@@ -215,7 +215,12 @@ def show_disagreements(run: Run, *, is_beside_form: bool = False) -> str | None:
         ]
         for conversation in page.items
     }
-    columns = [Column("You", 1.4), Column("Answer", 5), Column("The metrics", 3.5)]
+    columns = [Column(_reviewers().capitalize(), 1.4), Column("Answer", 5), Column("The metrics", 3.5)]
     picked = record_table("Disagreements", columns, rows, pickable=not is_beside_form)
     pager(key, page.total, "conversations", _LISTED)
     return picked and picked.partition(" ")[2]
+
+
+def _reviewers() -> str:
+    """In a team, the verdicts may be anyone's."""
+    return "people" if workspace().home.access.signature else "you"

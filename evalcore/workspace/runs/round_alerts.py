@@ -106,6 +106,8 @@ def _worsening(schedule: Schedule, found: Comparison) -> BadRound | None:
         against += " before its review" * bool(baseline.summary.decided_by_people)
         usual, now = found.baseline_rate or 0, found.candidate_rate or 0
         why = f"with {count_of(found.regressions, 'regression')}"
+        if run.case_stamp != baseline.case_stamp:
+            why += f" among the {count_of(found.paired, 'case')} that they share"
     elif _shares_few_cases(found) and _is_far_below(run, baseline):
         usual, now = baseline.summary.pass_rate or 0, run.summary.pass_rate or 0
         why = "though most of its cases have changed since"

@@ -114,6 +114,13 @@ def check_scoring(plan: Plan, specs: Sequence[TrackSpec], estimated: Estimate) -
         raise InputError(
             f"A budget needs a price for everything that is called, and there is none for {quoted(unpriced)}."
         )
+    if any(metric.type == "tool_calls" for metric in plan.metrics):
+        for spec in specs:
+            if isinstance(spec, AgentTrack) and spec.tool_calls is None and spec.sub_agents is None:
+                raise InputError(
+                    f"Tool calls cannot be checked, as the track of the {spec.summary} does not say "
+                    "where its reply has them. Pick that field in the track, or take the metric out."
+                )
     outputs = [name for spec in specs if isinstance(spec, AgentTrack) for name in spec.outputs]
     outputs += [field.name for field in plan.layout.fields.outputs]
     is_open = any(isinstance(spec, FunctionTrack) for spec in specs)
