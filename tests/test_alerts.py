@@ -510,3 +510,21 @@ def test_time_alone_reaches_turns_that_were_dated_ahead_and_lets_an_alert_lapse(
     assert alerts() == []
     seen = [workspace.traffic.operations(now=NOW + timedelta(days=days)).alerts for days in (2, 90)]
     assert [[alert.ending for alert in own] for own in seen] == [[None], ["lapsed"]]
+
+
+def test_a_hotfix_in_the_middle_of_an_hour_mends_an_alert_whose_page_counts_only_its_version(workspace):
+    now = datetime.now(UTC).timestamp() // 3600 * 3600 + 1800
+
+    def release(version, turns, first, last, every):
+        workspace.traffic.add(
+            {"agent": "a", "version": version, "time": now - 3600 * (first - (first - last) * at / turns)}
+            | ({"error_code": "x"} if at % every == every - 1 else {})
+            for at in range(turns)
+        )
+        return workspace.alerts.open()
+
+    release("v1", 2000, 120, 12, 50)
+    assert len(release("v2", 500, 12, 6, 8)) == 1
+    (alert,) = release("v3", 30, 6, 5.9, 30)
+    assert workspace.alerts.trouble(alert.id).error_codes == [("x", 62)]
+    assert release("v3", 470, 5.9, 4, 42) == []

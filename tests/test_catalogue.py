@@ -363,6 +363,7 @@ def test_a_field_is_the_same_with_another_dash_or_a_number_sign(workspace, run):
         ("Hauptstr. 12-14", "Hauptstr. 1214"): "fail",
         ("030/1234567", "030 1234567"): "pass",
         ("RE-2026-0042", "#RE-2026-0042"): "pass",
+        ("LOT 2,4,6 JALAN 7", "Lot 2, 4, 6 Jalan 7"): "pass",
         ("C#", "C"): "fail",
     }
     cases = [
@@ -407,6 +408,9 @@ def test_an_amount_may_have_a_unit_but_not_another_currency(workspace, run):
         ("2.5", "2,5 Std."): "pass",
         ("€100.00", "100 EUR"): "pass",
         ("€100.00", "$100.00"): "fail",
+        ("RM20.40", "MYR 20.40"): "pass",
+        ("RM20.40", "USD 20.40"): "fail",
+        ("SEK 20.40", "NOK 20.40"): "fail",
     }
     cases = [
         {"input": f"q{at}", "expected.value (number)": wanted, "said": json.dumps({"value": given})}

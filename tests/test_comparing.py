@@ -307,13 +307,17 @@ def test_a_drift_in_time_is_no_change_however_steady(before, after, verdict):
 
 
 @pytest.mark.parametrize(
-    ("model", "quickest", "is_slower"), [("other", 100, False), ("other", 400, True), ("same", 400, False)]
+    ("model", "quickest", "is_slower"),
+    [("other", 100, False), ("other", 400, True), ("same", 400, False), ("other", 160, False)],
 )
 def test_waiting_for_another_track_of_the_round_is_not_being_slower(
     workspace, run, provider, model, quickest, is_slower
 ):
     made = run(echo_cases(50), provider.track("a", model="same"), provider.track("b", model=model))
-    time = case((turns.c.run_id == made[0].id, 100), else_=quickest + 16 * turns.c.position)
+    time = case(
+        (turns.c.run_id == made[0].id, 100),
+        else_=quickest + (16 if quickest != 160 else 1) * turns.c.position,
+    )
     with workspace.home.database.write() as db:
         db.execute(turns.update().values(latency_ms=time))
         db.execute(tasks.update().values(result=None))

@@ -548,6 +548,11 @@ def test_lists_tables_times_and_addresses_are_read_as_a_person_would(scored):
             "Das Angebot gilt bis zum 31. März 2026.",
             "pass",
         ),
+        (
+            "Kurt Coleman hatte mit 7 Interceptions ein Karrierehoch und führte damit die Mannschaft an.",
+            "Kurt Coleman hatte 7 Interceptions – ein Karrierehoch.",
+            "pass",
+        ),
         (excluded, f"Leider nicht. {excluded}", "pass"),
         ("Schreiben Sie uns an service@velo.example.", "Schreiben Sie uns an support@velo.example.", "fail"),
     ]
@@ -558,6 +563,9 @@ def test_lists_tables_times_and_addresses_are_read_as_a_person_would(scored):
     matching = [
         ("Bis wann kann ich heute noch bestellen?", "14 Uhr", "Bis 14:00 Uhr.", "pass"),
         ("Bis wann kann ich heute noch bestellen?", "14 Uhr", "Bis 14:30 Uhr.", "fail"),
+        ("Wie endete das Spiel?", "20-18", "Das Spiel endete 20:18.", "pass"),
+        ("Who won the game?", "Broncos", "The Patriots won, beating the Broncos 20–18.", "fail"),
+        ("Who won the game?", "Broncos", "The Broncos won, beating the Patriots 20–18.", "pass"),
         (where, "service@velo.example", "Send it to support@velo.example.", "fail"),
         (where, "service@velo.example", "Send it to Service@velo.example.", "pass"),
         (where, "https://velo.example/claims", "Use www.velo.example/claims/.", "pass"),

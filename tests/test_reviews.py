@@ -226,3 +226,12 @@ def test_a_blind_verdict_that_is_taken_back_no_longer_counts(workspace, run):
     check, following = workspace.reviews.sample(ended)
     assert (check.labels, check.corrected_rate, workspace.reviews.agreement(ended).labels) == (3, 1, 3)
     assert following.key not in [conversation.key for conversation in labelled]
+
+
+def test_a_verdict_reaches_a_scoring_that_was_made_meanwhile(workspace, run):
+    (first,) = run(answered("yes", "yes"), RECORDED)
+    (again,) = workspace.runs.score_again(first)
+    workspace.reviews.save(again, *workspace.runs.of_case(again, "1"), verdict="pass")
+    for case_id in ("0", "1"):
+        workspace.reviews.save(first, *workspace.runs.of_case(first, case_id), verdict="fail")
+    assert [row["verdict"] for row in rows_of(workspace, again)] == ["fail", "pass"]

@@ -217,6 +217,11 @@ def check_statement(check: Check) -> Statement:
         "unlike": Statement(
             "A metric has a new version.", "Score the run again before you check a draft against it.", "warn"
         ),
+        "corrected": Statement(
+            "This check is out of date.",
+            "Expected answers have been corrected since. Check it again.",
+            "warn",
+        ),
         "no_pass_left": Statement(
             "It is too early to tell.",
             f"{counts} Every pass has been in view, so add new cases to see what it breaks.",

@@ -11,6 +11,7 @@ _KNOWN = "ar cs da de el en es fi fr he hi hu id it ja ko nb nl pl pt ro ru sv t
 # Words of no other known language. They settle most English texts without loading the detector.
 _ENGLISH_WORD = re.compile(r"\b(the|what|how|which|who|and|with|that|this|are|you|does|answer)\b", re.I)
 _WORD = re.compile(r"[^\W\d_]{2,}")
+_COMMON_ENGLISH = re.compile(rf"{_ENGLISH_WORD.pattern}|\b(is|of|to|for|it|we|can|be|has|have|not)\b", re.I)
 _SAMPLE = 400
 _LEAST_CONFIDENCE = 0.3
 _LEAD_OVER_ENGLISH = 5
@@ -27,6 +28,12 @@ def language_of(*texts: str) -> str:
     chances = {confidence.language.iso_code_639_1.name.lower(): confidence.value for confidence in found}
     best = max(chances, key=chances.__getitem__)
     return best if chances[best] > max(_LEAST_CONFIDENCE, _LEAD_OVER_ENGLISH * chances[ENGLISH]) else ENGLISH
+
+
+def are_in_different_languages(first: str, second: str) -> bool:
+    """English is also what a text is taken for whose language is unclear, as with many foreign names."""
+    found = {language_of(text): text for text in (first, second)}
+    return len(found) > 1 and (ENGLISH not in found or bool(_COMMON_ENGLISH.search(found[ENGLISH])))
 
 
 @cache

@@ -3,6 +3,8 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from sqlalchemy import Connection, String, cast, exists, func, select
 
@@ -86,14 +88,15 @@ def label_counts(db: Connection, run_ids: Sequence[int]) -> dict[int, Counter[st
     return found
 
 
+def failures(db: Connection, run_id: int) -> list[Key]:
+    keys = (conversations.c.position, conversations.c.iteration)
+    query = select(*keys).where(conversations.c.run_id == run_id, conversations.c.verdict == "fail")
+    return [(position, iteration) for position, iteration in db.execute(query.order_by(*keys))]
+
+
 def first_failures(db: Connection, run_id: int) -> list[Key]:
     """Of each case that failed, the first iteration that did."""
-    query = select(conversations.c.position, func.min(conversations.c.iteration))
-    query = query.where(conversations.c.run_id == run_id, conversations.c.verdict == "fail")
-    return [
-        (row[0], row[1])
-        for row in db.execute(query.group_by(conversations.c.position).order_by(conversations.c.position))
-    ]
+    return [next(keys) for _, keys in groupby(failures(db, run_id), itemgetter(0))]
 
 
 def recorded_columns(db: Connection, given: Sequence[Run]) -> set[str]:

@@ -135,6 +135,15 @@ def _saved(
     # Another person's comment or rating does not make the verdict theirs.
     if (review.verdict, review.blind_verdict) != (stored.review.verdict, stored.review.blind_verdict):
         review = review.but(verdict_by=review.verdict and by)
+    # A colleague may have scored these answers again meanwhile.
+    for later in runs.listed(db, origin_id=run.answers_id):
+        held = results.at_key(db, later, stored.key) if later.id > run.id else None
+        if held and not held.error and (held.case, held.review) == (stored.case, stored.review):
+            _write(db, later, held, review)
+    return _write(db, run, stored, review)
+
+
+def _write(db: Transaction, run: Run, stored: Conversation, review: Review) -> Conversation:
     reviews.save(db, run.id, stored.key, review)
     batches.amend(db, run.id, {stored.key: _rating_scores(MetricSet(run.plan.metrics), stored, review)})
     runs.note_review(db, run)

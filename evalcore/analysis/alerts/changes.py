@@ -293,19 +293,28 @@ def _mended_at(bad: Series, change: Change) -> int | None:
     if bad.sums.mean - change.usual < change.margin / 2:
         return int(bad.start[-1]) + 1
     starts, before, after = bad.splits()
-    if not (fits := _fits(before, after) * (after.mean < before.mean)).any():
+    if (fits := _fits(before, after) * (after.mean < before.mean)).any():
+        until = _onset(starts, fits, before)
+        if _has_recovered(bad, bad.start >= until, change):
+            return until
+    # A hotfix shares its first hour with what it mends, so only its version tells them apart.
+    is_newest = bad.version == bad.version[-1]
+    if not change.version or is_newest.all() or bad.start[~is_newest][-1] > bad.start[is_newest][0]:
         return None
-    until = _onset(starts, fits, before)
-    spell, since = bad.where(bad.start < until).sums, bad.where(bad.start >= until).sums
+    return int(bad.start[~is_newest][-1]) + 1 if _has_recovered(bad, is_newest, change) else None
+
+
+def _has_recovered(bad: Series, is_since: Numbers, change: Change) -> bool:
+    spell, since = bad.where(~is_since).sums, bad.where(is_since).sums
     # Turns come in bunches, so a few good ones in a row do not end a long spell.
     if since.count < min(_VALUES_TO_PROVE, spell.count / 2):
-        return None
+        return False
     gap, left = spell.mean - change.usual, since.mean - change.usual
     spread = max(spell.variance, since.variance + (gap / 2 - left) ** 2)
     is_nearer_the_usual = gap / 2 - left >= _CLEARLY * math.sqrt(spread / since.count)
     # The usual level is itself known only from so many turns.
     chance = _CLEARLY * math.sqrt(since.variance * (1 / change.before.turns + 1 / since.count))
-    return until if is_nearer_the_usual and left < max(change.margin, min(chance, gap / 4)) else None
+    return bool(is_nearer_the_usual and left < max(change.margin, min(chance, gap / 4)))
 
 
 def _is_rolled_back(series: Series, versions: Sequence[str]) -> bool:

@@ -1,13 +1,13 @@
 """Working out what changed between two paired runs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from evalcore.analysis.comparing.outcomes import Flags, Outcomes
+from evalcore.analysis.comparing.outcomes import Flags
 from evalcore.analysis.comparing.pairing import Filter, Pairing
+from evalcore.analysis.comparing.queueing import is_queueing
 from evalcore.analysis.statistics import (
     Floats,
     Integers,
@@ -24,14 +24,12 @@ from evalcore.domain.comparing.metric_changes import MetricChange, Outcome, is_n
 from evalcore.domain.comparing.preferences import Preference
 from evalcore.domain.figures import Unit
 from evalcore.domain.runs.runs import Run
-from evalcore.domain.tracks.tracks import ModelTrack
 from evalcore.scorers.judges.pairwise import CONSISTENT, LOSS, PREFERENCE, WIN
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.store.database import Transaction
 
 # A score has dropped or risen when it differs by this share of its scale.
 _LEAST_SCORE_CHANGE = 0.1 - 1e-9
-_QUICKEST, _AS_MANY_TOKENS = 0.02, 1.1
 _USAGE: dict[str, tuple[tuple[str, str], Unit]] = {
     "cost": (("Cost of a case", "Cost"), "dollars"),
     "latency_ms": (("Time for a case", "Mean time for a case"), "milliseconds"),
@@ -246,7 +244,7 @@ def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[Metri
         if all(side.run.summary.median_latency_ms is not None for side in sides):
             first, second = pairing.both(*(side.usage(db, column) for side in sides))
             known: Flags = pairing.comparable & ~np.isnan(first + second)
-            if column == "latency_ms" and known.any() and is_queueing(sides, first[known], second[known]):
+            if column == "latency_ms" and known.any() and is_queueing(db, sides, first[known], second[known]):
                 continue
             if (first + second)[known].any():
                 changes.append(
@@ -255,30 +253,6 @@ def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[Metri
                     )
                 )
     return changes
-
-
-def is_queueing(sides: Sequence[Outcomes], *times: Floats) -> bool:
-    """Whether one took longer only by waiting for the other, which spares the quickest replies, or leaves
-    the same model equally much to read and write.
-    """
-    first, second = (side.run for side in sides)
-    if not (isinstance(first.spec, ModelTrack) and isinstance(second.spec, ModelTrack)):
-        return False
-    share_a_server = (first.spec.connection, first.spec.base_url) == (
-        second.spec.connection,
-        second.spec.base_url,
-    )
-    means, quickest = [own.mean() for own in times], [np.quantile(own, _QUICKEST) for own in times]
-    written = [(run.summary.tokens or 0) / max(1, run.summary.done) for run in (first, second)]
-    is_same_work = (
-        first.spec.model == second.spec.model and 0 < max(written) <= min(written) * _AS_MANY_TOKENS
-    )
-    return (
-        first.round_id == second.round_id
-        and share_a_server
-        and is_notably_longer(max(means), min(means))
-        and (is_same_work or not is_notably_longer(max(quickest), min(quickest)))
-    )
 
 
 def _change(

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
 from typing import NamedTuple
 
-import numpy as np
-
-from evalcore.analysis.comparing.comparison import compare, decisive_unsure, is_queueing, pass_rate_test
+from evalcore.analysis.comparing.comparison import compare, decisive_unsure, pass_rate_test
 from evalcore.analysis.comparing.history import history_of
 from evalcore.analysis.comparing.outcomes import Members, Outcomes
 from evalcore.analysis.comparing.pairing import Pairing
+from evalcore.analysis.comparing.queueing import queueing_pairs
 from evalcore.analysis.corrections import corrections_for
 from evalcore.analysis.statistics import wilson
 from evalcore.betting import Tally
@@ -65,22 +63,8 @@ def analyse(
         fields = MetricSet(run.plan.metrics).fields(run.plan.layout, run.summary.metrics)
         entries.append(Entry(run, names[run.id], interval, len(shares), comparison, fields))
     history = history_of(runs.listed(db, benchmark_id=baseline.benchmark_id), baseline)
-    board = Leaderboard(entries, history, queueing=_queueing(db, [*outcomes.values()]))
+    board = Leaderboard(entries, history, queueing=queueing_pairs(db, [*outcomes.values()]))
     return Analysis(_with_lead_tested(db, board, outcomes), pairings)
-
-
-def _queueing(db: Transaction, every: Sequence[Outcomes]) -> set[frozenset[int]]:
-    times = {
-        side.run.id: known
-        for side in every
-        if side.run.summary.median_latency_ms is not None
-        and len(known := (own := side.usage(db, "latency_ms"))[~np.isnan(own)])
-    }
-    return {
-        frozenset(side.run.id for side in sides)
-        for sides in combinations((side for side in every if side.run.id in times), 2)
-        if is_queueing(sides, *(times[side.run.id] for side in sides))
-    }
 
 
 def _with_lead_tested(db: Transaction, board: Leaderboard, outcomes: dict[int, Outcomes]) -> Leaderboard:

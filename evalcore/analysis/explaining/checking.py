@@ -97,10 +97,6 @@ def check_of(db: Transaction, run: Run, trial: Run) -> Check:
     pairing = Pairing(db, *(Outcomes(db, side, Members.of(db, side)) for side in (run, trial)))
     # Nobody has reviewed the draft's answers, so a person's verdict on the run's has no counterpart.
     pairing.paired &= ~pairing.both(pairing.before.is_overruled(db), pairing.after.asked)[0]
-    corrected = [own.position for own in corrections_for(db, [run])]
-    pairing.paired &= ~pairing.both(
-        np.isin(pairing.before.members.positions, corrected), pairing.after.asked
-    )[0]
     tries, paired, gains = trial.plan.check, pairing.paired, pairing.gains[pairing.paired]
     # The n-th check gets 2 / (n (n + 1)) of the 2.5% for "better". Any number of them add up to 5%.
     rivals = tries * (tries + 1) // 2
@@ -119,6 +115,9 @@ def check_of(db: Transaction, run: Run, trial: Run) -> Check:
         signs = np.repeat([1, -1], [check.fixes, int((pairing.before.passed > 0).sum())])
         if paired_test(signs, np.ones_like(signs), rivals).outcome != "better":
             check = check._replace(outcome="no_pass_left")
+    # Leaving the corrected cases out would hide just what the draft got wrong by the old expectations.
+    if any(corrections_for(db, [trial])):
+        return check._replace(outcome="corrected")
     if len(shared) < len(trial.plan.metrics):
         return check._replace(outcome="unlike")
     if tries > MOST_CHECKS:

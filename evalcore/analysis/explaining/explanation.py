@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import batched, groupby
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ from evalcore.store.database import Transaction
 type Progress = Callable[[str, float], object]
 
 # Raise it whenever a rule for causes or slices changes.
-_VERSION = 7
+_VERSION = 8
 # Causes are kept for so many positions together, so that a review outdates few of them.
 _BLOCK = 500
 _FEWEST_FOR_TOPICS = 36
@@ -104,7 +105,7 @@ class Explainer:
                 members.positions[side.asked].tolist(), np.array(members.ids, object)[side.asked], strict=True
             )
         )
-        failing = [key for key in causes.first_failures(self.db, run.id) if key[0] in ids]
+        failing = [key for key in causes.failures(self.db, run.id) if key[0] in ids]
         labels, found = causes.labels(self.db, run.id), defaultdict(list)
         unscored, done = sum(metric.errors for metric in run.summary.metrics.values()), 0
 
@@ -116,8 +117,11 @@ class Explainer:
         for _, block in groupby(failing, lambda key: key[0] // _BLOCK):
             keys = list(block)
             state = ["causes", run.id, str(run.created_at), unscored, keys]
+            of_cases: defaultdict[int, list[str]] = defaultdict(list)
             for (position, _), cause in zip(keys, self._kept(state, partial(diagnosed, keys)), strict=True):
-                label = labels.get(position)
+                of_cases[position].append(cause)
+            for position, of_iterations in of_cases.items():
+                label, cause = labels.get(position), mode(of_iterations)
                 found[label.cause if label and label.overrules else cause].append(ids[position])
             done += len(keys)
         return found

@@ -106,6 +106,8 @@ def trouble_in(db: Transaction, agent: str, change: Change, now: datetime, zone:
     order = [version_number(publish.version) for publish in publishes(db, [agent], zone).get(agent, ())]
     first = version_number(change.version)
     numbers = order[order.index(first) :] if change.version and first in order else []
+    if change.is_later_version_better:
+        numbers = [number for number in numbers if number != version_number(change.later_version)]
     spellings = [
         release.version
         for release in releases.listed(db)

@@ -48,6 +48,13 @@ class Change(Value):
         return abs(after - before) / self.margin
 
     @property
+    def is_later_version_better(self) -> bool:
+        """Nearer to the earlier level than to the bad one."""
+        if not (self.later and self.later.mean is not None):
+            return False
+        return abs(self.later.mean - (self.before.mean or 0)) < abs(self.later.mean - (self.after.mean or 0))
+
+    @property
     def is_rise(self) -> bool:
         return self.after.total * self.before.turns > self.before.total * self.after.turns
 

@@ -162,7 +162,14 @@ class Check(NamedTuple):
     passes: int
     breaks: int
     outcome: Literal[
-        "better", "worse", "no_clear_difference", "incomplete", "unlike", "worn_out", "no_pass_left"
+        "better",
+        "worse",
+        "no_clear_difference",
+        "incomplete",
+        "unlike",
+        "corrected",
+        "worn_out",
+        "no_pass_left",
     ]
     # How many checks these cases have served, with this one.
     tries: int

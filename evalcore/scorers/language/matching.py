@@ -126,6 +126,8 @@ def _held_back(finding: Finding, question: str, phrases: Sequence[str], answer: 
         most, reason = UNSURE_PASS, f"'{expected}' does not say whether the day or the month comes first."
     elif rival := mentions.rival_ordinal(*map(words_of, (expected, answer, question))):
         most, reason = UNSURE_PASS, f"The answer has '{rival.written}' too."
+    elif subject := mentions.rival_subject(question, phrases, answer):
+        most, reason = UNSURE_FAIL, f"The answer seems to give '{subject}'."
     elif other := alternative_figure(expected, answer):
         most, reason = UNSURE_FAIL, f"The answer offers '{other}' too."
     elif further := mentions.further_item(expected, answer):

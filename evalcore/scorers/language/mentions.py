@@ -1,10 +1,11 @@
 """Whether an answer that holds the expected words also means them."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from evalcore.scorers.language import conflicts
-from evalcore.scorers.language.words import Word, Words, meaning_of
+from evalcore.scorers.language.words import Word, Words, meaning_of, words_of
 
 # Right before the expected words, these make them something else.
 _QUALIFIERS = frozenset({"than", "over", "under", "above", "below", "new", "north", "south", "east", "west"})
@@ -14,6 +15,10 @@ _DOUBTS = frozenset({"doubt", "whether", "if", "unless", "unsure", "false", "wro
 _TURNS = frozenset({"but", "however", "actually", "instead"})
 _STOPS = (".", "!", "?")
 _NAME, _BETWEEN_NAMES = r"\b[A-Z][\w-]*+(?: [A-Z][\w-]*+){0,3}+", re.compile(",? and |, ")
+_ASKS_WHO = re.compile(r"^(?:who|which)\b", re.I)
+_SUBJECT = re.compile(
+    rf"(?:The )?({_NAME}) (?:[a-z]+ed|is|was|are|were|has|had|won|beat|led|wrote|made|took)\b"
+)
 _NAMES = re.compile(rf"{_NAME}(?:(?:{_BETWEEN_NAMES.pattern}){_NAME}){{1,20}}")
 
 
@@ -85,6 +90,15 @@ def _is_same(wanted: Word, said: Word) -> bool:
         not wanted.unit and "." in wanted.written and "." in said.written and wanted.written != said.written
     )
     return wanted.equals(said) and not is_padded and bool(said.span or not wanted.span)
+
+
+def rival_subject(question: str, accepted: Sequence[str], answer: str) -> str | None:
+    """Another name that the answer to a "Who" opens with, as in "The Patriots beat the Broncos"."""
+    if not (_ASKS_WHO.search(question) and (subject := _SUBJECT.match(answer.replace("**", "")))):
+        return None
+    known = {word.key for text in (question, *accepted) for word in words_of(text)}
+    own = meaning_of(words_of(subject[1]))
+    return subject[1] if own and not any(word.key in known for word in own) else None
 
 
 def rival_ordinal(wanted: Words, said: Words, asked: Words) -> Word | None:

@@ -40,10 +40,10 @@ class ContextualMatch(LocalOrJudged):
        words where the expected one, such as 04/03/2024, can be read two ways, a further name in an
        expected list of names, and "second floor" beside an expected "fourth floor".
     8. An expected letter of a case's options is checked as by `multiple_choice`. An unsure fail is a formula
-       that is written otherwise, "10 or 12" for 12, and working that breaks off with only words that the
-       question has too. An unsure pass is the expected answer without the "because" that follows it, or
-       a date without its year. Where the expected answer only declines, any way of declining passes,
-       but going on to answer after a "but" is an unsure fail.
+       that is written otherwise, "10 or 12" for 12, a "Who" that is answered with another name first,
+       and working that breaks off with only words that the question has too. An unsure pass is the expected
+       answer without the "because" that follows it, or a date without its year. Where the expected answer
+       only declines, any way of declining passes, but going on to answer after a "but" is an unsure fail.
 
     In other languages, the expected figures must be given, and then
     `MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7` (580 MB) decides. Its pass is unsure unless

@@ -2,7 +2,7 @@ from functools import partial
 
 from evalcore.domain.figures import Unit
 from evalcore.domain.text import count_of
-from evalcore.parsing.languages import ENGLISH, language_of
+from evalcore.parsing.languages import ENGLISH, are_in_different_languages, language_of
 from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import NotApplicableError, Result, UndecidedError
 from evalcore.scorers.judges.judging import prompt_of
@@ -69,7 +69,12 @@ class Groundedness(LocalOrJudged):
             raise UndecidedError(
                 "The local model cannot judge this language. Give this metric a judge model."
             )
-        if language != of_sources and min(len(given), sum(map(len, sources))) > _TOO_SHORT_TO_TELL:
+        is_long_enough = min(len(given), sum(map(len, sources))) > _TOO_SHORT_TO_TELL
+        if (
+            language != of_sources
+            and is_long_enough
+            and are_in_different_languages(given, " ".join(sources[:3]))
+        ):
             raise UndecidedError(
                 "The answer and its context are in different languages. Give this metric a judge model."
             )

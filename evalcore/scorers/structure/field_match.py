@@ -49,10 +49,10 @@ class FieldMatch(Measure):
     must be there as often as expected. Fields, and columns of line items, that the case does not fill in are
     not checked. To require that a field is empty, expect `n/a` or `none`. A key fits its field
     whatever its case, spacing and punctuation, and may hold an object with a `value` or an `amount`.
-    A time beside a date, and a unit or a remark in brackets beside a number, do not count, nor a currency
-    unless another is expected. 0.19 is 19%. Of several
-    objects, a format or example is set aside and a correction counts. Of those offered with "or", the worst
-    counts. If others disagree, the case needs review.
+    A time beside a date, and pieces, hours or a remark in brackets beside a number, do not count, nor a
+    currency unless another is expected. 0.19 is 19%. Of several objects, a format or example is set aside and
+    a correction counts. Of those offered with "or", the worst counts. If others disagree, the case needs
+    review.
 
     A number in quotes that reads two ways, as `1.000` does, is right if one of them is.
 

@@ -19,6 +19,8 @@ _MEANINGFUL = re.compile(
     r"(?<=\d)(?:[.:]|/(?!\d{5})|,(?=\d\d?\b))(?=\d)|(?<=\d)(?<!\d{3})-(?=\d\d?\b)"
     r"|(?<![\w.,])[-.](?=\d)|^\((?=\d[\d.,]*\)$)|(?<=[^\W\d])#(?!\d)|[%&@]"
 )
+# Their commas are no decimal marks, as in "Lot 2,4,6".
+_NUMBERS_IN_A_ROW = re.compile(r"\b\d\d?(?:[, ] ?\d\d?\b){2,}")
 _DASH = re.compile("[‐‑‒–—−]")
 _SPACED_MARK = re.compile(r"(?<=\d)(?: ?(/) ?| (-) )(?=\d)")
 # Not % or a currency, as Tax and Tax % are two fields.
@@ -65,6 +67,7 @@ def loosely(text: str) -> str:
     if _ADDRESS.search(text):
         return text
     text = _SPACED_MARK.sub(r"\1\2", _DASH.sub("-", text))
+    text = _NUMBERS_IN_A_ROW.sub(lambda row: row[0].replace(",", " "), text)
     kept = {at for found in _MEANINGFUL.finditer(text) for at in range(*found.span())}
     letters = (
         mark

@@ -10,7 +10,6 @@ from typing import Any
 from evalcore.chat.messages import json_in, objects_in
 from evalcore.parsing.dates import days_meant
 from evalcore.parsing.numbers import lone_number
-from evalcore.scorers.language.quantities import units_named
 from evalcore.scorers.structure.field_rules import value_named
 
 # In the words just before an object.
@@ -32,10 +31,22 @@ _TIME_OF_DAY = re.compile(
 )
 # With no figure in it but a rate.
 _REMARK = re.compile(r"(?<=\S) \((?:[^\d()]|\d[\d.,]{0,4} ?%)+\)$")
-_PIECES = frozenset({"pc", "pcs", "piece", "pieces", "unit", "units", "ea", "stk", "stück"})
-_WITH_UNITS = ("de", "es", "fr")
-_CURRENCY = re.compile(r"[€£¥]|\b(?:EUR|GBP|JPY|CHF)\b|(?P<dollar>\$|\b(?:USD|CAD|AUD)\b)")
-_SIGNS = {"EUR": "€", "GBP": "£", "JPY": "¥"}
+# What an invoice's lines count. Any other unit may change the value, as grams or cents do.
+_COUNTED = frozenset({"pc", "pcs", "piece", "pieces", "unit", "units", "ea", "stk", "stück"})
+_COUNTED |= {"hr", "hrs", "hour", "hours", "std", "stunden"}
+# What a sign can stand for.
+_SIGNS = {
+    "€": "EUR",
+    "£": "GBP",
+    "¥": "JPY CNY",
+    "₹": "INR",
+    "R$": "BRL",
+    "RM": "MYR",
+    "zł": "PLN",
+    "Kč": "CZK",
+}
+_SIGNS |= {"kr": "SEK NOK DKK ISK", "$": "USD CAD AUD NZD SGD HKD TWD MXN ARS CLP COP"}
+_CURRENCY = re.compile(r"(?<![^\W\d])(?:[A-Z]{3}|R\$|RM|zł|Kč|kr)(?![^\W\d])|[€£¥₹$]")
 _WORD = re.compile(r"[^\W\d_]{2,}:?")
 
 
@@ -83,22 +94,20 @@ def amount_in(text: str) -> Fraction | None:
         # The sign tells how thousands are written.
         if name in ("eur", "euro", "euros"):
             return "€"
-        is_unit = name in _PIECES or any(units_named(name, language) for language in _WITH_UNITS)
-        return "" if is_unit or {name, name.removesuffix("s")} & _currency_names() else word[0]
+        return "" if name in _COUNTED or {name, name.removesuffix("s")} & _currency_names() else word[0]
 
     return lone_number(_WORD.sub(unless_currency, _REMARK.sub("", text)).strip())
 
 
 def has_other_currency(wanted: object, given: object) -> bool:
-    """Where both name theirs. A dollar sign may stand for any dollar."""
-    first, second = (
-        {
-            "$" if found["dollar"] else _SIGNS.get(found[0], found[0])
-            for found in _CURRENCY.finditer(str(value))
-        }
-        for value in (wanted, given)
-    )
-    return bool(first and second and not first & second)
+    """Where both name theirs."""
+    expected = _currencies_in(wanted)
+    return bool(expected and (named := _currencies_in(given)) and not expected & named)
+
+
+def _currencies_in(value: object) -> set[str]:
+    codes = (code for sign in _CURRENCY.findall(str(value)) for code in _SIGNS.get(sign, sign).split())
+    return {code for code in codes if code.casefold() in _currency_names()}
 
 
 @cache
