@@ -491,6 +491,7 @@ def test_which_way_a_score_is_better_can_be_said(workspace, send, alerts):
         {"a_day": 300, "users": 300, "days_a_release": 7},
     ],
 )
+@pytest.mark.thorough
 def test_a_steady_agent_has_a_false_alert_in_at_most_one_month_in_twenty(kind):
     """A sample. `python -m perf alerts` looks every hour, at many more."""
     chance = np.random.default_rng(11)

@@ -20,6 +20,7 @@ from tests.helpers import eventually, rows_of
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
+@pytest.mark.thorough
 def test_batched_answers_equal_single_ones(workspace, run):
     from transformers import pipeline
 
@@ -157,6 +158,7 @@ def test_few_models_are_kept_and_idle_ones_are_let_go(monkeypatch):
     eventually(lambda: not alive)
 
 
+@pytest.mark.thorough
 def test_the_demo_s_model_calls_a_tool_and_is_given_its_result(workspace):
     recipe = read_benchmark_file(SAMPLES / "order-desk.yaml").plain()
     recipe["dataset"] = {

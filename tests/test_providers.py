@@ -249,6 +249,7 @@ def test_a_long_number_and_half_an_emoji_in_a_tool_call(workspace, run, provider
         "name": "agent",
         "http": {"url": f"{provider.origin}/api/a", "body": "{query}"},
         "answer": "note",
+        "tool_calls": "calls",
     }
     function = {
         "function": lambda text: {"output": "", "tool_calls": [{"name": "order", "arguments": arguments}]}

@@ -164,6 +164,7 @@ def test_several_processes_can_open_a_new_workspace_at_once(request, home, datab
 
 
 @pytest.mark.both_databases
+@pytest.mark.thorough
 def test_a_backup_during_a_run_is_of_one_moment(home, workspace, provider, write, cli, tmp_path):
     provider.delay = 0.01
     recipe = {

@@ -158,6 +158,7 @@ def test_the_app_s_runs_wait_for_workers_which_share_a_limit_and_hand_runs_back(
         assert ([run.summary.passed for run in app.runs.all()], len(provider.requests)) == ([400, 400], 800)
 
 
+@pytest.mark.thorough
 def test_a_worker_outlives_an_outage_of_redis_and_of_postgresql(
     start_worker, workspace, benchmark, provider, queue, postgres, database
 ):

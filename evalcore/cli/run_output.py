@@ -20,7 +20,6 @@ from evalcore.display.gates import shortfall_of
 from evalcore.display.verdicts import misfit_sentence
 from evalcore.domain import figures
 from evalcore.domain.text import count_of, excerpt, quoted
-from evalcore.domain.tracks.tracks import RecordedTrack, holding_passages
 
 if TYPE_CHECKING:
     from evalcore.domain.runs.runs import Run
@@ -82,6 +81,7 @@ def conclude_compared(
 
 def _say_trouble(workspace: evalcore.Workspace, run: Run) -> None:
     from evalcore.domain.runs.results import ResultFilter
+    from evalcore.domain.tracks.tracks import RecordedTrack, holding_passages
 
     score_errors = [metric.first_error for metric in run.summary.metrics.values() if metric.first_error]
     if run.can_resume:

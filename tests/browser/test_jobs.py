@@ -7,6 +7,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from xml.etree import ElementTree
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import eventually, pdf, xlsx
@@ -27,6 +28,7 @@ def add_documents(user, files):
     user.press("Escape")
 
 
+@pytest.mark.thorough
 def test_choosing_among_two_models_and_three_prompts_for_a_manager(user, provider):
     right = {
         ("large", "strict"): 29, ("small", "strict"): 27, ("large", "kind"): 18,
@@ -100,6 +102,7 @@ shaky server,Where is order 3?,get_order(id=3)
 """
 
 
+@pytest.mark.thorough
 def test_finding_the_flaky_cases_of_an_http_agent(user, workspace, provider):
     asked = Counter()
 
@@ -178,6 +181,7 @@ def test_finding_the_flaky_cases_of_an_http_agent(user, workspace, provider):
     expect(user.page.get_by_role("dialog")).to_contain_text("Done: refund.")
 
 
+@pytest.mark.thorough
 def test_checking_a_judge_improving_it_and_scoring_again(user, workspace, provider):
     def judge(body):
         prompt = body["messages"][-1]["content"]

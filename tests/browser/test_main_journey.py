@@ -1,5 +1,6 @@
 """From a file of cases to a comparison with regressions first."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import echo_cases, eventually, free_port
@@ -74,6 +75,7 @@ def test_two_models_from_a_spreadsheet_to_their_regressions(user, provider, new_
     expect(user.rows("Cases")).to_have_count(1)
 
 
+@pytest.mark.thorough
 def test_gsm8k_in_the_browser(public_data, user):
     models = ["6b_verification", "175b_finetuning", "6b_finetuning", "175b_verification"]
     user.open("datasets?view=import")

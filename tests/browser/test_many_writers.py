@@ -5,12 +5,14 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_api import request
 from tests.helpers import echo_cases, eventually, turns
 
 
+@pytest.mark.thorough
 def test_nobody_finds_the_database_locked(workspace, run, write, app, user):
     (reviewed,) = run([case | {"said": "no"} for case in echo_cases(200)], {"recorded": "said"}, metrics=[])
     cases = write("many.json", [case | {"said": case["input"]} for case in echo_cases(10_000)])
