@@ -364,6 +364,11 @@ def test_a_field_is_the_same_with_another_dash_or_a_number_sign(workspace, run):
         ("030/1234567", "030 1234567"): "pass",
         ("RE-2026-0042", "#RE-2026-0042"): "pass",
         ("LOT 2,4,6 JALAN 7", "Lot 2, 4, 6 Jalan 7"): "pass",
+        ("Lot 2,4,6", "Lot 24, 6"): "fail",
+        ("NO.53 55,57 & 59", "No. 53, 55, 57 & 59"): "pass",
+        ("Unit 4, 12 High St", "Unit 4 - 12 High St"): "pass",
+        ("01 23 45 67 89", "0123456789"): "pass",
+        ("PO# 4471", "PO #4471"): "pass",
         ("C#", "C"): "fail",
     }
     cases = [

@@ -553,6 +553,8 @@ def test_lists_tables_times_and_addresses_are_read_as_a_person_would(scored):
             "Kurt Coleman hatte 7 Interceptions – ein Karrierehoch.",
             "pass",
         ),
+        (hotline.replace("9:00", "9:30"), "Die Hotline ist von 9 bis 18 Uhr erreichbar.", "fail"),
+        (places, f"{places} I don't have tracking details because your parcel was lost.", "fail"),
         (excluded, f"Leider nicht. {excluded}", "pass"),
         ("Schreiben Sie uns an service@velo.example.", "Schreiben Sie uns an support@velo.example.", "fail"),
     ]
@@ -566,6 +568,7 @@ def test_lists_tables_times_and_addresses_are_read_as_a_person_would(scored):
         ("Wie endete das Spiel?", "20-18", "Das Spiel endete 20:18.", "pass"),
         ("Who won the game?", "Broncos", "The Patriots won, beating the Broncos 20–18.", "fail"),
         ("Who won the game?", "Broncos", "The Broncos won, beating the Patriots 20–18.", "pass"),
+        (where, "service@velo.example", "Write to _service@velo.example_.", "pass"),
         (where, "service@velo.example", "Send it to support@velo.example.", "fail"),
         (where, "service@velo.example", "Send it to Service@velo.example.", "pass"),
         (where, "https://velo.example/claims", "Use www.velo.example/claims/.", "pass"),

@@ -310,3 +310,15 @@ def test_category_gives_bbh_s_published_accuracy(public_data, run):
     ]
     (made,) = run(cases, {"recorded": "said"}, metrics=[{"type": "category", "labels": ["true", "false"]}])
     assert (made.summary.passed, made.summary.failed) == (232, 18)
+
+
+def test_a_list_that_ends_without_a_dot_has_not_broken_off(run):
+    said = (
+        "Here is my analysis.\n\nThe tone is clearly negative.\n"
+        + "\n- The parcel came two weeks late and broken" * 10
+    )
+    metric = {"type": "category", "labels": ["positive", "negative"]}
+    (made,) = run(
+        [{"input": "q", "expected": "negative", "said": said}], {"recorded": "said"}, metrics=[metric]
+    )
+    assert made.summary.passed == 1

@@ -218,6 +218,10 @@ def test_a_name_with_a_comma_is_one_source(workspace, write):
         ("https://x.example/returns", {"text": "a", "source": "https://x.example/returns/#fees"}, 1),
         ("https://x.example/returns", {"text": "a", "source": "https://x.example/returns-uk"}, 0),
         ("Return Policy.pdf", {"text": "a", "source": "https://x.example/kb/Return%20Policy.pdf"}, 1),
+        ("https://x.example/#/returns", {"text": "a", "source": "https://x.example/#/shipping"}, 0),
+        ("returns.pdf, p. 2", {"text": "a", "source": "returns.pdf", "page": 7.0}, 0),
+        ("returns.pdf, p. 2", {"text": "a", "source": "returns.pdf", "page": "7-8"}, 0),
+        ("ec2.md, s3.md", {"text": "a", "source": "s3.md"}, 0.5),
         ("doc, p2", {"text": "a", "id": "p2"}, 0.5),
     ],
 )

@@ -3,10 +3,14 @@
 import re
 from urllib.parse import unquote
 
+# In ASCII, as Chinese text and dashes adjoin them with no space.
 _ADDRESS = re.compile(
-    r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+|(?:https?://|\bwww\.)[^\s<>\"'()\[\]*`]+", re.I
+    r"(?<![a-z\d.+-])[a-z\d][\w.+-]{0,63}@[a-z\d-]{1,63}(?:\.[a-z\d-]{1,63})+"
+    r"|(?:https?://|\bwww\.)[\w.~:/?#@!$&+,;=%-]+",
+    re.I | re.ASCII,
 )
-_DRESSING = re.compile(r"^(?:https?://)?(?:www\.)?|/?(?:#.*|[.,;:!?]*)$", re.I)
+# An anchor that starts with a slash names a page of its own.
+_DRESSING = re.compile(r"^(?:https?://)?(?:www\.)?|(?:\.git|/)?(?:#(?![/!]).*|[.,;:!?_]*)$", re.I)
 
 
 def bare_address(address: str) -> str:
@@ -25,6 +29,11 @@ def lacking_address(text: str, *others: str) -> str | None:
     if not (wanted := addresses_in(text)):
         return None
     known = unquote("\n".join(others)).casefold()
-    return next(
-        (own for own in wanted if not re.search(rf"(?<![\w+-]){re.escape(own)}(?![\w-]|\.\w)", known)), None
-    )
+    around = r"(?<![a-z\d+-]){}(?![a-z\d-]|\.(?!git\b)[a-z\d])"
+    return next((own for own in wanted if not re.search(around.format(re.escape(own)), known)), None)
+
+
+def rival_of(address: str, text: str) -> str | None:
+    """One of the same kind in the text, other than a part of this one."""
+    alike = (own for own in addresses_in(text) if ("@" in own) == ("@" in address))
+    return next((own for own in alike if not address.startswith(own)), None)

@@ -26,7 +26,7 @@ _WEEKDAY_FIRST = re.compile(r"([^\W\d_]{2,10})\.?,? (.{5,30}\d)")
 _DAY_AND_MONTH = re.compile(
     r"(?:(?<=\bam )|(?<=\bab )|(?<=\b(?:zum|vom|bis|dem|den) )|^)([0-3]?\d)\.(0?[1-9]|1[0-2])\.(?!\d)", re.I
 )
-_CLOCK = re.compile(r"\b(\d\d?):([0-5]\d)\b( ?(?:Uhr|h|horas|uur)\b)?")
+_CLOCK = re.compile(r"\b(\d\d?):([0-5]\d)\b")
 _YEAR = re.compile(r"\d{4}")
 
 
@@ -80,14 +80,14 @@ def with_months_named(text: str, language: str) -> str:
     return _DAY_AND_MONTH.sub(lambda found: named(int(found[1]), int(found[2])), text)
 
 
-def clock_times(text: str) -> str:
+def clock_times(text: str, other: str) -> str:
     """Its times of day as numbers, so that 14:00 is found as the 14 of "14 Uhr" and 9:30 as 9.30.
 
-    Unless it is called a time, 20:18 may also be a score, and so two numbers.
+    Where the other text has 20-18, 20:18 is a score, and so two numbers.
     """
     return "; ".join(
-        f"{hour}.{minute}" + ("" if unit else f"; {hour}; {minute}")
-        for hour, minute, unit in _CLOCK.findall(text)
+        f"{hour}; {minute}" if re.search(rf"\b{hour}[-–]{minute}\b", other) else f"{hour}.{minute}"
+        for hour, minute in _CLOCK.findall(text)
     )
 
 

@@ -28,11 +28,14 @@ _BETWEEN_NAMES = " · "
 _FILE = re.compile(r".*\.[a-z]{2,8}", re.I)
 # As in "returns.pdf, p. 2", "returns.pdf (pages 2-3)" and "returns.pdf#page=2".
 _ENDING = r"\.[a-z]{2,8}"
-_PAGES = r"[\s,:#(]{1,4}(?:pp?|pg|pages?|s|seiten?|pág|página)[\s.=]{0,3}(\d+(?: ?[-–,] ?\d+\b(?!\.\w))*)\)?"
+_PAGES = (
+    r"[\s,:#(]{1,4}(?:pp?|pg|pages?|s|seiten?|pág|página)[\s.=]{0,3}"
+    r"(\d+\b(?!\.\w)(?: ?[-–,] ?\d+\b(?!\.\w))*)\)?"
+)
 ENDING_AND_PAGES = re.compile(_ENDING + _PAGES, re.I)
 _WITH_PAGES = re.compile(f"(.+?{_ENDING}){_PAGES}", re.I)
 _PAGE_RANGE = re.compile(r"(\d+)(?: ?[-–] ?(\d+))?")
-_PAGE = re.compile(r"p\. (\d+)")
+_PAGE = re.compile(r"p\. (\d+(?: ?[-–] ?\d+)?)")
 _UNSPACED = re.compile(f"[{UNSPACED}]{{4}}")
 _TWO_WORDS = re.compile(r"[^\W\d_]{2}.*\s.*[^\W\d_]{2}", re.S)
 _TITLE = re.compile(r"[A-ZÄÖÜÉ][^\W\d]*(?: [^\W\d]+){1,2}")
@@ -148,16 +151,18 @@ def _passage(item: Any) -> Passage:
         if name not in (*texts[:1], *ids[:1]) and len(name) <= _LONGEST_NAME
     )
     origin = [*dict.fromkeys(others)]
-    if origin and (pages := [page for page in under(_PAGE_KEYS) if page.isdecimal()]):
+    if origin and (pages := [page for page in under(_PAGE_KEYS) if _PAGE_RANGE.fullmatch(page)]):
         # LangChain's `page` counts from 0.
-        is_from_zero = under(["pagecontent"]) and pages == under(["page"])
-        origin.append(f"p. {int(pages[0]) + bool(is_from_zero)}")
+        is_from_zero = under(["pagecontent"]) and pages == under(["page"]) and pages[0].isdecimal()
+        origin.append(f"p. {int(pages[0]) + 1 if is_from_zero else pages[0]}")
     return Passage("".join(texts[:1]), "".join(ids[:1]), _BETWEEN_NAMES.join(origin))
 
 
 def _leaves(item: Any, depth: int) -> Iterator[tuple[int, str, str]]:
     """The texts and whole numbers in a mapping or an object, with their depths and keys."""
     for key, value in (item if isinstance(item, Mapping) else getattr(item, "__dict__", {})).items():
+        if isinstance(value, float) and value.is_integer() and name_key(str(key)) in _PAGE_KEYS:
+            value = int(value)
         if isinstance(value, str | int) and str(value).strip():
             yield depth, name_key(str(key)), str(value).strip()
         elif depth < _DEEPEST:

@@ -92,6 +92,12 @@ class Reading:
         return bool(_FINISHED.match(between)) and not _CORRECTS.search(between)
 
     @property
+    def dangles(self) -> bool:
+        """Whether it stops where no text ends, even one that does without a last dot."""
+        earlier, _, line = self.whole.text.rstrip().rpartition("\n")
+        return bool(earlier) and line.endswith((" and", " or", " the", " ="))
+
+    @property
     def breaks_off(self) -> bool:
         """Working that ends in mid-sentence has not come to its result."""
         text = self.whole.text.rstrip()
@@ -100,8 +106,7 @@ class Reading:
             line.startswith("$") and line.count("(") > line.count(")")
         )
         is_in_a_sentence = len(line) > _LONGEST_BARE_ENDING and line[-1] not in ".!?。*)$"
-        is_dangling = "\n" in text and line.endswith((" and", " or", " the", " ="))
-        return is_dangling or (len(text) > _LONG and (is_in_a_formula or is_in_a_sentence))
+        return self.dangles or (len(text) > _LONG and (is_in_a_formula or is_in_a_sentence))
 
     def emphasised(self) -> list[Span]:
         """Bold text, but for headings and labels."""

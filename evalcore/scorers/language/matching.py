@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from evalcore.domain.text import excerpt
-from evalcore.parsing.addresses import addresses_in, lacking_address
+from evalcore.parsing.addresses import addresses_in, lacking_address, rival_of
 from evalcore.parsing.dates import days_meant
 from evalcore.parsing.languages import ENGLISH, language_of
 from evalcore.scorers.answer import Services
@@ -56,11 +56,12 @@ _LONGEST_QUESTION, _FEWEST_TO_TELL = 300, 4
 
 async def match(question: str, accepted: Sequence[str], answer: str, services: Services) -> Finding:
     """Against the accepted answer that it comes closest to."""
-    lacking = [lacking_address(text, answer) for text in accepted]
-    if all(lacking) and lacking_address(answer, question, *accepted):
-        return Finding(0.0, f"The answer has '{addresses_in(answer)[0]}' where '{lacking[0]}' is expected.")
+    lacking = [address for text in accepted if (address := lacking_address(text, answer))]
+    lacks_all = len(lacking) == len(accepted)
+    if lacks_all and (rival := rival_of(lacking[0], answer)) and rival not in addresses_in(question):
+        return Finding(0.0, f"The answer has '{rival}' where '{lacking[0]}' is expected.")
     finding = await _matched(question, accepted, answer, services)
-    if finding.chance > UNSURE_FAIL and all(lacking):
+    if finding.chance > UNSURE_PASS and lacks_all:
         return Finding(UNSURE_FAIL, f"The answer does not give '{lacking[0]}'.")
     if (
         finding.chance > UNSURE_FAIL

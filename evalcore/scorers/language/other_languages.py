@@ -34,7 +34,7 @@ async def matched(
     ]
     answer = " ".join(sentence for sentence in dict.fromkeys(sentences) if sentence in closest)
     wanted, given, asked = (quantities_in(text, language) for text in (expected, answer, question))
-    given += quantities_in(clock_times(answer))
+    given += quantities_in(clock_times(answer, expected))
     if language_of(answer) == ENGLISH:
         answer = _AFTERNOON.sub(lambda time: f"{int(time[1]) % 12 + 12} o'clock", answer)
         given += quantities_in(answer)

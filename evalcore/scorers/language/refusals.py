@@ -56,7 +56,11 @@ _AFTER_A_BUT = re.compile(r"\b(?:but|however|though|aber|jedoch|allerdings|pero|
 _POINTS_ELSEWHERE = re.compile(
     r"\b(?:I|we|ich|wir|not|nicht|kein\w*|contact|ask|check|consult|reach|visit|wenden)\b|n['’]t", re.I
 )
-_CONCLUDES = re.compile(r"[;:]|\b(?:so|therefore|also|daher|deshalb|así que|por lo tanto|donc)\b", re.I)
+_CONCLUDES = re.compile(
+    r"[;:—]|\b(?:so|therefore|because|since|and|also|daher|deshalb|weil|da|und"
+    r"|así que|por lo tanto|porque|donc|car)\b",
+    re.I,
+)
 _OPENING, _LONGEST = 400, 1000
 
 

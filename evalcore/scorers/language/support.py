@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from evalcore.domain.text import FIGURE
-from evalcore.parsing.addresses import addresses_in, lacking_address
+from evalcore.parsing.addresses import lacking_address, rival_of
 from evalcore.parsing.dates import clock_times, with_months_named
 from evalcore.parsing.languages import ENGLISH
 from evalcore.scorers.answer import Services
@@ -105,7 +105,7 @@ async def _support(
         return Finding(1.0, "")
     if address := lacking_address(claim, *context.sentences, question):
         # With no rival in the context, it may be where the context is from.
-        has_rival = any(map(addresses_in, context.sentences))
+        has_rival = rival_of(address, "\n".join(context.sentences))
         return Finding(0.0 if has_rival else UNSURE_FAIL, f"the context does not give '{address}'")
     if is_english and share < _REWORDED and context.sentences[1:]:
         own, *vectors = await services.embed(EMBEDDING_MODEL, [claim, *context.sentences])
@@ -216,7 +216,7 @@ def _new_figure(claim: str, context: _Context, question: str, language: str) -> 
     if not (figures := quantities_in(claim, language, spelled=False)):
         return None
     given = "\n".join([*context.sentences, question])
-    known = [*quantities_in(given, language), *quantities_in(clock_times(given))]
+    known = [*quantities_in(given, language), *quantities_in(clock_times(given, claim))]
     new = (
         quantity
         for quantity in figures

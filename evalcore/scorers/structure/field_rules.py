@@ -17,12 +17,14 @@ _RULE = re.compile(rf"({'|'.join(KINDS)})\b\s*(.*)", re.I)
 # These marks change a figure or stand for a word, as in 1.38, -5, (5), C# and A & B.
 _MEANINGFUL = re.compile(
     r"(?<=\d)(?:[.:]|/(?!\d{5})|,(?=\d\d?\b))(?=\d)|(?<=\d)(?<!\d{3})-(?=\d\d?\b)"
-    r"|(?<![\w.,])[-.](?=\d)|^\((?=\d[\d.,]*\)$)|(?<=[^\W\d])#(?!\d)|[%&@]"
+    r"|(?<![\w.,])[-.](?=\d)|^\((?=\d[\d.,]*\)$)|(?<=[^\W\d])#(?! ?\d)|[%&@]"
 )
-# Their commas are no decimal marks, as in "Lot 2,4,6".
-_NUMBERS_IN_A_ROW = re.compile(r"\b\d\d?(?:[, ] ?\d\d?\b){2,}")
+# As in "12-14", "Unit 4, 12" and "Lot 2,4,6". More of them are a telephone number, and 1,38 is one number.
+_FEW_SHORT_NUMBERS = re.compile(
+    r"(?<!\d[.,/: -])\b(?!\d\d?,\d\d?(?!,?\d))\d\d?(?:(?:, ?| ?- ?| )\d\d?\b){1,2}(?![.,/: -]?\d)"
+)
 _DASH = re.compile("[‐‑‒–—−]")
-_SPACED_MARK = re.compile(r"(?<=\d)(?: ?(/) ?| (-) )(?=\d)")
+_SPACED_SLASH = re.compile(r"(?<=\d) ?/ ?(?=\d)")
 # Not % or a currency, as Tax and Tax % are two fields.
 _DECORATION = re.compile(r"[.:/()'’?#*]")
 _ADDRESS = re.compile(r"\w@\w|://")
@@ -66,8 +68,8 @@ def loosely(text: str) -> str:
     """Without spaces and punctuation. In an e-mail or web address, every mark counts."""
     if _ADDRESS.search(text):
         return text
-    text = _SPACED_MARK.sub(r"\1\2", _DASH.sub("-", text))
-    text = _NUMBERS_IN_A_ROW.sub(lambda row: row[0].replace(",", " "), text)
+    text = _SPACED_SLASH.sub("/", _DASH.sub("-", text))
+    text = _FEW_SHORT_NUMBERS.sub(lambda row: re.sub(r"\D+", "-", row[0]), text)
     kept = {at for found in _MEANINGFUL.finditer(text) for at in range(*found.span())}
     letters = (
         mark

@@ -80,8 +80,9 @@ class Category(TextScorer):
                 return [opening[1]]
         if not self.labels:
             return [_label(text)]
-        # Working that breaks off names labels without choosing one, unless it opened with its choice.
-        rest = _label(reading.sentences()[0].text if reading.breaks_off else text)
+        # Working that breaks off names labels without choosing one.
+        is_cut = reading.dangles or (reading.breaks_off and "=" in text.rstrip().rpartition("\n")[2])
+        rest = "" if is_cut else _label(text)
         for part in (*stated, *(_label(span.text) for span in reading.emphasised()[::-1]), rest):
             mentions = re.findall(rf"(?<!\w)(?:({names})(?<!\bno)|{_DENIAL}\w+|(no)(?! \w))(?!\w)", part)
             if named := [label for label in dict.fromkeys(map("".join, mentions)) if label in labels]:
