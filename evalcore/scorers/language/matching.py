@@ -58,7 +58,11 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
     """Against the accepted answer that it comes closest to."""
     lacking = [address for text in accepted if (address := lacking_address(text, answer))]
     lacks_all = len(lacking) == len(accepted)
-    if lacks_all and (rival := rival_of(lacking[0], answer)) and rival not in addresses_in(question):
+    if (
+        lacks_all
+        and (rival := rival_of(lacking[0], answer))
+        and rival not in addresses_in(" ".join([question, *accepted]))
+    ):
         return Finding(0.0, f"The answer has '{rival}' where '{lacking[0]}' is expected.")
     finding = await _matched(question, accepted, answer, services)
     if finding.chance > UNSURE_PASS and lacks_all:
