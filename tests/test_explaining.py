@@ -465,3 +465,10 @@ def test_a_judge_s_choices_are_counted(workspace, run, provider):
         ("logic", ["unit"], [], ["unit"]),
         ("none", [], ["right", "unit"], ["right"]),
     ]
+
+
+def test_a_case_s_cause_is_the_commonest_among_its_iterations(workspace, run):
+    answers = iter(["I'm sorry, but I can't help with that.", "", ""])
+    track = {"function": lambda text: next(answers)}
+    (made,) = run([{"id": "a", "input": "q", "expected": "4"}], track, iterations=3)
+    assert by_cause(workspace.explain(made)) == {"empty": ["a"]}

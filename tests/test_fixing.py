@@ -167,3 +167,12 @@ def test_publishing_is_judged_against_what_was_published_and_never_against_a_dra
     workspace.tracks.publish(track, "More careful now.")
     workspace.runs.start(broken.benchmark_id)
     assert [run.version for run in default_runs(workspace.runs.all())] == [1, track.latest.number]
+
+
+def test_a_check_against_an_expectation_that_was_corrected_is_out_of_date(workspace, broken):
+    drafted(workspace, broken, "Be careful.")
+    assert checked(workspace, broken).outcome == "better"
+    saved = workspace.cases.get(1, "3")
+    step = saved.case.steps[0].but(expected={"answers": ["wrong"]})
+    workspace.cases.save(1, saved.case.with_step(0, step), saved.version)
+    assert workspace.fixing.latest_check(workspace.tracks.get(broken.track_id)).outcome == "corrected"

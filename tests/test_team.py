@@ -8,6 +8,7 @@ from starlette.requests import HTTPConnection
 
 from evalcore import AccessError, EvalcoreError, InputError, Workspace
 from evalcore.api.admission import Admission
+from evalcore.domain.errors import ConflictError
 from evalcore.domain.runs.benchmarks import Settings, Start
 from evalcore.domain.tracks.tracks import parse_track
 from evalcore.workspace.metrics import metric_spec
@@ -59,6 +60,9 @@ def test_runs_publishes_and_verdicts_record_who_made_them(workspace, as_):
     as_("admin").reviews.save(1, conversation, verdict="pass", comment="Agreed.")
     assert rows_of(workspace, 1)[1]["verdict_by"] == email("editor")
     assert list(workspace.runs.frame(1).verdict_by.fillna("")) == ["", email("editor")]
+    (shown,) = workspace.runs.of_case(1, conversation.case.id)
+    with pytest.raises(ConflictError, match="give your own"):
+        as_("admin").reviews.save(1, shown, as_shown=True, verdict=None)
     assert as_("admin").reviews.save(1, conversation, verdict=None).review.verdict_by is None
     with pytest.raises(InputError, match="not a known option"):
         as_("editor").reviews.save(1, conversation, verdict="pass", verdict_by=email("admin"))

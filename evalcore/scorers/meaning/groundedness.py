@@ -22,9 +22,10 @@ class Groundedness(LocalOrJudged):
     a `model`, a judge gives 1 or 0 instead.
 
     1. Headings, citations, greetings, offers of help and admissions of not knowing are set aside. So is a
-       short unsupported sentence with no figure whose embedding is close to a usual courtesy. An answer with
-       nothing else, or a case with no context, is skipped. A table's row is read with its headings, and a
-       short item of a list with the words that lead to it.
+       short unsupported sentence with no figure whose embedding is close to a usual courtesy; outside
+       English, that takes the multilingual model of `cosine_similarity`. An answer with nothing else, or a
+       case with no context, is skipped. A table's row is read with its headings, and a short item of a list
+       with the words that lead to it.
     2. The context, of any length, is split into sentences. For each of the answer's, the evidence is up to
        three that cover most of its four-letter runs, and in English, if they cover little, the nearest by
        embedding.
