@@ -8,6 +8,7 @@ import numpy as np
 from evalcore.analysis.comparing.outcomes import Outcomes
 from evalcore.analysis.statistics import Floats
 from evalcore.domain.comparing.metric_changes import is_notably_longer
+from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.tracks import ModelTrack
 from evalcore.store import connections
 from evalcore.store.database import Transaction
@@ -17,16 +18,19 @@ _QUICKEST, _AS_MANY_TOKENS = 0.02, 1.1
 _BY_QUEUEING_ALONE = 2
 
 
-def is_queueing(db: Transaction, sides: Sequence[Outcomes], *times: Floats) -> bool:
-    first, second = runs = [side.run for side in sides]
+def _shared_server(first: Run, second: Run) -> tuple[ModelTrack, ModelTrack] | None:
+    """Their tracks, if they called one server in one round."""
     one, other = first.spec, second.spec
-    if not (
-        isinstance(one, ModelTrack)
-        and isinstance(other, ModelTrack)
-        and (first.round_id, one.connection, one.base_url)
-        == (second.round_id, other.connection, other.base_url)
-    ):
+    if isinstance(one, ModelTrack) and isinstance(other, ModelTrack) and first.round_id == second.round_id:
+        return (one, other) if (one.connection, one.base_url) == (other.connection, other.base_url) else None
+    return None
+
+
+def is_queueing(db: Transaction, sides: Sequence[Outcomes], *times: Floats) -> bool:
+    runs = [side.run for side in sides]
+    if not (tracks := _shared_server(*runs)):
         return False
+    one, other = tracks
     faster, slower = sorted(own.mean() for own in times)
     if not is_notably_longer(slower, faster):
         return False
@@ -42,14 +46,11 @@ def is_queueing(db: Transaction, sides: Sequence[Outcomes], *times: Floats) -> b
 
 def queueing_pairs(db: Transaction, every: Sequence[Outcomes]) -> set[frozenset[int]]:
     """As the ids of their runs."""
-    times = {
-        side: known
-        for side in every
-        if side.run.summary.median_latency_ms is not None
-        and len(known := (own := side.usage(db, "latency_ms"))[~np.isnan(own)])
-    }
-    return {
-        frozenset(side.run.id for side in sides)
-        for sides in combinations(times, 2)
-        if is_queueing(db, sides, *map(times.__getitem__, sides))
-    }
+    found = set()
+    for sides in combinations(every, 2):
+        # First, so that no other run's times are read.
+        if _shared_server(*(side.run for side in sides)):
+            times = [own[~np.isnan(own)] for own in (side.usage(db, "latency_ms") for side in sides)]
+            if all(map(len, times)) and is_queueing(db, sides, *times):
+                found.add(frozenset(side.run.id for side in sides))
+    return found

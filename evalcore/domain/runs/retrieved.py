@@ -25,9 +25,9 @@ _PAGE_KEYS = ("pagelabel", "pagenumber", "pageno", "page")
 _DEEPEST, _LONGEST_NAME = 4, 300
 _MOST_PARTS = 4
 _BETWEEN_NAMES = " · "
-_FILE = re.compile(r".*\.[a-z]{2,8}", re.I)
-# As in "returns.pdf, p. 2", "returns.pdf (pages 2-3)" and "returns.pdf#page=2".
 _ENDING = r"\.[a-z]{2,8}"
+_FILE = re.compile(f".*{_ENDING}", re.I)
+# As in "returns.pdf, p. 2", "returns.pdf (pages 2-3)" and "returns.pdf#page=2".
 _PAGES = (
     r"[\s,:#(]{1,4}(?:pp?|pg|pages?|s|seiten?|pág|página)[\s.=]{0,3}"
     r"(\d+\b(?!\.\w)(?: ?[-–,] ?\d+\b(?!\.\w))*)\)?"
@@ -180,12 +180,13 @@ def retrieved_by(replies: Sequence[Reply]) -> list[Passage] | None:
     return None
 
 
-def sources_in(passages: Sequence[Passage], expected: Sequence[str]) -> Holdings:
+def sources_in(passages: Sequence[Passage], expected: Sequence[str], first: int | None = None) -> Holdings:
+    """Of the `first` so many passages. Later ones still tell what is a name."""
     sources = _as_meant(passages, expected)
     named = {source for source in sources if any(passage.is_named(source) for passage in passages)}
     held = [
         {source for source in sources if (passage.is_named if source in named else passage.quotes)(source)}
-        for passage in passages
+        for passage in passages[:first]
     ]
     return Holdings(sources, held)
 

@@ -66,10 +66,9 @@ class Retrieval(Measure):
                 else f"None of {count_of(len(passages), 'passage')} holds"
             )
             return [Result(float(bool(ranks)), f"{said} the expected answer.", text=_listed(ranks))]
-        holdings = sources_in(retrieved, expected.sources)
-        sources, held = holdings.sources, holdings.held[: self.k]
+        sources, held = holdings = sources_in(retrieved, expected.sources, self.k)
         # Passages that name no document are looked up in the library's.
-        for name in filter(file_in, set(sources).difference(*held)):
+        for name in filter(file_in, holdings.missing):
             texts = answer.services.wordings_of(file_in(name))
             if not texts and passages and not any(passage.tells_its_origin for passage in passages):
                 raise UndecidedError(
