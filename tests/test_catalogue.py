@@ -423,3 +423,17 @@ def test_an_amount_may_have_a_unit_but_not_another_currency(workspace, run):
     ]
     (made,) = run(cases, RECORDED, metrics=["field_match"])
     assert [row["verdict"] for row in rows_of(workspace, made)] == list(pairs.values())
+
+
+def test_a_line_item_in_another_currency_is_wrong(workspace, run):
+    cases = [
+        {
+            "input": price,
+            "expected": {"lines": [{"item": "Tyre", "price": "€80.00"}]},
+            "said": json.dumps({"lines": [{"item": "Tyre", "price": price}]}),
+        }
+        for price in ("80 EUR", "$80.00")
+    ]
+    metric = {"type": "field_match", "fields": {"lines.price": "within 0.01"}}
+    (made,) = run(cases, RECORDED, metrics=[metric])
+    assert [row["verdict"] for row in rows_of(workspace, made)] == ["pass", "fail"]

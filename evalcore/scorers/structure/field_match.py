@@ -26,8 +26,8 @@ from evalcore.scorers.structure.field_rules import FieldRule, loosely, value_nam
 from evalcore.scorers.structure.field_values import (
     amount_in,
     candidates_in,
+    currencies_in,
     days_in,
-    has_other_currency,
     holding,
     offers_alternatives,
 )
@@ -184,8 +184,6 @@ class FieldMatch(Measure):
     def _is_same(self, name: str, field: schema.Field, wanted: FieldValue, found: Any) -> bool:
         sides = ([wanted], [found]) if isinstance(wanted, str) else (wanted, _listed(found))
         read = self._reader(self._rule(name), field.type, sides[0])
-        if field.type == "number" and has_other_currency(wanted, found):
-            return False
         return Counter(map(read, sides[0])) == Counter(map(read, sides[1]))
 
     def _rule(self, *names: str) -> FieldRule:
@@ -199,6 +197,8 @@ class FieldMatch(Measure):
         if kind == "number" and rule.kind != "exact":
             plain = partial(_with_either_mark, plain, set(map(plain, wanted)))
             plain = partial(_as_percentage, plain, {plain(own) for own in wanted if "%" in str(own)})
+        if kind == "number" and (currencies := currencies_in(wanted)):
+            plain = partial(_in_currency, plain, currencies)
         if rule.kind not in ("similar", "within"):
             return plain
         targets = dict.fromkeys(map(plain, wanted))
@@ -234,6 +234,12 @@ def _with_either_mark(plain: Reader, amounts: Collection[Hashable], value: objec
     if (usual := plain(value)) in amounts or not isinstance(text := _unwrapped(value), str):
         return usual
     return next((own for mark in ",." if (own := plain(with_plain_mark(text, mark))) in amounts), usual)
+
+
+def _in_currency(plain: Reader, currencies: set[str], value: object) -> Hashable:
+    """An amount that names another currency equals no expected one."""
+    named = currencies_in(value)
+    return as_text(value) if named and not named & currencies else plain(value)
 
 
 def _as_percentage(plain: Reader, percentages: Collection[Hashable], value: object) -> Hashable:

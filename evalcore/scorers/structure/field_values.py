@@ -99,13 +99,7 @@ def amount_in(text: str) -> Fraction | None:
     return lone_number(_WORD.sub(unless_currency, _REMARK.sub("", text)).strip())
 
 
-def has_other_currency(wanted: object, given: object) -> bool:
-    """Where both name theirs."""
-    expected = _currencies_in(wanted)
-    return bool(expected and (named := _currencies_in(given)) and not expected & named)
-
-
-def _currencies_in(value: object) -> set[str]:
+def currencies_in(value: object) -> set[str]:
     codes = (code for sign in _CURRENCY.findall(str(value)) for code in _SIGNS.get(sign, sign).split())
     return {code for code in codes if code.casefold() in _currency_names()}
 
