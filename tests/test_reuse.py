@@ -190,4 +190,5 @@ def test_the_pin_and_comparisons_follow_a_correction(workspace, run):
     assert [(own.id, own.is_pinned) for own in shown] == [(again[0].id, True), (again[1].id, False)]
     (found,) = workspace.compare(*shown)
     assert (found.outcome, found.fixes, found.has_corrections) == ("better", 7, False)
+    assert found.names == ("old v1", "new v1")
     assert workspace.compare(new, again[1])[0].fixes == 7

@@ -177,6 +177,6 @@ def names_of(runs: Sequence[Run]) -> dict[int, str]:
     """By id, told apart where they are runs of the same track version."""
     # That all were scored again tells none from another.
     are_all_rescored = not any(run.asks_track for run in runs)
-    names = {run.id: (replace(run, origin_id=None) if are_all_rescored else run).name for run in runs}
+    names = {run.id: (replace(run, kind="run") if are_all_rescored else run).name for run in runs}
     counts = Counter(names.values())
     return {run_id: f"{name} (run {run_id})" if counts[name] > 1 else name for run_id, name in names.items()}
