@@ -14,6 +14,7 @@ from evalcore.domain.runs.runs import Run
 from evalcore.domain.text import count_of, listed
 from evalcore.scorers import title_of
 from evalcore.scorers.suggestion import CHECKED_BY, missing_metrics
+from evalcore.ui.alerts.alerts import as_alerted, show_alerts
 from evalcore.ui.common import text
 from evalcore.ui.common.appearance import STATUSES
 from evalcore.ui.common.session import (
@@ -109,7 +110,7 @@ def show_actions(benchmark: Benchmark, runs: list[Run]) -> None:
         if runs and st.button(
             "Compare", icon=":material/compare_arrows:", type="primary" if runs[1:] else "secondary"
         ):
-            go_to_comparison(default_runs(runs))
+            go_to_comparison(as_alerted(default_runs(runs), runs))
         if active and st.button("Stop", icon=":material/stop:"):
             workspace().runs.stop(*active)
             done("Stopping. Answers already asked for are kept.")
@@ -167,6 +168,8 @@ def offer_earlier_versions(latest: list[Run], runs: list[Run]) -> None:
 def show_benchmark(benchmark: Benchmark) -> None:
     runs = workspace().runs.all(benchmark.id)
     show_actions(benchmark, runs)
+    with st.container():
+        show_alerts(workspace().alerts.of_benchmark(benchmark.id))
     dataset, settings = workspace().datasets.get(benchmark.dataset_id), benchmark.settings
     tracks = {track.id: track.name for track in workspace().tracks.all()}
     metrics = {metric.id: title_of(metric.spec) for metric in workspace().metrics.all()}
@@ -203,7 +206,7 @@ def show_benchmark(benchmark: Benchmark) -> None:
         latest = [run for run in runs if run.round_id == runs[0].round_id]
         failures(latest)
         raise_budget(latest)
-        show_outcome(default_runs(runs), with_decision=True)
+        show_outcome(as_alerted(default_runs(runs), runs), with_decision=True)
         offer_earlier_versions(latest, runs)
     key = f"runs of {benchmark.id}"
     shown = runs[page_offset(key) :][:PAGE_SIZE]

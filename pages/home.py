@@ -9,7 +9,7 @@ from evalcore.display.table import Column
 from evalcore.domain.comparing.leaderboards import comparison_of_round, default_runs
 from evalcore.domain.figures import percent
 from evalcore.domain.runs.runs import Run
-from evalcore.ui.alerts.alerts import show_alerts
+from evalcore.ui.alerts.alerts import as_alerted, show_alerts
 from evalcore.ui.common import text
 from evalcore.ui.common.session import (
     PAGE_SIZE,
@@ -74,7 +74,7 @@ def show_first_steps() -> None:
 
 
 def show_latest(latest: list[Run], of_benchmark: list[Run]) -> None:
-    compared = comparison_of_round(latest, of_benchmark)
+    compared = as_alerted(comparison_of_round(latest, of_benchmark), of_benchmark)
     with st.container(horizontal=True, vertical_alignment="center"):
         text.show(html(t'<h2 class="ec-title">{latest[0].benchmark}</h2>'))
         if of_benchmark[0] not in latest and st.button("See it scored again", key=f"again {latest[0].id}"):
@@ -112,7 +112,7 @@ def show_earlier(benchmarks: list[list[Run]]) -> None:
         Column("Latest round", 2, True),
     ]
     if (picked := record_table("Earlier benchmarks", columns, rows)) in compared:
-        open_result(compared[picked])
+        open_result(as_alerted(compared[picked], [run for runs in benchmarks for run in runs]))
     pager("earlier", len(benchmarks), "benchmarks")
 
 

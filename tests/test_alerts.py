@@ -24,6 +24,11 @@ def errors(share):
     return lambda chance: {"error_code": "timeout" if chance.random() < share else None}
 
 
+def failed_calls(share):
+    failed = [{"name": "get_order", "error_code": "denied"}]
+    return lambda chance: {"tool_calls": failed if chance.random() < share else []}
+
+
 def thumbs_down(share):
     return lambda chance: {"feedback": "down" if chance.random() < share else "up"}
 
@@ -98,6 +103,7 @@ def test_thumbs_down_after_a_release_is_one_alert_and_is_told_with_no_app(worksp
     ("kind", "before", "after"),
     [
         ("error_rate", errors(0.02), errors(0.2)),
+        ("tool_errors", failed_calls(0), failed_calls(0.2)),
         ("score", scored(0.9), scored(0.7)),
         ("score", scored(0.02, "toxicity"), scored(0.2, "toxicity")),
         (
@@ -125,6 +131,17 @@ def test_a_change_for_the_worse_with_no_release_opens_and_closes(
     assert (alerts(), endings(workspace)) == ([], ["mended"])
     send("v1", 1, after, 600)
     assert alerts() == [(2, kind, "", "")]
+
+
+def test_failed_tool_calls_are_counted_among_all_turns(workspace, send):
+    for version, days_ago, failing in (("v1", 9, 8), ("v2", 2, 120)):
+        send(version, days_ago, failed_calls(1), failing)
+        send(version, days_ago, failed_calls(0), 400 - failing)
+    (alert,) = workspace.alerts.open()
+    assert alert.sentence.startswith("The share of turns with a failed tool call rose after v2 of a")
+    assert "30.0% of 400 turns since" in alert.sentence
+    assert alert.sentence.endswith("against 2.0% of 400 turns on v1.")
+    assert workspace.alerts.trouble(alert.id).failed_calls == [("get_order", "denied", 120)]
 
 
 def test_a_stray_turn_before_a_silence_does_not_date_the_change(workspace, send):

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from evalcore import InputError
+from evalcore.domain.datasets.datasets import ReadOptions
 from evalcore.domain.datasets.fields import Schema
+from evalcore.workspace.datasets.editing import CellAddress, cell_value
 
 INVOICE = {"total": "12", "lines": [{"sku": "a", "count": "2"}]}
 LINES = {"name": "lines", "type": "items", "columns": [{"name": "sku"}, {"name": "count", "type": "number"}]}
@@ -132,3 +134,43 @@ def test_adding_changes_no_case(again):
     again("input,expected,said\nq,a,first\n")
     cases = again("input,expected,said\nq,a,second\n", add=True)
     assert [case["variables"]["said"] for case in cases] == ["first", "second"]
+
+
+def correct(workspace, at, **cells):
+    for part, value in cells.items():
+        case = workspace.cases.all("ours")[at]
+        cell = CellAddress(0, part)
+        workspace.cases.set_cell("ours", case.id, cell, cell_value(case, cell), value)
+
+
+def test_an_edit_made_in_the_app_outlasts_a_file_that_lacks_it(workspace, again, write):
+    file = "input,expected,said\nPeru,Cusco,x\nChile,Arica,y\nJapn,Tokyo,z\n"
+    ids = [case["id"] for case in again(file)]
+    correct(workspace, 0, expected="Lma")
+    correct(workspace, 0, expected="Lima")
+    correct(workspace, 1, expected="Valparaíso")
+    correct(workspace, 2, input="Japan")
+    assert len(again(file, add=True)) == 3
+    newer = file.replace("Cusco,x", "Cusco,new").replace("Arica", "Santiago")
+    preview, _ = workspace.datasets.preview_file(write("newer.csv", newer), "ours", ReadOptions())
+    assert preview.changes.about_edits == (
+        "Edits made in the app are kept in 2 cases. The file replaces edits made in the app in 1 case."
+    )
+    for _ in range(2):
+        assert [(case["id"], case["input"], case["expected"]) for case in again(newer)] == [
+            (ids[0], "Peru", "Lima"),
+            (ids[1], "Chile", "Santiago"),
+            (ids[2], "Japan", "Tokyo"),
+        ]
+    assert workspace.cases.all("ours")[0].steps[0].variables == {"said": "new"}
+    assert [(case["input"], case["expected"]) for case in again(newer, overwrite=True)][::2] == [
+        ("Peru", "Cusco"),
+        ("Japn", "Tokyo"),
+    ]
+
+
+def test_once_the_file_has_an_edit_too_it_can_take_it_back(workspace, again):
+    again("input,expected\nPeru,Cusco\n")
+    correct(workspace, 0, expected="Lima")
+    again("input,expected\nPeru,Lima\n")
+    assert again("input,expected\nPeru,Cusco\n")[0]["expected"] == "Cusco"

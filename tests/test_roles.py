@@ -265,6 +265,7 @@ ACTIONS = {
     "watching.set": ("co-editor", lambda x: ["support", ["valid_json"]]),
     "watching.judging": ("editor", lambda x: [[]]),
     "alerts.open": ("editor", lambda x: []),
+    "alerts.of_benchmark": ("viewer", lambda x: [1]),
     "alerts.look": ("editor", lambda x: []),
     "alerts.tell": ("editor", lambda x: []),
     "alerts.get": ("co-editor", lambda x: [1]),

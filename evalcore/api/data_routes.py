@@ -64,14 +64,16 @@ def import_dataset(
     encoding: Annotated[str | None, Form()] = None,
     locale: Annotated[str | None, Form()] = None,
     add: Annotated[bool, Form()] = False,
+    overwrite: Annotated[bool, Form()] = False,
 ) -> Json:
     """With the name of an existing dataset, the file's cases replace its own, or with `add` join them."""
     columns = {role: column for role, column in (("input", input), ("expected", expected)) if column}
     options = ReadOptions.parse({"columns": columns, "sheet": sheet, "encoding": encoding, "locale": locale})
     preview, chosen = workspace.datasets.preview_file(
-        _source(file, limits.FILE_BYTES), name, options, add=add
+        _source(file, limits.FILE_BYTES), name, options, add=add, overwrite=overwrite
     )
-    return _record(workspace.datasets.store(preview, chosen)) | {"notes": preview.imported.notes}
+    notes = [*filter(None, (*preview.imported.notes, preview.changes.about_edits))]
+    return _record(workspace.datasets.store(preview, chosen)) | {"notes": notes}
 
 
 @router.get("/datasets/{dataset}", tags=["Datasets"])

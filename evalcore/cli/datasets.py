@@ -51,6 +51,7 @@ def dataset() -> None:
     "--attach", metavar="FILE", multiple=True, help="A document for the rows that name it, else for all."
 )
 @click.option("--add", is_flag=True, help="Add the cases to those that the dataset has.")
+@click.option("--overwrite", is_flag=True, help="Undo edits made in the app where the file differs.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and store no case.")
 def import_(
     file: str,
@@ -60,6 +61,7 @@ def import_(
     others: tuple[str, ...],
     attach: tuple[str, ...],
     add: bool,
+    overwrite: bool,
     dry_run: bool,
     **choices: object,
 ) -> None:
@@ -73,7 +75,7 @@ def import_(
     )
     workspace = evalcore.Workspace()
     options = with_attachments(workspace.home, options, attach)
-    preview, name = workspace.datasets.preview_file(file, name, options, add=add)
+    preview, name = workspace.datasets.preview_file(file, name, options, add=add, overwrite=overwrite)
     if not dry_run:
         workspace.datasets.store(preview, name)
     imported = preview.imported
@@ -86,7 +88,7 @@ def import_(
     )
     if imported.layout.variables:
         say(f"Kept as variables: {quoted(imported.layout.variables)}")
-    for note in imported.notes:
+    for note in filter(None, (*imported.notes, preview.changes.about_edits)):
         say(note)
     changes = f" ({preview.changes.summary})" if preview.into else ""
     show(

@@ -12,6 +12,7 @@ from evalcore.domain.traffic.signals import COMPLAINTS, Level, Signal
 
 _TITLES = {
     "error_rate": "The error rate",
+    "tool_errors": "The share of turns with a failed tool call",
     "feedback": "Thumbs down",
     "latency": "Latency",
     "cost": "Cost per turn",
@@ -52,16 +53,18 @@ def _sentence(alert: Alert, zone: tzinfo) -> str:
         _level_text(change, change.before),
         _moment(change.began, zone),
     )
+    # The figures go on growing after the first message, until it ends.
+    span = "while it lasted, from" if alert.ending in ("mended", "rolled_back") else "since"
     if change.version:
         earlier = f"on {_named(change.earlier_version)}" if change.earlier_version else "before"
         said = (
             f"{alert_title(alert)} after {_named(change.version)} of {alert.agent} was published: "
-            f"{new} since {since}, against {old} {earlier}."
+            f"{new} {span} {since}, against {old} {earlier}."
         )
         if change.later and alert.ending in (None, "dismissed"):
             said += f" On {_named(change.later_version)} it is {_level_text(change, change.later)}."
     else:
-        said = f"{alert_title(alert)} for {alert.agent}: {new} since about {since}, against {old} before."
+        said = f"{alert_title(alert)} for {alert.agent}: {new} {span} about {since}, against {old} before."
     endings = {
         "mended": f" It has been back to normal since about {_moment(change.until or 0, zone)}.",
         "rolled_back": f" Then {_named(change.version)} was rolled back.",
@@ -80,7 +83,7 @@ def _named(version: str) -> str:
 def _level_text(change: Change, level: Level) -> str:
     turns, mean = count_of(level.turns, "turn"), level.mean or 0
     match change.signal.kind:
-        case "error_rate":
+        case "error_rate" | "tool_errors":
             return f"{percent(mean)} of {turns}"
         case "feedback" if change.signal == COMPLAINTS:
             return f"{percent(mean)} of {turns}"

@@ -176,7 +176,9 @@ def trial_table(
         flips[course] += 1
         label = _FLIPS.get(course) or VERDICTS[course[1]]
         answers = (
-            Cell(answer_line(focus, own), f"{MARKS[own.verdict]} {own.reason}") if own else ""
+            Cell(answer_line(focus, own), f"{MARKS[own.verdict]} {own.reason}")
+            if own
+            else Cell("", "Not tried")
             for own in (before, after)
         )
         rows[before.case.id] = [Cell.of(label), *asked_cells(focus, named), *answers]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from evalcore.domain.figures import UNKNOWN, dollars, in_unit, p_value, per_thousand, percent, points, whole
 from evalcore.domain.text import count_of, quoted
-from evalcore.domain.traffic.signals import NO_TURNS, TEXT_KEYS, Signal
+from evalcore.domain.traffic.signals import NO_TURNS, TEXT_KEYS, THUMBS_DOWN, Signal
 
 if TYPE_CHECKING:
     from evalcore.domain.traffic.operations import Operations, Release, Totals
@@ -112,7 +112,10 @@ def quality_texts(totals: Totals, overall: Totals) -> dict[str, tuple[str, str]]
     """For thumbs down and each score that `overall` has: by title, the figure and what it rests on."""
     found = {}
     if overall.has_only_complaints:
-        found[THUMBS_TITLE] = percent(totals.complaint_rate), f"of {count_of(totals.turns, 'turn')}"
+        found[THUMBS_TITLE] = (
+            percent(totals.share_of_turns(THUMBS_DOWN)),
+            f"of {count_of(totals.turns, 'turn')}",
+        )
     elif overall.thumbs.turns:
         found[THUMBS_TITLE] = percent(totals.thumbs.mean), f"{totals.thumbs.turns:,} rated"
     for name in overall.shown_scores:

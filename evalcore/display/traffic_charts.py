@@ -11,7 +11,7 @@ from evalcore.display.markup import html
 from evalcore.display.traffic import THUMBS_TITLE, is_share
 from evalcore.domain.figures import dollars, in_unit, per_thousand, percent, short_number
 from evalcore.domain.traffic.operations import Operations
-from evalcore.domain.traffic.signals import COMPLAINTS, NO_TURNS, THUMBS_DOWN, Signal
+from evalcore.domain.traffic.signals import COMPLAINTS, NO_TURNS, THUMBS_DOWN, TOOL_ERRORS, Signal
 
 _BLUE, _AMBER, _VIOLET, _GREY = "#4a7de8", "#e8912d", "#9a6be0", "#7b869c"
 
@@ -37,6 +37,7 @@ def traffic_charts(operations: Operations) -> Markup:
     bars, count = partial(daily_chart, is_bars=True), partial(in_unit, unit="count")
     thumbs = COMPLAINTS if operations.totals.has_only_complaints else THUMBS_DOWN
     signals = [Signal("error_rate"), Signal("latency"), *[thumbs] * bool(operations.totals.thumbs.turns)]
+    signals += [TOOL_ERRORS] * (TOOL_ERRORS in operations.totals.levels)
     signals += [Signal("score", name) for name in operations.totals.shown_scores]
     charts = [
         bars("Turns per day", _days_of(operations), turns, count, least_top=6),
@@ -60,8 +61,11 @@ def signal_chart(operations: Operations, signal: Signal, shaded: tuple[date, dat
     match signal.kind:
         case "error_rate":
             return chart("Error rate", [own.error_rate for own in totals], is_rate=True)
+        case "tool_errors":
+            failed = [own.share_of_turns(signal) for own in totals]
+            return chart("Turns with a failed tool call", failed, is_rate=True)
         case "feedback" if signal == COMPLAINTS:
-            shares = [own.complaint_rate for own in totals]
+            shares = [own.share_of_turns(THUMBS_DOWN) for own in totals]
             return chart("Thumbs down among all turns", shares, is_rate=True)
         case "feedback":
             return chart(THUMBS_TITLE, means, is_rate=True)

@@ -107,6 +107,13 @@ class CaseRow(Row, table=True):
     body: str
 
 
+class UneditedCaseRow(Row, table=True):
+    __tablename__ = "unedited_cases"
+    dataset_id: int = _reference("datasets.id", "CASCADE", primary_key=True)
+    case_id: str = Field(primary_key=True)
+    content: str
+
+
 class DocumentRow(Row, table=True):
     __tablename__ = "documents"
     id: str = Field(primary_key=True)
@@ -587,6 +594,7 @@ class MemberRow(Row, table=True):
 metadata = Row.metadata
 datasets = _table(DatasetRow)
 cases = _table(CaseRow)
+unedited_cases = _table(UneditedCaseRow)
 documents = _table(DocumentRow)
 connections = _table(ConnectionRow)
 tracks = _table(TrackRow)

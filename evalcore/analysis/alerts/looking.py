@@ -10,7 +10,15 @@ from evalcore.analysis.alerts.evidence import Series
 from evalcore.analysis.traffic.releases import publishes
 from evalcore.domain.alerts.alerts import Alert, Change, Ending
 from evalcore.domain.traffic.operations import version_number
-from evalcore.domain.traffic.signals import COMPLAINTS, DAY, ERRORS, HOUR, THUMBS_DOWN, slot_start
+from evalcore.domain.traffic.signals import (
+    COMPLAINTS,
+    DAY,
+    ERRORS,
+    HOUR,
+    THUMBS_DOWN,
+    TOOL_ERRORS,
+    slot_start,
+)
 from evalcore.domain.traffic.watching import Watch
 from evalcore.store.database import Transaction
 from evalcore.store.traffic import slots, totals, turn_rows, watches
@@ -41,7 +49,9 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
         totals.signals(db, agent, end - _DAYS_READ * DAY, end),
     )
     if _has_only_complaints(signals.get(THUMBS_DOWN, ())):
-        signals[COMPLAINTS] = _complaints(signals[ERRORS], signals.pop(THUMBS_DOWN))
+        signals[COMPLAINTS] = _among_all(signals[ERRORS], signals.pop(THUMBS_DOWN))
+    if TOOL_ERRORS in signals:
+        signals[TOOL_ERRORS] = _among_all(signals[ERRORS], signals[TOOL_ERRORS])
     signals = {
         signal: rows for signal, rows in signals.items() if sum(row.turns for row in rows) >= _FEWEST_VALUES
     }
@@ -92,12 +102,13 @@ def _has_only_complaints(rated: Sequence[SignalTotal]) -> bool:
     return downs >= _NEARLY_ALL * ratings and sum(2 * row.total - row.turns for row in rated) > 0
 
 
-def _complaints(every: Sequence[SignalTotal], rated: Sequence[SignalTotal]) -> list[SignalTotal]:
-    downs = {(row.start, row.version): (row.total, row.people_total) for row in rated}
+def _among_all(every: Sequence[SignalTotal], some: Sequence[SignalTotal]) -> list[SignalTotal]:
+    """A turn that lacks the signal counts as fine."""
+    bad = {(row.start, row.version): (row.total, row.people_total) for row in some}
     return [
         SignalTotal(row.start, row.version, row.turns, turns, row.people, people, people, turns, turns)
         for row in every
-        for turns, people in [downs.get((row.start, row.version), (0, 0))]
+        for turns, people in [bad.get((row.start, row.version), (0, 0))]
     ]
 
 
@@ -109,7 +120,7 @@ def _turns_of(
     numbers = {number for _, number in held}
     wanted = [version for version, number in spellings.items() if number in numbers]
     stretch = Stretch(agent, int(part.start[0]), int(part.start[-1]) + HOUR, wanted)
-    had = ERRORS if part.signal == COMPLAINTS else part.signal
+    had = ERRORS if part.signal in (COMPLAINTS, TOOL_ERRORS) else part.signal
     turns = [
         turn
         for turn, _ in turn_rows.having(db, stretch, had, _MOST_TURNS)
@@ -117,6 +128,8 @@ def _turns_of(
     ]
     if part.signal == COMPLAINTS:
         return [(turn.person, float(turn.feedback == "down")) for turn in turns]
+    if part.signal == TOOL_ERRORS:
+        return [(turn.person, float(bool(turn.failed_calls))) for turn in turns]
     sign = 1 if is_lower_better else -1
     return [
         (person, sign * part.signal.as_tested(value))

@@ -116,9 +116,11 @@ def trouble_in(db: Transaction, agent: str, change: Change, now: datetime, zone:
     stretch = Stretch(
         agent, change.since, change.until or round(now.timestamp() * 1000) + 1, spellings or None
     )
-    if (kind := change.signal.kind) == "error_rate" or kind == "feedback":
+    if (kind := change.signal.kind) == "error_rate" or kind == "tool_errors" or kind == "feedback":
         counted = totals.counts(db, [agent], *stretch[1:])
-        return Trouble(counted["error_code"], counted["reason"], _issues(db, [stretch], zone))
+        return Trouble(
+            counted["error_code"], counted["failed_call"], counted["reason"], _issues(db, [stretch], zone)
+        )
     usual, sign = change.before.mean or 0, 1 if change.is_rise else -1
     valued = [
         (value, turn, turn_id)
@@ -130,7 +132,7 @@ def trouble_in(db: Transaction, agent: str, change: Change, now: datetime, zone:
         Issue(*_place(turn, turn_id, agent, zone), kind, "", value_text(change.signal, value))
         for value, turn, turn_id in sorted(valued, key=lambda own: -sign * own[0])[:RECENT_ISSUES]
     ]
-    return Trouble([], [], worst)
+    return Trouble([], [], [], worst)
 
 
 def _place(turn: slots.Turn, turn_id: str, agent: str, zone: tzinfo) -> tuple[datetime, str, str, str]:

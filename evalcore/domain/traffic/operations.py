@@ -42,7 +42,7 @@ class Totals(NamedTuple):
     priced_cost: float
     median_latency_ms: float | None
     p95_latency_ms: float | None
-    # Of feedback and of each score.
+    # Of feedback, tool errors and each score.
     levels: Mapping[Signal, Level]
     turns_of_top_user: int
 
@@ -55,9 +55,9 @@ class Totals(NamedTuple):
         """As where there is no thumbs up to give. A share of the rated turns then says nothing."""
         return self.thumbs.mean == 1 and self.thumbs.turns < self.turns
 
-    @property
-    def complaint_rate(self) -> float | None:
-        return self.thumbs.total / self.turns if self.turns else None
+    def share_of_turns(self, signal: Signal) -> float | None:
+        """Among all turns, also those that lack the signal."""
+        return self.levels.get(signal, NO_TURNS).total / self.turns if self.turns else None
 
     @property
     def scores(self) -> dict[str, Level]:
@@ -155,6 +155,8 @@ class Trouble(NamedTuple):
     """What went wrong in the turns that an alert is about."""
 
     error_codes: list[tuple[str, int]]
+    # A tool, an error code and a count.
+    failed_calls: list[tuple[str, str, int]]
     # Up or down, a reason and a count.
     feedback: list[tuple[str, str, int]]
     issues: list[Issue]

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from typing import Literal, NamedTuple
 
-Kind = Literal["error_rate", "feedback", "score", "latency", "cost"]
+Kind = Literal["error_rate", "tool_errors", "feedback", "score", "latency", "cost"]
 
 # A sender's keys for what was said, which is scored and never stored.
 TEXT_KEYS = frozenset({"input", "output", "context"})
@@ -36,6 +36,8 @@ class Signal(NamedTuple):
 
 # Every turn has this one.
 ERRORS = Signal("error_rate")
+# Stored only for the turns with a failed tool call, and watched among all turns.
+TOOL_ERRORS = Signal("tool_errors")
 THUMBS_DOWN = Signal("feedback")
 # In its place where people can only complain: a turn that nobody rated counts as fine.
 COMPLAINTS = Signal("feedback", "of all turns")

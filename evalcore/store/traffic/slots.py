@@ -5,18 +5,18 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import orjson
 from sqlalchemy import Connection, exists, select
 
-from evalcore.domain.traffic.signals import ERRORS, HOUR, THUMBS_DOWN, Signal, slot_start
+from evalcore.domain.traffic.signals import ERRORS, HOUR, THUMBS_DOWN, TOOL_ERRORS, Kind, Signal, slot_start
 from evalcore.store.inserting import chunks, insert_rows
 from evalcore.store.tables import stale_hours, traffic_agents, traffic_slots, traffic_totals, traffic_turns
 
 # Beside the signals, these are counted: by code, by tool and code, and by thumb and reason.
 COUNTED = ("error_code", "failed_call", "reason")
-_KINDS = ("error_rate", "feedback", "score", "latency", "cost", *COUNTED)
+_KINDS = (*get_args(Kind), *COUNTED)
 _HOURS_AT_ONCE = 48
 _LATENCY, _COST = Signal("latency"), Signal("cost")
 
@@ -51,6 +51,7 @@ def values_of(turns: Sequence[Turn]) -> dict[Signal, list[tuple[int, float]]]:
     people = list(zip((turn.person for turn in turns), turns, strict=True))
     found: dict[Signal, list[tuple[int, float]]] = {
         ERRORS: [(person, float(bool(turn.error_code))) for person, turn in people],
+        TOOL_ERRORS: [(person, 1.0) for person, turn in people if turn.failed_calls],
         THUMBS_DOWN: [(person, float(turn.feedback == "down")) for person, turn in people if turn.feedback],
         _LATENCY: [(person, turn.latency_ms) for person, turn in people if turn.latency_ms is not None],
         _COST: [(person, turn.cost) for person, turn in people if turn.cost is not None],

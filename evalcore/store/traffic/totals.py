@@ -140,11 +140,12 @@ def by_day(db: Connection, only: Agents, midnights: Sequence[int]) -> list[DayTo
 def _levels(
     db: Connection, only: Agents, midnights: Sequence[int]
 ) -> dict[tuple[Any, ...], dict[Signal, Level]]:
-    """Of feedback and scores, by the first four fields of a `DayTotal`."""
+    """Of feedback, scores and tool errors, by the first four fields of a `DayTotal`."""
     own = traffic_totals.c
     keys = [own.kind, own.name, own.agent, _day_of(own.start, midnights), own.version, own.is_draft]
     query = select(func.sum(own.turns), func.sum(own.total), *keys).where(
-        _within(traffic_totals, only, midnights[0], midnights[-1]), own.kind.in_(("feedback", "score"))
+        _within(traffic_totals, only, midnights[0], midnights[-1]),
+        own.kind.in_(("feedback", "score", "tool_errors")),
     )
     found: dict[tuple[Any, ...], dict[Signal, Level]] = {}
     for turns, total, kind, name, *key in db.execute(query.group_by(*keys)):

@@ -12,6 +12,7 @@ from evalcore.display.table import Column
 from evalcore.display.traffic_charts import signal_chart
 from evalcore.domain.alerts.alerts import Alert, BadRound, Change
 from evalcore.domain.figures import percent
+from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.tracks import Track, differences
 from evalcore.domain.traffic.operations import Operations, Trouble, version_number
 from evalcore.ui.common import text
@@ -37,6 +38,17 @@ def show_alerts(alerts: Sequence[Alert]) -> None:
                     _show_notice(alert)
 
 
+def as_alerted(compared: list[Run], runs: Sequence[Run]) -> list[Run]:
+    """A round that stays bad is level with the one before, so it is shown against its alert's baseline."""
+    by_id = {run.id: run for run in runs}
+    for alert in workspace().alerts.of_benchmark(compared[-1].benchmark_id or 0):
+        ids = alert.finding.run_ids if isinstance(alert.finding, BadRound) else ()
+        is_lone = compared[0].round_id != compared[-1].round_id and not compared[2:]
+        if is_lone and ids[1:] == (compared[-1].id,) and ids[0] in by_id:
+            return [by_id[ids[0]], compared[-1]]
+    return compared
+
+
 def _urgency(alert: Alert) -> float:
     return alert.finding.size if isinstance(alert.finding, Change) else math.inf
 
@@ -46,8 +58,9 @@ def _show_notice(alert: Alert) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         text.notice(f"{alert.sentence} {cause}".strip(), "bad" if alert.is_open else "neutral")
         with st.container(horizontal=True, vertical_alignment="center", width="content"):
-            if st.button("Look into it", f"alert {alert.id}"):
-                page, parameters = alert.page
+            page, parameters = alert.page
+            is_here = {name: str(value) for name, value in parameters.items()} == st.query_params.to_dict()
+            if not is_here and st.button("Look into it", f"alert {alert.id}"):
                 go(page, **parameters)
             _offer_dismissing(alert)
 
@@ -75,7 +88,7 @@ def show_alert(operations: Operations, alert: Alert, change: Change) -> None:
     if alert.is_open and change.signal.kind == "score":
         _offer_turning(alert.agent or "", change)
     trouble = workspace().alerts.trouble(alert.id, zone)
-    has_causes = trouble.error_codes or trouble.feedback
+    has_causes = trouble.error_codes or trouble.failed_calls or trouble.feedback
     charted, causes = st.columns([3, 2], gap="large") if has_causes else (st.container(), st.container())
     with charted:
         first, last = (
@@ -89,7 +102,7 @@ def show_alert(operations: Operations, alert: Alert, change: Change) -> None:
     with causes:
         _show_causes(change, trouble)
     if trouble.issues:
-        is_of_faults = change.signal.kind in ("error_rate", "feedback")
+        is_of_faults = change.signal.kind in ("error_rate", "tool_errors", "feedback")
         st.subheader("Its latest issues" if is_of_faults else "The worst of its latest turns", anchor=False)
         show_issues(operations, trouble.issues)
 
@@ -114,17 +127,20 @@ def _show_causes(change: Change, trouble: Trouble) -> None:
     complaints = [
         (reason or "No reason given", count) for thumb, reason, count in trouble.feedback if thumb == "down"
     ]
-    tables = [
-        ("Commonest errors", "Code", trouble.error_codes),
-        ("Reasons for thumbs down", "Reason", complaints),
-    ]
-    for title, head, counts in tables[:: 1 if change.signal.kind == "error_rate" else -1]:
+    calls = [(f"{tool}: {code}", count) for tool, code, count in trouble.failed_calls]
+    tables = {
+        "error_rate": ("Commonest errors", "Code", "Turns", trouble.error_codes),
+        "tool_errors": ("Failed tool calls", "Tool and code", "Calls", calls),
+        "feedback": ("Reasons for thumbs down", "Reason", "Turns", complaints),
+    }
+    for kind in sorted(tables, key=lambda kind: kind != change.signal.kind):
+        title, head, unit, counts = tables[kind]
         if total := sum(count for _, count in counts):
             st.subheader(title, anchor=False)
             rows = {
                 name: [name, f"{count:,}", percent(count / total)] for name, count in counts[:_MOST_CAUSES]
             }
-            columns = [Column(head, 2), Column("Turns", 1, True), Column("Share", 1, True)]
+            columns = [Column(head, 2), Column(unit, 1, True), Column("Share", 1, True)]
             record_table(title, columns, rows, pickable=False)
 
 

@@ -28,12 +28,14 @@ def show_history(history: Sequence[Milestone], height: int = 320, key: str = "hi
         st.caption("Start the benchmark again, and each track's pass rate over time appears here.")
         return
     figure, legend = go.Figure(), []
-    for track in dict.fromkeys(point.run.track for point in history):
-        own = sorted(
-            (point for point in history if point.run.track == track), key=lambda point: point.answered_at
-        )
+    lines: dict[tuple[str, bool], list[Milestone]] = {}
+    for point in sorted(history, key=lambda point: point.answered_at):
+        # A draft runs beside the published version, and would make its line jump.
+        lines.setdefault((point.run.track, point.run.is_draft), []).append(point)
+    for (track, is_draft), own in lines.items():
         colour = track_colour(own[-1].run.colour)
-        legend.append(html(t"<span>{parts.dot(colour)}{track}</span>"))
+        name = f"{track}: drafts, as rings" if is_draft else track
+        legend.append(html(t"<span>{parts.dot(colour)}{name}</span>"))
         figure.add_scatter(
             x=[times.index(point.answered_at) for point in own],
             y=[point.run.summary.pass_rate for point in own],
@@ -43,11 +45,11 @@ def show_history(history: Sequence[Milestone], height: int = 320, key: str = "hi
             hoverinfo="text",
             mode="lines+markers",
             cliponaxis=False,
-            line={"color": colour},
+            line={"color": colour, "dash": "dot" if is_draft else "solid"},
             marker={
                 "size": 9,
-                "line": {"width": 0},
-                "symbol": ["circle" if point.is_alike else "x" for point in own],
+                "line": {"width": 2 * is_draft},
+                "symbol": [("circle" if point.is_alike else "x") + "-open" * is_draft for point in own],
             },
         )
     ticks = list(range(len(times) - 1, -1, -1 - (len(times) - 1) // _MOST_DATES))

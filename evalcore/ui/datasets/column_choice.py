@@ -80,6 +80,11 @@ def dropped_file(label: str, key: str, **options: Any) -> tuple[str, Source] | N
     return files.get(key)
 
 
+def hand_over_file(key: str, to_key: str) -> None:
+    files = st.session_state["dropped files"]
+    files[to_key] = files.pop(key)
+
+
 def forget_file(key: str) -> None:
     st.session_state.pop("import", None)
     st.session_state.get("dropped files", {}).pop(key, None)
@@ -96,7 +101,7 @@ def remembered[T](slot: str, key: object, make: Callable[[], T]) -> T:
 
 
 def read_cases(
-    identity: str, source: Source, url: str | None = None, into: Dataset | None = None, *, add: bool = False
+    identity: str, source: Source, url: str | None = None, into: Dataset | None = None, **ways: bool
 ) -> Preview | None:
     """Asks about the sheet and the columns. None until the answers give cases."""
     sheets, main, of_fields, more = (
@@ -203,11 +208,11 @@ def read_cases(
         label = "The number of the first choice"
         options = options.but(first_choice=of_fields.segmented_control(label, (0, 1), key=counting, **KEPT))
     try:
-        key = (identity, options, into and (into.id, into.revision), add)
+        key = (identity, options, into and (into.id, into.revision), ways)
         preview = remembered(
             "preview",
             key,
-            lambda: workspace().datasets.preview(table, options, source.name, into, url, add=add),
+            lambda: workspace().datasets.preview(table, options, source.name, into, url, **ways),
         )
     except InputError as error:
         if error.option == "first_choice" and counting not in st.session_state:

@@ -5,6 +5,7 @@ from pathlib import PurePath
 import streamlit as st
 
 from evalcore.display.cases import about, input_text
+from evalcore.display.labels import Tone
 from evalcore.display.table import Cell, Column
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import Dataset
@@ -23,7 +24,14 @@ from evalcore.ui.common.session import (
     workspace,
 )
 from evalcore.ui.common.table import record_table
-from evalcore.ui.datasets.column_choice import KEPT, dropped_file, forget_file, read_cases, remembered
+from evalcore.ui.datasets.column_choice import (
+    KEPT,
+    dropped_file,
+    forget_file,
+    hand_over_file,
+    read_cases,
+    remembered,
+)
 from evalcore.ui.runs.conversation import named
 from evalcore.workspace.bundle import TEMPLATES
 from evalcore.workspace.datasets.datasets import Preview
@@ -56,8 +64,15 @@ def show_importer(into: Dataset | None) -> None:
         if picked := _pick_source(key := _key_for(into)):
             identity, source, url = picked
             add = bool(into and into.size and not (url or into.link)) and _is_adding(key, source)
-            if preview := read_cases(f"{key} {identity}", source, url, into, add=add):
-                _show_preview(preview, source)
+            overwrite = st.session_state.get(overwriting := f"overwrite {key} {identity}", False)
+            if preview := read_cases(f"{key} {identity}", source, url, into, add=add, overwrite=overwrite):
+                _show_preview(preview, source, overwriting)
+
+
+def go_on_importing(key: str, into: Dataset) -> None:
+    """With the file that was dropped elsewhere under `key`."""
+    hand_over_file(key, _key_for(into))
+    go("datasets", dataset=into.id, view="import")
 
 
 def _key_for(into: Dataset | None) -> str:
@@ -128,7 +143,7 @@ def _pick_source(key: str) -> tuple[str, Source, str | None] | None:
     )
 
 
-def _show_preview(preview: Preview, source: Source) -> None:
+def _show_preview(preview: Preview, source: Source, overwriting: str) -> None:
     imported, changes, into = preview.imported, preview.changes, preview.into
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = (
@@ -149,7 +164,10 @@ def _show_preview(preview: Preview, source: Source) -> None:
                 f"Imported {count_of(len(imported.cases), 'case')}.",
             )
     if into:
-        text.notice(f"{changes.summary.capitalize()}.", "warn" if changes.removed else "info")
+        tone: Tone = "warn" if changes.removed or changes.overwritten else "info"
+        text.notice(f"{changes.summary.capitalize()}. {changes.about_edits}".strip(), tone)
+    if changes.spared or st.session_state.get(overwriting):
+        st.checkbox("Undo the edits made in the app, and take the file as it is", key=overwriting, **KEPT)
     if imported.notes:
         text.notice("\n".join(imported.notes))
     if imported.layout.variables:
@@ -165,7 +183,9 @@ def show_preview_table(preview: Preview, size: int) -> None:
     entries: list[tuple[Cell, PackedCase, PackedCase | None]] = [
         (Cell("Removed", tone="bad"), saved.packed, None) for saved in changes.removed
     ]
-    entries += [(Cell("Changed", tone="warn"), case, saved.packed) for _, case, saved in changes.changed]
+    changed = {case.id: (case, saved.packed) for _, case, saved in changes.changed}
+    entries += [(Cell("Edit undone", tone="bad"), *changed.pop(own)) for own in sorted(changes.overwritten)]
+    entries += [(Cell("Changed", tone="warn"), *both) for both in changed.values()]
     added = Cell("Added", tone="good")
     entries += [(added, case, None) for _, case in changes.added]
     listed = entries[page_offset("preview page") :][:size]

@@ -10,7 +10,7 @@ from evalcore.scorers.suggestion import suggested_metrics
 from evalcore.ui.common import text
 from evalcore.ui.common.session import go, problems, workspace
 from evalcore.ui.datasets.column_choice import KEPT, dropped_file, forget_file, read_cases
-from evalcore.ui.datasets.importer import show_preview_table
+from evalcore.ui.datasets.importer import go_on_importing, show_preview_table
 from evalcore.ui.metrics.metric_choice import metrics_choice
 from evalcore.workspace.datasets.datasets import Preview
 
@@ -29,6 +29,14 @@ def show_quick_start(*, is_prominent: bool) -> bool:
     if dropped is None:
         return False
     identity, source = dropped
+    if (namesake := workspace().datasets.find(PurePath(source.name).stem)) and not namesake.link:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            text.notice(
+                f"There is a dataset '{namesake.name}' already. If this is a newer file of it, update that, "
+                "so that its benchmarks and earlier runs go with it."
+            )
+            if st.button("Update it", icon=":material/sync:"):
+                go_on_importing(_DROPPED, namesake)
     with problems():
         if preview := read_cases(identity, source):
             _show_choices(PurePath(source.name).stem, preview, identity)

@@ -16,7 +16,7 @@ from evalcore.domain.tracks.tracks import ModelTrack, differences
 from evalcore.ui.common import text
 from evalcore.ui.common.session import done, problems, workspace
 from evalcore.ui.common.table import picked_row
-from evalcore.ui.runs.case_actions import close_case
+from evalcore.ui.runs.case_actions import close_case, offer_editing
 from evalcore.ui.runs.conversation import named, show_case, show_conversation
 from evalcore.ui.runs.run_list import auto_refresh, show_progress
 from evalcore.workspace.explaining.fixing import LARGEST_CHECK, USUAL_CHECK
@@ -74,6 +74,7 @@ def example_drawer(run: Run, shown: Sequence[Conversation], trials: Sequence[Run
         old, new = st.columns(2, gap="medium")
         with old:
             show_conversation(run, run.name, before, other=after)
+            offer_editing(run, run.name, before.case)
         with new:
             if after:
                 show_conversation(tried[0], "The draft", after, other=before)

@@ -54,7 +54,7 @@ def show_answers(
         if conversation.verdict == "fail":
             offer_causes(run, conversation, name)
         _offer_as_case(run, name, conversation)
-        _offer_editing(run, name, conversation.case)
+        offer_editing(run, name, conversation.case)
 
 
 def dataset_choice(key: str, usual: str | None = None) -> str | None:
@@ -109,7 +109,7 @@ def _offer_as_case(run: Run, name: str, conversation: Conversation) -> None:
                 done(f"Added to {dataset.name}.")
 
 
-def _offer_editing(run: Run, name: str, case: Case) -> None:
+def offer_editing(run: Run, name: str, case: Case) -> None:
     benchmark = workspace().benchmarks.find(run.benchmark_id or 0)
     if (
         benchmark

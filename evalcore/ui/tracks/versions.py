@@ -42,7 +42,9 @@ def show_draft_bar(track: Track, draft: TrackVersion, is_unsaved: bool) -> None:
         )
         is_asked = st.button("Run against published", icon=":material/play_arrow:", disabled=is_unsaved)
         if st.button("Publish", icon=":material/publish:", disabled=is_unsaved) and not is_unsaved:
-            _publish(track, draft)
+            # As it is now, which is what would be published.
+            now = workspace().tracks.get(track.id)
+            _publish(now, now.draft) if now.draft else _reopen(now, "The draft is gone from this track.")
         if st.button("Discard"):
             discard, then = (
                 partial(workspace().tracks.discard, track),

@@ -25,7 +25,7 @@ def alerts_in(db: Transaction, scope: Scope, only: Collection[str] | None, days_
     ]
 
 
-@needs("editor")
+@needs("editor", viewer=("of_benchmark",))
 class Alerts:
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -38,6 +38,11 @@ class Alerts:
         keep_up(self._home, is_for_page=self._home.has_worker)
         with self._home.database.read() as db:
             return [alert for alert in alerts_in(db, scope, own, 0) if alert.is_open]
+
+    def of_benchmark(self, benchmark_id: int) -> list[Alert]:
+        """The open ones about its scheduled rounds."""
+        with self._home.database.read() as db:
+            return [worded(alert) for alert in alerts.of_benchmark(db, benchmark_id) if alert.is_open]
 
     def look(self) -> None:
         """For alerts in all that was sent, however long that takes."""
@@ -56,7 +61,7 @@ class Alerts:
 
         alert = self.get(alert_id, time_zone)
         if not (alert.agent and isinstance(alert.finding, Change)):
-            return Trouble([], [], [])
+            return Trouble([], [], [], [])
         with self._home.database.read() as db:
             return trouble_in(db, alert.agent, alert.finding, datetime.now(UTC), ZoneInfo(time_zone))
 

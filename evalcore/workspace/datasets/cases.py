@@ -20,7 +20,7 @@ from evalcore.formats.datasets.importing import cases_of
 from evalcore.formats.datasets.mapping import map_columns
 from evalcore.formats.tables.structured import read_json
 from evalcore.formats.tables.table import checked, decode
-from evalcore.store import cases, datasets, documents, results, runs
+from evalcore.store import cases, datasets, documents, results, runs, unedited
 from evalcore.store.database import Transaction
 from evalcore.store.inserting import chunks
 from evalcore.workspace.collector import in_bulk
@@ -219,7 +219,7 @@ class Cases:
                 ]
                 raise LossError(f"This deletes the values of {listed(lost)}.")
             found = replace(found, layout=found.layout.but(fields=schema))
-            if not _replace(db, found, edits):
+            if not _new_versions(db, found, edits):
                 datasets.mark_changed(db, found.id, found.layout)
 
     def fill_expected(self, dataset: DatasetKey, run: Run | int) -> int:
@@ -287,6 +287,11 @@ def _add(db: Transaction, dataset: Dataset, new: Sequence[Case], more_fields: Sc
 
 
 def _replace(db: Transaction, dataset: Dataset, edits: Sequence[tuple[SavedCase, Case]]) -> int:
+    unedited.note(db, dataset.id, [PackedCase.of(saved.case) for saved, case in edits if case != saved.case])
+    return _new_versions(db, dataset, edits)
+
+
+def _new_versions(db: Transaction, dataset: Dataset, edits: Sequence[tuple[SavedCase, Case]]) -> int:
     if edits := [(saved, case) for saved, case in edits if case != saved.case]:
         cases.retire(db, [saved.version for saved, _ in edits])
         _store(db, dataset, [(saved.position, case) for saved, case in edits], dataset.layout.fields)

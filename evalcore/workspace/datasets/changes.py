@@ -1,12 +1,15 @@
 """What importing a file again does to a dataset, keeping case ids so that old runs still pair."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 
+from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.ids import IdGiver
 from evalcore.domain.datasets.packed import PackedCase, SavedPack
 from evalcore.domain.errors import InputError
+from evalcore.domain.merging import clashes, merged
+from evalcore.domain.text import count_of
 from evalcore.formats.datasets.keeping import Covers, kept_case
 
 
@@ -18,6 +21,11 @@ class Changes:
     changed: list[tuple[int, PackedCase, SavedPack]] = field(default_factory=list)
     unchanged: list[tuple[int, SavedPack]] = field(default_factory=list)
     removed: list[SavedPack] = field(default_factory=list)
+    # By id, the file's form of the cases that keep an edit made in the app.
+    spared: dict[str, PackedCase] = field(default_factory=dict)
+    # The ids of those that lose one.
+    overwritten: set[str] = field(default_factory=set)
+    is_added: bool = False
 
     @property
     def summary(self) -> str:
@@ -28,6 +36,15 @@ class Changes:
             "unchanged": self.unchanged,
         }
         return ", ".join(f"{len(cases):,} {word}" for word, cases in parts.items())
+
+    @property
+    def about_edits(self) -> str:
+        spared, lost = (count_of(len(cases), "case") for cases in (self.spared, self.overwritten))
+        sentences = (
+            self.spared and f"Edits made in the app are kept in {spared}.",
+            self.overwritten and f"The file replaces edits made in the app in {lost}.",
+        )
+        return " ".join(sentence for sentence in sentences if sentence)
 
 
 def _questions(packed: PackedCase) -> tuple[str, ...]:
@@ -47,10 +64,13 @@ def plan_changes(
     existing: Iterable[SavedPack],
     incoming: Sequence[PackedCase],
     covers: Covers | None,
+    unedited: Mapping[str, PackedCase],
     *,
     is_added: bool = False,
+    overwrite: bool = False,
 ) -> Changes:
-    """With `covers`, a case keeps the parts that the file has no column for.
+    """With `covers`, a case keeps the parts that the file has no column for. Unless told to `overwrite`,
+    it also keeps an edit where the file still has what `unedited` does.
 
     A file that `is_added` removes and changes nothing.
     """
@@ -69,16 +89,24 @@ def plan_changes(
         )
         alike: defaultdict[object, list[str]] = defaultdict(list)
         for saved in reversed(unclaimed.values()) if waiting else ():
-            alike[likeness(saved.packed)].append(saved.packed.id)
+            for form in filter(None, (saved.packed, unedited.get(saved.packed.id))):
+                alike[likeness(form)].append(saved.packed.id)
         for at in waiting:
-            if ids := alike.get(likeness(incoming[at])):
-                matches[at] = unclaimed.pop(ids.pop())
+            ids = alike.get(likeness(incoming[at]))
+            while ids and not matches[at]:
+                matches[at] = unclaimed.pop(ids.pop(), None)
     changes, giver = (
-        Changes(removed=[] if is_added else list(unclaimed.values())),
+        Changes(removed=[] if is_added else list(unclaimed.values()), is_added=is_added),
         IdGiver(taken.__contains__),
     )
     for place, (packed, match) in enumerate(zip(incoming, matches, strict=True)):
         edited = match and _edited(match.packed, packed, covers)
+        if match and edited and (before := unedited.get(match.packed.id)):
+            in_file = _edited(before, packed, covers) or before
+            if is_added:
+                edited = edited if in_file != before else None
+            else:
+                edited = _with_edits(changes, before, in_file, match.packed, edited, overwrite)
         if is_added and edited and packed.id:
             raise InputError(
                 f"The dataset already has another case with the id '{packed.id}'. "
@@ -100,3 +128,28 @@ def _edited(saved: PackedCase, incoming: PackedCase, covers: Covers | None) -> P
     old, new = saved.case, incoming.with_id(saved.id).case
     new = new if covers is None else kept_case(old, new, covers)
     return None if new == old else PackedCase.of(new)
+
+
+def _with_edits(
+    changes: Changes,
+    before: PackedCase,
+    in_file: PackedCase,
+    in_app: PackedCase,
+    replacement: PackedCase,
+    overwrite: bool,
+) -> PackedCase | None:
+    """What a case becomes that was edited since it was `before`, or None if it stays as it is."""
+    sides = [packed.case.model_dump() for packed in (before, in_file, in_app)]
+    whole = replacement.case.model_dump()
+    # Steps are merged one by one only where it is certain which is which.
+    if is_by_step := len({len(side["steps"]) for side in sides}) == 1:
+        for side in (*sides, whole):
+            side["steps"] = {str(number): step for number, step in enumerate(side["steps"])}
+    is_spared = (both := merged(*sides)) != whole
+    if (overwrite and is_spared) or any(clashes(*sides)):
+        changes.overwritten.add(in_app.id)
+    if overwrite or not is_spared:
+        return replacement
+    changes.spared[in_app.id] = in_file
+    steps = [*both["steps"].values()] if is_by_step else both["steps"]
+    return None if both == sides[-1] else PackedCase.of(Case.parse(both | {"steps": steps}))

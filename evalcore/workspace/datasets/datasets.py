@@ -23,7 +23,7 @@ from evalcore.formats.datasets.mixed_missions import with_missions
 from evalcore.formats.datasets.recalled import recalled
 from evalcore.formats.tables.reader import Source, read_table
 from evalcore.formats.tables.table import Table
-from evalcore.store import benchmarks, cases, datasets, documents
+from evalcore.store import benchmarks, cases, datasets, documents, unedited
 from evalcore.store.database import Transaction
 from evalcore.workspace.collector import in_bulk
 from evalcore.workspace.datasets.changes import Changes, plan_changes
@@ -113,6 +113,7 @@ class Datasets:
         first_choice: int | None = None,
         locale: str | None = None,
         add: bool = False,
+        overwrite: bool = False,
         fields: Sequence[str] = (),
         line_items: Sequence[str] = (),
         attachments: Sequence[str | os.PathLike[str]] = (),
@@ -130,9 +131,8 @@ class Datasets:
                 **choices,
             }
         )
-        return self.store(
-            *self.preview_file(path, name, with_attachments(self._home, options, attachments), add=add)
-        )
+        options = with_attachments(self._home, options, attachments)
+        return self.store(*self.preview_file(path, name, options, add=add, overwrite=overwrite))
 
     def preview_file(
         self,
@@ -141,6 +141,7 @@ class Datasets:
         options: ReadOptions,
         *,
         add: bool = False,
+        overwrite: bool = False,
     ) -> tuple[Preview, str]:
         """The preview, and the name to store it under. A dataset of that name is imported into."""
         url = path if isinstance(path, str) and path.startswith(("http://", "https://")) else None
@@ -148,7 +149,7 @@ class Datasets:
         chosen = valid_name(name if name is not None else Path(source.name).stem)
         table, into = self.read(source, options), self.find(chosen)
         options = recalled(table, options, into.layout) if into else options
-        preview = self.preview(table, options, source.name, into, url, add=add)
+        preview = self.preview(table, options, source.name, into, url, add=add, overwrite=overwrite)
         changes = preview.changes
         if name is None and changes.removed and not changes.unchanged:
             raise InputError(
@@ -174,6 +175,7 @@ class Datasets:
         *,
         mirror: bool = False,
         add: bool = False,
+        overwrite: bool = False,
     ) -> Preview:
         """A `mirror` or a link takes the file as it is; otherwise cases keep what it has no column for."""
         with self._database.read() as db, in_bulk():
@@ -193,7 +195,10 @@ class Datasets:
             covers = None if mirror or url else imported.covers
             if covers and options.missions is not None:
                 covers = covers._replace(parts={*covers.parts, "mission"})
-            changes = plan_changes(existing, imported.cases, covers, is_added=add)
+            before = unedited.of_dataset(db, into.id) if into else {}
+            changes = plan_changes(
+                existing, imported.cases, covers, before, is_added=add, overwrite=overwrite or not covers
+            )
         if into and add:
             refuse_overflow(into, len(changes.added))
             imported = replace(imported, layout=into.layout.joined(imported.layout))
@@ -242,6 +247,9 @@ class Datasets:
                 [*changes.added, *((at, case) for at, case, _ in changes.changed)],
                 imported.layout.fields,
             )
+            if not changes.is_added:
+                unedited.forget(db, dataset_id)
+                unedited.note(db, dataset_id, changes.spared.values())
             datasets.set_link(db, dataset_id, link)
             datasets.mark_changed(db, dataset_id, imported.layout, origin)
             return datasets.get(db, dataset_id)
