@@ -4,6 +4,7 @@ import streamlit as st
 
 from evalcore.display.table import Column
 from evalcore.domain.errors import InputError
+from evalcore.domain.text import count_of
 from evalcore.domain.tracks.connections import Connection, Price
 from evalcore.domain.tracks.tracks import LOCAL_MODELS
 from evalcore.ui.alerts.channels import show_channels
@@ -66,8 +67,9 @@ def show_models(connection: Connection) -> None:
             with problems():
                 if len(typed := {row.pop("model", "").strip(): row for row in rows}) < len(rows):
                     raise InputError("A model has two prices. Remove one.")
-                connections.set_prices(connection.name, edit.merged(typed, connection))
-                edit.finish("Prices saved.")
+                priced = connections.set_prices(connection.name, edit.merged(typed, connection))
+                earlier = f" They also count for {count_of(priced, 'earlier run')} that had none."
+                edit.finish("Prices saved." + earlier * bool(priced))
 
 
 def typed_prices(connection: Connection) -> dict[str, dict[str, str]]:

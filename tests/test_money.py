@@ -310,3 +310,20 @@ def test_a_run_says_when_its_budget_slows_it(workspace, provider, write, budget,
     recipe = {"name": "b", "dataset": write("c.json", echo_cases(8)), "tracks": provider.track(price=PRICE)}
     (ended,) = workspace.run(recipe | {"budget": budget, "metrics": ["exact_match"]}, watcher=Watcher())
     assert (any("Slowed by the budget" in message for message in said), ended.message) == (is_told, "")
+
+
+@pytest.mark.both_databases
+def test_a_run_that_had_no_price_follows_the_one_that_is_entered_later(workspace, provider, run):
+    workspace.connections.add("Ours", address=provider.url)
+    track = {"connection": "Ours", "model": "m"}
+
+    def costs_at(**price):
+        workspace.connections.set_prices("Ours", {"m": price})
+        return [(own.summary.cost, own.spent) for own in workspace.runs.all()]
+
+    run(echo_cases(2), track)
+    # Each answer has 10 tokens in and 5 out.
+    assert costs_at(input=1e5, output=2e5) == [(4, 4)]
+    run(echo_cases(2), track)
+    assert costs_at(input=1e5, output=0) == [(4, 4), (2, 2)]
+    assert costs_at(input=1e5, output=0, cached_input=1) == [(4, 4), (None, 0)]

@@ -11,7 +11,7 @@ from evalcore.domain.tracks.tracks import ModelSpec
 from evalcore.engine.runtime import clean_key
 from evalcore.engine.short_tasks import AskModel, ListModels
 from evalcore.models.providers import chat_models
-from evalcore.store import benchmarks, connections, metrics, tracks
+from evalcore.store import benchmarks, connections, metrics, pricing, tracks
 from evalcore.store.traffic import watches
 from evalcore.workspace.engine_bridge import perform, runtime_of
 from evalcore.workspace.home import Home
@@ -67,13 +67,18 @@ class Connections:
         with self._home.database.write() as db:
             connections.put(db, self._with_key(self.get(name), key))
 
-    def set_prices(self, name: str, prices: Mapping[str, object]) -> None:
-        """For each model, `{"input": ..., "output": ...}` in dollars for a million tokens."""
+    def set_prices(self, name: str, prices: Mapping[str, object]) -> int:
+        """For each model, `{"input": ..., "output": ...}` in dollars for a million tokens.
+
+        Returns how many earlier runs, which had no price, now have another cost.
+        """
         if any(not model.strip() for model in prices):
             raise InputError("Each price needs the name of its model.")
         parsed = {model: Price.parse(price, f"The price of '{model}'") for model, price in prices.items()}
         with self._home.database.write() as db:
-            connections.put(db, self.get(name).but(prices=parsed))
+            before = self.get(name)
+            connections.put(db, after := before.but(prices=parsed))
+            return pricing.price_earlier_runs(db, before, after)
 
     def delete(self, name: str) -> None:
         connection = self.get(name)
