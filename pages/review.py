@@ -52,7 +52,8 @@ with st.container():
     chosen = linked("run", every, "run")
 if every and (chosen or "run" not in st.query_params):
     opened = [run for run in every if run.id == st.session_state.get(LAST_OPENED_RUN)]
-    show_review(every, chosen or [*opened, *(run for run in every if run.summary.needs_review), *every][0])
+    usual = [*opened, *(run for run in every if run.summary.needs_review), *every][0]
+    show_review(every, chosen or [*workspace().runs.newer_scorings(usual), usual][0])
 else:
     header("Review")
     text.empty_state("Nothing to review", "The cases that no metric could decide wait here for your verdict.")

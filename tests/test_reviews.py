@@ -8,6 +8,8 @@ from evalcore.display.counts import counts_text
 from evalcore.display.recommendation import recommendation_of
 from evalcore.display.runs import readiness_sentence
 from evalcore.display.verdicts import verdict_of
+from evalcore.domain.comparing.leaderboards import default_runs
+from evalcore.workspace.datasets.editing import CellAddress
 from tests.helpers import rows_of
 
 pytestmark = pytest.mark.both_databases
@@ -235,3 +237,51 @@ def test_a_verdict_reaches_a_scoring_that_was_made_meanwhile(workspace, run):
     for case_id in ("0", "1"):
         workspace.reviews.save(first, *workspace.runs.of_case(first, case_id), verdict="fail")
     assert [row["verdict"] for row in rows_of(workspace, again)] == ["fail", "pass"]
+
+
+@pytest.fixture
+def reviewed(workspace, run):
+    """Two recorded tracks, of which the first is pinned, and a way to edit the cases."""
+    cases = [{"id": name, "input": name, "expected": "x", "a": "x", "b": "y"} for name in "pqr"]
+    workspace.cases.append("ours", cases)
+    first, second = run("ours", {"recorded": "a"}, {"recorded": "b"})
+    workspace.comparing.pin(first)
+
+    def edit(case_id, part, seen, value):
+        workspace.cases.set_cell("ours", case_id, CellAddress(0, part), seen, value)
+
+    return first, second, edit
+
+
+def overrule(workspace, run, case_id, verdict):
+    workspace.reviews.save(run, workspace.runs.of_case(run, case_id)[0], verdict=verdict)
+
+
+def test_a_verdict_counts_the_same_whether_it_came_before_a_scoring_or_after(workspace, reviewed):
+    first, second, edit = reviewed
+    edit("p", "expected", "x", "z")
+    edit("q", "expected", "x", "y")
+    earlier = workspace.runs.score_again(first, second)
+    overrule(workspace, second, "p", "pass")
+    overrule(workspace, second, "q", "fail")
+    assert workspace.runs.newer_scorings(first, second) == [workspace.runs.get(own) for own in earlier]
+    later = workspace.runs.score_again(first, second)
+    assert [workspace.runs.get(own[1]).summary.passed for own in (earlier, later)] == [2, 2]
+    assert [own.id for own in default_runs(workspace.runs.all())] == [own.id for own in later]
+
+
+@pytest.mark.both_databases
+def test_a_new_category_does_not_put_a_run_out_of_date(workspace, reviewed):
+    first, _, edit = reviewed
+    edit("p", "category", "", "hard")
+    assert workspace.runs.readiness_of([first])[0].changed == ()
+    edit("q", "input", "q", "another")
+    assert workspace.runs.readiness_of([first])[0].changed == ("dataset",)
+
+
+def test_a_recorded_answer_keeps_its_verdict_in_the_next_round(workspace, reviewed, run):
+    first, second, _ = reviewed
+    overrule(workspace, second, "p", "pass")
+    again = run("ours", {"recorded": "a"}, {"recorded": "b"}, reuse=True)
+    assert [(own.summary.passed, own.summary.reused) for own in again] == [(3, 0), (1, 1)]
+    assert [own.id for own in default_runs(workspace.runs.all())] == [first.id, *(own.id for own in again)]

@@ -173,6 +173,7 @@ ACTIONS = {
     "runs.get": ("viewer", lambda x: [1]),
     "runs.latest_round": ("viewer", lambda x: [[x.run]]),
     "runs.readiness_of": ("viewer", lambda x: [[x.run]]),
+    "runs.newer_scorings": ("viewer", lambda x: [x.run]),
     "runs.same_answers": ("viewer", lambda x: [x.run]),
     "runs.effects": ("viewer", lambda x: [1]),
     "runs.page": ("viewer", lambda x: [x.run, ResultFilter()]),

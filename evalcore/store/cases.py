@@ -161,6 +161,10 @@ def stamp_of(db: Connection, version: ColumnElement[int], *conditions: ColumnEle
     return " ".join(map(str, db.execute(totals.where(*conditions)).one()))
 
 
+def count_in(stamp: str) -> int:
+    return int(stamp.partition(" ")[0] or 0)
+
+
 def next_position(db: Connection, dataset_id: int) -> int:
     last = db.scalar(select(func.max(cases.c.position)).where(cases.c.dataset_id == dataset_id))
     return 0 if last is None else int(last) + 1

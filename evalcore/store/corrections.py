@@ -1,18 +1,21 @@
-"""Cases of a round whose expectations were corrected after it ran."""
+"""Cases of a round whose expectations or labels were corrected after it ran."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, select
 
 from evalcore.domain.datasets.cases import Case
 from evalcore.store import cases as stored_cases
 from evalcore.store import datasets
+from evalcore.store.cases import Selection
 from evalcore.store.inserting import chunks
 from evalcore.store.tables import cases, conversations, round_cases, rounds, scores
 
 # Few, as a page only needs to know whether there is one.
 _READ_AT_ONCE = 200
+# Lists of runs ask about each round, and cannot read more.
+_MOST_RELABELLED = 1000
 
 
 class Correction(NamedTuple):
@@ -40,6 +43,23 @@ def since(db: Connection, round_id: int) -> Iterator[Correction]:
         for position, old, new in edits:
             if read[new].corrects(read[old]):
                 yield Correction(position, new, read[old], read[new])
+
+
+def relabelled(db: Connection, round_id: int, selection: Selection) -> list[tuple[Case, Case]] | None:
+    """The cases that were edited since, as they were and are. None unless only labels have changed."""
+    then = round_cases.c.case_version
+    is_at_its_place = and_(*_shared(round_id), round_cases.c.position == cases.c.position)
+    query = (
+        select(then, cases.c.id)
+        .select_from(cases.outerjoin(round_cases, is_at_its_place))
+        .where(*selection.conditions(), then.is_distinct_from(cases.c.id))
+    )
+    edits = db.execute(query.limit(_MOST_RELABELLED + 1)).all()
+    if len(edits) > _MOST_RELABELLED or any(old is None for old, _ in edits):
+        return None
+    read = stored_cases.by_versions(db, [version for both in edits for version in both])
+    pairs = [(read[old], read[new]) for old, new in edits]
+    return pairs if all(new.relabels(old) for old, new in pairs) else None
 
 
 def take(db: Connection, round_id: int, run_ids: Sequence[int], corrected: Sequence[Correction]) -> None:

@@ -10,11 +10,12 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, Table, exists, func, literal, select
 
 from evalcore.domain.runs.benchmarks import Plan
-from evalcore.domain.tracks.tracks import LOCAL_PREFIX, ModelTrack, TrackSpec, parse_track
+from evalcore.domain.tracks.tracks import LOCAL_PREFIX, ModelTrack, RecordedTrack, TrackSpec, parse_track
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.store.cases import Selection
 from evalcore.store.inserting import copy_rows
 from evalcore.store.positions import same_key
+from evalcore.store.reviews import IS_REVIEWED
 from evalcore.store.tables import OPEN, cases, conversations, round_cases, rounds, runs, scores, turns
 
 # Older runs only fill what newer ones lack, as when those stopped early.
@@ -29,11 +30,14 @@ class Source(NamedTuple):
     kept: list[str]
     # False where it stopped early, and so holds reused answers that it never scored.
     is_scored: bool
+    # Recorded answers are free, so only what people said of them is worth taking.
+    is_for_reviews: bool
 
 
 def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[Source]:
     """The track's runs that were asked the same in the same way, newest first."""
-    if not (isinstance(spec, ModelTrack) and _is_repeatable(spec, plan)):
+    is_recorded = isinstance(spec, RecordedTrack)
+    if not (is_recorded or (isinstance(spec, ModelTrack) and _is_repeatable(spec, plan))):
         return []
     names = (runs.c.id, runs.c.origin_id, runs.c.round_id, runs.c.spec, runs.c.not_asked)
     query = (
@@ -54,7 +58,7 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
         ):
             continue
         kept = metric_set.kept_from(MetricSet.of(then))
-        source = Source(row.id, row.round_id, row.created_at, kept, not row.not_asked)
+        source = Source(row.id, row.round_id, row.created_at, kept, not row.not_asked, is_recorded)
         if row.origin_id is None:
             found[row.id] = source
         elif (first := found.get(row.origin_id)) and (
@@ -62,7 +66,7 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
         ):
             # It has more scores that hold, or corrected expectations.
             found[row.origin_id] = source._replace(created_at=first.created_at)
-    return [*found.values()][::-1][:_MOST_SOURCES]
+    return [*found.values()][::-1][: 1 if is_recorded else _MOST_SOURCES]
 
 
 def counts(db: Connection, selection: Selection, given: Sequence[Source]) -> list[int]:
@@ -76,7 +80,7 @@ def _count(db: Connection, selection: Selection, given: Sequence[Source]) -> int
         select(round_cases.c.case_version)
         .join(runs, runs.c.round_id == round_cases.c.round_id)
         .join(conversations, conversations.c.run_id == runs.c.id)
-        .where(runs.c.id.in_([source.run_id for source in given]), *_is_answered(round_cases.c.position))
+        .where(runs.c.id.in_([source.run_id for source in given]), *_is_taken(round_cases.c.position, given))
     )
     query = select(func.count()).where(*selection.conditions(), cases.c.id.in_(answered))
     return db.execute(query).scalar_one()
@@ -88,7 +92,7 @@ def take(db: Connection, source: Source, round_id: int, run_id: int) -> None:
     wanted = [
         conversations.c.run_id == source.run_id,
         then.c.round_id == source.round_id,
-        *_is_answered(then.c.position),
+        *_is_taken(then.c.position, [source]),
         now.c.round_id == round_id,
         now.c.case_version == then.c.case_version,
     ]
@@ -110,8 +114,9 @@ def take(db: Connection, source: Source, round_id: int, run_id: int) -> None:
     copy_rows(db, turns, *new_rows(turns), first_answered_at=first, **place)
 
 
-def _is_answered(position: ColumnElement[int]) -> list[ColumnElement[bool]]:
-    return [conversations.c.position == position, conversations.c.error.is_(None)]
+def _is_taken(position: ColumnElement[int], given: Sequence[Source]) -> list[ColumnElement[bool]]:
+    reviewed = [IS_REVIEWED] if any(source.is_for_reviews for source in given) else []
+    return [conversations.c.position == position, conversations.c.error.is_(None), *reviewed]
 
 
 def _is_repeatable(spec: ModelTrack, plan: Plan) -> bool:
@@ -121,7 +126,9 @@ def _is_repeatable(spec: ModelTrack, plan: Plan) -> bool:
     return plan.settings.iterations == 1 and not (plan.live or is_folder or has_server)
 
 
-def _asking(spec: ModelTrack, plan: Plan) -> object:
+def _asking(spec: TrackSpec, plan: Plan) -> object:
+    if not isinstance(spec, ModelTrack):
+        return plan.layout
     # An answer's cost cannot be worked out again for another price, as its cached tokens are not kept.
     connection = spec.connection or ""
     price = spec.price or plan.prices.get(connection, {}).get(spec.model)

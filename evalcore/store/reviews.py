@@ -12,12 +12,13 @@ from evalcore.store.tables import OPEN, conversations
 
 _KEY = (conversations.c.position, conversations.c.iteration)
 _UNDECIDED = conversations.c.person_verdict.is_(None)
+IS_REVIEWED = or_(~_UNDECIDED, conversations.c.rating.is_not(None), conversations.c.comment.is_not(None))
 _QUEUES: dict[Queue, ColumnElement[bool]] = {
     "undecided": conversations.c.verdict.in_(["needs_review", "error"]),
     "unsure": IS_UNSURE,
     "failed": and_(conversations.c.verdict == "fail", _UNDECIDED),
     "passed": and_(conversations.c.verdict == "pass", _UNDECIDED),
-    "reviewed": or_(~_UNDECIDED, conversations.c.rating.is_not(None), conversations.c.comment.is_not(None)),
+    "reviewed": IS_REVIEWED,
 }
 
 

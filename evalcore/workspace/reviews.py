@@ -138,9 +138,16 @@ def _saved(
     # A colleague may have scored these answers again meanwhile.
     for later in runs.listed(db, origin_id=run.answers_id):
         held = results.at_key(db, later, stored.key) if later.id > run.id else None
-        if held and not held.error and (held.case, held.review) == (stored.case, stored.review):
-            _write(db, later, held, review)
+        if held and not held.error and held.review == _carried(stored.review, stored, held):
+            _write(db, later, held, _carried(review, stored, held))
     return _write(db, run, stored, review)
+
+
+def _carried(review: Review, source: Conversation, later: Conversation) -> Review:
+    """As scoring again carries it: a verdict that agreed with an expectation goes when that is corrected."""
+    if later.case != source.case and review.verdict == source.scorer_verdict:
+        return review.but(verdict=None, blind_verdict=None, verdict_by=None)
+    return review
 
 
 def _write(db: Transaction, run: Run, stored: Conversation, review: Review) -> Conversation:

@@ -284,6 +284,8 @@ def default_runs(runs: Sequence[Run], baseline: Run | None = None, candidate: Ru
             ),
         )
         mates = [run for run in of_round if run != candidate] if of_round[1:] else []
+        # A scoring of the pinned answers stands for them, or they would be ranked against themselves.
+        pinned = [next((run for run in mates if run.answers_id == own.answers_id), own) for own in pinned]
         if pinned == of_round:
             pinned = []
         baseline = next(iter([*pinned, *mates, *earlier]), anchor)

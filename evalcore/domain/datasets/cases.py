@@ -190,6 +190,12 @@ class Case(Value):
         )
         return asked == then and (self.kind, self.fingerprint()) != (earlier.kind, earlier.fingerprint())
 
+    def relabels(self, earlier: Case) -> bool:
+        """Whether it differs from that one only in labels that decide nothing."""
+        return earlier == self.model_copy(
+            update={label: getattr(earlier, label) for label in ("title", "category", "tags", "source")}
+        )
+
     def with_step(self, index: int, step: Step) -> Self:
         return self.but(steps=(*self.steps[:index], step, *self.steps[index + 1 :]))
 

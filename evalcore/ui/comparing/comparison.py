@@ -17,7 +17,15 @@ from evalcore.domain.comparing.comparisons import Comparison
 from evalcore.domain.comparing.leaderboards import Leaderboard
 from evalcore.domain.runs.runs import Run
 from evalcore.ui.common import text
-from evalcore.ui.common.session import PAGE_SIZE, go, has_role, page_offset, pager, workspace
+from evalcore.ui.common.session import (
+    PAGE_SIZE,
+    go,
+    go_to_comparison,
+    has_role,
+    page_offset,
+    pager,
+    workspace,
+)
 from evalcore.ui.common.table import picked_row
 from evalcore.ui.common.tabs import linked_tabs
 from evalcore.ui.comparing.changed_cases import case_drawer, show_cases, show_page
@@ -117,8 +125,12 @@ def show_comparison(analysis: Analysis, comparison: Comparison | None) -> None:
 
 
 def _offer_corrections(board: Leaderboard) -> None:
-    if board.has_corrections and has_role("editor") and st.button("Score them again", type="primary"):
-        offer_scoring([entry.run for entry in board.entries], is_comparing=True)
+    runs = [entry.run for entry in board.entries]
+    if newer := workspace().runs.newer_scorings(*runs):
+        if st.button("They were scored again since: open that", type="primary"):
+            go_to_comparison(newer)
+    elif board.has_corrections and has_role("editor") and st.button("Score them again", type="primary"):
+        offer_scoring(runs, is_comparing=True)
 
 
 def _show_draft(run: Run) -> None:

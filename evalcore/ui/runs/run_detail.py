@@ -77,7 +77,10 @@ def _show_readiness(run: Run) -> None:
         is_mended_by_scoring = readiness.changed == ("metrics",) or (
             "dataset" in readiness.changed and workspace().runs.has_corrections(run)
         )
-        if is_mended_by_scoring and has_role("editor") and st.button("Score again"):
+        if readiness.changed and (newer := workspace().runs.newer_scorings(run)):
+            if st.button("Open its newer scoring"):
+                go("runs", run=newer[0].id)
+        elif is_mended_by_scoring and has_role("editor") and st.button("Score again"):
             offer_scoring([run])
         offer_publishing(run)
 

@@ -1,23 +1,40 @@
 """Whether a run still speaks for its benchmark as that is now."""
 
 from collections.abc import Sequence
+from itertools import starmap
 
+from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.runs.runs import Readiness, Run
 from evalcore.scorers import are_alike
 from evalcore.scorers.metric_set import MetricSet
-from evalcore.store import benchmarks, cases, datasets, metrics, rounds, tracks
+from evalcore.store import benchmarks, cases, corrections, datasets, metrics, rounds, tracks
 from evalcore.store.database import Transaction
+from evalcore.tracks.prompt_columns import PromptColumns
 
 
 def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
     saved = {benchmark.id: benchmark for benchmark in benchmarks.listed(db)}
     known = {track.id: track for track in tracks.listed(db)}
-    stamps = {
-        benchmark.id: cases.stamp(db, cases.Selection.of(db, benchmark.dataset_id, benchmark.settings))
+    selections = {
+        benchmark.id: cases.Selection.of(db, benchmark.dataset_id, benchmark.settings)
         for benchmark in saved.values()
         if any(run.benchmark_id == benchmark.id for run in runs)
     }
+    stamps = {benchmark_id: cases.stamp(db, selection) for benchmark_id, selection in selections.items()}
+    # Rounds of the same cases share the answer.
+    relabelled: dict[tuple[int, str], list[tuple[Case, Case]] | None] = {}
+
+    def has_other_cases(run: Run, benchmark_id: int) -> bool:
+        if (stamp := stamps[benchmark_id]) == run.case_stamp:
+            return False
+        if cases.count_in(stamp) != cases.count_in(run.case_stamp):
+            return True
+        if (key := (benchmark_id, run.case_stamp)) not in relabelled:
+            relabelled[key] = corrections.relabelled(db, run.round_id, selections[benchmark_id])
+        pairs = relabelled[key]
+        return pairs is None or any(starmap(PromptColumns(run, run).differ, pairs))
+
     found = []
     for run in runs:
         changed = []
@@ -31,7 +48,7 @@ def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
             if (
                 rounds.has_outdated_cases(db, run.round_id)
                 if run.plan.of_chosen_cases
-                else stamps[benchmark.id] != run.case_stamp
+                else has_other_cases(run, benchmark.id)
             ):
                 changed.append("dataset")
             now = sorted(metrics.of_benchmark(db, benchmark), key=lambda spec: spec.name)

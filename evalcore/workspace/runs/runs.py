@@ -74,6 +74,7 @@ def _release(db: Transaction, run: Run) -> None:
         "has_corrections",
         "latest_round",
         "same_answers",
+        "newer_scorings",
         "effects",
         "page",
         "records",
@@ -198,6 +199,16 @@ class Runs:
                 if is_superseded or asked.summary.pass_rate is None or self.misfit(asked):
                     return again
         return own
+
+    def newer_scorings(self, *of: Run) -> list[Run]:
+        """Those that have taken the place of these out-of-date runs. Empty unless each has one."""
+        newer = []
+        with self._database.read() as db:
+            for run in of:
+                later = (own for own in runs.listed(db, origin_id=run.answers_id) if own.id > run.id)
+                current = (own for own in later if not any(corrections_for(db, [own])))
+                newer.append(next((own for own in current if supersedes(db, own, run)), None))
+        return [own for own in newer if own] if len({own.id for own in newer if own}) == len(of) else []
 
     def same_answers(self, run: Run) -> list[Run]:
         """The other runs that scored this run's answers, newest first."""
