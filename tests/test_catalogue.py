@@ -416,6 +416,19 @@ def test_an_amount_may_have_a_unit_but_not_another_currency(workspace, run):
         ("RM20.40", "MYR 20.40"): "pass",
         ("RM20.40", "USD 20.40"): "fail",
         ("SEK 20.40", "NOK 20.40"): "fail",
+        ("A$450.00", "US$450.00"): "fail",
+        ("CAD $450.00", "USD 450"): "fail",
+        ("A$450.00", "$450"): "pass",
+        ("-A$50.00", -50): "pass",
+        ("-A$50.00", "A$50.00"): "fail",
+        ("-50.00", "-R$ 50,00"): "pass",
+        ("-50.00", "(CHF 50.00)"): "pass",
+        ("-£250.00", "£250.00 CR"): "pass",
+        ("£250.00", "£250.00 CR"): "fail",
+        ("₹1,18,000.00", "Rs. 1,18,000/-"): "pass",
+        ("128000", "128,000円"): "pass",
+        ("n/a", "Not provided"): "pass",
+        ("n/a", 0): "fail",
     }
     cases = [
         {"input": f"q{at}", "expected.value (number)": wanted, "said": json.dumps({"value": given})}
@@ -437,3 +450,18 @@ def test_a_line_item_in_another_currency_is_wrong(workspace, run):
     metric = {"type": "field_match", "fields": {"lines.price": "within 0.01"}}
     (made,) = run(cases, RECORDED, metrics=[metric])
     assert [row["verdict"] for row in rows_of(workspace, made)] == ["pass", "fail"]
+
+
+def test_fields_are_read_as_extractors_write_them(workspace, run):
+    expected, right = {"total": "£1,000.00", "currency": "EUR"}, "Every field is as expected."
+    wrong = "Wrong or missing: 'total'. Got '-1000', expected '£1,000.00'."
+    answers = {
+        '{"total": 1000, "currency": "€"}': right,
+        '{"total": -1000, "currency": "EUR"}': wrong,
+    }
+    cases = [{"input": said, "expected": expected, "said": said} for said in answers]
+    (made,) = run(cases, RECORDED, metrics=["field_match"])
+    reasons = [
+        workspace.runs.of_case(made, row["case_id"])[0].scores[0].reason for row in rows_of(workspace, made)
+    ]
+    assert reasons == list(answers.values())

@@ -165,7 +165,7 @@ def test_the_demo_s_samples_get_the_verdicts_that_a_reader_gives(workspace):
     old, new = workspace.run(SAMPLES / "scanned-invoice.yaml")
     assert [row["reason"] for made in (old, new) for row in rows_of(workspace, made)] == [
         "Every field is as expected.",
-        "Wrong or missing: 'total'.",
+        "Wrong or missing: 'total'. Got '131.8', expected '$318.40'.",
     ]
 
 

@@ -177,7 +177,7 @@ def test_sroie_s_receipts_reach_a_function_and_a_model_and_are_read_as_printed(
         files.values()
     )
     assert [row["reason"] for row in rows_of(workspace, ours) if row["verdict"] != "pass"] == [
-        "Wrong or missing: 'total'."
+        "Wrong or missing: 'total'. Got '153', expected 'RM152.00'."
     ]
     assert "614.jpg" in workspace.comparing.report(ours, theirs, file_format="csv").decode()
 

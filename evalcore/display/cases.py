@@ -139,7 +139,9 @@ def _whole_cells(
         read = conversation.reading_of(focus.turn_in(conversation) + 1)
         has_answer = text or not (calls or conversation.error)
         evidence = diagnose(conversation, run).evidence if conversation.verdict == "fail" else None
-        answer = answer_html(marked_answer(text or "", other, read, evidence)) if has_answer else None
+        # Fields are spelled in many ways, so their differences point to nothing.
+        rival = None if step.expected.fields else other
+        answer = answer_html(marked_answer(text or "", rival, read, evidence)) if has_answer else None
         why = shortened(reason.removeprefix(MARKS[conversation.verdict]), longest)
         verdict = html(t'<div class="ec-why">{parts.badge(*VERDICTS[conversation.verdict])}{why}</div>')
         cells.append(Cell("", drawing=html(t"{verdict}{answer}{calls}")))

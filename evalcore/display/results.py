@@ -143,7 +143,9 @@ def field_map(board: Leaderboard) -> Markup:
         [title, *(_shaded(total.accuracy, total.accuracy**2) if total else "" for total in totals)]
         for title, totals in board.fields.items()
     ]
-    return _heat_map("Right, by output field", "Field", [entry.name for entry in board.entries], rows)
+    is_reviewed = any(entry.run.summary.decided_by_people for entry in board.entries)
+    title = "Right, by output field" + ", before people's verdicts" * is_reviewed
+    return _heat_map(title, "Field", [entry.name for entry in board.entries], rows)
 
 
 def heat_maps(board: Leaderboard, *, with_prompts: bool = True) -> Markup:

@@ -162,7 +162,7 @@ def _details(comparison: Comparison) -> list[str]:
         parts += [
             by_people
             and f"Verdicts that people gave in place of the metrics: {by_people}. "
-            "Each holds for the same answer in the other run.",
+            "Each holds for the same answer in the other run, but not in a metric's own figure.",
             "Times are not compared, as some answers were reused from another day." * has_old_times,
             unlike and f"The runs were not scored alike, which may explain changes: {unlike}.",
         ]

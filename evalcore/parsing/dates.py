@@ -14,7 +14,8 @@ _ORDINAL = r"(?:st|nd|rd|th|er|º|\.)?"
 _SPELLINGS = [
     re.compile(rf"(?<![\w./-]){pattern}(?![\w/-]|[.,]\d)", re.I)
     for pattern in (
-        r"(?P<year>\d{4})(?P<mark>[-/])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        r"(?P<year>\d{4}) ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日일号]",
         r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>\d{4}|\d\d)",
         rf"(?P<day>\d\d?){_ORDINAL} (?:of |de )?(?P<month>{_NAME})\.?,? (?:de )?(?P<year>\d{{4}})",
         rf"(?P<day>\d\d?)(?P<mark>[-/]?)(?P<month>{_NAME})(?P=mark)(?P<year>\d{{4}}|\d\d)",

@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
+from evalcore.parsing.currencies import SIGN_OR_CODE
 from evalcore.parsing.languages import ENGLISH
 
 _ENGLISH_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6}
@@ -49,16 +50,15 @@ _DATE_OR_TIME = re.compile(
     r"(?<!\d)(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4}|\d\d?(?::\d\d)+)(?!\d)"
 )
 # How accountants write a negative amount. A bare (5) is more often just a 5.
-_IN_BRACKETS = re.compile(r"\((?=[^)]*[$€£¥.,])[$€£¥]?[\d.,]+\)")
-_CURRENCY = (
-    r"(?:RM|R[sp]\.?|kr\.?|Fr\.|zł|Kč|Ft|[₹₩₺₽฿]|(?:US|HK|NZ|[ACRS])\$"
-    r"|MYR|SGD|CNY|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|NZD|HKD)"
+_IN_BRACKETS = re.compile(r"\((?=[^)]*[$€£¥.,])[$€£¥]?[\d.,]+[$€£¥]?\)")
+_CURRENCY = re.compile(
+    rf"^(?P<before>[\s(+−–-]*)(?:{SIGN_OR_CODE})(?:(?<=[a-z])\.)?\s*(?=[-−–+.]?\d|[$€£¥])"
+    rf"|(?<=\d)\s*(?:{SIGN_OR_CODE})(?=\.?\s*\)?\s*$)"
 )
-_LOCAL_CURRENCY = re.compile(rf"^\s*{_CURRENCY}(?=\s*-?\d)|(?<=[\d ]){_CURRENCY}\s*$")
-# As invoices have them: 250,- for a whole amount, and 250,00- for a credit.
-_NO_CENTS = re.compile(r"(?<=\d)[.,][-–—]{1,2}(?![\d-])")
+# As invoices have them: 250,- or 250/- for a whole amount, and 250,00- for a credit.
+_NO_CENTS = re.compile(r"(?<=\d)[.,/][-–—]{1,2}(?![\d-])")
 _MINUS_BEHIND = re.compile(r"(?<![-\d.,])(\d[\d.,]*[.,]\d\d)-(?!\d)")
-_BESIDE_A_NUMBER = re.compile(r"[\s+$€£¥%]*(USD|EUR|GBP|JPY|CHF|CAD|AUD|INR)?[\s$€£¥%.]*")
+_BESIDE_A_NUMBER = re.compile(rf"[\s+$€£¥%]*(?:{SIGN_OR_CODE})?[\s$€£¥%.]*")
 # As fuel is priced in English: €1.799.
 _UNIT_PRICE = re.compile(r"€\d\.\d\d[1-9]")
 _PART_OF = re.compile(
@@ -107,14 +107,16 @@ def split_at_numbers(text: str) -> Iterator[str | Number]:
 
 def lone_number(text: str) -> Fraction | None:
     """The value of a text that is one number, with nothing beside it but a currency or a percent sign."""
-    text = _MINUS_BEHIND.sub(r"-\1", _NO_CENTS.sub("", _LOCAL_CURRENCY.sub("", text.translate(_FULL_WIDTH))))
-    if len(numbers := numbers_in(text)) != 1:
+    # One sign stands for all, so that a minus or brackets around the currency are read alike.
+    plain = _CURRENCY.sub(r"\g<before>$", text.translate(_FULL_WIDTH)).replace("$$", "$")
+    plain = _MINUS_BEHIND.sub(r"-\1", _NO_CENTS.sub("", plain))
+    if len(numbers := numbers_in(plain)) != 1:
         return None
     (number,) = numbers
-    if not _BESIDE_A_NUMBER.fullmatch(beside := text[: number.start] + text[number.end :]):
+    if not _BESIDE_A_NUMBER.fullmatch(plain[: number.start] + plain[number.end :]):
         return None
     # Where euros are written as in 1.500 €, a point stands between the thousands.
-    if number.elsewhere and ("€" in text or "EUR" in beside) and "." in number.written:
+    if number.elsewhere and ("€" in text or "EUR" in text) and "." in number.written:
         return number.value if _UNIT_PRICE.search(text) else number.elsewhere
     return number.value
 

@@ -34,6 +34,7 @@ _LEAST_LETTERS, _LEAST_WORDS, _ENDING = 12, 5, 60
 _LOOPS, _LONGEST_DECLINE = 3, 200
 _ANSWERS_SOMETHING = re.compile(r"\d|^\W*(?:yes|no)[,.]", re.I)
 _READS_FINAL_ANSWER = ("number_match", "multiple_choice", "category")
+_GOT = re.compile(r"Got '(.+?)', expected")
 _UNSUPPORTED = re.compile(r"Unsupported: “(.+?)” \(", re.S)
 
 
@@ -149,7 +150,14 @@ def _tools(failure: _Failure) -> Finding | None:
 
 def _field(failure: _Failure) -> Finding | None:
     if score := failure.failed("field_match"):
-        return Finding("invalid_json" if score.reason == NO_JSON else "wrong_field", score.reason)
+        if score.reason.startswith(NO_JSON):
+            return Finding("invalid_json", score.reason)
+        got, output = _GOT.search(score.reason), failure.reply.output
+        # A value that stands there twice may be right in its other place.
+        is_shown = got and output.count(got[1]) == 1
+        return Finding(
+            "wrong_field", score.reason, Span(got[1], output.find(got[1])) if got and is_shown else None
+        )
     return Finding("invalid_json", score.reason) if (score := failure.failed("valid_json")) else None
 
 

@@ -25,30 +25,36 @@ from evalcore.scorers.extraction import comparable
 from evalcore.scorers.structure.field_rules import FieldRule, loosely, value_named
 from evalcore.scorers.structure.field_values import (
     amount_in,
+    as_code,
     candidates_in,
     currencies_in,
     days_in,
     holding,
+    is_money,
     offers_alternatives,
+    says_it_is_missing,
 )
 from evalcore.scorers.structure.line_matching import LineMatch, Reader
 
 NO_JSON = "The answer holds no JSON object."
+_BROKEN = " What looks like one is not valid JSON, which allows no comments, last comma or single quotes."
 _RIGHT = "As expected."
 # Beyond so many, a float's digits are the noise of its arithmetic.
 _DIGITS = 14
 _KEYS_NAMED = 5
+_FAULTS_TOLD, _LONGEST_FAULT = 3, 200
 _UNTYPED = schema.Field(name="any")
 
 
 class FieldMatch(Measure):
     """Right fields / expected fields, read from the JSON object in the answer or from an agent's outputs.
     `field_match.FIELD` is each field's own accuracy. Numbers, booleans and dates are compared by value
-    where the dataset types them so, and all else as text, so `007` is not `7`. `03/04/2026` is a date
-    only where the type says which comes first. Repeated values and line items may be in any order, but each
-    must be there as often as expected. Fields, and columns of line items, that the case does not fill in are
-    not checked. To require that a field is empty, expect `n/a` or `none`. A key fits its field
-    whatever its case, spacing and punctuation, and may hold an object with a `value` or an `amount`.
+    where the dataset types them so, as is an amount with a currency. All else is text, so `007` is not `7`.
+    `03/04/2026` is a date only where the type says which comes first. Repeated values and line items may be
+    in any order, but each must be there as often as expected. Fields, and columns of line items, that the
+    case does not fill in are not checked. To require that a field is empty, expect `n/a` or `none`; an answer
+    may then say "not provided". A key fits its field whatever its case, spacing and punctuation, and may hold
+    an object with a `value` or an `amount`.
     A time beside a date, and pieces, hours or a remark in brackets beside a number, do not count, nor a
     currency unless another is expected. 0.19 is 19%. Of several objects, a format or example is set aside and
     a correction counts. Of those offered with "or", the worst counts. If others disagree, the case needs
@@ -70,7 +76,7 @@ class FieldMatch(Measure):
 
     key = "field_match"
     uses = ("case",)
-    version = 8
+    version = 9
     title = "Field match"
     summary = "The share of expected output fields that are right. Lists and line items may be in any order."
     needs = "Cases with output fields."
@@ -143,16 +149,16 @@ class FieldMatch(Measure):
             )
             reason = _RIGHT if is_right else f"Got {got}, expected '{excerpt(field_text(wanted))}'."
             parts.append(Result(float(is_right), reason, name))
-        wrong = [part.part for part in parts if not part.value]
+        wrong = {part.part: part.reason for part in parts if not part.value}
         reason = f"Wrong or missing: {quoted(wrong)}." if wrong else "Every field is as expected."
+        for name, fault in wrong.items() if len(wrong) <= _FAULTS_TOLD else ():
+            reason += f" {f'{name}: ' * (len(wrong) > 1)}{excerpt(fault, _LONGEST_FAULT)}"
         if unchecked := [name for name in known if name not in expected and value_named(given, name)]:
             reason += f" Not checked, as the case leaves them blank: {quoted(unchecked)}."
         share = (len(parts) - len(wrong)) / len(parts)
-        return [
-            Result(share, reason if given or in_answer is not None else NO_JSON),
-            *parts,
-            *of_columns,
-        ]
+        if not given and in_answer is None:
+            reason = NO_JSON + _BROKEN * ("{" in answer.reply.output)
+        return [Result(share, reason), *parts, *of_columns]
 
     def is_yes_or_no(self, part: str) -> bool:
         return part != MAIN
@@ -192,12 +198,16 @@ class FieldMatch(Measure):
 
     def _reader(self, rule: FieldRule, kind: str, wanted: Sequence[object]) -> Reader:
         """A value that is near enough to an expected one is read as the nearest."""
-        kind = "number" if rule.kind == "within" else kind
+        # One odd value makes a whole column text.
+        is_amount = kind == "text" and rule.kind == "loose" and any(map(is_money, wanted))
+        kind = "number" if rule.kind == "within" or is_amount else kind
         plain: Reader = partial(self._plain, rule, kind)
+        if rule.kind != "exact" and all(str(own).casefold() in ABSENT_WORDS for own in wanted):
+            plain = partial(_as_absent, plain)
         if kind == "number" and rule.kind != "exact":
             plain = partial(_with_either_mark, plain, set(map(plain, wanted)))
             plain = partial(_as_percentage, plain, {plain(own) for own in wanted if "%" in str(own)})
-        if kind == "number" and (currencies := currencies_in(wanted)):
+        if kind == "number" and (currencies := set[str]().union(*map(currencies_in, wanted))):
             plain = partial(_in_currency, plain, currencies)
         if rule.kind not in ("similar", "within"):
             return plain
@@ -226,7 +236,7 @@ class FieldMatch(Measure):
             return text.casefold() in TRUE_WORDS
         if kind in DATE_TYPES and len(days := days_in(text, kind)) == 1:
             return days.pop()
-        return loosely(comparable(text, self.case_sensitive))
+        return loosely(comparable(as_code(text), self.case_sensitive))
 
 
 def _with_either_mark(plain: Reader, amounts: Collection[Hashable], value: object) -> Hashable:
@@ -234,6 +244,10 @@ def _with_either_mark(plain: Reader, amounts: Collection[Hashable], value: objec
     if (usual := plain(value)) in amounts or not isinstance(text := _unwrapped(value), str):
         return usual
     return next((own for mark in ",." if (own := plain(with_plain_mark(text, mark))) in amounts), usual)
+
+
+def _as_absent(plain: Reader, value: object) -> Hashable:
+    return "" if says_it_is_missing(_unwrapped(value)) else plain(value)
 
 
 def _in_currency(plain: Reader, currencies: set[str], value: object) -> Hashable:

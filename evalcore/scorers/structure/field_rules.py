@@ -14,10 +14,10 @@ KINDS = ("loose", "exact", "similar", "within")
 
 _USUAL_LIKENESS = Fraction(85, 100)
 _RULE = re.compile(rf"({'|'.join(KINDS)})\b\s*(.*)", re.I)
-# These marks change a figure or stand for a word, as in 1.38, -5, (5), C# and A & B.
+# These marks change a figure or stand for a word, as in 1.38, -5, -$5, (5), C# and A & B.
 _MEANINGFUL = re.compile(
     r"(?<=\d)(?:[.:]|/(?!\d{5})|,(?=\d\d?\b))(?=\d)|(?<=\d)(?<!\d{3})-(?=\d\d?\b)"
-    r"|(?<![\w.,])[-.](?=\d)|^\((?=\d[\d.,]*\)$)|(?<=[^\W\d])#(?! ?\d)|[%&@]"
+    r"|(?<![\w.,])[-.](?=\d)|^-(?=[^\s\d]{1,3} ?\d)|^\((?=\d[\d.,]*\)$)|(?<=[^\W\d])#(?! ?\d)|[%&@]"
 )
 # As in "12-14", "Unit 4, 12" and "Lot 2,4,6". More of them are a telephone number, and 1,38 is one number.
 _FEW_SHORT_NUMBERS = re.compile(

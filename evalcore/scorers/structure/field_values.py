@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from evalcore.chat.messages import json_in, objects_in
+from evalcore.parsing.currencies import SIGN, SIGNS
 from evalcore.parsing.dates import days_meant
 from evalcore.parsing.numbers import lone_number
 from evalcore.scorers.structure.field_rules import value_named
@@ -34,19 +35,14 @@ _REMARK = re.compile(r"(?<=\S) \((?:[^\d()]|\d[\d.,]{0,4} ?%)+\)$")
 # What an invoice's lines count. Any other unit may change the value, as grams or cents do.
 _COUNTED = frozenset({"pc", "pcs", "piece", "pieces", "unit", "units", "ea", "stk", "stück"})
 _COUNTED |= {"hr", "hrs", "hour", "hours", "std", "stunden"}
-# What a sign can stand for.
-_SIGNS = {
-    "€": "EUR",
-    "£": "GBP",
-    "¥": "JPY CNY",
-    "₹": "INR",
-    "R$": "BRL",
-    "RM": "MYR",
-    "zł": "PLN",
-    "Kč": "CZK",
-}
-_SIGNS |= {"kr": "SEK NOK DKK ISK", "$": "USD CAD AUD NZD SGD HKD TWD MXN ARS CLP COP"}
-_CURRENCY = re.compile(r"(?<![^\W\d])(?:[A-Z]{3}|R\$|RM|zł|Kč|kr)(?![^\W\d])|[€£¥₹$]")
+_CURRENCY = re.compile(rf"(?<![^\W\d])(?:[A-Z]{{3}}|{SIGN})(?![^\W\d])|[€£¥₹$]")
+_CREDIT = re.compile(r"(?<=[^\w-]|\d)CR\.?$", re.I)
+# What an answer may say where the document has no such value.
+_NOT_THERE = re.compile(
+    r"[-–—]+|n\.?a\.?|nil|unknown|missing"
+    r"|(?:not|none) (?:\w+ed|available|applicable|found|given|present|shown)",
+    re.I,
+)
 _WORD = re.compile(r"[^\W\d_]{2,}:?")
 
 
@@ -88,6 +84,8 @@ def days_in(text: str, kind: str) -> set[date]:
 def amount_in(text: str) -> Fraction | None:
     if (number := lone_number(text)) is not None:
         return number
+    if (credit := _CREDIT.search(text)) and (number := lone_number(text[: credit.start()].strip())):
+        return -abs(number)
 
     def unless_currency(word: re.Match[str]) -> str:
         name = word[0].rstrip(":").casefold()
@@ -99,9 +97,24 @@ def amount_in(text: str) -> Fraction | None:
     return lone_number(_WORD.sub(unless_currency, _REMARK.sub("", text)).strip())
 
 
+def is_money(value: object) -> bool:
+    return bool(_CURRENCY.search(text := str(value))) and lone_number(text) is not None
+
+
+def says_it_is_missing(value: object) -> bool:
+    return isinstance(value, str) and _NOT_THERE.fullmatch(value.strip().removesuffix(".")) is not None
+
+
+def as_code(text: str) -> str:
+    """Of a currency's sign that can mean only one."""
+    return text if " " in (codes := SIGNS.get(text, text)) or text.isalpha() else codes
+
+
 def currencies_in(value: object) -> set[str]:
-    codes = (code for sign in _CURRENCY.findall(str(value)) for code in _SIGNS.get(sign, sign).split())
-    return {code for code in codes if code.casefold() in _currency_names()}
+    meanings = [SIGNS.get(sign, sign).split() for sign in _CURRENCY.findall(str(value))]
+    meanings = [codes for codes in meanings if codes[0].casefold() in _currency_names()]
+    # In CAD $5, the code says which dollar it is.
+    return {code for codes in [own for own in meanings if not own[1:]] or meanings for code in codes}
 
 
 @cache

@@ -169,6 +169,7 @@ def _show_turn(
             _show_given(steps[: turn.number], run)
         _show_expected(steps[turn.number - 1])
     read = None if is_blind else conversation.reading_of(turn.number)
+    rival = None if steps[-1].expected.fields else rival
     show_reply(reply, is_dialogue, rival, read, evidence, _expected_ranks(run, conversation, turn))
     show_usage(reply)
     # In a dialogue, most metrics skip most turns.

@@ -66,7 +66,8 @@ def _pick_field(run: Run, fields: Sequence[FieldTotal]) -> FieldTotal | None:
         for total in fields
     }
     text.notice(
-        "Click a field to list the cases in which it is wrong.",
+        "Click a field to list the cases in which it is wrong."
+        + " People's verdicts do not count here." * bool(run.summary.decided_by_people),
         "neutral",
         lead=_worst_text(fields),
     )
