@@ -62,10 +62,13 @@ def show_models(connection: Connection) -> None:
         }
         edit = editing(f"prices of {connection.name}", connection, typed_prices)
         held = [{"model": name} | price for name, price in typed_prices(edit.opened).items()]
-        rows = rows_input(edit.key("prices"), columns, held)
+        held += [{"model": name} for name in connections.unpriced_models(connection.name)]
+        rows = [row for row in rows_input(edit.key("prices"), columns, held) if row.keys() - {"model"}]
         if st.button("Save prices"):
             with problems():
-                if len(typed := {row.pop("model", "").strip(): row for row in rows}) < len(rows):
+                if not all(row.get("model", "").strip() for row in rows):
+                    raise InputError("Each price needs the name of its model.")
+                if len(typed := {row.pop("model").strip(): row for row in rows}) < len(rows):
                     raise InputError("A model has two prices. Remove one.")
                 priced = connections.set_prices(connection.name, edit.merged(typed, connection))
                 earlier = f" They also count for {count_of(priced, 'earlier run')} that had none."

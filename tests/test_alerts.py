@@ -398,6 +398,19 @@ def test_deleting_old_turns_keeps_the_order_and_deleting_all_takes_the_alerts(wo
     assert alerts() == [(2, "error_rate", "v1", "v2")]
 
 
+def test_a_bad_version_s_lucky_last_hours_do_not_date_the_recovery(workspace, provider, send):
+    send("v1", 9, errors(0.02), 2000, hours=96)
+    send("v2", 4, errors(0.12), 900, hours=36)
+    workspace.alerts.look()
+    workspace.channels.add("late", "webhook", f"{provider.origin}/api/hook")
+    send("v2", 2.5, errors(0), 20, hours=11)
+    send("v3", 2, errors(0.02), 1500, hours=36)
+    workspace.alerts.tell()
+    assert "of 920 turns while it lasted" in (sentence := workspace.alerts.get(1).sentence)
+    assert sentence.endswith(", with v3.")
+    assert provider.received[0].body["type"] == "failure"
+
+
 def test_a_hotfix_closes_it_only_when_it_is_better(workspace, send, alerts):
     send("v1", 20, errors(0.01))
     send("v2", 15, errors(0.2))

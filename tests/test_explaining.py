@@ -472,3 +472,13 @@ def test_a_case_s_cause_is_the_commonest_among_its_iterations(workspace, run):
     track = {"function": lambda text: next(answers)}
     (made,) = run([{"id": "a", "input": "q", "expected": "4"}], track, iterations=3)
     assert by_cause(workspace.explain(made)) == {"empty": ["a"]}
+
+
+def test_a_regression_s_cause_is_not_one_that_the_baseline_had_too(workspace, run):
+    def track(last):
+        answers = iter(["", "", last])
+        return {"name": last[:3], "function": lambda text: next(answers)}
+
+    tracks = map(track, ("4", "I'm sorry, but I can't help with that."))
+    old, new = run([{"id": "a", "input": "q", "expected": "4"}], *tracks, iterations=3)
+    assert by_cause(workspace.explain(new, old))["refused"] == ["a"]

@@ -174,3 +174,14 @@ def test_once_the_file_has_an_edit_too_it_can_take_it_back(workspace, again):
     correct(workspace, 0, expected="Lima")
     again("input,expected\nPeru,Lima\n")
     assert again("input,expected\nPeru,Cusco\n")[0]["expected"] == "Cusco"
+
+
+def test_a_newer_file_is_known_by_its_cases_and_not_by_its_name_or_ids(workspace, again, write):
+    again("id,input\n1,Peru\n2,Chile\n3,Japan\n")
+
+    def holder(content):
+        preview, _ = workspace.datasets.preview_file(write("v2.csv", content), None, ReadOptions())
+        return (found := workspace.datasets.holding(preview)) and found.name
+
+    assert holder("id,input\n1,Peru\n2,Chile\n4,Mali\n") == "ours"
+    assert holder("id,input\n1,Cuba\n2,Chad\n3,Mali\n") is None

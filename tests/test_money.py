@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from aiohttp import web
@@ -313,17 +314,16 @@ def test_a_run_says_when_its_budget_slows_it(workspace, provider, write, budget,
 
 
 @pytest.mark.both_databases
-def test_a_run_that_had_no_price_follows_the_one_that_is_entered_later(workspace, provider, run):
+def test_a_price_that_is_entered_or_corrected_later_costs_no_new_answer(workspace, provider, run):
     workspace.connections.add("Ours", address=provider.url)
-    track = {"connection": "Ours", "model": "m"}
-
-    def costs_at(**price):
-        workspace.connections.set_prices("Ours", {"m": price})
-        return [(own.summary.cost, own.spent) for own in workspace.runs.all()]
-
-    run(echo_cases(2), track)
+    start = partial(run, echo_cases(2), {"connection": "Ours", "model": "m"}, reuse=True)
+    start()
     # Each answer has 10 tokens in and 5 out.
-    assert costs_at(input=1e5, output=2e5) == [(4, 4)]
-    run(echo_cases(2), track)
-    assert costs_at(input=1e5, output=0) == [(4, 4), (2, 2)]
-    assert costs_at(input=1e5, output=0, cached_input=1) == [(4, 4), (None, 0)]
+    assert workspace.connections.set_prices("Ours", {"m": {"input": 1e5, "output": 2e5}}) == 1
+    assert workspace.connections.set_prices("Ours", {"m": {"input": 1e5, "output": 0}}) == 0
+    start()
+    new, old = runs = workspace.runs.all()
+    assert [(own.summary.cost, own.spent) for own in runs] == [(2, 0), (4, 4)]
+    assert [own.changed for own in workspace.runs.readiness_of(runs)] == [(), ("price",)]
+    assert len(provider.requests) == 2
+    assert "price was changed between the runs" in workspace.comparing.report(old, new).decode()

@@ -130,11 +130,13 @@ def test_a_judge_is_paid_once_and_counted_where_only_the_answers_are_reused(
     assert workspace.runs.estimate(1).calls >= poor.not_asked > 0
 
 
-def test_nothing_is_reused_at_a_price_that_was_corrected(workspace, provider, run):
+def test_nothing_is_reused_at_another_price_with_rates_for_the_cache(workspace, provider, run):
     workspace.connections.add("Ours", address=provider.url)
     costs = []
     for dollars in (1, 1, 10):
-        workspace.connections.set_prices("Ours", {"m": {"input": dollars * 1e5, "output": 0}})
+        workspace.connections.set_prices(
+            "Ours", {"m": {"input": dollars * 1e5, "output": 0, "cached_input": 1}}
+        )
         (made,) = run(echo_cases(2), {"connection": "Ours", "model": "m"}, reuse=True)
         costs.append((made.summary.reused, made.summary.cost))
     assert costs == [(0, 2), (2, 2), (0, 20)]

@@ -66,7 +66,8 @@ def _sentence(alert: Alert, zone: tzinfo) -> str:
     else:
         said = f"{alert_title(alert)} for {alert.agent}: {new} {span} about {since}, against {old} before."
     endings = {
-        "mended": f" It has been back to normal since about {_moment(change.until or 0, zone)}.",
+        "mended": f" It has been back to normal since about {_moment(change.until or 0, zone)}"
+        + (f", with {_named(change.mended_by)}." if change.mended_by else "."),
         "rolled_back": f" Then {_named(change.version)} was rolled back.",
         "dismissed": " This was dismissed.",
         "worsened": " It then got much worse, which has an alert of its own.",

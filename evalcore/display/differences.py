@@ -42,6 +42,7 @@ def set_up_changes(
         "Model, prompt and parameters": differences(baseline.spec, candidate.spec),
         "Metrics": differences(old, new),
         "Settings": differences(baseline.plan.settings, candidate.plan.settings),
+        "Price": differences(*prices) if (prices := baseline.other_price_in(candidate)) else [],
     }
     return {title: lines for title, lines in parts.items() if lines}
 

@@ -212,7 +212,12 @@ def check_statement(check: Check) -> Statement:
     return {
         "better": Statement("Better by more than chance.", counts, "good", repeated),
         "worse": Statement("Worse by more than chance.", counts, "bad", repeated),
-        "no_clear_difference": Statement("No clear difference.", counts, "neutral", repeated),
+        "no_clear_difference": Statement(
+            "No clear difference.",
+            f"{counts} A check on more cases can tell a smaller one.",
+            "neutral",
+            repeated,
+        ),
         "incomplete": Statement(
             "It is too early to tell.", f"{counts} Errors or unfinished cases could change that.", "warn"
         ),

@@ -78,6 +78,8 @@ def _expenses(board: Leaderboard, leader: Entry) -> list[Tile]:
     tiles = []
     for kind, title in EXPENSES.items():
         spent, other = leader.expense(kind), rival.expense(kind) if rival else None
+        if kind != "cost" and rival and {leader.run.id, rival.run.id} in board.queueing:
+            other = None
         if spent is not None:
             whose = f"For {leader.name}. " if board.leaders[1:] else ""
             beside = (

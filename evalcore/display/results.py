@@ -117,7 +117,9 @@ def leaderboard(board: Leaderboard) -> Markup:
         Column("Against the baseline", 1.6, True),
     ]
     caveat = caveat_of(board)
-    return html(t"{table('Leaderboard', columns, rows)}{caveat and parts.notice(caveat, 'warn')}")
+    strictness = f"The tests allow for comparing {len(rows)} runs, so two alone may differ more clearly."
+    note = parts.note(strictness) if rows[2:] and not decision else ""
+    return html(t"{table('Leaderboard', columns, rows)}{note}{caveat and parts.notice(caveat, 'warn')}")
 
 
 def breakdown(groups: Sequence[Group]) -> Markup:

@@ -164,6 +164,8 @@ def _details(comparison: Comparison) -> list[str]:
             and f"Verdicts that people gave in place of the metrics: {by_people}. "
             "Each holds for the same answer in the other run, but not in a metric's own figure.",
             "Times are not compared, as some answers were reused from another day." * has_old_times,
+            "The model's price was changed between the runs, so their costs do not compare."
+            * bool(comparison.baseline.other_price_in(comparison.candidate)),
             unlike and f"The runs were not scored alike, which may explain changes: {unlike}.",
         ]
     if paired and preference and preference.judged:

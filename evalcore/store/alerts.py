@@ -1,11 +1,13 @@
 """Alerts. Opening or mending one queues its messages in the same transaction, so each is told once."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, select
 
 from evalcore.domain.alerts.alerts import Alert, BadRound, Change, Ending
+from evalcore.domain.alerts.channels import Channel
 from evalcore.domain.errors import NotFoundError
 from evalcore.store import channels
 from evalcore.store.inserting import insert_row
@@ -37,7 +39,8 @@ def get(db: Connection, alert_id: int) -> Alert:
 def add(db: Connection, agent: str | None, finding: Change | BadRound) -> int:
     benchmark_id = finding.benchmark_id if isinstance(finding, BadRound) else None
     values = {"agent": agent, "benchmark_id": benchmark_id, "finding": finding.stored()}
-    _tell(db, alert_id := insert_row(db, alerts, opened_at=now(), **values), agent, is_ending=False)
+    alert_id = insert_row(db, alerts, opened_at=now(), **values)
+    _tell(db, channels.listed(db), alert_id, agent, is_ending=False)
     return alert_id
 
 
@@ -53,16 +56,24 @@ def update(
     own = alerts.update().where(alerts.c.id == alert.id, alerts.c.ending.is_(None))
     changed = db.execute(own.values(finding=finding.stored(), ending=ending, closed_at=ending and now()))
     if changed.rowcount and is_over and ending in ("mended", "rolled_back"):
-        _tell(db, alert.id, alert.agent, is_ending=True)
+        _tell(db, channels.listed(db), alert.id, alert.agent, is_ending=True)
+
+
+def tell_of_open(db: Connection, channel: Channel) -> None:
+    """Or a new channel would learn of their ends alone."""
+    for alert in _listed(db, alerts.c.ending.is_(None)):
+        _tell(db, [channel], alert.id, alert.agent, is_ending=False)
 
 
 def drop_of_agent(db: Connection, agent: str) -> None:
     db.execute(alerts.delete().where(alerts.c.agent == agent))
 
 
-def _tell(db: Connection, alert_id: int, agent: str | None, *, is_ending: bool) -> None:
+def _tell(
+    db: Connection, told: Sequence[Channel], alert_id: int, agent: str | None, *, is_ending: bool
+) -> None:
     if not db.scalar(select(traffic_agents.c.is_sample).where(traffic_agents.c.agent == agent)):
-        channels.queue_messages(db, alert_id, is_ending=is_ending)
+        channels.queue_messages(db, told, alert_id, is_ending=is_ending)
 
 
 def _alert(row: Row[Any]) -> Alert:

@@ -1,5 +1,6 @@
 """Channels, and the messages that wait to be sent to them."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -39,8 +40,8 @@ def note_problem(db: Connection, channel_id: int, problem: str) -> None:
     db.execute(channels.update().where(channels.c.id == channel_id).values(problem=problem))
 
 
-def queue_messages(db: Connection, alert_id: int, *, is_ending: bool) -> None:
-    for channel in listed(db):
+def queue_messages(db: Connection, told: Sequence[Channel], alert_id: int, *, is_ending: bool) -> None:
+    for channel in told:
         values = {"alert_id": alert_id, "channel_id": channel.id, "is_ending": is_ending}
         insert_row(db, messages, tries=0, next_try_at=now(), **values)
 

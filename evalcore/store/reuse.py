@@ -10,11 +10,14 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, Table, exists, func, literal, select
 
 from evalcore.domain.runs.benchmarks import Plan
+from evalcore.domain.tracks.connections import Price
 from evalcore.domain.tracks.tracks import LOCAL_PREFIX, ModelTrack, RecordedTrack, TrackSpec, parse_track
 from evalcore.scorers.metric_set import MetricSet
+from evalcore.scorers.operational import Cost
 from evalcore.store.cases import Selection
 from evalcore.store.inserting import copy_rows
 from evalcore.store.positions import same_key
+from evalcore.store.pricing import repriced
 from evalcore.store.reviews import IS_REVIEWED
 from evalcore.store.tables import OPEN, cases, conversations, round_cases, rounds, runs, scores, turns
 
@@ -32,6 +35,8 @@ class Source(NamedTuple):
     is_scored: bool
     # Recorded answers are free, so only what people said of them is worth taking.
     is_for_reviews: bool
+    # The price then and now, where it has changed.
+    prices: tuple[Price, Price] | None
 
 
 def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[Source]:
@@ -57,8 +62,13 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
             or _asking(spec, then) != _asking(spec, plan)
         ):
             continue
-        kept = metric_set.kept_from(MetricSet.of(then))
-        source = Source(row.id, row.round_id, row.created_at, kept, not row.not_asked, is_recorded)
+        old, new = then.price_for(spec), plan.price_for(spec)
+        prices = (old, new) if old and new and old != new and old.is_flat and new.is_flat else None
+        if old != new and not prices:
+            continue
+        costs = {metric.name for metric in plan.metrics if metric.type == Cost.key}
+        kept = [name for name in metric_set.kept_from(MetricSet.of(then)) if name not in costs]
+        source = Source(row.id, row.round_id, row.created_at, kept, not row.not_asked, is_recorded, prices)
         if row.origin_id is None:
             found[row.id] = source
         elif (first := found.get(row.origin_id)) and (
@@ -111,7 +121,8 @@ def take(db: Connection, source: Source, round_id: int, run_id: int) -> None:
     copy_rows(db, scores, *new_rows(scores), is_kept, **place)
     # Last, as their absence is what tells this source's conversations from a newer one's.
     first = func.coalesce(turns.c.first_answered_at, literal(source.created_at, rounds.c.created_at.type))
-    copy_rows(db, turns, *new_rows(turns), first_answered_at=first, **place)
+    cost = repriced(*source.prices) if source.prices else turns.c.cost
+    copy_rows(db, turns, *new_rows(turns), first_answered_at=first, cost=cost, **place)
 
 
 def _is_taken(position: ColumnElement[int], given: Sequence[Source]) -> list[ColumnElement[bool]]:
@@ -129,7 +140,4 @@ def _is_repeatable(spec: ModelTrack, plan: Plan) -> bool:
 def _asking(spec: TrackSpec, plan: Plan) -> object:
     if not isinstance(spec, ModelTrack):
         return plan.layout
-    # An answer's cost cannot be worked out again for another price, as its cached tokens are not kept.
-    connection = spec.connection or ""
-    price = spec.price or plan.prices.get(connection, {}).get(spec.model)
-    return plan.settings.on_answers, plan.layout, plan.live, plan.servers.get(connection), price
+    return plan.settings.on_answers, plan.layout, plan.live, plan.servers.get(spec.connection or "")

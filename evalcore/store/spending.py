@@ -38,8 +38,8 @@ def usage(db: Connection, run_id: int, judged: Sequence[str], round_cases: int) 
         for verdict, *figures in db.execute(query):
             sums[int(verdict == OPEN)] += [figure or 0 for figure in figures]
         # What reused conversations bring with them will not be paid for.
-        per_case = sums[0] / done - sums[1] / max(1, total - done)
-        calls, cost, _ = np.maximum(0, per_case).tolist()
+        calls = max(0.0, float(sums[0, 0] / done - sums[1, 0] / max(1, total - done)))
+        cost = calls * float(sums[0, 1] / max(1, sums[0, 0]))
         is_priced, iterations = sums[0, 0] == sums[0, 2], total / round_cases
         so_far = float(sums[0, 1] / done)
         return (

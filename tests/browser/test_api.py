@@ -304,7 +304,9 @@ def test_a_drop_in_quality_reaches_home_and_a_webhook_and_a_benchmark_is_schedul
     user.open("settings")
     user.click("Add a channel")
     user.click("Webhook")
-    user.fill("Address", f"{provider.origin}/api/hook")
+    user.page.get_by_label("Address", exact=True).fill(f"{provider.origin}/api/hook")
+    # This leads to the box's eye.
+    user.press("Tab")
     user.click("Try it and save")
     user.sees("the channel is saved")
     turns = [

@@ -118,10 +118,12 @@ class Watcher:
         if not len(bad := series.where(is_affected)):
             return change.but(until=change.since), "lapsed"
         ending: Ending | None = None
+        mended_by = ""
         if until := _first_withdrawal(bad, series.where(is_since & ~is_affected)):
             ending, bad = "rolled_back", bad.where(bad.start < until)
         if mended_at := _mended_at(bad, change):
             ending, until = "mended", mended_at
+            mended_by = self._arrived_at(until, bad) if change.version else ""
         bad = bad.where(bad.start < until) if until else bad
         own = bad.where(bad.version == version_number(change.version)) if change.version else bad
         # One that turned out to be too small to matter keeps the figures that it was raised for.
@@ -139,7 +141,15 @@ class Watcher:
             later=later.get(newest),
             latest=int(bad.start[-1]),
             until=until,
+            mended_by=mended_by,
         ), ending
+
+    def _arrived_at(self, moment: int, series: Series) -> str:
+        """The version that began in that slot, or was the first to follow it."""
+        following = series.version[series.start >= moment][:1].tolist()
+        earlier = series.version[series.start < moment - 1]
+        names = (name for name in self.versions if version_number(name) in following)
+        return next((name for name in names if version_number(name) not in earlier), "")
 
     def _change_in(self, series: Series, versions: Sequence[str]) -> Change | None:
         in_time, by_release = self._step_in(series), self._bad_release(series, versions)
@@ -296,12 +306,23 @@ def _mended_at(bad: Series, change: Change) -> int | None:
     if (fits := _fits(before, after) * (after.mean < before.mean)).any():
         until = _onset(starts, fits, before)
         if _has_recovered(bad, bad.start >= until, change):
-            return until
+            return _hotfix_after(until, bad, change) or until
     # A hotfix shares its first hour with what it mends, so only its version tells them apart.
     is_newest = bad.version == bad.version[-1]
     if not change.version or is_newest.all() or bad.start[~is_newest][-1] > bad.start[is_newest][0]:
         return None
     return int(bad.start[~is_newest][-1]) + 1 if _has_recovered(bad, is_newest, change) else None
+
+
+def _hotfix_after(until: int, bad: Series, change: Change) -> int | None:
+    """Where a bad version's last hours went well by luck, the next version is what ended the spell."""
+    is_new = ~np.isin(bad.version, bad.version[bad.start < until])
+    if not (change.version and is_new.any()):
+        return None
+    old = bad.where(~is_new)
+    if not until <= old.start[-1] <= bad.start[is_new][0] or _has_recovered(old, old.start >= until, change):
+        return None
+    return int(old.start[-1]) + 1
 
 
 def _has_recovered(bad: Series, is_since: Numbers, change: Change) -> bool:

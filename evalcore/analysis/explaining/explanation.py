@@ -74,13 +74,16 @@ class Explainer:
             for cause in (*BUILT_IN_CAUSES.values(), *causes.of_runs(self.db, [side.run for side in sides]))
         }
         found, searched, problem = self._slices(run, baseline, members, at_risk, went_wrong)
+        of_cases = [self._diagnosed(side) for side in sides]
+        by_cause = [self._causes(own, of_cases[0], of_cases[1] if baseline else {})]
+        by_cause += [self._causes(side, of_cases[1], {}) for side in sides[1:]]
         explanation = Explanation(
             run,
             baseline,
             len(wrong),
             int(in_error.sum()),
             sorted(
-                _groups(known, [_by_title(known, self._causes(side)) for side in sides], wrong),
+                _groups(known, [_by_title(known, ids) for ids in by_cause], wrong),
                 key=lambda group: group.name == OTHER,
             ),
             found,
@@ -97,8 +100,24 @@ class Explainer:
             self.cache.put({digest: (held := write_json(work()))})
         return read_json(held)
 
-    def _causes(self, side: Outcomes) -> dict[str, list[str]]:
-        """The ids of its failing cases, by cause. A judge's or a person's label goes before the rules."""
+    def _causes(
+        self, side: Outcomes, diagnosed: Mapping[str, list[str]], earlier: Mapping[str, list[str]]
+    ) -> dict[str, list[str]]:
+        """The ids of its failing cases, by cause. A judge's or a person's label goes before the rules.
+
+        Of a case's iterations, those count that did not fail in the same way `earlier`.
+        """
+        labels, found = causes.labels(self.db, side.run.id), defaultdict(list)
+        places = np.flatnonzero(np.isin(side.members.positions, [*labels])).tolist()
+        by_id = {side.members.ids[at]: labels[int(side.members.positions[at])] for at in places}
+        for case_id, own in diagnosed.items():
+            new = [*(Counter(own) - Counter(earlier.get(case_id))).elements()] if own[1:] else own
+            label = by_id.get(case_id)
+            found[label.cause if label and label.overrules else mode(new or own)].append(case_id)
+        return found
+
+    def _diagnosed(self, side: Outcomes) -> dict[str, list[str]]:
+        """By case id, the cause of each iteration that failed."""
         run, members = side.run, side.members
         ids = dict(
             zip(
@@ -106,7 +125,7 @@ class Explainer:
             )
         )
         failing = [key for key in causes.failures(self.db, run.id) if key[0] in ids]
-        labels, found = causes.labels(self.db, run.id), defaultdict(list)
+        found: defaultdict[str, list[str]] = defaultdict(list)
         unscored, done = sum(metric.errors for metric in run.summary.metrics.values()), 0
 
         def diagnosed(keys: list[tuple[int, int]]) -> list[str]:
@@ -117,12 +136,8 @@ class Explainer:
         for _, block in groupby(failing, lambda key: key[0] // _BLOCK):
             keys = list(block)
             state = ["causes", run.id, str(run.created_at), unscored, keys]
-            of_cases: defaultdict[int, list[str]] = defaultdict(list)
             for (position, _), cause in zip(keys, self._kept(state, partial(diagnosed, keys)), strict=True):
-                of_cases[position].append(cause)
-            for position, of_iterations in of_cases.items():
-                label, cause = labels.get(position), mode(of_iterations)
-                found[label.cause if label and label.overrules else cause].append(ids[position])
+                found[ids[position]].append(cause)
             done += len(keys)
         return found
 

@@ -34,8 +34,9 @@ class Change(Value):
     is_by_turn: bool
     # Whether it came on top of an earlier change.
     is_further: bool = False
-    # When it ended.
+    # When it ended, and the version that it ended with.
     until: int | None = None
+    mended_by: str = ""
 
     @property
     def began(self) -> int:

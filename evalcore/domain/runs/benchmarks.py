@@ -12,7 +12,7 @@ from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.metrics.metrics import MetricSpec
 from evalcore.domain.runs.decisions import Question
 from evalcore.domain.tracks.connections import Price
-from evalcore.domain.tracks.tracks import ModelSpec, TrackVersion
+from evalcore.domain.tracks.tracks import ModelSpec, ModelTrack, TrackSpec, TrackVersion
 from evalcore.domain.value import ONE_OR_MANY, Name, Value
 
 
@@ -101,6 +101,12 @@ class Plan(Value):
     prices: dict[str, dict[str, Price]] = Field(default_factory=dict)
     # Of a draft's check on unseen cases: how many checks they have served, with this one.
     check: int = 0
+
+    def price_for(self, spec: TrackSpec) -> Price | None:
+        """The one that was entered, with the track or its connection."""
+        if not isinstance(spec, ModelTrack):
+            return None
+        return spec.price or self.prices.get(spec.connection or "", {}).get(spec.model)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from evalcore.domain.runs.decisions import Decision
 from evalcore.domain.runs.summaries import Summary
 from evalcore.domain.runs.tasks import Status
 from evalcore.domain.text import name_key
-from evalcore.domain.tracks.tracks import RecordedTrack, TrackSpec
+from evalcore.domain.tracks.connections import Price
+from evalcore.domain.tracks.tracks import ModelTrack, RecordedTrack, TrackSpec
 
 # A rescoring has another run's answers. A pairwise one holds a judge's rulings, and is in no list.
 RunKind = Literal["run", "rescoring", "pairwise"]
@@ -132,6 +133,15 @@ class Run:
     @property
     def is_green(self) -> bool:
         return self.meets(1) and not self.missing_kinds
+
+    def other_price_in(self, other: Run) -> tuple[Price, Price] | None:
+        """Its own and the other's, where a connection's model was priced otherwise in each."""
+        own, theirs = self.spec, other.spec
+        if not (isinstance(own, ModelTrack) and isinstance(theirs, ModelTrack)) or own.price or theirs.price:
+            return None
+        old, new = self.plan.price_for(own), other.plan.price_for(theirs)
+        is_one_model = (own.connection, own.model) == (theirs.connection, theirs.model)
+        return (old, new) if is_one_model and old and new and old != new else None
 
     def iterations_of(self, trials: int) -> int:
         """How many conversations a case with this many recorded trials has in the run."""

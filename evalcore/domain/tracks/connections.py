@@ -45,6 +45,11 @@ class Price(Value):
     cached_input: float | None = Field(default=None, ge=0)
     cache_write: float | None = Field(default=None, ge=0)
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether tokens in and out tell the cost. Stored answers do not keep their cached tokens."""
+        return self.cached_input is None and self.cache_write is None
+
     def for_prompt(self, input_tokens: float) -> Price:
         return self
 

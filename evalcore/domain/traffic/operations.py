@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from evalcore.domain.alerts.alerts import Alert
+from evalcore.domain.alerts.alerts import Alert, Change
 from evalcore.domain.traffic.signals import NO_TURNS, THUMBS_DOWN, Level, Signal
 from evalcore.domain.traffic.watching import Scoring
 from evalcore.domain.value import TimeZone, Value
@@ -213,9 +213,21 @@ class Operations:
 
     @property
     def releases_without_alert(self) -> list[Release]:
-        """An open alert says more of an agent than its error rate does."""
+        """An open alert, or a rollback, says more of an agent than its error rate does."""
         alerted = {alert.agent for alert in self.alerts if alert.is_open}
-        return [release for release in self.releases if release.agent not in alerted]
+        return [
+            release
+            for release in self.releases
+            if release.agent not in alerted and not self.was_rolled_back(release.agent, release.version)
+        ]
+
+    def was_rolled_back(self, agent: str, version: str) -> bool:
+        return any(
+            (alert.agent, alert.ending) == (agent, "rolled_back")
+            and isinstance(alert.finding, Change)
+            and version_number(alert.finding.version) == version_number(version)
+            for alert in self.alerts
+        )
 
     @cached_property
     def tables(self) -> dict[str, list[Record]]:

@@ -13,6 +13,8 @@ from evalcore.scorers.language.quantities import SHARE, Quantity, quantities_in,
 # Two workings of one calculation differ by about this much through rounding.
 _ROUNDING = Fraction(1, 100)
 _YEARS = range(1000, 2100)
+_YEAR = re.compile(r"\b[12]\d{3}\b")
+_DECADES = re.compile(r"(?:in |during )?(?:(?:,? ?(?:and |to )?)(?:the )?[12]\d\d0['’]?s){1,4}\.?", re.I)
 _MARKUP = re.compile(r"\\(?:text|math)\w*|\^ ?\{?[-−]?\d+\}?|<sup>.*?</sup>|(?<![\w/])\(?[a-h]\)")
 _AREA_OR_VOLUME = re.compile(r"(?<=m)\^\{?([23])\}?(?!\d)")
 _NAME_OR_DATE = re.compile(
@@ -113,6 +115,12 @@ def alternative_figure(expected: str, answer: str) -> str | None:
         if len(others) == 1 and is_alike and _OR.fullmatch(answer, first.end, second.number.start):
             return others[0]
     return None
+
+
+def is_within_decades(expected: str, answer: str, question: str) -> bool:
+    """Where only decades are expected, whether the answer's own years are of just those."""
+    years = {year[:3] for year in set(_YEAR.findall(answer)) - set(_YEAR.findall(question))}
+    return bool(_DECADES.fullmatch(expected.strip())) and years == set(re.findall(r"(\d{3})0", expected))
 
 
 def chance_beside_free(question: str, expected: str, answer: str) -> float:

@@ -24,6 +24,7 @@ from evalcore.scorers.language.figures import (
     alternative_figure,
     by_figures,
     chance_beside_free,
+    is_within_decades,
     respelled,
     without_what_is_converted,
 )
@@ -65,6 +66,8 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
     ):
         return Finding(0.0, f"The answer has '{rival}' where '{lacking[0]}' is expected.")
     finding = await _matched(question, accepted, answer, services)
+    if finding.chance < UNSURE_PASS and any(is_within_decades(text, answer, question) for text in accepted):
+        return Finding(UNSURE_PASS, "The answer gives years of the expected decades.")
     if finding.chance > UNSURE_PASS and lacks_all:
         return Finding(UNSURE_FAIL, f"The answer does not give '{lacking[0]}'.")
     if (

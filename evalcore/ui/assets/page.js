@@ -22,6 +22,12 @@
   const BUTTONS = ['[data-testid="stButton"]:not(:has(kbd))', '[data-testid="stFormSubmitButton"]', ...DECIDING].join();
   addEventListener("click", (event) => event.detail > 1 && event.target.closest(BUTTONS) && event.stopPropagation(), true);
 
+  // Tab leads from a key or password to its eye, and Streamlit would then never take what was typed.
+  addEventListener("focusin", ({ target }) => {
+    const box = target.matches("button") && target.closest('[data-testid="stTextInput"]')?.querySelector("input");
+    if (box) box.dispatchEvent(new FocusEvent("focusout", { bubbles: true }));
+  });
+
   // In an open popover the arrow keys are its own, or they would step to the next case and drop what was typed.
   document.documentElement.addEventListener("keydown", (event) => {
     if (event.key?.startsWith("Arrow") && document.querySelector('[data-testid="stPopoverBody"]')) event.stopPropagation();

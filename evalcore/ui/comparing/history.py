@@ -34,7 +34,7 @@ def show_history(history: Sequence[Milestone], height: int = 320, key: str = "hi
         lines.setdefault((point.run.track, point.run.is_draft), []).append(point)
     for (track, is_draft), own in lines.items():
         colour = track_colour(own[-1].run.colour)
-        name = f"{track}: drafts, as rings" if is_draft else track
+        name = f"{track}, drafts (dotted)" if is_draft else track
         legend.append(html(t"<span>{parts.dot(colour)}{name}</span>"))
         figure.add_scatter(
             x=[times.index(point.answered_at) for point in own],

@@ -29,21 +29,27 @@ def show_quick_start(*, is_prominent: bool) -> bool:
     if dropped is None:
         return False
     identity, source = dropped
-    if (namesake := workspace().datasets.find(PurePath(source.name).stem)) and not namesake.link:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            text.notice(
-                f"There is a dataset '{namesake.name}' already. If this is a newer file of it, update that, "
-                "so that its benchmarks and earlier runs go with it."
-            )
-            if st.button("Update it", icon=":material/sync:"):
-                go_on_importing(_DROPPED, namesake)
+    on_top = st.container()
     with problems():
         if preview := read_cases(identity, source):
+            with on_top:
+                _offer_updating(preview)
             _show_choices(PurePath(source.name).stem, preview, identity)
             if (total := len(preview.imported.cases)) > _SHOWN_CASES:
                 text.muted(f"The first {_SHOWN_CASES} of {total:,} cases")
             show_preview_table(preview, _SHOWN_CASES)
     return True
+
+
+def _offer_updating(preview: Preview) -> None:
+    if known := workspace().datasets.holding(preview):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            text.notice(
+                f"The dataset '{known.name}' has most of these cases. Update it, to keep its corrections, "
+                "its benchmarks and the answers that are paid for."
+            )
+            if st.button("Update it", icon=":material/sync:"):
+                go_on_importing(_DROPPED, known)
 
 
 def _show_choices(name: str, preview: Preview, identity: str) -> None:

@@ -27,6 +27,7 @@ from evalcore.ui.common.session import (
 from evalcore.ui.explaining.trials import check_dialog, example_drawer, show_checks, show_examples
 from evalcore.ui.explaining.why import explained
 from evalcore.ui.metrics.metric_choice import offer_scoring
+from evalcore.ui.runs.case_actions import Leaving
 from evalcore.ui.runs.run_list import auto_refresh, run_table
 from evalcore.ui.tracks.model_choice import helper_choice
 from evalcore.ui.tracks.model_form import prompt_inputs, show_messages
@@ -69,7 +70,7 @@ def show_fixing(run: Run, baseline: Run | None, key: str | None) -> None:
     trials = fixing.trials(run)
     editor, results = st.columns([2, 3], gap="large")
     with editor:
-        draft, go_back = _show_editor(
+        draft, go_back, leaving = _show_editor(
             run, track, shown, leave, is_busy=any(trial.is_active for trial in trials)
         )
     with results:
@@ -77,7 +78,7 @@ def show_fixing(run: Run, baseline: Run | None, key: str | None) -> None:
             show_checks(run, draft, trials, go_back)
         show_examples(draft, shown, trials)
     if case_id := st.query_params.get("case"):
-        example_drawer(run, shown, trials, case_id)
+        example_drawer(run, shown, trials, case_id, leaving)
 
 
 def _prompts(track: Track) -> dict[str, Any]:
@@ -91,8 +92,8 @@ def _show_editor(
     leave: Callable[[], object] | None,
     *,
     is_busy: bool,
-) -> tuple[ModelTrack, Callable[[Run], None]]:
-    """Returns the draft as it is typed, and what replaces it with a trial's."""
+) -> tuple[ModelTrack, Callable[[Run], None], Leaving]:
+    """Returns the draft as it is typed, what replaces it with a trial's, and what saves it on leaving."""
     edit, fixing, stored = (
         editing(f"prompts of {track.id}", track, _prompts),
         workspace().fixing,
@@ -110,6 +111,11 @@ def _show_editor(
         workspace().tracks.save_draft(current, current.latest.spec.but(**edit.merged(prompts, current)))
         then()
         edit.finish(message)
+
+    def leaving(step: Callable[[], object]) -> None:
+        if spec != stored:
+            flash("Draft saved.")
+        saving(typed, step, "")
 
     def go_back(trial: Run) -> None:
         workspace().tracks.save_draft(track, trial.spec)
@@ -130,9 +136,7 @@ def _show_editor(
         is_asking = st.button("Suggest a change", icon=":material/auto_fix_high:")
     with st.container(), problems():
         if leave:
-            if spec != stored:
-                flash("Draft saved.")
-            saving(typed, leave, "")
+            leaving(leave)
         estimate = fixing.estimate(run, spec, case_ids)
         text.muted(f"A try saves the draft and makes {calls_text(estimate)}. {cost_sentence(estimate)}")
         if is_trying:
@@ -151,7 +155,7 @@ def _show_editor(
     if is_asking:
         st.session_state.pop(f"suggestion {visit()}", None)
         _suggest(spec, shown, lambda prompts: saving(prompts, lambda: None, "Saved as the draft."))
-    return spec, go_back
+    return spec, go_back, leaving
 
 
 def _show_preview(run: Run, spec: ModelTrack, shown: Sequence[Conversation]) -> None:

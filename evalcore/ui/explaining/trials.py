@@ -16,7 +16,7 @@ from evalcore.domain.tracks.tracks import ModelTrack, differences
 from evalcore.ui.common import text
 from evalcore.ui.common.session import done, problems, workspace
 from evalcore.ui.common.table import picked_row
-from evalcore.ui.runs.case_actions import close_case, offer_editing
+from evalcore.ui.runs.case_actions import Leaving, close_case, offer_editing
 from evalcore.ui.runs.conversation import named, show_case, show_conversation
 from evalcore.ui.runs.run_list import auto_refresh, show_progress
 from evalcore.workspace.explaining.fixing import LARGEST_CHECK, USUAL_CHECK
@@ -66,7 +66,9 @@ def _show_state(trial: Run) -> None:
 
 
 @st.dialog("Case", width="large", position="right", on_dismiss=close_case)
-def example_drawer(run: Run, shown: Sequence[Conversation], trials: Sequence[Run], case_id: str) -> None:
+def example_drawer(
+    run: Run, shown: Sequence[Conversation], trials: Sequence[Run], case_id: str, leaving: Leaving
+) -> None:
     """Only for the cases in view, so that the others stay unseen."""
     for before in (conversation for conversation in shown if conversation.case.id == case_id):
         show_case(before.case, run)
@@ -74,7 +76,7 @@ def example_drawer(run: Run, shown: Sequence[Conversation], trials: Sequence[Run
         old, new = st.columns(2, gap="medium")
         with old:
             show_conversation(run, run.name, before, other=after)
-            offer_editing(run, run.name, before.case)
+            offer_editing(run, run.name, before.case, leaving)
         with new:
             if after:
                 show_conversation(tried[0], "The draft", after, other=before)

@@ -1,6 +1,8 @@
 """One result in a drawer: choosing its iteration, giving a verdict, and keeping it as a case."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import call
 from typing import Any
 
 import streamlit as st
@@ -17,6 +19,9 @@ from evalcore.ui.runs.conversation import show_conversation, title_html
 from evalcore.ui.runs.stepping import forget_place
 
 _MOST_PILLS = 12
+
+# Saves what is typed on the page, and then takes the step that leaves it.
+type Leaving = Callable[[Callable[[], object]], object]
 
 
 def chosen_iteration(
@@ -109,7 +114,7 @@ def _offer_as_case(run: Run, name: str, conversation: Conversation) -> None:
                 done(f"Added to {dataset.name}.")
 
 
-def offer_editing(run: Run, name: str, case: Case) -> None:
+def offer_editing(run: Run, name: str, case: Case, leaving: Leaving = call) -> None:
     benchmark = workspace().benchmarks.find(run.benchmark_id or 0)
     if (
         benchmark
@@ -118,7 +123,7 @@ def offer_editing(run: Run, name: str, case: Case) -> None:
     ):
         with problems():
             workspace().cases.get(benchmark.dataset_id, case.id)
-            go("datasets", dataset=benchmark.dataset_id, case=case.id)
+            leaving(partial(go, "datasets", dataset=benchmark.dataset_id, case=case.id))
 
 
 def close_case() -> None:

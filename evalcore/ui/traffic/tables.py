@@ -82,7 +82,9 @@ def show_versions(operations: Operations) -> None:
     rows: list[list[Cell | str]] = [
         [
             Cell(version.version or "No version", "" if operations.scope.agent else version.agent),
-            Cell(version.stage.capitalize(), tone="info" if version.stage == "live" else "neutral"),
+            Cell("Rolled back", tone="warn")
+            if version.stage == "live" and operations.was_rolled_back(version.agent, version.version)
+            else Cell(version.stage.capitalize(), tone="info" if version.stage == "live" else "neutral"),
             f"{version.published_at.day} {version.published_at:%b %Y}" if version.published_at else "–",
             *_figures(version.totals, operations),
             f"{count_of(len(version.run_ids), 'run')} →" if version.run_ids else "None",

@@ -51,7 +51,8 @@ class Channels:
                 raise InputError(f"A channel named '{name}' already exists. Choose another name.")
             self._home.secrets.set(secret_name := f"channel-{token_hex(6)}", secret)
             channels.add(db, name, kind, secret_name, app_address)
-            return channels.listed(db)[-1]
+            alerts.tell_of_open(db, added := channels.listed(db)[-1])
+            return added
 
     def test(self, channel: Channel) -> None:
         if not (address := self._home.secrets.get(channel.secret_name)):

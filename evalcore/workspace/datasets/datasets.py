@@ -34,6 +34,8 @@ from evalcore.workspace.team.access import needs
 
 DatasetKey = Dataset | int | str
 
+_PROBED = 40
+
 
 def key_of(dataset: DatasetKey) -> int | str:
     return dataset.id if isinstance(dataset, Dataset) else dataset
@@ -214,6 +216,17 @@ class Datasets:
             else None
         )
         return Preview(imported, changes, into, link)
+
+    def holding(self, preview: Preview) -> Dataset | None:
+        """The newest dataset that has most of a file's cases, going by some of them."""
+        added = preview.changes.added
+        some = {packed.id: packed.case.input_key() for _, packed in added[:: len(added) // _PROBED + 1]}
+        with self._database.read() as db:
+            for dataset in (dataset for dataset in datasets.listed(db) if not dataset.link):
+                held = cases.by_ids(db, dataset.id, some).items()
+                if 2 * sum(saved.case.input_key() == some[case_id] for case_id, saved in held) > len(some):
+                    return dataset
+        return None
 
     def store(self, preview: Preview, name: str = "", origin: str | None = None) -> Dataset:
         imported, changes = preview.imported, preview.changes

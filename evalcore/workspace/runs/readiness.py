@@ -1,14 +1,16 @@
 """Whether a run still speaks for its benchmark as that is now."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import starmap
 
 from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.runs.runs import Readiness, Run
+from evalcore.domain.tracks.connections import Connection
+from evalcore.domain.tracks.tracks import ModelTrack
 from evalcore.scorers import are_alike
 from evalcore.scorers.metric_set import MetricSet
-from evalcore.store import benchmarks, cases, corrections, datasets, metrics, rounds, tracks
+from evalcore.store import benchmarks, cases, connections, corrections, datasets, metrics, rounds, tracks
 from evalcore.store.database import Transaction
 from evalcore.tracks.prompt_columns import PromptColumns
 
@@ -16,6 +18,7 @@ from evalcore.tracks.prompt_columns import PromptColumns
 def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
     saved = {benchmark.id: benchmark for benchmark in benchmarks.listed(db)}
     known = {track.id: track for track in tracks.listed(db)}
+    servers = connections.by_name(db)
     selections = {
         benchmark.id: cases.Selection.of(db, benchmark.dataset_id, benchmark.settings)
         for benchmark in saved.values()
@@ -58,8 +61,17 @@ def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
                 changed.append("metrics")
             if run.plan.settings.on_answers != benchmark.settings.on_answers:
                 changed.append("settings")
+            if _has_another_price(run, servers):
+                changed.append("price")
         found.append(Readiness(run, tuple(changed)))
     return found
+
+
+def _has_another_price(run: Run, servers: Mapping[str, Connection]) -> bool:
+    spec = run.spec
+    if not isinstance(spec, ModelTrack) or spec.price or not (server := servers.get(spec.connection or "")):
+        return False
+    return server.prices.get(spec.model) != run.plan.price_for(spec)
 
 
 def supersedes(db: Transaction, again: Run, first: Run) -> bool:

@@ -7,7 +7,8 @@ from evalcore.domain.errors import InputError
 from evalcore.domain.text import quoted
 from evalcore.domain.tracks.connections import Connection, Price
 from evalcore.domain.tracks.requests import texts_in
-from evalcore.domain.tracks.tracks import ModelSpec
+from evalcore.domain.tracks.tracks import ModelSpec, ModelTrack
+from evalcore.engine.estimate import price_of
 from evalcore.engine.runtime import clean_key
 from evalcore.engine.short_tasks import AskModel, ListModels
 from evalcore.models.providers import chat_models
@@ -70,15 +71,21 @@ class Connections:
     def set_prices(self, name: str, prices: Mapping[str, object]) -> int:
         """For each model, `{"input": ..., "output": ...}` in dollars for a million tokens.
 
-        Returns how many earlier runs, which had no price, now have another cost.
+        Returns how many earlier runs, whose cost was unknown, now have one.
         """
         if any(not model.strip() for model in prices):
             raise InputError("Each price needs the name of its model.")
         parsed = {model: Price.parse(price, f"The price of '{model}'") for model, price in prices.items()}
         with self._home.database.write() as db:
-            before = self.get(name)
-            connections.put(db, after := before.but(prices=parsed))
-            return pricing.price_earlier_runs(db, before, after)
+            connections.put(db, connection := self.get(name).but(prices=parsed))
+            return pricing.price_earlier_runs(db, connection)
+
+    def unpriced_models(self, name: str) -> list[str]:
+        """Those that tracks ask through it, and whose cost is unknown."""
+        with self._home.database.read() as db:
+            specs = [track.latest.spec for track in tracks.listed(db)]
+        own = (spec for spec in specs if isinstance(spec, ModelTrack) and spec.connection == name)
+        return sorted({spec.model for spec in own if not price_of(runtime_of(self._home), spec)})
 
     def delete(self, name: str) -> None:
         connection = self.get(name)
