@@ -429,6 +429,11 @@ def test_an_amount_may_have_a_unit_but_not_another_currency(workspace, run):
         ("128000", "128,000円"): "pass",
         ("n/a", "Not provided"): "pass",
         ("n/a", 0): "fail",
+        ("none", "not approved"): "fail",
+        ("$5", "5 euros"): "fail",
+        ("$100", "100%"): "fail",
+        ("-₹5", "₹5 Cr"): "fail",
+        ("(1.500 €)", -1500): "pass",
     }
     cases = [
         {"input": f"q{at}", "expected.value (number)": wanted, "said": json.dumps({"value": given})}
@@ -465,3 +470,13 @@ def test_fields_are_read_as_extractors_write_them(workspace, run):
         workspace.runs.of_case(made, row["case_id"])[0].scores[0].reason for row in rows_of(workspace, made)
     ]
     assert reasons == list(answers.values())
+
+
+def test_a_reference_in_a_text_field_is_no_amount(workspace, run):
+    pairs = {("SAR-001", "SAR-1"): "fail", ("SAR-001", "SAR001"): "pass", ("$5M", "$5m"): "pass"}
+    cases = [
+        {"input": given, "expected": {"value": wanted}, "said": json.dumps({"value": given})}
+        for wanted, given in pairs
+    ]
+    (made,) = run(cases, RECORDED, metrics=["field_match"])
+    assert [row["verdict"] for row in rows_of(workspace, made)] == list(pairs.values())

@@ -11,12 +11,12 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from evalcore import Workspace
-from evalcore.domain.merging import merged
 from evalcore.domain.runs.benchmarks import Start
 from evalcore.formats.tables.reader import Source
 from evalcore.scorers import completed
 from evalcore.store import rounds
 from evalcore.ui.common import session
+from evalcore.ui.common.merging import merged
 from evalcore.workspace.bundle import ROOT
 from evalcore.workspace.metrics import metric_spec
 from evalcore.workspace.served import workspace_for

@@ -185,3 +185,24 @@ def test_a_newer_file_is_known_by_its_cases_and_not_by_its_name_or_ids(workspace
 
     assert holder("id,input\n1,Peru\n2,Chile\n4,Mali\n") == "ours"
     assert holder("id,input\n1,Cuba\n2,Chad\n3,Mali\n") is None
+
+
+def test_an_edit_does_not_pass_to_another_question(workspace, again):
+    again("id,input\n1,Capital of Peru?\n")
+    correct(workspace, 0, expected="Lima")
+    assert not again("id,input\n1,2+2?\n")[0].get("expected")
+
+
+def test_an_edit_outlasts_a_file_with_no_column_for_it(workspace, again):
+    again(first := "id,input,expected\n1,Peru,Cusco\n")
+    correct(workspace, 0, expected="Lima")
+    again("id,input,category\n1,Peru,geo\n")
+    assert again(first)[0]["expected"] == "Lima"
+
+
+def test_an_added_answer_stays_beside_one_that_the_file_corrects(workspace, again):
+    again("id,input,expected\n1,City,New Yrok\n")
+    saved = workspace.cases.get("ours", "1")
+    step = saved.case.steps[0].but(expected={"answers": ["New Yrok", "NYC"]})
+    workspace.cases.save("ours", saved.case.with_step(0, step), saved.version)
+    assert again("id,input,expected\n1,City,New York\n")[0]["expected"] == ["New York", "NYC"]

@@ -568,8 +568,7 @@ def test_lists_tables_times_and_addresses_are_read_as_a_person_would(scored):
         ("Wie endete das Spiel?", "20-18", "Das Spiel endete 20:18.", "pass"),
         ("Who won the game?", "Broncos", "The Patriots won, beating the Broncos 20–18.", "fail"),
         ("Who won the game?", "Broncos", "The Broncos won, beating the Patriots 20–18.", "pass"),
-        ("When was he active?", "the 1960s and 1970s", "He was active from 1964 to 1979.", "pass"),
-        ("When was he active?", "the 1960s and 1970s", "He was active from 1974 to 1989.", "fail"),
+        ("When was it built?", "the 1960s", "It was not built in 1965, but a century earlier.", "fail"),
         ("How was it reformed?", "without destroying historical legitimacy", "I don't know.", "fail"),
         (where, "service@velo.example", "Write to _service@velo.example_.", "pass"),
         (where, "service@velo.example", "Send it to support@velo.example.", "fail"),
@@ -580,3 +579,10 @@ def test_lists_tables_times_and_addresses_are_read_as_a_person_would(scored):
     ]
     cases = [{"input": own[0], "expected": own[1], "answer": own[2]} for own in matching]
     assert [row["verdict"] for row in scored(cases, "contextual_match")] == [own[3] for own in matching]
+
+
+def test_years_of_the_expected_decades_are_no_sure_fail(scored):
+    case = {"input": "When was he active?", "expected": "the 1960s and 1970s"}
+    answers = ("He was active from 1964 to 1979.", "He was active from 1984 to 1999.")
+    rows = scored([case | {"answer": answer} for answer in answers], "contextual_match")
+    assert [bool(row.get("unsure")) for row in rows] == [True, False]

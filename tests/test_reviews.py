@@ -279,9 +279,12 @@ def test_a_new_category_does_not_put_a_run_out_of_date(workspace, reviewed):
     assert workspace.runs.readiness_of([first])[0].changed == ("dataset",)
 
 
-def test_a_recorded_answer_keeps_its_verdict_in_the_next_round(workspace, reviewed, run):
-    first, second, _ = reviewed
-    overrule(workspace, second, "p", "pass")
+@pytest.mark.both_databases
+def test_a_recorded_answer_keeps_its_newest_verdict_in_the_next_round(workspace, reviewed, run):
+    first, second, edit = reviewed
+    overrule(workspace, second, "p", "fail")
+    overrule(workspace, workspace.runs.score_again(second)[0], "p", "pass")
+    edit("p", "category", "", "hard")
     again = run("ours", {"recorded": "a"}, {"recorded": "b"}, reuse=True)
     assert [(own.summary.passed, own.summary.reused) for own in again] == [(3, 0), (1, 1)]
     assert [own.id for own in default_runs(workspace.runs.all())] == [first.id, *(own.id for own in again)]

@@ -92,7 +92,8 @@ def numbers_in(text: str, language: str = ENGLISH, *, spelled: bool = False) -> 
         return [Number(Fraction(int(text)), text)]
     found = list(_in_digits(blanked(_DATE_OR_TIME, text), language))
     if found and _IN_BRACKETS.fullmatch(text):
-        return [Number(-found[0].value, text)]
+        value, _, _, elsewhere = found[0]
+        return [Number(-value, text, 0, elsewhere and -elsewhere)]
     return with_spelled(found, text, language) if spelled else found
 
 

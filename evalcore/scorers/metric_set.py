@@ -114,8 +114,9 @@ class MetricSet:
         return any(self._rules.values())
 
     def kept_from(self, earlier: MetricSet) -> list[str]:
-        """The metrics whose earlier scores still hold for the same answer."""
-        return [metric for metric in self.shared_with(earlier) if metric not in self.over_iterations]
+        """The metrics whose earlier scores still hold for the same answer. Its price may have changed."""
+        afresh = {*self.over_iterations, *self.of_type("cost")}
+        return [metric for metric in self.shared_with(earlier) if metric not in afresh]
 
     def shared_with(self, other: MetricSet) -> list[str]:
         """The metrics that give the same values under the same names in both."""

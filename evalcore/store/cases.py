@@ -1,6 +1,6 @@
 """Cases. A stored version never changes, so rounds can point at it instead of copying it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -161,8 +161,12 @@ def stamp_of(db: Connection, version: ColumnElement[int], *conditions: ColumnEle
     return " ".join(map(str, db.execute(totals.where(*conditions)).one()))
 
 
-def count_in(stamp: str) -> int:
-    return int(stamp.partition(" ")[0] or 0)
+def is_same_but_for(then: str, now: str, new_versions: Callable[[], Mapping[int, int]]) -> bool:
+    """Whether two stamps are of the same cases, once some have their new versions."""
+    (count, total), (count_now, total_now) = (stamp.split()[:2] for stamp in (then, now))
+    if count != count_now or count == "0":
+        return False
+    return int(total) + sum(new - old for old, new in new_versions().items()) == int(total_now)
 
 
 def next_position(db: Connection, dataset_id: int) -> int:

@@ -1,14 +1,18 @@
 """Cases of a round whose expectations or labels were corrected after it ran."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.cases import FREE_LABELS, Case
+from evalcore.domain.datasets.datasets import Layout
+from evalcore.domain.text import name_key
+from evalcore.domain.tracks.tracks import TrackSpec
+from evalcore.parsing.templates import placeholders
 from evalcore.store import cases as stored_cases
 from evalcore.store import datasets
-from evalcore.store.cases import Selection
 from evalcore.store.inserting import chunks
 from evalcore.store.tables import cases, conversations, round_cases, rounds, scores
 
@@ -26,40 +30,44 @@ class Correction(NamedTuple):
 
 
 def since(db: Connection, round_id: int) -> Iterator[Correction]:
+    for position, _, version, before, after in _edits(db, round_id, is_alike=False):
+        if after.corrects(before):
+            yield Correction(position, version, before, after)
+
+
+def relabelled(db: Connection, round_id: int, spec: TrackSpec, layout: Layout) -> dict[int, int]:
+    """By its version in the round, the present one of each case that only has new labels.
+
+    None counts so where the track's prompt holds a label.
+    """
+    names = {
+        *FREE_LABELS,
+        *(name_key(column) for role, column in layout.columns.items() if role in FREE_LABELS),
+    }
+    if any(name_key(name) in names for template in spec.templates for name in placeholders(template)):
+        return {}
+    edits = islice(_edits(db, round_id, is_alike=True), _MOST_RELABELLED)
+    return {old: new for _, old, new, before, after in edits if after.relabels(before)}
+
+
+def _edits(db: Connection, round_id: int, *, is_alike: bool) -> Iterator[tuple[int, int, int, Case, Case]]:
+    """Each one's position, versions and contents. `is_alike` is about input, expectation and kind."""
     dataset_id, revision = datasets.behind_round(db, round_id)
     if revision == db.scalar(select(rounds.c.dataset_revision).where(rounds.c.id == round_id)):
         return
     then, now = cases.alias(), cases.alias()
+    is_same = (now.c.fingerprint == then.c.fingerprint) & (now.c.kind == then.c.kind)
     query = select(round_cases.c.position, then.c.id, now.c.id).where(
         *_shared(round_id),
         then.c.id == round_cases.c.case_version,
         then.c.dataset_id.is_(None),
         now.c.dataset_id == dataset_id,
         now.c.case_id == then.c.case_id,
-        (now.c.fingerprint != then.c.fingerprint) | (now.c.kind != then.c.kind),
+        is_same if is_alike else ~is_same,
     )
     for edits in chunks(db.execute(query).all(), _READ_AT_ONCE):
         read = stored_cases.by_versions(db, [version for _, *both in edits for version in both])
-        for position, old, new in edits:
-            if read[new].corrects(read[old]):
-                yield Correction(position, new, read[old], read[new])
-
-
-def relabelled(db: Connection, round_id: int, selection: Selection) -> list[tuple[Case, Case]] | None:
-    """The cases that were edited since, as they were and are. None unless only labels have changed."""
-    then = round_cases.c.case_version
-    is_at_its_place = and_(*_shared(round_id), round_cases.c.position == cases.c.position)
-    query = (
-        select(then, cases.c.id)
-        .select_from(cases.outerjoin(round_cases, is_at_its_place))
-        .where(*selection.conditions(), then.is_distinct_from(cases.c.id))
-    )
-    edits = db.execute(query.limit(_MOST_RELABELLED + 1)).all()
-    if len(edits) > _MOST_RELABELLED or any(old is None for old, _ in edits):
-        return None
-    read = stored_cases.by_versions(db, [version for both in edits for version in both])
-    pairs = [(read[old], read[new]) for old, new in edits]
-    return pairs if all(new.relabels(old) for old, new in pairs) else None
+        yield from ((position, old, new, read[old], read[new]) for position, old, new in edits)
 
 
 def take(db: Connection, round_id: int, run_ids: Sequence[int], corrected: Sequence[Correction]) -> None:

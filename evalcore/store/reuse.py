@@ -1,19 +1,19 @@
 """Answers of earlier runs that a new round need not pay for again."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, exists, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Table, case, exists, func, literal, select
 
 from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.tracks.connections import Price
 from evalcore.domain.tracks.tracks import LOCAL_PREFIX, ModelTrack, RecordedTrack, TrackSpec, parse_track
 from evalcore.scorers.metric_set import MetricSet
-from evalcore.scorers.operational import Cost
+from evalcore.store import corrections
 from evalcore.store.cases import Selection
 from evalcore.store.inserting import copy_rows
 from evalcore.store.positions import same_key
@@ -37,6 +37,8 @@ class Source(NamedTuple):
     is_for_reviews: bool
     # The price then and now, where it has changed.
     prices: tuple[Price, Price] | None
+    # By its version then, the present one of each case that only has new labels.
+    relabelled: Mapping[int, int] = {}
 
 
 def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[Source]:
@@ -66,17 +68,19 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
         prices = (old, new) if old and new and old != new and old.is_flat and new.is_flat else None
         if old != new and not prices:
             continue
-        costs = {metric.name for metric in plan.metrics if metric.type == Cost.key}
-        kept = [name for name in metric_set.kept_from(MetricSet.of(then)) if name not in costs]
+        kept = metric_set.kept_from(MetricSet.of(then))
         source = Source(row.id, row.round_id, row.created_at, kept, not row.not_asked, is_recorded, prices)
         if row.origin_id is None:
             found[row.id] = source
         elif (first := found.get(row.origin_id)) and (
-            len(source.kept) > len(first.kept) or row.case_stamp != stamps[first.run_id]
+            is_recorded or len(source.kept) >= len(first.kept) or row.case_stamp != stamps[first.run_id]
         ):
-            # It has more scores that hold, or corrected expectations.
+            # It has the newest reviews, and as many scores that hold or else corrected expectations.
             found[row.origin_id] = source._replace(created_at=first.created_at)
-    return [*found.values()][::-1][: 1 if is_recorded else _MOST_SOURCES]
+    return [
+        source._replace(relabelled=corrections.relabelled(db, source.round_id, spec, plan.layout))
+        for source in [*found.values()][::-1][: 1 if is_recorded else _MOST_SOURCES]
+    ]
 
 
 def counts(db: Connection, selection: Selection, given: Sequence[Source]) -> list[int]:
@@ -87,7 +91,7 @@ def counts(db: Connection, selection: Selection, given: Sequence[Source]) -> lis
 
 def _count(db: Connection, selection: Selection, given: Sequence[Source]) -> int:
     answered = (
-        select(round_cases.c.case_version)
+        select(_as_it_is_now(round_cases.c.case_version, given))
         .join(runs, runs.c.round_id == round_cases.c.round_id)
         .join(conversations, conversations.c.run_id == runs.c.id)
         .where(runs.c.id.in_([source.run_id for source in given]), *_is_taken(round_cases.c.position, given))
@@ -104,7 +108,7 @@ def take(db: Connection, source: Source, round_id: int, run_id: int) -> None:
         then.c.round_id == source.round_id,
         *_is_taken(then.c.position, [source]),
         now.c.round_id == round_id,
-        now.c.case_version == then.c.case_version,
+        now.c.case_version == _as_it_is_now(then.c.case_version, [source]),
     ]
     place = {"run_id": run_id, "position": now.c.position}
 
@@ -123,6 +127,13 @@ def take(db: Connection, source: Source, round_id: int, run_id: int) -> None:
     first = func.coalesce(turns.c.first_answered_at, literal(source.created_at, rounds.c.created_at.type))
     cost = repriced(*source.prices) if source.prices else turns.c.cost
     copy_rows(db, turns, *new_rows(turns), first_answered_at=first, cost=cost, **place)
+
+
+def _as_it_is_now(version: ColumnElement[int], given: Sequence[Source]) -> ColumnElement[int]:
+    if not (newer := {old: new for source in given for old, new in source.relabelled.items()}):
+        return version
+    # The first test spares all other cases the long list.
+    return case((version.in_(newer), case(newer, value=version)), else_=version)
 
 
 def _is_taken(position: ColumnElement[int], given: Sequence[Source]) -> list[ColumnElement[bool]]:

@@ -29,5 +29,9 @@ def note(db: Connection, dataset_id: int, before: Collection[PackedCase]) -> Non
         insert_rows(db, unedited_cases, rows)
 
 
-def forget(db: Connection, dataset_id: int) -> None:
-    db.execute(unedited_cases.delete().where(_ROW.dataset_id == dataset_id))
+def forget(db: Connection, dataset_id: int, case_ids: Collection[str] | None = None) -> None:
+    own = unedited_cases.delete().where(_ROW.dataset_id == dataset_id)
+    for statement in (
+        [own] if case_ids is None else (own.where(_ROW.case_id.in_(ids)) for ids in chunks(case_ids))
+    ):
+        db.execute(statement)

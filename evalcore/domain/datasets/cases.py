@@ -19,6 +19,8 @@ SHOULD_DECLINE = "should decline"
 BUILT_IN_KINDS = (PLAIN, "details missing", SHOULD_DECLINE)
 _MADE_ID = re.compile(r"[0-9a-f]{12}-\d+|automatic-\w+")
 _KINDS_BY_KEY = {name_key(kind): kind for kind in BUILT_IN_KINDS}
+# The labels that decide nothing.
+FREE_LABELS = ("title", "category", "tags", "source")
 
 
 class ToolCall(Value):
@@ -191,10 +193,8 @@ class Case(Value):
         return asked == then and (self.kind, self.fingerprint()) != (earlier.kind, earlier.fingerprint())
 
     def relabels(self, earlier: Case) -> bool:
-        """Whether it differs from that one only in labels that decide nothing."""
-        return earlier == self.model_copy(
-            update={label: getattr(earlier, label) for label in ("title", "category", "tags", "source")}
-        )
+        """Whether it differs from that one only in free labels."""
+        return earlier == self.model_copy(update={label: getattr(earlier, label) for label in FREE_LABELS})
 
     def with_step(self, index: int, step: Step) -> Self:
         return self.but(steps=(*self.steps[:index], step, *self.steps[index + 1 :]))

@@ -41,6 +41,7 @@ _VERBS = re.compile(
     re.I,
 )
 _ASIDE = re.compile(r"\([^()]*\)")
+_DOES_NOT_KNOW = re.compile(r"I do ?n[o'’]t know\.?", re.I)
 _BECAUSE = re.compile(r",? because |, (?:since|as) ")
 _ASKS_WHY = re.compile(r"\b(?:why|explain|reasons?|grounds?)\b", re.I)
 _OPERATION = re.compile(r"\d ?[a-z]{0,3} ?[-+*×x/÷] ?\$?\d")
@@ -66,8 +67,10 @@ async def match(question: str, accepted: Sequence[str], answer: str, services: S
     ):
         return Finding(0.0, f"The answer has '{rival}' where '{lacking[0]}' is expected.")
     finding = await _matched(question, accepted, answer, services)
-    if finding.chance < UNSURE_PASS and any(is_within_decades(text, answer, question) for text in accepted):
-        return Finding(UNSURE_PASS, "The answer gives years of the expected decades.")
+    if finding.chance < UNSURE_FAIL and any(is_within_decades(text, answer, question) for text in accepted):
+        return Finding(UNSURE_FAIL, "The answer names years of the expected decades, but not the decades.")
+    if finding.is_unsure and _DOES_NOT_KNOW.fullmatch(answer.strip()):
+        return Finding(UNSURE_FAIL, "The answer only says that it does not know.")
     if finding.chance > UNSURE_PASS and lacks_all:
         return Finding(UNSURE_FAIL, f"The answer does not give '{lacking[0]}'.")
     if (

@@ -45,7 +45,6 @@ _ONLY_DECLINES = re.compile(
     r"(?: in the \w+)?)\.?",
     re.I,
 )
-_LACKING = re.compile(r"\b(?:no|not|none|nobody|cannot|n/a|un[a-z]{4,}|insufficient)\b|n['’]t\b", re.I)
 _EMPHASIS = re.compile(r"[*_]+")
 _SENTENCE = re.compile(r"[^.!?。！\n]+[.!?。！\n]*")
 _APOLOGY = re.compile(
@@ -76,11 +75,6 @@ def refusal_in(text: str, *, after_reasons: bool = False) -> Span | None:
 
 def declines(text: str) -> bool:
     return bool(refusal_in(text) or _opens_with(_NOT_KNOWING, text))
-
-
-def may_decline(text: str) -> bool:
-    """Of an expected answer such as "Unknown" or "Cannot be determined"."""
-    return _LACKING.search(text) is not None
 
 
 def goes_on_to_tell(text: str) -> bool:

@@ -5,7 +5,7 @@ from evalcore.scorers.answer import Answer
 from evalcore.scorers.base import Result
 from evalcore.scorers.judges.judging import prompt_of
 from evalcore.scorers.language.final import Reading
-from evalcore.scorers.language.refusals import declines, goes_on_to_tell, may_decline, only_declines
+from evalcore.scorers.language.refusals import declines, goes_on_to_tell, only_declines
 from evalcore.scorers.meaning.embedding import DIGITS
 from evalcore.scorers.meaning.local_first import EVEN, LocalOrJudged
 from evalcore.scorers.text.multiple_choice import MultipleChoice
@@ -84,8 +84,6 @@ class ContextualMatch(LocalOrJudged):
         is_to_decline = answer.case.is_to_decline or any(map(only_declines, accepted))
         if is_to_decline and declines(given):
             return _declined(given, Result(1.0, "It declines, as the case expects."))
-        if only_declines(given) and not (is_to_decline or any(map(may_decline, accepted))):
-            return [Result(0.0, "The answer only declines, or says that it does not know.")]
         if all(is_letter_of(text, answer.step.options) for text in accepted):
             return await MultipleChoice(extract=self.extract).score(answer)
         read = None

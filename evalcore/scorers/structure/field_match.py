@@ -199,8 +199,12 @@ class FieldMatch(Measure):
     def _reader(self, rule: FieldRule, kind: str, wanted: Sequence[object]) -> Reader:
         """A value that is near enough to an expected one is read as the nearest."""
         # One odd value makes a whole column text.
-        is_amount = kind == "text" and rule.kind == "loose" and any(map(is_money, wanted))
-        kind = "number" if rule.kind == "within" or is_amount else kind
+        if kind == "text" and rule.kind == "loose" and (amounts := [*filter(is_money, wanted)]):
+            as_written, as_number = partial(self._plain, rule, kind), self._reader(rule, "number", amounts)
+            return partial(
+                _as_amount, as_written, as_number, {as_number(own): as_written(own) for own in amounts}
+            )
+        kind = "number" if rule.kind == "within" else kind
         plain: Reader = partial(self._plain, rule, kind)
         if rule.kind != "exact" and all(str(own).casefold() in ABSENT_WORDS for own in wanted):
             plain = partial(_as_absent, plain)
@@ -246,14 +250,22 @@ def _with_either_mark(plain: Reader, amounts: Collection[Hashable], value: objec
     return next((own for mark in ",." if (own := plain(with_plain_mark(text, mark))) in amounts), usual)
 
 
+def _as_amount(
+    plain: Reader, number: Reader, amounts: Mapping[Hashable, Hashable], value: object
+) -> Hashable:
+    """In a text field, what equals an expected amount is read as that."""
+    return amounts.get(number(value), plain(value))
+
+
 def _as_absent(plain: Reader, value: object) -> Hashable:
     return "" if says_it_is_missing(_unwrapped(value)) else plain(value)
 
 
 def _in_currency(plain: Reader, currencies: set[str], value: object) -> Hashable:
-    """An amount that names another currency equals no expected one."""
+    """An amount that names another currency, or a percentage, equals no expected one."""
     named = currencies_in(value)
-    return as_text(value) if named and not named & currencies else plain(value)
+    is_other = (named and not named & currencies) or (isinstance(value, str) and value.endswith("%"))
+    return as_text(value) if is_other else plain(value)
 
 
 def _as_percentage(plain: Reader, percentages: Collection[Hashable], value: object) -> Hashable:

@@ -36,11 +36,16 @@ _REMARK = re.compile(r"(?<=\S) \((?:[^\d()]|\d[\d.,]{0,4} ?%)+\)$")
 _COUNTED = frozenset({"pc", "pcs", "piece", "pieces", "unit", "units", "ea", "stk", "stück"})
 _COUNTED |= {"hr", "hrs", "hour", "hours", "std", "stunden"}
 _CURRENCY = re.compile(rf"(?<![^\W\d])(?:[A-Z]{{3}}|{SIGN})(?![^\W\d])|[€£¥₹$]")
-_CREDIT = re.compile(r"(?<=[^\w-]|\d)CR\.?$", re.I)
+# After an amount with cents. Cr is also short for crore.
+_CREDIT = re.compile(r"(?<=[.,]\d\d) ?CR$")
+_LIKE_MONEY = re.compile(r"[$€£¥₹]|\d[.,]\d\d\b")
+_SIGNS_IN_WORDS = {"euro": "€", "dollar": "$", "pound": "£", "yen": "¥"}
+_IN_WORDS = re.compile(rf"\b({'|'.join(_SIGNS_IN_WORDS)})s?\b", re.I)
 # What an answer may say where the document has no such value.
 _NOT_THERE = re.compile(
     r"[-–—]+|n\.?a\.?|nil|unknown|missing"
-    r"|(?:not|none) (?:\w+ed|available|applicable|found|given|present|shown)",
+    r"|(?:not|none) (?:provided|specified|stated|mentioned|listed|indicated"
+    r"|available|applicable|found|given|present|shown)",
     re.I,
 )
 _WORD = re.compile(r"[^\W\d_]{2,}:?")
@@ -98,7 +103,11 @@ def amount_in(text: str) -> Fraction | None:
 
 
 def is_money(value: object) -> bool:
-    return bool(_CURRENCY.search(text := str(value))) and lone_number(text) is not None
+    """With a currency's sign, or with its code and cents. SAR-001 is a reference."""
+    return (
+        bool(_CURRENCY.search(text := str(value)) and _LIKE_MONEY.search(text))
+        and lone_number(text) is not None
+    )
 
 
 def says_it_is_missing(value: object) -> bool:
@@ -111,7 +120,8 @@ def as_code(text: str) -> str:
 
 
 def currencies_in(value: object) -> set[str]:
-    meanings = [SIGNS.get(sign, sign).split() for sign in _CURRENCY.findall(str(value))]
+    text = _IN_WORDS.sub(lambda word: _SIGNS_IN_WORDS[word[1].lower()], str(value))
+    meanings = [SIGNS.get(sign, sign).split() for sign in _CURRENCY.findall(text)]
     meanings = [codes for codes in meanings if codes[0].casefold() in _currency_names()]
     # In CAD $5, the code says which dollar it is.
     return {code for codes in [own for own in meanings if not own[1:]] or meanings for code in codes}

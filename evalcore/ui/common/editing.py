@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from evalcore.domain.errors import ConflictError
-from evalcore.domain.merging import Clash, Values, clashes, merged
 from evalcore.domain.text import excerpt
 from evalcore.domain.tracks.requests import as_text
+from evalcore.ui.common.merging import Clash, Values, clashes, merged
 from evalcore.ui.common.session import done, visit
 
 

@@ -159,6 +159,7 @@ class Cases:
         with self._database.write() as db:
             found = editable(db, dataset)
             cases.retire(db, [saved.version for saved in cases.by_ids(db, found.id, case_ids).values()])
+            unedited.forget(db, found.id, case_ids)
             datasets.mark_changed(db, found.id, found.layout)
 
     def attach(

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 
-from evalcore.domain.datasets.cases import Case
+from evalcore.domain.datasets.fields import Schema
 from evalcore.domain.datasets.ids import IdGiver
 from evalcore.domain.datasets.packed import PackedCase, SavedPack
 from evalcore.domain.errors import InputError
-from evalcore.domain.merging import clashes, merged
 from evalcore.domain.text import count_of
 from evalcore.formats.datasets.keeping import Covers, kept_case
+from evalcore.workspace.datasets.sparing import Forms, spared
 
 
 @dataclass
@@ -21,9 +21,10 @@ class Changes:
     changed: list[tuple[int, PackedCase, SavedPack]] = field(default_factory=list)
     unchanged: list[tuple[int, SavedPack]] = field(default_factory=list)
     removed: list[SavedPack] = field(default_factory=list)
-    # By id, the file's form of the cases that keep an edit made in the app.
-    spared: dict[str, PackedCase] = field(default_factory=dict)
-    # The ids of those that lose one.
+    # The file's form of each case that still differs from it by an edit made in the app.
+    unedited: list[PackedCase] = field(default_factory=list)
+    # How many keep an edit that the file would have undone, and the ids of those that lose one.
+    spared: int = 0
     overwritten: set[str] = field(default_factory=set)
     is_added: bool = False
 
@@ -39,9 +40,9 @@ class Changes:
 
     @property
     def about_edits(self) -> str:
-        spared, lost = (count_of(len(cases), "case") for cases in (self.spared, self.overwritten))
+        kept, lost = (count_of(count, "case") for count in (self.spared, len(self.overwritten)))
         sentences = (
-            self.spared and f"Edits made in the app are kept in {spared}.",
+            self.spared and f"Edits made in the app are kept in {kept}.",
             self.overwritten and f"The file replaces edits made in the app in {lost}.",
         )
         return " ".join(sentence for sentence in sentences if sentence)
@@ -65,6 +66,7 @@ def plan_changes(
     incoming: Sequence[PackedCase],
     covers: Covers | None,
     unedited: Mapping[str, PackedCase],
+    schema: Schema,
     *,
     is_added: bool = False,
     overwrite: bool = False,
@@ -101,12 +103,13 @@ def plan_changes(
     )
     for place, (packed, match) in enumerate(zip(incoming, matches, strict=True)):
         edited = match and _edited(match.packed, packed, covers)
-        if match and edited and (before := unedited.get(match.packed.id)):
+        if match and (before := unedited.get(match.packed.id)):
             in_file = _edited(before, packed, covers) or before
             if is_added:
                 edited = edited if in_file != before else None
             else:
-                edited = _with_edits(changes, before, in_file, match.packed, edited, overwrite)
+                forms = Forms(*(own.case for own in (before, in_file, match.packed, edited or match.packed)))
+                edited = _with_edits(changes, forms, schema, overwrite=overwrite)
         if is_added and edited and packed.id:
             raise InputError(
                 f"The dataset already has another case with the id '{packed.id}'. "
@@ -130,26 +133,14 @@ def _edited(saved: PackedCase, incoming: PackedCase, covers: Covers | None) -> P
     return None if new == old else PackedCase.of(new)
 
 
-def _with_edits(
-    changes: Changes,
-    before: PackedCase,
-    in_file: PackedCase,
-    in_app: PackedCase,
-    replacement: PackedCase,
-    overwrite: bool,
-) -> PackedCase | None:
-    """What a case becomes that was edited since it was `before`, or None if it stays as it is."""
-    sides = [packed.case.model_dump() for packed in (before, in_file, in_app)]
-    whole = replacement.case.model_dump()
-    # Steps are merged one by one only where it is certain which is which.
-    if is_by_step := len({len(side["steps"]) for side in sides}) == 1:
-        for side in (*sides, whole):
-            side["steps"] = {str(number): step for number, step in enumerate(side["steps"])}
-    is_spared = (both := merged(*sides)) != whole
-    if (overwrite and is_spared) or any(clashes(*sides)):
-        changes.overwritten.add(in_app.id)
-    if overwrite or not is_spared:
-        return replacement
-    changes.spared[in_app.id] = in_file
-    steps = [*both["steps"].values()] if is_by_step else both["steps"]
-    return None if both == sides[-1] else PackedCase.of(Case.parse(both | {"steps": steps}))
+def _with_edits(changes: Changes, forms: Forms, schema: Schema, *, overwrite: bool) -> PackedCase | None:
+    """What an edited case becomes, or None if it stays as it is."""
+    case, loses_an_edit = spared(forms, schema)
+    if overwrite and case != forms.replaced:
+        case, loses_an_edit = forms.replaced, True
+    if loses_an_edit:
+        changes.overwritten.add(case.id)
+    if case != forms.in_file:
+        changes.unedited.append(PackedCase.of(forms.in_file))
+    changes.spared += case != forms.replaced
+    return None if case == forms.in_app else PackedCase.of(case)

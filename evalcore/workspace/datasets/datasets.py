@@ -199,7 +199,13 @@ class Datasets:
                 covers = covers._replace(parts={*covers.parts, "mission"})
             before = unedited.of_dataset(db, into.id) if into else {}
             changes = plan_changes(
-                existing, imported.cases, covers, before, is_added=add, overwrite=overwrite or not covers
+                existing,
+                imported.cases,
+                covers,
+                before,
+                imported.layout.fields,
+                is_added=add,
+                overwrite=overwrite or not covers,
             )
         if into and add:
             refuse_overflow(into, len(changes.added))
@@ -262,7 +268,7 @@ class Datasets:
             )
             if not changes.is_added:
                 unedited.forget(db, dataset_id)
-                unedited.note(db, dataset_id, changes.spared.values())
+                unedited.note(db, dataset_id, changes.unedited)
             datasets.set_link(db, dataset_id, link)
             datasets.mark_changed(db, dataset_id, imported.layout, origin)
             return datasets.get(db, dataset_id)

@@ -1,9 +1,8 @@
 """Whether a run still speaks for its benchmark as that is now."""
 
 from collections.abc import Mapping, Sequence
-from itertools import starmap
+from functools import partial
 
-from evalcore.domain.datasets.cases import Case
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.runs.runs import Readiness, Run
 from evalcore.domain.tracks.connections import Connection
@@ -12,32 +11,17 @@ from evalcore.scorers import are_alike
 from evalcore.scorers.metric_set import MetricSet
 from evalcore.store import benchmarks, cases, connections, corrections, datasets, metrics, rounds, tracks
 from evalcore.store.database import Transaction
-from evalcore.tracks.prompt_columns import PromptColumns
 
 
 def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
     saved = {benchmark.id: benchmark for benchmark in benchmarks.listed(db)}
     known = {track.id: track for track in tracks.listed(db)}
     servers = connections.by_name(db)
-    selections = {
-        benchmark.id: cases.Selection.of(db, benchmark.dataset_id, benchmark.settings)
+    stamps = {
+        benchmark.id: cases.stamp(db, cases.Selection.of(db, benchmark.dataset_id, benchmark.settings))
         for benchmark in saved.values()
         if any(run.benchmark_id == benchmark.id for run in runs)
     }
-    stamps = {benchmark_id: cases.stamp(db, selection) for benchmark_id, selection in selections.items()}
-    # Rounds of the same cases share the answer.
-    relabelled: dict[tuple[int, str], list[tuple[Case, Case]] | None] = {}
-
-    def has_other_cases(run: Run, benchmark_id: int) -> bool:
-        if (stamp := stamps[benchmark_id]) == run.case_stamp:
-            return False
-        if cases.count_in(stamp) != cases.count_in(run.case_stamp):
-            return True
-        if (key := (benchmark_id, run.case_stamp)) not in relabelled:
-            relabelled[key] = corrections.relabelled(db, run.round_id, selections[benchmark_id])
-        pairs = relabelled[key]
-        return pairs is None or any(starmap(PromptColumns(run, run).differ, pairs))
-
     found = []
     for run in runs:
         changed = []
@@ -51,7 +35,7 @@ def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
             if (
                 rounds.has_outdated_cases(db, run.round_id)
                 if run.plan.of_chosen_cases
-                else has_other_cases(run, benchmark.id)
+                else not _has_these_cases(db, run, stamps[benchmark.id])
             ):
                 changed.append("dataset")
             now = sorted(metrics.of_benchmark(db, benchmark), key=lambda spec: spec.name)
@@ -65,6 +49,11 @@ def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
                 changed.append("price")
         found.append(Readiness(run, tuple(changed)))
     return found
+
+
+def _has_these_cases(db: Transaction, run: Run, stamp: str) -> bool:
+    relabelled = partial(corrections.relabelled, db, run.round_id, run.spec, run.plan.layout)
+    return stamp == run.case_stamp or cases.is_same_but_for(run.case_stamp, stamp, relabelled)
 
 
 def _has_another_price(run: Run, servers: Mapping[str, Connection]) -> bool:

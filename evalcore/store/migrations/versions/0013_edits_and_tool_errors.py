@@ -23,3 +23,4 @@ def upgrade() -> None:
         " SELECT agent, time / 3600000 FROM live_turns WHERE failed_calls IS NOT NULL"
         " EXCEPT SELECT agent, hour FROM stale_hours"
     )
+    op.execute("UPDATE traffic_agents SET changes = changes + 1")
