@@ -75,6 +75,8 @@ def show_first_steps() -> None:
 
 def show_latest(latest: list[Run], of_benchmark: list[Run]) -> None:
     compared = as_alerted(comparison_of_round(latest, of_benchmark), of_benchmark)
+    if compared[0] not in latest:
+        compared[:1] = workspace().runs.newer_scorings(compared[0]) or compared[:1]
     with st.container(horizontal=True, vertical_alignment="center"):
         text.show(html(t'<h2 class="ec-title">{latest[0].benchmark}</h2>'))
         if of_benchmark[0] not in latest and st.button("See it scored again", key=f"again {latest[0].id}"):

@@ -434,6 +434,10 @@ def test_an_amount_may_have_a_unit_but_not_another_currency(workspace, run):
         ("$100", "100%"): "fail",
         ("-₹5", "₹5 Cr"): "fail",
         ("(1.500 €)", -1500): "pass",
+        ("-2.504,71 €", "- 2504.71"): "pass",
+        ("-210,51 €", "210,51 €-"): "pass",
+        ("210,51 €", "210,51 €-"): "fail",
+        ("8,21 €", "8,21 € inkl. MwSt."): "pass",
     }
     cases = [
         {"input": f"q{at}", "expected.value (number)": wanted, "said": json.dumps({"value": given})}
@@ -474,6 +478,7 @@ def test_fields_are_read_as_extractors_write_them(workspace, run):
 
 def test_a_reference_in_a_text_field_is_no_amount(workspace, run):
     pairs = {("SAR-001", "SAR-1"): "fail", ("SAR-001", "SAR001"): "pass", ("$5M", "$5m"): "pass"}
+    pairs |= {("MYR", "RM"): "pass", ("EUR", "Euro"): "pass", ("USD", "£"): "fail"}
     cases = [
         {"input": given, "expected": {"value": wanted}, "said": json.dumps({"value": given})}
         for wanted, given in pairs

@@ -72,6 +72,12 @@ def test_documents_go_to_the_rows_that_name_them_or_else_to_all(sheet, given, cl
     ] == given
 
 
+def test_one_row_that_names_no_document_does_not_give_all_to_every_case(workspace, write):
+    files = [write(name, pdf(f"Text of {name}")) for name in ("a.pdf", "b.pdf")]
+    with pytest.raises(InputError, match=r"Row 4.*Subtotal"):
+        workspace.datasets.import_file(write("c.csv", "input\na.pdf\nb.pdf\nSubtotal\n"), attachments=files)
+
+
 def test_a_benchmark_file_follows_its_changed_document(workspace, write, provider):
     write("c.csv", "input\nq\n")
     file = write(
@@ -371,3 +377,9 @@ def test_a_workbook_s_plain_number_keeps_its_point_beside_german_amounts(workspa
     workspace.datasets.import_file(write("i.xlsx", file.getvalue()), fields=["total", "price"])
     (run,) = workspace.run({"name": "b", "dataset": {"name": "i"}, "tracks": [{"recorded": "said"}]})
     assert run.summary.passed == 1
+
+
+def test_a_german_sheet_s_dates_are_day_first_and_its_sum_is_no_case(workspace, write):
+    sheet = "input;Datum;Brutto\na;06.03.2018;1,50\nb;04.05.2018;2,00\nSumme;;3,50\n"
+    dataset = workspace.datasets.import_file(write("i.csv", sheet), fields=["Datum", "Brutto"])
+    assert (dataset.size, dataset.layout.fields.outputs[0].type) == (2, "date-dmy")

@@ -326,4 +326,8 @@ def test_a_price_that_is_entered_or_corrected_later_costs_no_new_answer(workspac
     assert [(own.summary.cost, own.spent) for own in runs] == [(2, 0), (4, 4)]
     assert [own.changed for own in workspace.runs.readiness_of(runs)] == [(), ("price",)]
     assert len(provider.requests) == 2
-    assert "price was changed between the runs" in workspace.comparing.report(old, new).decode()
+    assert "these costs are out of date" in workspace.comparing.report(old, new).decode()
+    assert "dollars" not in [figure.unit for figure in workspace.compare(old, new)[0].figures]
+    (again,) = workspace.runs.score_again(old)
+    assert (again.summary.cost, again.spent, workspace.runs.newer_scorings(old)) == (2, 0, [again])
+    assert "out of date" not in workspace.compare(again, new)[0].sentence

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from evalcore.display.counts import left_out
 from evalcore.display.decisions import place_of, question_text, statement_of
 from evalcore.display.labels import OUTCOMES, Label
-from evalcore.display.verdicts import CORRECTED, Statement, doubt_text, verdict_of
+from evalcore.display.verdicts import Statement, doubt_text, verdict_of, with_outdating
 from evalcore.domain.comparing.leaderboards import Entry, Expense, Leaderboard
 from evalcore.domain.comparing.metric_changes import Outcome, is_notably_longer
 from evalcore.domain.figures import UNKNOWN, in_unit, per_thousand, percent
@@ -73,19 +73,15 @@ def caveat_of(board: Leaderboard) -> str:
 
 
 def summary_of(board: Leaderboard) -> Statement:
-    said = _summary(board)
-    if not board.has_corrections or CORRECTED in said.figures:
-        return said
-    return said._replace(figures=f"{said.figures} {CORRECTED}".strip(), tone="warn")
+    is_of_one_pair = board.misfit or (len(board.comparisons) == 1 and not board.decision)
+    return verdict_of(board.comparisons[0]) if is_of_one_pair else with_outdating(_summary(board), board)
 
 
 def _summary(board: Leaderboard) -> Statement:
-    if (decision := board.decision) and not board.misfit:
+    if decision := board.decision:
         unsure = sum(entry.run.summary.unsure for entry in board.entries)
         doubt = f"A local model was unsure of {count_of(unsure, 'verdict')}."
         return statement_of(decision)._replace(details=[*_advice(board, decision), *[doubt] * bool(unsure)])
-    if len(board.comparisons) == 1 or board.misfit:
-        return verdict_of(board.comparisons[0])
     first = board.ranked[0]
     if first.rate is None and not any(comparison.preference for comparison in board.comparisons):
         return Statement("No case is decided yet.")

@@ -80,7 +80,9 @@ def _expenses(board: Leaderboard, leader: Entry) -> list[Tile]:
         spent, other = leader.expense(kind), rival.expense(kind) if rival else None
         if kind != "cost" and rival and {leader.run.id, rival.run.id} in board.queueing:
             other = None
-        if spent is not None:
+        if kind == "cost" and board.has_old_price:
+            tiles.append(Tile(title, "Out of date", "A price has been changed. Score the runs again."))
+        elif spent is not None:
             whose = f"For {leader.name}. " if board.leaders[1:] else ""
             beside = (
                 f"Against {expense_text(other, kind)} for {rival.name}."

@@ -10,10 +10,12 @@ from evalcore.domain.text import count_of
 
 if TYPE_CHECKING:
     from evalcore.domain.comparing.comparisons import Comparison
+    from evalcore.domain.comparing.leaderboards import Leaderboard
     from evalcore.domain.comparing.preferences import Preference
     from evalcore.domain.metrics.metrics import Misfit
 
-CORRECTED = "Expected answers have been corrected since, so these figures are out of date."
+_CORRECTED = "Expected answers have been corrected since, so these figures are out of date."
+_OLD_PRICE = "A price has been changed since, so these costs are out of date."
 _LARGE_GAP = 0.1
 
 
@@ -40,9 +42,13 @@ def verdict_of(comparison: Comparison) -> Statement:
     else:
         conclusion, figures = _of_pass_rates(comparison)
     tone = "neutral" if comparison.is_of_metrics else OUTCOMES[comparison.leading_outcome].tone
-    if comparison.has_corrections:
-        figures, tone = f"{figures} {CORRECTED}", "warn"
-    return Statement(conclusion, figures, tone, [part for part in _details(comparison) if part])
+    said = Statement(conclusion, figures, tone, [part for part in _details(comparison) if part])
+    return with_outdating(said, comparison)
+
+
+def with_outdating(said: Statement, of: Comparison | Leaderboard) -> Statement:
+    notes = [*[_CORRECTED] * of.has_corrections, *[_OLD_PRICE] * of.has_old_price]
+    return said._replace(figures=" ".join([said.figures, *notes]).strip(), tone="warn") if notes else said
 
 
 def misfit_sentence(misfit: Misfit) -> str:
@@ -162,9 +168,9 @@ def _details(comparison: Comparison) -> list[str]:
         parts += [
             by_people
             and f"Verdicts that people gave in place of the metrics: {by_people}. "
-            "Each holds for the same answer in the other run, but not in a metric's own figure.",
+            "Each holds for the same answer in the other run. The rows of single metrics leave them out.",
             "Times are not compared, as some answers were reused from another day." * has_old_times,
-            "The model's price was changed between the runs, so their costs do not compare."
+            "The model's price was changed between the runs, so their costs are not compared."
             * bool(comparison.baseline.other_price_in(comparison.candidate)),
             unlike and f"The runs were not scored alike, which may explain changes: {unlike}.",
         ]

@@ -2,11 +2,12 @@
 
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
+from evalcore.domain.runs.benchmarks import Plan
 from evalcore.domain.runs.runs import Run
 from evalcore.domain.tracks.connections import Connection as Server
 from evalcore.domain.tracks.connections import Price
 from evalcore.domain.tracks.tracks import ModelTrack
-from evalcore.store import runs
+from evalcore.store import connections, runs
 from evalcore.store.tables import rounds, tasks, turns
 from evalcore.store.tasks import update as update_tasks
 
@@ -23,6 +24,36 @@ def repriced(old: Price, new: Price) -> ColumnElement[float]:
     return case((is_by_price, _cost_at(new)), else_=turns.c.cost)
 
 
+def corrected_price(db: Connection, run: Run) -> tuple[Price, Price] | None:
+    """The run's and its connection's present one, where they differ and its cost can be worked out again."""
+    spec = run.spec
+    if not isinstance(spec, ModelTrack) or spec.price or not (old := run.plan.price_for(spec)):
+        return None
+    server = connections.by_name(db).get(spec.connection or "")
+    new = server.prices.get(spec.model) if server else None
+    return (old, new) if new and new != old and old.is_flat and new.is_flat else None
+
+
+def take_corrected_price(db: Connection, source: Run, run_id: int) -> None:
+    """Into a new scoring of that run's answers."""
+    if prices := corrected_price(db, source):
+        db.execute(turns.update().where(turns.c.run_id == run_id).values(cost=repriced(*prices)))
+        _note_price(db, runs.get(db, run_id), prices[1])
+
+
+def _note_price(db: Connection, run: Run, price: Price) -> None:
+    # Read again, as another run of its round may have changed it.
+    plan = Plan.model_validate_json(
+        db.execute(select(rounds.c.plan).where(rounds.c.id == run.round_id)).scalar_one()
+    )
+    assert isinstance(run.spec, ModelTrack)
+    name = run.spec.connection or ""
+    prices = plan.prices | {name: plan.prices.get(name, {}) | {run.spec.model: price}}
+    db.execute(
+        rounds.update().where(rounds.c.id == run.round_id).values(plan=plan.but(prices=prices).stored())
+    )
+
+
 def price_earlier_runs(db: Connection, server: Server) -> int:
     """Those whose cost is unknown for want of a price. Returns how many of the listed ones got one."""
     priced = []
@@ -33,11 +64,7 @@ def price_earlier_runs(db: Connection, server: Server) -> int:
         if run.plan.price_for(spec) or run.plan.servers.get(server.name) != server.destination:
             continue
         if (price := server.prices.get(spec.model)) and price.is_flat and _fill(db, run, price):
-            # Read again, as another run of its round may have changed it.
-            plan = runs.get(db, run.id).plan
-            own = plan.prices.get(server.name, {}) | {spec.model: price}
-            stored = plan.but(prices=plan.prices | {server.name: own}).stored()
-            db.execute(rounds.update().where(rounds.c.id == run.round_id).values(plan=stored))
+            _note_price(db, run, price)
             priced.append(run)
     runs.keep_summaries(db)
     return sum(run.is_listed for run in priced)

@@ -14,7 +14,7 @@ from evalcore.domain.runs.summaries import Summary
 from evalcore.domain.runs.tasks import Status
 from evalcore.domain.tracks.tracks import ModelTrack, TrackSpec, parse_track
 from evalcore.store import datasets, summaries
-from evalcore.store.tables import rounds, runs, tasks, turns
+from evalcore.store.tables import connections, rounds, runs, tasks, turns
 from evalcore.store.tasks import OPEN, of_runs, status_of
 from evalcore.store.tasks import request_stop as stop_tasks
 from evalcore.store.tasks import update as update_tasks
@@ -94,13 +94,14 @@ def trials(db: Connection, run: Run) -> list[Run]:
 
 
 def stamp(db: Connection, run_ids: Sequence[int]) -> object:
-    """Of these runs, of pairwise judges, of the finished runs that make up a history, and of labels."""
+    """Of these runs, of pairwise judges, of the finished runs of a history, and of labels and prices."""
     matters = runs.c.id.in_(run_ids) | runs.c.against_id.is_not(None) | (tasks.c.status == "finished")
     columns = (runs.c.id, runs.c.edits, runs.c.is_draft, tasks.c.status, tasks.c.heartbeat_at)
     query = select(*columns).join(tasks).where(matters)
     of_rounds = db.scalars(select(runs.c.round_id).distinct().where(runs.c.id.in_(run_ids))).all()
     labels = sorted(datasets.behind_round(db, round_id) for round_id in of_rounds)
-    return tuple(map(tuple, db.execute(query.order_by(runs.c.id)))), labels
+    prices = db.scalars(select(connections.c.body).order_by(connections.c.name)).all()
+    return tuple(map(tuple, db.execute(query.order_by(runs.c.id)))), labels, prices
 
 
 def usual_answer_tokens(db: Connection, track_id: int, spec: TrackSpec) -> float | None:

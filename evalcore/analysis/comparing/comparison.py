@@ -240,6 +240,8 @@ def _usage_changes(db: Transaction, pairing: Pairing, rivals: int) -> list[Metri
     for column, (name_and_title, unit) in _USAGE.items():
         if column == "latency_ms" and any(side.run.has_old_times for side in sides):
             continue
+        if column == "cost" and sides[0].run.other_price_in(sides[1].run):
+            continue
         # Recorded answers have neither, and their turns need not be read to find that out.
         if all(side.run.summary.median_latency_ms is not None for side in sides):
             first, second = pairing.both(*(side.usage(db, column) for side in sides))

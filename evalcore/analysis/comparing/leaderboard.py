@@ -19,7 +19,7 @@ from evalcore.domain.metrics.metrics import Misfit
 from evalcore.domain.runs.decisions import Decision
 from evalcore.domain.runs.runs import Run
 from evalcore.scorers.metric_set import MetricSet
-from evalcore.store import runs
+from evalcore.store import pricing, runs
 from evalcore.store.database import Transaction
 
 
@@ -52,6 +52,8 @@ def analyse(
             )
             if run.round_id in corrected or (baseline.round_id in corrected and not comparison.is_of_metrics):
                 comparison = replace(comparison, has_corrections=True)
+            if any(pricing.corrected_price(db, side) for side in (baseline, run)):
+                comparison = replace(comparison, has_old_price=True)
             if misfits.get(run.id):
                 comparison = replace(comparison, misfit=misfits[baseline.id])
             comparison = replace(comparison, sentence=verdict_of(comparison).sentence)

@@ -94,6 +94,7 @@ class Comparison:
     misfit: Misfit | None = None
     # Whether a run was scored against expectations that have been corrected since.
     has_corrections: bool = False
+    has_old_price: bool = False
     # The verdict in words, from display/verdicts.py.
     sentence: str = ""
 

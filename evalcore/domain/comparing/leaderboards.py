@@ -94,6 +94,10 @@ class Leaderboard:
         return any(comparison.has_corrections for comparison in self.comparisons)
 
     @property
+    def has_old_price(self) -> bool:
+        return any(comparison.has_old_price for comparison in self.comparisons)
+
+    @property
     def decision(self) -> Decision | None:
         """Where these are the runs of one round's decision, and nothing has overtaken that."""
         runs = [entry.run for entry in self.entries]

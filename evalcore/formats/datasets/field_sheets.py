@@ -16,6 +16,7 @@ from evalcore.parsing.dates import days_meant
 
 LINE_ITEMS = "line items"
 _ORDERED_DATES: tuple[FieldType, ...] = ("date-dmy", "date-mdy")
+_DOTTED = re.compile(r"\d\d?\.\d\d?\.\d+")
 _YES_OR_NO = {"yes", "no", "y", "n", "true", "false"}
 # A code, not an amount: it starts with a zero, or has more digits than a number keeps.
 _CODE = re.compile(r"0\d.*|.*\d{16}.*")
@@ -126,6 +127,9 @@ def _date_types(values: set[str], cells: Sequence[Cell | None]) -> list[FieldTyp
         if all(fits(kind, value) for value in values)
         and all(days_meant(text.strip(), kind) == (day,) for text, day in known)
     ]
+    # Whoever writes dots reads 06/03/2018 with the day first too.
+    if "date-dmy" in orders and all(map(_DOTTED.fullmatch, values)):
+        return ["date-dmy"]
     return ["date"] if len(orders) != 1 and all(fits("date", value) for value in values) else orders
 
 

@@ -24,7 +24,9 @@ ESCAPED_COLUMN = "evalcore_escaped"
 NEEDS_ESCAPE = re.compile(r"'*[=+\-@\t\r]")
 CONTINUED = " (continued {})"
 _CONTINUED = re.compile(r"(.*) \(continued \d+\)")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
+_TOTAL = re.compile(
+    r"(?:(?:grand )?totals?|sum|summe|gesamt(?:summe)?|totale|totaal|somme|suma|soma):?", re.I
+)
 
 
 def filled(cells: Sequence[str]) -> int:

@@ -25,9 +25,9 @@ from evalcore.scorers.extraction import comparable
 from evalcore.scorers.structure.field_rules import FieldRule, loosely, value_named
 from evalcore.scorers.structure.field_values import (
     amount_in,
-    as_code,
     candidates_in,
     currencies_in,
+    currency_named,
     days_in,
     holding,
     is_money,
@@ -148,6 +148,8 @@ class FieldMatch(Measure):
                 _nothing(given, name, known) if found is None else f"'{excerpt(as_text(_unwrapped(found)))}'"
             )
             reason = _RIGHT if is_right else f"Got {got}, expected '{excerpt(field_text(wanted))}'."
+            if not is_right and field.type == "date" and len(days_in(as_text(found), "date")) > 1:
+                reason += " That reads two ways: give the field the type date-dmy or date-mdy."
             parts.append(Result(float(is_right), reason, name))
         wrong = {part.part: part.reason for part in parts if not part.value}
         reason = f"Wrong or missing: {quoted(wrong)}." if wrong else "Every field is as expected."
@@ -204,6 +206,8 @@ class FieldMatch(Measure):
             return partial(
                 _as_amount, as_written, as_number, {as_number(own): as_written(own) for own in amounts}
             )
+        if kind == "text" and rule.kind == "loose" and all(map(currency_named, wanted)):
+            return partial(_as_currency, partial(self._plain, rule, kind))
         kind = "number" if rule.kind == "within" else kind
         plain: Reader = partial(self._plain, rule, kind)
         if rule.kind != "exact" and all(str(own).casefold() in ABSENT_WORDS for own in wanted):
@@ -240,7 +244,7 @@ class FieldMatch(Measure):
             return text.casefold() in TRUE_WORDS
         if kind in DATE_TYPES and len(days := days_in(text, kind)) == 1:
             return days.pop()
-        return loosely(comparable(as_code(text), self.case_sensitive))
+        return loosely(comparable(text, self.case_sensitive))
 
 
 def _with_either_mark(plain: Reader, amounts: Collection[Hashable], value: object) -> Hashable:
@@ -255,6 +259,10 @@ def _as_amount(
 ) -> Hashable:
     """In a text field, what equals an expected amount is read as that."""
     return amounts.get(number(value), plain(value))
+
+
+def _as_currency(plain: Reader, value: object) -> Hashable:
+    return plain(currency_named(_unwrapped(value)) or value)
 
 
 def _as_absent(plain: Reader, value: object) -> Hashable:

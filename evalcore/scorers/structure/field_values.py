@@ -31,11 +31,12 @@ _TIME_OF_DAY = re.compile(
     re.I,
 )
 # With no figure in it but a rate.
-_REMARK = re.compile(r"(?<=\S) \((?:[^\d()]|\d[\d.,]{0,4} ?%)+\)$")
+_REMARK = re.compile(r"(?<=\S) \((?:[^\d()]|\d[\d.,]{0,4} ?%)+\)$| (?:inkl|incl)\.? (?:MwSt|USt|VAT|tax)\.?$")
 # What an invoice's lines count. Any other unit may change the value, as grams or cents do.
 _COUNTED = frozenset({"pc", "pcs", "piece", "pieces", "unit", "units", "ea", "stk", "stück"})
 _COUNTED |= {"hr", "hrs", "hour", "hours", "std", "stunden"}
 _CURRENCY = re.compile(rf"(?<![^\W\d])(?:[A-Z]{{3}}|{SIGN})(?![^\W\d])|[€£¥₹$]")
+_MINUS_APART = re.compile(r"^[-−–] (?=[^-]*\d[.,]\d\d\b)|(?<=[$€£¥A-Z])-$")
 # After an amount with cents. Cr is also short for crore.
 _CREDIT = re.compile(r"(?<=[.,]\d\d) ?CR$")
 _LIKE_MONEY = re.compile(r"[$€£¥₹]|\d[.,]\d\d\b")
@@ -89,6 +90,10 @@ def days_in(text: str, kind: str) -> set[date]:
 def amount_in(text: str) -> Fraction | None:
     if (number := lone_number(text)) is not None:
         return number
+    if (minus := _MINUS_APART.search(text)) and (
+        number := lone_number(text[: minus.start()] + text[minus.end() :])
+    ):
+        return -number
     if (credit := _CREDIT.search(text)) and (number := lone_number(text[: credit.start()].strip())):
         return -abs(number)
 
@@ -114,9 +119,11 @@ def says_it_is_missing(value: object) -> bool:
     return isinstance(value, str) and _NOT_THERE.fullmatch(value.strip().removesuffix(".")) is not None
 
 
-def as_code(text: str) -> str:
-    """Of a currency's sign that can mean only one."""
-    return text if " " in (codes := SIGNS.get(text, text)) or text.isalpha() else codes
+def currency_named(value: object) -> str | None:
+    """The code of what is only one currency's code, sign or name."""
+    text = str(value).strip()
+    codes = currencies_in(text) if _CURRENCY.fullmatch(text) or _IN_WORDS.fullmatch(text) else set()
+    return codes.pop() if len(codes) == 1 else None
 
 
 def currencies_in(value: object) -> set[str]:

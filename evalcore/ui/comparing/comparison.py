@@ -129,7 +129,11 @@ def _offer_corrections(board: Leaderboard) -> None:
     if newer := workspace().runs.newer_scorings(*runs):
         if st.button("They were scored again since: open that", type="primary"):
             go_to_comparison(newer)
-    elif board.has_corrections and has_role("editor") and st.button("Score them again", type="primary"):
+    elif (
+        (board.has_corrections or board.has_old_price)
+        and has_role("editor")
+        and st.button("Score them again", type="primary")
+    ):
         offer_scoring(runs, is_comparing=True)
 
 

@@ -74,7 +74,7 @@ def _show_readiness(run: Run) -> None:
             go("review", run=run.id, mode="queue")
         if run.summary.unsure and has_role("editor"):
             offer_second_opinion(run)
-        is_mended_by_scoring = readiness.changed == ("metrics",) or (
+        is_mended_by_scoring = readiness.changed in (("metrics",), ("price",), ("metrics", "price")) or (
             "dataset" in readiness.changed and workspace().runs.has_corrections(run)
         )
         if readiness.changed and (newer := workspace().runs.newer_scorings(run)):

@@ -64,9 +64,12 @@ def _has_another_price(run: Run, servers: Mapping[str, Connection]) -> bool:
 
 
 def supersedes(db: Transaction, again: Run, first: Run) -> bool:
-    """Whether it scores that run's answers by the present metrics, where those or any expectation changed."""
+    """Whether it scores that run's answers by the present metrics, where those an expectation
+    or the price changed.
+    """
     was_outdated, is_outdated = ("metrics" in own.changed for own in readiness_of(db, [first, again]))
-    return not is_outdated and (was_outdated or again.case_stamp != first.case_stamp)
+    is_corrected = again.case_stamp != first.case_stamp or bool(first.other_price_in(again))
+    return not is_outdated and (was_outdated or is_corrected)
 
 
 def retyped_layout(db: Transaction, run: Run) -> Layout:

@@ -15,7 +15,7 @@ from evalcore.domain.value import Page
 from evalcore.engine.estimate import estimate_scoring
 from evalcore.scorers import parse_metrics
 from evalcore.scorers.metric_set import MetricSet
-from evalcore.store import benchmarks, corrections, metrics, results, rounds, runs
+from evalcore.store import benchmarks, corrections, metrics, pricing, results, rounds, runs
 from evalcore.store.corrections import Correction
 from evalcore.store.database import Transaction
 from evalcore.workspace.engine_bridge import runtime_of
@@ -111,6 +111,7 @@ def queue(
     new_ids = rounds.repeat(db, sources, one_round.plan, executor, by, "pairwise" if against else "rescoring")
     for source, run_id in zip(sources, new_ids, strict=True):
         rounds.take_answers(db, source, run_id, one_round.kept, against)
+        pricing.take_corrected_price(db, source, run_id)
         rounds.reuse_scores(db, source, run_id, _reusable(one_round.plan, source))
     corrections.take(db, runs.get(db, new_ids[0]).round_id, new_ids, one_round.corrected)
     for source, run_id in zip(sources, new_ids, strict=True):
@@ -120,7 +121,9 @@ def queue(
 
 
 def _reusable(plan: Plan, run: Run) -> list[Reuse]:
-    return MetricSet(plan.metrics).reusable(MetricSet(run.plan.metrics), run.summary.metrics)
+    costs = MetricSet(plan.metrics).of_type("cost")
+    found = MetricSet(plan.metrics).reusable(MetricSet(run.plan.metrics), run.summary.metrics)
+    return [reuse for reuse in found if reuse.metric not in costs]
 
 
 def _at_rest(run: Run) -> Run:

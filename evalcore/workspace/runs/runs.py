@@ -24,6 +24,7 @@ from evalcore.store import (
     decisions,
     documents,
     effects,
+    pricing,
     results,
     rounds,
     runs,
@@ -206,7 +207,11 @@ class Runs:
         with self._database.read() as db:
             for run in of:
                 later = (own for own in runs.listed(db, origin_id=run.answers_id) if own.id > run.id)
-                current = (own for own in later if not any(corrections_for(db, [own])))
+                current = (
+                    own
+                    for own in later
+                    if not (any(corrections_for(db, [own])) or pricing.corrected_price(db, own))
+                )
                 newer.append(next((own for own in current if supersedes(db, own, run)), None))
         return [own for own in newer if own] if len({own.id for own in newer if own}) == len(of) else []
 
