@@ -479,6 +479,7 @@ def test_fields_are_read_as_extractors_write_them(workspace, run):
 def test_a_reference_in_a_text_field_is_no_amount(workspace, run):
     pairs = {("SAR-001", "SAR-1"): "fail", ("SAR-001", "SAR001"): "pass", ("$5M", "$5m"): "pass"}
     pairs |= {("MYR", "RM"): "pass", ("EUR", "Euro"): "pass", ("USD", "£"): "fail"}
+    pairs |= {("Fr", "FR"): "pass", ("$1.50", "$1,500"): "fail", ("$10", "10 hours"): "fail"}
     cases = [
         {"input": given, "expected": {"value": wanted}, "said": json.dumps({"value": given})}
         for wanted, given in pairs

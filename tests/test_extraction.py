@@ -383,3 +383,9 @@ def test_a_german_sheet_s_dates_are_day_first_and_its_sum_is_no_case(workspace, 
     sheet = "input;Datum;Brutto\na;06.03.2018;1,50\nb;04.05.2018;2,00\nSumme;;3,50\n"
     dataset = workspace.datasets.import_file(write("i.csv", sheet), fields=["Datum", "Brutto"])
     assert (dataset.size, dataset.layout.fields.outputs[0].type) == (2, "date-dmy")
+
+
+def test_references_and_versions_stay_text(workspace, write):
+    sheet = "input,ref,build\na,CAD-1001,1.2.10\nb,SAR-1002,2.1.11\n"
+    dataset = workspace.datasets.import_file(write("i.csv", sheet), fields=["ref", "build"])
+    assert [field.type for field in dataset.layout.fields.outputs] == ["text", "text"]

@@ -206,3 +206,20 @@ def test_an_added_answer_stays_beside_one_that_the_file_corrects(workspace, agai
     step = saved.case.steps[0].but(expected={"answers": ["New Yrok", "NYC"]})
     workspace.cases.save("ours", saved.case.with_step(0, step), saved.version)
     assert again("id,input,expected\n1,City,New York\n")[0]["expected"] == ["New York", "NYC"]
+
+
+def test_one_side_s_question_is_never_given_the_other_s_answer(workspace, again):
+    again("id,input,context,expected\n1,Spam?,WIN NOW,no\n2,Peru,,Cusco\n")
+    correct(workspace, 0, expected="yes")
+    correct(workspace, 1, input="Chile", expected="Santiago")
+    cases = again("id,input,context,expected\n1,Spam?,Lunch?,no\n2,Peru,,Lima\n")
+    assert [(case["input"], case["expected"]) for case in cases] == [("Spam?", "no"), ("Peru", "Lima")]
+
+
+def test_an_edit_follows_its_renamed_field(workspace, again):
+    again("id,input,expected.totl\n1,bill,10\n")
+    saved = workspace.cases.get("ours", "1")
+    step = saved.case.steps[0].but(expected={"fields": {"totl": "11"}})
+    workspace.cases.save("ours", saved.case.with_step(0, step), saved.version)
+    workspace.cases.set_schema("ours", Schema.parse({"outputs": [{"name": "total"}]}), {}, {"totl": "total"})
+    assert again("id,input,expected.total\n1,bill,10\n")[0]["expected"] == {"total": "11"}

@@ -51,8 +51,9 @@ _DATE_OR_TIME = re.compile(
 )
 # How accountants write a negative amount. A bare (5) is more often just a 5.
 _IN_BRACKETS = re.compile(r"\((?=[^)]*[$€£¥.,])[$€£¥]?[\d.,]+[$€£¥]?\)")
+# Not in a reference such as CAD-1001.
 _CURRENCY = re.compile(
-    rf"^(?P<before>[\s(+−–-]*)(?:{SIGN_OR_CODE})(?:(?<=[a-z])\.)?\s*(?=[-−–+.]?\d|[$€£¥])"
+    rf"^(?![A-Z]{{3}}-\d+\s*$)(?P<before>[\s(+−–-]*)(?:{SIGN_OR_CODE})(?:(?<=[a-z])\.)?\s*(?=[-−–+.]?\d|[$€£¥])"
     rf"|(?<=\d)\s*(?:{SIGN_OR_CODE})(?=\.?\s*\)?\s*$)"
 )
 # As invoices have them: 250,- or 250/- for a whole amount, and 250,00- for a credit.

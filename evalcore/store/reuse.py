@@ -55,8 +55,10 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
     metric_set, found = MetricSet.of(plan), dict[int, Source]()
     rows = db.execute(query.order_by(runs.c.id)).all()
     stamps = {row.id: row.case_stamp for row in rows}
+    of_samples = set()
     for row in rows:
-        then = Plan.model_validate_json(row.plan)
+        if (then := Plan.model_validate_json(row.plan)).settings.sample:
+            of_samples.add(row.id)
         # Taking failures that were asked again, and not the passes, would raise the pass rate.
         if (
             then.of_chosen_cases
@@ -77,9 +79,14 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
         ):
             # It has the newest reviews, and as many scores that hold or else corrected expectations.
             found[row.origin_id] = source._replace(created_at=first.created_at)
+    newest = [*found.values()][::-1][:_MOST_SOURCES]
+    if is_recorded:
+        # Beyond the last whole run lie only reviews that it has taken, or that were taken back.
+        whole = (at for at, source in enumerate(newest) if source.run_id not in of_samples)
+        newest = newest[: next(whole, _MOST_SOURCES) + 1]
     return [
         source._replace(relabelled=corrections.relabelled(db, source.round_id, spec, plan.layout))
-        for source in [*found.values()][::-1][: 1 if is_recorded else _MOST_SOURCES]
+        for source in newest
     ]
 
 

@@ -53,7 +53,7 @@ def attached(
         named = [text_of(row.cells[column]).strip() for row in table.rows if column in row.cells]
         found = sum(name_key(PureWindowsPath(cell).name) in names for cell in named)
         # A row that names none is then refused by its number, and not every case given every document.
-        has_names = found and (_names_files(table, column) or 2 * found > len(named))
+        has_names = found and (_names_files(table, column) or (own[1:] and 2 * found > len(named)))
         if has_names or (named and own[1:] and stems.issuperset(map(name_key, filter(None, named)))):
             note = f"Each case is given the document that its '{column}' names."
             return Attached(

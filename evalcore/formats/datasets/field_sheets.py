@@ -16,10 +16,10 @@ from evalcore.parsing.dates import days_meant
 
 LINE_ITEMS = "line items"
 _ORDERED_DATES: tuple[FieldType, ...] = ("date-dmy", "date-mdy")
-_DOTTED = re.compile(r"\d\d?\.\d\d?\.\d+")
+_DOTTED = re.compile(r"\d\d?\.\d\d?\.\d{4}")
 _YES_OR_NO = {"yes", "no", "y", "n", "true", "false"}
 # A code, not an amount: it starts with a zero, or has more digits than a number keeps.
-_CODE = re.compile(r"0\d.*|.*\d{16}.*")
+_CODE = re.compile(r"(?:[A-Z]{3} ?)?0\d.*|.*\d{16}.*")
 
 
 def with_fields(table: Table, options: ReadOptions, known: Schema) -> Table:

@@ -31,6 +31,7 @@ from evalcore.scorers.structure.field_values import (
     days_in,
     holding,
     is_money,
+    is_no_money,
     offers_alternatives,
     says_it_is_missing,
 )
@@ -201,19 +202,20 @@ class FieldMatch(Measure):
     def _reader(self, rule: FieldRule, kind: str, wanted: Sequence[object]) -> Reader:
         """A value that is near enough to an expected one is read as the nearest."""
         # One odd value makes a whole column text.
-        if kind == "text" and rule.kind == "loose" and (amounts := [*filter(is_money, wanted)]):
-            as_written, as_number = partial(self._plain, rule, kind), self._reader(rule, "number", amounts)
-            return partial(
-                _as_amount, as_written, as_number, {as_number(own): as_written(own) for own in amounts}
-            )
-        if kind == "text" and rule.kind == "loose" and all(map(currency_named, wanted)):
-            return partial(_as_currency, partial(self._plain, rule, kind))
+        if kind == "text" and rule.kind == "loose":
+            written: Reader = partial(self._plain, rule, kind)
+            if amounts := [*filter(is_money, wanted)]:
+                return _by_meaning(written, self._reader(rule, "number", amounts), amounts)
+            if all(map(currency_named, wanted)):
+                return _by_meaning(written, lambda value: currency_named(_unwrapped(value)), wanted)
         kind = "number" if rule.kind == "within" else kind
         plain: Reader = partial(self._plain, rule, kind)
         if rule.kind != "exact" and all(str(own).casefold() in ABSENT_WORDS for own in wanted):
             plain = partial(_as_absent, plain)
         if kind == "number" and rule.kind != "exact":
-            plain = partial(_with_either_mark, plain, set(map(plain, wanted)))
+            # Nobody writes $1.50 with a third decimal, so $1,500 is never that.
+            amounts = [own for own in wanted if not (currencies_in(own) and _is_small(plain(own)))]
+            plain = partial(_with_either_mark, plain, set(map(plain, amounts)))
             plain = partial(_as_percentage, plain, {plain(own) for own in wanted if "%" in str(own)})
         if kind == "number" and (currencies := set[str]().union(*map(currencies_in, wanted))):
             plain = partial(_in_currency, plain, currencies)
@@ -247,6 +249,10 @@ class FieldMatch(Measure):
         return loosely(comparable(text, self.case_sensitive))
 
 
+def _is_small(amount: Hashable) -> bool:
+    return isinstance(amount, Fraction) and abs(amount) < 1000
+
+
 def _with_either_mark(plain: Reader, amounts: Collection[Hashable], value: object) -> Hashable:
     """An extractor may copy 1.000 as it is printed, which is right if it can mean an expected amount."""
     if (usual := plain(value)) in amounts or not isinstance(text := _unwrapped(value), str):
@@ -254,15 +260,10 @@ def _with_either_mark(plain: Reader, amounts: Collection[Hashable], value: objec
     return next((own for mark in ",." if (own := plain(with_plain_mark(text, mark))) in amounts), usual)
 
 
-def _as_amount(
-    plain: Reader, number: Reader, amounts: Mapping[Hashable, Hashable], value: object
-) -> Hashable:
-    """In a text field, what equals an expected amount is read as that."""
-    return amounts.get(number(value), plain(value))
-
-
-def _as_currency(plain: Reader, value: object) -> Hashable:
-    return plain(currency_named(_unwrapped(value)) or value)
+def _by_meaning(written: Reader, meant: Reader, wanted: Sequence[object]) -> Reader:
+    """In a text field, what means the same as an expected value is read as that."""
+    known = {meant(own): written(own) for own in wanted}
+    return lambda value: known.get(meant(value), written(value))
 
 
 def _as_absent(plain: Reader, value: object) -> Hashable:
@@ -270,9 +271,9 @@ def _as_absent(plain: Reader, value: object) -> Hashable:
 
 
 def _in_currency(plain: Reader, currencies: set[str], value: object) -> Hashable:
-    """An amount that names another currency, or a percentage, equals no expected one."""
+    """An amount that names another currency, or is no money, equals no expected one."""
     named = currencies_in(value)
-    is_other = (named and not named & currencies) or (isinstance(value, str) and value.endswith("%"))
+    is_other = (named and not named & currencies) or is_no_money(value)
     return as_text(value) if is_other else plain(value)
 
 

@@ -115,6 +115,11 @@ def is_money(value: object) -> bool:
     )
 
 
+def is_no_money(value: object) -> bool:
+    """As 10% and 10 hours are not."""
+    return isinstance(value, str) and (value.endswith("%") or value.rpartition(" ")[2].casefold() in _COUNTED)
+
+
 def says_it_is_missing(value: object) -> bool:
     return isinstance(value, str) and _NOT_THERE.fullmatch(value.strip().removesuffix(".")) is not None
 

@@ -1,6 +1,7 @@
 """The cases of a dataset: reading, adding and editing them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -219,6 +220,7 @@ class Cases:
                     f"{name} in {count_of(count, 'case')}" for name, count in sorted(change.losses.items())
                 ]
                 raise LossError(f"This deletes the values of {listed(lost)}.")
+            _rename_unedited(db, found.id, change)
             found = replace(found, layout=found.layout.but(fields=schema))
             if not _new_versions(db, found, edits):
                 datasets.mark_changed(db, found.id, found.layout)
@@ -290,6 +292,16 @@ def _add(db: Transaction, dataset: Dataset, new: Sequence[Case], more_fields: Sc
 def _replace(db: Transaction, dataset: Dataset, edits: Sequence[tuple[SavedCase, Case]]) -> int:
     unedited.note(db, dataset.id, [PackedCase.of(saved.case) for saved, case in edits if case != saved.case])
     return _new_versions(db, dataset, edits)
+
+
+def _rename_unedited(db: Transaction, dataset_id: int, change: SchemaChange) -> None:
+    """Or a renamed field would look like an edit of every value in it."""
+    renamed = []
+    for packed in unedited.of_dataset(db, dataset_id).values():
+        with suppress(InputError):
+            renamed.append(PackedCase.of(change.applied(packed.case)))
+    unedited.forget(db, dataset_id)
+    unedited.note(db, dataset_id, renamed)
 
 
 def _new_versions(db: Transaction, dataset: Dataset, edits: Sequence[tuple[SavedCase, Case]]) -> int:

@@ -25,13 +25,21 @@ class Spared(NamedTuple):
 
 def spared(forms: Forms, schema: Schema) -> Spared:
     """An edit stays in each part that the file has not changed."""
-    before, in_file, in_app = ([step.question for step in case.steps] for case in forms[:3])
     lost: list[bool] = []
     case = Case.parse(_merged(Forms(*(own.model_dump() for own in forms)), lost))
-    # What was entered for one question says nothing about another.
-    if in_file in (before, in_app) and _fits(case, schema):
+    if _are_of_one_question(*forms[:3]) and _fits(case, schema):
         return Spared(case, any(lost))
     return Spared(forms.replaced, any(lost) or case != forms.replaced)
+
+
+def _are_of_one_question(before: Case, in_file: Case, in_app: Case) -> bool:
+    """What one side expects says nothing about a question that only the other has."""
+
+    def asked(case: Case) -> list[object]:
+        return [(step.question, step.context, step.choices, step.history) for step in case.steps]
+
+    was, now = ([step.expected for step in case.steps] for case in (before, in_file))
+    return asked(in_file) == asked(in_app) or (asked(in_file) == asked(before) and now == was)
 
 
 def _merged(part: Forms, lost: list[bool], name: str = "") -> Any:
