@@ -12,6 +12,14 @@ from evalcore.ui.runs.run_list import run_labels
 MODES = {"queue": "Decide cases", "check": "Check the judge"}
 
 
+def offer_newer_scoring(run: Run) -> None:
+    for newer in workspace().runs.newer_scorings(run):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            text.notice("This run is out of date, and has been scored again.", "warn")
+            if st.button("Review that scoring"):
+                go("review", run=newer.id, mode=st.query_params.get("mode"))
+
+
 def show_review(runs: list[Run], run: Run) -> None:
     """The address holds the run and the mode, so that a link opens the same queue."""
     labels, mode = run_labels(runs), st.query_params.get("mode")
@@ -42,6 +50,8 @@ def show_review(runs: list[Run], run: Run) -> None:
     # With no run in the address, deciding its last case would move the page on to another run.
     if "run" not in st.query_params:
         st.query_params["run"] = str(run.id)
+    with st.container():
+        offer_newer_scoring(run)
     with st.container():
         (show_judge_check if mode == "check" else show_queue)(run)
     review_keys(key="review keys")

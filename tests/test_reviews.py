@@ -288,3 +288,9 @@ def test_a_recorded_answer_keeps_its_newest_verdict_in_the_next_round(workspace,
     again = run("ours", {"recorded": "a"}, {"recorded": "b"}, reuse=True)
     assert [(own.summary.passed, own.summary.reused) for own in again] == [(3, 0), (1, 1)]
     assert [own.id for own in default_runs(workspace.runs.all())] == [first.id, *(own.id for own in again)]
+    board = workspace.comparing.analyse(first, *again).board
+    assert board.has_same_cases
+    assert all(point.is_alike for point in board.history)
+    assert [own.changed for own in workspace.runs.readiness_of(again)] == [(), ()]
+    overrule(workspace, second, "q", "pass")
+    assert workspace.runs.get(again[1]).summary.passed == 2

@@ -167,7 +167,7 @@ def _details(comparison: Comparison) -> list[str]:
         unlike = ", ".join(comparison.unlike_metrics)
         parts += [
             by_people
-            and f"Verdicts that people gave in place of the metrics: {by_people}. "
+            and f"Verdicts that people gave: {by_people}. "
             "Each holds for the same answer in the other run. The rows of single metrics leave them out.",
             "Times are not compared, as some answers were reused from another day." * has_old_times,
             "The model's price was changed between the runs, so their costs are not compared."

@@ -1,6 +1,6 @@
 """Cases. A stored version never changes, so rounds can point at it instead of copying it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -159,14 +159,6 @@ def stamp(db: Connection, selection: Selection) -> str:
 def stamp_of(db: Connection, version: ColumnElement[int], *conditions: ColumnElement[bool]) -> str:
     totals = select(func.count(), func.sum(version), func.max(version))
     return " ".join(map(str, db.execute(totals.where(*conditions)).one()))
-
-
-def is_same_but_for(then: str, now: str, new_versions: Callable[[], Mapping[int, int]]) -> bool:
-    """Whether two stamps are of the same cases, once some have their new versions."""
-    (count, total), (count_now, total_now) = (stamp.split()[:2] for stamp in (then, now))
-    if count != count_now or count == "0":
-        return False
-    return int(total) + sum(new - old for old, new in new_versions().items()) == int(total_now)
 
 
 def next_position(db: Connection, dataset_id: int) -> int:

@@ -35,16 +35,32 @@ def since(db: Connection, round_id: int) -> Iterator[Correction]:
             yield Correction(position, version, before, after)
 
 
-def relabelled(db: Connection, round_id: int, spec: TrackSpec, layout: Layout) -> dict[int, int]:
+def has_these_cases(
+    db: Connection, round_id: int, stamp: str, specs: Sequence[TrackSpec], layout: Layout
+) -> bool:
+    """Whether a selection with that stamp is the round's cases, but for new labels."""
+    count, total = _stamp(db, round_id).split()[:2]
+    if count == "0" or count != stamp.split()[0]:
+        return False
+    newer = relabelled(db, round_id, specs, layout)
+    return int(total) + sum(new - old for old, new in newer.items()) == int(stamp.split()[1])
+
+
+def _stamp(db: Connection, round_id: int) -> str:
+    return stored_cases.stamp_of(db, round_cases.c.case_version, *_shared(round_id))
+
+
+def relabelled(db: Connection, round_id: int, specs: Sequence[TrackSpec], layout: Layout) -> dict[int, int]:
     """By its version in the round, the present one of each case that only has new labels.
 
-    None counts so where the track's prompt holds a label.
+    None counts so where a track's prompt holds a label.
     """
     names = {
         *FREE_LABELS,
         *(name_key(column) for role, column in layout.columns.items() if role in FREE_LABELS),
     }
-    if any(name_key(name) in names for template in spec.templates for name in placeholders(template)):
+    used = (name for spec in specs for template in spec.templates for name in placeholders(template))
+    if any(name_key(name) in names for name in used):
         return {}
     edits = islice(_edits(db, round_id, is_alike=True), _MOST_RELABELLED)
     return {old: new for _, old, new, before, after in edits if after.relabels(before)}
@@ -96,7 +112,7 @@ def take(db: Connection, round_id: int, run_ids: Sequence[int], corrected: Seque
         .where(rounds.c.id == round_id)
         .values(
             kinds="\n".join(db.scalars(kinds.distinct())),
-            case_stamp=stored_cases.stamp_of(db, round_cases.c.case_version, *_shared(round_id)),
+            case_stamp=_stamp(db, round_id),
         )
     )
 

@@ -85,7 +85,7 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
         whole = (at for at, source in enumerate(newest) if source.run_id not in of_samples)
         newest = newest[: next(whole, _MOST_SOURCES) + 1]
     return [
-        source._replace(relabelled=corrections.relabelled(db, source.round_id, spec, plan.layout))
+        source._replace(relabelled=corrections.relabelled(db, source.round_id, [spec], plan.layout))
         for source in newest
     ]
 

@@ -12,7 +12,7 @@ from evalcore.domain.runs.runs import Run, RunKind
 from evalcore.domain.tracks.tracks import RecordedTrack, Track, TrackVersion, tools_of
 from evalcore.scorers.automatic import automatic_cases
 from evalcore.store import cases as stored_cases
-from evalcore.store import decisions, reuse, tasks
+from evalcore.store import corrections, decisions, reuse, tasks
 from evalcore.store.cases import Selection
 from evalcore.store.inserting import copy_rows, insert_row, insert_rows
 from evalcore.store.positions import same_key
@@ -69,7 +69,7 @@ def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | 
         dataset_name=upcoming.dataset.name,
         dataset_revision=upcoming.dataset.revision,
         kinds="\n".join(db.scalars(select(cases.c.kind).where(*chosen).distinct())),
-        case_stamp=stored_cases.stamp(db, upcoming.selection),
+        case_stamp=_stamp_for(db, upcoming),
         plan=plan.stored(),
         created_at=now(),
     )
@@ -117,6 +117,23 @@ def create(db: Connection, upcoming: NextRound, executor: str | None, by: str | 
             reuse.take(db, source, round_id, run_id)
         run_ids.append(run_id)
     return run_ids
+
+
+def _stamp_for(db: Connection, upcoming: NextRound) -> str:
+    """That of the benchmark's last round if only labels have changed since, so that the two rank together."""
+    stamp, specs = stored_cases.stamp(db, upcoming.selection), [own.spec for _, own in upcoming.versions]
+    earlier = select(rounds.c.id, rounds.c.case_stamp).where(
+        rounds.c.benchmark_id == upcoming.benchmark.id,
+        rounds.c.case_stamp.startswith(f"{stamp.split()[0]} "),
+    )
+    last = db.execute(earlier.order_by(rounds.c.id.desc())).first()
+    if (
+        last
+        and last.case_stamp != stamp
+        and corrections.has_these_cases(db, last.id, stamp, specs, upcoming.plan.layout)
+    ):
+        return str(last.case_stamp)
+    return stamp
 
 
 def _submit(

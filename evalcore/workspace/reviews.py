@@ -1,6 +1,6 @@
 """People's verdicts, ratings and comments, and checking the scorers against blind labels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -135,17 +135,32 @@ def _saved(
     # Another person's comment or rating does not make the verdict theirs.
     if (review.verdict, review.blind_verdict) != (stored.review.verdict, stored.review.blind_verdict):
         review = review.but(verdict_by=review.verdict and by)
-    # A colleague may have scored these answers again meanwhile.
-    for later in runs.listed(db, origin_id=run.answers_id):
-        held = results.at_key(db, later, stored.key) if later.id > run.id else None
-        if held and not held.error and held.review == _carried(stored.review, stored, held):
+    for later, held in _copies(db, run, stored):
+        if not held.error and held.review == _carried(stored.review, stored, held):
             _write(db, later, held, _carried(review, stored, held))
     return _write(db, run, stored, review)
 
 
+def _copies(db: Transaction, run: Run, stored: Conversation) -> Iterator[tuple[Run, Conversation]]:
+    """A colleague may have scored this answer again meanwhile, or started a round that reuses it."""
+    for later in (own for own in runs.listed(db, benchmark_id=run.benchmark_id) if own.id > run.id):
+        if later.answers_id == run.answers_id:
+            if held := results.at_key(db, later, stored.key):
+                yield later, held
+        elif later.summary.reused and (later.track_id, later.spec) == (run.track_id, run.spec):
+            for held in results.of_cases(db, later, [stored.case.id]).get(stored.case.id, ()):
+                if _exchange(held) == _exchange(stored):
+                    yield later, held
+
+
+def _exchange(conversation: Conversation) -> object:
+    said = [turn.reply.output for turn in conversation.turns]
+    return conversation.case.fingerprint(), conversation.iteration, said, conversation.calls_text
+
+
 def _carried(review: Review, source: Conversation, later: Conversation) -> Review:
     """As scoring again carries it: a verdict that agreed with an expectation goes when that is corrected."""
-    if later.case != source.case and review.verdict == source.scorer_verdict:
+    if later.case.corrects(source.case) and review.verdict == source.scorer_verdict:
         return review.but(verdict=None, blind_verdict=None, verdict_by=None)
     return review
 

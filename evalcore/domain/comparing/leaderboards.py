@@ -118,7 +118,9 @@ class Leaderboard:
 
     @property
     def has_same_cases(self) -> bool:
-        return len({entry.run.case_stamp for entry in self.entries}) == 1
+        return len({entry.run.case_stamp for entry in self.entries}) == 1 or not any(
+            own.added or own.removed or own.counts["edited"] for own in self.comparisons
+        )
 
     @property
     def scored_unlike(self) -> list[Comparison]:

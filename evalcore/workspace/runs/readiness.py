@@ -1,7 +1,6 @@
 """Whether a run still speaks for its benchmark as that is now."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 from evalcore.domain.datasets.datasets import Layout
 from evalcore.domain.runs.runs import Readiness, Run
@@ -52,8 +51,9 @@ def readiness_of(db: Transaction, runs: Sequence[Run]) -> list[Readiness]:
 
 
 def _has_these_cases(db: Transaction, run: Run, stamp: str) -> bool:
-    relabelled = partial(corrections.relabelled, db, run.round_id, run.spec, run.plan.layout)
-    return stamp == run.case_stamp or cases.is_same_but_for(run.case_stamp, stamp, relabelled)
+    return stamp == run.case_stamp or corrections.has_these_cases(
+        db, run.round_id, stamp, [run.spec], run.plan.layout
+    )
 
 
 def _has_another_price(run: Run, servers: Mapping[str, Connection]) -> bool:
