@@ -24,8 +24,8 @@ def errors(share):
     return lambda chance: {"error_code": "timeout" if chance.random() < share else None}
 
 
-def failed_calls(share):
-    failed = [{"name": "get_order", "error_code": "denied"}]
+def failed_calls(share, tool="get_order"):
+    failed = [{"name": tool, "error_code": "denied"}]
     return lambda chance: {"tool_calls": failed if chance.random() < share else []}
 
 
@@ -133,15 +133,15 @@ def test_a_change_for_the_worse_with_no_release_opens_and_closes(
     assert alerts() == [(2, kind, "", "")]
 
 
-def test_failed_tool_calls_are_counted_among_all_turns(workspace, send):
-    for version, days_ago, failing in (("v1", 9, 8), ("v2", 2, 120)):
+def test_a_tool_that_breaks_is_named_beside_one_that_always_fails_more(workspace, send):
+    for version, days_ago, failing in (("v1", 9, 0), ("v2", 2, 30)):
         send(version, days_ago, failed_calls(1), failing)
-        send(version, days_ago, failed_calls(0), 400 - failing)
+        send(version, days_ago, failed_calls(0.3, "search"), 1000 - failing)
     (alert,) = workspace.alerts.open()
-    assert alert.sentence.startswith("The share of turns with a failed tool call rose after v2 of a")
-    assert "30.0% of 400 turns since" in alert.sentence
-    assert alert.sentence.endswith("against 2.0% of 400 turns on v1.")
-    assert workspace.alerts.trouble(alert.id).failed_calls == [("get_order", "denied", 120)]
+    assert alert.sentence.startswith("Failures of the tool 'get_order' rose after v2 of a")
+    assert "3.0% of 1,000 turns since" in alert.sentence
+    assert alert.sentence.endswith("against 0.0% of 1,000 turns on v1.")
+    assert workspace.alerts.trouble(alert.id).failed_calls == [("get_order", "denied", 30)]
 
 
 def test_a_stray_turn_before_a_silence_does_not_date_the_change(workspace, send):

@@ -83,9 +83,10 @@ def test_a_connection_that_leads_elsewhere_is_asked_afresh(workspace, run, provi
     assert reused == [0, 2, 0]
 
 
-def test_times_from_another_day_are_not_compared(workspace, run, provider):
+def test_times_from_another_day_are_not_compared(workspace, run, provider, other_server):
     def compared(prompt):
-        ended = run(echo_cases(3), provider.track("a"), provider.track("b", prompt=prompt), reuse=True)
+        # On one server, a busy machine's times would be left out as queueing.
+        ended = run(echo_cases(3), provider.track("a"), other_server.track("b", prompt=prompt), reuse=True)
         board = workspace.comparing.analyse(*ended).board
         return bool(board.comparisons[0].usage), board.entries[0].expense("latency") is not None
 

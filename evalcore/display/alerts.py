@@ -12,7 +12,6 @@ from evalcore.domain.traffic.signals import COMPLAINTS, Level, Signal
 
 _TITLES = {
     "error_rate": "The error rate",
-    "tool_errors": "The share of turns with a failed tool call",
     "feedback": "Thumbs down",
     "latency": "Latency",
     "cost": "Cost per turn",
@@ -20,6 +19,8 @@ _TITLES = {
 
 
 def signal_title(signal: Signal) -> str:
+    if signal.kind == "tool_errors":
+        return f"Failures of the tool '{signal.name}'"
     return _TITLES.get(signal.kind) or f"The score '{signal.name}'"
 
 
@@ -47,7 +48,13 @@ def _sentence(alert: Alert, zone: tzinfo) -> str:
             "dismissed": " This was dismissed.",
             "lapsed": " Its schedule was removed.",
         }
-        return change.sentence + endings.get(alert.ending or "", "")
+        ending = endings.get(alert.ending or "", "")
+        # The end comes first, or its message would read as a new alarm.
+        return (
+            f"{ending.strip()} Before that: {change.sentence}"
+            if alert.ending == "mended"
+            else change.sentence + ending
+        )
     new, old, since = (
         _level_text(change, change.after),
         _level_text(change, change.before),

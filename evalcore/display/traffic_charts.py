@@ -11,9 +11,10 @@ from evalcore.display.markup import html
 from evalcore.display.traffic import THUMBS_TITLE, is_share
 from evalcore.domain.figures import dollars, in_unit, per_thousand, percent, short_number
 from evalcore.domain.traffic.operations import Operations
-from evalcore.domain.traffic.signals import COMPLAINTS, NO_TURNS, THUMBS_DOWN, TOOL_ERRORS, Signal
+from evalcore.domain.traffic.signals import COMPLAINTS, NO_TURNS, THUMBS_DOWN, Signal
 
 _BLUE, _AMBER, _VIOLET, _GREY = "#4a7de8", "#e8912d", "#9a6be0", "#7b869c"
+_TOOLS_CHARTED = 2
 
 
 def _days_of(operations: Operations, shaded: tuple[date, date] | None = None) -> Days:
@@ -37,7 +38,8 @@ def traffic_charts(operations: Operations) -> Markup:
     bars, count = partial(daily_chart, is_bars=True), partial(in_unit, unit="count")
     thumbs = COMPLAINTS if operations.totals.has_only_complaints else THUMBS_DOWN
     signals = [Signal("error_rate"), Signal("latency"), *[thumbs] * bool(operations.totals.thumbs.turns)]
-    signals += [TOOL_ERRORS] * (TOOL_ERRORS in operations.totals.levels)
+    tools = [*dict.fromkeys(tool for tool, _, _ in operations.failed_calls)]
+    signals += [Signal("tool_errors", tool) for tool in tools[:_TOOLS_CHARTED]]
     signals += [Signal("score", name) for name in operations.totals.shown_scores]
     charts = [
         bars("Turns per day", _days_of(operations), turns, count, least_top=6),
@@ -63,7 +65,7 @@ def signal_chart(operations: Operations, signal: Signal, shaded: tuple[date, dat
             return chart("Error rate", [own.error_rate for own in totals], is_rate=True)
         case "tool_errors":
             failed = [own.share_of_turns(signal) for own in totals]
-            return chart("Turns with a failed tool call", failed, is_rate=True)
+            return chart(f"Turns in which '{signal.name}' failed", failed, is_rate=True)
         case "feedback" if signal == COMPLAINTS:
             shares = [own.share_of_turns(THUMBS_DOWN) for own in totals]
             return chart("Thumbs down among all turns", shares, is_rate=True)

@@ -1,5 +1,6 @@
 """Looking at an agent's stored totals for alerts to open, follow and close."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -16,7 +17,6 @@ from evalcore.domain.traffic.signals import (
     ERRORS,
     HOUR,
     THUMBS_DOWN,
-    TOOL_ERRORS,
     slot_start,
 )
 from evalcore.domain.traffic.watching import Watch
@@ -28,6 +28,8 @@ from evalcore.store.traffic.turn_rows import Stretch
 _DAYS_READ = 60
 # With fewer, no change could be beyond chance.
 _FEWEST_VALUES = 20
+# Each tool that is watched makes every other test stricter.
+_MOST_TOOLS, _FEWEST_FAILURES = 20, 8
 # Of each side of a change, the newest so many single turns are read.
 _MOST_TURNS = 20_000
 # With this share of thumbs down, hardly anyone gives thumbs up, or there is no such button.
@@ -50,8 +52,11 @@ def look_at(db: Transaction, agent: str, alerts: Sequence[Alert], now: datetime)
     )
     if _has_only_complaints(signals.get(THUMBS_DOWN, ())):
         signals[COMPLAINTS] = _among_all(signals[ERRORS], signals.pop(THUMBS_DOWN))
-    if TOOL_ERRORS in signals:
-        signals[TOOL_ERRORS] = _among_all(signals[ERRORS], signals[TOOL_ERRORS])
+    of_tools = {signal: signals.pop(signal) for signal in [*signals] if signal.kind == "tool_errors"}
+    failures = Counter({signal: sum(row.turns for row in rows) for signal, rows in of_tools.items()})
+    for signal, count in failures.most_common(_MOST_TOOLS):
+        if count >= _FEWEST_FAILURES:
+            signals[signal] = _among_all(signals[ERRORS], of_tools[signal])
     signals = {
         signal: rows for signal, rows in signals.items() if sum(row.turns for row in rows) >= _FEWEST_VALUES
     }
@@ -120,7 +125,7 @@ def _turns_of(
     numbers = {number for _, number in held}
     wanted = [version for version, number in spellings.items() if number in numbers]
     stretch = Stretch(agent, int(part.start[0]), int(part.start[-1]) + HOUR, wanted)
-    had = ERRORS if part.signal in (COMPLAINTS, TOOL_ERRORS) else part.signal
+    had = ERRORS if part.signal == COMPLAINTS or part.signal.kind == "tool_errors" else part.signal
     turns = [
         turn
         for turn, _ in turn_rows.having(db, stretch, had, _MOST_TURNS)
@@ -128,8 +133,8 @@ def _turns_of(
     ]
     if part.signal == COMPLAINTS:
         return [(turn.person, float(turn.feedback == "down")) for turn in turns]
-    if part.signal == TOOL_ERRORS:
-        return [(turn.person, float(bool(turn.failed_calls))) for turn in turns]
+    if part.signal.kind == "tool_errors":
+        return [(turn.person, float(part.signal.name in turn.failed_tools)) for turn in turns]
     sign = 1 if is_lower_better else -1
     return [
         (person, sign * part.signal.as_tested(value))

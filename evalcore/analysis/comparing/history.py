@@ -8,6 +8,9 @@ from evalcore.domain.runs.runs import Run
 from evalcore.domain.runs.summaries import Summary
 from evalcore.scorers.metric_set import MetricSet
 
+# With a larger share, the pass rate is that of other cases.
+_MOST_ERRORS = 0.1
+
 
 def history_of(runs: Sequence[Run], baseline: Run) -> list[Milestone]:
     """One point for each set of answers: its newest scoring that is like the baseline's, if any is."""
@@ -24,7 +27,8 @@ def history_of(runs: Sequence[Run], baseline: Run) -> list[Milestone]:
             continue
         shared = MetricSet.of(run.plan).shared_with(metric_set)
         is_scored_alike = len(shared) == len(metric_set.specs) == len(run.plan.metrics)
-        is_alike = is_scored_alike and not run.not_asked and run.case_stamp == baseline.case_stamp
+        is_whole = not run.not_asked and run.summary.errors <= _MOST_ERRORS * run.summary.total
+        is_alike = is_scored_alike and is_whole and run.case_stamp == baseline.case_stamp
         first = points.get(run.answers_id)
         if first is None or is_alike or not first.is_alike:
             points[run.answers_id] = Milestone(run, first.answered_at if first else run.created_at, is_alike)

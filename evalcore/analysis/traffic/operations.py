@@ -118,9 +118,10 @@ def trouble_in(db: Transaction, agent: str, change: Change, now: datetime, zone:
     )
     if (kind := change.signal.kind) == "error_rate" or kind == "tool_errors" or kind == "feedback":
         counted = totals.counts(db, [agent], *stretch[1:])
-        return Trouble(
-            counted["error_code"], counted["failed_call"], counted["reason"], _issues(db, [stretch], zone)
-        )
+        calls = [
+            own for own in counted["failed_call"] if kind != "tool_errors" or own[0] == change.signal.name
+        ]
+        return Trouble(counted["error_code"], calls, counted["reason"], _issues(db, [stretch], zone))
     usual, sign = change.before.mean or 0, 1 if change.is_rise else -1
     valued = [
         (value, turn, turn_id)

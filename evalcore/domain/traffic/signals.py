@@ -23,10 +23,13 @@ def slot_start(time: int) -> int:
 
 
 class Signal(NamedTuple):
-    """A number that a turn can have. For `feedback` it is 1 for thumbs down, and 0 for up."""
+    """A number that a turn can have. For `feedback` it is 1 for thumbs down, and 0 for up.
+
+    `tool_errors` is stored only for the turns in which that tool failed, and is watched among all turns.
+    """
 
     kind: Kind
-    # Of a score, or of COMPLAINTS.
+    # Of a score, a tool or COMPLAINTS.
     name: str = ""
 
     def as_tested(self, value: float) -> float:
@@ -36,8 +39,6 @@ class Signal(NamedTuple):
 
 # Every turn has this one.
 ERRORS = Signal("error_rate")
-# Stored only for the turns with a failed tool call, and watched among all turns.
-TOOL_ERRORS = Signal("tool_errors")
 THUMBS_DOWN = Signal("feedback")
 # In its place where people can only complain: a turn that nobody rated counts as fine.
 COMPLAINTS = Signal("feedback", "of all turns")

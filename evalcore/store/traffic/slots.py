@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_args
 import orjson
 from sqlalchemy import Connection, exists, select
 
-from evalcore.domain.traffic.signals import ERRORS, HOUR, THUMBS_DOWN, TOOL_ERRORS, Kind, Signal, slot_start
+from evalcore.domain.traffic.signals import ERRORS, HOUR, THUMBS_DOWN, Kind, Signal, slot_start
 from evalcore.store.inserting import chunks, insert_rows
 from evalcore.store.tables import stale_hours, traffic_agents, traffic_slots, traffic_totals, traffic_turns
 
@@ -42,6 +42,10 @@ class Turn(NamedTuple):
         """A turn with no user stands alone."""
         return self.user or -self.id
 
+    @property
+    def failed_tools(self) -> set[str]:
+        return {tool for tool, _ in orjson.loads(self.failed_calls or "[]")}
+
 
 TURN_COLUMNS = [traffic_turns.c[name] for name in Turn._fields]
 
@@ -51,7 +55,6 @@ def values_of(turns: Sequence[Turn]) -> dict[Signal, list[tuple[int, float]]]:
     people = list(zip((turn.person for turn in turns), turns, strict=True))
     found: dict[Signal, list[tuple[int, float]]] = {
         ERRORS: [(person, float(bool(turn.error_code))) for person, turn in people],
-        TOOL_ERRORS: [(person, 1.0) for person, turn in people if turn.failed_calls],
         THUMBS_DOWN: [(person, float(turn.feedback == "down")) for person, turn in people if turn.feedback],
         _LATENCY: [(person, turn.latency_ms) for person, turn in people if turn.latency_ms is not None],
         _COST: [(person, turn.cost) for person, turn in people if turn.cost is not None],
@@ -59,6 +62,8 @@ def values_of(turns: Sequence[Turn]) -> dict[Signal, list[tuple[int, float]]]:
     for person, turn in people:
         for name, value in orjson.loads(turn.scores).items() if turn.scores else ():
             found.setdefault(Signal("score", name), []).append((person, value))
+        for tool in turn.failed_tools if turn.failed_calls else ():
+            found.setdefault(Signal("tool_errors", tool), []).append((person, 1.0))
     return {signal: values for signal, values in found.items() if values}
 
 

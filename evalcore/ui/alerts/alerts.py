@@ -54,7 +54,7 @@ def _urgency(alert: Alert) -> float:
 
 
 def _show_notice(alert: Alert) -> None:
-    cause = alert.finding.cause if isinstance(alert.finding, BadRound) and alert.is_open else ""
+    cause = alert.finding.cause if isinstance(alert.finding, BadRound) else ""
     with st.container(horizontal=True, vertical_alignment="center"):
         text.notice(f"{alert.sentence} {cause}".strip(), "bad" if alert.is_open else "neutral")
         with st.container(horizontal=True, vertical_alignment="center", width="content"):

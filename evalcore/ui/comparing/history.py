@@ -54,6 +54,7 @@ def show_history(history: Sequence[Milestone], height: int = 320, key: str = "hi
         )
     ticks = list(range(len(times) - 1, -1, -1 - (len(times) - 1) // _MOST_DATES))
     dates = [text.moment(times[at]).replace(", ", "<br>") for at in ticks]
+    rates = [point.run.summary.pass_rate or 0 for point in history]
     margin = max(0.3, len(times) / 10)
     show_chart(
         figure,
@@ -62,9 +63,14 @@ def show_history(history: Sequence[Milestone], height: int = 320, key: str = "hi
         key,
         xaxis={"tickvals": ticks, "ticktext": dates, "tickangle": 0, "fixedrange": True, "zeroline": False}
         | {"range": [-margin, len(times) - 1 + margin]},
-        yaxis={"tickformat": ".1~%", "nticks": 5, "fixedrange": True},
+        yaxis={
+            "tickformat": ".1~%",
+            "nticks": 5,
+            "fixedrange": True,
+            "range": [max(0, min(rates) - 0.02), min(1, max(rates) + 0.02)],
+        },
         margin={"l": 0, "r": 0, "t": 12, "b": 0},
     )
     if not all(point.is_alike for point in history):
-        legend.append(html(t"<span>✕ marks a run with other cases or metrics than the baseline's.</span>"))
+        legend.append(html(t"<span>✕ marks a run with many errors, or other cases or metrics.</span>"))
     text.show(html(t'<div class="ec-line ec-sub ec-legend">{legend}</div>'))
