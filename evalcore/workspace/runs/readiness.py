@@ -60,13 +60,12 @@ def _has_another_price(run: Run, servers: Mapping[str, Connection]) -> bool:
     spec = run.spec
     if not isinstance(spec, ModelTrack) or spec.price or not (server := servers.get(spec.connection or "")):
         return False
-    return server.prices.get(spec.model) != run.plan.price_for(spec)
+    # Runs of an earlier release did not note theirs.
+    return run.plan.price_for(spec) not in (None, server.prices.get(spec.model))
 
 
 def supersedes(db: Transaction, again: Run, first: Run) -> bool:
-    """Whether it scores that run's answers by the present metrics, where those an expectation
-    or the price changed.
-    """
+    """Whether it scores that run's answers by the present metrics, expectations and price, and it did not."""
     was_outdated, is_outdated = ("metrics" in own.changed for own in readiness_of(db, [first, again]))
     is_corrected = again.case_stamp != first.case_stamp or bool(first.other_price_in(again))
     return not is_outdated and (was_outdated or is_corrected)
