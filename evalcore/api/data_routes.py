@@ -72,8 +72,7 @@ def import_dataset(
     preview, chosen = workspace.datasets.preview_file(
         _source(file, limits.FILE_BYTES), name, options, add=add, overwrite=overwrite
     )
-    notes = [*filter(None, (*preview.imported.notes, preview.changes.about_edits))]
-    return _record(workspace.datasets.store(preview, chosen)) | {"notes": notes}
+    return _record(workspace.datasets.store(preview, chosen)) | {"notes": preview.notes}
 
 
 @router.get("/datasets/{dataset}", tags=["Datasets"])

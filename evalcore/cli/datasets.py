@@ -88,7 +88,7 @@ def import_(
     )
     if imported.layout.variables:
         say(f"Kept as variables: {quoted(imported.layout.variables)}")
-    for note in filter(None, (*imported.notes, preview.changes.about_edits)):
+    for note in preview.notes:
         say(note)
     changes = f" ({preview.changes.summary})" if preview.into else ""
     show(

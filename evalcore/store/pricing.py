@@ -24,14 +24,18 @@ def repriced(old: Price, new: Price) -> ColumnElement[float]:
     return case((is_by_price, _cost_at(new)), else_=turns.c.cost)
 
 
+def price_change(old: Price | None, new: Price | None) -> tuple[Price, Price] | None:
+    """Both, where they differ and a cost can be worked out again from one to the other."""
+    return (old, new) if old and new and old != new and old.is_flat and new.is_flat else None
+
+
 def corrected_price(db: Connection, run: Run) -> tuple[Price, Price] | None:
-    """The run's and its connection's present one, where they differ and its cost can be worked out again."""
+    """The run's and its connection's present one, as `price_change` gives them."""
     spec = run.spec
     if not isinstance(spec, ModelTrack) or spec.price or not (old := run.plan.price_for(spec)):
         return None
     server = connections.by_name(db).get(spec.connection or "")
-    new = server.prices.get(spec.model) if server else None
-    return (old, new) if new and new != old and old.is_flat and new.is_flat else None
+    return price_change(old, server.prices.get(spec.model) if server else None)
 
 
 def take_corrected_price(db: Connection, source: Run, run_id: int) -> None:

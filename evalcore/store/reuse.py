@@ -17,7 +17,7 @@ from evalcore.store import corrections
 from evalcore.store.cases import Selection
 from evalcore.store.inserting import copy_rows
 from evalcore.store.positions import same_key
-from evalcore.store.pricing import repriced
+from evalcore.store.pricing import price_change, repriced
 from evalcore.store.reviews import IS_REVIEWED
 from evalcore.store.tables import OPEN, cases, conversations, round_cases, rounds, runs, scores, turns
 
@@ -67,7 +67,7 @@ def sources(db: Connection, track_id: int, spec: TrackSpec, plan: Plan) -> list[
         ):
             continue
         old, new = then.price_for(spec), plan.price_for(spec)
-        prices = (old, new) if old and new and old != new and old.is_flat and new.is_flat else None
+        prices = price_change(old, new)
         if old != new and not prices:
             continue
         kept = metric_set.kept_from(MetricSet.of(then))

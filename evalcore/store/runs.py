@@ -31,6 +31,7 @@ def listed(
     benchmark_id: int | None = None,
     ids: Sequence[int] | None = None,
     origin_id: int | None = None,
+    after_id: int | None = None,
     with_unlisted: bool = False,
 ) -> list[Run]:
     """The newest round first, and its runs in the order of the benchmark's tracks."""
@@ -59,6 +60,8 @@ def listed(
         query = query.where(rounds.c.benchmark_id == benchmark_id)
     if origin_id is not None:
         query = query.where(func.coalesce(runs.c.origin_id, runs.c.id) == origin_id)
+    if after_id is not None:
+        query = query.where(runs.c.id > after_id)
     if ids is None and not with_unlisted:
         query = query.where(runs.c.against_id.is_(None))
     if ids is not None:

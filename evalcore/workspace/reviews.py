@@ -143,7 +143,7 @@ def _saved(
 
 def _copies(db: Transaction, run: Run, stored: Conversation) -> Iterator[tuple[Run, Conversation]]:
     """A colleague may have scored this answer again meanwhile, or started a round that reuses it."""
-    for later in (own for own in runs.listed(db, benchmark_id=run.benchmark_id) if own.id > run.id):
+    for later in runs.listed(db, benchmark_id=run.benchmark_id, after_id=run.id):
         if later.answers_id == run.answers_id:
             if held := results.at_key(db, later, stored.key):
                 yield later, held

@@ -11,14 +11,7 @@ from evalcore.analysis.alerts.evidence import Series
 from evalcore.analysis.traffic.releases import publishes
 from evalcore.domain.alerts.alerts import Alert, Change, Ending
 from evalcore.domain.traffic.operations import version_number
-from evalcore.domain.traffic.signals import (
-    COMPLAINTS,
-    DAY,
-    ERRORS,
-    HOUR,
-    THUMBS_DOWN,
-    slot_start,
-)
+from evalcore.domain.traffic.signals import COMPLAINTS, DAY, ERRORS, HOUR, THUMBS_DOWN, slot_start
 from evalcore.domain.traffic.watching import Watch
 from evalcore.store.database import Transaction
 from evalcore.store.traffic import slots, totals, turn_rows, watches

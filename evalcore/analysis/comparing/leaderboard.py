@@ -43,6 +43,7 @@ def analyse(
     names, entries = names_of(every), []
     of_rounds = {run.round_id: run for run in every}.values()
     corrected = {run.round_id for run in of_rounds if any(corrections_for(db, [run]))}
+    repriced = {run.id for run in every if pricing.corrected_price(db, run)}
     for at, run in enumerate(every):
         comparison = None
         if at:
@@ -52,7 +53,7 @@ def analyse(
             )
             if run.round_id in corrected or (baseline.round_id in corrected and not comparison.is_of_metrics):
                 comparison = replace(comparison, has_corrections=True)
-            if any(pricing.corrected_price(db, side) for side in (baseline, run)):
+            if {baseline.id, run.id} & repriced:
                 comparison = replace(comparison, has_old_price=True)
             if misfits.get(run.id):
                 comparison = replace(comparison, misfit=misfits[baseline.id])

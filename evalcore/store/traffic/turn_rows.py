@@ -19,7 +19,6 @@ from evalcore.store.traffic import releases, slots, watches
 _OPEN_FOR = timedelta(hours=24)
 _HELD_IN = {
     "error_rate": "id",
-    "tool_errors": "failed_calls",
     "feedback": "feedback",
     "score": "scores",
     "latency": "latency_ms",

@@ -50,6 +50,10 @@ class Preview:
     into: Dataset | None
     link: Link | None = None
 
+    @property
+    def notes(self) -> list[str]:
+        return [*filter(None, (*self.imported.notes, self.changes.about_edits))]
+
 
 @needs("editor", admin=("fetch", "mirror"))
 class Datasets:

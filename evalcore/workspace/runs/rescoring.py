@@ -121,9 +121,7 @@ def queue(
 
 
 def _reusable(plan: Plan, run: Run) -> list[Reuse]:
-    costs = MetricSet(plan.metrics).of_type("cost")
-    found = MetricSet(plan.metrics).reusable(MetricSet(run.plan.metrics), run.summary.metrics)
-    return [reuse for reuse in found if reuse.metric not in costs]
+    return MetricSet(plan.metrics).reusable(MetricSet(run.plan.metrics), run.summary.metrics)
 
 
 def _at_rest(run: Run) -> Run:

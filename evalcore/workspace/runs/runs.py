@@ -206,7 +206,7 @@ class Runs:
         newer = []
         with self._database.read() as db:
             for run in of:
-                later = (own for own in runs.listed(db, origin_id=run.answers_id) if own.id > run.id)
+                later = runs.listed(db, origin_id=run.answers_id, after_id=run.id)
                 current = (
                     own
                     for own in later
